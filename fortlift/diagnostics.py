@@ -1,0 +1,47 @@
+"""Source positions, remarks and errors."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    """A line of a file that the user wrote, before any preprocessing."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that the user should know, which does not stop the build."""
+
+    position: Position
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.position}: {self.text}"
+
+
+class FortliftError(Exception):
+    """A fault in the input or the machine's set-up. It is printed as it stands, without a traceback."""
+
+    def __init__(self, text: str, position: Position | None = None) -> None:
+        super().__init__(f"{position}: {text}" if position else text)
+        self.position = position
+
+
+class KeepOnCpu(Exception):
+    """A loop cannot be proven right on the device. The text completes "kept on the CPU: ..."."""
+
+
+class InvalidIR(Exception):
+    """A level's verifier failed, which is a fault in fortlift itself."""
+
+
+def require(condition: object, complaint: str) -> None:
+    """A verifier's check. Unlike `assert`, it survives `python -O`."""
+    if not condition:
+        raise InvalidIR(complaint)

@@ -1,0 +1,1 @@
+"""Text to regions and typed loop nests."""

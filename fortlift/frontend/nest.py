@@ -1,0 +1,166 @@
+"""A typed loop nest: the little of Fortran that is left once names are resolved and sugar is gone.
+
+Named constants are folded, conversions are explicit, procedures are inlined, complex values are pairs of reals,
+and array syntax, WHERE, SELECT CASE and DO CONCURRENT are loops and IFs. Expressions have no side effects.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from fortlift.diagnostics import Position
+
+
+class Type(Enum):
+    """Integers and logicals of fewer bytes compute as I32 and BOOL; `Home.size` has their size in memory."""
+
+    BOOL = "i1"
+    I32 = "i32"
+    I64 = "i64"
+    F32 = "f32"
+    F64 = "f64"
+
+    @property
+    def is_real(self) -> bool:
+        return self in (Type.F32, Type.F64)
+
+    @property
+    def is_integer(self) -> bool:
+        return self in (Type.I32, Type.I64)
+
+    @property
+    def words(self) -> int:
+        """32-bit words that one value takes on the device."""
+        return 2 if self in (Type.I64, Type.F64) else 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """One name of a designator, and how many of the variable's subscripts it takes."""
+
+    name: str
+    rank: int
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where host code finds a variable. `p(i)%v(k)` is one variable of rank 2, with the parts p and v.
+
+    An element's address is linear in its subscripts.
+    """
+
+    parts: tuple[Part, ...]
+    size: int  # bytes of one value
+    offset: int = 0  # bytes from the element's start, for an imaginary part
+    module: str | None = None  # set when only an inlined procedure can see the first name
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A scalar or array. Without a home it lives only inside the nest, and starts undefined."""
+
+    name: str  # an identifier, unique in the nest: the Fortran name where possible
+    type: Type
+    rank: int = 0
+    home: Home | None = None
+    bounds: tuple[tuple[Expr, Expr], ...] = ()  # of an array that has no home, or is private to a loop
+
+
+@dataclass(frozen=True)
+class Const:
+    value: bool | int | float
+    type: Type
+
+
+@dataclass(frozen=True)
+class Ref:
+    variable: Variable
+    subscripts: tuple[Expr, ...] = ()
+
+    @property
+    def type(self) -> Type:
+        return self.variable.type
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A declared bound of an array with a home, known at run time. An empty dimension has upper < lower."""
+
+    variable: Variable
+    dimension: int  # from 0
+    upper: bool
+    type: Type = Type.I32
+
+
+@dataclass(frozen=True)
+class Apply:
+    """An element-wise operation, named and typed as in `fortlift.tensor.ops`."""
+
+    op: str
+    args: tuple[Expr, ...]
+    type: Type
+
+
+Expr = Const | Ref | Bound | Apply
+
+
+@dataclass(frozen=True)
+class Assign:
+    target: Ref
+    value: Expr
+    position: Position
+
+
+@dataclass(frozen=True)
+class If:
+    condition: Expr
+    then: tuple[Stmt, ...]
+    otherwise: tuple[Stmt, ...]
+    position: Position
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A counted DO loop, with its sequential meaning. Bounds and step have the type of the index."""
+
+    index: Variable
+    start: Expr
+    stop: Expr
+    step: Expr
+    body: tuple[Stmt, ...]
+    position: Position
+    private: tuple[Variable, ...] = ()  # undefined whenever an iteration starts, by a clause on this very loop
+    unordered: bool = False  # array syntax or FORALL: right only if no iteration depends on another
+
+
+@dataclass(frozen=True)
+class Block:
+    """Statements that a `Leave` can jump out of: the form of CYCLE, EXIT, RETURN and a forward GO TO."""
+
+    label: str  # unique in the nest
+    body: tuple[Stmt, ...]
+
+
+@dataclass(frozen=True)
+class Leave:
+    label: str
+
+
+Stmt = Assign | If | Loop | Block | Leave
+
+
+@dataclass(frozen=True)
+class Reduction:
+    variable: Variable
+    op: str  # add, mul, min, max, and, or, xor; or eq, for .eqv.
+
+
+@dataclass(frozen=True)
+class Nest:
+    """An outermost loop of a target region, or an array statement that stands in one."""
+
+    body: tuple[Stmt, ...]  # the loop, after any statements that work out its bounds
+    position: Position
+    reductions: tuple[Reduction, ...] = ()  # may be combined in any order, into the variable's present value
+    live_out: frozenset[Variable] = frozenset()  # scalars whose last value may be read after the nest

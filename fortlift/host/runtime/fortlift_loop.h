@@ -1,0 +1,41 @@
+// What the host runtime and a back end's code for one loop know of each other.
+// Every generated host file includes this, so it pulls in no library header that is slow to compile.
+#pragma once
+
+#include <cstdint>
+
+namespace fortlift {
+
+using Index = std::int64_t;
+
+constexpr int max_rank = 15;
+
+// A variable as the device sees it. A scalar has rank 0.
+struct Argument {
+  char* base;  // the element at the lower bounds, which may lie outside [begin, end) if a section was mapped
+  char* begin;  // the bytes that may be touched; empty for a variable that is absent or not allocated
+  char* end;
+  int rank;
+  Index lower[max_rank];
+  Index extent[max_rank];  // the last is unknown for an assumed-size array, and is then 0
+  Index stride[max_rank];  // in bytes
+};
+
+// What one run of a loop cost. A back end adds to it.
+struct Usage {
+  Index launches, reconfigurations;
+  Index bytes_in, bytes_out, bytes_staged;
+  Index cycles;                            // modelled by the simulator
+  Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it
+  std::uint32_t cores;                     // a bit for each core that worked
+  bool simulated;
+};
+
+// Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,
+// which stays valid until the next call. The runtime makes one such call at a time.
+using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
+
+// Prints "fortlift: error: ..." and exits with status 1.
+[[noreturn]] void fail(const char* format, ...) __attribute__((format(printf, 1, 2)));
+
+}  // namespace fortlift

@@ -1,0 +1,1 @@
+"""Simulators that run exactly the files that fortlift emits."""

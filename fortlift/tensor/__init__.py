@@ -1,0 +1,1 @@
+"""The tensor graph: its operations, builder, verifier, evaluator and MLIR export."""

@@ -1,0 +1,221 @@
+"""The tensor graph: what a loop nest computes, with no word of how.
+
+Axes have names, so an operand that lacks one is broadcast along it, and the order of an array's subscripts is its
+transposition. Nodes come from a `Builder`, which makes equal nodes one object; they compare by identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from fortlift.diagnostics import Position
+from fortlift.frontend.nest import Type, Variable
+from fortlift.tensor.ops import Op
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A DO loop's iterations, counted from 0.
+
+    Bounds may vary along outer axes. The extent is then the largest trip count, and guards and selects in the
+    graph mask the rest.
+    """
+
+    name: str
+    start: Node
+    stop: Node
+    step: Node
+
+    @property
+    def varies_along(self) -> frozenset[Axis]:
+        return self.start.axes | self.stop.axes | self.step.axes
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """Memory that graphs read and write: a variable of the program, or a temporary. A scalar has rank 0."""
+
+    name: str
+    type: Type  # on the device; a demoted variable keeps its own in memory
+    rank: int
+    variable: Variable | None = None
+    shape: tuple[Axis, ...] = ()  # of a temporary, whose subscripts start at 0
+
+
+@dataclass(frozen=True)
+class Index:
+    """A subscript: a polynomial in integer nodes, in a normal form, so that equal sums compare equal."""
+
+    constant: int = 0
+    terms: tuple[tuple[tuple[Node, ...], int], ...] = ()  # (factors, coefficient)
+
+    @property
+    def atoms(self) -> tuple[Node, ...]:
+        return tuple(dict.fromkeys(factor for factors, _ in self.terms for factor in factors))
+
+    @property
+    def axes(self) -> frozenset[Axis]:
+        return frozenset().union(*(atom.axes for atom in self.atoms))
+
+
+@dataclass(frozen=True)
+class Access:
+    """Elements of an array, by Fortran's subscripts.
+
+    Under a condition that is false, they may lie outside the array. Reading those gives any value, and writing
+    them does nothing.
+    """
+
+    array: Array
+    subscripts: tuple[Index, ...] = ()
+    epoch: int = 0  # while lifting, tells apart reads with a write between them; 0 in a finished graph
+
+    @property
+    def axes(self) -> frozenset[Axis]:
+        return frozenset().union(*(subscript.axes for subscript in self.subscripts))
+
+
+@dataclass(frozen=True)
+class ArrayBound:
+    array: Array
+    dimension: int
+    upper: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """Names a value that is carried along the serial axes."""
+
+    name: str
+
+
+Detail = bool | int | float | Axis | Access | ArrayBound | Cell | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    op: Op
+    type: Type
+    args: tuple[Node, ...]
+    detail: Detail  # of a leaf, as `Op` lists them
+    axes: frozenset[Axis]  # those that the value varies along
+    number: int  # in order of creation, so greater than that of every node it is made from
+
+    def __repr__(self) -> str:
+        return f"%{self.number}={self.op.label}"
+
+    @property
+    def access(self) -> Access:
+        assert isinstance(self.detail, Access)
+        return self.detail
+
+    @property
+    def axis(self) -> Axis:
+        assert isinstance(self.detail, Axis)
+        return self.detail
+
+
+@dataclass(frozen=True)
+class Carry:
+    """`value` starts as `initial`, becomes `next` after each serial iteration, and ends as `final`."""
+
+    value: Node
+    initial: Node
+    next: Node
+    final: Node
+
+
+@dataclass(frozen=True)
+class Store:
+    """An insert_slice or scatter; with a combiner, a reduction into the elements' present values.
+
+    It happens at each point of `axes` where `guard` holds. Those are the graph's parallel axes, and its serial
+    ones too unless the store comes after the serial loop. Without a combiner, no two points name one element.
+    """
+
+    access: Access
+    value: Node
+    guard: Node  # like a subscript, it needs nothing that the device computes in the same graph
+    axes: tuple[Axis, ...]
+    position: Position
+    combiner: Op | None = None
+
+
+@dataclass(frozen=True)
+class Graph:
+    """One iteration space. Every read sees memory as it was before the graph; then the stores happen, in order."""
+
+    parallel: tuple[Axis, ...]  # outermost first
+    serial: tuple[Axis, ...]  # walked in order, as nested loops, at each point of the parallel axes
+    carries: tuple[Carry, ...]
+    stores: tuple[Store, ...]
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.parallel + self.serial
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        """The values that the device must compute. Subscripts, guards and bounds are the host's work."""
+        carried = (node for carry in self.carries for node in (carry.initial, carry.next))
+        return (*carried, *(store.value for store in self.stores))
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """An access as the loop's text makes it, for the guards that run before the graphs do."""
+
+    access: Access
+    guard: Node
+    axes: tuple[Axis, ...]  # of the loops around it
+    writes: bool
+    certain: bool  # it happens at every point of the axes
+    order: int  # a write with a greater order comes later in the text, and in the same graph; else -1
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A write and another access to its array, which only run-time values can show to be independent."""
+
+    write: Footprint
+    other: Footprint
+    axes: tuple[Axis, ...]  # they may meet only where all of these agree
+
+
+@dataclass(frozen=True)
+class Program:
+    """A lifted loop nest: graphs that run one after the other.
+
+    They mean what the nest does if every doubt is cleared, and no written variable overlaps another.
+    """
+
+    position: Position
+    arguments: tuple[Array, ...]  # the variables, in the order that the host passes them
+    temporaries: tuple[Array, ...]
+    graphs: tuple[Graph, ...]
+    footprints: tuple[Footprint, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+
+    @property
+    def written(self) -> frozenset[Array]:
+        return frozenset(store.access.array for graph in self.graphs for store in graph.stores)
+
+
+def operands(node: Node, through_subscripts: bool = False) -> Iterator[Node]:
+    yield from node.args
+    if through_subscripts and isinstance(node.detail, Access):
+        for subscript in node.detail.subscripts:
+            yield from subscript.atoms
+
+
+def walk(roots: Iterable[Node], through_subscripts: bool = False) -> list[Node]:
+    """The roots and all that they are made from, each after its operands."""
+    seen = set(roots)
+    pending = list(seen)
+    while pending:
+        for operand in operands(pending.pop(), through_subscripts):
+            if operand not in seen:
+                seen.add(operand)
+                pending.append(operand)
+    return sorted(seen, key=lambda node: node.number)
