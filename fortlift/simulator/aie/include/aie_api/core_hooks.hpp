@@ -1,0 +1,41 @@
+// What the stand-in for the AIE API needs from the simulated machine. Kernels never include this themselves.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Marks every function of the stand-in. Their host instructions are no work of the core's, so they stay out of any
+// instrumentation that counts it. Define the macro before the include to change that.
+#ifndef AIE_SIM_FUNCTION
+#define AIE_SIM_FUNCTION __attribute__((no_sanitize("address", "kernel-address"), no_sanitize_coverage)) inline
+#endif
+
+namespace aie_sim {
+
+// A core issues one bundle in a cycle. Each of the first five counts the uses of one kind of slot; a bundle has two
+// load slots and one of each other kind.
+struct Counters {
+  uint64_t vector;
+  uint64_t move;
+  uint64_t load;   // 256 bits each
+  uint64_t store;  // 256 bits each
+  uint64_t scalar;
+  uint64_t vector_elements;  // arithmetic results, one for each lane
+  uint64_t scalar_elements;
+};
+
+// All zeros is the state after a reset: rounding toward minus infinity, and no saturation.
+struct Core {
+  Counters counters;
+  int rounding;    // an aie::rounding_mode
+  int saturation;  // an aie::saturation_mode
+};
+
+// The core that is running. The machine defines it, and swaps its contents when it turns to another core.
+extern Core core;
+
+// Called before each vector load or store. The machine defines it, and does not return if the bytes lie outside the
+// core's buffers and stack or the address is no multiple of the alignment.
+void check_access(const void* address, size_t bytes, size_t alignment, bool is_store);
+
+}  // namespace aie_sim
