@@ -1,0 +1,1 @@
+"""OpenMP directives, the regions that they mark, and data sharing."""

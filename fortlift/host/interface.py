@@ -1,0 +1,63 @@
+"""What the rewriter takes from the driver and gives back, and how the runtime is built and steered.
+
+    rewritten = fortlift.host.rewrite.rewrite(source, offload, Options())
+
+The rewritten text is compiled with `-fopenmp` in the source's own form, and needs no module file of ours. It links
+with the objects of `runtime_sources()` (C++17, no other flag), libgomp and libstdc++. The objects must come before
+libgomp and must not be put in an archive: they replace its device routines and write the report at exit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fortlift.diagnostics import Position, Remark
+from fortlift.frontend.nest import Nest, Variable
+
+RUNTIME_DIRECTORY = Path(__file__).parent / "runtime"
+
+# Names a file. Every offloaded loop then also runs on the CPU, and the differences are written there at exit:
+#   {"format": 1, "loops": [{"file": "heat.f90", "line": 14, "runs": 100, "absolute": WORST, "relative": WORST}]}
+# WORST is null if the results were equal, else
+#   {"difference": 1e-7, "variable": "u", "index": [3, 4], "device": 1.0, "cpu": 1.0000001}
+# Numbers that are not finite are spelled Infinity and NaN, as Python's json reads them. A NaN on one side only differs
+# by Infinity. Under MPI, rank N writes NAME.N.json for NAME.json, here and for FORTLIFT_REPORT.
+CHECK_VARIABLE = "FORTLIFT_CHECK"
+
+
+def runtime_sources() -> list[Path]:
+    return sorted(RUNTIME_DIRECTORY.glob("*.cpp"))
+
+
+@dataclass(frozen=True)
+class DeviceCall:
+    """An extern "C" function of type fortlift::DeviceLoop, and the variables that it takes."""
+
+    symbol: str
+    arguments: tuple[tuple[Variable, bool], ...]  # each with whether the loop writes it
+
+
+Offload = Callable[[Nest], DeviceCall]  # raises KeepOnCpu
+
+
+@dataclass(frozen=True)
+class Options:
+    device: str = "aie"  # as the report names it
+    openmp40_scalars: bool = False
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where one outermost loop nest runs: it has either a call or a reason."""
+
+    position: Position
+    call: DeviceCall | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    text: str  # with line markers
+    remarks: tuple[Remark, ...]  # "kept on the CPU: ..." for each such loop, and warnings
+    loops: tuple[Placement, ...]
+    account: str  # the allocations, transfers and launches, for `--emit host`
