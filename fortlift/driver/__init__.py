@@ -1,0 +1,1 @@
+"""Options, tool chains, the cache and the pipeline."""

@@ -1,0 +1,136 @@
+"""fortlift's own options, which every command takes on its line or from FORTLIFT_FLAGS."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from fortlift.diagnostics import FortliftError
+
+
+class UsageError(FortliftError):
+    """The command line is wrong, rather than the program or the machine."""
+
+
+@dataclass(frozen=True)
+class Options:
+    target: Literal["aie"] = "aie"
+    runtime: Literal["auto", "sim"] = "auto"
+    real8: Literal["host", "demote", "emulate"] = "host"
+    strategy: Literal["auto", "iterations", "operations", "mixed"] = "auto"
+    columns: int = 4
+    cores: int | None = None
+    tile: tuple[int, ...] = ()  # empty for automatic
+    vectorize: bool = True
+    double_buffer: bool = True
+    fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
+    require_offload: bool = False
+    openmp40_scalars: bool = False
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option of the command line. Without a `value` it is a switch. `read` raises ValueError with what it wants."""
+
+    name: str
+    value: str | None
+    help: str
+    read: Callable[[str], Any] = str
+
+    @property
+    def field(self) -> str:
+        return self.name.removeprefix("--").removeprefix("no-").replace("-", "_")
+
+
+def choice(name: str, words: Sequence[str], help: str) -> Option:
+    def read(text: str) -> str:
+        if text not in words:
+            raise ValueError(" or ".join(words) if len(words) < 3 else "one of " + ", ".join(words))
+        return text
+
+    return Option(name, "|".join(words), help, read)
+
+
+def _number(text: str, most: int) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text) or not 1 <= int(text) <= most:
+        raise ValueError(f"a whole number from 1 to {most}")
+    return int(text)
+
+
+def _tile(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}(,[1-9][0-9]{0,8})*", text):
+        raise ValueError("positive whole numbers with commas between, such as 64,16")
+    return tuple(map(int, text.split(",")))
+
+
+def _runtime(text: str) -> str:
+    if text == "xrt":
+        raise FortliftError("only the simulator is linked here; `fortlift compile FILE -o DIR` writes a build for XRT")
+    if text not in ("auto", "sim"):
+        raise ValueError("auto or sim")
+    return text
+
+
+OPTIONS = (
+    choice("--target", ["aie"], "the device"),
+    Option("--runtime", "auto|sim", "what runs the designs; auto is the simulator", _runtime),
+    choice("--real8", ["host", "demote", "emulate"], "real(8) loops: keep on the CPU (default), use f32, or emulate"),
+    choice("--strategy", ["auto", "iterations", "operations", "mixed"], "how a loop is divided among the cores"),
+    Option("--columns", "1..5", "columns of the array to use (default 4)", lambda text: _number(text, 5)),
+    Option("--cores", "N", "the most cores to use", lambda text: _number(text, 20)),
+    Option("--tile", "N[,N...]", "the tile's extents, innermost first", _tile),
+    Option("--no-vectorize", None, "emit scalar kernels"),
+    Option("--no-double-buffer", None, "give each FIFO one buffer"),
+    Option("--require-offload", None, "fail if the compiler keeps any loop on the CPU"),
+    Option("--openmp40-scalars", None, "map scalars both ways, as OpenMP 4.0 did"),
+)
+
+
+def take(table: Sequence[Option], words: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+    """The values of the table's options among `words`, by field, and the other words in their order."""
+    known = {option.name: option for option in table}
+    values: dict[str, Any] = {}
+    others = []
+    stream = iter(words)
+    for word in stream:
+        name, equals, attached = word.partition("=")
+        if (option := known.get(name)) is None:
+            others.append(word)
+        elif option.value is None:
+            if equals:
+                raise UsageError(f"{name} takes no value")
+            values[option.field] = not name.startswith("--no-")
+        elif (text := attached if equals else next(stream, None)) is None:
+            raise UsageError(f"{name} needs a value: {option.value}")
+        else:
+            try:
+                values[option.field] = option.read(text)
+            except ValueError as wanted:
+                raise UsageError(f"{name} must be {wanted}, not '{text}'") from None
+    return values, others
+
+
+def read_options(words: Sequence[str], environment: Mapping[str, str] = os.environ) -> tuple[Options, list[str]]:
+    """fortlift's options, and the remaining words. FORTLIFT_FLAGS comes first, so the command line overrides it."""
+    try:
+        preset = shlex.split(environment.get("FORTLIFT_FLAGS", ""))
+    except ValueError as fault:
+        raise UsageError(f"FORTLIFT_FLAGS: {str(fault).lower()}") from None
+    defaults, flags = take(OPTIONS, preset)
+    if stray := [word for word in flags if word.startswith("--")]:
+        raise UsageError(f"FORTLIFT_FLAGS: unknown option {stray[0]}")
+    values, others = take(OPTIONS, words)
+    others = flags + others
+    options = replace(Options(), **defaults | values, fast_math=_fast_math(others))
+    if options.cores and options.cores > 4 * options.columns:
+        raise UsageError(f"--cores {options.cores} is more than the {4 * options.columns} that --columns allows")
+    return options, others
+
+
+def _fast_math(flags: Sequence[str]) -> bool:
+    """As in GCC, the last explicit flag wins; failing one, the last optimisation level decides."""
+    explicit = [flag for flag in flags if flag in ("-ffast-math", "-fno-fast-math")]
+    levels = [flag for flag in flags if flag.startswith("-O")]
+    return explicit[-1] == "-ffast-math" if explicit else levels[-1:] == ["-Ofast"]

@@ -1,0 +1,19 @@
+"""Set-up shared by all the tests."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Give the whole run one cache, apart from the user's, and keep the user's settings out of it."""
+    for name in ("FORTLIFT_FC", "FORTLIFT_FLAGS", "FORTLIFT_REPORT", "OMP_TARGET_OFFLOAD"):
+        os.environ.pop(name, None)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    if "FORTLIFT_CACHE" not in os.environ:  # parallel workers inherit it
+        os.environ["FORTLIFT_CACHE"] = cache = tempfile.mkdtemp(prefix="fortlift-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
