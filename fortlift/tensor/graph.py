@@ -72,8 +72,12 @@ class Access:
     epoch: int = 0  # while lifting, tells apart reads with a write between them; 0 in a finished graph
 
     @property
+    def atoms(self) -> tuple[Node, ...]:
+        return tuple(atom for subscript in self.subscripts for atom in subscript.atoms)
+
+    @property
     def axes(self) -> frozenset[Axis]:
-        return frozenset().union(*(subscript.axes for subscript in self.subscripts))
+        return frozenset().union(*(atom.axes for atom in self.atoms))
 
 
 @dataclass(frozen=True)
@@ -166,12 +170,12 @@ class Graph:
 class Footprint:
     """An access as the loop's text makes it, for the guards that run before the graphs do."""
 
-    access: Access
+    access: Access  # without its subscripts if only the device can work them out: then it may be any element
     guard: Node
     axes: tuple[Axis, ...]  # of the loops around it
     writes: bool
-    certain: bool  # it happens at every point of the axes
-    order: int  # a write with a greater order comes later in the text, and in the same graph; else -1
+    certain: bool  # it happens wherever the guard holds
+    order: int  # its place in the text, if the program is one graph without serial axes; else -1
 
 
 @dataclass(frozen=True)
@@ -205,8 +209,7 @@ class Program:
 def operands(node: Node, through_subscripts: bool = False) -> Iterator[Node]:
     yield from node.args
     if through_subscripts and isinstance(node.detail, Access):
-        for subscript in node.detail.subscripts:
-            yield from subscript.atoms
+        yield from node.detail.atoms
 
 
 def walk(roots: Iterable[Node], through_subscripts: bool = False) -> list[Node]:

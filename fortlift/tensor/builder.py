@@ -1,0 +1,166 @@
+"""Makes the nodes of a graph, so that equal nodes are one object and already simplified."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor import index as polynomial
+from fortlift.tensor.constants import Number, exact_reciprocal, fold, representable
+from fortlift.tensor.graph import Access, ArrayBound, Axis, Cell, Detail, Index, Node, walk
+from fortlift.tensor.ops import COMPARISONS, READS, Op
+
+# Beyond this, a constant power is left to a loop on the device.
+LONGEST_EXPANDED_POWER = 64
+
+
+def constant_of(node: Node) -> Number | None:
+    return node.detail if isinstance(node.detail, Number) else None
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._nodes: dict[Hashable, Node] = {}
+        self.true = self.splat(True, Type.BOOL)
+        self.false = self.splat(False, Type.BOOL)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def _intern(self, op: Op, type: Type, args: tuple[Node, ...], detail: Detail, axes: frozenset[Axis]) -> Node:
+        # 0.0 == -0.0, so floats are keyed by their spelling.
+        key = (op, type, args, detail.hex() if isinstance(detail, float) else detail)
+        if key not in self._nodes:
+            self._nodes[key] = Node(op, type, args, detail, axes, len(self._nodes))
+        return self._nodes[key]
+
+    def splat(self, value: Number, type: Type) -> Node:
+        return self._intern(Op.SPLAT, type, (), representable(value, type), frozenset())
+
+    def iota(self, axis: Axis) -> Node:
+        return self._intern(Op.IOTA, Type.I32, (), axis, frozenset({axis}))
+
+    def read(self, access: Access) -> Node:
+        op = Op.EXTRACT_SLICE if polynomial.is_slice(access) else Op.GATHER
+        return self._intern(op, access.array.type, (), access, access.axes)
+
+    def bound(self, bound: ArrayBound) -> Node:
+        return self._intern(Op.BOUND, Type.I32, (), bound, frozenset())
+
+    def carried(self, op: Op, cell: Cell, type: Type, axes: Iterable[Axis]) -> Node:
+        """The CARRY or FINAL node of a cell."""
+        return self._intern(op, type, (), cell, frozenset(axes))
+
+    def convert(self, value: Node, type: Type) -> Node:
+        return value if value.type is type else self._operation(Op.CONVERT, type, (value,))
+
+    def apply(self, op: Op, *args: Node) -> Node:
+        """Any element-wise operation but CONVERT."""
+        return self._operation(op, Type.BOOL if op in COMPARISONS else args[op is Op.SELECT].type, args)
+
+    def select(self, condition: Node, yes: Node, no: Node) -> Node:
+        return self.apply(Op.SELECT, condition, yes, no)
+
+    def both(self, first: Node, second: Node) -> Node:
+        return self.apply(Op.AND, first, second)
+
+    def negation(self, condition: Node) -> Node:
+        return self.apply(Op.NOT, condition)
+
+    def _operation(self, op: Op, type: Type, args: tuple[Node, ...]) -> Node:
+        known = [value for arg in args if (value := constant_of(arg)) is not None]
+        if len(known) == len(args) and (value := fold(op, type, known)) is not None:
+            return self.splat(value, type)
+        simpler = self._simplify_logic(op, args) or self._simplify_arithmetic(op, type, args)
+        return simpler or self._intern(op, type, args, None, frozenset().union(*(arg.axes for arg in args)))
+
+    def _simplify_logic(self, op: Op, args: tuple[Node, ...]) -> Node | None:
+        match op, args:
+            case Op.NOT, (Node(Op.NOT, _, (inner,)),):
+                return inner
+            case Op.AND | Op.OR, (first, second) if first.type is Type.BOOL:
+                neutral, decisive = (self.true, self.false) if op is Op.AND else (self.false, self.true)
+                if decisive in args:
+                    return decisive
+                if neutral in args or first is second:
+                    return second if first is neutral else first
+            case Op.SELECT, (condition, yes, no):
+                if condition is self.true or yes is no:
+                    return yes
+                if condition is self.false:
+                    return no
+                if condition.op is Op.NOT:
+                    return self.select(condition.args[0], no, yes)
+                if yes is self.true or no is self.false:
+                    return self.apply(Op.OR, condition, no) if yes is self.true else self.both(condition, yes)
+                if yes is self.false or no is self.true:
+                    negated = self.negation(condition)
+                    return self.both(negated, no) if yes is self.false else self.apply(Op.OR, negated, yes)
+        return None
+
+    def _simplify_arithmetic(self, op: Op, type: Type, args: tuple[Node, ...]) -> Node | None:
+        """Only rewrites that keep every bit of the result."""
+        match op, args:
+            case (Op.ADD | Op.SUB, (x, Node(Op.SPLAT, detail=0))) | (Op.ADD, (Node(Op.SPLAT, detail=0), x)):
+                return x if type.is_integer else None
+            case (Op.MUL | Op.DIV, (x, Node(Op.SPLAT, detail=1))) | (Op.MUL, (Node(Op.SPLAT, detail=1), x)):
+                return x
+            case Op.DIV, (x, Node(Op.SPLAT, detail=float(divisor))) if inverse := exact_reciprocal(divisor):
+                return self.apply(Op.MUL, x, self.splat(inverse, type))
+            case Op.POWI, (x, Node(Op.SPLAT, detail=int(power))) if abs(power) <= LONGEST_EXPANDED_POWER:
+                if power >= 0:
+                    return self._power(x, power)
+                if type.is_real:
+                    return self.apply(Op.DIV, self.splat(1, type), self._power(x, -power))
+        return None
+
+    def _power(self, base: Node, power: int) -> Node:
+        if power == 0:
+            return self.splat(1, base.type)
+        root = self._power(base, power // 2)
+        square = self.apply(Op.MUL, root, root)
+        return self.apply(Op.MUL, square, base) if power % 2 else square
+
+    def index_value(self, axis: Axis) -> Node:
+        """The value of the DO variable."""
+        steps = self.apply(Op.MUL, self.convert(self.iota(axis), axis.start.type), axis.step)
+        return self.apply(Op.ADD, steps, axis.start)
+
+    def trip_count(self, axis: Axis) -> Node:
+        start, stop, step = (self.convert(node, Type.I64) for node in (axis.start, axis.stop, axis.step))
+        span = self.apply(Op.ADD, self.apply(Op.SUB, stop, start), step)
+        return self.apply(Op.MAX, self.apply(Op.DIV, span, step), self.splat(0, Type.I64))
+
+    def in_range(self, axis: Axis) -> Node:
+        """Whether the loop has this iteration, which only an axis with varying bounds may lack."""
+        if not axis.varies_along:
+            return self.true
+        value, rising = self.index_value(axis), self.apply(Op.LT, self.splat(0, axis.step.type), axis.step)
+        return self.select(rising, self.apply(Op.LE, value, axis.stop), self.apply(Op.LE, axis.stop, value))
+
+    def from_index(self, index: Index) -> Node:
+        narrow = all(atom.type is Type.I32 for atom in index.atoms) and abs(index.constant) < 2**31
+        type = Type.I32 if narrow else Type.I64
+        total = self.splat(0, type)
+        for factors, coefficient in index.terms:
+            product = self.splat(abs(coefficient), type)
+            for factor in factors:
+                product = self.apply(Op.MUL, product, self.convert(factor, type))
+            total = self.apply(Op.ADD if coefficient > 0 else Op.SUB, total, product)
+        return self.apply(Op.ADD, total, self.splat(index.constant, type))
+
+    def substitute(self, roots: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
+        """What each node under the roots becomes, in subscripts too. Replacements are taken as they are."""
+        new: dict[Node, Node] = {}
+        for node in walk(roots, through_subscripts=True):
+            if node in replacements:
+                new[node] = replacements[node]
+            elif node.op in READS:
+                new[node] = self.read(self.rewrite_access(node.access, new))
+            elif node.args:
+                new[node] = self._operation(node.op, node.type, tuple(new[arg] for arg in node.args))
+            else:
+                new[node] = node
+        return new
+
+    def rewrite_access(self, access: Access, new: Mapping[Node, Node]) -> Access:
+        return replace(access, subscripts=tuple(polynomial.substitute(each, new) for each in access.subscripts))
