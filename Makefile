@@ -1,0 +1,29 @@
+# `make demo` and `make test` each set up whatever they need; see scripts/setup.sh.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := .venv/bin
+
+.PHONY: demo test lint format demo-setup test-setup clean
+
+demo: demo-setup
+	@mkdir -p build
+	FORTLIFT_REPORT=build/heat.json $(BIN)/fortlift run examples/heat.f90
+	@$(BIN)/python scripts/summarize_report.py build/heat.json
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal -q
+
+lint: test-setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+format: test-setup
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+demo-setup test-setup: %-setup:
+	@scripts/setup.sh $*
+
+clean:
+	rm -rf build .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
