@@ -5,6 +5,8 @@
 The rewritten text is compiled with `-fopenmp` in the source's own form, and needs no module file of ours. It links
 with the objects of `runtime_sources()` (C++17, no other flag), libgomp and libstdc++. The objects must come before
 libgomp and must not be put in an archive: they replace its device routines and write the report at exit.
+The text uses BLOCK, so it needs `-std=f2008` or later. It keeps `target` directives that never offload, so
+`-foffload=disable` saves time. Any file with a `target`, `declare target` or `requires` directive must be rewritten.
 """
 
 from collections.abc import Callable
@@ -61,3 +63,4 @@ class Rewritten:
     remarks: tuple[Remark, ...]  # "kept on the CPU: ..." for each such loop, and warnings
     loops: tuple[Placement, ...]
     account: str  # the allocations, transfers and launches, for `--emit host`
+    startup: str | None = None  # C++ to compile into the same object, for `declare target` data and `requires`
