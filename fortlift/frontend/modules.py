@@ -1,0 +1,62 @@
+"""Finding the module that a USE statement names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fortlift.frontend.intrinsic_modules import intrinsic_module
+from fortlift.frontend.module_files import ModuleFile, read_module_file
+from fortlift.frontend.options import SourceOptions
+from fortlift.frontend.summaries import module_file_name, module_key, read_summary
+
+if TYPE_CHECKING:
+    from fortlift.frontend.scopes import Scope
+    from fortlift.frontend.source import Source
+
+Reader = Callable[[str, str, SourceOptions, Sequence["Source"]], "Source"]
+
+
+class Modules:
+    """The modules that one source can use. Each is read once, so that an entity has one symbol by every route."""
+
+    def __init__(self, file: str, options: SourceOptions, earlier: Sequence[Source], reader: Reader) -> None:
+        self._reader = reader
+        self._directories = [Path(), Path(file).parent, *map(Path, options.include_dirs)]
+        self._known: dict[str, Scope | ModuleFile | None] = {}
+        for source in earlier:
+            for unit in source.units:
+                self.define(unit)
+
+    def define(self, unit: Scope) -> None:
+        if key := module_key(unit):
+            self._known[key] = unit
+
+    def find(self, name: str, nature: str | None = None) -> Scope | ModuleFile | None:
+        """A module; or what gfortran's own file tells of it, if it has no summary. A submodule is `module@name`."""
+        key = f"intrinsic {name}" if nature == "intrinsic" else name
+        if key not in self._known:
+            if nature == "intrinsic":
+                text = intrinsic_module(name)
+                self._known[key] = self._read(text, name, SourceOptions()) if text else None
+            else:
+                self._known[key] = self._from_disk(name) or self.find(name, "intrinsic")
+        return self._known[key]
+
+    def _from_disk(self, name: str) -> Scope | ModuleFile | None:
+        paths = (directory / module_file_name(name) for directory in self._directories)
+        path = next((path for path in paths if path.is_file()), None)
+        if path is None:
+            return None
+        if summary := read_summary(path):
+            # The modules that it uses need not be on this file's search path.
+            self._directories += [Path(d) for d in summary.options.include_dirs if Path(d) not in self._directories]
+            return self._read(summary.text, summary.file, replace(summary.options, include_dirs=()))
+        return read_module_file(path, lambda text: self._read(text, str(path), SourceOptions()))
+
+    def _read(self, text: str, file: str, options: SourceOptions) -> Scope | None:
+        source = self._reader(text, file, options, ())
+        source.modules = self
+        return source.units[0] if source.units else None
