@@ -1,0 +1,192 @@
+"""Builds the simulator's stand-ins for the vendor's tool chain. Each function writes one relocatable object.
+
+A program links `build_machine`'s object, `build_library`'s, any number from `build_designs`, and its host code, which
+is compiled with `INCLUDE_DIRECTORY` on the include path. Caching is the caller's business.
+"""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fortlift.diagnostics import FortliftError
+from fortlift.simulator.aie import counting
+from fortlift.simulator.aie.design import Kernel
+from fortlift.simulator.aie.image import build_image
+from fortlift.simulator.aie.reader import read_design
+
+_HERE = Path(__file__).parent
+INCLUDE_DIRECTORY = _HERE / "include"
+
+_COMMON_FLAGS = ("-std=c++17", "-O2", "-fPIC", "-Wno-psabi")
+_KERNEL_FLAGS = (
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-fno-stack-protector",
+    "-fno-semantic-interposition",
+    "-fvisibility-inlines-hidden",
+    "-fno-builtin",
+    "-U_FORTIFY_SOURCE",
+)
+_SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
+
+# All that a kernel may leave undefined: the machine's hooks, block moves, and the compiler's own support routines.
+_PROVIDED = re.compile(
+    r"fortlift_core_|_ZN7aie_sim|mem(cpy|move|set|cmp)$|_GLOBAL_OFFSET_TABLE_|__ubsan_|__\w+[dt]i\d$"
+)
+_C_TYPES = {"i1": "bool", "i8": "signed char", "i16": "short", "i32": "int", "i64": "long long", "index": "int"}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    cxx: str = "g++"
+    sanitize: bool = False  # ASan and UBSan; the program must then be linked with `link_flags` too
+
+    @property
+    def link_flags(self) -> tuple[str, ...]:
+        return ("-lstdc++", "-lm", "-pthread", *(_SANITIZERS if self.sanitize else ()))
+
+
+_DEFAULT = Toolchain()
+
+
+def own_files() -> list[Path]:
+    """Every file of the simulator that can change what these functions write: the stuff of a cache key."""
+    files = (path for path in _HERE.rglob("*") if path.suffix in (".py", ".cc", ".h", ".hpp"))
+    return [*sorted(files), _HERE.parents[1] / "frontend" / "mlir.py", _HERE.parents[1] / "devices.py"]
+
+
+def build_machine(output: Path, toolchain: Toolchain = _DEFAULT) -> None:
+    """The machine, and the XRT API in front of it. It is the same for every program."""
+    # One translation unit reads the standard headers once, and lets the scheduler inline across files.
+    source = "".join(f"#include <{path.name}>\n" for path in sorted((_HERE / "machine").glob("*.cc")))
+    flags = [*_COMMON_FLAGS, "-Wall", "-Wextra", *(("-O1", *_SANITIZERS) if toolchain.sanitize else ())]
+    includes = [f"-I{INCLUDE_DIRECTORY}", f"-I{_HERE / 'machine'}"]
+    _write(output, lambda _, to: _run([toolchain.cxx, *flags, *includes, "-xc++", "-c", "-", "-o", to], source))
+
+
+def build_library(
+    sources: Sequence[Path], output: Path, include_dirs: Sequence[Path] = (), toolchain: Toolchain = _DEFAULT
+) -> None:
+    """Functions that kernels call. They are checked and counted like any kernel."""
+
+    def build(scratch: Path, to: Path) -> None:
+        _merge(_compile_kernels(sources, include_dirs, scratch, toolchain), to, toolchain)
+        _check_links(to, set(), sources)
+
+    _write(output, build)
+
+
+def build_designs(
+    designs: Mapping[str, Path],
+    kernels: Sequence[Path],
+    output: Path,
+    include_dirs: Sequence[Path] = (),
+    library: Path | None = None,
+    toolchain: Toolchain = _DEFAULT,
+) -> None:
+    """The kernels and, for each design named N, `N_xclbin` and `N_xclbin_size`.
+
+    `library` is an object from `build_library`. It is not copied in, but kernels may call what it defines.
+    """
+    images: dict[str, bytes] = {}
+    called: dict[str, Kernel] = {}
+    for name, path in designs.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise FortliftError(f"a design's name must be a C identifier, and {name!r} is not")
+        design = read_design(path)
+        images[name] = build_image(design)
+        for kernel in design.kernels.values():
+            if _parameters(called.setdefault(kernel.name, kernel)) != _parameters(kernel):
+                raise FortliftError(f"another design gives @{kernel.name} other arguments", kernel.position)
+
+    def build(scratch: Path, to: Path) -> None:
+        objects = _compile_kernels(kernels, include_dirs, scratch, toolchain)
+        glue = scratch / "glue.o"
+        _run([toolchain.cxx, "-std=c++17", "-fPIC", "-xc++", "-c", "-", "-o", glue], _glue(images, called))
+        _merge([*objects, glue], to, toolchain)
+        _check_links(to, _symbols(library, "--defined-only") if library else set(), kernels or list(designs.values()))
+
+    _write(output, build)
+
+
+def _parameters(kernel: Kernel) -> list[str]:
+    return ["void*" if kind.startswith("memref") else _C_TYPES.get(kind, "float") for kind in kernel.parameters]
+
+
+def _glue(images: Mapping[str, bytes], kernels: Mapping[str, Kernel]) -> str:
+    """C++ that holds the images, and gives the machine one way to call every kernel."""
+    lines = [
+        "union Argument { long long integer; void* pointer; float real; };",
+        'extern "C" int fortlift_core_register_kernel(const char*, void (*)(const Argument*));',
+    ]
+    for number, kernel in enumerate(kernels.values()):
+        parameters = _parameters(kernel)
+        members = [{"void*": "pointer", "float": "real"}.get(kind, "integer") for kind in parameters]
+        arguments = ", ".join(f"a[{index}].{member}" for index, member in enumerate(members))
+        lines += [
+            f'extern "C" void kernel{number}({", ".join(parameters)}) __asm__("{kernel.name}");',
+            f"static void call{number}(const Argument* a) {{ kernel{number}({arguments}); }}",
+            f'static int registered{number} = fortlift_core_register_kernel("{kernel.name}", call{number});',
+        ]
+    for name, image in images.items():
+        literal = "\\x" + image.hex(" ").replace(" ", "\\x")
+        lines += [
+            f'extern "C" const unsigned char {name}_xclbin[] = "{literal}";',
+            f'extern "C" const unsigned {name}_xclbin_size = {len(image)};',
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _compile_kernels(
+    sources: Sequence[Path], include_dirs: Sequence[Path], scratch: Path, toolchain: Toolchain
+) -> list[Path]:
+    flags = [*_COMMON_FLAGS, *_KERNEL_FLAGS, *counting.compiler_flags()]
+    if toolchain.sanitize:  # The machine's own checks stand in for ASan here.
+        flags += ["-fsanitize=undefined", "-fno-sanitize-recover=undefined"]
+    flags += [f"-I{directory}" for directory in (INCLUDE_DIRECTORY, *include_dirs)]
+    objects = [scratch / f"kernels{number}.o" for number in range(len(sources))]
+    for source, target in zip(sources, objects, strict=True):
+        assembly = _run([toolchain.cxx, *flags, "-S", "-xc++", source.absolute(), "-o", "-"])
+        _run([toolchain.cxx, "-xassembler", "-c", "-", "-o", target], counting.instrument(assembly))
+    return objects
+
+
+def _merge(objects: Sequence[Path], output: Path, toolchain: Toolchain) -> None:
+    _run([toolchain.cxx, "-r", "-nostdlib", "-fno-use-linker-plugin", *objects, "-o", output])
+
+
+def _symbols(path: Path, which: str) -> set[str]:
+    return {line.split()[0] for line in _run(["nm", "-P", "-g", which, path.absolute()]).splitlines()}
+
+
+def _check_links(path: Path, defined: set[str], sources: Sequence[Path]) -> None:
+    missing = sorted(name for name in _symbols(path, "-u") - defined if not _PROVIDED.match(name))
+    if missing:
+        raise FortliftError(
+            f"{', '.join(map(str, sources))}: no kernel source defines {', '.join(missing)}; "
+            "a core has neither libm nor the rest of the C library"
+        )
+
+
+def _write(output: Path, build: Callable[[Path, Path], object]) -> None:
+    """Builds in a scratch directory, so that a failure leaves no half-written output."""
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        built = Path(scratch, "output.o")
+        build(Path(scratch), built)
+        shutil.move(built, output)
+
+
+def _run(command: Sequence[str | Path], text: str = "") -> str:
+    try:
+        done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="surrogateescape")
+    except OSError as error:
+        raise FortliftError(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise FortliftError(f"{command[0]} failed while building for the simulator:\n{done.stderr.rstrip()}")
+    return done.stdout

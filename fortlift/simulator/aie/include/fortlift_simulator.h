@@ -1,0 +1,19 @@
+// What the simulator can tell that XRT cannot.
+#pragma once
+
+#include <stdint.h>
+
+struct fortlift_simulator_usage {
+  int64_t cycles;           // modelled, without the cost of launching or of loading a design
+  int64_t bytes_in;         // read from main memory by the shims
+  int64_t bytes_out;        // written to it
+  int64_t vector_elements;  // arithmetic on array data
+  int64_t scalar_elements;
+  uint32_t cores;  // bit 4 * column + (row - 2) is set if that core worked
+};
+
+#ifdef __cplusplus
+extern "C"
+#endif
+// The totals since the last call.
+void fortlift_simulator_take_usage(struct fortlift_simulator_usage* usage);
