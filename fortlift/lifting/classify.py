@@ -1,0 +1,111 @@
+"""Decides which loops of a trace are parallel, and which must run in order inside a kernel."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.lifting import dependence
+from fortlift.lifting.execute import JUMP
+from fortlift.lifting.trace import Trace, TracedLoop
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Array, Axis, Cell, Footprint, Node, walk
+from fortlift.tensor.ops import Op
+
+
+@dataclass(frozen=True)
+class Verdict:
+    serial: frozenset[Axis]
+    live: frozenset[Node]
+    footprints: tuple[Footprint, ...]
+    doubted: tuple[tuple[Footprint, Footprint], ...]  # a write and another access that isl could not tell apart
+
+
+def classify(build: Builder, trace: Trace) -> Verdict:
+    live = _live_nodes(trace)
+    footprints = _footprints(trace, live)
+    serial: set[Axis] = set()
+    doubted: dict[tuple[Footprint, Footprint], None] = {}
+    for loop in trace.loops:
+        # A parallel loop is moved outside the serial ones around it, so those are not held equal.
+        same = [axis for axis in loop.outer if axis not in serial]
+        reason, doubts = _carried_scalar(loop, live), []
+        for write, other in () if reason else _pairs(footprints, loop.axis):
+            if conflict := dependence.across(build, write, other, same, loop.axis):
+                if reason := _describe(loop.axis, write, other, conflict):
+                    break
+                doubts.append((write, other))
+        if reason and (not loop.outer or loop.unordered):
+            raise KeepOnCpu(reason)
+        if reason:
+            serial.add(loop.axis)
+        else:
+            doubted.update(dict.fromkeys(doubts))
+    return Verdict(frozenset(serial), live, footprints, tuple(doubted))
+
+
+def _live_nodes(trace: Trace) -> frozenset[Node]:
+    carries = {node: carry for loop in trace.loops for carry in loop.carries for node in (carry.value, carry.final)}
+    stores = [store for span in trace.spans for store in span.stores]
+    pending = [node for store in stores for node in (store.value, store.guard, *store.access.atoms)]
+    pending += [node for loop in trace.loops for node in (loop.axis.start, loop.axis.stop, loop.axis.step)]
+    live: set[Node] = set()
+    while pending:
+        fresh = set(walk(pending, through_subscripts=True)) - live
+        live |= fresh
+        pending = []
+        for node in fresh:
+            if carry := carries.get(node):
+                pending += (carry.initial, carry.next)
+            elif isinstance(node.detail, Cell):
+                raise KeepOnCpu(f"it uses the value that {node.detail.name} has partway through a loop")
+    return frozenset(live)
+
+
+def _footprints(trace: Trace, live: frozenset[Node]) -> tuple[Footprint, ...]:
+    """Each distinct access once: a write at its first place in the text and a read at its last, the worst cases."""
+    distinct: dict[Footprint, Footprint] = {}
+    for touch in trace.touches:
+        key = replace(touch.footprint, order=0)
+        if touch.value in live or (touch.value is None and key not in distinct):
+            distinct[key] = touch.footprint
+    return tuple(distinct.values())
+
+
+def _pairs(footprints: tuple[Footprint, ...], axis: Axis) -> Iterator[tuple[Footprint, Footprint]]:
+    by_array: dict[Array, list[Footprint]] = defaultdict(list)
+    for footprint in footprints:
+        if axis in footprint.axes:
+            by_array[footprint.access.array].append(footprint)
+    for group in by_array.values():
+        writes = [each for each in group if each.writes]
+        yield from itertools.product(writes, (each for each in group if not each.writes))
+        yield from itertools.combinations_with_replacement(writes, 2)
+
+
+def _carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
+    for carry in loop.carries:
+        if carry.value in live or carry.final in live:
+            assert isinstance(carry.value.detail, Cell)
+            name = carry.value.detail.name
+            if name.startswith(JUMP):
+                return "an iteration can end the whole loop, so each depends on those before it"
+            reduces = carry.next.op in (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
+            remedy = "name it in a reduction clause" if reduces else "set it in every iteration, or make it private"
+            return f"{name} carries a value from one iteration of {loop.axis.name} to the next; {remedy}"
+    return None
+
+
+def _describe(axis: Axis, write: Footprint, other: Footprint, conflict: dependence.Conflict) -> str | None:
+    """Why the loop is not parallel; None if a run-time guard may yet show that it is."""
+    name = write.access.array.name
+    remedy = "combine the values with a reduction clause" if other.writes else "write to a second array"
+    if conflict.witness is None:
+        stays = axis not in write.access.axes | write.guard.axes
+        return f"every iteration of {axis.name} writes the same elements of {name}; {remedy}" if stays else None
+    writer, visitor = (f"{axis.name}={instance.indices[axis]}" for instance in conflict.witness)
+    element = f"{name}({', '.join(map(str, conflict.witness[0].subscripts))})"
+    if other.writes:
+        return f"iterations {visitor} and {writer} both write {element}; {remedy}"
+    return f"iteration {visitor} reads {element}, which iteration {writer} writes; {remedy}"

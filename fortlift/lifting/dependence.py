@@ -1,0 +1,212 @@
+"""Asks isl whether two accesses can meet. No other module knows isl, and no user's name reaches it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import islpy as isl
+
+from fortlift.tensor.builder import Builder, constant_of
+from fortlift.tensor.graph import Axis, Footprint, Index, Node, walk
+from fortlift.tensor.ops import Op
+
+# A conflict that every run with this many iterations has is a fact about the loop, not about one call of it.
+MANY_ITERATIONS = 10**6
+# Each select, min or max can double isl's work, so a larger expression counts as not affine.
+LARGEST_EXPRESSION = 80
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One side of a conflict: the values of the DO variables, and the subscripts."""
+
+    indices: dict[Axis, int]
+    subscripts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """With no witness, it depends on values that only a run knows."""
+
+    witness: tuple[Instance, Instance] | None
+
+
+def across(build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis], axis: Axis) -> Conflict | None:
+    """Whether they meet in different iterations of `axis`, and one iteration of each of `same`. None proves not."""
+    pair = _Pair(build, (first, second), same)
+    meetings = pair.meetings & pair.iota(0, axis).ne_set(pair.iota(1, axis))
+    if meetings.is_empty():
+        return None
+    return Conflict(pair.witness(meetings) if pair.exact and pair.is_inevitable(meetings) else None)
+
+
+def may_follow(
+    build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis], serial: Sequence[Axis]
+) -> bool:
+    """Whether `second` may meet `first` in a later iteration of the serial axes."""
+    pair = _Pair(build, (first, second), same)
+    meetings = pair.meetings
+    for axis in serial:
+        if not (meetings & pair.iota(0, axis).lt_set(pair.iota(1, axis))).is_empty():
+            return True
+        meetings &= pair.iota(0, axis).eq_set(pair.iota(1, axis))
+    return False
+
+
+class _Pair:
+    """Two accesses in one space, with a dimension for each iota of each. What is not affine is left out."""
+
+    def __init__(self, build: Builder, sides: tuple[Footprint, Footprint], same: Sequence[Axis]) -> None:
+        self._build = build
+        self._sides = sides
+        self._same = frozenset(same)
+        self._dimensions = [(side, axis) for side in (0, 1) for axis in sides[side].axes]
+        self._tuple = f"[{', '.join(f'd{number}' for number in range(len(self._dimensions)))}]"
+        self._everything = isl.Set(f"{{ {self._tuple} }}")
+        self._parameters: dict[tuple[Node, ...], isl.PwAff] = {}
+        self.exact = True
+        self._domain = self._iterations(0) & self._iterations(1)
+        self.meetings = self._domain
+        for axis in same:
+            self.meetings &= self.iota(0, axis).eq_set(self.iota(1, axis))
+        for one, other in zip(sides[0].access.subscripts, sides[1].access.subscripts, strict=True):
+            left, right = self._index(one, 0), self._index(other, 1)
+            if left is None or right is None:
+                self.exact = False
+            else:
+                self.meetings &= left.eq_set(right)
+
+    def iota(self, side: int, axis: Axis) -> isl.PwAff:
+        return self._expression(f"d{self._dimensions.index((side, axis))}")
+
+    def is_inevitable(self, meetings: isl.Set) -> bool:
+        large = self._domain
+        for side, axis in self._dimensions:
+            larger = large & self.iota(side, axis).ge_set(self._expression(MANY_ITERATIONS))
+            large = large if larger.is_empty() else larger
+        return bool(large.params().is_subset(meetings.params()))
+
+    def witness(self, meetings: isl.Set) -> tuple[Instance, Instance] | None:
+        """The earliest meeting, for bounds that look ordinary."""
+        one = self._expression(1)
+        for parameter in self._parameters.values():
+            meetings = meetings if (narrower := meetings & parameter.ge_set(one)).is_empty() else narrower
+        for side, axis in reversed(self._dimensions):
+            meetings &= self.iota(side, axis).eq_set(self._expression(self._least(self.iota(side, axis), meetings)))
+        instances = []
+        for side, footprint in enumerate(self._sides):
+            forms = [self._value(self._build.index_value(axis), side) for axis in footprint.axes]
+            forms += [self._index(subscript, side) for subscript in footprint.access.subscripts]
+            numbers = []
+            for form in forms:
+                if form is None:
+                    return None
+                numbers.append(self._least(form, meetings))
+                meetings &= form.eq_set(self._expression(numbers[-1]))
+            count = len(footprint.axes)
+            instances.append(Instance(dict(zip(footprint.axes, numbers, strict=False)), tuple(numbers[count:])))
+        return instances[0], instances[1]
+
+    @staticmethod
+    def _least(form: isl.PwAff, where: isl.Set) -> int:
+        values = isl.Map.from_pw_aff(form).intersect_domain(where).range()
+        values = values.project_out(isl.dim_type.param, 0, values.dim(isl.dim_type.param))
+        point = (values.lexmin() if values.dim_has_lower_bound(isl.dim_type.set, 0) else values).sample_point()
+        return int(point.get_coordinate_val(isl.dim_type.set, 0).to_python())
+
+    def _expression(self, text: str | int, parameter: str = "") -> isl.PwAff:
+        return isl.PwAff(f"[{parameter}] -> {{ {self._tuple} -> [({text})] }}")
+
+    def _iterations(self, side: int) -> isl.Set:
+        footprint = self._sides[side]
+        points = self._condition(footprint.guard, side, holds=True)
+        for axis in footprint.axes:
+            points &= self.iota(side, axis).ge_set(self._expression(0))
+            step = constant_of(axis.step)
+            value, stop = self._value(self._build.index_value(axis), side), self._value(axis.stop, side)
+            if not step or value is None or stop is None:
+                self.exact = False
+            else:
+                points &= value.le_set(stop) if step > 0 else value.ge_set(stop)
+        return points
+
+    def _condition(self, node: Node, side: int, holds: bool) -> isl.Set:
+        """At least the points where the node is `holds`."""
+        exact = self._truth(node, side)
+        if exact is not None:
+            return exact if holds else exact.complement()
+        if node.op is Op.NOT:
+            return self._condition(node.args[0], side, not holds)
+        if node.op in (Op.AND, Op.OR) and len(walk([node])) <= LARGEST_EXPRESSION:
+            first, second = (self._condition(arg, side, holds) for arg in node.args)
+            return first & second if (node.op is Op.AND) == holds else first | second
+        self.exact = False
+        return self._everything
+
+    def _truth(self, node: Node, side: int) -> isl.Set | None:
+        """Exactly the points where a condition holds."""
+        if node.op is Op.SPLAT:
+            return self._everything if node.detail else self._everything.complement()
+        if len(walk([node])) <= LARGEST_EXPRESSION:
+            if node.op in (Op.AND, Op.OR, Op.NOT):
+                parts = [part for arg in node.args if (part := self._truth(arg, side)) is not None]
+                if len(parts) == len(node.args):
+                    return {Op.AND: isl.Set.intersect, Op.OR: isl.Set.union, Op.NOT: isl.Set.complement}[node.op](
+                        *parts
+                    )
+            elif node.op in (Op.LT, Op.LE, Op.EQ) and node.args[0].type.is_integer:
+                left, right = (self._value(arg, side) for arg in node.args)
+                if left is not None and right is not None:
+                    return {Op.LT: left.lt_set, Op.LE: left.le_set, Op.EQ: left.eq_set}[node.op](right)
+        flag = self._unknown((node,))
+        return None if flag is None else flag.ge_set(self._expression(1))
+
+    def _index(self, index: Index, side: int) -> isl.PwAff | None:
+        total = self._expression(index.constant)
+        for factors, coefficient in index.terms:
+            term = self._value(factors[0], side) if len(factors) == 1 else self._unknown(factors)
+            if term is None:
+                return None
+            total = total.add(term.mul(self._expression(coefficient)))
+        return total
+
+    def _value(self, node: Node, side: int) -> isl.PwAff | None:
+        if node.op is Op.SPLAT:
+            return self._expression(str(node.detail))
+        if node.op is Op.IOTA:
+            return self.iota(side, node.axis)
+        small = node.args and len(walk([node])) <= LARGEST_EXPRESSION
+        form = self._operation(node, side) if small else None
+        return self._unknown((node,)) if form is None else form
+
+    def _operation(self, node: Node, side: int) -> isl.PwAff | None:
+        forms = [form for arg in node.args if arg.type.is_integer and (form := self._value(arg, side)) is not None]
+        constants = [constant_of(arg) for arg in node.args]
+        match node.op, forms:
+            case Op.ADD | Op.SUB | Op.MIN | Op.MAX, [x, y]:
+                return {Op.ADD: x.add, Op.SUB: x.sub, Op.MIN: x.min, Op.MAX: x.max}[node.op](y)
+            case Op.MUL, [x, y] if constants != [None, None]:
+                return x.mul(y)
+            case Op.DIV | Op.REM, [x, y] if (constants[1] or 0) > 0:
+                return x.tdiv_q(y) if node.op is Op.DIV else x.tdiv_r(y)
+            case Op.NEG, [x]:
+                return x.neg()
+            case Op.CONVERT, [x] if node.type.words > node.args[0].type.words:
+                return x
+            case Op.SELECT, [yes, no] if (where := self._truth(node.args[0], side)) is not None:
+                return yes.intersect_domain(where).union_add(no.subtract_domain(where))
+        return None
+
+    def _unknown(self, factors: tuple[Node, ...]) -> isl.PwAff | None:
+        """A parameter, for a product that has one value on both sides."""
+        varies = reduce(frozenset.union, (node.axes for node in factors))
+        changes = any(
+            node.op in (Op.CARRY, Op.FINAL) or getattr(node.detail, "epoch", 0)
+            for node in walk(factors, through_subscripts=True)
+        )
+        if changes or not varies <= self._same:
+            return None
+        if factors not in self._parameters:
+            name = f"p{len(self._parameters)}"
+            self._parameters[factors] = self._expression(name, parameter=name)
+        return self._parameters[factors]

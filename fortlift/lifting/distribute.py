@@ -1,0 +1,133 @@
+"""Cuts a trace into graphs, one iteration space each.
+
+Parallel loops may be split at any statement, and moved outside serial ones. A serial loop stays whole. A value that
+crosses a cut is worked out again, or, if memory may have changed meanwhile, goes through a temporary.
+"""
+
+import itertools
+from dataclasses import dataclass, field, replace
+
+from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.lifting.classify import Verdict
+from fortlift.lifting.trace import Span, Trace, TracedLoop
+from fortlift.tensor import index
+from fortlift.tensor.addressing import all_roots
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Node, Store, walk
+from fortlift.tensor.ops import READS, Op
+from fortlift.tensor.rewrite import rewrite
+
+
+@dataclass
+class _Part:
+    """The spans of one graph: a single one, or all those of a serial loop."""
+
+    spans: list[Span]
+    serial_loop: TracedLoop | None
+    spills: list[Store] = field(default_factory=list)
+
+
+def spill(build: Builder, node: Node, axes: tuple[Axis, ...], name: str, position: Position) -> Store:
+    """A store of a value to a new temporary."""
+    shape = axes[::-1]
+    subscripts = tuple(index.of(build.iota(axis)) for axis in shape)
+    return Store(Access(Array(name, node.type, len(shape), shape=shape), subscripts), node, build.true, axes, position)
+
+
+def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Position) -> list[Graph]:
+    loops = {loop.axis: loop for loop in trace.loops}
+
+    def outermost_serial(span: Span) -> TracedLoop | int:
+        return next((loops[axis] for axis in span.loops if axis in verdict.serial), span.epoch)
+
+    parts = [
+        _Part(list(spans), key if isinstance(key, TracedLoop) else None)
+        for key, spans in itertools.groupby(trace.spans, outermost_serial)
+    ]
+    by_epoch = {span.epoch: part for part in parts for span in part.spans}
+    by_final = {carry.final: part for part in parts if part.serial_loop for carry in part.serial_loop.carries}
+    spilled: dict[Node, Node] = {}
+    graphs = []
+    for part in reversed(parts):  # a part's spills are known once the later ones are made
+        graph = _serial_graph(build, part, trace, verdict) if part.serial_loop else _parallel_graph(part)
+        replacements = {}
+        for node in walk(all_roots(graph), through_subscripts=True):
+            owner = by_epoch.get(node.access.epoch) if node.op in READS else by_final.get(node)
+            if owner and owner is not part:
+                if node not in spilled:
+                    name = node.detail.name if isinstance(node.detail, Cell) else node.access.array.name
+                    axes = owner.serial_loop.outer if owner.serial_loop else owner.spans[0].loops
+                    owner.spills.append(spill(build, node, axes, name, position))
+                    spilled[node] = build.read(owner.spills[-1].access)
+                replacements[node] = spilled[node]
+        if graph.stores:
+            graphs.append(_without_epochs(build, rewrite(build, graph, replacements)))
+    return graphs[::-1]
+
+
+def _without_epochs(build: Builder, graph: Graph) -> Graph:
+    while marked := [
+        node for node in walk(all_roots(graph), through_subscripts=True) if node.op in READS and node.access.epoch
+    ]:
+        graph = rewrite(build, graph, {node: build.read(replace(node.access, epoch=0)) for node in marked})
+    return graph
+
+
+def _parallel_graph(part: _Part) -> Graph:
+    (span,) = part.spans
+    return Graph(span.loops, (), (), (*span.stores, *part.spills))
+
+
+def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -> Graph:
+    assert part.serial_loop
+    top = part.serial_loop
+    too_tangled = KeepOnCpu(
+        f"the loop at line {top.position.line} must run in order, and holds more than one plain nest of work; "
+        "split it, or move it outside the target region"
+    )
+    inner = [loop for loop in trace.loops if top.axis in (*loop.outer, loop.axis) and _live(loop, verdict)]
+    working = [span for span in part.spans if span.stores]
+    paths = [span.loops for span in working] + [(*loop.outer, loop.axis) for loop in inner]
+    deepest = max(paths, key=len, default=(*top.outer, top.axis))
+    if len(working) > 1 or any(path != deepest[: len(path)] for path in paths):
+        raise too_tangled
+    parallel = tuple(axis for axis in deepest if axis not in verdict.serial)
+    serial = tuple(axis for axis in deepest if axis in verdict.serial)
+    if any(span.loops != deepest for span in working) or (part.spills and parallel != top.outer):
+        raise too_tangled
+
+    chain = [loop for axis in serial for loop in trace.loops if loop.axis is axis]
+    carries = _flatten_carries(build, chain, verdict)
+    if carries is None:
+        raise too_tangled
+    stores = [replace(store, axes=parallel + serial) for span in working for store in span.stores]
+    graph = Graph(parallel, serial, carries, (*stores, *part.spills))
+    own = {node for carry in carries for node in (carry.value, carry.final)}
+    inner_cells = {node for loop in inner for carry in loop.carries for node in (carry.value, carry.final)}
+    late = {span.epoch for span in part.spans if working and span.epoch > working[0].epoch}
+    for node in walk(all_roots(graph), through_subscripts=True):
+        if node in inner_cells - own or (node.op in READS and node.access.epoch in late):
+            raise too_tangled
+    return graph
+
+
+def _live(loop: TracedLoop, verdict: Verdict) -> list[Carry]:
+    return [carry for carry in loop.carries if carry.value in verdict.live or carry.final in verdict.live]
+
+
+def _flatten_carries(build: Builder, chain: list[TracedLoop], verdict: Verdict) -> tuple[Carry, ...] | None:
+    """One carry for each value that passes straight through all the nested serial loops; None if one does not."""
+    carries = _live(chain[0], verdict)
+    for loop in chain[1:]:
+        by_final = {carry.final: carry for carry in _live(loop, verdict)}
+        if len(by_final) != len(carries):
+            return None
+        for number, outer in enumerate(carries):
+            inner = by_final.get(outer.next)
+            if inner is None or inner.initial is not outer.value:
+                return None
+            carries[number] = Carry(inner.value, outer.initial, inner.next, outer.final)
+    in_range = build.true
+    for loop in chain:
+        in_range = build.apply(Op.AND, in_range, build.in_range(loop.axis))
+    return tuple(replace(carry, next=build.select(in_range, carry.next, carry.value)) for carry in carries)

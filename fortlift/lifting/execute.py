@@ -1,0 +1,230 @@
+"""Runs a nest's statements once, on symbols. Both arms of an IF run, and a select joins them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.nest import Assign, Block, If, Leave, Loop, Nest, Ref, Stmt, Type, Variable
+from fortlift.lifting import survey
+from fortlift.lifting.memory import Place
+from fortlift.lifting.trace import Trace, TracedLoop
+from fortlift.lifting.values import Scalar, Values
+from fortlift.lifting.variables import Variables
+from fortlift.tensor.builder import Builder, constant_of
+from fortlift.tensor.graph import Access, Axis, Carry, Cell, Node, Store
+from fortlift.tensor.ops import Op
+
+# An inner loop with constant bounds is unrolled while its body is copied at most so often. The allowance is greater
+# where that makes the subscripts of a small private array constant.
+MOST_COPIES = 9
+MOST_COPIES_FOR_PRIVATE_ARRAYS = 256
+MOST_NODES = 50_000
+
+JUMP = "a jump"
+
+
+def execute(build: Builder, nest: Nest, real8: str) -> Trace:
+    return _Run(build, nest, Variables(real8)).trace()
+
+
+def _left(label: str) -> Scalar:
+    return Scalar(f"{JUMP} {label}", Type.BOOL)
+
+
+class _Run:
+    def __init__(self, build: Builder, nest: Nest, variables: Variables) -> None:
+        self._build = build
+        self._nest = nest
+        self._variables = variables
+        self._values = Values(build, nest, variables)
+        self._memory = self._values.memory
+        self._loops: list[TracedLoop] = []
+        self._copies = 1
+        self._unsaved: dict[Variable, None] = {}  # live after the nest, and assigned in the open span
+
+    def trace(self) -> Trace:
+        outside = Place((), self._build.true, self._build.true)
+        self._statements(self._nest.body, outside)
+        self._end_span(outside, ())
+        results = {*self._values.reductions.combiners, *map(self._variables.array, self._nest.live_out)}
+        loops = sorted(self._loops, key=lambda loop: len(loop.outer))
+        return Trace(tuple(self._memory.spans), tuple(loops), tuple(self._memory.touches), frozenset(results))
+
+    def _statements(self, body: Sequence[Stmt], place: Place) -> None:
+        for number, statement in enumerate(body, 1):
+            self._statement(statement, place)
+            if len(self._build) > MOST_NODES:
+                raise KeepOnCpu(f"its body has more than {MOST_NODES} operations; split it into several loops")
+            if labels := survey.escapes([statement]):
+                return self._unless_left(labels, body[number:], place)
+
+    def _statement(self, statement: Stmt, place: Place) -> None:
+        values = self._values
+        match statement:
+            case Assign(target, value, position):
+                values.assign(target, values.evaluate(value, place), place, position)
+                self._note_assignment(target.variable)
+            case If():
+                self._if(statement, place)
+            case Loop():
+                self._loop(statement, place)
+            case Block(label, body):
+                values.scalars[_left(label)] = self._build.false
+                self._statements(body, place)
+            case Leave(label):
+                values.scalars[_left(label)] = self._build.true
+
+    def _note_assignment(self, variable: Variable) -> None:
+        if variable in self._nest.live_out and not self._values.is_reduction(variable):
+            self._unsaved[variable] = None
+
+    def _if(self, statement: If, place: Place) -> None:
+        values = self._values
+        condition = values.evaluate(statement.condition, place)
+        match statement:
+            case If(_, (Assign(Ref(variable, ()), value, position),), ()) if values.is_reduction(variable):
+                access = values.access(variable, [], place)
+                candidate = values.evaluate(value, replace(place, lazy=True))
+                if extremum := values.reductions.extremum(access, condition, candidate):
+                    return values.reductions.assign(access, extremum, place, position)
+        self._branch(condition, statement.then, statement.otherwise, place)
+
+    def _unless_left(self, labels: list[str], body: Sequence[Stmt], place: Place) -> None:
+        left = self._build.false
+        for label in labels:
+            left = self._build.apply(Op.OR, left, self._values.scalars[_left(label)] or self._build.false)
+        self._branch(left, (), body, place)
+
+    def _branch(self, condition: Node, then: Sequence[Stmt], otherwise: Sequence[Stmt], place: Place) -> None:
+        build, values = self._build, self._values
+        if (known := constant_of(condition)) is not None:
+            return self._statements(then if known else otherwise, place)
+        before, after = values.scalars, []
+        for holds, body in ((condition, then), (build.negation(condition), otherwise)):
+            values.scalars = dict(before)
+            self._statements(body, replace(place, mask=build.both(place.mask, holds)))
+            after.append(values.scalars)
+        values.scalars = before
+        joined = {}
+        for scalar in {**after[0], **after[1]}:
+            yes, no = (arm[scalar] if scalar in arm else self._earlier(scalar, place) for arm in after)
+            joined[scalar] = build.select(condition, yes, no) if yes and no else yes or no
+        values.scalars = joined
+
+    def _earlier(self, scalar: Scalar, place: Place) -> Node | None:
+        """The value so far, which the statements to come may or may not use."""
+        return self._values.current(scalar, replace(place, lazy=True))
+
+    def _loop(self, loop: Loop, place: Place) -> None:
+        build, values = self._build, self._values
+        start, stop, step = (values.evaluate(each, place) for each in (loop.start, loop.stop, loop.step))
+        axis = Axis(loop.index.name, start, stop, step)
+        trips = build.trip_count(axis)
+        shared = {scalar: values.scalars.get(scalar) for each in loop.private for scalar in values.scalars_of(each)}
+        unset = [scalar for scalar in shared if scalar not in values.scalars]
+        if isinstance(count := constant_of(trips), int) and self._unrolls(loop, count, place):
+            self._unroll(loop, axis, count, place)
+        else:
+            self._roll(loop, self._reached(axis, loop, place), place)
+        for variable in loop.private:
+            values.end_private(variable)
+        values.scalars.update(shared)
+        for scalar in unset:
+            del values.scalars[scalar]
+        # After an EXIT the index tells where the loop stopped, which is not tracked.
+        past = build.apply(Op.ADD, start, build.apply(Op.MUL, build.convert(trips, start.type), step))
+        stopped = build.carried(Op.CARRY, Cell(loop.index.name), start.type, ())
+        self._set_index(loop, stopped if survey.escapes(loop.body) else past)
+        self._note_assignment(loop.index)
+
+    def _set_index(self, loop: Loop, value: Node) -> None:
+        self._values.scalars.update(dict.fromkeys(self._values.scalars_of(loop.index), value))
+
+    def _unrolls(self, loop: Loop, count: int, place: Place) -> bool:
+        if not place.loops and loop.index.home:
+            return False
+        # Unrolled, an array statement would read what it has just written.
+        if loop.unordered and self._reads_what_it_writes(loop):
+            return False
+        arrays = {ref.variable for ref in survey.references(loop.body) if ref.subscripts}
+        helps = any(self._values.scalars_of(variable) for variable in arrays)
+        return count * self._copies <= (MOST_COPIES_FOR_PRIVATE_ARRAYS if helps else MOST_COPIES * bool(place.loops))
+
+    @staticmethod
+    def _reads_what_it_writes(loop: Loop) -> bool:
+        targets = {each.target for each in survey.statements(loop.body) if isinstance(each, Assign)}
+        written = {target.variable for target in targets if target.subscripts}
+        return any(ref.variable in written and ref not in targets for ref in survey.references(loop.body))
+
+    def _unroll(self, loop: Loop, axis: Axis, count: int, place: Place) -> None:
+        build, copies = self._build, self._copies
+        self._copies *= count
+        for number in range(count):
+            steps = build.apply(Op.MUL, build.splat(number, axis.step.type), axis.step)
+            self._iteration(loop, build.apply(Op.ADD, axis.start, steps), place)
+        self._copies = copies
+
+    def _iteration(self, loop: Loop, index_value: Node, place: Place) -> None:
+        for variable in loop.private:
+            self._values.make_private(variable, place.loops)
+        self._set_index(loop, index_value)
+        self._unless_left(survey.escapes(loop.body), loop.body, place)
+
+    def _reached(self, axis: Axis, loop: Loop, place: Place) -> Axis:
+        """The axis, with no iterations where the loop is not reached: its bounds may be nonsense there."""
+        build = self._build
+        if not all(map(self._memory.is_addressable, (axis.start, axis.stop, axis.step))):
+            raise KeepOnCpu(
+                f"the bounds of the loop at line {loop.position.line} come from real numbers or from values that the "
+                "nest itself stores; work them out beforehand, into integers"
+            )
+        reached = build.both(place.in_range if axis.varies_along else build.true, self._memory.known_part(place.mask))
+        if not axis.varies_along and reached.axes:
+            return axis
+        return replace(axis, stop=build.select(reached, axis.stop, build.apply(Op.SUB, axis.start, axis.step)))
+
+    def _roll(self, loop: Loop, axis: Axis, place: Place) -> None:
+        build, values = self._build, self._values
+        inside = replace(place, loops=(*place.loops, axis), in_range=build.both(place.in_range, build.in_range(axis)))
+        assigned = (each for each in survey.assigned(loop.body) if each not in loop.private)
+        changed = [scalar for variable in assigned for scalar in values.scalars_of(variable)]
+        changed += map(_left, survey.escapes(loop.body))
+        initial = {scalar: self._earlier(scalar, place) for scalar in changed}
+        self._end_span(place, inside.loops)
+        cells = {scalar: Cell("_".join(map(str, (scalar.name, *scalar.subscripts)))) for scalar in changed}
+        carried = {scalar: build.carried(Op.CARRY, cells[scalar], scalar.type, inside.loops) for scalar in changed}
+        values.scalars.update(carried)
+
+        self._iteration(loop, build.index_value(axis), inside)
+
+        self._end_span(inside, place.loops)
+        carries = []
+        for scalar, value in carried.items():
+            final = build.carried(Op.FINAL, cells[scalar], scalar.type, place.loops)
+            start = initial[scalar] or build.splat(0, scalar.type)
+            carries.append(Carry(value, start, values.scalars.get(scalar) or value, final))
+            values.scalars[scalar] = final
+        self._loops.append(TracedLoop(axis, place.loops, tuple(carries), loop.unordered, loop.position))
+
+    def _end_span(self, place: Place, next_loops: tuple[Axis, ...]) -> None:
+        for variable in self._unsaved:
+            self._save_last_value(variable, place)
+        self._unsaved.clear()
+        self._values.reductions.forget()
+        self._memory.begin_span(next_loops)
+
+    def _save_last_value(self, variable: Variable, place: Place) -> None:
+        build = self._build
+        if place.mask is not build.true or place.in_range is not build.true:
+            raise KeepOnCpu(
+                f"the value of {variable.name} may be used after the loop, and no one iteration is sure to set it "
+                "last; if it is not needed, make it private"
+            )
+        last = build.true
+        for axis in place.loops:
+            number = build.apply(Op.ADD, build.convert(build.iota(axis), Type.I64), build.splat(1, Type.I64))
+            last = build.both(last, build.apply(Op.EQ, number, build.trip_count(axis)))
+        for scalar in self._values.scalars_of(variable):
+            if value := self._values.scalars.get(scalar):
+                access = Access(self._variables.array(variable))
+                self._memory.add_result(Store(access, value, last, place.loops, self._nest.position))

@@ -1,0 +1,119 @@
+"""Turns what a serial loop passes to itself through memory into carried values.
+
+A graph reads before it writes, so `c(i, j) = c(i, j) + ...` over k, or `x(i, k) = x(i, k - 1) * ...`, must keep the
+value on the core.
+"""
+
+from dataclasses import replace
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.nest import Type
+from fortlift.lifting import dependence
+from fortlift.lifting.conditions import weaken
+from fortlift.tensor import index
+from fortlift.tensor.addressing import all_reads
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Access, Array, Carry, Cell, Footprint, Graph, Node, Store
+from fortlift.tensor.ops import Op
+from fortlift.tensor.rewrite import rewrite
+
+FURTHEST_BACK = 4  # iterations
+
+
+def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -> Graph:
+    if not graph.serial:
+        return graph
+    repeated = [store for store in graph.stores if store.axes == graph.axes and store.access.array not in results]
+    reads = all_reads(graph)
+    carries, stores = list(graph.carries), list(graph.stores)
+    replacements: dict[Node, Node] = {}
+    for store in repeated:
+        array = store.access.array
+        others = [other for other in repeated if other.access.array is array and other is not store]
+        readers = [read for read in reads if read.access.array is array and _follows(build, graph, store, read.access)]
+        stays = not store.access.axes & set(graph.serial)
+        rewritten = [
+            other for other in (*others, *[store] * (not stays)) if _follows(build, graph, store, other.access)
+        ]
+        if rewritten or any(read in replacements for read in readers):
+            raise _untracked(graph, store)
+        if stays:
+            if any(read.access != store.access for read in readers):
+                raise _untracked(graph, store)
+            carry = _carry(build, graph, store.access, store.value, store.guard)
+            stores[stores.index(store)] = _store_once(build, graph, store, carry, alone=not others)
+            carries.append(carry)
+            replacements[build.read(store.access)] = carry.value
+        elif readers:
+            history = _history(build, graph, store, readers)
+            carries += history
+            replacements |= {read: history[_distance(build, graph, store, read) - 1].value for read in readers}
+    # Initial values are the reads that the carries replace, so they must be left as they are.
+    bare = tuple(replace(carry, initial=build.true) for carry in carries)
+    graph = rewrite(build, replace(graph, carries=bare, stores=tuple(stores)), replacements)
+    return replace(
+        graph, carries=tuple(replace(new, initial=old.initial) for new, old in zip(graph.carries, carries, strict=True))
+    )
+
+
+def _follows(build: Builder, graph: Graph, store: Store, access: Access) -> bool:
+    # The graph writes some of these arrays, so a subscript that reads one is not a constant.
+    def footprint(access: Access, guard: Node) -> Footprint:
+        marks = {read: build.read(replace(read.access, epoch=1)) for read in all_reads(graph) if _writes(graph, read)}
+        marked = build.rewrite_access(access, build.substitute(access.atoms, marks))
+        return Footprint(marked, guard, graph.axes, writes=True, certain=False, order=-1)
+
+    first, second = footprint(store.access, store.guard), footprint(access, build.true)
+    return dependence.may_follow(build, first, second, graph.parallel, graph.serial)
+
+
+def _writes(graph: Graph, read: Node) -> bool:
+    return any(store.access.array is read.access.array for store in graph.stores)
+
+
+def _untracked(graph: Graph, store: Store) -> KeepOnCpu:
+    return KeepOnCpu(
+        f"the inner loop over {graph.serial[-1].name} may come back to an element of {store.access.array.name} that "
+        f"line {store.position.line} wrote, and not at a fixed distance of at most {FURTHEST_BACK} iterations"
+    )
+
+
+def _carry(build: Builder, graph: Graph, first: Access, next: Node, guard: Node) -> Carry:
+    cell, type = Cell(first.array.name), first.array.type
+    value, final = build.carried(Op.CARRY, cell, type, graph.axes), build.carried(Op.FINAL, cell, type, graph.parallel)
+    return Carry(value, build.read(first), build.select(guard, next, value), final)
+
+
+def _store_once(build: Builder, graph: Graph, store: Store, carry: Carry, alone: bool) -> Store:
+    """The store, after the loop. Where no iteration made it, it writes back the element's old value."""
+    guard = weaken(build, store.guard, lambda atom: not atom.axes & set(graph.serial))
+    strides = [stride for each in store.access.subscripts if (form := index.split(each)) for stride in form[1].values()]
+    is_own_element = index.is_slice(store.access) and store.access.axes == set(graph.parallel)
+    if guard is not store.guard and not (alone and is_own_element and not any(stride.terms for stride in strides)):
+        raise _untracked(graph, store)
+    return replace(store, value=carry.final, guard=guard, axes=graph.parallel)
+
+
+def _at(build: Builder, graph: Graph, access: Access, iteration: Node) -> Access:
+    return build.rewrite_access(access, build.substitute(access.atoms, {build.iota(graph.serial[0]): iteration}))
+
+
+def _distance(build: Builder, graph: Graph, store: Store, read: Node) -> int:
+    """How many iterations earlier the store wrote what is read."""
+    if len(graph.serial) == 1 and index.is_linear(store.access):
+        for distance in range(1, FURTHEST_BACK + 1):
+            earlier = build.apply(Op.SUB, build.iota(graph.serial[0]), build.splat(distance, Type.I32))
+            if _at(build, graph, store.access, earlier) == read.access:
+                return distance
+    raise _untracked(graph, store)
+
+
+def _history(build: Builder, graph: Graph, store: Store, readers: list[Node]) -> list[Carry]:
+    """The stored values of the last few iterations, newest first."""
+    newer = build.select(store.guard, store.value, build.read(store.access))
+    history = []
+    for distance in range(1, max(_distance(build, graph, store, read) for read in readers) + 1):
+        before_loop = _at(build, graph, store.access, build.splat(-distance, Type.I32))
+        history.append(_carry(build, graph, before_loop, newer, build.true))
+        newer = history[-1].value
+    return history

@@ -1,0 +1,95 @@
+"""Finds what a statement adds to a reduction, so that no iteration needs the running value."""
+
+from dataclasses import replace
+
+from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.frontend.nest import Type
+from fortlift.lifting.memory import Memory, Place
+from fortlift.tensor import index
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Cell, Node, Store, walk
+from fortlift.tensor.ops import BY_LABEL, Op, identity
+
+
+class Reductions:
+    def __init__(self, build: Builder, memory: Memory, operators: dict[Array, str]) -> None:
+        self._build = build
+        self._memory = memory
+        # .eqv. is the exclusive or of the negated terms.
+        self.combiners = {array: Op.XOR if op == "eq" else BY_LABEL[op] for array, op in operators.items()}
+        self._running: dict[Access, Node] = {}
+
+    def running_value(self, access: Access) -> Node:
+        """A placeholder. If one is left in the graphs, the loop used the variable for more than reducing."""
+        if access not in self._running:
+            cell = Cell(access.array.name)
+            self._running[access] = self._build.carried(Op.CARRY, cell, access.array.type, ())
+        return self._running[access]
+
+    def forget(self) -> None:
+        """From here on, a copy of a running value is stale."""
+        self._running.clear()
+
+    def extremum(self, access: Access, condition: Node, value: Node) -> Node | None:
+        """`if (x > top) top = x` as `max(top, x)`, and likewise for min."""
+        running, combiner = self.running_value(access), self.combiners[access.array]
+        ordered = {Op.MAX: (running, value), Op.MIN: (value, running)}.get(combiner)
+        if condition.op in (Op.LT, Op.LE) and condition.args == ordered:
+            return self._build.apply(combiner, running, value)
+        return None
+
+    def assign(self, access: Access, value: Node, place: Place, position: Position) -> None:
+        build, array = self._build, access.array
+        combiner = self.combiners[array]
+        nothing = build.splat(identity(combiner, array.type), array.type)
+        term = self._term(value, self.running_value(access), combiner, nothing)
+        if term is None:
+            raise KeepOnCpu(f"line {position.line} does not update {array.name} with the operator of its reduction")
+        self._running = {other: node for other, node in self._running.items() if other.array is not array}
+        term = build.select(build.both(place.in_range, place.mask), term, nothing)
+        store = Store(access, term, build.true, place.loops, position, combiner)
+        spans_every_loop = access.axes and access.axes >= set(place.loops)
+        if spans_every_loop or not all(map(self._memory.is_addressable, access.atoms)):
+            store = self._over_bins(store, nothing)
+            self._memory.begin_span(store.axes)
+            self._memory.add_result(store)
+            self._memory.begin_span(place.loops)
+        else:
+            self._memory.add_result(store)
+
+    def _term(self, value: Node, running: Node, combiner: Op, nothing: Node) -> Node | None:
+        """The t for which value is `running combiner t`."""
+        build = self._build
+        if value is running:
+            return nothing
+        if value is {Op.AND: build.false, Op.OR: build.true}.get(combiner):
+            return value
+        holds = [running in walk([arg], through_subscripts=True) for arg in value.args]
+        if value.op is Op.SELECT and not holds[0]:
+            yes, no = (self._term(arm, running, combiner, nothing) for arm in value.args[1:])
+            return yes and no and build.select(value.args[0], yes, no)
+        if sorted(holds) != [False, True]:
+            return None
+        inner, other = value.args if holds[0] else value.args[::-1]
+        if (combiner, value.op, holds[0]) == (Op.ADD, Op.SUB, True):
+            other = build.apply(Op.NEG, other)
+        elif (combiner, value.op, inner.type) == (Op.XOR, Op.EQ, Type.BOOL):
+            other = build.negation(other)
+        elif value.op is not combiner:
+            return None
+        rest = self._term(inner, running, combiner, nothing)
+        return other if rest is nothing else rest and build.apply(combiner, rest, other)
+
+    def _over_bins(self, store: Store, nothing: Node) -> Store:
+        """A core has no scatter, so each element of the array sums, over all iterations, the terms meant for it."""
+        build, array = self._build, store.access.array
+        subscripts, axes, value = list(store.access.subscripts), store.axes, store.value
+        for dimension, subscript in enumerate(store.access.subscripts):
+            if not subscript.axes and all(map(self._memory.is_addressable, subscript.atoms)):
+                continue
+            lower, upper = (build.bound(ArrayBound(array, dimension, upper)) for upper in (False, True))
+            bins = Axis(f"{array.name}_bin", lower, upper, build.splat(1, Type.I32))
+            wanted, offered = build.from_index(subscript), build.index_value(bins)
+            value = build.select(build.apply(Op.EQ, wanted, build.convert(offered, wanted.type)), value, nothing)
+            subscripts[dimension], axes = index.of(offered), (*axes, bins)
+        return replace(store, access=Access(array, tuple(subscripts)), value=value, axes=axes)

@@ -1,0 +1,44 @@
+"""What one symbolic run of a nest leaves: values are nodes, and only loops and memory keep an order."""
+
+from dataclasses import dataclass, field
+
+from fortlift.diagnostics import Position
+from fortlift.tensor.graph import Access, Array, Axis, Carry, Footprint, Node, Store
+
+
+@dataclass
+class Span:
+    """Straight-line code between two loop boundaries. Its reads see memory as it was when it began."""
+
+    loops: tuple[Axis, ...]
+    epoch: int  # marks its reads of the arrays that the nest writes; from 1
+    stores: list[Store] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Touch:
+    """An access, as the text makes it."""
+
+    footprint: Footprint
+    value: Node | None  # of a read, which does not count if nothing uses the value
+
+    @property
+    def access(self) -> Access:
+        return self.footprint.access
+
+
+@dataclass(frozen=True)
+class TracedLoop:
+    axis: Axis
+    outer: tuple[Axis, ...]
+    carries: tuple[Carry, ...]  # one for each scalar that it assigns; most turn out unused
+    unordered: bool
+    position: Position
+
+
+@dataclass(frozen=True)
+class Trace:
+    spans: tuple[Span, ...]
+    loops: tuple[TracedLoop, ...]  # outer before inner
+    touches: tuple[Touch, ...]
+    results: frozenset[Array]  # reductions and last values: stored by every iteration, yet no dependence

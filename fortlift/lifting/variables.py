@@ -1,0 +1,26 @@
+"""The array that each variable is on the device, under the user's choice for real(8)."""
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.nest import Type, Variable
+from fortlift.tensor.graph import Array
+
+DOUBLE_PRECISION = (
+    "it computes in real(8), which the cores lack; "
+    "pass --real8 demote to compute in real(4), or --real8 emulate for double precision in software"
+)
+
+
+class Variables:
+    def __init__(self, real8: str) -> None:
+        self._real8 = real8
+        self._arrays: dict[Variable, Array] = {}
+
+    def device_type(self, type: Type) -> Type:
+        if type is Type.F64 and self._real8 == "host":
+            raise KeepOnCpu(DOUBLE_PRECISION)
+        return Type.F32 if type is Type.F64 and self._real8 == "demote" else type
+
+    def array(self, variable: Variable) -> Array:
+        if variable not in self._arrays:
+            self._arrays[variable] = Array(variable.name, self.device_type(variable.type), variable.rank, variable)
+        return self._arrays[variable]
