@@ -4,11 +4,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Marks every function of the stand-in. Their host instructions are no work of the core's, so they stay out of any
-// instrumentation that counts it. Define the macro before the include to change that.
+// The stand-in's host instructions are no work of the core's, so they stay out of any instrumentation that counts it.
+#define AIE_SIM_EXEMPT no_sanitize("address", "kernel-address"), no_sanitize_coverage
+
+// Marks every function of the stand-in but the few long ones. Code that is inlined is instrumented as its caller is.
+// Define the macro before the include to change that.
 #ifndef AIE_SIM_FUNCTION
-#define AIE_SIM_FUNCTION __attribute__((no_sanitize("address", "kernel-address"), no_sanitize_coverage)) inline
+#define AIE_SIM_FUNCTION __attribute__((AIE_SIM_EXEMPT, always_inline)) inline
 #endif
+
+// Marks the long ones, which depend on nothing but their arguments.
+#define AIE_SIM_ROUTINE __attribute__((AIE_SIM_EXEMPT, noinline, pure)) inline
 
 namespace aie_sim {
 

@@ -1,0 +1,309 @@
+// aie::accum, and what goes through one: products and shifts.
+#pragma once
+
+#include "vector.hpp"
+
+namespace aie_sim {
+
+// An accumulator of 64-bit lanes is held as its even lanes and its odd lanes, which is how hosts multiply.
+template <Integer T, bool odd>
+AIE_SIM_FUNCTION Chunk widen(int shift, Chunk a) {
+  const Pairs word = odd ? Pairs(a) >> 32 : Pairs(a) & 0xffffffff;
+  return Chunk((is_signed<T> ? (word ^ sign_bit) - sign_bit : word) << shift);
+}
+
+AIE_SIM_FUNCTION Chunk wide_sum(Chunk a, Chunk b) { return Chunk(Pairs(a) + Pairs(b)); }
+AIE_SIM_FUNCTION Chunk wide_difference(Chunk a, Chunk b) { return Chunk(Pairs(a) - Pairs(b)); }
+
+AIE_SIM_FUNCTION Pairs even_product(Chunk a, Chunk b) {
+#if defined(__AVX2__)
+  return Pairs(__builtin_ia32_pmuludq256(Signed(a), Signed(b)));
+#elif defined(__SSE2__)
+  return Pairs(__builtin_ia32_pmuludq128(Signed(a), Signed(b)));
+#else
+  return (Pairs(a) & 0xffffffff) * (Pairs(b) & 0xffffffff);
+#endif
+}
+
+template <Integer A, Integer B, bool odd>
+AIE_SIM_FUNCTION Chunk wide_product(Chunk a, Chunk b) {
+  // Read as unsigned, a negative operand is 2^32 too large.
+  Chunk surplus = {};
+  if constexpr (is_signed<A>) surplus += b & Chunk(Signed(a) >> 31);
+  if constexpr (is_signed<B>) surplus += a & Chunk(Signed(b) >> 31);
+  if constexpr (odd) {
+    return Chunk(even_product(Chunk(Pairs(a) >> 32), Chunk(Pairs(b) >> 32)) - (Pairs(surplus) & ~0xffffffffull));
+  } else {
+    return Chunk(even_product(a, b) - (Pairs(surplus) << 32));
+  }
+}
+
+// Narrowing in the modes of a reset: round down and wrap.
+template <Integer T>
+AIE_SIM_FUNCTION Chunk narrow_plainly(int shift, Chunk even, Chunk odd) {
+  const int first = shift < 32 ? shift : 32;
+  const Chunk low = Chunk(Pairs(even) >> first), high = Chunk(Pairs(odd) << (32 - first));
+#ifdef __AVX2__
+  const Chunk words = __builtin_shufflevector(low, high, 0, 9, 2, 11, 4, 13, 6, 15);
+#else
+  const Chunk words = Chunk((Pairs(low) & 0xffffffff) | (Pairs(high) & ~0xffffffffull));
+#endif
+  return wrap<T>(Chunk(Signed(words) >> (shift - first)));
+}
+
+template <Integer T>
+AIE_SIM_FUNCTION Chunk shift_up_plainly(int shift, Chunk a) {
+  return shift < 32 ? wrap<T>(a << shift) : Chunk{};
+}
+
+template <Integer T>
+AIE_SIM_FUNCTION Chunk shift_down_plainly(int shift, Chunk a) {
+  if constexpr (is_signed<T>) {
+    return Chunk(Signed(a) >> (shift < 32 ? shift : 31));
+  } else {
+    return shift < 32 ? a >> shift : Chunk{};
+  }
+}
+
+AIE_SIM_FUNCTION bool modes_are_plain() { return __builtin_expect((core.rounding | core.saturation) == 0, true); }
+
+// Narrowing in any modes.
+template <Integer T, unsigned N>
+AIE_SIM_ROUTINE __attribute__((cold)) Lanes<N> narrow(Lanes<N> even, Lanes<N> odd, int shift, int rounding,
+                                                      int saturation) {
+  const int64_t highest = (int64_t{1} << (8 * sizeof(T) - is_signed<T>)) - 1;
+  const int64_t lowest = is_signed<T> ? -highest - (saturation != int(aie::saturation_mode::symmetric)) : 0;
+  const uint64_t unit = uint64_t{1} << shift;
+  Lanes<N> result = {};
+  for (unsigned i = 0; i < N; ++i) {
+    const Lanes<N>& half = i % 2 ? odd : even;
+    const int64_t wide = uint64_t{lane(half, i | 1)} << 32 | lane(half, i & ~1u);
+    int64_t value = wide >> shift;
+    value += rounds_up(aie::rounding_mode(rounding), wide < 0, value & 1, wide & (unit - 1), unit / 2);
+    if (saturation) value = value < lowest ? lowest : value > highest ? highest : value;
+    set_lane(result, i, T(value));
+  }
+  return result;
+}
+
+template <Integer T, unsigned N>
+AIE_SIM_ROUTINE __attribute__((cold)) Lanes<N> shift(Lanes<N> a, int up, int down, int rounding, int saturation) {
+  return narrow<T>(each_by<widen<T, false>>(up, a), each_by<widen<T, true>>(up, a), down, rounding, saturation);
+}
+
+// An accumulator operation covers 16 lanes.
+template <unsigned N>
+constexpr unsigned passes = (N + 15) / 16;
+
+}  // namespace aie_sim
+
+namespace aie {
+
+constexpr int max_shift = 59;
+
+template <aie_sim::OneOf<acc64, accfloat> Tag, unsigned N>
+class accum;
+
+template <unsigned N>
+class accum<accfloat, N> {
+ public:
+  using value_type = accfloat;
+
+  accum() = default;
+
+  template <aie_sim::Real T>
+  AIE_SIM_FUNCTION explicit accum(const vector<T, N>& v) : lanes_(aie_sim::Access::lanes(v)) {
+    if constexpr (sizeof(T) == 2) {
+      aie_sim::charge<aie_sim::Slots{.move = aie_sim::passes<N>}>();
+      lanes_ = aie_sim::each<aie_sim::from_bfloat16>(lanes_);
+    }
+  }
+
+  AIE_SIM_FUNCTION static constexpr unsigned size() { return N; }
+
+  template <aie_sim::Real T>
+  AIE_SIM_FUNCTION void from_vector(const vector<T, N>& v) {
+    *this = accum(v);
+  }
+
+  template <aie_sim::Real T = float>
+  AIE_SIM_FUNCTION vector<T, N> to_vector() const {
+    using namespace aie_sim;
+    if constexpr (sizeof(T) == 2) {
+      charge<Slots{.move = passes<N>}>();
+      return Access::make<vector<T, N>>(to_bfloat16(lanes_, rounding_mode(core.rounding)));
+    } else {
+      return Access::make<vector<T, N>>(lanes_);
+    }
+  }
+
+  template <aie_sim::Real T>
+  AIE_SIM_FUNCTION operator vector<T, N>() const {
+    return to_vector<T>();
+  }
+
+ private:
+  friend aie_sim::Access;
+  AIE_SIM_FUNCTION explicit accum(const aie_sim::Lanes<N>& lanes) : lanes_(lanes) {}
+
+  aie_sim::Lanes<N> lanes_;
+};
+
+template <unsigned N>
+class accum<acc64, N> {
+ public:
+  using value_type = acc64;
+
+  accum() = default;
+
+  template <aie_sim::Integer T>
+  AIE_SIM_FUNCTION explicit accum(const vector<T, N>& v, int shift = 0) {
+    using namespace aie_sim;
+    charge<Slots{.move = passes<N>}>();
+    lanes_ = {each_by<widen<T, false>>(shift, Access::lanes(v)), each_by<widen<T, true>>(shift, Access::lanes(v))};
+  }
+
+  AIE_SIM_FUNCTION static constexpr unsigned size() { return N; }
+
+  template <aie_sim::Integer T>
+  AIE_SIM_FUNCTION void from_vector(const vector<T, N>& v, int shift = 0) {
+    *this = accum(v, shift);
+  }
+
+  // Shifts down, rounds and saturates, as the core's modes say.
+  template <aie_sim::Integer T>
+  AIE_SIM_FUNCTION vector<T, N> to_vector(int shift = 0) const {
+    using namespace aie_sim;
+    charge<Slots{.move = passes<N>}>();
+    if (modes_are_plain()) {
+      return Access::make<vector<T, N>>(each_by<narrow_plainly<T>>(shift, lanes_.low, lanes_.high));
+    }
+    return Access::make<vector<T, N>>(narrow<T>(lanes_.low, lanes_.high, shift, core.rounding, core.saturation));
+  }
+
+ private:
+  friend aie_sim::Access;
+  AIE_SIM_FUNCTION explicit accum(const aie_sim::Lanes<2 * N>& lanes) : lanes_(lanes) {}
+
+  aie_sim::Lanes<2 * N> lanes_;  // the even lanes, then the odd ones
+};
+
+}  // namespace aie
+
+namespace aie_sim {
+
+// The slots of one product are those of AMD's emulation: four 16-bit products for 32-bit integers, and for floats
+// nine products, four more to cut the operands, and six narrowings.
+template <Integer A, Integer B, unsigned N>
+  requires(sizeof(A) == 4 || sizeof(B) == 4)
+AIE_SIM_FUNCTION aie::accum<acc64, N> product(const aie::vector<A, N>& a, const aie::vector<B, N>& b) {
+  constexpr unsigned parts = sizeof(A) * sizeof(B) / 4 * passes<N>;
+  charge<Slots{.vector = parts, .move = parts}, N>();
+  const Lanes<N>&x = Access::lanes(a), &y = Access::lanes(b);
+  return Access::make<aie::accum<acc64, N>>(
+      Lanes<2 * N>{each<wide_product<A, B, false>>(x, y), each<wide_product<A, B, true>>(x, y)});
+}
+
+template <Real T, unsigned N>
+AIE_SIM_FUNCTION aie::accum<accfloat, N> product(const aie::vector<T, N>& a, const aie::vector<T, N>& b) {
+  if constexpr (sizeof(T) == 4) {
+    charge<Slots{.vector = 13 * passes<N>, .move = 6 * passes<N>}, N>();
+    return Access::make<aie::accum<accfloat, N>>(float_product(Access::lanes(a), Access::lanes(b)));
+  } else {
+    charge<Slots{.vector = passes<N>}, N>();
+    return Access::make<aie::accum<accfloat, N>>(each<bfloat16_product>(Access::lanes(a), Access::lanes(b)));
+  }
+}
+
+template <bool subtract, typename Tag, unsigned N>
+AIE_SIM_FUNCTION aie::accum<Tag, N> accumulate(const aie::accum<Tag, N>& a, const aie::accum<Tag, N>& b) {
+  constexpr auto F = OneOf<Tag, acc64> ? (subtract ? wide_difference : wide_sum)  //
+                                       : (subtract ? float_difference : float_sum);
+  return Access::make<aie::accum<Tag, N>>(each<F>(Access::lanes(a), Access::lanes(b)));
+}
+
+}  // namespace aie_sim
+
+namespace aie {
+
+template <aie_sim::OneOf<acc64, accfloat> Tag, unsigned N = 16>
+AIE_SIM_FUNCTION accum<Tag, N> zeros() {
+  aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}>();
+  return accum<Tag, N>{};
+}
+
+template <typename Tag, unsigned N>
+AIE_SIM_FUNCTION accum<Tag, N> add(const accum<Tag, N>& a, const accum<Tag, N>& b) {
+  aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}, N>();
+  return aie_sim::accumulate<false>(a, b);
+}
+
+template <typename Tag, unsigned N>
+AIE_SIM_FUNCTION accum<Tag, N> sub(const accum<Tag, N>& a, const accum<Tag, N>& b) {
+  aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}, N>();
+  return aie_sim::accumulate<true>(a, b);
+}
+
+template <typename Tag, typename T, unsigned N>
+AIE_SIM_FUNCTION accum<Tag, N> add(const accum<Tag, N>& a, const vector<T, N>& v) {
+  return add(a, accum<Tag, N>(v));
+}
+
+template <typename Tag, typename T, unsigned N>
+AIE_SIM_FUNCTION accum<Tag, N> sub(const accum<Tag, N>& a, const vector<T, N>& v) {
+  return sub(a, accum<Tag, N>(v));
+}
+
+template <typename A, typename B, unsigned N>
+AIE_SIM_FUNCTION auto mul(const vector<A, N>& a, const vector<B, N>& b) -> decltype(aie_sim::product(a, b)) {
+  return aie_sim::product(a, b);
+}
+
+template <typename A, aie_sim::Element B, unsigned N>
+AIE_SIM_FUNCTION auto mul(const vector<A, N>& a, B b) -> decltype(mul(a, vector<B, N>())) {
+  return mul(a, broadcast<B, N>(b));
+}
+
+template <aie_sim::Element A, typename B, unsigned N>
+AIE_SIM_FUNCTION auto mul(A a, const vector<B, N>& b) -> decltype(mul(vector<A, N>(), b)) {
+  return mul(broadcast<A, N>(a), b);
+}
+
+// The product is rounded before it is added. The addition takes no slot of its own.
+template <typename Tag, unsigned N, typename A, typename B>
+AIE_SIM_FUNCTION accum<Tag, N> mac(const accum<Tag, N>& total, const A& a, const B& b) {
+  return aie_sim::accumulate<false>(total, mul(a, b));
+}
+
+template <typename Tag, unsigned N, typename A, typename B>
+AIE_SIM_FUNCTION accum<Tag, N> msc(const accum<Tag, N>& total, const A& a, const B& b) {
+  return aie_sim::accumulate<true>(total, mul(a, b));
+}
+
+// A shift has one count for all lanes. It is a trip into an accumulator and back, so the modes apply.
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> upshift(const vector<T, N>& v, unsigned count) {
+  using namespace aie_sim;
+  charge<Slots{.move = 2 * registers<T, N>}, N>();
+  if (modes_are_plain()) return Access::make<vector<T, N>>(each_by<shift_up_plainly<T>>(count, Access::lanes(v)));
+  return Access::make<vector<T, N>>(shift<T>(Access::lanes(v), count, 0, core.rounding, core.saturation));
+}
+
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> downshift(const vector<T, N>& v, unsigned count) {
+  using namespace aie_sim;
+  charge<Slots{.move = 2 * registers<T, N>}, N>();
+  if (modes_are_plain()) return Access::make<vector<T, N>>(each_by<shift_down_plainly<T>>(count, Access::lanes(v)));
+  return Access::make<vector<T, N>>(shift<T>(Access::lanes(v), 0, count, core.rounding, core.saturation));
+}
+
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> logical_downshift(const vector<T, N>& v, unsigned count) {
+  if constexpr (sizeof(T) == 4) {
+    return vector_cast<T>(downshift(vector_cast<uint32>(v), count));
+  } else {
+    return vector_cast<T>(downshift(vector_cast<uint16>(v), count));
+  }
+}
+
+}  // namespace aie

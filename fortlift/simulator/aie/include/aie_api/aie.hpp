@@ -1,0 +1,360 @@
+// A stand-in for the part of AMD's AIE API that kernels use, as it behaves on aie2. It offers nothing that the real
+// one lacks there, gives the chip's results rather than IEEE's, and counts the slots that each call takes.
+#pragma once
+
+#include "accum.hpp"
+
+namespace aie_sim {
+
+// An element-wise operation.
+template <typename Result, auto F, typename T, unsigned N, typename... Others>
+AIE_SIM_FUNCTION Result apply(const aie::vector<T, N>& a, const Others&... others) {
+  charge<Slots{.vector = registers<T, N>}, N>();
+  return Access::make<Result>(each<F>(Access::lanes(a), Access::lanes(others)...));
+}
+
+// Floats are subtracted, narrowed and then compared.
+template <typename Result, auto F, typename T, unsigned N>
+AIE_SIM_FUNCTION Result compare(const aie::vector<T, N>& a, const aie::vector<T, N>& b) {
+  if constexpr (OneOf<T, float>) charge<Slots{.vector = passes<N>, .move = passes<N>}>();
+  return apply<Result, F>(a, b);
+}
+
+// The API gives two vectors as a std::pair, whose header is slow to compile.
+template <typename Vector>
+struct Pair {
+  Vector first, second;
+};
+
+// Where lane i of two vectors side by side goes when they are zipped in runs of that length.
+template <unsigned N>
+AIE_SIM_FUNCTION constexpr unsigned zipped(unsigned i, unsigned run) {
+  return i % N / run * 2 * run + i / N * run + i % run;
+}
+
+template <bool zip, unsigned N>
+AIE_SIM_ROUTINE Lanes<2 * N> interleave_runs(const Lanes<2 * N>& both, unsigned run) {
+  uint32_t from[2 * N], to[2 * N];
+  write_lanes(from, both);
+  for (unsigned i = 0; i < 2 * N; ++i) to[zip ? zipped<N>(i, run) : i] = from[zip ? i : zipped<N>(i, run)];
+  return read_lanes<2 * N>(to);
+}
+
+// Runs of one lane, which part and join the words of 64-bit values, are worth doing in registers.
+template <bool zip, unsigned N>
+AIE_SIM_FUNCTION Lanes<2 * N> interleave_lanes(const Lanes<N>& a, const Lanes<N>& b) {
+  if constexpr (N == chunk_lanes) {
+    constexpr uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const Chunk i = read_lanes<N>(numbers).chunk;
+    const Chunk first = zip ? i / 2 + i % 2 * N : 2 * i, second = first + (zip ? N / 2 : 1);
+    return {{__builtin_shuffle(a.chunk, b.chunk, first)}, {__builtin_shuffle(a.chunk, b.chunk, second)}};
+  } else if constexpr (zip) {
+    return {interleave_lanes<zip>(a.low, b.low), interleave_lanes<zip>(a.high, b.high)};
+  } else {
+    const Lanes<N> x = interleave_lanes<zip>(a.low, a.high), y = interleave_lanes<zip>(b.low, b.high);
+    return {{x.low, y.low}, {x.high, y.high}};
+  }
+}
+
+template <bool zip, typename T, unsigned N>
+AIE_SIM_FUNCTION Pair<aie::vector<T, N>> interleave(const aie::vector<T, N>& a, const aie::vector<T, N>& b,
+                                                    unsigned run) {
+  charge<Slots{.move = 2 * registers<T, N>}>();
+  const Lanes<N>&x = Access::lanes(a), &y = Access::lanes(b);
+  const Lanes<2 * N> both = run == 1 ? interleave_lanes<zip>(x, y) : interleave_runs<zip, N>({x, y}, run);
+  return {Access::make<aie::vector<T, N>>(both.low), Access::make<aie::vector<T, N>>(both.high)};
+}
+
+// Memory is reached 256 bits at a time.
+template <typename T, unsigned N>
+constexpr unsigned accesses = (sizeof(T) * N + 31) / 32;
+template <typename T, unsigned N>
+constexpr unsigned alignment = sizeof(T) * N < 32 ? 16 : 32;
+
+}  // namespace aie_sim
+
+namespace aie {
+
+// Modes.
+
+AIE_SIM_FUNCTION rounding_mode get_rounding() { return rounding_mode(aie_sim::core.rounding); }
+AIE_SIM_FUNCTION saturation_mode get_saturation() { return saturation_mode(aie_sim::core.saturation); }
+
+AIE_SIM_FUNCTION void set_rounding(rounding_mode mode) {
+  aie_sim::charge<aie_sim::Slots{.move = 1}>();
+  aie_sim::core.rounding = int(mode);
+}
+
+AIE_SIM_FUNCTION void set_saturation(saturation_mode mode) {
+  aie_sim::charge<aie_sim::Slots{.move = 1}>();
+  aie_sim::core.saturation = int(mode);
+}
+
+// Memory.
+
+constexpr unsigned vector_decl_align = 32;
+
+template <unsigned N, aie_sim::Element T>
+AIE_SIM_FUNCTION vector<T, N> load_v(const T* address) {
+  using namespace aie_sim;
+  check_access(address, sizeof(T) * N, alignment<T, N>, false);
+  charge<Slots{.load = accesses<T, N>}>();
+  return Access::make<vector<T, N>>(read_elements<T, N>(address));
+}
+
+// Loads the aligned blocks around the elements, and shifts.
+template <unsigned N, aie_sim::Element T>
+AIE_SIM_FUNCTION vector<T, N> load_unaligned_v(const T* address, unsigned aligned_elements = 1) {
+  using namespace aie_sim;
+  check_access(address, sizeof(T) * N, sizeof(T) * aligned_elements, false);
+  charge<Slots{.move = registers<T, N>, .load = accesses<T, N> + 1, .scalar = 1}>();
+  return Access::make<vector<T, N>>(read_elements<T, N>(address));
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION T* store_v(T* address, const vector<T, N>& v) {
+  using namespace aie_sim;
+  check_access(address, sizeof(T) * N, alignment<T, N>, true);
+  charge<Slots{.store = accesses<T, N>}>();
+  write_elements<T>(address, Access::lanes(v));
+  return address;
+}
+
+// Loads the aligned blocks around the elements, blends, and stores them back.
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION T* store_unaligned_v(T* address, const vector<T, N>& v, unsigned aligned_elements = 1) {
+  using namespace aie_sim;
+  constexpr unsigned blocks = accesses<T, N> + 1;
+  check_access(address, sizeof(T) * N, sizeof(T) * aligned_elements, true);
+  charge<Slots{.vector = 2, .move = 2, .load = blocks, .store = blocks, .scalar = 4}>();
+  write_elements<T>(address, Access::lanes(v));
+  return address;
+}
+
+// Element-wise operations. Either operand may be a scalar of exactly the element type.
+
+#define AIE_SIM_SCALAR_FIRST(name)                         \
+  template <typename T, unsigned N>                        \
+  AIE_SIM_FUNCTION auto name(T a, const vector<T, N>& b) { \
+    return name(broadcast<T, N>(a), b);                    \
+  }
+
+#define AIE_SIM_SCALAR_EITHER(name)                        \
+  AIE_SIM_SCALAR_FIRST(name)                               \
+  template <typename T, unsigned N>                        \
+  AIE_SIM_FUNCTION auto name(const vector<T, N>& a, T b) { \
+    return name(a, broadcast<T, N>(b));                    \
+  }
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> add(const vector<T, N>& a, const vector<T, N>& b) {
+  if constexpr (aie_sim::OneOf<T, bfloat16>) {
+    return add(accum<accfloat, N>(a), b);
+  } else {
+    return aie_sim::apply<vector<T, N>, aie_sim::sum<T>>(a, b);
+  }
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> sub(const vector<T, N>& a, const vector<T, N>& b) {
+  if constexpr (aie_sim::OneOf<T, bfloat16>) {
+    return sub(accum<accfloat, N>(a), b);
+  } else {
+    return aie_sim::apply<vector<T, N>, aie_sim::difference<T>>(a, b);
+  }
+}
+
+template <typename T, unsigned N>
+  requires aie_sim::is_signed<T>
+AIE_SIM_FUNCTION vector<T, N> neg(const vector<T, N>& a) {
+  return aie_sim::apply<vector<T, N>, aie_sim::negated<T>>(a);
+}
+
+// Not for floats: some releases of the vendor's compiler get that one wrong.
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> abs(const vector<T, N>& a) {
+  return aie_sim::apply<vector<T, N>, aie_sim::magnitude<T>>(a);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> min(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::compare<vector<T, N>, aie_sim::smaller<T>>(a, b);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> max(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::compare<vector<T, N>, aie_sim::larger<T>>(a, b);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION mask<N> lt(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::compare<mask<N>, aie_sim::less<T>>(a, b);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION mask<N> ge(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::compare<mask<N>, aie_sim::at_least<T>>(a, b);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION mask<N> eq(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::compare<mask<N>, aie_sim::equal<T>>(a, b);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION mask<N> gt(const vector<T, N>& a, const vector<T, N>& b) {
+  return lt(b, a);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION mask<N> le(const vector<T, N>& a, const vector<T, N>& b) {
+  return ge(b, a);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION mask<N> neq(const vector<T, N>& a, const vector<T, N>& b) {
+  return ~eq(a, b);
+}
+
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> bit_and(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::apply<vector<T, N>, aie_sim::both>(a, b);
+}
+
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> bit_or(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::apply<vector<T, N>, aie_sim::either>(a, b);
+}
+
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> bit_xor(const vector<T, N>& a, const vector<T, N>& b) {
+  return aie_sim::apply<vector<T, N>, aie_sim::differ>(a, b);
+}
+
+template <aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> bit_not(const vector<T, N>& a) {
+  return aie_sim::apply<vector<T, N>, aie_sim::complement<T>>(a);
+}
+
+AIE_SIM_SCALAR_EITHER(add)
+AIE_SIM_SCALAR_EITHER(sub)
+AIE_SIM_SCALAR_EITHER(min)
+AIE_SIM_SCALAR_EITHER(max)
+AIE_SIM_SCALAR_EITHER(lt)
+AIE_SIM_SCALAR_EITHER(le)
+AIE_SIM_SCALAR_EITHER(gt)
+AIE_SIM_SCALAR_EITHER(ge)
+AIE_SIM_SCALAR_EITHER(eq)
+AIE_SIM_SCALAR_EITHER(neq)
+AIE_SIM_SCALAR_FIRST(bit_and)
+AIE_SIM_SCALAR_FIRST(bit_or)
+AIE_SIM_SCALAR_FIRST(bit_xor)
+#undef AIE_SIM_SCALAR_EITHER
+#undef AIE_SIM_SCALAR_FIRST
+
+// Takes b where the mask is set.
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> select(const vector<T, N>& a, const vector<T, N>& b, const mask<N>& m) {
+  return aie_sim::apply<vector<T, N>, aie_sim::blend>(a, b, m);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> select(T a, const vector<T, N>& b, const mask<N>& m) {
+  return select(broadcast<T, N>(a), b, m);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> select(const vector<T, N>& a, T b, const mask<N>& m) {
+  return select(a, broadcast<T, N>(b), m);
+}
+
+template <aie_sim::Element T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> select(T a, T b, const mask<N>& m) {
+  return select(broadcast<T, N>(a), broadcast<T, N>(b), m);
+}
+
+// Conversions. The shift is the number of fraction bits in the integer.
+
+template <aie_sim::OneOf<float> To = float, aie_sim::Integer T, unsigned N>
+AIE_SIM_FUNCTION vector<To, N> to_float(const vector<T, N>& v, int shift = 0) {
+  using namespace aie_sim;
+  charge<Slots{.vector = 5 * passes<N>, .move = 4 * passes<N>}, N>();
+  return Access::make<vector<To, N>>(each_by<fixed_to_float<T>>(shift, Access::lanes(v)));
+}
+
+// Rounds to nearest from float, and down from bfloat16.
+template <aie_sim::OneOf<int32> To = int32, aie_sim::Real T, unsigned N>
+AIE_SIM_FUNCTION vector<To, N> to_fixed(const vector<T, N>& v, int shift = 0) {
+  using namespace aie_sim;
+  if constexpr (sizeof(T) == 4) {
+    charge<Slots{.vector = 10 * passes<N>, .move = 8 * passes<N>}, N>();
+    return Access::make<vector<To, N>>(each_by<float_to_fixed>(shift, Access::lanes(v)));
+  } else {
+    charge<Slots{.move = passes<N>}, N>();
+    return Access::make<vector<To, N>>(each_by<bfloat16_to_fixed>(shift, Access::lanes(v)));
+  }
+}
+
+// Moves between lanes.
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> shuffle_down_fill(const vector<T, N>& v, const vector<T, N>& fill, unsigned n) {
+  using namespace aie_sim;
+  charge<Slots{.move = registers<T, N>}>();
+  return Access::make<vector<T, N>>(window(Access::lanes(v), Access::lanes(fill), n));
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> shuffle_up_fill(const vector<T, N>& v, const vector<T, N>& fill, unsigned n) {
+  return shuffle_down_fill(fill, v, N - n);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> shuffle_down_rotate(const vector<T, N>& v, unsigned n) {
+  return shuffle_down_fill(v, v, n);
+}
+
+// The lanes that come free are undefined on the chip, so here they hold a NaN's bits.
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> shuffle_down(const vector<T, N>& v, unsigned n) {
+  using namespace aie_sim;
+  return shuffle_down_fill(v, Access::make<vector<T, N>>(filled<N>(to_word(from_word<T>(0x7fe57fe5)))), n);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION auto interleave_zip(const vector<T, N>& a, const vector<T, N>& b, unsigned run) {
+  return aie_sim::interleave<true>(a, b, run);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION auto interleave_unzip(const vector<T, N>& a, const vector<T, N>& b, unsigned run) {
+  return aie_sim::interleave<false>(a, b, run);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, 2 * N> concat(const vector<T, N>& a, const vector<T, N>& b) {
+  using namespace aie_sim;
+  return Access::make<vector<T, 2 * N>>(Lanes<2 * N>{Access::lanes(a), Access::lanes(b)});
+}
+
+// Reductions halve the vector until one lane is left.
+
+template <aie_sim::OneOf<int32, uint32, float> T, unsigned N>
+AIE_SIM_FUNCTION T reduce_add(vector<T, N> v) {
+  for (unsigned half = N / 2; half > 0; half /= 2) v = add(v, shuffle_down(v, half));
+  return v.get(0);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION T reduce_min(vector<T, N> v) {
+  for (unsigned half = N / 2; half > 0; half /= 2) v = min(v, shuffle_down(v, half));
+  return v.get(0);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION T reduce_max(vector<T, N> v) {
+  for (unsigned half = N / 2; half > 0; half /= 2) v = max(v, shuffle_down(v, half));
+  return v.get(0);
+}
+
+}  // namespace aie

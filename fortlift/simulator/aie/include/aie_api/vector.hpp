@@ -1,0 +1,199 @@
+// aie::vector and aie::mask. What the real classes lack is private, or in the namespace aie_sim.
+#pragma once
+
+#include "elements.hpp"
+
+namespace aie_sim {
+
+// The stand-in's way into a vector or a mask.
+struct Access {
+  template <typename Holder>
+  AIE_SIM_FUNCTION static const auto& lanes(const Holder& holder) {
+    return holder.lanes_;
+  }
+
+  template <typename Holder, unsigned N>
+  AIE_SIM_FUNCTION static Holder make(const Lanes<N>& lanes) {
+    return Holder(lanes);
+  }
+};
+
+// The 512-bit registers that a vector takes: an operation is repeated for each.
+template <typename T, unsigned N>
+constexpr unsigned registers = (sizeof(T) * N + 63) / 64;
+
+// Elements as they lie in memory.
+template <Element T, unsigned N>
+AIE_SIM_FUNCTION Lanes<N> read_elements(const void* memory) {
+  if constexpr (sizeof(T) == 4) {
+    return read_lanes<N>(memory);
+  } else {
+    uint16_t halves[N];
+    uint32_t words[N];
+    __builtin_memcpy(halves, memory, sizeof halves);
+    for (unsigned i = 0; i < N; ++i) words[i] = halves[i];
+    return each<wrap<T>>(read_lanes<N>(words));
+  }
+}
+
+template <Element T, unsigned N>
+AIE_SIM_FUNCTION void write_elements(void* memory, const Lanes<N>& lanes) {
+  if constexpr (sizeof(T) == 4) {
+    write_lanes(memory, lanes);
+  } else {
+    uint16_t halves[N];
+    uint32_t words[N];
+    write_lanes(words, lanes);
+    for (unsigned i = 0; i < N; ++i) halves[i] = words[i];
+    __builtin_memcpy(memory, halves, sizeof halves);
+  }
+}
+
+}  // namespace aie_sim
+
+namespace aie {
+
+// One bit for each lane. It lives in a scalar register.
+template <unsigned N>
+class mask {
+ public:
+  AIE_SIM_FUNCTION explicit mask(bool initial_set = false) : lanes_(aie_sim::filled<N>(initial_set ? ~0u : 0)) {}
+
+  AIE_SIM_FUNCTION static constexpr unsigned size() { return N; }
+
+  AIE_SIM_FUNCTION static mask from_uint32(unsigned word) requires(N <= 32) {
+    mask result;
+    for (unsigned i = 0; i < N; ++i) aie_sim::set_lane(result.lanes_, i, -(word >> i & 1));
+    return counted(result);
+  }
+
+  AIE_SIM_FUNCTION unsigned to_uint32() const requires(N <= 32) {
+    unsigned word = 0;
+    for (unsigned i = 0; i < N; ++i) word |= aie_sim::lane(lanes_, i) & 1u << i;
+    return word;
+  }
+
+  AIE_SIM_FUNCTION unsigned count() const {
+    unsigned total = 0;
+    for (unsigned i = 0; i < N; ++i) total += aie_sim::lane(lanes_, i) & 1;
+    return counted(total);
+  }
+
+  AIE_SIM_FUNCTION bool test(unsigned i) const { return counted(aie_sim::lane(lanes_, i) != 0); }
+  AIE_SIM_FUNCTION void set(unsigned i) { aie_sim::set_lane(lanes_, i, counted(~0u)); }
+  AIE_SIM_FUNCTION void clear(unsigned i) { aie_sim::set_lane(lanes_, i, counted(0u)); }
+  AIE_SIM_FUNCTION bool empty() const { return counted(!aie_sim::any_set(lanes_)); }
+  AIE_SIM_FUNCTION bool full() const { return counted(!aie_sim::any_set(aie_sim::each<aie_sim::inverted>(lanes_))); }
+
+  AIE_SIM_FUNCTION bool operator==(const mask& other) const { return combine<aie_sim::differ>(other).empty(); }
+  AIE_SIM_FUNCTION mask operator&(const mask& other) const { return combine<aie_sim::both>(other); }
+  AIE_SIM_FUNCTION mask operator|(const mask& other) const { return combine<aie_sim::either>(other); }
+  AIE_SIM_FUNCTION mask operator~() const { return combine<aie_sim::inverted>(); }
+  AIE_SIM_FUNCTION mask& operator&=(const mask& other) { return *this = *this & other; }
+  AIE_SIM_FUNCTION mask& operator|=(const mask& other) { return *this = *this | other; }
+
+ private:
+  friend aie_sim::Access;
+  AIE_SIM_FUNCTION explicit mask(const aie_sim::Lanes<N>& lanes) : lanes_(lanes) {}
+
+  template <typename Result>
+  AIE_SIM_FUNCTION static Result counted(Result result) {
+    aie_sim::charge<aie_sim::Slots{.scalar = 1}>();
+    return result;
+  }
+
+  template <auto F, typename... Others>
+  AIE_SIM_FUNCTION mask combine(const Others&... others) const {
+    aie_sim::charge<aie_sim::Slots{.scalar = 1}>();
+    return mask(aie_sim::each<F>(lanes_, others.lanes_...));
+  }
+
+  aie_sim::Lanes<N> lanes_;
+};
+
+template <aie_sim::Element T, unsigned N = 64 / sizeof(T)>
+class vector {
+  static_assert(sizeof(T) * N <= 128, "a vector has at most 1024 bits");
+
+ public:
+  using value_type = T;
+
+  vector() = default;
+
+  // Counted as a load of constants.
+  template <typename... Rest>
+    requires(1 + sizeof...(Rest) == N)
+  AIE_SIM_FUNCTION explicit vector(T first, Rest... rest) {
+    const uint32_t words[] = {aie_sim::to_word(first), aie_sim::to_word<T>(rest)...};
+    lanes_ = aie_sim::read_lanes<N>(words);
+    aie_sim::charge<aie_sim::Slots{.load = 2 * aie_sim::registers<T, N>}>();
+  }
+
+  AIE_SIM_FUNCTION static constexpr unsigned size() { return N; }
+  AIE_SIM_FUNCTION static constexpr unsigned bits() { return 8 * sizeof(T) * N; }
+
+  AIE_SIM_FUNCTION T get(unsigned i) const {
+    aie_sim::charge<aie_sim::Slots{.move = 1}>();
+    return aie_sim::from_word<T>(aie_sim::lane(lanes_, i));
+  }
+
+  AIE_SIM_FUNCTION void set(T value, unsigned i) {
+    aie_sim::charge<aie_sim::Slots{.move = 1}>();
+    aie_sim::set_lane(lanes_, i, aie_sim::to_word(value));
+  }
+
+  // The same bits as elements of another type.
+  template <aie_sim::Element To>
+  AIE_SIM_FUNCTION auto cast_to() const {
+    using Result = vector<To, sizeof(T) * N / sizeof(To)>;
+    if constexpr (sizeof(To) != sizeof(T)) {
+      char memory[sizeof(T) * N];
+      aie_sim::write_elements<T>(memory, lanes_);
+      return aie_sim::Access::make<Result>(aie_sim::read_elements<To, Result::size()>(memory));
+    } else if constexpr (sizeof(To) == 4) {
+      return aie_sim::Access::make<Result>(lanes_);
+    } else {
+      return aie_sim::Access::make<Result>(aie_sim::each<aie_sim::wrap<To>>(lanes_));
+    }
+  }
+
+  template <unsigned Part>
+    requires(Part <= N)
+  AIE_SIM_FUNCTION vector<T, Part> extract(unsigned i) const {
+    uint32_t words[N];
+    aie_sim::write_lanes(words, lanes_);
+    return aie_sim::Access::make<vector<T, Part>>(aie_sim::read_lanes<Part>(words + i * Part % N));
+  }
+
+  template <unsigned Part>
+    requires(Part <= N)
+  AIE_SIM_FUNCTION vector& insert(unsigned i, const vector<T, Part>& part) {
+    aie_sim::charge<aie_sim::Slots{.move = 1}>();
+    aie_sim::write_lanes(reinterpret_cast<char*>(&lanes_) + 4 * (i * Part % N), aie_sim::Access::lanes(part));
+    return *this;
+  }
+
+ private:
+  friend aie_sim::Access;
+  AIE_SIM_FUNCTION explicit vector(const aie_sim::Lanes<N>& lanes) : lanes_(lanes) {}
+
+  aie_sim::Lanes<N> lanes_;
+};
+
+template <aie_sim::Element To, typename T, unsigned N>
+AIE_SIM_FUNCTION auto vector_cast(const vector<T, N>& v) {
+  return v.template cast_to<To>();
+}
+
+template <aie_sim::Element T, unsigned N = 64 / sizeof(T)>
+AIE_SIM_FUNCTION vector<T, N> broadcast(T value) {
+  aie_sim::charge<aie_sim::Slots{.move = 1}>();
+  return aie_sim::Access::make<vector<T, N>>(aie_sim::filled<N>(aie_sim::to_word(value)));
+}
+
+template <aie_sim::Element T, unsigned N = 64 / sizeof(T)>
+AIE_SIM_FUNCTION vector<T, N> zeros() {
+  return broadcast<T, N>(aie_sim::from_word<T>(0));
+}
+
+}  // namespace aie
