@@ -1,0 +1,209 @@
+"""Runs a program of tensor graphs with NumPy. This is what the graphs mean; no compiled program depends on it."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, Program, Store, walk
+from fortlift.tensor.ops import READS, Op
+
+Values = NDArray[Any]
+
+DTYPES: dict[Type, type[np.generic]] = {
+    Type.BOOL: np.bool_,
+    Type.I32: np.int32,
+    Type.I64: np.int64,
+    Type.F32: np.float32,
+    Type.F64: np.float64,
+}
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A variable's elements, indexed in Fortran's order: `a(i, j)` is `values[i - lower[0], j - lower[1]]`."""
+
+    values: Values
+    lower: tuple[int, ...] = ()
+
+
+def _divide(x: Values, y: Values) -> Any:
+    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+
+
+def _integer_power(x: Values, n: Values) -> Any:
+    if x.dtype.kind == "f":
+        return np.power(x.astype(np.float64), n)
+    return np.where((n < 0) & (np.abs(x) != 1), 0, np.power(x, np.abs(n.astype(np.int64))))
+
+
+ELEMENTWISE: dict[Op, Any] = {
+    Op.ADD: np.add,
+    Op.SUB: np.subtract,
+    Op.MUL: np.multiply,
+    Op.DIV: _divide,
+    Op.REM: np.fmod,
+    Op.NEG: np.negative,
+    Op.ABS: np.abs,
+    Op.MIN: np.fmin,
+    Op.MAX: np.fmax,
+    Op.COPYSIGN: np.copysign,
+    Op.POW: np.power,
+    Op.POWI: _integer_power,
+    Op.LT: np.less,
+    Op.LE: np.less_equal,
+    Op.EQ: np.equal,
+    Op.AND: np.bitwise_and,
+    Op.OR: np.bitwise_or,
+    Op.XOR: np.bitwise_xor,
+    Op.NOT: np.invert,
+    Op.SHL: np.left_shift,
+    Op.SHR: lambda x, n: x.astype(f"u{x.itemsize}") >> n.astype(f"u{x.itemsize}"),
+    Op.SAR: np.right_shift,
+    Op.SELECT: np.where,
+    Op.CONVERT: lambda x: x,  # every result is converted to its node's type
+    Op.FLOOR: np.floor,
+    Op.CEIL: np.ceil,
+    Op.TRUNC: np.trunc,
+    Op.ROUND: lambda x: np.trunc(x) + np.copysign(np.abs(x - np.trunc(x)) >= 0.5, x),
+    Op.SQRT: np.sqrt,
+    Op.HYPOT: np.hypot,
+    Op.EXP: np.exp,
+    Op.LOG: np.log,
+    Op.LOG10: np.log10,
+    Op.SIN: np.sin,
+    Op.COS: np.cos,
+    Op.TAN: np.tan,
+    Op.ASIN: np.arcsin,
+    Op.ACOS: np.arccos,
+    Op.ATAN: np.arctan,
+    Op.ATAN2: np.arctan2,
+    Op.SINH: np.sinh,
+    Op.COSH: np.cosh,
+    Op.TANH: np.tanh,
+    Op.ASINH: np.arcsinh,
+    Op.ACOSH: np.arccosh,
+    Op.ATANH: np.arctanh,
+    Op.ERF: np.vectorize(math.erf, otypes=[float]),
+    Op.ERFC: np.vectorize(math.erfc, otypes=[float]),
+}
+
+
+def evaluate(program: Program, arguments: Mapping[str, Argument]) -> dict[str, Values]:
+    """The final values of the variables that the program writes, by name. The arguments are left as they are."""
+    memory: dict[Array, Argument] = {}
+    for array in program.arguments:
+        given = arguments[array.name]
+        if not np.ndim(given.values) == len(given.lower) == array.rank:
+            raise ValueError(f"{array.name} needs {array.rank} dimensions, and a lower bound for each")
+        memory[array] = Argument(np.array(given.values, DTYPES[(array.variable or array).type]), given.lower)
+    with np.errstate(all="ignore"):
+        for array in program.temporaries:
+            shape = [_extent(axis, memory) for axis in array.shape]
+            memory[array] = Argument(np.zeros(shape, DTYPES[array.type]), (0,) * array.rank)
+        for graph in program.graphs:
+            _run(graph, memory)
+    return {array.name: memory[array].values for array in program.arguments if array in program.written}
+
+
+@dataclass(frozen=True)
+class _Points:
+    """A box of iterations. A value has a NumPy dimension for each axis that is not held at one iteration."""
+
+    memory: Mapping[Array, Argument]
+    iotas: Mapping[Axis, Values]
+    known: dict[Node, Values] = field(default_factory=dict)
+
+    def value(self, root: Node) -> Values:
+        if root not in self.known:
+            for node in walk([root], through_subscripts=True):
+                if node not in self.known:
+                    self.known[node] = np.asarray(self._compute(node)).astype(DTYPES[node.type], copy=False)
+        return self.known[root]
+
+    def _compute(self, node: Node) -> Any:
+        if node.op in READS:
+            values = self.memory[node.access.array].values
+            places, inside = self.locate(node.access)
+            return values[tuple(np.where(inside, place, 0) for place in places)] if values.size else 0
+        if isinstance(bound := node.detail, ArrayBound):
+            array = self.memory[bound.array]
+            return array.lower[bound.dimension] + bound.upper * (array.values.shape[bound.dimension] - 1)
+        if node.op is Op.IOTA:
+            return self.iotas[node.axis]
+        return node.detail if node.op is Op.SPLAT else ELEMENTWISE[node.op](*(self.known[arg] for arg in node.args))
+
+    def subscript(self, index: Index) -> Any:
+        terms = (math.prod((self.value(f).astype(np.int64) for f in factors), start=c) for factors, c in index.terms)
+        return sum(terms, index.constant)
+
+    def locate(self, access: Access) -> tuple[list[Values], Any]:
+        """The elements' places, counted from 0, and whether each lies inside the array."""
+        array = self.memory[access.array]
+        places = [self.subscript(each) - lower for each, lower in zip(access.subscripts, array.lower, strict=True)]
+        inside: Any = True
+        for place, size in zip(places, array.values.shape, strict=True):
+            inside = inside & (place >= 0) & (place < size)
+        return places, inside
+
+    def prepare(self, store: Store) -> tuple[Values, Values]:
+        """The flat positions that a store writes, and its values for them."""
+        places, inside = self.locate(store.access)
+        position: Any = 0
+        for place, size in zip(places, self.memory[store.access.array].values.shape, strict=True):
+            position = position * size + place
+        happens, position, value, *_ = np.broadcast_arrays(
+            self.value(store.guard) & inside, position, self.value(store.value), *self.iotas.values()
+        )
+        return position[happens], value[happens]
+
+
+def _iotas(axes: Iterable[Axis], memory: Mapping[Array, Argument]) -> dict[Axis, Values]:
+    ranges = {axis: np.arange(_extent(axis, memory)) for axis in axes}
+    return dict(zip(ranges, np.ix_(*ranges.values()), strict=True))
+
+
+def _extent(axis: Axis, memory: Mapping[Array, Argument]) -> int:
+    points = _Points(memory, _iotas(axis.varies_along, memory))
+    start, stop, step = (points.value(node).astype(np.int64) for node in (axis.start, axis.stop, axis.step))
+    return int(np.max((stop - start + step) // step, initial=0))
+
+
+def _run(graph: Graph, memory: Mapping[Array, Argument]) -> None:
+    iotas = _iotas(graph.parallel, memory)
+    writes: list[list[tuple[Values, Values]]] = [[] for _ in graph.stores]
+
+    def walk_serial_axes(finals: Mapping[Node, Values], visit: Callable[[_Points], None]) -> dict[Node, Values]:
+        start = _Points(memory, iotas)
+        carried = {carry.value: start.value(carry.initial) for carry in graph.carries}
+        for point in np.ndindex(*(_extent(axis, memory) for axis in graph.serial)):
+            held = dict(zip(graph.serial, map(np.asarray, point), strict=True))
+            points = _Points(memory, iotas | held, {**finals, **carried})
+            visit(points)
+            carried = {carry.value: points.value(carry.next) for carry in graph.carries}
+        return {carry.final: carried[carry.value] for carry in graph.carries}
+
+    def note_stores(points: _Points) -> None:
+        for store, batches in zip(graph.stores, writes, strict=True):
+            if len(store.axes) == len(points.iotas):
+                batches.append(points.prepare(store))
+
+    # A store inside the serial loop may use a final value, so those are found first.
+    finals = walk_serial_axes({}, lambda _: None) if graph.carries else {}
+    if any(store.axes != graph.parallel for store in graph.stores):
+        walk_serial_axes(finals, note_stores)
+    note_stores(_Points(memory, iotas, finals))
+    for store, batches in zip(graph.stores, writes, strict=True):
+        elements = memory[store.access.array].values
+        for positions, values in batches:
+            if store.combiner:
+                # Only the elements that are written take the device's type, which may be narrower.
+                positions, slots = np.unique(positions, return_inverse=True)
+                totals = elements.flat[positions].astype(values.dtype)
+                ELEMENTWISE[store.combiner].at(totals, slots, values)
+                values = totals
+            elements.flat[positions] = values

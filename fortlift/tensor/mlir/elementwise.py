@@ -1,0 +1,188 @@
+"""Spells each element-wise operation, on tensors or scalars, so that no operand makes it undefined."""
+
+import math
+from collections.abc import Sequence
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor.mlir.space import Space, Value
+from fortlift.tensor.mlir.text import commas
+from fortlift.tensor.ops import COMPARISONS, Op
+
+HIGHEST_TOSA_RANK = 6
+
+# TOSA has no f64, and leaves integer overflow undefined. So these are for f32 and logicals.
+_TOSA_REAL = {
+    Op.ADD: "add",
+    Op.SUB: "sub",
+    Op.MUL: "mul",
+    Op.ABS: "abs",
+    Op.LT: "greater",
+    Op.LE: "greater_equal",
+    Op.EQ: "equal",
+    Op.FLOOR: "floor",
+    Op.CEIL: "ceil",
+    Op.EXP: "exp",
+    Op.LOG: "log",
+    Op.SIN: "sin",
+    Op.COS: "cos",
+    Op.TANH: "tanh",
+    Op.ERF: "erf",
+    Op.SELECT: "select",
+}
+_TOSA = {
+    Type.F32: _TOSA_REAL,
+    Type.I32: {Op.LT: "greater", Op.LE: "greater_equal", Op.EQ: "equal", Op.SELECT: "select"},
+    Type.BOOL: {Op.AND: "logical_and", Op.OR: "logical_or", Op.XOR: "logical_xor", Op.NOT: "logical_not"},
+}
+
+# The other operations on reals have the same name in the math dialect.
+_REAL = {
+    Op.ADD: "arith.addf",
+    Op.SUB: "arith.subf",
+    Op.MUL: "arith.mulf",
+    Op.DIV: "arith.divf",
+    Op.REM: "arith.remf",
+    Op.NEG: "arith.negf",
+    Op.ABS: "math.absf",
+    Op.MIN: "arith.minnumf",
+    Op.MAX: "arith.maxnumf",
+    Op.POW: "math.powf",
+    Op.LT: "arith.cmpf olt,",
+    Op.LE: "arith.cmpf ole,",
+    Op.EQ: "arith.cmpf oeq,",
+}
+_INTEGER = {
+    Op.ADD: "arith.addi",
+    Op.SUB: "arith.subi",
+    Op.MUL: "arith.muli",
+    Op.DIV: "arith.divsi",
+    Op.REM: "arith.remsi",
+    Op.ABS: "math.absi",
+    Op.MIN: "arith.minsi",
+    Op.MAX: "arith.maxsi",
+    Op.LT: "arith.cmpi slt,",
+    Op.LE: "arith.cmpi sle,",
+    Op.EQ: "arith.cmpi eq,",
+    Op.AND: "arith.andi",
+    Op.OR: "arith.ori",
+    Op.XOR: "arith.xori",
+    Op.SHL: "arith.shli",
+    Op.SHR: "arith.shrui",
+    Op.SAR: "arith.shrsi",
+}
+
+
+def apply(space: Space, op: Op, *args: Value) -> Value:
+    """Any element-wise operation but CONVERT. Operands are broadcast along the axes that they lack."""
+    type = args[0].element
+    match op, args:
+        case Op.DIV | Op.REM, (x, y) if type.is_integer and y.constant in (None, 0, -1):
+            return _spell(space, op, (x, _safe_divisor(space, x, y)))
+        case Op.SHL | Op.SHR | Op.SAR, (x, count) if count.constant not in range(_bits(type)):
+            return _spell(space, op, (x, apply(space, Op.AND, count, space.constant(_bits(type) - 1, type))))
+        case Op.NEG, (x,) if type.is_integer:
+            return apply(space, Op.SUB, space.constant(0, type), x)
+        case Op.NOT, (x,) if not _tosa_name(op, type, len(x.axes)):
+            return apply(space, Op.XOR, x, space.constant(-1, type))
+        case Op.HYPOT, (x, y):
+            return _hypot(space, x, y)
+        case Op.POWI, (x, exponent):
+            return _integer_power(space, x, exponent)
+    return _spell(space, op, args)
+
+
+def convert(space: Space, value: Value, type: Type) -> Value:
+    source = value.element
+    if source is type:
+        return value
+    if source.is_real == type.is_real:
+        widen, narrow = ("extf", "truncf") if type.is_real else ("extsi", "trunci")
+        name = widen if type.words > source.words else narrow
+    else:
+        name = "sitofp" if type.is_real else "fptosi"
+    target = Value("", type, value.axes).type
+    result = Value(space.block.emit(f"arith.{name} {value.name} : {value.type} to {target}"), type, value.axes)
+    if name != "fptosi":
+        return result
+    # A real that does not fit gives poison, which is harmless only while a select passes it over.
+    limit = 1 << _bits(type) - 1
+    fits = apply(space, Op.LT, apply(space, Op.ABS, value), space.constant(limit, source))
+    return apply(space, Op.SELECT, fits, result, space.constant(-limit, type))
+
+
+def _bits(type: Type) -> int:
+    return 32 * type.words
+
+
+def _tosa_name(op: Op, type: Type, rank: int) -> str | None:
+    return _TOSA.get(type, {}).get(op) if 0 < rank <= HIGHEST_TOSA_RANK else None
+
+
+def _spell(space: Space, op: Op, args: Sequence[Value]) -> Value:
+    axes = space.axes_of(args)
+    operands = [space.spread(arg, axes).typed for arg in args]
+    type = args[-1].element
+    result = Value("", Type.BOOL if op in COMPARISONS else type, axes)
+    names, types = [each.name for each in operands], [each.type for each in operands]
+    if name := _tosa_name(op, type, len(axes)):
+        if op in (Op.LT, Op.LE):
+            names.reverse()
+        if op is Op.MUL:
+            zero = '"tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>'
+            names.append(space.block.constant(zero, "no_shift"))
+            types.append("tensor<1xi8>")
+        operation = f'"tosa.{name}"({commas(names)}) : ({commas(types)}) -> {result.type}'
+    elif op is Op.SELECT:
+        operation = f"arith.select {commas(names)} : {commas(types[:2] if axes else types[1:2])}"
+    else:
+        operation = (
+            f"{_REAL.get(op, f'math.{op.label}') if type.is_real else _INTEGER[op]} {commas(names)} : {types[0]}"
+        )
+    return Value(space.block.emit(operation), result.element, axes)
+
+
+def _equals(space: Space, value: Value, constant: float) -> Value:
+    return apply(space, Op.EQ, value, space.constant(constant, value.element))
+
+
+def _safe_divisor(space: Space, x: Value, y: Value) -> Value:
+    """1 in place of a divisor that would trap: zero, or -1 under the most negative number."""
+    overflows = apply(space, Op.AND, _equals(space, x, -1 << _bits(x.element) - 1), _equals(space, y, -1))
+    traps = apply(space, Op.OR, _equals(space, y, 0), overflows)
+    return apply(space, Op.SELECT, traps, space.constant(1, y.element), y)
+
+
+def _hypot(space: Space, x: Value, y: Value) -> Value:
+    """MLIR has no such operation. Scaling by the larger operand keeps the squares from overflowing."""
+    larger = apply(space, Op.MAX, apply(space, Op.ABS, x), apply(space, Op.ABS, y))
+    scale = apply(space, Op.SELECT, _equals(space, larger, 0), space.constant(1, x.element), larger)
+    ratios = [apply(space, Op.DIV, side, scale) for side in (x, y)]
+    root = apply(space, Op.SQRT, apply(space, Op.ADD, *(apply(space, Op.MUL, ratio, ratio) for ratio in ratios)))
+    return apply(space, Op.SELECT, _equals(space, larger, math.inf), larger, apply(space, Op.MUL, root, scale))
+
+
+def _integer_power(space: Space, x: Value, exponent: Value) -> Value:
+    """By repeated squaring: math.ipowi may divide by zero, and IREE runs neither it nor math.fpowi."""
+    type, one = x.element, space.constant(1, x.element)
+
+    def element(point: Space) -> Value:
+        power = point.pick(exponent)
+        state = [one, point.pick(x), apply(point, Op.ABS, power)]
+
+        def step(inner: Space, names: list[str]) -> list[str]:
+            product, square, rest = (Value(name, each.element) for name, each in zip(names, state, strict=True))
+            bit = inner.constant(1, Type.I32)
+            odd = apply(inner, Op.EQ, apply(inner, Op.AND, rest, bit), bit)
+            product = apply(inner, Op.SELECT, odd, apply(inner, Op.MUL, product, square), product)
+            return [product.name, apply(inner, Op.MUL, square, square).name, apply(inner, Op.SHR, rest, bit).name]
+
+        hints = ["product", "square", "rest"]
+        product = Value(point.repeat(_bits(Type.I32), [each.typed for each in state], hints, step)[0], type)
+        if type.is_real:
+            inverse = apply(point, Op.DIV, one, product)
+        else:
+            is_unit = _equals(point, apply(point, Op.ABS, state[1]), 1)
+            inverse = apply(point, Op.SELECT, is_unit, product, point.constant(0, type))
+        return apply(point, Op.SELECT, apply(point, Op.LT, power, point.constant(0, Type.I32)), inverse, product)
+
+    return space.tabulate(space.axes_of([x, exponent]), type, element)

@@ -1,0 +1,95 @@
+"""The module, with a function for each loop nest."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from fortlift.tensor.graph import Array, Graph, Program, Store
+from fortlift.tensor.mlir.carries import carry_out
+from fortlift.tensor.mlir.scope import Scope, tensor_of
+from fortlift.tensor.mlir.space import Space
+from fortlift.tensor.mlir.stores import perform
+from fortlift.tensor.mlir.text import Block, Names, commas
+
+HEADER = """\
+// One function for each loop nest.
+//
+// Arguments: the nest's variables. A scalar is a tensor of rank 0. An array has its dimensions reversed, so that
+//   memory order is Fortran's, and its lower bounds follow it: a(i, j) is %a[j - %a.lower2, i - %a.lower1].
+// Results: the variables that the nest writes, whole, in the order of the arguments.
+// The caller makes sure that no written variable overlaps another, and that iterations whose subscripts are known
+//   only at run time are independent.
+"""
+
+
+def export(programs: Sequence[tuple[str, Program]]) -> str:
+    """One MLIR module. A function keeps its given name, unless MLIR forbids that or it is taken."""
+    names = Names()
+    functions = "\n\n".join(_function(names.fresh(name or "loop"), program) for name, program in programs)
+    return f"{HEADER}module {{\n{textwrap.indent(functions, '  ')}\n}}\n"
+
+
+def _function(name: str, program: Program) -> str:
+    block = Block()
+    memory = {array: block.name(array.name) for array in program.arguments}
+    lower_bounds = {
+        array: [block.name(f"{array.name}.lower{number + 1}") for number in range(array.rank)] for array in memory
+    }
+    parameters = ",".join(
+        "\n    " + commas([f"{each}: {tensor_of(array, each).type}", *(f"{x}: index" for x in lower_bounds[array])])
+        for array, each in memory.items()
+    )
+
+    def scope() -> Scope:
+        return Scope(Space(block, {}), dict(memory), lower_bounds, program.footprints)
+
+    for array in program.temporaries:
+        memory[array] = _allocate(scope(), array)
+    for graph in program.graphs:
+        memory |= _graph(scope(), graph)
+    written = [array for array in program.arguments if array in program.written]
+    results = [tensor_of(array, memory[array]) for array in written]
+    comment = f"{program.position}, which writes {commas(array.name for array in written) or 'nothing'}"
+    return (
+        f"// {''.join(letter if letter.isprintable() else '?' for letter in comment)}\n"
+        f"func.func @{name}({parameters}\n) -> ({commas(each.type for each in results)}) "
+        + block.region("return", results)
+    )
+
+
+def _allocate(scope: Scope, array: Array) -> str:
+    """A temporary starts as zeros, so that a masked read of it is defined."""
+    space = scope.space
+    for axis in array.shape:
+        scope.measure(axis)
+    return space.boxed(space.spread(space.constant(0, array.type), array.shape[::-1])).name
+
+
+def _graph(scope: Scope, graph: Graph) -> dict[Array, str]:
+    """The new tensors of the arrays that a graph writes."""
+    written = {store.access.array: scope.memory[store.access.array] for store in graph.stores}
+    if not written:
+        return {}
+    for axis in graph.axes:
+        scope.measure(axis)
+
+    def run(space: Space) -> list[str]:
+        running, tensors = scope.if_running(space, graph.parallel), dict(written)
+        if graph.carries:
+            running = replace(running, known=running.known | carry_out(running, graph))
+        for store in graph.stores:
+            array = store.access.array
+            write = partial(_store, running, store, tensors[array])
+            otherwise = [tensor_of(array, tensors[array])]
+            (tensors[array],) = space.when(running.runs(store.axes), otherwise, [array.name], write)
+        return list(tensors.values())
+
+    # When one loop is empty, the subscripts of the others may lie anywhere.
+    unchanged = [tensor_of(array, name) for array, name in written.items()]
+    names = scope.space.when(scope.runs(graph.parallel), unchanged, [array.name for array in written], run)
+    return dict(zip(written, names, strict=True))
+
+
+def _store(scope: Scope, store: Store, tensor: str, space: Space) -> list[str]:
+    return [perform(scope.if_running(space, store.axes), store, tensor)]

@@ -1,0 +1,120 @@
+"""Turns a store into an array's next tensor, in the plainest of three ways that is right."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor.builder import constant_of
+from fortlift.tensor.graph import Array, Store
+from fortlift.tensor.mlir.elementwise import apply, convert
+from fortlift.tensor.mlir.scope import Run, Scope, Window, at, runs_of, tensor_of, type_in_memory
+from fortlift.tensor.mlir.space import Axes, Space, Value
+from fortlift.tensor.ops import Op, identity
+
+
+def perform(scope: Scope, store: Store, tensor: str) -> str:
+    """What the tensor of the store's array becomes. Each of the store's axes must have an iteration."""
+    value = scope.value(store.value)
+    guard = None if constant_of(store.guard) is True else scope.value(store.guard)
+    kept = tuple(axis for axis in store.axes if axis in store.access.axes)
+    runs = runs_of(store.access)
+    if runs is None or (kept != store.axes and not store.combiner):
+        return _scatter(scope, store, tensor, value, guard)
+    if store.combiner and kept != store.axes:
+        value, guard = _reduce(scope.space, store, store.combiner, kept, value, guard)
+    if window := scope.window(store.access):
+        return _update(scope, store, tensor, window, value, guard)
+    return _overlay(scope, store, tensor, runs, value, guard)
+
+
+def _reduce(
+    space: Space, store: Store, combiner: Op, kept: Axes, value: Value, guard: Value | None
+) -> tuple[Value, Value | None]:
+    """Combine the values that go to one element."""
+
+    def fold(op: Op, operand: Value, start: Value) -> Value:
+        whole, initial = space.spread(operand, store.axes), space.spread(start, kept)
+        return space.reduce(whole, initial, lambda inner, x, y: apply(inner, op, x, y))
+
+    type = value.element
+    # MIN and MAX pass over a NaN, so unlike an infinity it leaves even a NaN as it is.
+    neutral = space.constant(
+        math.nan if type.is_real and combiner in (Op.MIN, Op.MAX) else identity(combiner, type), type
+    )
+    total = fold(combiner, apply(space, Op.SELECT, guard, value, neutral) if guard else value, neutral)
+    if guard and type is not type_in_memory(store.access.array):
+        # A demoted element that nothing goes to must not be rounded.
+        return total, fold(Op.OR, guard, space.constant(False, Type.BOOL))
+    return total, None
+
+
+def _merge(space: Space, store: Store, old: Value, value: Value) -> Value:
+    if store.combiner:
+        value = apply(space, store.combiner, convert(space, old, value.element), value)
+    return convert(space, value, old.element)
+
+
+def _insert(space: Space, array: Array, tensor: str, window: Window, value: Value) -> str:
+    value, type = space.spread(value, window.axes), tensor_of(array, tensor).type
+    operands = f"{value.name} into {tensor}{window.brackets}"
+    if window.axes:
+        return space.block.emit(f"tensor.insert_slice {operands} : {value.type} into {type}", array.name)
+    return space.block.emit(f"tensor.insert {operands} : {type}", array.name)
+
+
+def _update(scope: Scope, store: Store, tensor: str, window: Window, value: Value, guard: Value | None) -> str:
+    """Replace elements that are known to exist."""
+    space, array = scope.space, store.access.array
+    if not guard and not store.combiner:
+        return _insert(space, array, tensor, window, convert(space, value, type_in_memory(array)))
+    old = scope.extract(array, tensor, window)
+    new = _merge(space, store, old, value)
+    return _insert(space, array, tensor, window, apply(space, Op.SELECT, guard, new, old) if guard else new)
+
+
+def _overlay(scope: Scope, store: Store, tensor: str, runs: Sequence[Run], value: Value, guard: Value | None) -> str:
+    """For a slice that runs backwards or may leave its array: each element finds the iteration that writes it."""
+    array = store.access.array
+    offsets = scope.places(array, [run.offset for run in runs])
+
+    def element(space: Space, position: list[str], old: Value) -> Value:
+        held, conditions = {}, []
+        for run, offset, place in zip(runs, offsets, reversed(position), strict=True):
+            if not run.axis:
+                conditions.append(space.compare("eq", place, offset))
+                continue
+            steps = space.count("subi", *((place, offset) if run.stride > 0 else (offset, place)))
+            if abs(run.stride) != 1:
+                stride = space.block.index(abs(run.stride))
+                conditions.append(space.compare("eq", space.count("remsi", steps, stride), space.block.index(0)))
+                steps = space.count("divsi", steps, stride)
+            held[run.axis] = steps
+            conditions.append(space.compare("ult", steps, space.extents[run.axis]))
+
+        def written(inner: Space) -> list[str]:
+            new = _merge(inner, store, old, inner.pick(value))
+            return [(apply(inner, Op.SELECT, inner.pick(guard), new, old) if guard else new).name]
+
+        (name,) = replace(space, held=held).when(space.all_of(conditions), [old.typed], [""], written)
+        return replace(old, name=name)
+
+    return scope.space.generic(tensor_of(array, tensor), array.rank, type_in_memory(array), element, array.name)
+
+
+def _scatter(scope: Scope, store: Store, tensor: str, value: Value, guard: Value | None) -> str:
+    """One element at a time, since tensor.scatter and tosa.scatter have neither a mask nor a combiner."""
+    array = store.access.array
+
+    def step(space: Space, current: list[str]) -> list[str]:
+        point = scope.inside_loop(space)
+        places = point.places(array, store.access.subscripts)
+        conditions = [] if scope.is_in_bounds(store.access) else point.inside(array, places)
+        happens = space.all_of([space.pick(guard).name, *conditions] if guard else conditions)
+
+        def write(inner: Space) -> list[str]:
+            return [_update(replace(point, space=inner), store, current[0], at(places), inner.pick(value), None)]
+
+        return space.when(happens, [tensor_of(array, current[0])], [array.name], write)
+
+    return scope.space.walk(store.axes, [tensor_of(array, tensor)], [array.name], step)[0]
