@@ -1,0 +1,94 @@
+#include "check.h"
+
+#include <cstring>
+
+#include "report.h"
+
+namespace fortlift {
+namespace {
+
+// A long double holds every 64-bit integer exactly.
+using Value = long double;
+
+template <class T>
+Value load(const char* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+Value value_at(const Item& item, const char* address) {
+  if (item.has(real)) return item.element_bytes == 4 ? load<float>(address) : load<double>(address);
+  switch (item.element_bytes) {
+    case 1: return load<std::int8_t>(address);
+    case 2: return load<std::int16_t>(address);
+    case 4: return load<std::int32_t>(address);
+    default: return load<std::int64_t>(address);
+  }
+}
+
+// Calls visit(subscripts, offset from on_device.begin) for each element that the device could touch.
+template <class Visit>
+void each_element(const Output& output, Visit visit) {
+  const Argument& array = output.on_device;
+  const Index bytes = array.end - array.begin;
+  std::vector<Index> extent(array.extent, array.extent + array.rank), index(array.lower, array.lower + array.rank);
+  if (output.item.assumed_size) extent.back() = (array.end - array.base - 1) / array.stride[array.rank - 1] + 1;
+  for (Index offset = array.base - array.begin;;) {
+    if (offset >= 0 && offset + output.item.element_bytes <= bytes) visit(index, offset);
+    int d = 0;
+    for (; d < array.rank && ++index[d] >= array.lower[d] + extent[d]; ++d) {
+      offset -= (extent[d] - 1) * array.stride[d];
+      index[d] = array.lower[d];
+    }
+    if (d == array.rank) return;
+    offset += array.stride[d];
+  }
+}
+
+}  // namespace
+
+std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vector<Argument>& arguments) {
+  std::vector<Output> outputs;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Argument& argument = arguments[i];
+    if (!items[i].has(written) || items[i].has(temporary) || argument.begin == argument.end) continue;
+    outputs.push_back({items[i], argument, {argument.begin, argument.end}});
+  }
+  return outputs;
+}
+
+void undo_outputs(std::vector<Output>& outputs) {
+  // Outputs may overlap, so all results are read before any is undone.
+  std::vector<std::string> before;
+  for (Output& output : outputs) {
+    before.push_back(std::move(output.values));
+    output.values.assign(output.on_device.begin, output.on_device.end);
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (before[i] != outputs[i].values) std::memcpy(outputs[i].on_device.begin, before[i].data(), before[i].size());
+  }
+}
+
+void compare_outputs(const char* place, const std::vector<Output>& outputs) {
+  Difference absolute, relative;
+  for (const Output& output : outputs) {
+    const Item& item = output.item;
+    const char* host = item.array.base + (output.on_device.begin - output.on_device.base);
+    each_element(output, [&](const std::vector<Index>& index, Index offset) {
+      // Untouched elements may be signalling NaNs, which must not trap.
+      if (std::memcmp(output.values.data() + offset, host + offset, item.element_bytes) == 0) return;
+      Value device = value_at(item, output.values.data() + offset), cpu = value_at(item, host + offset);
+      if (device == cpu || (device != device && cpu != cpu)) return;
+      bool finite = __builtin_isfinite(device) && __builtin_isfinite(cpu);
+      Value gap = finite ? __builtin_fabsl(device - cpu) : __builtin_infl();
+      Value ratio = finite && cpu != 0 ? gap / __builtin_fabsl(cpu) : __builtin_infl();
+      for (auto [worst, size] : {std::pair{&absolute, gap}, std::pair{&relative, ratio}}) {
+        if (double(size) > worst->size) *worst = {double(size), decoded(item.name), index, double(device), double(cpu)};
+      }
+    });
+  }
+  record_check(place, absolute, relative);
+}
+
+}  // namespace fortlift

@@ -1,0 +1,299 @@
+// What the target directives become. Each is fortlift_open, a description of its items, and one of the calls here.
+#include "construct.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <utility>
+
+#include "device.h"
+
+namespace fortlift {
+namespace {
+
+thread_local std::vector<Construct> constructs;
+
+bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry) {
+  for (const auto& other : entries) {
+    if (other == entry) return true;
+  }
+  return false;
+}
+
+bool is_mapped(const Item& item) { return !item.has(lookup | firstprivate | holder) && !item.span.empty(); }
+
+[[noreturn]] void refuse(const Construct& construct, const Item& item, const char* complaint) {
+  fail("%s: %s %s", decoded(construct.place).c_str(), decoded(item.name).c_str(), complaint);
+}
+
+void check_present(const Construct& construct, const Item& item, const Entries& found) {
+  if (item.has(present) && found.empty()) refuse(construct, item, "should be present on the device, but is not");
+}
+
+// Lets a mapped structure keep the host's descriptor of a component. Fortran cannot name a descriptor's address, so
+// it is found by its first word, the address of the data.
+void attach(const Item& structure, const Item& component) {
+  if (!component.array.base) return;
+  Index bytes = component.array.rank ? 40 + 24 * component.array.rank : 8;
+  for (char* at = structure.span.begin; structure.span.end - at >= bytes; at += sizeof(char*)) {
+    if (std::memcmp(at, &component.array.base, sizeof(char*)) != 0) continue;
+    Span descriptor = Span::of_bytes(at, bytes);
+    for (const auto& entry : overlapping(descriptor)) {
+      if (entry->span.contains(descriptor)) entry->pin(descriptor);
+    }
+  }
+}
+
+std::shared_ptr<Entry> create(const Item& item) {
+  auto entry = add_entry(item.span);
+  const Span& span = item.span;
+  if (!span.dense()) poison(entry->copy, span.end - span.begin);
+  if (item.has(to | linked)) {
+    entry->transfer(span, Direction::to_device);
+  } else if (span.dense()) {
+    poison(entry->copy, span.run);
+  }
+  return entry;
+}
+
+// Explicit items first, and of those the largest, so that a whole is mapped before its parts.
+std::vector<const Item*> mapping_order(const std::vector<Item>& items) {
+  auto before = [](const Item* a, const Item* b) {
+    if (a->has(implicit) != b->has(implicit)) return b->has(implicit);
+    return a->span.end - a->span.begin > b->span.end - b->span.begin;
+  };
+  std::vector<const Item*> order;
+  for (const Item& item : items) {
+    if (!is_mapped(item)) continue;
+    auto at = order.begin();
+    while (at != order.end() && !before(&item, *at)) ++at;
+    order.insert(at, &item);
+  }
+  return order;
+}
+
+// However many items of a directive share an entry, its count changes once.
+void map_items(Construct& construct) {
+  Entries counted, created;
+  for (const Item* item : mapping_order(construct.items)) {
+    Entries found = overlapping(item->span);
+    check_present(construct, *item, found);
+    if (found.empty()) {
+      counted.push_back(create(*item));
+      counted.back()->references = 1;
+      created.push_back(counted.back());
+      continue;
+    }
+    if (!item->has(implicit) && !found[0]->span.contains(item->span)) {
+      refuse(construct, *item, "is only partly on the device; unmap that part first, or map the whole from the start");
+    }
+    for (const auto& entry : found) {
+      bool is_new = holds(created, entry) && !item->has(implicit);
+      if (item->has(to) && (is_new || item->has(always))) entry->transfer(item->span, Direction::to_device);
+      if (holds(counted, entry)) continue;
+      ++entry->references;
+      counted.push_back(entry);
+    }
+  }
+  for (std::size_t i = 0; i + 1 < construct.items.size(); ++i) {
+    if (construct.items[i].has(holder)) attach(construct.items[i], construct.items[i + 1]);
+  }
+}
+
+void unmap_items(Construct& construct) {
+  Entries counted, explicitly_mapped;
+  for (const Item& item : construct.items) {
+    if (!is_mapped(item)) continue;
+    Entries found = overlapping(item.span);
+    check_present(construct, item, found);
+    for (const auto& entry : found) {
+      if (!holds(counted, entry)) {
+        --entry->references;
+        counted.push_back(entry);
+      }
+      if (item.has(remove)) entry->references = 0;
+      if (!item.has(implicit)) explicitly_mapped.push_back(entry);
+    }
+  }
+  auto is_last = [](const Entry& entry) { return entry.references <= 0 && !entry.permanent; };
+  for (const Item& item : construct.items) {
+    if (!is_mapped(item) || !item.has(from)) continue;
+    for (const auto& entry : overlapping(item.span)) {
+      if (item.has(implicit) && holds(explicitly_mapped, entry)) continue;
+      if (is_last(*entry) || item.has(always)) entry->transfer(item.span, Direction::to_host);
+    }
+  }
+  for (const auto& entry : counted) {
+    if (is_last(*entry)) remove_entry(entry);
+  }
+}
+
+// Programs free data without unmapping it. Large blocks then leave the address space, and must not be touched.
+bool still_exists(const Span& span) {
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  char* first = span.begin - reinterpret_cast<std::uintptr_t>(span.begin) % page;
+  return msync(first, span.end - first, MS_ASYNC) == 0;
+}
+
+// What a procedure called from the region might use. Another thread's own data is in use by that thread.
+Entries reachable_by_calls(const Construct& region) {
+  Entries private_entries, reachable;
+  for (const Item& item : region.items) {
+    if (!item.has(firstprivate)) continue;
+    for (const auto& entry : overlapping(item.span)) private_entries.push_back(entry);
+  }
+  for (const auto& entry : all_entries()) {
+    bool ours = entry->shared || entry->permanent || pthread_equal(entry->maker, pthread_self());
+    if (ours && !holds(private_entries, entry) && still_exists(entry->span)) reachable.push_back(entry);
+  }
+  return reachable;
+}
+
+void expose_items(Construct& construct, bool all) {
+  for (const Item& item : construct.items) {
+    if (!item.has(firstprivate | holder) && (all || item.has(exposed))) expose(construct, overlapping(item.span));
+  }
+}
+
+void hide_all(Construct& construct) {
+  for (const auto& entry : construct.exposed) entry->hide();
+}
+
+// Takes the items that were described. Returns whether they need device copies.
+bool gather(Construct& construct) {
+  construct.items = take_items();
+  return !construct.why_host && !unified_memory();
+}
+
+// For a directive without a region.
+template <class Action>
+void perform(Action action) {
+  if (Construct& construct = constructs.back(); gather(construct)) {
+    DeviceLock lock;
+    action(construct);
+  }
+  constructs.pop_back();
+}
+
+const char* why_host(const char* place, Index device, bool wanted) {
+  if (!wanted) return "its if clause was false";
+  if (offload_policy() == Policy::disabled) return "OMP_TARGET_OFFLOAD is disabled";
+  if (inside_region()) return "it was reached from another target region";
+  if (is_device(device)) return nullptr;
+  if (is_host(device)) return "the host was chosen as its device";
+  if (offload_policy() == Policy::mandatory) {
+    fail("%s: there is no device %lld, and OMP_TARGET_OFFLOAD is mandatory", decoded(place).c_str(),
+         static_cast<long long>(device));
+  }
+  return "the device that was chosen does not exist";
+}
+
+}  // namespace
+
+Construct& current_construct() { return constructs.back(); }
+
+void expose(Construct& construct, const Entries& entries) {
+  for (const auto& entry : entries) {
+    entry->expose();
+    construct.exposed.push_back(entry);
+  }
+}
+
+void expose_region(Construct& region) {
+  if (region.why_host || unified_memory() || std::exchange(region.all_exposed, true)) return;
+  expose_items(region, true);
+  if (region.calls_out) expose(region, reachable_by_calls(region));
+}
+
+extern "C" {
+
+Index fortlift_default_device() { return default_device(); }
+
+void fortlift_open(const char* place, Index device, bool wanted) {
+  constructs.emplace_back();
+  constructs.back().place = place;
+  constructs.back().why_host = why_host(place, device, wanted);
+}
+
+void fortlift_enter_data() { perform(map_items); }
+void fortlift_exit_data() { perform(unmap_items); }
+
+void fortlift_update() {
+  perform([](Construct& construct) {
+    for (const Item& item : construct.items) {
+      Entries found = overlapping(item.span);
+      if (!item.span.empty()) check_present(construct, item, found);
+      Direction direction = item.has(to) ? Direction::to_device : Direction::to_host;
+      for (const auto& entry : found) entry->transfer(item.span, direction);
+    }
+  });
+}
+
+// The items are `declare target` variables, on the device for good with the values that they have now.
+void fortlift_declare() {
+  std::vector<Item> items = take_items();
+  if (offload_policy() == Policy::disabled || unified_memory() || inside_region()) return;
+  DeviceLock lock;
+  for (const Item& item : items) {
+    if (!item.span.empty() && overlapping(item.span).empty()) create(item)->permanent = true;
+  }
+}
+
+// For use_device_addr, the host's addresses serve as the device's: its items are exposed.
+void fortlift_begin_data() {
+  Construct& construct = constructs.back();
+  if (!gather(construct)) return;
+  DeviceLock lock;
+  map_items(construct);
+  expose_items(construct, false);
+}
+
+void fortlift_end_data() {
+  if (Construct& construct = constructs.back(); !construct.why_host && !unified_memory()) {
+    DeviceLock lock;
+    hide_all(construct);
+    unmap_items(construct);
+  }
+  constructs.pop_back();
+}
+
+// `calls` is 0 if the region's text names all that it uses, 1 if a loop of the device does not, and 2 otherwise.
+void fortlift_begin_target(Index calls) {
+  Construct& region = constructs.back();
+  bool separate = gather(region);
+  if (!region.why_host) lock_device();
+  enter_region(!region.why_host);
+  for (const Item& item : region.items) {
+    if (!item.has(restore)) continue;
+    region.saved.emplace_back(item.span, "");
+    item.span.each_run([&](char* first, Index bytes) { region.saved.back().second.append(first, bytes); });
+  }
+  if (!separate) return;
+  region.calls_out = calls > 0;
+  map_items(region);
+  if (calls == 2) return expose_region(region);
+  expose_items(region, false);
+}
+
+void fortlift_end_target() {
+  Construct& region = constructs.back();
+  for (const auto& [span, bytes_before] : region.saved) {
+    const char* before = bytes_before.data();
+    span.each_run([&](char* first, Index bytes) {
+      if (std::memcmp(first, before, bytes) != 0) std::memcpy(first, before, bytes);
+      before += bytes;
+    });
+  }
+  bool on_device = !region.why_host;
+  if (on_device && !unified_memory()) {
+    hide_all(region);
+    unmap_items(region);
+  }
+  constructs.pop_back();
+  leave_region(on_device);
+  if (on_device) unlock_device();
+}
+
+}  // extern "C"
+}  // namespace fortlift

@@ -1,0 +1,26 @@
+// A target or target data construct, from its directive to its end.
+#pragma once
+
+#include "item.h"
+#include "table.h"
+
+namespace fortlift {
+
+struct Construct {
+  const char* place;
+  const char* why_host = nullptr;  // set if it does not use the device at all
+  std::vector<Item> items;
+  Entries exposed;
+  std::vector<std::pair<Span, std::string>> saved;  // host bytes to put back at the end
+  bool calls_out = false;                           // its text may reach data that it does not name
+  bool all_exposed = false;
+};
+
+// This thread's innermost one.
+Construct& current_construct();
+
+// Lets the CPU run any of a region's text on the device's data, until the region ends.
+void expose_region(Construct& region);
+void expose(Construct& construct, const Entries& entries);
+
+}  // namespace fortlift

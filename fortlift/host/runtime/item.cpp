@@ -1,0 +1,129 @@
+#include "item.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace fortlift {
+namespace {
+
+// The variable being described. Its strides come from the first element and that one's neighbour in each dimension.
+struct Probe {
+  Argument array;
+  Index step[max_rank];
+  Index element_bytes;
+  bool assumed_size;
+  int dimension;  // in which to step away from the first element; -1 for none
+};
+
+thread_local Probe probe;
+thread_local std::vector<Item> items;
+
+constexpr struct {
+  const char* word;
+  unsigned roles;
+} words[] = {{"alloc", 0},         {"release", 0},       {"to", to},
+             {"from", from},       {"tofrom", to | from}, {"always", always},
+             {"delete", remove},   {"present", present}, {"implicit", implicit},
+             {"lookup", lookup},   {"exposed", exposed}, {"firstprivate", firstprivate},
+             {"restore", restore}, {"linked", linked},   {"holder", holder},
+             {"written", written}, {"local", local},     {"temporary", temporary},
+             {"real", real}};
+
+unsigned parse_roles(const char* text) {
+  unsigned roles = 0;
+  while (*text != '$') {
+    std::size_t length = 0;
+    while (text[length] != ' ' && text[length] != '$') ++length;
+    for (const auto& known : words) {
+      if (std::strlen(known.word) == length && std::memcmp(known.word, text, length) == 0) roles |= known.roles;
+    }
+    text += length + (text[length] == ' ');
+  }
+  return roles;
+}
+
+}  // namespace
+
+std::vector<Item> take_items() { return std::exchange(items, {}); }
+
+std::string decoded(const char* text) {
+  std::string result;
+  for (; *text != '$'; ++text) {
+    if (*text != '%') {
+      result += *text;
+      continue;
+    }
+    const char digits[] = {text[1], text[2], 0};
+    result += static_cast<char>(std::strtol(digits, nullptr, 16));
+    text += 2;
+  }
+  return result;
+}
+
+extern "C" {
+
+// Adds the dimension first:last:step. A step of 0 marks the last dimension of an assumed-size array.
+void fortlift_dim(Index first, Index last, Index step) {
+  int d = probe.array.rank++;
+  if (d == max_rank) fail("a variable of a target region has more than %d subscripts", max_rank);
+  probe.assumed_size = step == 0;
+  probe.step[d] = step ? step : 1;
+  probe.array.lower[d] = first;
+  Index extent = step ? (last - first + step) / step : 1;
+  probe.array.extent[d] = extent > 0 ? extent : 0;
+}
+
+// Whether the address of another element is needed. fortlift_i gives its subscripts.
+bool fortlift_next() {
+  const Argument& array = probe.array;
+  if (!array.base) {
+    probe.dimension = -1;
+    for (int d = 0; d < array.rank; ++d) {
+      if (array.extent[d] == 0) return false;
+    }
+    return true;
+  }
+  while (++probe.dimension < array.rank) {
+    if (array.extent[probe.dimension] > 1 || (probe.assumed_size && probe.dimension == array.rank - 1)) return true;
+    probe.array.stride[probe.dimension] = probe.element_bytes;
+  }
+  return false;
+}
+
+Index fortlift_i(Index dimension) {
+  Index d = dimension - 1;
+  return probe.array.lower[d] + (d == probe.dimension ? probe.step[d] : 0);
+}
+
+void fortlift_at(char* element, Index bits) {
+  if (probe.array.base) {
+    probe.array.stride[probe.dimension] = element - probe.array.base;
+  } else {
+    probe.array.base = element;
+    probe.element_bytes = bits / 8;
+  }
+}
+
+// The same through a class(*) dummy, which alone accepts every derived type. It cannot be BIND(C), so both usual
+// spellings of its name are here. The class container starts with the object's address.
+void fortlift_object_(char* const* container, Index bits) { fortlift_at(*container, bits); }
+void fortlift_object(char* const* container, Index bits) { fortlift_at(*container, bits); }
+
+// Ends a description. Nothing has been described if the variable is absent or not allocated.
+void fortlift_item(const char* name, const char* roles) {
+  Span span = Span::of_elements(probe.array, probe.element_bytes);
+  items.push_back({name, parse_roles(roles), probe.array, probe.element_bytes, probe.assumed_size, span});
+  probe = {};
+}
+
+// Narrows the last item to some bytes of each element, such as an imaginary part.
+void fortlift_part(Index offset, Index bytes) {
+  Item& item = items.back();
+  if (item.array.base) item.array.base += offset;
+  item.element_bytes = bytes;
+  item.span = Span::of_elements(item.array, bytes);
+}
+
+}  // extern "C"
+}  // namespace fortlift

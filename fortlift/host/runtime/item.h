@@ -1,0 +1,50 @@
+// Variables as the rewritten Fortran describes them: the dimensions, the addresses of a few elements, then the role.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "span.h"
+
+namespace fortlift {
+
+// Spelled as words in the rewritten text.
+enum Role : unsigned {
+  // Of an item of a directive.
+  to = 1 << 0,
+  from = 1 << 1,
+  always = 1 << 2,
+  remove = 1 << 3,        // "delete"
+  present = 1 << 4,
+  implicit = 1 << 5,      // if parts of it are on the device, they stand for the whole
+  lookup = 1 << 6,        // used if it is on the device, but never put there
+  exposed = 1 << 7,       // code on the CPU is sure to need it
+  firstprivate = 1 << 8,  // its host value is what counts
+  restore = 1 << 9,       // gfortran's private copy may share its storage
+  linked = 1 << 10,       // holds descriptors, which poison would break
+  holder = 1 << 11,       // the next item is an allocatable or pointer component of this one
+  // Of an argument of a loop.
+  written = 1 << 12,
+  local = 1 << 13,      // already private to the region
+  temporary = 1 << 14,  // private to the loop, so that writes go to a copy
+  real = 1 << 15,
+};
+
+struct Item {
+  const char* name;  // as `decoded` takes it
+  unsigned roles;
+  Argument array;  // at host addresses
+  Index element_bytes;
+  bool assumed_size;  // the span then stops after the first subscript of the last dimension
+  Span span;
+
+  bool has(unsigned any_of) const { return roles & any_of; }
+};
+
+// The items that this thread has described since the last call.
+std::vector<Item> take_items();
+
+// Strings from Fortran end with '$', and spell any awkward byte as %XX.
+std::string decoded(const char* text);
+
+}  // namespace fortlift

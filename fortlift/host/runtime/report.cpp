@@ -1,0 +1,225 @@
+#include "report.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cinttypes>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "item.h"
+
+namespace fortlift {
+namespace {
+
+struct LoopRecord {
+  std::string device = "host", reason;
+  Index runs = 0, host_runs = 0, checked_runs = 0;
+  Usage usage = {};
+  bool remarked = false;
+  Difference absolute, relative;
+};
+
+using Place = std::pair<std::string, long>;
+
+// The launchers' names for this process's MPI rank. Slurm sets its own in batch scripts too, so it needs a job step.
+const char* mpi_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID"}) {
+    if (const char* rank = std::getenv(name)) return rank;
+  }
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  return tasks && std::atoi(tasks) > 1 ? std::getenv("SLURM_PROCID") : nullptr;
+}
+
+// Absolute, since the program may change directory.
+std::string output_path(const char* variable) {
+  const char* value = std::getenv(variable);
+  if (!value || !*value) return "";
+  std::string path = value;
+  if (char* directory = path[0] == '/' ? nullptr : getcwd(nullptr, 0)) {
+    path = std::string(directory) + "/" + path;
+    std::free(directory);
+  }
+  if (const char* rank = mpi_rank(); rank && path.rfind("/dev/", 0) != 0) {
+    std::size_t dot = path.rfind('.');
+    bool has_suffix = dot != std::string::npos && dot > path.rfind('/') + 1;
+    path.insert(has_suffix ? dot : path.size(), "." + std::to_string(std::atol(rank)));
+  }
+  return path;
+}
+
+struct Records {
+  std::string report_path = output_path("FORTLIFT_REPORT"), check_path = output_path("FORTLIFT_CHECK");
+  std::map<Place, LoopRecord> loops;
+  std::map<const char*, LoopRecord*> by_address;  // places are constants of the program
+};
+
+// Never destroyed: other threads may still be at work when one of them stops the program.
+Records& records() {
+  static Records* const instance = new Records;
+  return *instance;
+}
+
+pthread_mutex_t records_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+struct RecordsLock {
+  RecordsLock() { pthread_mutex_lock(&records_mutex); }
+  ~RecordsLock() { pthread_mutex_unlock(&records_mutex); }
+};
+
+LoopRecord& record_of(const char* place) {
+  LoopRecord*& record = records().by_address[place];
+  if (!record) {
+    std::string text = decoded(place);
+    std::size_t colon = text.rfind(':');
+    record = &records().loops[{text.substr(0, colon), std::atol(text.c_str() + colon + 1)}];
+  }
+  return *record;
+}
+
+// The length of the UTF-8 sequence that starts here, or 0 if none does.
+int sequence_length(const char* text) {
+  unsigned char first = *text;
+  int length = first < 0x80 ? 1 : first < 0xc2 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : first < 0xf5 ? 4 : 0;
+  for (int i = 1; i < length; ++i) {
+    if ((text[i] & 0xc0) != 0x80) return 0;
+  }
+  return length;
+}
+
+std::string quoted(const std::string& text) {
+  std::string result = "\"";
+  for (const char* at = text.c_str(); *at;) {
+    int length = sequence_length(at);
+    unsigned char first = *at;
+    if (length == 0 || first < ' ' || first == '"' || first == '\\') {
+      char escape[8];
+      std::snprintf(escape, sizeof escape, "\\u%04x", first);
+      result += escape;
+      ++at;
+    } else {
+      result.append(at, length);
+      at += length;
+    }
+  }
+  return result + '"';
+}
+
+std::string number(double value) {
+  if (value != value) return "NaN";
+  if (__builtin_isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  char text[32];
+  std::snprintf(text, sizeof text, "%.17g", value);
+  return text;
+}
+
+std::string field(const char* name, const std::string& value) { return std::string(", \"") + name + "\": " + value; }
+std::string field(const char* name, Index value) { return field(name, std::to_string(value)); }
+
+std::string report_fields(const LoopRecord& loop) {
+  const Usage& usage = loop.usage;
+  bool vectorized = loop.runs > loop.host_runs && usage.vector_elements / 9 >= usage.scalar_elements;
+  return field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
+         field("runs", loop.runs) + field("host_runs", loop.host_runs) +
+         field("vectorized", vectorized ? "true" : "false") + field("cores", __builtin_popcount(usage.cores)) +
+         field("launches", usage.launches) + field("bytes_in", usage.bytes_in) + field("bytes_out", usage.bytes_out) +
+         field("bytes_staged", usage.bytes_staged) + field("cycles", usage.cycles);
+}
+
+std::string worst(const Difference& difference) {
+  if (difference.size == 0) return "null";
+  std::string index;
+  for (Index subscript : difference.index) index += (index.empty() ? "" : ", ") + std::to_string(subscript);
+  return "{\"difference\": " + number(difference.size) + field("variable", quoted(difference.variable)) +
+         field("index", "[" + index + "]") + field("device", number(difference.device)) +
+         field("cpu", number(difference.cpu)) + "}";
+}
+
+std::string check_fields(const LoopRecord& loop) {
+  if (!loop.checked_runs) return "";
+  return field("runs", loop.checked_runs) + field("absolute", worst(loop.absolute)) +
+         field("relative", worst(loop.relative));
+}
+
+void write(const std::string& path, const std::string& header, std::string (*fields_of)(const LoopRecord&)) {
+  if (path.empty()) return;
+  std::string loops;
+  for (const auto& [place, loop] : records().loops) {
+    std::string fields = fields_of(loop);
+    if (fields.empty()) continue;
+    loops += loops.empty() ? "\n" : ",\n";
+    loops += "  {\"file\": " + quoted(place.first) + field("line", place.second) + fields + "}";
+  }
+  std::FILE* file = std::fopen(path.c_str(), "w");
+  if (file) std::fprintf(file, "{\"format\": 1%s, \"loops\": [%s]}\n", header.c_str(), loops.c_str());
+  if (!file || std::fclose(file) != 0) {
+    std::fprintf(stderr, "fortlift: cannot write %s: %s\n", path.c_str(), std::strerror(errno));
+  }
+}
+
+void write_at_exit() {
+  RecordsLock lock;
+  Index reconfigurations = 0;
+  bool hardware = false;
+  for (const auto& [place, loop] : records().loops) {
+    reconfigurations += loop.usage.reconfigurations;
+    hardware |= loop.usage.launches && !loop.usage.simulated;
+  }
+  std::string header = field("runtime", hardware ? "\"xrt\"" : "\"sim\"") + field("reconfigurations", reconfigurations);
+  write(records().report_path, header, report_fields);
+  write(records().check_path, "", check_fields);
+}
+
+[[maybe_unused]] const int registered = (records(), std::atexit(write_at_exit));
+
+}  // namespace
+
+void record_device_run(const char* place, const char* device, const Usage& usage) {
+  RecordsLock lock;
+  LoopRecord& loop = record_of(place);
+  if (loop.runs++ == loop.host_runs) loop.device = decoded(device);
+  for (Index Usage::*counter : {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out,
+                                &Usage::bytes_staged, &Usage::cycles, &Usage::vector_elements,
+                                &Usage::scalar_elements}) {
+    loop.usage.*counter += usage.*counter;
+  }
+  loop.usage.cores |= usage.cores;
+  loop.usage.simulated |= usage.simulated;
+}
+
+void record_host_run(const char* place, const std::string& reason, bool say_so) {
+  RecordsLock lock;
+  LoopRecord& loop = record_of(place);
+  ++loop.runs;
+  if (loop.host_runs++ == 0) loop.reason = reason;
+  if (say_so && !loop.remarked) {
+    loop.remarked = true;
+    std::fprintf(stderr, "%s: kept on the CPU: %s\n", decoded(place).c_str(), reason.c_str());
+  }
+}
+
+void record_check(const char* place, const Difference& absolute, const Difference& relative) {
+  RecordsLock lock;
+  LoopRecord& loop = record_of(place);
+  ++loop.checked_runs;
+  if (absolute.size > loop.absolute.size) loop.absolute = absolute;
+  if (relative.size > loop.relative.size) loop.relative = relative;
+}
+
+bool checking() { return !records().check_path.empty(); }
+
+void fail(const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  std::fputs("fortlift: error: ", stderr);
+  std::vfprintf(stderr, format, arguments);
+  std::fputc('\n', stderr);
+  va_end(arguments);
+  std::exit(1);
+}
+
+}  // namespace fortlift
