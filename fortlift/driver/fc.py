@@ -1,0 +1,111 @@
+"""`fortlift fc`: stands in for gfortran. A file without device directives goes to the Fortran compiler as it is."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fortlift.driver.command import Command, Flag, Goal, Input, expand_response_files, parse_command, words_of
+from fortlift.driver.options import Options, UsageError, read_options
+from fortlift.driver.sources import OPENMP, Text, load, read, require_files, uses_device
+from fortlift.driver.tools import FORTRAN, become, call, environment, side_by_side
+
+if TYPE_CHECKING:
+    from fortlift.frontend.source import Source
+
+OWN_OPTIONS = ()
+
+
+def main(words: Sequence[str]) -> int:
+    options, others = read_options(list(expand_response_files(words)))
+    command = parse_command(others)
+    if not command.inputs or command.goal is Goal.PREPROCESS or command.has("--version", "-###"):
+        compiler = FORTRAN.find()
+        become([*compiler, *others, *(OPENMP if command.inputs else ())], compiler[0], environment())
+    require_files(command.inputs)
+    sources = [file for file in command.inputs if file.is_source]
+    if command.output and command.goal in (Goal.OBJECT, Goal.ASSEMBLY) and len(sources) > 1:
+        raise UsageError(f"-o cannot name the output of {command.goal.value} for several files")
+    if command.output and os.path.realpath(command.output) in [os.path.realpath(file.path) for file in sources]:
+        raise UsageError(f"{command.output} is both an input and the output")
+
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        if command.goal is Goal.LINK:
+            _compile_and_link(command, options, Path(scratch))
+        else:
+            for file in command.inputs:
+                _compile(file, _alone(file, command), options, Path(scratch))
+    return 0
+
+
+def _compile_and_link(command: Command, options: Options, scratch: Path) -> None:
+    from fortlift.driver.libraries import Support, link_words
+
+    items = list(command.items)
+    for number, item in enumerate(items):
+        if isinstance(item, Input) and item.is_fortran:
+            output = str(scratch / f"{number}.o")
+            _compile(item, _alone(item, command, output), options, scratch)
+            items[number] = Input(output)
+    destination = ["-o", command.output] if command.output else []
+    call(FORTRAN, [*words_of(items), *OPENMP, *link_words(Support.for_command(command)), *destination])
+
+
+def _alone(file: Input, command: Command, temporary_object: str | None = None) -> Command:
+    """The part of a command that concerns one file, with the names that gfortran would choose spelled out."""
+    flags = [flag for flag in command.flags if not flag.is_for_linker]
+    stem = Path(file.path).stem
+    usual = {Goal.OBJECT: f"{stem}.o", Goal.ASSEMBLY: f"{stem}.s"}.get(command.goal)
+    named = Path(command.output or f"{stem}.o")
+    if command.has("-MD", "-MMD") and not command.has("-MF"):
+        flags.append(Flag("-MF", f"{os.path.splitext(named)[0]}.d"))
+    if command.has("-MD", "-MMD") and not command.has("-MT", "-MQ"):
+        flags.append(Flag("-MQ", str(named)))
+    if temporary_object:
+        return Command(tuple(flags), Goal.OBJECT, temporary_object)
+    return Command(tuple(flags), command.goal, command.output or usual)
+
+
+def _compile(file: Input, command: Command, options: Options, scratch: Path) -> None:
+    if not file.is_fortran:
+        return _compile_as_it_is(file, command)
+    if file.path == "-":
+        file = replace(file, path=str(scratch / "stdin.f90"))
+        Path(file.path).write_bytes(sys.stdin.buffer.read())
+    text = load(file, command)
+    if not text.may_use_device:
+        return _compile_plain(text, command)
+    source = read(text, command)
+    if uses_device(source):
+        from fortlift.driver.separate import compile_rewritten
+
+        compile_rewritten(text, source, command, options, scratch)
+    else:
+        _compile_as_it_is(file, command)
+    return _summarize(source, command)
+
+
+def _compile_plain(text: Text, command: Command) -> None:
+    """The modules of any file may be used by a target loop in another, so they are read while it compiles."""
+    if "module" not in text.text.lower():
+        return _compile_as_it_is(text.file, command)
+    _, source = side_by_side([lambda: _compile_as_it_is(text.file, command), lambda: read(text, command)])
+    assert source is not None
+    return _summarize(source, command)
+
+
+def _compile_as_it_is(file: Input, command: Command) -> None:
+    goal = [] if command.goal is Goal.DEPENDENCIES else [command.goal.value]
+    destination = ["-o", command.output] if command.output else []
+    call(FORTRAN, [*words_of(command.items), *OPENMP, *goal, *file.words, *destination])
+
+
+def _summarize(source: Source, command: Command) -> None:
+    from fortlift.frontend.summaries import write_summaries
+
+    write_summaries(source, Path(*command.values("-J")[-1:]))

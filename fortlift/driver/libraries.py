@@ -1,0 +1,117 @@
+"""What every program links: the runtimes, the kernels' maths library and the simulator, each compiled once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
+from fortlift.driver.command import Command
+from fortlift.driver.tools import ARCHIVER, CXX, call, side_by_side
+
+if TYPE_CHECKING:
+    from fortlift.simulator.aie.build import Toolchain
+
+_SIMULATOR = PACKAGE / "simulator" / "aie"
+_SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
+
+
+@dataclass(frozen=True)
+class Support:
+    """The C++ that generated files build on: fortlift's own, or the copy that `compile -o` wrote."""
+
+    root: Path = PACKAGE
+    sanitize: bool = False
+
+    @staticmethod
+    def for_command(command: Command, root: Path = PACKAGE) -> Support:
+        asked = [flag.name.partition("=")[2] for flag in command.flags if flag.name.startswith("-fsanitize=")]
+        return Support(root, "address" in ",".join(asked).split(","))
+
+    @property
+    def host_runtime(self) -> Path:
+        return self.root / "host" / "runtime"
+
+    @property
+    def aie_runtime(self) -> Path:
+        return self.root / "backend_aie" / "runtime"
+
+    @property
+    def kernel_library(self) -> Path:
+        return self.root / "backend_aie" / "library"
+
+    @property
+    def cxx_flags(self) -> list[str]:
+        """For C++ that runs on the host."""
+        includes = [f"-I{folder}" for folder in (self.host_runtime, self.aie_runtime, _SIMULATOR / "include")]
+        return ["-std=c++17", "-fPIC", "-DFORTLIFT_SIMULATOR", *includes, *(_SANITIZERS if self.sanitize else ())]
+
+    @property
+    def toolchain(self) -> Toolchain:
+        from fortlift.simulator.aie.build import Toolchain
+
+        return Toolchain(CXX.find()[0], self.sanitize)
+
+
+def link_words(support: Support) -> list[str]:
+    """The end of a link line. A program without offloaded loops takes nothing from any library but the first."""
+    builders = (_simulator, maths_library, _host_runtime, _aie_runtime)  # the slowest first
+    simulator, maths, host, aie = map(str, side_by_side([partial(build, support) for build in builders]))
+    # The host runtime replaces libgomp's device routines and writes the report, whether or not anything calls it.
+    whole = ["-Wl,--whole-archive", host, "-Wl,--no-whole-archive"]
+    return [*whole, aie, maths, simulator, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
+
+
+def maths_library(support: Support) -> Path:
+    def build(folder: Path) -> None:
+        from fortlift.simulator.aie.build import build_library
+
+        sources = _cxx_sources(support.kernel_library)
+        build_library(sources, folder / "maths.o", [support.kernel_library], support.toolchain)
+
+    return _archive("maths", support, [support.kernel_library, _SIMULATOR], build)
+
+
+def _simulator(support: Support) -> Path:
+    def build(folder: Path) -> None:
+        from fortlift.simulator.aie.build import build_machine
+
+        build_machine(folder / "machine.o", support.toolchain)
+
+    return _archive("simulator", support, [_SIMULATOR], build)
+
+
+def _host_runtime(support: Support) -> Path:
+    return _archive("host", support, [support.host_runtime], partial(_compile_folder, support.host_runtime, support))
+
+
+def _aie_runtime(support: Support) -> Path:
+    reads = [support.aie_runtime, support.host_runtime, _SIMULATOR / "include"]
+    return _archive("aie", support, reads, partial(_compile_folder, support.aie_runtime, support))
+
+
+def _cxx_sources(folder: Path) -> list[Path]:
+    return [file for file in files_under(folder) if file.suffix in (".cc", ".cpp")]
+
+
+def _compile_folder(sources: Path, support: Support, folder: Path) -> None:
+    flags = [*support.cxx_flags, "-O1" if support.sanitize else "-O2", "-c"]
+    side_by_side([partial(call, CXX, [*flags, source], folder) for source in _cxx_sources(sources)])
+
+
+def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable[[Path], None]) -> Path:
+    """A static library of the objects that `build` makes from the files in the folders that it `reads`."""
+    archive = f"libfortlift_{name}.a"
+
+    def fill(folder: Path) -> None:
+        build(folder)
+        objects = sorted(folder.glob("*.o"))
+        call(ARCHIVER, ["rcs", folder / archive, *objects])
+        for file in objects:
+            file.unlink()
+
+    inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]
+    return cached(name, digest(contents(inputs), CXX.identity(), support.sanitize), fill) / archive

@@ -1,0 +1,68 @@
+"""Compiles the generated files of one source."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from fortlift.diagnostics import Remark
+from fortlift.driver.command import Command, Flag, words_of
+from fortlift.driver.libraries import Support, maths_library
+from fortlift.driver.pipeline import Unit
+from fortlift.driver.sources import OPENMP
+from fortlift.driver.tools import CXX, FORTRAN, attempt, call, require_success, side_by_side
+
+_PREPROCESSOR_FLAGS = ("-cpp", "-nocpp", "-fpreprocessed", "-P", "-D", "-U")
+_OLD_STANDARDS = ("-std=f95", "-std=f2003")
+
+
+def fortran_flags(unit: Unit, command: Command) -> list[str]:
+    """The user's flags, as they apply to text that has been preprocessed."""
+    flags = [flag for flag in command.compiler_flags if flag.name not in _PREPROCESSOR_FLAGS]
+    if unit.rewritten:  # The new text uses BLOCK, and its object is merged with others, which would undo LTO.
+        flags = [flag for flag in flags if flag.name not in _OLD_STANDARDS and not flag.name.startswith("-flto")]
+    return [*words_of([*flags, Flag("-ffixed-form" if unit.fixed_form else "-ffree-form")]), *OPENMP]
+
+
+def compile_unit(
+    unit: Unit, folder: Path, scratch: Path, support: Support, fortran: Callable[[Path], None]
+) -> list[Path]:
+    """Objects in `scratch` for the unit's files in `folder`. `fortran` compiles the Fortran to the given object."""
+    jobs: dict[Path, Callable[[Path], None]] = {scratch / f"{unit.name}.fortran.o": fortran}
+    if unit.designs:
+        jobs[scratch / f"{unit.name}.designs.o"] = partial(_compile_designs, unit, folder, support)
+    for name in unit.host:
+        jobs[scratch / f"{name}.o"] = partial(_compile_host, folder / name, support)
+    side_by_side([partial(job, output) for output, job in jobs.items()])
+    return list(jobs)
+
+
+def _compile_host(source: Path, support: Support, output: Path) -> None:
+    # This code runs once for each launch, and leaves its loops to the runtime, so it is not worth optimising.
+    call(CXX, [*support.cxx_flags, "-O0", "-c", source, "-o", output])
+
+
+def _compile_designs(unit: Unit, folder: Path, support: Support, output: Path) -> None:
+    from fortlift.simulator.aie.build import build_designs
+
+    designs = {name: folder / file for name, file in unit.designs.items()}
+    kernels = [folder / unit.kernels] if unit.kernels else []
+    build_designs(designs, kernels, output, [support.kernel_library], maths_library(support), support.toolchain)
+
+
+@contextmanager
+def compiler_speaks_first(syntax_check: Callable[[], Sequence[str | Path]], folder: Path | None) -> Iterator[None]:
+    """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show.
+
+    The check leaves OpenMP off, since the compiler may refuse directives that are valid.
+    """
+    try:
+        yield
+    except Exception:
+        require_success(FORTRAN, attempt(FORTRAN, [*syntax_check(), "-fsyntax-only", "-fno-openmp"], folder))
+        raise
+
+
+def show_remarks(remarks: Iterable[Remark]) -> None:
+    sys.stderr.write("".join(f"{remark}\n" for remark in remarks))  # in one piece, for `make -j`

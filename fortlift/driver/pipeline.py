@@ -1,0 +1,100 @@
+"""From one Fortran source to the files that replace it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fortlift.diagnostics import FortliftError, Remark
+from fortlift.driver.cache import digest
+from fortlift.driver.options import Options
+from fortlift.driver.sources import uses_device
+from fortlift.frontend.source import Source
+
+if TYPE_CHECKING:
+    from fortlift.driver.offload import Offloader
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The names of the generated files that together stand for one source."""
+
+    name: str
+    fortran: str
+    fixed_form: bool
+    rewritten: bool = False
+    host: tuple[str, ...] = ()  # C++
+    kernels: str | None = None
+    designs: Mapping[str, str] = field(default_factory=dict)  # by the name under which the host code loads each
+
+
+@dataclass(frozen=True)
+class Translation:
+    source: Source
+    unit: Unit
+    files: Mapping[str, bytes]
+    remarks: tuple[Remark, ...] = ()
+    kept_on_cpu: int = 0
+    account: str = ""  # of allocations, transfers and launches
+    offloader: Offloader | None = None
+
+    def write(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
+
+
+def translate(source: Source, options: Options) -> Translation:
+    """The pipeline. The host rewriter finds each loop nest, and the offloader takes it down to a design or refuses."""
+    if not uses_device(source):
+        return unchanged(source, options)
+    from fortlift.driver.offload import Offloader  # with fparser, isl and NumPy, which most files never need
+    from fortlift.host import interface
+    from fortlift.host.rewrite import rewrite
+
+    name = _unique_name(source, options)
+    offloader = Offloader(name, options)
+    rewritten = rewrite(source, offloader, interface.Options(options.target, options.openmp40_scalars))
+    emitted = offloader.emit()
+
+    texts = dict(emitted.files) if emitted else {}
+    host = [emitted.host] if emitted else []
+    if rewritten.startup:
+        host.append(f"{name}_startup.cc")
+        texts[host[-1]] = rewritten.startup
+    kernels, designs = (emitted.kernels, dict(emitted.designs)) if emitted else (None, {})
+    unit = Unit(name, _fortran_name(name, source), source.options.fixed_form, True, tuple(host), kernels, designs)
+    files = {file: text.encode("utf-8", "surrogateescape") for file, text in texts.items()}
+    files[unit.fortran] = _fortran_bytes(source, rewritten.text)
+    remarks = sorted(dict.fromkeys([*rewritten.remarks, *offloader.remarks]), key=lambda remark: remark.position)
+    kept = sum(loop.call is None for loop in rewritten.loops)
+    return Translation(source, unit, files, tuple(remarks), kept, rewritten.account, offloader)
+
+
+def unchanged(source: Source, options: Options) -> Translation:
+    name = _unique_name(source, options)
+    unit = Unit(name, _fortran_name(name, source), source.options.fixed_form)
+    return Translation(source, unit, {unit.fortran: _fortran_bytes(source, "\n".join(source.lines))})
+
+
+def require_offload(translation: Translation, options: Options) -> None:
+    if options.require_offload and (count := translation.kept_on_cpu):
+        loops = "1 loop is" if count == 1 else f"{count} loops are"
+        raise FortliftError(f"{translation.source.file}: {loops} kept on the CPU, which --require-offload forbids")
+
+
+def _unique_name(source: Source, options: Options) -> str:
+    """A C identifier that two files of one program never share, even if they have the same name."""
+    stem = re.sub(r"[\W_]+", "_", Path(source.file).stem, flags=re.ASCII).strip("_").lower()[:24].rstrip("_")
+    unique = digest(source.file, source.lines, source.options, options)[:8]
+    return f"{stem}_{unique}" if stem[:1].isalpha() else f"f{stem}_{unique}"
+
+
+def _fortran_name(name: str, source: Source) -> str:
+    return name + (".f" if source.options.fixed_form else ".f90")
+
+
+def _fortran_bytes(source: Source, text: str) -> bytes:
+    return f"{source.marker(0)}\n{text}\n".encode("latin-1", "replace")

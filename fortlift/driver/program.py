@@ -1,0 +1,86 @@
+"""Whole programs, for the commands that are given all the sources at once."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from fortlift.driver.command import Command, Flag, Input, words_of
+from fortlift.driver.libraries import Support, link_words
+from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
+from fortlift.driver.options import Options
+from fortlift.driver.pipeline import Translation, Unit, require_offload, translate, unchanged
+from fortlift.driver.sources import OPENMP, Text, read_in_order
+from fortlift.driver.tools import FORTRAN, call, relay
+from fortlift.frontend.source import Source
+
+_PATH_FLAGS = ("-I", "-L", "-T", "-fintrinsic-modules-path", "-include", "-isystem", "-iquote")
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """The Fortran compiler runs in the scratch folder, so that no .mod file is left with the user's files, and a
+    stale one among them cannot hide a module of this program.
+    """
+
+    command: Command  # with absolute paths, and without the Fortran sources
+    folder: Path  # of the generated files
+    scratch: Path
+    support: Support
+
+    def words(self, unit: Unit) -> list[str | Path]:
+        return [*fortran_flags(unit, self.command), self.folder / unit.fortran]
+
+    def check_syntax(self, unit: Unit) -> list[Path]:
+        call(FORTRAN, [*self.words(unit), "-fsyntax-only"], self.scratch)
+        return []
+
+    def compile(self, unit: Unit) -> list[Path]:
+        def fortran(output: Path) -> None:
+            call(FORTRAN, [*self.words(unit), "-c", "-o", output], self.scratch)
+
+        return compile_unit(unit, self.folder, self.scratch, self.support, fortran)
+
+    def link(self, objects: Sequence[Path], output: Path) -> None:
+        rest = words_of(self.command.items)
+        call(FORTRAN, [*objects, *rest, *OPENMP, *link_words(self.support), "-o", output])
+
+
+def relocated(command: Command) -> Command:
+    """The command without its Fortran sources, in a form that means the same in any working directory."""
+    beside = [os.curdir, *(os.path.dirname(file.path) for file in command.inputs if file.is_fortran)]
+    items: list[Flag | Input] = [Flag("-I", folder) for folder in dict.fromkeys(map(os.path.abspath, beside))]
+    for item in command.items:
+        match item:
+            case Input(path) if not item.is_fortran:
+                items.append(replace(item, path=os.path.abspath(path)))
+            case Flag(name, str(path)) if name in (*_PATH_FLAGS, "-J"):
+                items.append(Flag("-I" if name == "-J" else name, os.path.abspath(path)))
+            case Flag() if not item.is_for_dependencies:
+                items.append(item)
+    return Command(tuple(items))
+
+
+def translate_program(
+    texts: Sequence[Text], command: Command, options: Options, workshop: Workshop, finish: Callable[[Unit], list[Path]]
+) -> tuple[list[Translation], list[Path]]:
+    """Write each file's translation to the workshop and `finish` it, which leaves its modules for the next."""
+    for text in texts:
+        relay(text.warnings)
+    translations, objects = [], []
+    for source in read_in_order(texts, command):
+        with compiler_speaks_first(partial(_as_written, source, options, workshop), workshop.scratch):
+            translation = translate(source, options)
+        translation.write(workshop.folder)
+        objects += finish(translation.unit)
+        show_remarks(translation.remarks)
+        require_offload(translation, options)
+        translations.append(translation)
+    return translations, objects
+
+
+def _as_written(source: Source, options: Options, workshop: Workshop) -> list[str | Path]:
+    translation = unchanged(source, options)
+    translation.write(workshop.folder)
+    return workshop.words(translation.unit)

@@ -1,0 +1,19 @@
+"""`make sim` in a folder that `compile -o` wrote: builds its files, edited or not, for the simulator."""
+
+import tempfile
+from pathlib import Path
+
+from fortlift.driver.command import parse_command
+from fortlift.driver.export import SUPPORT, read_manifest
+from fortlift.driver.libraries import Support
+from fortlift.driver.program import Workshop
+
+
+def rebuild(folder: Path, output: Path) -> int:
+    words, units = read_manifest(folder)
+    command = parse_command(words)
+    output.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        workshop = Workshop(command, folder, Path(scratch), Support.for_command(command, folder / SUPPORT))
+        workshop.link([file for unit in units for file in workshop.compile(unit)], output)
+    return 0

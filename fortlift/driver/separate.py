@@ -1,0 +1,78 @@
+"""Separate compilation of a file with device directives: one object holds its Fortran, host code and designs."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from fortlift.driver.command import Command, Goal, words_of
+from fortlift.driver.libraries import Support
+from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
+from fortlift.driver.options import Options
+from fortlift.driver.pipeline import Translation, require_offload, translate, unchanged
+from fortlift.driver.sources import Text
+from fortlift.driver.tools import FORTRAN, LINKER, attempt, call, relay, require_success
+from fortlift.frontend.source import Source
+
+
+def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> None:
+    def words(translation: Translation) -> list[str | Path]:
+        """gfortran looks for modules beside the source, and this text lies elsewhere."""
+        translation.write(scratch)
+        beside = f"-I{Path(source.file).parent}"
+        return [beside, *fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
+
+    relay(text.warnings)
+    with compiler_speaks_first(lambda: words(unchanged(source, options)), None):
+        translation = translate(source, options)
+    fortran = words(translation)
+    if options.require_offload and translation.kept_on_cpu:
+        call(FORTRAN, [*fortran, "-fsyntax-only"])
+    elif command.goal is Goal.OBJECT:
+        _compile_object(translation, fortran, command, scratch)
+    elif command.goal is not Goal.DEPENDENCIES:
+        call(FORTRAN, [*fortran, command.goal.value, *(["-o", command.output] if command.output else [])])
+    show_remarks(translation.remarks)
+    require_offload(translation, options)
+    if command.has("-M", "-MM", "-MD", "-MMD"):
+        _write_dependencies(translation, fortran, command, scratch)
+
+
+def _compile_object(translation: Translation, fortran: list[str | Path], command: Command, scratch: Path) -> None:
+    assert command.output
+    if command.has("--coverage", "-ftest-coverage", "-fprofile-arcs", "-gsplit-dwarf"):
+        fortran = [*fortran, "-dumpbase", os.path.splitext(os.path.abspath(command.output))[0]]
+
+    def compile_fortran(output: Path) -> None:
+        call(FORTRAN, [*fortran, "-c", "-o", output])
+
+    objects = compile_unit(translation.unit, scratch, scratch, Support.for_command(command), compile_fortran)
+    call(LINKER, ["-r", *objects, "-o", command.output])
+
+
+def _write_dependencies(translation: Translation, fortran: list[str | Path], command: Command, scratch: Path) -> None:
+    """The compiler lists the modules that the rewritten text uses; the files that went into that text are put in."""
+    source, listing = translation.source, scratch / "dependencies.d"
+    targets = words_of([flag for flag in command.flags if flag.name in ("-MT", "-MQ", "-MP")])
+    if not command.has("-MT", "-MQ"):
+        targets += ["-MQ", f"{Path(source.file).stem}.o"]
+    which = "-MMD" if command.has("-MM", "-MMD") else "-MD"
+    scan = [*fortran, "-cpp", "-undef", "-fsyntax-only", which, "-MF", listing, *targets]
+    require_success(FORTRAN, attempt(FORTRAN, scan))
+
+    named = dict.fromkeys([source.file, *(position.file for position in source.positions)])
+    files = [_for_make(file) for file in named if os.path.isfile(file)]
+    stand_in = scratch / translation.unit.fortran
+    rules = os.fsdecode(listing.read_bytes()).replace(_for_make(str(stand_in)), " ".join(files), 1)
+    rules = re.sub(rf"(?<=\s){stand_in.stem}\.o(?=[\s:])|^{stand_in.stem}\.o ", "", rules)
+    if command.has("-MP"):
+        rules += "".join(f"{file}:\n" for file in files[1:])
+    destination = next(iter(command.values("-MF")[-1:]), command.output)
+    if destination in (None, "-"):
+        sys.stdout.buffer.write(os.fsencode(rules))
+    else:
+        Path(str(destination)).write_bytes(os.fsencode(rules))
+
+
+def _for_make(path: str) -> str:
+    return re.sub(r"([ \t#])", r"\\\1", path).replace("$", "$$")
