@@ -52,23 +52,21 @@ def _compile_and_link(command: Command, options: Options, scratch: Path) -> None
             output = str(scratch / f"{number}.o")
             _compile(item, _alone(item, command, output), options, scratch)
             items[number] = Input(output)
-    destination = ["-o", command.output] if command.output else []
-    call(FORTRAN, [*words_of(items), *OPENMP, *link_words(Support.for_command(command)), *destination])
+    libraries = link_words(Support.for_command(command), executable=not command.has("-shared"))
+    call(FORTRAN, [*words_of(items), *OPENMP, *libraries, "-o", command.output or "a.out"])
 
 
 def _alone(file: Input, command: Command, temporary_object: str | None = None) -> Command:
-    """The part of a command that concerns one file, with the names that gfortran would choose spelled out."""
+    """The part of a command that concerns one file, with gfortran's names for the dependency file and its target."""
     flags = [flag for flag in command.flags if not flag.is_for_linker]
-    stem = Path(file.path).stem
-    usual = {Goal.OBJECT: f"{stem}.o", Goal.ASSEMBLY: f"{stem}.s"}.get(command.goal)
-    named = Path(command.output or f"{stem}.o")
-    if command.has("-MD", "-MMD") and not command.has("-MF"):
-        flags.append(Flag("-MF", f"{os.path.splitext(named)[0]}.d"))
-    if command.has("-MD", "-MMD") and not command.has("-MT", "-MQ"):
-        flags.append(Flag("-MQ", str(named)))
+    if command.has("-MD", "-MMD"):
+        if not command.has("-MF"):
+            flags.append(Flag("-MF", os.path.splitext(command.output or Path(file.path).name)[0] + ".d"))
+        if (command.output or temporary_object) and not command.has("-MT", "-MQ"):
+            flags.append(Flag("-MQ", command.output or "a.out"))
     if temporary_object:
         return Command(tuple(flags), Goal.OBJECT, temporary_object)
-    return Command(tuple(flags), command.goal, command.output or usual)
+    return replace(command, items=tuple(flags))
 
 
 def _compile(file: Input, command: Command, options: Options, scratch: Path) -> None:

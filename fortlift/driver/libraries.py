@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
 from fortlift.driver.command import Command
-from fortlift.driver.tools import ARCHIVER, CXX, call, side_by_side
+from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
 
 if TYPE_CHECKING:
     from fortlift.simulator.aie.build import Toolchain
@@ -56,13 +56,13 @@ class Support:
         return Toolchain(CXX.find()[0], self.sanitize)
 
 
-def link_words(support: Support) -> list[str]:
-    """The end of a link line. A program without offloaded loops takes nothing from any library but the first."""
+def link_words(support: Support, executable: bool = True) -> list[str]:
+    """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
     builders = (_simulator, maths_library, _host_runtime, _aie_runtime)  # the slowest first
     simulator, maths, host, aie = map(str, side_by_side([partial(build, support) for build in builders]))
-    # The host runtime replaces libgomp's device routines and writes the report, whether or not anything calls it.
-    whole = ["-Wl,--whole-archive", host, "-Wl,--no-whole-archive"]
-    return [*whole, aie, maths, simulator, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
+    # Even a program without directives gets the host runtime, for its device routines and its report.
+    wanted = ["-Wl,--undefined=fortlift_default_device"] if executable else []
+    return [*wanted, host, aie, maths, simulator, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
 
 
 def maths_library(support: Support) -> Path:
@@ -103,14 +103,15 @@ def _compile_folder(sources: Path, support: Support, folder: Path) -> None:
 
 
 def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable[[Path], None]) -> Path:
-    """A static library of the objects that `build` makes from the files in the folders that it `reads`."""
+    """A static library of what `build` makes from the folders that it `reads`, in one piece that links whole."""
     archive = f"libfortlift_{name}.a"
 
     def fill(folder: Path) -> None:
         build(folder)
-        objects = sorted(folder.glob("*.o"))
-        call(ARCHIVER, ["rcs", folder / archive, *objects])
-        for file in objects:
+        objects, whole = sorted(folder.glob("*.o")), folder / f"fortlift_{name}.o"
+        call(LINKER, ["-r", *objects, "-o", whole])
+        call(ARCHIVER, ["rcs", folder / archive, whole])
+        for file in (*objects, whole):
             file.unlink()
 
     inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]

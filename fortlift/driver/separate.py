@@ -26,36 +26,36 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
     with compiler_speaks_first(lambda: words(unchanged(source, options)), None):
         translation = translate(source, options)
     fortran = words(translation)
-    if options.require_offload and translation.kept_on_cpu:
+    stem = Path(source.file).stem
+    if command.goal is Goal.SYNTAX or (options.require_offload and translation.kept_on_cpu):
         call(FORTRAN, [*fortran, "-fsyntax-only"])
+    elif command.goal is Goal.ASSEMBLY:
+        call(FORTRAN, [*fortran, "-S", "-o", command.output or f"{stem}.s"])
     elif command.goal is Goal.OBJECT:
-        _compile_object(translation, fortran, command, scratch)
-    elif command.goal is not Goal.DEPENDENCIES:
-        call(FORTRAN, [*fortran, command.goal.value, *(["-o", command.output] if command.output else [])])
+        _compile_object(translation, fortran, command, scratch, command.output or f"{stem}.o")
     show_remarks(translation.remarks)
     require_offload(translation, options)
     if command.has("-M", "-MM", "-MD", "-MMD"):
         _write_dependencies(translation, fortran, command, scratch)
 
 
-def _compile_object(translation: Translation, fortran: list[str | Path], command: Command, scratch: Path) -> None:
-    assert command.output
-    if command.has("--coverage", "-ftest-coverage", "-fprofile-arcs", "-gsplit-dwarf"):
-        fortran = [*fortran, "-dumpbase", os.path.splitext(os.path.abspath(command.output))[0]]
+def _compile_object(
+    translation: Translation, fortran: list[str | Path], command: Command, scratch: Path, output: str
+) -> None:
+    if command.has("--coverage", "-ftest-coverage", "-fprofile-arcs", "-gsplit-dwarf"):  # files beside the object
+        fortran = [*fortran, "-dumpbase", os.path.splitext(os.path.abspath(output))[0]]
 
-    def compile_fortran(output: Path) -> None:
-        call(FORTRAN, [*fortran, "-c", "-o", output])
+    def compile_fortran(part: Path) -> None:
+        call(FORTRAN, [*fortran, "-c", "-o", part])
 
-    objects = compile_unit(translation.unit, scratch, scratch, Support.for_command(command), compile_fortran)
-    call(LINKER, ["-r", *objects, "-o", command.output])
+    parts = compile_unit(translation.unit, scratch, scratch, Support.for_command(command), compile_fortran)
+    call(LINKER, ["-r", *parts, "-o", output])
 
 
 def _write_dependencies(translation: Translation, fortran: list[str | Path], command: Command, scratch: Path) -> None:
     """The compiler lists the modules that the rewritten text uses; the files that went into that text are put in."""
     source, listing = translation.source, scratch / "dependencies.d"
     targets = words_of([flag for flag in command.flags if flag.name in ("-MT", "-MQ", "-MP")])
-    if not command.has("-MT", "-MQ"):
-        targets += ["-MQ", f"{Path(source.file).stem}.o"]
     which = "-MMD" if command.has("-MM", "-MMD") else "-MD"
     scan = [*fortran, "-cpp", "-undef", "-fsyntax-only", which, "-MF", listing, *targets]
     require_success(FORTRAN, attempt(FORTRAN, scan))
@@ -64,7 +64,7 @@ def _write_dependencies(translation: Translation, fortran: list[str | Path], com
     files = [_for_make(file) for file in named if os.path.isfile(file)]
     stand_in = scratch / translation.unit.fortran
     rules = os.fsdecode(listing.read_bytes()).replace(_for_make(str(stand_in)), " ".join(files), 1)
-    rules = re.sub(rf"(?<=\s){stand_in.stem}\.o(?=[\s:])|^{stand_in.stem}\.o ", "", rules)
+    rules = rules.replace(f"{stand_in.stem}.o", _for_make(f"{Path(source.file).stem}.o"), 1)
     if command.has("-MP"):
         rules += "".join(f"{file}:\n" for file in files[1:])
     destination = next(iter(command.values("-MF")[-1:]), command.output)

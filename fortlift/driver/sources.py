@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 OPENMP = ("-fopenmp", "-foffload=disable")
 
 _SENTINEL_LINE = re.compile(r"\$omp(?:(?<=^.\$omp)[^ \t])?([^!\n]*)", re.IGNORECASE | re.MULTILINE)
-_INCLUDE = re.compile(r"include[ \t]*['\"]", re.IGNORECASE)
+_INCLUDE = re.compile("[ \t]*".join([*"include", "['\"]"]), re.IGNORECASE)
 _DEVICE_DIRECTIVE = re.compile(r"(?:end|begin)?(?:declare)?target|requires")
 _USE = re.compile(r"use(?:,non_intrinsic)?(?:::)?([a-z][\w$]*)")
 

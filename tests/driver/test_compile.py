@@ -1,0 +1,67 @@
+"""`fortlift compile`: the levels that it prints, and the folder that it writes."""
+
+import json
+
+import pytest
+
+from tests.driver.programs import DOUBLING, PROJECT
+from tests.support import execute, fortlift, write
+
+
+@pytest.mark.parametrize(
+    ("level", "mark"), [("host", "prog.f90:6"), ("tensor", "func.func"), ("plan", "prog.f90:6"), ("hlaie", "kernel")]
+)
+def test_each_level_is_printed(tmp_path, level, mark):
+    write(tmp_path, "prog.f90", DOUBLING)
+    assert mark in fortlift(tmp_path, "compile", "prog.f90", "--emit", level).succeeded().stdout
+    assert [path.name for path in tmp_path.iterdir()] == ["prog.f90"]
+
+
+@pytest.fixture
+def written(tmp_path):
+    for name, text in PROJECT.items():
+        write(tmp_path, f"it's #1/{name}", text)
+    fortlift(tmp_path, "compile", *(f"it's #1/{name}" for name in PROJECT), "-o", "out").succeeded()
+    return tmp_path / "out"
+
+
+def units(folder):
+    return json.loads((folder / "fortlift.json").read_text())["units"]
+
+
+def test_make_sim_builds_the_files_as_they_stand(written):
+    main = written / units(written)[-1]["fortran"]
+    main.write_text(main.read_text().replace("a(50) = 1", "a(50) = 4"))
+    execute(written, "make", "sim").succeeded()
+    result = execute(written, "./program-sim").succeeded()
+    assert result.stdout == "400.0\n" and result.loop(9)["device"] == "aie"
+
+
+def test_the_vendors_rules_reach_every_design_and_embed_its_xclbin(written):
+    (unit,) = [unit for unit in units(written) if unit["designs"]]
+    plan = execute(written, "make", "--dry-run").succeeded().stdout
+    assert f"-c {unit['kernels']}" in plan and "-lxrt_coreutil" in plan
+    for name in unit["designs"]:
+        assert f"--xclbin-name={name}.xclbin" in plan
+
+    (written / f"{name}.xclbin").write_bytes(bytes(range(256)))
+    execute(written, "make", "-o", f"{name}.xclbin", f"{name}.xclbin.cc", f"{unit['name']}.fortran.o").succeeded()
+    probe = f'#include "{name}.xclbin.cc"\nint main() {{ return {name}_xclbin_size + {name}_xclbin[255] != 511; }}\n'
+    execute(written, "g++", write(written, "probe.cc", probe), "-o", "probe").succeeded()
+    execute(written, "./probe").succeeded()
+
+
+def test_a_second_compile_replaces_only_the_first(tmp_path):
+    write(tmp_path, "prog.f90", "end\n")
+    fortlift(tmp_path, "compile", "prog.f90", "-o", "out").succeeded()
+    notes = write(tmp_path, "out/notes.txt", "mine")
+    write(tmp_path, "prog.f90", "print *, 1\nend\n")
+    fortlift(tmp_path, "compile", "prog.f90", "-o", "out").succeeded()
+    assert len(list(tmp_path.glob("out/*.f90"))) == 1 and notes.exists()
+
+
+def test_the_users_makefile_is_safe(tmp_path):
+    write(tmp_path, "prog.f90", "end\n")
+    makefile = write(tmp_path, "Makefile", "mine:\n")
+    result = fortlift(tmp_path, "compile", "prog.f90", "-o", ".")
+    assert result.status == 1 and makefile.read_text() == "mine:\n"
