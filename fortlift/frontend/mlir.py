@@ -128,7 +128,7 @@ class _Parser:
                 at += 1
             return at + 1 if words[at] == "=" and _OPERATION_NAME.match(words[at + 1]) else None
         if words[at][0] in "#!^":  # an alias's definition, or a block's label
-            starts_line = self.lines[at - 1] != self.lines[at]
+            starts_line = words[at - 1] in ("{", _END) or self.lines[at - 1] != self.lines[at]
             return at if starts_line and (words[at][0] == "^" or words[at + 1] == "=") else None
         if not _OPERATION_NAME.match(words[at]) or words[at - 1] in ("=", "applies") or words[at + 1] in ("=", ","):
             return None
@@ -188,11 +188,10 @@ class _Parser:
             raise self.error(f"brackets are nested more than {MAX_NESTING} deep")
         bracket = self.tokens[self.at]
         self.at += 1
-        if bracket == "{" and self.tokens[self.at - 2] != "attributes":
-            if self.tokens[self.at][0] == "^" or self.name_index(self.at) is not None:
-                self.lines[self.at - 1] = 0  # a label here counts as the start of a line
-                regions.append(self.operations("}", depth))
-                return None
+        may_be_region = bracket == "{" and self.tokens[self.at - 2] != "attributes"
+        if may_be_region and self.name_index(self.at) is not None:
+            regions.append(self.operations("}", depth))
+            return None
         items: list[Item] = []
         while (token := self.tokens[self.at]) not in _STOPS:
             if token not in _CLOSING:

@@ -1,0 +1,188 @@
+#include "kernel_call.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "timing.h"
+
+aie_sim::Core aie_sim::core;
+
+// Each basic block of a kernel adds its cost here; counting.py says how.
+extern "C" {
+struct alignas(16) ScalarWork {
+  uint64_t cycles;
+  uint64_t float_operations;
+} fortlift_core_scalar_work;
+}
+
+namespace fortlift::simulator {
+namespace {
+
+constexpr uint32_t kFirstCoreRow = 2;
+constexpr uint32_t kCoreRows = 4;
+constexpr size_t kSlotBytes = 32;  // what a load or store slot moves
+
+struct Activation {
+  const Tile& tile;
+  const std::string& kernel;
+  const Region* first_region;
+  const Region* last_region;
+  uintptr_t stack_top;
+  uint64_t scalar_loads = 0;
+  uint64_t scalar_stores = 0;
+  uint64_t scalar_loads_of_fifo_data = 0;
+  bool touched_fifo_data = false;
+};
+
+// The linker may give host code a kernel's copy of an inline function, so the hooks can also be called outside a kernel.
+thread_local Activation* running = nullptr;
+
+struct Span {
+  bool holds(uintptr_t address, size_t size) const { return address - start < bytes && size <= bytes - (address - start); }
+  uintptr_t start;
+  size_t bytes;
+};
+
+// Whether the address is in the program's own image, where a kernel's constant tables are.
+bool is_static(uintptr_t address, size_t bytes) {
+  static Span found;
+  if (found.holds(address, bytes)) return true;
+  Span wanted{address, bytes};
+  auto search = [](dl_phdr_info* object, size_t, void* data) {
+    const Span& access = *static_cast<Span*>(data);
+    for (const auto* header = object->dlpi_phdr; header < object->dlpi_phdr + object->dlpi_phnum; ++header) {
+      Span segment{object->dlpi_addr + header->p_vaddr, header->p_memsz};
+      if (header->p_type == PT_LOAD && segment.holds(access.start, access.bytes)) return found = segment, 1;
+    }
+    return 0;
+  };
+  return dl_iterate_phdr(search, &wanted);
+}
+
+[[noreturn]] void fail_access(const Activation& call, const char* fault, uintptr_t address, size_t bytes, bool is_store,
+                              const std::string& detail = "") {
+  std::string where = "outside its buffers";
+  uint64_t nearest = uint64_t{1} << 24;
+  for (const Region* region = call.first_region; region != call.last_region; ++region) {
+    int64_t offset = address - reinterpret_cast<uintptr_t>(region->start);
+    uint64_t distance = offset < 0 ? -offset : std::max<int64_t>(0, offset - region->bytes);
+    if (distance >= nearest) continue;
+    nearest = distance;
+    where = text("at byte ", offset, " of @", *region->name, ", which has ", region->bytes);
+  }
+  fail(call.tile, ": ", fault, ": ", call.kernel, is_store ? " stores " : " loads ", bytes, " bytes ", where, detail);
+}
+
+void check_outside_buffers(const Activation& call, uintptr_t address, size_t bytes, bool is_store) {
+  auto stack_bottom = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (Span{stack_bottom, call.stack_top - stack_bottom}.holds(address, bytes)) return;
+  if (Span{reinterpret_cast<uintptr_t>(&aie_sim::core), sizeof aie_sim::core}.holds(address, bytes)) return;
+  if (!is_static(address, bytes)) fail_access(call, "out-of-bounds access", address, bytes, is_store);
+  if (is_store) {
+    fail(call.tile, ": ", call.kernel, " stores to a static variable, which the simulator's cores would share; ",
+         "keep the core's state in an aie.buffer");
+  }
+}
+
+// Returns whether the bytes are part of a FIFO's object.
+inline bool check(Activation& call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
+  auto address = reinterpret_cast<uintptr_t>(pointer);
+  if (address & (alignment - 1)) {
+    fail_access(call, "misaligned access", address, bytes, is_store, text("; it needs a multiple of ", alignment));
+  }
+  for (const Region* region = call.first_region; region != call.last_region; ++region) {
+    if (!Span{reinterpret_cast<uintptr_t>(region->start), region->bytes}.holds(address, bytes)) continue;
+    call.touched_fifo_data |= region->is_fifo_object;
+    return region->is_fifo_object;
+  }
+  check_outside_buffers(call, address, bytes, is_store);
+  return false;
+}
+
+inline void scalar_access(const void* address, size_t bytes, bool is_store) {
+  if (!running) return;
+  bool is_fifo_data = check(*running, address, bytes, 1, is_store);
+  ++(is_store ? running->scalar_stores : running->scalar_loads);
+  running->scalar_loads_of_fifo_data += is_fifo_data && !is_store;
+}
+
+// A copy of a whole vector or structure. Those on the stack are the host compiler's doing: a core has registers for them.
+void block_access(const void* address, size_t bytes, bool is_store) {
+  if (!running || !bytes || !check(*running, address, bytes, 1, is_store)) return;
+  (is_store ? aie_sim::core.counters.store : aie_sim::core.counters.load) += (bytes + kSlotBytes - 1) / kSlotBytes;
+}
+
+// memcpy and its kin, which the compiler also uses for one element of a type that is not the memory's.
+void library_access(const void* address, size_t bytes, bool is_store) {
+  bytes && bytes <= sizeof(uint64_t) ? scalar_access(address, bytes, is_store) : block_access(address, bytes, is_store);
+}
+
+}  // namespace
+
+int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argument* arguments,
+                    const std::vector<Region>& regions, aie_sim::Core& state, Usage& usage) {
+  Activation activation{tile, call.kernel, regions.data(), regions.data() + regions.size(),
+                        reinterpret_cast<uintptr_t>(__builtin_frame_address(0))};
+  aie_sim::core = state;
+  aie_sim::core.counters = {};
+  fortlift_core_scalar_work = {};
+  running = &activation;
+  call.function(arguments);
+  running = nullptr;
+  state = aie_sim::core;
+
+  const aie_sim::Counters& used = state.counters;
+  if (activation.touched_fifo_data || used.vector_elements) {
+    usage.cores |= 1u << (kCoreRows * tile.column + tile.row - kFirstCoreRow);
+    usage.vector_elements += used.vector_elements;
+    // Integer arithmetic on data cannot be told from that on counters, so each element loaded alone stands for one.
+    usage.scalar_elements += std::max(fortlift_core_scalar_work.float_operations,
+                                      activation.scalar_loads_of_fifo_data + used.scalar_elements);
+  }
+  uint64_t scalar = used.scalar + fortlift_core_scalar_work.cycles + timing::kScalarLoad * activation.scalar_loads +
+                    timing::kScalarStore * activation.scalar_stores;
+  uint64_t load = (used.load + timing::kLoadSlots - 1) / timing::kLoadSlots;
+  return timing::kCall + std::max({used.vector, used.move, load, used.store, scalar});
+}
+
+}  // namespace fortlift::simulator
+
+void aie_sim::check_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
+  using namespace fortlift::simulator;
+  if (running) check(*running, address, bytes, alignment, is_store);
+}
+
+// The hooks that counting.py points a kernel's loads, stores and block moves at.
+extern "C" {
+using fortlift::simulator::block_access;
+using fortlift::simulator::library_access;
+using fortlift::simulator::scalar_access;
+
+void fortlift_core_load1(const void* address) { scalar_access(address, 1, false); }
+void fortlift_core_load2(const void* address) { scalar_access(address, 2, false); }
+void fortlift_core_load4(const void* address) { scalar_access(address, 4, false); }
+void fortlift_core_load8(const void* address) { scalar_access(address, 8, false); }
+void fortlift_core_load16(const void* address) { block_access(address, 16, false); }
+void fortlift_core_loadN(const void* address, size_t bytes) { library_access(address, bytes, false); }
+void fortlift_core_store1(const void* address) { scalar_access(address, 1, true); }
+void fortlift_core_store2(const void* address) { scalar_access(address, 2, true); }
+void fortlift_core_store4(const void* address) { scalar_access(address, 4, true); }
+void fortlift_core_store8(const void* address) { scalar_access(address, 8, true); }
+void fortlift_core_store16(const void* address) { block_access(address, 16, true); }
+void fortlift_core_storeN(const void* address, size_t bytes) { library_access(address, bytes, true); }
+
+void* fortlift_core_memmove(void* to, const void* from, size_t bytes) {
+  library_access(from, bytes, false);
+  library_access(to, bytes, true);
+  return std::memmove(to, from, bytes);
+}
+
+void* fortlift_core_memcpy(void* to, const void* from, size_t bytes) { return fortlift_core_memmove(to, from, bytes); }
+
+void* fortlift_core_memset(void* to, int byte, size_t bytes) {
+  library_access(to, bytes, true);
+  return std::memset(to, byte, bytes);
+}
+}

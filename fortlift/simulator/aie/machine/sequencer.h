@@ -1,0 +1,43 @@
+// The controller that executes a launch's instruction stream.
+#pragma once
+
+#include <vector>
+
+#include "array.h"
+
+namespace fortlift::simulator {
+
+// The device's view of a buffer object.
+struct HostBuffer {
+  char* data;
+  size_t bytes;
+};
+
+class Sequencer {
+ public:
+  Sequencer(std::shared_ptr<const Image> image, Usage& usage);
+
+  void launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers);
+
+ private:
+  static constexpr uint32_t kDescriptors = 16;
+
+  size_t execute(const uint32_t* record, size_t words_left);
+  Tile tile_at(uint32_t address) const;
+  Descriptor& descriptor_to_change(const Tile& shim, uint32_t offset);
+  Channel& channel(const Tile& shim, bool is_source, uint32_t number) const;
+  void write(uint32_t address, uint32_t value, uint32_t mask);
+  void patch(uint32_t address, uint32_t buffer, uint64_t offset);
+  void start_task(Channel& channel, uint32_t command);
+  void wait(uint32_t where, uint32_t which);
+
+  Array array_;
+  Usage& usage_;
+  std::vector<Descriptor> descriptors_;  // of every shim
+  const std::vector<HostBuffer>* buffers_ = nullptr;
+  bool may_have_moved_ = false;
+  bool has_waited_ = false;
+  int64_t clock_ = 0;
+};
+
+}  // namespace fortlift::simulator
