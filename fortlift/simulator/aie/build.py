@@ -21,8 +21,9 @@ from fortlift.simulator.aie.reader import read_design
 _HERE = Path(__file__).parent
 INCLUDE_DIRECTORY = _HERE / "include"
 
-_COMMON_FLAGS = ("-std=c++17", "-O2", "-fPIC", "-Wno-psabi")
+_COMMON_FLAGS = ("-O2", "-fPIC", "-Wno-psabi")
 _KERNEL_FLAGS = (
+    "-std=c++20",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
     "-fno-exceptions",
@@ -65,7 +66,7 @@ def build_machine(output: Path, toolchain: Toolchain = _DEFAULT) -> None:
     """The machine, and the XRT API in front of it. It is the same for every program."""
     # One translation unit reads the standard headers once, and lets the scheduler inline across files.
     source = "".join(f"#include <{path.name}>\n" for path in sorted((_HERE / "machine").glob("*.cc")))
-    flags = [*_COMMON_FLAGS, "-Wall", "-Wextra", *(("-O1", *_SANITIZERS) if toolchain.sanitize else ())]
+    flags = ["-std=c++17", *_COMMON_FLAGS, "-Wall", "-Wextra", *(("-O0", *_SANITIZERS) if toolchain.sanitize else ())]
     includes = [f"-I{INCLUDE_DIRECTORY}", f"-I{_HERE / 'machine'}"]
     _write(output, lambda _, to: _run([toolchain.cxx, *flags, *includes, "-xc++", "-c", "-", "-o", to], source))
 

@@ -32,6 +32,7 @@ def _counts_instructions() -> bool:
 
 def compiler_flags() -> list[str]:
     flags = [
+        "-DAIE_SIM_FUNCTION=__attribute__((AIE_SIM_EXEMPT, flatten)) inline",
         "-fsanitize=kernel-address",
         "-fno-sanitize-address-use-after-scope",
         "--param=asan-instrumentation-with-call-threshold=0",
