@@ -32,13 +32,14 @@ from_apt() {
 }
 
 from_conda() { # FOLDER PACKAGE...
-  local prefix="$PWD/.tools/$1" conda
+  local prefix="$PWD/.tools/$1" conda log
   shift
   for conda in micromamba mamba conda; do
     have $conda || continue
     say "installing $* from conda-forge into $prefix"
     rm -rf "$prefix"
-    $conda create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null && return
+    log=$($conda create -y -p "$prefix" --override-channels -c conda-forge "$@" 2>&1) && return
+    tail -n 8 <<<"$log" >&2
   done
   return 1
 }
@@ -88,7 +89,7 @@ python_packages() {
 compilers() {
   have gfortran g++ ld ar && return
   from_apt gfortran g++ binutils && return
-  from_conda compilers gfortran gxx binutils && link compilers gfortran g++ gcc ld ar && return
+  from_conda compilers gfortran gxx binutils && link compilers gfortran g++ gcc ld ar nm && return
   give_up "gfortran or g++" "gfortran g++"
 }
 
