@@ -40,6 +40,7 @@ _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"
 _PROVIDED = re.compile(
     r"fortlift_core_|_ZN7aie_sim|mem(cpy|move|set|cmp)$|_GLOBAL_OFFSET_TABLE_|__ubsan_|__\w+[dt]i\d$"
 )
+_WRITABLE = re.compile(r"\.t?bss|\.t?data(?!\.rel\.ro)")
 _C_TYPES = {"i1": "bool", "i8": "signed char", "i16": "short", "i32": "int", "i64": "long long", "index": "int"}
 
 
@@ -66,7 +67,7 @@ def build_machine(output: Path, toolchain: Toolchain = _DEFAULT) -> None:
     """The machine, and the XRT API in front of it. It is the same for every program."""
     # One translation unit reads the standard headers once, and lets the scheduler inline across files.
     source = "".join(f"#include <{path.name}>\n" for path in sorted((_HERE / "machine").glob("*.cc")))
-    flags = ["-std=c++17", *_COMMON_FLAGS, "-Wall", "-Wextra", *(("-O0", *_SANITIZERS) if toolchain.sanitize else ())]
+    flags = ["-std=c++17", *_COMMON_FLAGS, *(("-O0", *_SANITIZERS) if toolchain.sanitize else ())]
     includes = [f"-I{INCLUDE_DIRECTORY}", f"-I{_HERE / 'machine'}"]
     _write(output, lambda _, to: _run([toolchain.cxx, *flags, *includes, "-xc++", "-c", "-", "-o", to], source))
 
@@ -78,7 +79,7 @@ def build_library(
 
     def build(scratch: Path, to: Path) -> None:
         _merge(_compile_kernels(sources, include_dirs, scratch, toolchain), to, toolchain)
-        _check_links(to, set(), sources)
+        _check_symbols(to, None, sources)
 
     _write(output, build)
 
@@ -111,7 +112,7 @@ def build_designs(
         glue = scratch / "glue.o"
         _run([toolchain.cxx, "-std=c++17", "-fPIC", "-xc++", "-c", "-", "-o", glue], _glue(images, called))
         _merge([*objects, glue], to, toolchain)
-        _check_links(to, _symbols(library, "--defined-only") if library else set(), kernels or list(designs.values()))
+        _check_symbols(to, library, kernels or list(designs.values()))
 
     _write(output, build)
 
@@ -124,7 +125,7 @@ def _glue(images: Mapping[str, bytes], kernels: Mapping[str, Kernel]) -> str:
     """C++ that holds the images, and gives the machine one way to call every kernel."""
     lines = [
         "union Argument { long long integer; void* pointer; float real; };",
-        'extern "C" int fortlift_core_register_kernel(const char*, void (*)(const Argument*));',
+        'extern "C" void fortlift_core_register_kernel(const char*, void (*)(const Argument*));',
     ]
     for number, kernel in enumerate(kernels.values()):
         parameters = _parameters(kernel)
@@ -133,8 +134,10 @@ def _glue(images: Mapping[str, bytes], kernels: Mapping[str, Kernel]) -> str:
         lines += [
             f'extern "C" void kernel{number}({", ".join(parameters)}) __asm__("{kernel.name}");',
             f"static void call{number}(const Argument* a) {{ kernel{number}({arguments}); }}",
-            f'static int registered{number} = fortlift_core_register_kernel("{kernel.name}", call{number});',
         ]
+    lines.append("__attribute__((constructor(101))) static void register_kernels() {")
+    lines += [f'  fortlift_core_register_kernel("{name}", call{number});' for number, name in enumerate(kernels)]
+    lines.append("}")
     for name, image in images.items():
         literal = "\\x" + image.hex(" ").replace(" ", "\\x")
         lines += [
@@ -162,16 +165,23 @@ def _merge(objects: Sequence[Path], output: Path, toolchain: Toolchain) -> None:
     _run([toolchain.cxx, "-r", "-nostdlib", "-fno-use-linker-plugin", *objects, "-o", output])
 
 
-def _symbols(path: Path, which: str) -> set[str]:
-    return {line.split()[0] for line in _run(["nm", "-P", "-g", which, path.absolute()]).splitlines()}
+def _sections(path: Path) -> dict[str, str]:
+    """Where each symbol of an object is."""
+    rows = (line.split("|") for line in _run(["nm", "-f", "sysv", path.absolute()]).splitlines())
+    return {row[0].strip(): row[-1].strip() for row in rows if len(row) > 1}
 
 
-def _check_links(path: Path, defined: set[str], sources: Sequence[Path]) -> None:
-    missing = sorted(name for name in _symbols(path, "-u") - defined if not _PROVIDED.match(name))
-    if missing:
+def _check_symbols(path: Path, library: Path | None, sources: Sequence[Path]) -> None:
+    sections = _sections(path)
+    provided = {name for name, section in _sections(library).items() if section != "*UND*"} if library else set()
+    undefined = {name for name, section in sections.items() if section == "*UND*" and not _PROVIDED.match(name)}
+    where = ", ".join(map(str, sources))
+    if missing := ", ".join(sorted(undefined - provided)):
+        raise FortliftError(f"{where}: no kernel source defines {missing}; a core has no libm and no C library")
+    if variables := ", ".join(name for name, section in sections.items() if _WRITABLE.match(section)):
         raise FortliftError(
-            f"{', '.join(map(str, sources))}: no kernel source defines {', '.join(missing)}; "
-            "a core has neither libm nor the rest of the C library"
+            f"{where}: the simulator's cores would share the static variable {variables}; "
+            "make it const, or keep it in an aie.buffer"
         )
 
 

@@ -19,7 +19,9 @@ struct Ring {
   // When the object's buffer last changed hands.
   int64_t& stamp(uint64_t serial) const { return stamps[serial % image->depth]; }
   uint64_t& count(bool produces) { return produces ? produced : consumed; }
-  uint64_t available(bool produces) const { return produces ? image->depth - (produced - consumed) : produced - consumed; }
+  uint64_t available(bool produces) const {
+    return produces ? image->depth - (produced - consumed) : produced - consumed;
+  }
   Actor* partner(bool produces) const { return produces ? consumer : producer; }
 
   const RingImage* image;

@@ -87,7 +87,8 @@ void Array::write_word(const Tile& tile, uint32_t address, uint32_t value, uint3
     has_new_parameters_ = true;
     return;
   }
-  fail(tile, ": out-of-bounds access: the instruction stream writes to ", hex(address), ", which is no word of a buffer");
+  fail(tile, ": out-of-bounds access: the instruction stream writes to ", hex(address),
+       ", which is no word of a buffer");
 }
 
 void Array::wake_cores() {
@@ -164,13 +165,14 @@ void Array::finish_launch() {
            channel->stream->describe_wait());
     }
     if (!channel->tokens.empty()) {
-      fail(tile, ": nothing waits for a token of ", channel->describe(), ", which would end the next launch's wait early");
+      fail(tile, ": nothing waits for a token of ", channel->describe(),
+           ", which would end the next launch's wait early");
     }
   }
   for (const Ring& ring : rings_) {
     if (ring.produced == ring.consumed) continue;
-    fail(ring.image->tile, ": unbalanced FIFO: the launch leaves ", ring.produced - ring.consumed, " of the objects of @",
-         ring.image->fifo, " behind");
+    fail(ring.image->tile, ": unbalanced FIFO: the launch leaves ", ring.produced - ring.consumed,
+         " of the objects of @", ring.image->fifo, " behind");
   }
   traffic_seen_ = -1;
 }

@@ -1,9 +1,9 @@
 // A loaded design: its memory, cores and streams, and the scheduler that runs them.
 //
-// An actor runs only when the host's wait for a token cannot end without it. So a task has ended only if the instruction
-// stream has made sure of that, and no design passes by luck of timing. Each actor waits for exactly one other, so a chain
-// of waits that closes or ends is a deadlock, and is its explanation too. Times are carried by the objects, and do not
-// depend on the order in which actors run.
+// An actor runs only when the host's wait for a token cannot end without it. So a task has ended only if the
+// instruction stream has made sure of that, and no design passes by luck of timing. Each actor waits for exactly one
+// other, so a chain of waits that closes or ends is a deadlock, and is its explanation too. Times are carried by the
+// objects, and do not depend on the order in which actors run.
 #pragma once
 
 #include <deque>

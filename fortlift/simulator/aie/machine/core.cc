@@ -163,23 +163,37 @@ int64_t Core::compute(const Instruction& instruction) const {
   int64_t left = registers_[instruction.b], right = registers_[instruction.c];
   uint64_t wrapping = left;
   switch (instruction.opcode) {
-    case Opcode::kAdd: return wrapping + right;
-    case Opcode::kSub: return wrapping - right;
-    case Opcode::kMul: return wrapping * right;
+    case Opcode::kAdd:
+      return wrapping + right;
+    case Opcode::kSub:
+      return wrapping - right;
+    case Opcode::kMul:
+      return wrapping * right;
     case Opcode::kDiv:
     case Opcode::kRem:
-      if (right == 0 || (right == -1 && left == INT64_MIN)) fail(image_.tile, ": the core divides ", left, " by ", right);
+      if (right == 0 || (right == -1 && left == INT64_MIN))
+        fail(image_.tile, ": the core divides ", left, " by ", right);
       return instruction.opcode == Opcode::kDiv ? left / right : left % right;
-    case Opcode::kAnd: return left & right;
-    case Opcode::kOr: return left | right;
-    case Opcode::kXor: return left ^ right;
-    case Opcode::kShl: return wrapping << (right & 63);
-    case Opcode::kShr: return left >> (right & 63);
-    case Opcode::kMin: return std::min(left, right);
-    case Opcode::kMax: return std::max(left, right);
-    case Opcode::kEqual: return left == right;
-    case Opcode::kLess: return left < right;
-    default: return left;
+    case Opcode::kAnd:
+      return left & right;
+    case Opcode::kOr:
+      return left | right;
+    case Opcode::kXor:
+      return left ^ right;
+    case Opcode::kShl:
+      return wrapping << (right & 63);
+    case Opcode::kShr:
+      return left >> (right & 63);
+    case Opcode::kMin:
+      return std::min(left, right);
+    case Opcode::kMax:
+      return std::max(left, right);
+    case Opcode::kEqual:
+      return left == right;
+    case Opcode::kLess:
+      return left < right;
+    default:
+      return left;
   }
 }
 

@@ -90,7 +90,6 @@ Image::Image(const char* bytes, size_t size) {
 }  // namespace fortlift::simulator
 
 // Each object from build_designs calls this for its kernels as the program starts.
-extern "C" int fortlift_core_register_kernel(const char* name, fortlift::simulator::KernelFunction function) {
+extern "C" void fortlift_core_register_kernel(const char* name, fortlift::simulator::KernelFunction function) {
   fortlift::simulator::linked_kernels()[name] = function;
-  return 0;
 }

@@ -36,11 +36,14 @@ struct Activation {
   bool touched_fifo_data = false;
 };
 
-// The linker may give host code a kernel's copy of an inline function, so the hooks can also be called outside a kernel.
+// The linker may give host code a kernel's copy of an inline function, so the hooks can also be called outside a
+// kernel.
 thread_local Activation* running = nullptr;
 
 struct Span {
-  bool holds(uintptr_t address, size_t size) const { return address - start < bytes && size <= bytes - (address - start); }
+  bool holds(uintptr_t address, size_t size) const {
+    return address - start < bytes && size <= bytes - (address - start);
+  }
   uintptr_t start;
   size_t bytes;
 };
@@ -79,11 +82,7 @@ void check_outside_buffers(const Activation& call, uintptr_t address, size_t byt
   auto stack_bottom = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   if (Span{stack_bottom, call.stack_top - stack_bottom}.holds(address, bytes)) return;
   if (Span{reinterpret_cast<uintptr_t>(&aie_sim::core), sizeof aie_sim::core}.holds(address, bytes)) return;
-  if (!is_static(address, bytes)) fail_access(call, "out-of-bounds access", address, bytes, is_store);
-  if (is_store) {
-    fail(call.tile, ": ", call.kernel, " stores to a static variable, which the simulator's cores would share; ",
-         "keep the core's state in an aie.buffer");
-  }
+  if (is_store || !is_static(address, bytes)) fail_access(call, "out-of-bounds access", address, bytes, is_store);
 }
 
 // Returns whether the bytes are part of a FIFO's object.
@@ -108,7 +107,8 @@ inline void scalar_access(const void* address, size_t bytes, bool is_store) {
   running->scalar_loads_of_fifo_data += is_fifo_data && !is_store;
 }
 
-// A copy of a whole vector or structure. Those on the stack are the host compiler's doing: a core has registers for them.
+// A copy of a whole vector or structure. Those on the stack are the host compiler's doing: a core has registers for
+// them.
 void block_access(const void* address, size_t bytes, bool is_store) {
   if (!running || !bytes || !check(*running, address, bytes, 1, is_store)) return;
   (is_store ? aie_sim::core.counters.store : aie_sim::core.counters.load) += (bytes + kSlotBytes - 1) / kSlotBytes;
@@ -116,7 +116,7 @@ void block_access(const void* address, size_t bytes, bool is_store) {
 
 // memcpy and its kin, which the compiler also uses for one element of a type that is not the memory's.
 void library_access(const void* address, size_t bytes, bool is_store) {
-  bytes && bytes <= sizeof(uint64_t) ? scalar_access(address, bytes, is_store) : block_access(address, bytes, is_store);
+  bytes&& bytes <= sizeof(uint64_t) ? scalar_access(address, bytes, is_store) : block_access(address, bytes, is_store);
 }
 
 }  // namespace

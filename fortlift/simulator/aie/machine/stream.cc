@@ -66,10 +66,12 @@ bool Stream::open(Channel& channel) {
   channel.ready_at = served.stamp(serial);
   const std::vector<Dimension>& dimensions = channel.image->dimensions;
   for (size_t d = 0; d < dimensions.size(); ++d) {
-    channel.walk.set_dimension(d, d + 1 < dimensions.size() ? dimensions[d].size : Walk::kEndless, dimensions[d].stride);
+    channel.walk.set_dimension(d, d + 1 < dimensions.size() ? dimensions[d].size : Walk::kEndless,
+                               dimensions[d].stride);
   }
   // Only a re-layout can leave part of a buffer unwritten.
-  if (produces && !dimensions.empty() && serial < served.image->depth) poison(served.object(serial), served.image->bytes);
+  if (produces && !dimensions.empty() && serial < served.image->depth)
+    poison(served.object(serial), served.image->bytes);
   return true;
 }
 

@@ -38,8 +38,8 @@ struct Channel {
   const PortImage* image;
   Stream* stream;
   bool is_source;
-  Walk walk = {};       // what is left of the present object or run of a task
-  size_t turn = 0;      // which of the rings is being served
+  Walk walk = {};   // what is left of the present object or run of a task
+  size_t turn = 0;  // which of the rings is being served
   int64_t ready_at = 0;
   // At a shim only:
   std::vector<Task> tasks = {};

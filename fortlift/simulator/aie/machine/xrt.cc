@@ -212,7 +212,8 @@ void bo::sync(xclBOSyncDirection direction, size_t size, size_t offset) {
   if (direction == XCL_BO_SYNC_BO_TO_DEVICE) {
     std::memcpy(buffer.device() + offset, buffer.host() + offset, size);
   } else {
-    if (buffer.storage->launches_not_waited_for) fail("the host syncs a buffer from the device before waiting for the run");
+    if (buffer.storage->launches_not_waited_for)
+      fail("the host syncs a buffer from the device before waiting for the run");
     std::memcpy(buffer.host() + offset, buffer.device() + offset, size);
   }
 }
@@ -233,13 +234,16 @@ kernel::kernel(const hw_context& context, const std::string& name) : handle_(sim
 
 int kernel::group_id(int argument) const {
   impl(*this);
-  if (argument < 0 || argument >= run_impl::kArguments) fail("too many buffers: a launch takes ", sim::kMostDataBuffers);
+  if (argument < 0 || argument >= run_impl::kArguments)
+    fail("too many buffers: a launch takes ", sim::kMostDataBuffers);
   return argument == sim::kStreamArgument ? 1 : 0;
 }
 
 run::run(const kernel& kernel) : handle_(std::make_shared<run_impl>(run_impl{simulator_access::handle(kernel)})) {}
 
-void run::set_arg(int index, const bo& buffer) { to_change(*this, index).buffers[index] = simulator_access::handle(buffer); }
+void run::set_arg(int index, const bo& buffer) {
+  to_change(*this, index).buffers[index] = simulator_access::handle(buffer);
+}
 
 void run::set_scalar(int index, uint64_t value) { to_change(*this, index).scalars[index] = value; }
 
@@ -249,7 +253,8 @@ void run::start() {
   uint64_t words = launch.scalars[sim::kLengthArgument];
   if (launch.scalars[sim::kOpcodeArgument] != sim::kRunInstructions || !stream ||
       stream->storage->flags != bo::flags::cacheable || stream->offset % sim::kWordBytes) {
-    fail("a launch takes the opcode 3, a cacheable buffer of instructions, their number of words, and the data buffers");
+    fail(
+        "a launch takes the opcode 3, a cacheable buffer of instructions, their number of words, and the data buffers");
   }
   if (words > stream->size / sim::kWordBytes) fail("the launch names ", words, " words, more than their buffer holds");
   std::vector<sim::HostBuffer> buffers;

@@ -1,0 +1,60 @@
+// Kernels for the test designs, sound and broken.
+
+#include <aie_api/aie.hpp>
+
+static inline aie::vector<float, 16> load(const float* from) { return aie::load_v<16>(from); }
+
+static const int kTable[4] = {3, 5, 7, 11};
+
+extern "C" {
+
+void axpy(const float* x, const float* y, float* z, const float* params) {
+  for (int i = 0; i < 512; i += 16) {
+    aie::store_v(z + i, aie::add(aie::mul(load(x + i), params[1]).to_vector<float>(), load(y + i)));
+  }
+}
+
+void scalar_axpy(const float* x, const float* y, float* z, const float* params) {
+  for (int i = 0; i < 512; ++i) z[i] = params[1] * x[i] + y[i];
+}
+
+void scalar_polynomial(const float* x, const float*, float* z, const float*) {
+  for (int i = 0; i < 512; ++i) {
+    float value = x[i];
+    for (int k = 0; k < 100; ++k) value = value * 0.5f + 1.0f;
+    z[i] = value;
+  }
+}
+
+void scalar_integers(const int* x, const int* y, int* z, const int*) {
+  for (int i = 0; i < 512; ++i) z[i] = x[i] / kTable[y[i] & 3];
+}
+
+void idle(const float*, const float*, float* z, const int* params) {
+  if (params[1] == 0) z[0] = 0;
+}
+
+void misaligned(const float* x, const float*, float* z, const float*) { aie::store_v(z, load(x + 1)); }
+void vector_overrun(const float* x, const float*, float* z, const float*) { aie::store_v(z + 504, load(x)); }
+void scalar_overrun(const float* x, const float*, float* z, const float*) { z[0] = x[512]; }
+void scalar_underrun(const float* x, const float*, float* z, const float*) { z[-1] = x[0]; }
+void wild(const float* x, const float*, float* z, const float*) { z[0] = x[1 << 28]; }
+void copy_overrun(const float* x, const float*, float* z, const float*) { __builtin_memcpy(z + 1, x, 2048); }
+
+void blend(const float* a, const float* b, float* z) {
+  for (int i = 0; i < 256; i += 16) aie::store_v(z + i, aie::add(load(a + i), load(b + i % 64)));
+}
+
+void first(const float* x, const float* coefficients, float* middle) {
+  for (int i = 0; i < 256; i += 16) aie::store_v(middle + i, aie::add(load(x + i), load(coefficients)));
+}
+
+void second(const float* middle, float* z) {
+  for (int i = 0; i < 256; i += 16) aie::store_v(z + i, aie::add(load(middle + i), load(middle + i)));
+}
+
+void combine(const int* older, const int* newer, int* z, int* total, int weight, float scale) {
+  for (int i = 0; i < 16; ++i) z[i] = older[i] + weight * newer[i] + static_cast<int>(scale) * total[0];
+  ++total[0];
+}
+}

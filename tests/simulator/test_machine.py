@@ -1,0 +1,276 @@
+"""Runs sound and broken designs through XRT. Every run here is under ASan and UBSan."""
+
+import json
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from fortlift.diagnostics import FortliftError
+from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_library, build_machine
+from fortlift.simulator.aie.image import build_image
+from fortlift.simulator.aie.reader import read_design
+from fortlift.simulator.aie.sequence import instruction_words
+from tests.simulator.helpers import DESIGNS, HERE, edited
+
+POISON = 0x7FDE7FDE
+X = np.arange(4096, dtype=np.float32)
+Y = X[::-1] * 2
+XYZ = (X, Y, np.zeros(4096, np.float32))
+FILL_X = "aiex.npu.dma_memcpy_nd(%hx[0, 0, 0, 0][1, 1, 1, 4096][0, 0, 0, 1]) {id = 0 : i64, metadata = @x} : memref<4096xf32>"  # noqa: E501
+FILL_Y = FILL_X.replace("%hx", "%hy").replace("id = 0", "id = 1").replace("@x", "@y")
+WAIT = "aiex.npu.dma_wait {symbol = @z}"
+
+
+def calling(kernel):
+    return ("@axpy", f"@{kernel}"), ("@axpy", f"@{kernel}")
+
+
+def fill_x(offset, size, descriptor, token=False):
+    text = FILL_X.replace("[0, 0, 0, 0][1, 1, 1, 4096]", f"[0, 0, 0, {offset}][1, 1, 1, {size}]")
+    return text.replace("id = 0 : i64", f"id = {descriptor} : i64, issue_token = {str(token).lower()}") + "\n"
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("host")
+    toolchain = Toolchain(sanitize=True)
+    # Only the kernels that some design declares are linked in, so declare all that can stand in for axpy.
+    others = re.findall(
+        r"void (\w+)\(const \w+\* ?x?, const \w+\* ?y?, \w+\* ?z?, c", (HERE / "kernels.cc").read_text()
+    )
+    declarations = "".join(f"func.func private @{name}({', '.join(['memref<4xi32>'] * 4)})\n" for name in others[1:])
+    designs = {name: DESIGNS / f"{name}.mlir" for name in ("array16", "pipeline", "window")}
+    designs["single"] = edited(directory, "single", ("func.func", declarations + "func.func"))
+    with ThreadPoolExecutor() as pool:
+        machine = pool.submit(build_machine, directory / "machine.o", toolchain)
+        build_designs(designs, [HERE / "kernels.cc"], directory / "designs.o", toolchain=toolchain)
+        subprocess.run(["ar", "rc", "designs.a", "designs.o"], cwd=directory, check=True)
+        machine.result()
+    command = ["g++", "-std=c++17", f"-I{INCLUDE_DIRECTORY}", HERE / "host.cc", "designs.a", "machine.o", "-o", "host"]
+    subprocess.run([*command, *toolchain.link_flags], cwd=directory, check=True)
+    return directory / "host"
+
+
+@pytest.fixture
+def launch(host, tmp_path):
+    """Gives the buffers and the usage, or with `fails` the one line of complaint."""
+
+    def run(name, *edits, buffers=XYZ, launches=1, fault="none", change_words=list, linked=False, fails=False):
+        design = edited(tmp_path, name, *edits)
+        (tmp_path / "xclbin").write_bytes(build_image(read_design(design)))
+        np.array(change_words(instruction_words(design)), np.uint32).tofile(tmp_path / "words")
+        files = [tmp_path / f"buffer{number}" for number in range(len(buffers))]
+        for buffer, file in zip(buffers, files, strict=True):
+            buffer.tofile(file)
+        command = [host, "linked" if linked else "xclbin", "words", str(launches), fault, *files]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        if fails:
+            assert done.returncode == 1
+            (line,) = done.stderr.splitlines()
+            assert line.startswith("fortlift: simulator: ")
+            return line
+        assert (done.returncode, done.stderr) == (0, "")
+        return [np.fromfile(f, b.dtype) for b, f in zip(buffers, files, strict=True)], json.loads(done.stdout)
+
+    return run
+
+
+def test_one_core_from_a_linked_image(launch):
+    (_, _, z), usage = launch("single", linked=True, launches=3)
+    np.testing.assert_array_equal(z, 2.5 * X + Y)
+    assert usage | {"cycles": 0} == {
+        "cycles": 0,
+        "bytes_in": 3 * 2 * X.nbytes,
+        "bytes_out": 3 * X.nbytes,
+        "vector": 3 * 2 * X.size,
+        "scalar": 0,
+        "cores": 1,
+    }
+    assert 3 * X.size < usage["cycles"] < 3 * 4 * X.size  # a word a cycle, and the tasks' overheads
+
+
+def test_split_broadcast_join_and_strided_transfers(launch):
+    data = np.arange(131072, dtype=np.float32)
+    (result,), usage = launch("array16", buffers=[data])
+
+    def window(offset, sizes, strides):
+        return np.lib.stride_tricks.as_strided(data[offset:], sizes, [4 * stride for stride in strides]).ravel()
+
+    expected = data.copy()
+    for c in range(4):
+        a = [
+            window(2048 * c, [2048], [1]),
+            window(8192 + 128 * c, [16, 128], [512, 1]),
+            window(16384 + 32 * c, [4, 2, 16, 32], [16384, 4096, 128, 1]),
+        ]
+        expected[98304 + 8192 * c :][:8192] = np.concatenate(a) + window(90112 + 64 * c, [128, 64], [0, 1])
+    np.testing.assert_array_equal(result, expected)
+    assert usage["cores"] == 0xFFFF
+
+
+def test_pipelines_through_shared_memory(launch):
+    data = np.arange(66048, dtype=np.float32)
+    (result,), usage = launch("pipeline", buffers=[data], launches=2)
+    np.testing.assert_array_equal(result[32768:65536], 2 * (data[:32768] + np.tile(data[65536:65552], 2048)))
+    assert usage["cores"] == 0xFFFF
+
+
+def test_a_sliding_window_with_state_that_outlasts_a_launch(launch):
+    data = np.arange(64, dtype=np.int32)
+    (_, result), usage = launch("window", buffers=[data, np.zeros(48, np.int32)], launches=2)
+    x = data.reshape(4, 4, 4).transpose(0, 2, 1).reshape(4, 16)
+    expected = [x[i] + weight * x[i + 1] + 1000 * (3 + i) for i, weight in enumerate([2, 4, 1])]
+    np.testing.assert_array_equal(result.reshape(3, 16), expected)
+    assert usage["cores"] == 1 << 17
+
+
+def test_scalar_arithmetic_is_counted_and_paid_for(launch):
+    (_, _, z), scalar = launch("single", *calling("scalar_axpy"))
+    np.testing.assert_array_equal(z, 2.5 * X + Y)
+    assert (scalar["vector"], scalar["scalar"]) == (0, 2 * X.size)
+    assert scalar["cycles"] > 10 * launch("single")[1]["cycles"]
+    assert launch("single", *calling("scalar_polynomial"))[1]["scalar"] == 200 * X.size
+
+
+def test_integer_arithmetic_is_counted_and_tables_may_be_static(launch):
+    x = np.arange(4096, dtype=np.int32)
+    (_, _, z), usage = launch("single", *calling("scalar_integers"), buffers=[x, x, x])
+    np.testing.assert_array_equal(z, x // np.tile([3, 5, 7, 11], 1024))
+    assert usage["scalar"] >= x.size
+    assert usage["cycles"] > 40 * x.size
+
+
+def test_an_idle_core_does_not_count_and_its_output_is_poison(launch):
+    (_, _, z), usage = launch("single", *calling("idle"))
+    assert (usage["cores"], usage["vector"], usage["scalar"]) == (0, 0, 0)
+    assert (z.view(np.uint32) == POISON).all()
+
+
+def test_the_views_of_a_buffer_agree_only_where_synced(launch):
+    (x, _, z), _ = launch("single", fault="half-in")
+    np.testing.assert_array_equal(z[:2048], (2.5 * X + Y)[:2048])
+    assert (x[2048:].view(np.uint32) == POISON).all()
+    (_, _, z), _ = launch("single", fault="half-out")
+    np.testing.assert_array_equal(z, np.where(X < 2048, 0, 2.5 * X + Y))
+
+
+def test_large_buffers_are_poisoned_too(launch):
+    (x, _, _), _ = launch("single", buffers=[np.zeros(1_300_000, np.uint32), Y, Y], fault="half-in")
+    np.testing.assert_array_equal(x, np.repeat([0, POISON], 650_000))
+
+
+def test_transfers_may_share_an_object_and_reuse_a_descriptor_after_a_wait(launch):
+    fills = fill_x(0, 100, 0, token=True) + "aiex.npu.dma_wait {symbol = @x}\n" + fill_x(100, 3996, 0)
+    (_, _, z), _ = launch("single", (FILL_X, fills))
+    np.testing.assert_array_equal(z, 2.5 * X + Y)
+
+
+FOREVER = "scf.for %trip = %zero to %forever step %one {"
+SOME_Y = FILL_Y.replace("4096]", "512]").replace("{", "{issue_token = true, ")
+RELEASE_X = "aie.objectfifo.release @x(Consume, 1)"
+BROKEN = {
+    "no transfer": ([(FILL_Y, "")], r"\(0, 0\): deadlock.*\(0, 2\) waits for an object of @y.*no transfer queued"),
+    "no release": ([("aie.objectfifo.release @z(Produce, 1)", "")], r"\(0, 0\): deadlock.*\(0, 2\) waits"),
+    "wait too early": ([(FILL_Y, WAIT + FILL_Y)], r"\(0, 0\): deadlock"),
+    "no token": ([(WAIT, WAIT.replace("@z", "@x"))], r"\(0, 0\): deadlock: MM2S channel 0"),
+    "core ends": ([("4294967295", "7")], r"deadlock.*\(0, 2\) has reached aie.end"),
+    "core spins": ([(FOREVER, FOREVER + "}" + FOREVER)], r"deadlock.*\(0, 2\) loops without"),
+    "partial input": ([(FILL_X, fill_x(0, 4000, 0))], r"\(0, 0\): partial object: .*@x end 416 words .* \(0, 2\)"),
+    "partial output": ([("[1, 1, 1, 4096]", "[1, 1, 1, 4000]")], r"\(0, 0\): partial object: .*@z"),
+    "object left over": ([(FILL_X, fill_x(0, 4096, 0) + fill_x(0, 512, 3))], r"\(0, 2\): unbalanced FIFO.*@x"),
+    "data left over": ([(FILL_X, fill_x(0, 4096, 0) + fill_x(0, 4096, 3))], r"\(0, 0\): unbalanced FIFO.*@x"),
+    "no wait": ([(WAIT, "")], r"\(0, 0\): the launch ends without waiting"),
+    "token left over": ([(FILL_X, fill_x(0, 4096, 0, token=True))], r"\(0, 0\): nothing waits for a token"),
+    "descriptor in flight": ([("id = 1", "id = 0")], r"\(0, 0\): descriptor 0 is reused in flight"),
+    "descriptor over by luck": (
+        [(FILL_X, fill_x(0, 512, 0) + SOME_Y + WAIT.replace("@z", "@y") + fill_x(512, 3584, 0))],
+        r"\(0, 0\): descriptor 0 is reused in flight",
+    ),
+    "five tasks": ([(FILL_X, "".join(fill_x(0, 512, 3 + i) for i in range(5)))], r"\(0, 0\): too many queued tasks"),
+    "past the host buffer": ([(FILL_X, fill_x(1, 4096, 0))], r"\(0, 0\): out-of-bounds access: a transfer"),
+    "released twice": ([(RELEASE_X, RELEASE_X * 2)], r"\(0, 2\): the core releases 1 objects of @x but holds 0"),
+    "used after release": ([("func.call", RELEASE_X + " func.call")], r"\(0, 2\): .*@x after releasing it"),
+    "parameter read at once": (
+        [(FOREVER, FOREVER + "%n = memref.load %params[%one] : memref<4xi32>")],
+        r"\(0, 2\): the core reads @params before anything has written it",
+    ),
+    "index too large": (
+        [(RELEASE_X, "%n = memref.load %params[%forever] : memref<4xi32>")],
+        r"\(0, 2\): out-of-bounds access: index",
+    ),
+    "misaligned": (calling("misaligned"), r"\(0, 2\): misaligned access: misaligned loads 64 bytes at byte 4 of @x"),
+    "vector overrun": (calling("vector_overrun"), r"\(0, 2\): out-of-bounds access: .* stores 64 .* 2016 of @z"),
+    "scalar overrun": (calling("scalar_overrun"), r"\(0, 2\): out-of-bounds access: .* loads 4 .* 2048 of @x"),
+    "scalar underrun": (calling("scalar_underrun"), r"\(0, 2\): out-of-bounds access: .* -4 of @z"),
+    "wild pointer": (calling("wild"), r"\(0, 2\): out-of-bounds access: .* outside its buffers"),
+    "memcpy overrun": (calling("copy_overrun"), r"\(0, 2\): out-of-bounds access: .* stores 2048"),
+}
+
+
+@pytest.mark.parametrize("case", BROKEN)
+def test_a_broken_design_is_named(launch, case):
+    edits, complaint = BROKEN[case]
+    assert re.search(complaint, launch("single", *edits, fails=True))
+
+
+def test_a_parameter_written_after_the_data_comes_too_late(launch):
+    write = "aiex.npu.rtp_write(@params, 1, %scale) : i32"
+    (_, _, z), _ = launch("single", (write, ""), (WAIT, write + "\n" + WAIT))
+    assert np.isnan(z).all()
+
+
+def replacing(old, new):
+    return lambda words: [new if word == old else word for word in words]
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"fault": "seven-contexts"}, "too many contexts"),
+        ({"fault": "unsynced-words"}, "was its buffer synced"),
+        ({"fault": "no-wait"}, "before waiting for the run"),
+        ({"buffers": XYZ * 2}, "too many buffers"),
+        ({"buffers": XYZ[:2]}, "tile (0, 0): a transfer uses buffer 2"),
+        ({"change_words": replacing(0x1D040, 0x1D200)}, "tile (0, 0): too many descriptors"),
+        ({"change_words": replacing(0x1D044, 0x1D064)}, "tile (0, 0): the address of descriptor 2 was not patched"),
+        ({"change_words": replacing(0x200804, 0x200810)}, "tile (0, 2): out-of-bounds access"),
+        ({"change_words": replacing(0x1D204, 0x1D20C)}, "tile (0, 0): no FIFO from or to the host uses S2MM channel 1"),
+        ({"change_words": replacing(0x1D040, 0x201D040)}, "tile (1, 0): the instruction stream addresses"),
+        ({"change_words": replacing(0x81, 0x82)}, "unknown kind 0x82"),
+        ({"change_words": replacing(0x30, 0x3000)}, "wrong length"),
+        ({"change_words": lambda words: words[:-1]}, "the instruction stream says"),
+    ],
+)
+def test_a_broken_host_is_named(launch, options, complaint):
+    assert complaint in launch("single", fails=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("source", "missing"),
+    [('extern "C" float sqrtf(float); extern "C" void axpy(float* x) { *x = sqrtf(*x); }', "sqrtf"), ("", "axpy")],
+)
+def test_kernels_link_without_libm(tmp_path, source, missing):
+    (tmp_path / "kernels.cc").write_text(source)
+    with pytest.raises(FortliftError, match=f"no kernel source defines {missing};"):
+        build_designs({"single": DESIGNS / "single.mlir"}, [tmp_path / "kernels.cc"], tmp_path / "designs.o")
+    assert not (tmp_path / "designs.o").exists()
+
+
+def test_kernels_keep_no_static_state(tmp_path):
+    (tmp_path / "kernels.cc").write_text('extern "C" void axpy(int* x) { static int calls; *x = ++calls; }')
+    with pytest.raises(FortliftError, match="would share the static variable"):
+        build_designs({"single": DESIGNS / "single.mlir"}, [tmp_path / "kernels.cc"], tmp_path / "designs.o")
+
+
+def test_kernels_may_call_the_library(tmp_path):
+    (tmp_path / "library.cc").write_text("float twice(float x) { return x + x; }")
+    (tmp_path / "kernels.cc").write_text('float twice(float); extern "C" void axpy(float* x) { *x = twice(*x); }')
+    build_library([tmp_path / "library.cc"], tmp_path / "library.o")
+    arguments = ({"single": DESIGNS / "single.mlir"}, [tmp_path / "kernels.cc"], tmp_path / "designs.o")
+    with pytest.raises(FortliftError, match="twice"):
+        build_designs(*arguments)
+    build_designs(*arguments, library=tmp_path / "library.o")
+    assert (tmp_path / "designs.o").exists()
