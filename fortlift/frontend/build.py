@@ -1,14 +1,86 @@
 """From the statements of a loop to its typed nest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Nest
+from fortlift.diagnostics import FortliftError, KeepOnCpu
+from fortlift.frontend.lowering.constructs import Body, Region, run_body
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.expressions import Frame
+from fortlift.frontend.lowering.jumps import Jumps
+from fortlift.frontend.lowering.names import Names
+from fortlift.frontend.lowering.values import is_derived
+from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.sharing import Sharing
-from fortlift.frontend.statements import Statement
+from fortlift.frontend.statements import Kind, Statement
+
+_COMBINERS = {
+    "+": "add",
+    "-": "add",
+    "*": "mul",
+    "max": "max",
+    "min": "min",
+    "iand": "and",
+    "ior": "or",
+    "ieor": "xor",
+    ".and.": "and",
+    ".or.": "or",
+    ".eqv.": "eq",
+    ".neqv.": "xor",
+}
 
 
 def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) -> Nest:
-    """`statements` are one DO construct (see `Source.construct`) or one array statement, and `scope` is the first's."""
-    raise KeepOnCpu("its statements are not understood")
+    """`statements` are one DO construct (see `Source.construct`) or one array statement, and `scope` is the first's.
+
+    A directive among them keeps the loop on the CPU, unless it is left out or `sharing` calls it harmless.
+    """
+    first = statements[0]
+    directives = (each for each in statements if each.kind is Kind.DIRECTIVE and each.index not in sharing.harmless)
+    region = Region(first.position, sharing, frozenset(directives))
+    out = Emitter(first.position)
+    try:
+        private = frozenset(
+            each.scope.lookup(name) for each in statements for name in sharing.private.get(each.index, ())
+        )
+        names = Names(out, scope, private)
+        frame = Frame(names, scope, partial(run_body, region))
+        Body(region, frame, Jumps(out)).sequence(first.index, first.index + 1)
+    except RecursionError:
+        raise KeepOnCpu("its expressions, constructs and calls are nested too deeply") from None
+    except FortliftError as error:
+        raise KeepOnCpu(str(error)) from None
+    reductions = tuple(_reductions(names, sharing))
+    _check_callees(names, reductions)
+    return Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing))
+
+
+def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:
+    for operator, name in sharing.reductions:
+        storage = names.homes.get(names.root.lookup(name))
+        if storage is None:
+            continue
+        combiner = _COMBINERS.get(operator)
+        if combiner is None or is_derived(storage.type):
+            raise KeepOnCpu(f"the reduction of {name} is user-defined")
+        if storage.type.base == "complex" and combiner != "add":
+            raise KeepOnCpu(f"the reduction of {name} is a complex product")
+        yield from (Reduction(variable, combiner) for variable in storage.variables)
+
+
+def _check_callees(names: Names, reductions: tuple[Reduction, ...]) -> None:
+    """A procedure that reaches a variable by host or use association sees the original, not the loop's own copy."""
+    reduced = {reduction.variable for reduction in reductions}
+    for symbol, storage in names.homes.items():
+        if symbol not in names.reached_by_callee:
+            continue
+        changes = any(each in reduced or (not each.rank and each in names.out.assigned) for each in storage.variables)
+        if changes or storage.is_private:
+            raise KeepOnCpu(f"a procedure uses {symbol.name}, which the loop changes; pass it as an argument")
+
+
+def _live_out(names: Names, sharing: Sharing) -> frozenset[Variable]:
+    live = names.homes if sharing.live_out is None else {names.root.lookup(name) for name in sharing.live_out}
+    variables = (each for symbol in live if symbol in names.homes for each in names.homes[symbol].variables)
+    return frozenset(each for each in variables if not each.rank and each in names.out.assigned)

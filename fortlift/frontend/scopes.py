@@ -80,6 +80,14 @@ class Scope:
         """The program, module or procedure that this is, or is directly part of."""
         return self.parent.unit if self.parent and self.kind in _INNER else self
 
+    @property
+    def prefixes(self) -> frozenset[str]:
+        """Of a procedure: pure, elemental and the like."""
+        return self.header.prefixes if self.header else frozenset()
+
+    def is_within(self, other: Scope) -> bool:
+        return self is other or (self.parent is not None and self.parent.is_within(other))
+
     @cached_property
     def declarations(self) -> Declarations:
         return Declarations(self.header, self.statements)
@@ -170,7 +178,8 @@ class Scope:
         if self._host is None and self.header and self.header.ancestor:
             return own or Symbol(name, Category.UNKNOWN, self, value=self.header.ancestor)
         outer = self._host._visible(name) if self._host else None
-        return _merge([own, outer]) if own and outer and outer.category is Category.GENERIC else own or outer
+        adds_up = outer and outer.category in (Category.GENERIC, Category.UNKNOWN)
+        return _merge([own, outer]) if own and outer and adds_up else own or outer
 
     def _own(self, name: str) -> Symbol | None:
         """A name that is declared here or comes by USE."""
@@ -319,6 +328,8 @@ def _merge(symbols: list[Symbol]) -> Symbol | None:
     """Generic names add up. Any other name can have only one meaning, so a known one beats an unknown one."""
     known = [symbol for symbol in dict.fromkeys(symbols) if symbol.category is not Category.UNKNOWN]
     generics = [symbol for symbol in known if symbol.category is Category.GENERIC]
-    if len(generics) > 1:
-        return replace(generics[0], specifics=tuple(dict.fromkeys(s for g in generics for s in g.specifics)))
+    is_incomplete = any(each.category is Category.UNKNOWN or "incomplete" in each.attributes for each in symbols)
+    if len(generics) > 1 or (generics and is_incomplete):
+        specifics = tuple(dict.fromkeys(specific for generic in generics for specific in generic.specifics))
+        return replace(generics[0], specifics=specifics, attributes=frozenset({"incomplete"} if is_incomplete else ()))
     return next(iter(generics + known + symbols), None)

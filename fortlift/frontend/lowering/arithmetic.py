@@ -1,0 +1,135 @@
+"""Fortran's intrinsic operators and conversions, on scalars."""
+
+from __future__ import annotations
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.algebra import apply, constant, convert, known, select
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.values import LOGICAL, Scalar, machine_type
+from fortlift.frontend.nest import Const, Expr, Type
+from fortlift.frontend.symbols import DataType
+
+NUMERIC = ("integer", "real", "complex")
+
+_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_LOGIC = {".and.": "and", ".or.": "or", ".eqv.": "eq", ".neqv.": "xor"}
+_ORDER = {"<": ("lt", 1), "<=": ("le", 1), ">": ("lt", -1), ">=": ("le", -1)}
+_MAX_COMPLEX_POWER = 64
+
+
+def is_intrinsic(operator: str, types: list[DataType]) -> bool:
+    """Whether Fortran itself defines an operator for these operands. Then no user can."""
+    if operator in _LOGIC or operator == ".not.":
+        return all(type.base == "logical" for type in types)
+    bases = NUMERIC[:2] if operator in _ORDER else NUMERIC
+    return operator in (*_ARITHMETIC, *_ORDER, "**", "==", "/=") and all(type.base in bases for type in types)
+
+
+def narrowed(expr: Expr, kind: int | None) -> Expr:
+    """Kinds 1 and 2 compute in 32 bits, with the sign extended."""
+    if kind not in (1, 2):
+        return expr
+    spare = constant(32 - 8 * kind, Type.I32)
+    return apply("sar", apply("shl", expr, spare), spare)
+
+
+def converted(value: Scalar, type: DataType) -> Scalar:
+    """As by assignment."""
+    machine = machine_type(type)
+    if (value.type.base == "logical") != (type.base == "logical") or (value.type.base == "boz" and machine.is_real):
+        raise KeepOnCpu(f"{value.type.base} data is used as {type.base}")
+    parts = [convert(part, machine) for part in value.parts]
+    if type.base == "complex":
+        return Scalar(type, (*parts, constant(0, machine))[:2])
+    if value.type.base in ("integer", "boz") and machine.is_integer and (type.kind or 0) < (value.type.kind or 0):
+        return Scalar(type, (narrowed(parts[0], type.kind),))
+    return Scalar(type, (parts[0],))
+
+
+def common_type(*types: DataType) -> DataType:
+    """That of a mixed-mode operation."""
+    floating = [type for type in types if type.base in ("real", "complex")]
+    deciding = floating or [type for type in types if type.base != "boz"] or [DataType("integer", 8)]
+    base = "complex" if any(type.base == "complex" for type in types) else deciding[0].base
+    return DataType(base, max(type.kind or 0 for type in deciding))
+
+
+def promoted(*values: Scalar) -> list[Scalar]:
+    type = common_type(*(value.type for value in values))
+    return [converted(value, type) for value in values]
+
+
+def unary(operator: str, value: Scalar) -> Scalar:
+    return value.map(lambda part: part if operator == "+" else apply("neg" if operator == "-" else "not", part))
+
+
+def binary(out: Emitter, operator: str, left: Scalar, right: Scalar) -> Scalar:
+    if operator in _LOGIC:
+        return Scalar(common_type(left.type, right.type), (apply(_LOGIC[operator], left.expr, right.expr),))
+    if operator == "**":
+        return _power(out, left, right)
+    a, b = promoted(left, right)
+    if operator in _ORDER:
+        op, direction = _ORDER[operator]
+        return Scalar(LOGICAL, (apply(op, *(a.expr, b.expr)[::direction]),))
+    if operator in ("==", "/="):
+        same = [apply("eq", x, y) for x, y in zip(a.parts, b.parts, strict=True)]
+        equal = apply("and", *same) if len(same) == 2 else same[0]
+        return Scalar(LOGICAL, (equal if operator == "==" else apply("not", equal),))
+    op = _ARITHMETIC[operator]
+    if a.type.base != "complex" or op in ("add", "sub"):
+        return Scalar(a.type, tuple(apply(op, x, y) for x, y in zip(a.parts, b.parts, strict=True)))
+    a, b = a.map(out.share), b.map(out.share)
+    if right.type.base != "complex":
+        return a.map(lambda part: apply(op, part, b.expr))
+    if left.type.base != "complex" and op == "mul":
+        return b.map(lambda part: apply(op, a.expr, part))
+    return Scalar(a.type, _product(*a.parts, *b.parts) if op == "mul" else _quotient(out, *a.parts, *b.parts))
+
+
+def _product(a: Expr, b: Expr, c: Expr, d: Expr) -> tuple[Expr, Expr]:
+    return apply("sub", apply("mul", a, c), apply("mul", b, d)), apply("add", apply("mul", a, d), apply("mul", b, c))
+
+
+def _quotient(out: Emitter, a: Expr, b: Expr, c: Expr, d: Expr) -> tuple[Expr, Expr]:
+    """(a + bi)/(c + di) by Smith's method, which does not overflow on the way, as gfortran does it."""
+    steep = out.share(apply("lt", apply("abs", c), apply("abs", d)))
+    small, large = out.share(select(steep, c, d)), out.share(select(steep, d, c))
+    ratio = out.share(apply("div", small, large))
+    scale = out.share(apply("add", apply("mul", small, ratio), large))
+    a_ratio, b_ratio = out.share(apply("mul", a, ratio)), out.share(apply("mul", b, ratio))
+    real = select(steep, apply("add", a_ratio, b), apply("add", b_ratio, a))
+    imaginary = select(steep, apply("sub", b_ratio, a), apply("sub", b, a_ratio))
+    return apply("div", real, scale), apply("div", imaginary, scale)
+
+
+def _power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
+    if "complex" in (base.type.base, exponent.type.base):
+        return _complex_power(out, base, exponent)
+    if exponent.type.base == "integer":
+        count = known(exponent.expr)
+        if exponent.expr.type is Type.I64 and (count is None or abs(count) >= 1 << 31):
+            raise KeepOnCpu("an exponent is integer(8); convert it with INT")
+        base = promoted(base, exponent)[0]
+        return Scalar(base.type, (apply("powi", base.expr, convert(exponent.expr, Type.I32)),))
+    base, exponent = promoted(base, exponent)
+    if isinstance(exponent.expr, Const) and exponent.expr.value in (2, 1, -1):
+        return Scalar(base.type, (apply("powi", base.expr, convert(exponent.expr, Type.I32)),))
+    return Scalar(base.type, (apply("pow", base.expr, exponent.expr),))
+
+
+def _complex_power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
+    count = known(exponent.expr)
+    if count is None or abs(count) > _MAX_COMPLEX_POWER:
+        raise KeepOnCpu(
+            f"a complex power is understood only for a constant integer exponent up to {_MAX_COMPLEX_POWER}"
+        )
+    base = base.map(out.share)
+    one = converted(Scalar(DataType("integer", 4), (constant(1, Type.I32),)), base.type)
+    result = base if count else one
+    for bit in f"{abs(count):b}"[1:]:
+        result = result.map(out.share)
+        result = binary(out, "*", result, result)
+        if bit == "1":
+            result = binary(out, "*", result, base)
+    return binary(out, "/", one, result) if count < 0 else result

@@ -1,0 +1,108 @@
+"""Intrinsic assignment, which works out its whole right side before it stores anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.algebra import ONE
+from fortlift.frontend.lowering.arithmetic import converted
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.storage import components_of, is_indirect, local
+from fortlift.frontend.lowering.transformations import MAX_UNROLLED
+from fortlift.frontend.lowering.values import Array, Record, Scalar, Value, known_size, positions, rank_of, scalar
+from fortlift.frontend.nest import Expr, Ref
+from fortlift.frontend.nest_check import references
+
+MAX_BUFFERED = 256  # elements of an array that is copied because the two sides overlap
+
+
+def assign(out: Emitter, target: Value, value: Value) -> None:
+    check_assignable(target, value)
+    size = known_size(target.extents) if isinstance(target, Array) else None
+    if not isinstance(target, Array) or (out.in_loop and size is not None and size <= MAX_UNROLLED):
+        store(out, target, value)
+        return
+    value = value.map(out.hoist) if isinstance(value, Scalar) else value
+    with out.collect() as loops, out.over(target.extents, unordered=True) as at:
+        stored = store(out, target.element(at), value.element(at) if isinstance(value, Array) else value)
+    written = {ref.variable for ref in stored}
+    overlaps = any(ref.variable in written and ref not in stored for ref in references(loops))
+    if overlaps and out.in_loop and size is not None and size <= MAX_BUFFERED:
+        assign(out, target, copy_of(out, "copy", value))
+    else:
+        out.statements += loops
+
+
+def check_assignable(target: Value, value: Value) -> None:
+    if not target.is_variable or rank_of(value) not in (0, rank_of(target)):
+        raise KeepOnCpu("the left side of an assignment is not a variable of the right side's rank")
+    if not (isinstance(target, Array) and target.is_allocatable and isinstance(value, Array)):
+        return
+    if all(other.extents != target.extents for other in (value, *value.alike)):
+        whole = ",".join(":" * rank_of(target))
+        raise KeepOnCpu(f"an assignment may reallocate its left side; write ({whole}) after the array's name")
+
+
+def store(out: Emitter, target: Value, value: Value) -> list[Ref]:
+    """Assigns without a loop, and says to what."""
+    pairs = list(_pairs(out, target, value))
+    targets = [ref for ref, _ in pairs]
+    if len(pairs) > 1:
+        # An earlier store must not change a later one's value or subscripts, whatever is aliased.
+        pairs = [(Ref(ref.variable, tuple(map(out.hoist, ref.subscripts))), out.hold(expr)) for ref, expr in pairs]
+    for ref, expr in pairs:
+        out.assign(ref, expr)
+    return targets
+
+
+def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Expr]]:
+    out.spend()
+    if isinstance(target, Array):
+        size = known_size(target.extents)
+        if size is None or size > MAX_BUFFERED:
+            raise KeepOnCpu(f"a structure with an array of more than {MAX_BUFFERED} elements is assigned whole")
+        value = value.map(out.hold) if isinstance(value, Scalar) else value
+        for at in positions(target.extents):
+            yield from _pairs(out, target.element(at), value.element(at) if isinstance(value, Array) else value)
+    elif isinstance(target, Record):
+        definition = target.type.definition
+        if not isinstance(value, Record) or definition is None or value.type.definition is not definition:
+            raise KeepOnCpu(f"{value.type} is assigned to {target.type}")
+        components = components_of(target.type)
+        if has_bindings(target) or target.type.base == "class" or any(map(is_indirect, components.values())):
+            raise KeepOnCpu(f"{target.type} is assigned whole, but is more than plain data; assign each component")
+        for name in components:
+            yield from _pairs(out, target.component(name), value.component(name))
+    else:
+        for ref, part in zip(target.parts, converted(scalar(value), target.type).parts, strict=True):
+            assert isinstance(ref, Ref)
+            yield ref, part
+
+
+def has_bindings(value: Value) -> bool:
+    """Whether its type, or one that it extends, may have a defined assignment or a final procedure."""
+    definition = value.type.definition
+    owners = [definition, *(symbol.scope for symbol in definition.components.values())] if definition else []
+    codes = (statement.code for owner in set(owners) for statement in owner.statements)
+    return any(code.startswith("final") or "assignment(=)" in code for code in codes)
+
+
+def copy_of(out: Emitter, name: str, value: Value) -> Value:
+    """A local variable that holds the value as it is now."""
+    spans = tuple((ONE, out.hold(extent)) for extent in value.extents) if isinstance(value, Array) else ()
+    copy = local(out, name, value.type, spans)
+    assign(out, copy, value)
+    return copy
+
+
+def frozen(out: Emitter, name: str, value: Value) -> Value:
+    """The value as it is now, at the least cost. It is not a variable."""
+    if isinstance(value, Scalar):
+        return value.map(lambda part: out.hold(part, name))
+    if isinstance(value, Array) and value.is_fixed:
+        return value
+    if isinstance(value, Record) and not value.is_variable:
+        return value
+    return replace(copy_of(out, name, value), is_variable=False)

@@ -1,0 +1,61 @@
+"""DO CONCURRENT and FORALL, as nested loops over indices of their own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.algebra import ONE, TRUE, convert, walk
+from fortlift.frontend.lowering.expressions import Frame
+from fortlift.frontend.lowering.storage import type_of
+from fortlift.frontend.lowering.values import Scalar, condition, integer, machine_type
+from fortlift.frontend.nest import Assign, Expr, Loop, Ref, Stmt, Variable
+from fortlift.frontend.nest_check import references, statements_in
+from fortlift.frontend.text import NAME, split
+
+
+def concurrent(
+    frame: Frame, header: str, body: Callable[[Frame], None], private: Callable[[], list[Variable]], unordered: bool
+) -> None:
+    """`header` is what the parentheses hold. `private` is asked once the body has been emitted."""
+    out, position = frame.out, frame.out.position
+    type_code, header = found.groups() if (found := re.match(r"(integer[^=]*)::(.*)", header)) else ("", header)
+    limits: dict[Variable, list[Expr]] = {}
+    indices: dict[str, Scalar] = {}
+    mask = None
+    for control in split(header):
+        found = re.match(rf"({NAME})=(?!=)(.*)", control)
+        if not found:
+            mask = control
+            continue
+        type = frame.scope.data_type(type_code) if type_code else type_of(frame.scope.lookup(found[1]))
+        index = out.local(found[1], machine_type(type))
+        given = [out.hoist(integer(frame.read(code))) for code in split(found[2], ":")]
+        if len(given) not in (2, 3) or type.base != "integer":
+            raise KeepOnCpu(f"the range of {found[1]} is not understood")
+        limits[index.variable] = [convert(limit, index.type) for limit in (*given, ONE)[:3]]
+        indices[found[1]] = Scalar(type, (index,))
+    inner = frame.shadowing(indices)
+    with out.iteration(list(limits)) as (loops, fresh), out.when(condition(inner.read(mask)) if mask else TRUE):
+        body(inner)
+    assigned = {each.target.variable for each in statements_in(loops) if isinstance(each, Assign)}
+    for triplet in limits.values():
+        triplet[:] = [out.copy(limit) if assigned & _variables([limit]) else limit for limit in triplet]
+    fresh = [*fresh, *private()]
+    for variable in _innermost_first(list(limits), loops):
+        start, stop, step = limits[variable]
+        loops, fresh = [Loop(variable, start, stop, step, tuple(loops), position, tuple(fresh), unordered)], []
+    out.statements += loops
+
+
+def _variables(exprs: Sequence[Expr]) -> set[Variable]:
+    return {part.variable for expr in exprs for part in walk(expr) if isinstance(part, Ref)}
+
+
+def _innermost_first(indices: list[Variable], body: Sequence[Stmt]) -> list[Variable]:
+    """Any order is allowed, so the loops follow the subscripts of the first array of the highest rank."""
+    arrays = [each.target for each in statements_in(body) if isinstance(each, Assign)] + list(references(body))
+    model = max(arrays, key=lambda ref: len(_variables(ref.subscripts) & set(indices)), default=None)
+    used = [_variables([subscript]) for subscript in model.subscripts] if model else []
+    return sorted(indices, key=lambda index: next((at for at, each in enumerate(used) if index in each), len(used)))

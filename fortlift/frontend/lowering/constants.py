@@ -1,0 +1,141 @@
+"""Named constants, and the constructors of arrays and structures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
+from fortlift.frontend.lowering.arithmetic import converted
+from fortlift.frontend.lowering.assignments import frozen
+from fortlift.frontend.lowering.intrinsics import by_keyword
+from fortlift.frontend.lowering.storage import is_indirect, type_of
+from fortlift.frontend.lowering.values import (
+    Array,
+    Element,
+    Record,
+    Scalar,
+    Subscripts,
+    Value,
+    array,
+    integer,
+    known_size,
+    offset_of,
+    positions,
+    rebased,
+    scalar,
+    table,
+)
+from fortlift.frontend.nest import Expr
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.symbols import DataType, Symbol
+from fortlift.frontend.syntax import Constructor, ImpliedDo, Syntax
+
+if TYPE_CHECKING:
+    from fortlift.frontend.lowering.expressions import Frame
+
+MAX_ELEMENTS = 10_000  # of a constructor or a named constant
+
+
+def named_constant(frame: Frame, symbol: Symbol) -> Value:
+    if symbol not in frame.names.constants:
+        with frame.out.collect() as statements:
+            value = _as_declared(frame, symbol, frame.read(symbol.value or ""))
+        if statements:
+            raise KeepOnCpu(f"the value of the constant {symbol.name} cannot be worked out")
+        frame.names.constants[symbol] = value
+    return frame.names.constants[symbol]
+
+
+def _as_declared(frame: Frame, symbol: Symbol, value: Value) -> Value:
+    """The value as it is now, with the type and bounds of a constant or a component."""
+    type = type_of(symbol)
+    if not symbol.rank:
+        return _element(frame, value, type)
+    spans = frame.within(symbol.scope).spans(symbol)
+    is_implied = symbol.dimensions[-1].endswith("*") and isinstance(value, Array)
+    extents = value.extents if isinstance(value, Array) and is_implied else [trip_count(*span) for span in spans]
+    _check_size(extents)
+    elements = [value.element(at) if isinstance(value, Array) else value for at in positions(extents)]
+    flat = table(frame.out, type, [_element(frame, element, type) for element in elements])
+    shaped = array(type, extents, lambda at: flat.element([plus(offset_of(at, lambda d: extents[d]), ONE)]))
+    return replace(rebased(shaped, [lower for lower, _ in spans]), is_fixed=True)
+
+
+def _element(frame: Frame, value: Value, type: DataType) -> Element:
+    result = frozen(frame.out, "item", value if isinstance(value, Record) else converted(scalar(value), type))
+    assert not isinstance(result, Array)
+    return result
+
+
+def _check_size(extents: Sequence[Expr]) -> None:
+    size = known_size(extents)
+    if size is None or size > MAX_ELEMENTS:
+        raise KeepOnCpu(f"the size of a constructor or constant is not known, or is over {MAX_ELEMENTS}")
+
+
+def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[str | None, Value]]) -> Record:
+    given = by_keyword(arguments, list(definition.components))
+    values = {}
+    for name, symbol in definition.components.items():
+        if given is None or is_indirect(symbol) or (name not in given and symbol.value is None):
+            raise KeepOnCpu(f"the constructor of type({definition.name}) is not understood")
+        value = given.get(name) or frame.within(symbol.scope).read(symbol.value or "")
+        values[name] = _as_declared(frame, symbol, value)
+    return Record(DataType("type", None, definition), values.__getitem__)
+
+
+def construct_array(frame: Frame, syntax: Constructor) -> Array:
+    type = frame.scope.data_type(syntax.type_code) if syntax.type_code else None
+    match syntax.items:
+        case (ImpliedDo((only,)) as loop,) if not isinstance(only, ImpliedDo):
+            limits = _limits(frame, loop)
+            if known_size([trip_count(*limits)]) is None:
+                return _generated(frame, loop.index, only, limits, type)
+    elements = list(_items(frame, syntax.items))
+    if type is None and not elements:
+        raise KeepOnCpu("an array constructor is empty")
+    type = type or elements[0].type
+    return table(frame.out, type, [_element(frame, element, type) for element in elements])
+
+
+def _limits(frame: Frame, loop: ImpliedDo) -> tuple[Expr, Expr, Expr]:
+    if len(loop.limits) not in (2, 3):
+        raise KeepOnCpu("an implied DO is not understood")
+    start, stop, *step = (frame.out.hold(integer(frame.evaluate(limit))) for limit in loop.limits)
+    return start, stop, step[0] if step else ONE
+
+
+def _with_index(frame: Frame, name: str, limits: tuple[Expr, Expr, Expr], place: Expr) -> Frame:
+    value = plus(limits[0], times(minus(place, ONE), limits[2]))
+    index = converted(Scalar(DataType("integer", 4), (value,)), type_of(frame.scope.lookup(name)))
+    return frame.shadowing({name: index})
+
+
+def _generated(frame: Frame, index: str, item: Syntax, limits: tuple[Expr, Expr, Expr], type: DataType | None) -> Array:
+    """`[(f(i), i = 1, n)]`, whose elements are worked out where they are used."""
+
+    def at(places: Subscripts) -> Scalar:
+        value = scalar(_with_index(frame, index, limits, places[0]).evaluate(item))
+        return converted(value, type or value.type)
+
+    with frame.out.collect():  # only to learn the type
+        first = at((ONE,))
+    return array(first.type, [trip_count(*limits)], at)
+
+
+def _items(frame: Frame, items: Sequence[Syntax | ImpliedDo]) -> Iterator[Element]:
+    for item in items:
+        if isinstance(item, ImpliedDo):
+            limits = _limits(frame, item)
+            _check_size([trip_count(*limits)])
+            for (place,) in positions([trip_count(*limits)]):
+                frame.out.spend()
+                yield from _items(_with_index(frame, item.index, limits, place), item.items)
+        elif isinstance(value := frame.evaluate(item), Array):
+            _check_size(value.extents)
+            yield from (value.element(at) for at in positions(value.extents))
+        else:
+            yield value

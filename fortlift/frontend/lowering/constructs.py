@@ -1,0 +1,268 @@
+"""Executable statements and constructs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.frontend.lowering import calls
+from fortlift.frontend.lowering.algebra import FALSE, ONE, TRUE, apply, convert
+from fortlift.frontend.lowering.arithmetic import binary
+from fortlift.frontend.lowering.assignments import assign, frozen
+from fortlift.frontend.lowering.concurrent import concurrent
+from fortlift.frontend.lowering.expressions import Frame
+from fortlift.frontend.lowering.inlining import inline
+from fortlift.frontend.lowering.jumps import Jumps
+from fortlift.frontend.lowering.masks import where
+from fortlift.frontend.lowering.values import Array, Scalar, condition, is_derived, rank_of, scalar
+from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
+from fortlift.frontend.parser import parse, parse_arguments
+from fortlift.frontend.sharing import Sharing
+from fortlift.frontend.statements import Kind, Statement, classify
+from fortlift.frontend.text import NAME, bracketed, leading_name, split
+
+MAX_BRANCHES = 100  # of one IF or SELECT CASE
+MAX_NESTING = 50
+
+_ARMS = (Kind.ELSE_IF, Kind.ELSE, Kind.CASE)
+_COUNTED = re.compile(rf"do\d*,?({NAME})=(.*)")
+_CONCURRENT = re.compile(r"do\d*,?concurrent\(")
+_HARMLESS_IN_CALLEE = re.compile(r"declare|(end)?simd|(end)?loop$")
+_REFUSALS = {
+    "print|write|read|open|close|flush|rewind|inquire": "the loop does input or output; move that out of the region",
+    "stop|errorstop": "the loop may STOP; set a flag by a reduction, and stop after the region",
+    "allocate|deallocate": "the loop allocates memory; use a private array",
+    r"nullify|.*=>": "the loop changes a pointer; do that before the region",
+}
+
+
+class _Placed(KeepOnCpu):
+    """A reason that already says which line it is about."""
+
+
+@dataclass(frozen=True)
+class Region:
+    """What stays the same through the nest and all that it calls."""
+
+    position: Position
+    sharing: Sharing
+    directives: frozenset[Statement]  # in the nest itself, that may matter
+
+
+def run_body(region: Region, frame: Frame) -> None:
+    """The statements of a procedure."""
+    scope = frame.scope
+    body = Body(region, frame, Jumps(frame.out), is_callee=True)
+    with body.jumps.target("return"):
+        body.sequence(scope.first + 1, scope.contains or scope.last, scope.source.statements[scope.last])
+
+
+@dataclass(frozen=True)
+class Body:
+    """Emits the statements of the nest, or of one procedure."""
+
+    region: Region
+    frame: Frame
+    jumps: Jumps
+    is_callee: bool = False
+    depth: int = 0
+
+    def sequence(self, first: int, stop: int, closing: Statement | None = None) -> None:
+        """The statements from index `first` to before `stop`. A GO TO may also reach the `closing` one."""
+        if self.depth > MAX_NESTING:
+            raise KeepOnCpu(f"constructs are nested more than {MAX_NESTING} deep")
+        items = list(self._items(first, stop))
+        inner = replace(self, depth=self.depth + 1)
+        labels = [each.label for each in (*items, closing) if each and each.label is not None]
+        with self.jumps.labels(labels) as arrive:
+            for statement in items:
+                arrive(statement.label)
+                with self._placing(statement):
+                    inner._statement(statement)
+
+    def _items(self, first: int, stop: int) -> Iterator[Statement]:
+        """The statements of a range that no construct within it holds."""
+        source = self.frame.scope.source
+        while first < stop:
+            statement = source.statements[first]
+            if statement.scope is self.frame.scope:
+                yield statement
+            first = source.end_of(statement).index + 1
+
+    @contextmanager
+    def _placing(self, statement: Statement) -> Iterator[None]:
+        self.frame.out.position = position = statement.position
+        try:
+            yield
+        except _Placed:
+            raise
+        except KeepOnCpu as reason:
+            place = f"line {position.line}" if position.file == self.region.position.file else str(position)
+            raise _Placed(str(reason) if position == self.region.position else f"at {place}, {reason}") from None
+
+    def _statement(self, statement: Statement) -> None:
+        scope = self.frame.scope
+        if statement.kind is Kind.DIRECTIVE:
+            matters = self.is_callee and not _HARMLESS_IN_CALLEE.match(statement.code)
+            if matters or statement in self.region.directives:
+                raise KeepOnCpu(f"the directive '{statement.text.split('(')[0].strip()}' cannot run on the device")
+        elif statement.kind in (Kind.INCLUDE, Kind.ENTRY):
+            raise KeepOnCpu(f"'{statement.text}' cannot be followed")
+        elif not statement.kind.is_executable or (
+            self.is_callee and statement.index < scope.unit.first_executable.index
+        ):
+            return
+        elif (end := scope.source.end_of(statement)) is statement:
+            self._action(statement.kind, statement.code)
+        else:
+            exits = [f"exit {statement.name}"] if statement.name else []
+            with self.jumps.target(*exits, *(["exit"] if statement.kind is Kind.DO else [])):
+                self._construct(statement, end)
+
+    def _construct(self, statement: Statement, end: Statement) -> None:
+        kind, inside = statement.kind, bracketed(statement.code)[0]
+        if kind is Kind.DO:
+            self._do(statement, end)
+        elif kind is Kind.IF_THEN:
+            self._branches(statement, end, lambda arm: condition(self.frame.read(bracketed(arm.code)[0])))
+        elif kind is Kind.SELECT_CASE:
+            selector = scalar(self.frame.read(inside), "integer", "logical").map(self.frame.out.share)
+            self._branches(statement, end, lambda arm: self._case(selector, bracketed(arm.code)[0]))
+        elif kind in (Kind.BLOCK, Kind.ASSOCIATE):
+            self._block(statement, end)
+        elif kind is Kind.WHERE_CONSTRUCT:
+            where(self.frame, [each.code for each in statement.scope.source.construct(statement)])
+        elif kind is Kind.FORALL_CONSTRUCT:
+            self._forall(inside, lambda body: body.sequence(statement.index + 1, end.index))
+        else:
+            raise KeepOnCpu("SELECT TYPE and SELECT RANK cannot run on the device")
+
+    def _action(self, kind: Kind, code: str) -> None:
+        inside, rest = bracketed(code)
+        if kind is Kind.ASSIGNMENT:
+            self._assignment(code)
+        elif kind is Kind.IF:
+            if (test := condition(self.frame.read(inside))) != FALSE:
+                with self.frame.out.when(test):
+                    self._action(classify(rest), rest)
+        elif kind is Kind.CALL:
+            name, rest = leading_name(code.removeprefix("call"))
+            if len(split(rest, "%")) > 1:
+                raise KeepOnCpu("a type-bound procedure is called, which is not inlined")
+            calls.call_subroutine(self.frame, name, parse_arguments(inside))
+        elif kind in (Kind.CYCLE, Kind.EXIT, Kind.GO_TO, Kind.RETURN):
+            self.jumps.leave(re.sub(r"^(cycle|exit|goto|return)0*", r"\1 ", code).strip())
+        elif kind is Kind.WHERE:
+            where(self.frame, [code])
+        elif kind is Kind.FORALL:
+            self._forall(inside, lambda body: body._action(classify(rest), rest))
+        elif kind is not Kind.CONTINUE:
+            reasons = (reason for pattern, reason in _REFUSALS.items() if re.match(pattern, code))
+            raise KeepOnCpu(next(reasons, "a statement is not understood"))
+
+    def _assignment(self, code: str) -> None:
+        left = split(code, "=")[0]
+        value, target = self.frame.read(code[len(left) + 1 :]), self.frame.read(left)
+        types = (target.type, value.type)
+        is_intrinsic = not any(map(is_derived, types)) and (types[0].base == "logical") == (types[1].base == "logical")
+        may_be_defined = not is_intrinsic or rank_of(value) not in (0, rank_of(target))
+        if may_be_defined and (procedure := calls.defined_assignment(self.frame, target, value)):
+            pinned = self.frame.evaluate(parse(left), pinned=True)
+            inline(self.frame, procedure, [(None, pinned), (None, frozen(self.frame.out, "copy", value))])
+        else:
+            assign(self.frame.out, target, value)
+
+    def _do(self, statement: Statement, end: Statement) -> None:
+        frame, out = self.frame, self.frame.out
+
+        def iteration(inner: Frame) -> None:
+            with self.jumps.target("cycle", *([f"cycle {statement.name}"] if statement.name else [])):
+                stop = end.index if end.kind is Kind.END_DO else end.index + 1
+                closing = end if end.kind is Kind.END_DO else None
+                replace(self, frame=inner).sequence(statement.index + 1, stop, closing)
+
+        if _CONCURRENT.match(statement.code):
+            header, locality = bracketed(statement.code)
+            if "local" in re.sub(r"\([^()]*\)", "", locality):
+                raise KeepOnCpu("LOCAL is not understood; declare the variables in a BLOCK")
+            concurrent(frame, header, iteration, lambda: self._private(statement), unordered=False)
+            return
+        found = _COUNTED.fullmatch(statement.code)
+        if not found or len(limits := split(found[2])) not in (2, 3):
+            raise KeepOnCpu("a DO loop has no count; give it one, and leave it with EXIT")
+        index = scalar(frame.read(found[1]), "integer").expr
+        if not isinstance(index, Ref) or index.subscripts:
+            raise KeepOnCpu(f"the index {found[1]} stands for an array element")
+        given = [scalar(frame.read(limit), "integer", "real").expr for limit in limits]
+        start, stop, step = (convert(limit, index.type) for limit in (*given, ONE)[:3])
+        with out.iteration([index.variable]) as (body, fresh):
+            iteration(frame)
+        private = tuple(each for each in (*fresh, *self._private(statement)) if each != index.variable)
+        out.emit(Loop(index.variable, start, stop, step, tuple(body), statement.position, private))
+
+    def _private(self, loop: Statement) -> list[Variable]:
+        names = () if self.is_callee else sorted(self.region.sharing.private.get(loop.index, ()))
+        homes = self.frame.names.homes
+        return [each for name in names if (home := homes.get(loop.scope.lookup(name))) for each in home.variables]
+
+    def _forall(self, header: str, emit: Callable[[Body], None]) -> None:
+        concurrent(self.frame, header, lambda inner: emit(replace(self, frame=inner)), list, unordered=True)
+
+    def _branches(self, opening: Statement, end: Statement, test: Callable[[Statement], Expr]) -> None:
+        """An arm whose test is a false constant is not read, as it may use an absent argument."""
+        out = self.frame.out
+        arms = [each for each in self._items(opening.index + 1, end.index) if each.kind in _ARMS]
+        arms = [opening, *arms] if opening.kind is Kind.IF_THEN else arms
+        if len(arms) > MAX_BRANCHES:
+            raise KeepOnCpu(f"a construct has more than {MAX_BRANCHES} branches")
+        ranges = sorted(pairwise([*arms, end]), key=lambda pair: not bracketed(pair[0].code)[0])  # the default last
+        lowered: list[tuple[list[Stmt], Expr, list[Stmt], Position]] = []
+        for arm, following in ranges:
+            with out.collect() as before, self._placing(arm):
+                chosen = test(arm) if bracketed(arm.code)[0] else TRUE
+            with out.collect() as body:
+                if chosen != FALSE:
+                    self.sequence(arm.index + 1, following.index, end)
+            lowered.append((before, chosen, body, arm.position))
+            if chosen == TRUE:
+                break
+        rest: Sequence[Stmt] = ()
+        for before, chosen, body, position in reversed(lowered):
+            if isinstance(chosen, Const):
+                rest = [*before, *(body if chosen.value else rest)]
+            else:
+                rest = [*before, If(chosen, tuple(body), tuple(rest), position)]
+        out.statements += rest
+
+    def _case(self, selector: Scalar, code: str) -> Expr:
+        def compare(operator: str, limit: str) -> Expr:
+            return binary(self.frame.out, operator, selector, scalar(self.frame.read(limit))).expr if limit else TRUE
+
+        chosen: Expr = FALSE
+        for count, item in enumerate(split(code), 1):
+            match split(item, ":"):
+                case [low, high]:
+                    matches = apply("and", compare(">=", low), compare("<=", high))
+                case _:
+                    matches = compare(".eqv." if selector.type.base == "logical" else "==", item)
+            chosen = apply("or", chosen if count % 16 else self.frame.out.share(chosen), matches)
+        return chosen
+
+    def _block(self, opening: Statement, end: Statement) -> None:
+        scope = opening.opens
+        assert scope is not None
+        selected = {}
+        for pair in split(bracketed(opening.code)[0]):
+            name, _, selector = pair.partition("=>")
+            value = self.frame.evaluate(parse(selector), pinned=True)
+            value = replace(value, is_allocatable=False) if isinstance(value, Array) else value
+            selected[scope.lookup(name)] = value if value.is_variable else frozen(self.frame.out, name, value)
+        inner = replace(self.frame, scope=scope)
+        with inner.names.entering(scope) as bound:
+            bound.update(selected)
+            inner.declare_arrays()
+            replace(self, frame=inner).sequence(opening.index + 1, end.index, end)

@@ -1,0 +1,188 @@
+"""The elemental intrinsic functions, in one table, each in terms of the tensor graph's operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering import bits
+from fortlift.frontend.lowering.algebra import apply, constant, known, select
+from fortlift.frontend.lowering.arithmetic import converted, promoted
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.values import LOGICAL, Scalar
+from fortlift.frontend.nest import Expr
+from fortlift.frontend.symbols import DataType
+
+Rule = Callable[..., Scalar]  # takes the emitter and the arguments
+
+
+@dataclass(frozen=True)
+class Elemental:
+    keywords: str  # of its arguments; "?" marks an optional one, and "*" stands for a1, a2, a3 ...
+    bases: str  # the types that its arguments may have
+    rule: Rule
+    result: str | None = None  # the type that the rule's result is converted to: of KIND, or else of default kind
+
+
+def _op(name: str) -> Rule:
+    """One operation, or a chain of them for MIN and MAX."""
+
+    def rule(out: Emitter, *values: Scalar) -> Scalar:
+        first, *rest = promoted(*values)
+        if not rest:
+            return Scalar(first.type, (apply(name, first.expr),))
+        return Scalar(first.type, (reduce(lambda x, value: apply(name, x, value.expr), rest, first.expr),))
+
+    return rule
+
+
+def _formula(formula: Callable[..., Expr]) -> Rule:
+    """A formula that may use its arguments several times, after they are given one type."""
+
+    def rule(out: Emitter, *values: Scalar) -> Scalar:
+        same = promoted(*values)
+        result = formula(out, *(out.share(value.expr) for value in same))
+        return Scalar(same[0].type if result.type is same[0].expr.type else LOGICAL, (result,))
+
+    return rule
+
+
+def _zero(like: Expr) -> Expr:
+    return constant(0, like.type)
+
+
+def _modulo(out: Emitter, a: Expr, p: Expr) -> Expr:
+    zero, rest = _zero(a), out.share(apply("rem", a, p))
+    if (known(p) or 0) > 0:
+        return select(apply("lt", rest, zero), apply("add", rest, p), rest)
+    signs_differ = apply("xor", apply("lt", a, zero), apply("lt", p, zero))
+    exact = apply("copysign", zero, p) if a.type.is_real else zero
+    return select(apply("eq", rest, zero), exact, select(signs_differ, apply("add", rest, p), rest))
+
+
+def _sign(out: Emitter, a: Expr, b: Expr) -> Expr:
+    if a.type.is_real:
+        return apply("copysign", a, b)
+    return select(apply("lt", b, _zero(b)), apply("neg", apply("abs", a)), apply("abs", a))
+
+
+def _dim(out: Emitter, x: Expr, y: Expr) -> Expr:
+    difference = out.share(apply("sub", x, y))
+    return select(apply("le", difference, _zero(x)), _zero(x), difference)
+
+
+def _is_nan(out: Emitter, x: Expr) -> Expr:
+    return apply("not", apply("eq", x, x))
+
+
+def _is_finite(out: Emitter, x: Expr) -> Expr:
+    return apply("lt", apply("abs", x), constant(float("inf"), x.type))
+
+
+def _same(out: Emitter, value: Scalar) -> Scalar:
+    return value
+
+
+def _real_part(value: Scalar, part: Expr) -> Scalar:
+    return Scalar(DataType("real", value.type.kind), (part,))
+
+
+def _abs(out: Emitter, a: Scalar) -> Scalar:
+    return _real_part(a, apply("hypot", *a.parts)) if a.type.base == "complex" else _op("abs")(out, a)
+
+
+def _exp(out: Emitter, x: Scalar) -> Scalar:
+    if x.type.base != "complex":
+        return _op("exp")(out, x)
+    size, angle = out.share(apply("exp", x.parts[0])), out.share(x.parts[1])
+    return Scalar(x.type, (apply("mul", size, apply("cos", angle)), apply("mul", size, apply("sin", angle))))
+
+
+def _cmplx(out: Emitter, x: Scalar, y: Scalar | None = None) -> Scalar:
+    """Each part keeps its own type until the result is converted, so that it is rounded only once."""
+    return x if y is None else Scalar(DataType("complex", 8), (x.expr, y.expr))
+
+
+def _atan(out: Emitter, y: Scalar, x: Scalar | None = None) -> Scalar:
+    return _op("atan")(out, y) if x is None else _op("atan2")(out, y, x)
+
+
+def _dprod(out: Emitter, x: Scalar, y: Scalar) -> Scalar:
+    return _op("mul")(out, converted(x, DataType("real", 8)), y)
+
+
+def _merge(out: Emitter, yes: Scalar, no: Scalar, mask: Scalar) -> Scalar:
+    if mask.type.base != "logical" or yes.type.base != no.type.base:
+        raise KeepOnCpu("the arguments of MERGE do not agree")
+    chosen = out.share(mask.expr) if len(yes.parts) > 1 else mask.expr
+    pairs = zip(yes.parts, converted(no, yes.type).parts, strict=True)
+    return Scalar(yes.type, tuple(select(chosen, first, second) for first, second in pairs))
+
+
+_NUMBER = "integer real"
+_NUMERIC = "integer real complex"
+_BITS = "integer boz"
+
+# Each generic name, with its specific names.
+_ROWS = {
+    "abs iabs dabs cabs cdabs zabs": Elemental("a", _NUMERIC, _abs),
+    "mod amod dmod": Elemental("a p", _NUMBER, _op("rem")),
+    "modulo": Elemental("a p", _NUMBER, _formula(_modulo)),
+    "sign isign dsign": Elemental("a b", _NUMBER, _formula(_sign)),
+    "dim idim ddim": Elemental("x y", _NUMBER, _formula(_dim)),
+    "dprod": Elemental("x y", "real", _dprod, "double"),
+    "max max0 amax1 dmax1": Elemental("*", _NUMBER, _op("max")),
+    "min min0 amin1 dmin1": Elemental("*", _NUMBER, _op("min")),
+    "amax0": Elemental("*", "integer", _op("max"), "real"),
+    "amin0": Elemental("*", "integer", _op("min"), "real"),
+    "max1": Elemental("*", "real", _op("max"), "integer"),
+    "min1": Elemental("*", "real", _op("min"), "integer"),
+    "merge": Elemental("tsource fsource mask", f"{_NUMERIC} logical", _merge),
+    "int ifix idint": Elemental("a kind?", f"{_NUMERIC} boz", _same, "integer"),
+    "nint idnint": Elemental("a kind?", "real", _op("round"), "integer"),
+    "floor": Elemental("a kind?", "real", _op("floor"), "integer"),
+    "ceiling": Elemental("a kind?", "real", _op("ceil"), "integer"),
+    "aint dint": Elemental("a kind?", "real", _op("trunc")),
+    "anint dnint": Elemental("a kind?", "real", _op("round")),
+    "real float sngl": Elemental("a kind?", _NUMERIC, _same, "real"),
+    "dble dfloat dreal": Elemental("a", _NUMERIC, _same, "double"),
+    "logical": Elemental("l kind?", "logical", _same, "logical"),
+    "cmplx": Elemental("x y? kind?", _NUMERIC, _cmplx, "complex"),
+    "dcmplx": Elemental("x y?", _NUMERIC, _cmplx, "doublecomplex"),
+    "aimag imag dimag imagpart": Elemental("z", "complex", lambda out, z: _real_part(z, z.parts[1])),
+    "conjg dconjg": Elemental("z", "complex", lambda out, z: Scalar(z.type, (z.expr, apply("neg", z.parts[1])))),
+    "exp dexp cexp cdexp zexp": Elemental("x", "real complex", _exp),
+    "log alog dlog": Elemental("x", "real", _op("log")),
+    "log10 alog10 dlog10": Elemental("x", "real", _op("log10")),
+    "atan datan": Elemental("y x?", "real", _atan),
+    "atan2 datan2": Elemental("y x", "real", _op("atan2")),
+    "hypot": Elemental("x y", "real", _op("hypot")),
+    **{
+        f"{name} d{name}": Elemental("x", "real", _op(name))
+        for name in ("sqrt", "sin", "cos", "tan", "asin", "acos", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+    },
+    "erf derf": Elemental("x", "real", _op("erf")),
+    "erfc derfc": Elemental("x", "real", _op("erfc")),
+    "isnan ieee_is_nan": Elemental("x", "real", _formula(_is_nan)),
+    "ieee_is_finite": Elemental("x", "real", _formula(_is_finite)),
+    "iand and": Elemental("i j", _BITS, _op("and")),
+    "ior or": Elemental("i j", _BITS, _op("or")),
+    "ieor xor": Elemental("i j", _BITS, _op("xor")),
+    "not": Elemental("i", "integer", _op("not")),
+    "ishft": Elemental("i shift", "integer", bits.rule(bits.shift)),
+    "ishftc": Elemental("i shift size?", "integer", bits.rule(bits.rotate)),
+    "shiftl lshift": Elemental("i shift", "integer", bits.rule(bits.shift_left)),
+    "shiftr": Elemental("i shift", "integer", bits.rule(bits.shift_right)),
+    "shifta rshift": Elemental("i shift", "integer", bits.rule(bits.shift_signed)),
+    "btest": Elemental("i pos", "integer", bits.rule(bits.test)),
+    "ibset": Elemental("i pos", "integer", bits.rule(bits.set_bit)),
+    "ibclr": Elemental("i pos", "integer", bits.rule(bits.clear_bit)),
+    "ibits": Elemental("i pos len", "integer", bits.rule(bits.field)),
+    "popcnt": Elemental("i", "integer", bits.rule(bits.ones), "integer"),
+    "poppar": Elemental("i", "integer", bits.rule(bits.parity), "integer"),
+    "leadz": Elemental("i", "integer", bits.rule(bits.leading_zeros), "integer"),
+    "trailz": Elemental("i", "integer", bits.rule(bits.trailing_zeros), "integer"),
+}
+ELEMENTALS = {name: row for names, row in _ROWS.items() for name in names.split()}

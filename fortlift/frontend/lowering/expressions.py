@@ -1,0 +1,207 @@
+"""From the syntax of an expression to its value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.kinds import literal_type
+from fortlift.frontend.lowering import arithmetic, calls, constants
+from fortlift.frontend.lowering.algebra import ONE, constant
+from fortlift.frontend.lowering.assignments import frozen
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.names import Names
+from fortlift.frontend.lowering.sections import Range, Selector, component, component_of_each, section
+from fortlift.frontend.lowering.values import (
+    Array,
+    Record,
+    Scalar,
+    Span,
+    Value,
+    elementwise,
+    integer,
+    machine_type,
+    rebased,
+    scalar,
+)
+from fortlift.frontend.nest import Expr
+from fortlift.frontend.parser import parse
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.symbols import Category, DataType, Symbol
+from fortlift.frontend.syntax import Argument, Binary, Constructor, Designator, Literal, Segment, Syntax, Triplet, Unary
+from fortlift.frontend.text import split
+
+_MAX_CHAIN = 32  # operations of a long sum before its value so far is stored, to keep the nest's expressions shallow
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The scope that expressions are read in."""
+
+    names: Names
+    scope: Scope
+    run_body: Callable[[Frame], None]  # emits the statements of the frame's procedure
+    shadows: Mapping[Symbol, Value] = field(default_factory=dict)  # such as the index of a FORALL
+
+    @property
+    def out(self) -> Emitter:
+        return self.names.out
+
+    def within(self, scope: Scope) -> Frame:
+        return Frame(self.names, scope, self.run_body)
+
+    def shadowing(self, values: Mapping[str, Value]) -> Frame:
+        return replace(self, shadows={**self.shadows, **{self.scope.lookup(name): values[name] for name in values}})
+
+    def read(self, code: str) -> Value:
+        return self.evaluate(parse(code))
+
+    def evaluate(self, syntax: Syntax | Triplet, pinned: bool = False) -> Value:
+        """With `pinned`, a variable stays the same one even if what its subscripts read is assigned later."""
+        self.out.spend()
+        match syntax:
+            case Literal():
+                return self._literal(syntax)
+            case Designator(segments):
+                return self._designator(segments, pinned)
+            case Constructor():
+                return constants.construct_array(self, syntax)
+            case Unary("()", operand):
+                return self._parenthesised(self.evaluate(operand))
+            case Unary(operator, operand):
+                return self._operate(operator, [self.evaluate(operand)])
+            case Binary():
+                return self._chain(syntax)
+        raise KeepOnCpu("a range stands where a value is needed")
+
+    def spans(self, symbol: Symbol) -> tuple[Span, ...]:
+        """The declared bounds, as they are now. An upper bound that is assumed is given as the lower."""
+        spans = []
+        for dimension in symbol.dimensions:
+            *first, last = split(dimension, ":")
+            lower = self.out.hold(integer(self.read(first[0]))) if first and first[0] else ONE
+            spans.append((lower, lower if last in ("", "*") else self.out.hold(integer(self.read(last)))))
+        return tuple(spans)
+
+    def declare_arrays(self) -> None:
+        """The scope's own arrays get their bounds as it is entered."""
+        for name, entity in self.scope.declarations.entities.items():
+            if entity.dimensions and not entity.attributes & {"dummy", "parameter", "save", "allocatable", "pointer"}:
+                symbol = self.scope.lookup(name)
+                if symbol.common is None:
+                    self.names.declare(symbol, self.spans(symbol))
+
+    def _literal(self, literal: Literal) -> Scalar:
+        digits = literal.digits
+        type = DataType("boz", 8) if literal.base == "boz" else literal_type(literal, self.scope)
+        machine = machine_type(type)
+        try:
+            if literal.base == "logical":
+                return Scalar(type, (constant(digits == ".true.", machine),))
+            if literal.base == "real":
+                return Scalar(type, (constant(float(digits.replace("d", "e")), machine),))
+            value = int(digits[2:-1], {"b": 2, "o": 8, "z": 16}[digits[0]]) if type.base == "boz" else int(digits)
+            return Scalar(type, (constant(value, machine),))
+        except (OverflowError, ValueError):
+            raise KeepOnCpu(f"{digits[:40]} is out of the range of {type}") from None
+
+    def _parenthesised(self, value: Value) -> Value:
+        if isinstance(value, Record):
+            return frozen(self.out, "copy", value)
+        if isinstance(value, Array):
+            return replace(rebased(value, [ONE] * value.rank), is_variable=False)
+        return Scalar(value.type, value.parts)
+
+    def _chain(self, syntax: Syntax) -> Value:
+        """A long sum leans to the left, so it is walked by a loop."""
+        steps = []
+        while isinstance(syntax, Binary):
+            steps.append(syntax)
+            syntax = syntax.left
+        value = self.evaluate(syntax)
+        for count, step in enumerate(reversed(steps), 1):
+            value = self._operate(step.operator, [value, self.evaluate(step.right)])
+            if count % _MAX_CHAIN == 0 and isinstance(value, Scalar):
+                value = value.map(self.out.share)
+        return value
+
+    def _operate(self, operator: str, operands: list[Value]) -> Value:
+        if operator == ",":
+            parts = [scalar(operand, "integer", "real") for operand in operands]
+            kinds = [part.type.kind or 0 for part in parts if part.type.base == "real"]
+            type = DataType("complex", max(kinds, default=self.scope.source.options.default_kind("real")))
+            return arithmetic.converted(Scalar(type, tuple(part.expr for part in parts)), type)
+        if not arithmetic.is_intrinsic(operator, [operand.type for operand in operands]):
+            return calls.defined_operator(self, operator, operands)
+        if len(operands) == 1:
+            return elementwise(self.out, partial(arithmetic.unary, operator), operands)
+        return elementwise(self.out, partial(arithmetic.binary, self.out, operator), operands)
+
+    def _designator(self, segments: tuple[Segment, ...], pinned: bool) -> Value:
+        first = segments[0]
+        symbol = self.scope.lookup(first.name)
+        is_data = symbol.category in (Category.VARIABLE, Category.CONSTANT, Category.ASSOCIATE)
+        if first.arguments is not None and not (symbol.category is Category.ASSOCIATE or (is_data and symbol.rank)):
+            if symbol.type and symbol.type.base == "character":
+                machine_type(symbol.type)
+            return calls.function_reference(self, symbol, first.name, first.arguments)
+        keep = self.out.hold if pinned else self.out.hoist
+        value = self._named(symbol, first.name)
+        for at, segment in enumerate(segments):
+            if at and isinstance(value, Array):
+                selectors = [keep(integer(self.evaluate(each.value))) for each in segment.arguments or ()]
+                value = component_of_each(value, segment.name, selectors)
+                continue
+            if at and not isinstance(value, Array):
+                value = component(value, segment.name)
+            if segment.arguments is not None:
+                value = self._subscripted(value, segment, pinned, _may_be_array(value, segments[at + 1 :]))
+        return value
+
+    def _named(self, symbol: Symbol, name: str) -> Value:
+        if symbol in self.shadows:
+            return self.shadows[symbol]
+        if symbol.category is Category.CONSTANT:
+            return constants.named_constant(self.within(symbol.scope), symbol)
+        if symbol.category in (Category.VARIABLE, Category.ASSOCIATE):
+            return self.names.variable(symbol, name, self.scope)
+        raise calls.unusable(symbol, name)
+
+    def _subscripted(self, value: Value, segment: Segment, pinned: bool, is_reused: bool) -> Value:
+        keep = self.out.hold if pinned else self.out.hoist
+        arguments = segment.arguments or ()
+        if not isinstance(value, Array) or value.rank != len(arguments) or any(each.keyword for each in arguments):
+            raise KeepOnCpu(f"{segment.name} is not an array of rank {len(arguments)}")
+        selectors = [self._selector(value, dimension, each, keep) for dimension, each in enumerate(arguments)]
+        if pinned or is_reused or any(isinstance(each, Range | Array) for each in selectors):
+            selectors = [each if isinstance(each, Range | Array) else keep(each) for each in selectors]
+        if pinned:
+            selectors = [self._frozen_vector(each) if isinstance(each, Array) else each for each in selectors]
+        return section(value, selectors)
+
+    def _frozen_vector(self, vector: Array) -> Array:
+        result = frozen(self.out, "subscripts", vector)
+        assert isinstance(result, Array)
+        return result
+
+    def _selector(self, source: Array, dimension: int, argument: Argument, keep: Callable[[Expr], Expr]) -> Selector:
+        syntax = argument.value
+        if not isinstance(syntax, Triplet):
+            value = self.evaluate(syntax)
+            return value if isinstance(value, Array) and value.rank == 1 else integer(value)
+        start = keep(integer(self.evaluate(syntax.start))) if syntax.start else source.lower(dimension)
+        stop = keep(integer(self.evaluate(syntax.stop))) if syntax.stop else source.span(dimension)[1]
+        return Range(start, stop, keep(integer(self.evaluate(syntax.step))) if syntax.step else ONE)
+
+
+def _may_be_array(value: Value, later: tuple[Segment, ...]) -> bool:
+    """Whether the components that follow may make an array, as in `p(k(1))%v`, whose subscripts are used many times."""
+    type: DataType | None = value.type
+    for segment in later:
+        symbol = type.definition.components.get(segment.name) if type and type.definition else None
+        if symbol and symbol.rank:
+            return True
+        type = symbol.type if symbol else None
+    return False

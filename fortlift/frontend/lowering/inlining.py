@@ -1,0 +1,178 @@
+"""Putting a procedure's body in the place of its call, with each dummy argument standing for its actual one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.algebra import ONE, known, minus, plus, trip_count
+from fortlift.frontend.lowering.assignments import copy_of, frozen
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.intrinsics import by_keyword
+from fortlift.frontend.lowering.names import has_defaults
+from fortlift.frontend.lowering.storage import check_usable, components_of, is_indirect, type_of
+from fortlift.frontend.lowering.values import (
+    Array,
+    Element,
+    Record,
+    Scalar,
+    Span,
+    Subscripts,
+    Value,
+    element_after,
+    elementwise,
+    is_derived,
+    offset_of,
+    rebased,
+)
+from fortlift.frontend.nest import Expr, Ref
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.symbols import DataType, Shape, Symbol
+
+if TYPE_CHECKING:
+    from fortlift.frontend.lowering.expressions import Frame
+
+Actual = Value | None  # None is an optional argument that is absent
+
+MAX_CALL_DEPTH = 24
+
+_BINDING_ORDER = (Shape.SCALAR, Shape.DEFERRED, Shape.ASSUMED)  # the bounds of each may use those before
+
+
+def agree(dummy: DataType, actual: DataType) -> bool:
+    if not is_derived(dummy) or not is_derived(actual):
+        return dummy == actual
+    inherited = (symbol.scope for symbol in components_of(actual).values())
+    return dummy.definition is actual.definition or (dummy.base == "class" and dummy.definition in inherited)
+
+
+def inline(frame: Frame, procedure: Scope, actuals: Sequence[tuple[str | None, Actual]]) -> Value | None:
+    """Emits a call, and gives a function's result."""
+    assert procedure.header is not None
+    named = by_keyword(actuals, procedure.header.dummies)
+    if named is None:
+        raise KeepOnCpu(f"the arguments do not match those of {procedure.name}")
+    given = {name: value for name, value in named.items() if value is not None}
+    arrays = [value for value in given.values() if isinstance(value, Array)]
+    if "elemental" not in procedure.prefixes or not arrays:
+        return _expand(frame, procedure, given)
+    if procedure.header.result:
+
+        def each(*elements: Value) -> Value:
+            result = _expand(frame, procedure, dict(zip(given, elements, strict=True)))
+            assert result is not None
+            return result
+
+        return elementwise(frame.out, each, list(given.values()))
+    given = {name: value.map(frame.out.hold) if isinstance(value, Scalar) else value for name, value in given.items()}
+    with frame.out.over(arrays[0].extents, unordered=True) as at:
+        _expand(frame, procedure, {n: v.element(at) if isinstance(v, Array) else v for n, v in given.items()})
+    return None
+
+
+def _expand(caller: Frame, procedure: Scope, given: dict[str, Value]) -> Value | None:
+    names, header = caller.names, procedure.header
+    assert header is not None
+    if procedure in names.open or names.root.is_within(procedure):
+        raise KeepOnCpu(f"{procedure.name} is recursive, so it cannot be inlined")
+    if len(names.open) >= MAX_CALL_DEPTH or procedure.declarations.has_entry:
+        raise KeepOnCpu(f"{procedure.name} has an ENTRY, or is called more than {MAX_CALL_DEPTH} deep")
+    frame, position = caller.within(procedure), caller.out.position
+    frame.out.spend()
+    with names.entering(procedure) as bound:
+        for dummy in sorted(map(procedure.lookup, header.dummies), key=_binding_order):
+            if dummy.name not in given and "optional" not in dummy.attributes:
+                raise KeepOnCpu(f"{procedure.name} is called without its argument {dummy.name}")
+            bound[dummy] = _associate(frame, dummy, given[dummy.name]) if dummy.name in given else None
+        frame.declare_arrays()
+        result = names.variable(procedure.lookup(header.result), header.result, procedure) if header.result else None
+        frame.run_body(frame)
+    frame.out.position = position
+    if isinstance(result, Array):
+        return replace(rebased(result, [ONE] * result.rank), is_variable=False, is_fixed=True)
+    return replace(result, is_variable=False) if result else None
+
+
+def _binding_order(dummy: Symbol) -> int:
+    return _BINDING_ORDER.index(dummy.shape) if dummy.shape in _BINDING_ORDER else len(_BINDING_ORDER)
+
+
+def _associate(frame: Frame, dummy: Symbol, actual: Value) -> Value:
+    out, type = frame.out, type_of(dummy)
+    check_usable(dummy)
+    where = f"the argument {dummy.name} of {dummy.scope.name}"
+    if not agree(type, actual.type) and not type.base == actual.type.base == "logical":
+        raise KeepOnCpu(f"{where} is {type}, but is given {actual.type}")
+    if dummy.intent == "out" and (is_indirect(dummy) or has_defaults(type)):
+        raise KeepOnCpu(f"{where} is reset on entry, as it is INTENT(OUT)")
+    if "optional" in dummy.attributes and _may_be_absent(frame, actual):
+        raise KeepOnCpu(f"{where} is optional, and whether it is present is known only at run time")
+    if "value" in dummy.attributes:
+        actual = copy_of(out, dummy.name, actual)
+    elif not actual.is_variable:
+        actual = frozen(out, dummy.name, actual)
+    if not dummy.rank and not isinstance(actual, Array):
+        return actual
+    if dummy.shape in (Shape.EXPLICIT, Shape.ASSUMED_SIZE):
+        return _sequence(out, actual, frame.spans(dummy), dummy, where)
+    if not isinstance(actual, Array) or actual.rank != dummy.rank:
+        raise KeepOnCpu(f"{where} is given data of another rank")
+    return actual if dummy.shape is Shape.DEFERRED else rebased(actual, [lower for lower, _ in frame.spans(dummy)])
+
+
+def _may_be_absent(frame: Frame, actual: Value) -> bool:
+    """Whether it may be, or be part of, a host variable that is optional, unallocated or not associated."""
+    if not actual.is_variable or (isinstance(actual, Scalar) and actual.origin):
+        return False
+    with frame.out.collect():
+        element = actual.element([ONE] * actual.rank) if isinstance(actual, Array) else actual
+    variable = element.expr.variable if isinstance(element, Scalar) and isinstance(element.expr, Ref) else None
+    for symbol, storage in frame.names.homes.items():
+        is_this = variable in storage.variables if variable else is_derived(storage.type)
+        indirect_parts = any(map(is_indirect, components_of(storage.type).values()))
+        if is_this and (is_indirect(symbol) or "optional" in symbol.attributes or indirect_parts):
+            return True
+    return False
+
+
+def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbol, where: str) -> Array:
+    """An explicit-shape or assumed-size dummy takes the actual's elements in their order, whatever its shape."""
+    if isinstance(actual, Array):
+        source = actual
+        start: Sequence[Expr] = [ONE] * actual.rank
+    elif isinstance(actual, Record) or actual.origin is None:
+        raise KeepOnCpu(f"{where} is an array, but is given a scalar")
+    else:
+        source, subscripts = actual.origin
+        start = [trip_count(source.lower(dimension), at) for dimension, at in enumerate(subscripts)]
+    is_assumed = dummy.shape is Shape.ASSUMED_SIZE
+    extents = [trip_count(*span) for span in spans]
+    is_aligned = _is_aligned(source, start, extents, is_assumed)
+
+    def span(dimension: int) -> Span:
+        if is_assumed and dimension == len(spans) - 1:
+            raise KeepOnCpu(f"the size of {dummy.name} is assumed")
+        return spans[dimension]
+
+    def at(subscripts: Subscripts) -> Element:
+        steps = [minus(subscript, lower) for subscript, (lower, _) in zip(subscripts, spans, strict=True)]
+        if is_aligned:
+            return source.element([*map(plus, start, steps), *start[len(steps) :]])
+        inner = offset_of([plus(step, ONE) for step in steps], extents.__getitem__)
+        return element_after(out, source, plus(offset_of(start, source.extent), inner))
+
+    assumed_from = spans[-1][0] if is_assumed else None
+    return Array(source.type, len(spans), span, at, source.is_variable, source.is_fixed, assumed_from=assumed_from)
+
+
+def _is_aligned(source: Array, start: Sequence[Expr], extents: Sequence[Expr], is_assumed: bool) -> bool:
+    """Whether each of the dummy's dimensions is sure to run along the same dimension of the actual."""
+    last = len(extents) - 1
+    if last >= source.rank or any(known(start[d]) != 1 or source.extent(d) != extents[d] for d in range(last)):
+        return False
+    if last == source.rank - 1:
+        return True
+    spare = known(minus(trip_count(start[last], source.extent(last)), extents[last]))
+    return not is_assumed and spare is not None and spare >= 0

@@ -1,0 +1,100 @@
+"""Calls of intrinsic functions: matching the arguments to a row of `elementals` or `transformations`."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from typing import TypeVar
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.kinds import selected_kind
+from fortlift.frontend.lowering.algebra import constant
+from fortlift.frontend.lowering.arithmetic import converted
+from fortlift.frontend.lowering.elementals import ELEMENTALS, Elemental
+from fortlift.frontend.lowering.transformations import TRANSFORMATIONS, Site
+from fortlift.frontend.lowering.values import Scalar, Value, elementwise, known_integer, scalar
+from fortlift.frontend.nest import Type
+from fortlift.frontend.symbols import DataType
+
+T = TypeVar("T")
+
+_SELECTED_KINDS = {"selected_int_kind": ["r"], "selected_real_kind": ["p", "r", "radix"]}
+
+# gfortran prefers these to an external procedure of the same name that is not declared EXTERNAL.
+_NOT_SUPPORTED = """
+    abort access achar acosd adjustl adjustr alarm algama allocated asind associated atan2d atand besj0 besj1 besjn
+    bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn besy0 besy1 besyn bge bgt ble blt ccos cdcos cdlog cdsin
+    cdsqrt char chdir chmod clog complex cosd cotan cotand cpu_time cshift csin csqrt ctime date_and_time dgamma dlgama
+    dshiftl dshiftr dtime eoshift erfc_scaled etime exit exponent extends_type_of fdate fget findloc flush fnum fput
+    fraction free fseek fstat ftell gamma getarg getenv getpid iachar iargc ichar idate ierrno index int2 int8 irand
+    is_contiguous isatty itime kill len len_trim lgamma lge lgt link lle llt lnblnk loc log_gamma long lstat ltime malloc
+    maskl maskr maxloc mclock merge_bits minloc move_alloc mvbits nearest new_line norm2 null num_images pack perror ran
+    rand random_init random_number random_seed rank realpart rename repeat rrspacing same_type_as scale scan second
+    secnds set_exponent short signal sind sizeof sleep spacing srand stat symlnk system system_clock tand this_image
+    time time8 transfer trim umask unlink unpack verify zcos zlog zsin zsqrt
+"""
+_NAMES = frozenset({*ELEMENTALS, *TRANSFORMATIONS, *_SELECTED_KINDS, "present", *_NOT_SUPPORTED.split()})
+
+
+def is_intrinsic_name(name: str) -> bool:
+    return name in _NAMES and not name.startswith("ieee_")
+
+
+def by_keyword(arguments: Sequence[tuple[str | None, T]], keywords: Sequence[str]) -> dict[str, T] | None:
+    """Each argument under its dummy's name, or None if they do not fit."""
+    if len(arguments) > len(keywords):
+        return None
+    named = {keyword or default: value for (keyword, value), default in zip(arguments, keywords, strict=False)}
+    return named if len(named) == len(arguments) and named.keys() <= set(keywords) else None
+
+
+def call_intrinsic(site: Site, name: str, arguments: Sequence[tuple[str | None, Value]]) -> Value:
+    if name in ELEMENTALS:
+        return _elemental(site, name, ELEMENTALS[name], arguments)
+    if name in _SELECTED_KINDS:
+        named = _match(name, arguments, [f"{keyword}?" for keyword in _SELECTED_KINDS[name]])
+        kind = selected_kind(name, {key: known_integer(value, key.upper()) for key, value in named.items()})
+        return site.whole(constant(kind, Type.I32), None)
+    if name not in TRANSFORMATIONS:
+        raise KeepOnCpu(f"the intrinsic {name.upper()} is not available on the device")
+    function = TRANSFORMATIONS[name]
+    _, *parameters = inspect.signature(function).parameters.values()
+    keywords = [each.name + ("" if each.default is each.empty else "?") for each in parameters]
+    return function(site, **_match(name, arguments, keywords))
+
+
+def _match(name: str, arguments: Sequence[tuple[str | None, Value]], keywords: list[str]) -> dict[str, Value]:
+    plain = [keyword.rstrip("?") for keyword in keywords]
+    named = by_keyword(arguments, plain)
+    if named is None or any(keyword not in named for keyword in keywords if not keyword.endswith("?")):
+        raise KeepOnCpu(f"{name.upper()} is not available on the device with these arguments")
+    return {keyword: named[keyword] for keyword in plain if keyword in named}
+
+
+def _elemental(site: Site, name: str, row: Elemental, arguments: Sequence[tuple[str | None, Value]]) -> Value:
+    numbered = [f"a{at + 1}" for at in range(max(2, len(arguments)))]
+    named = _match(name, arguments, numbered if row.keywords == "*" else row.keywords.split())
+    kind = known_integer(named.pop("kind"), "KIND") if "kind" in named else None
+    operands = list(named.values())
+    for operand in operands:
+        if operand.type.base not in row.bases.split():
+            raise KeepOnCpu(f"{name.upper()} of {operand.type.base} data is not available on the device")
+    type = _result_type(site, row.result, kind, operands[0].type)
+
+    def each(*elements: Value) -> Scalar:
+        result = row.rule(site.out, *(scalar(element) for element in elements))
+        return converted(result, type) if type else result.map(lambda part: part)
+
+    return elementwise(site.out, each, operands)
+
+
+def _result_type(site: Site, base: str | None, kind: int | None, first: DataType) -> DataType | None:
+    if site.options.kinds_remapped:
+        raise KeepOnCpu("an option changes the meaning of kinds")
+    if base is None:
+        return DataType(first.base, kind) if kind else None
+    if base.startswith("double"):
+        return DataType("complex" if base == "doublecomplex" else "real", site.options.default_kind("double"))
+    if base == "real" and first.base == "complex":
+        return DataType(base, kind or first.kind)
+    return DataType(base, kind or site.options.default_kind(base))

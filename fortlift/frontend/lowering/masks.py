@@ -1,0 +1,97 @@
+"""WHERE, as one loop over the mask. Running all its assignments for one element before the next is right if no
+element depends on another, which marking the loop as unordered has the lifter prove."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.assignments import store
+from fortlift.frontend.lowering.expressions import Frame
+from fortlift.frontend.lowering.values import Array, Scalar, Subscripts, Value, condition, is_derived, rank_of
+from fortlift.frontend.nest import If
+from fortlift.frontend.nest_check import references
+from fortlift.frontend.statements import Kind, classify
+from fortlift.frontend.text import bracketed, split
+
+Step = Callable[[Subscripts], None]  # emits what is done for one element
+
+
+def where(frame: Frame, codes: Sequence[str]) -> None:
+    """`codes` are a WHERE statement, or all the statements of a construct."""
+    reader = _Reader(frame, codes)
+    step = reader.step()
+    with frame.out.over(reader.masks[0].extents, unordered=True) as at:
+        step(at)
+
+
+class _Reader:
+    def __init__(self, frame: Frame, codes: Sequence[str]) -> None:
+        self.frame = frame
+        self.waiting = list(reversed(codes))
+        self.masks: list[Array] = []
+        self.has_assigned = False
+
+    def step(self) -> Step:
+        code = self.waiting.pop()
+        kind = classify(code)
+        if kind is Kind.ASSIGNMENT:
+            return self._assignment(code)
+        if kind is Kind.WHERE:
+            mask, rest = bracketed(code)
+            self.waiting += ["endwhere", rest]
+            return self._branches(mask)
+        if kind is not Kind.WHERE_CONSTRUCT:
+            raise KeepOnCpu("a WHERE construct holds something other than assignments")
+        return self._branches(bracketed(code)[0])
+
+    def _branches(self, mask_code: str) -> Step:
+        """From after a WHERE or ELSEWHERE to the END WHERE."""
+        mask = self._value(mask_code) if mask_code else None
+        if isinstance(mask, Array):
+            self.masks.append(mask)
+        if mask and (not isinstance(mask, Array) or mask.rank != self.masks[0].rank):
+            raise KeepOnCpu("the mask of a WHERE is not an array of the right rank")
+        steps = []
+        while classify(self.waiting[-1]) not in (Kind.ELSE_WHERE, Kind.END_WHERE):
+            steps.append(self.step())
+        following = self.waiting.pop()
+        otherwise = self._branches(bracketed(following)[0]) if classify(following) is Kind.ELSE_WHERE else None
+        out = self.frame.out
+
+        def emit(at: Subscripts) -> None:
+            chosen = condition(mask.element(at)) if isinstance(mask, Array) else None
+            with out.collect() as yes:
+                for step in steps:
+                    step(at)
+            with out.collect() as no:
+                if otherwise:
+                    otherwise(at)
+            out.statements += [If(chosen, tuple(yes), tuple(no), out.position)] if chosen else yes
+
+        return emit
+
+    def _assignment(self, code: str) -> Step:
+        target, value = map(self._value, split(code, "="))
+        self.has_assigned = True
+        rank = self.masks[0].rank
+        if not isinstance(target, Array) or not target.is_variable or is_derived(target.type):
+            raise KeepOnCpu("a WHERE assigns to something other than an array of numbers or logicals")
+        if target.rank != rank or rank_of(value) not in (0, rank):
+            raise KeepOnCpu("arrays of different ranks are combined")
+
+        def emit(at: Subscripts) -> None:
+            store(self.frame.out, target.element(at), value.element(at) if isinstance(value, Array) else value)
+
+        return emit
+
+    def _value(self, code: str) -> Value:
+        """Its scalar parts are worked out before the loop, so they must not read what the loop has assigned."""
+        out = self.frame.out
+        with out.collect() as before:
+            value = self.frame.read(code)
+            value = value.map(out.hoist) if isinstance(value, Scalar) else value
+        if self.has_assigned and any(ref.subscripts for ref in references(before)):
+            raise KeepOnCpu("a WHERE construct reads an array as a whole after assigning; split it into statements")
+        out.statements += before
+        return value

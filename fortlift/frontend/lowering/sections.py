@@ -1,0 +1,76 @@
+"""Subscripts, sections and components of values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
+from fortlift.frontend.lowering.storage import components_of, type_of
+from fortlift.frontend.lowering.values import Array, Element, Record, Scalar, Subscripts, Value, array, integer
+from fortlift.frontend.nest import Expr
+from fortlift.frontend.symbols import DataType
+
+
+@dataclass(frozen=True)
+class Range:
+    start: Expr
+    stop: Expr
+    step: Expr
+
+
+Selector = Expr | Range | Array
+
+
+def section(source: Array, selectors: Sequence[Selector]) -> Value:
+    moving = [selector for selector in selectors if isinstance(selector, Range | Array)]
+
+    def subscripts(places: Subscripts) -> Subscripts:
+        remaining = iter(places)
+        return tuple(
+            _subscript(each, next(remaining)) if isinstance(each, Range | Array) else each for each in selectors
+        )
+
+    if not moving:
+        element = source.at(subscripts(()))
+        return replace(element, origin=(source, subscripts(()))) if isinstance(element, Scalar) else element
+    extents = [
+        each.extent(0) if isinstance(each, Array) else trip_count(each.start, each.stop, each.step) for each in moving
+    ]
+    result = array(source.type, extents, lambda places: source.at(subscripts(places)))
+    return replace(result, is_variable=source.is_variable)
+
+
+def _subscript(selector: Range | Array, place: Expr) -> Expr:
+    if isinstance(selector, Array):
+        return integer(selector.element([place]))
+    return plus(selector.start, times(minus(place, ONE), selector.step))
+
+
+def component_type(type: DataType, name: str) -> DataType:
+    if type.base == "complex" and name in ("re", "im"):
+        return DataType("real", type.kind)
+    if name not in components_of(type):
+        raise KeepOnCpu(f"{name} is not a data component of {type}, and type-bound calls are not inlined")
+    return type_of(components_of(type)[name])
+
+
+def component(element: Element, name: str) -> Value:
+    type = component_type(element.type, name)
+    if isinstance(element, Record):
+        return element.component(name)
+    return Scalar(type, (element.parts[name == "im"],), element.is_variable)
+
+
+def component_of_each(source: Array, name: str, selectors: Sequence[Selector] | None) -> Array:
+    """`p(:)%x`, or `p(:)%v(k)`."""
+
+    def at(places: Subscripts) -> Element:
+        value = component(source.element(places), name)
+        value = section(value, selectors) if isinstance(value, Array) and selectors else value
+        if isinstance(value, Array):
+            raise KeepOnCpu(f"the component {name} of an array is itself an array")
+        return value
+
+    return replace(array(component_type(source.type, name), source.extents, at), is_variable=source.is_variable)

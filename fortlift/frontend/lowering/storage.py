@@ -1,0 +1,186 @@
+"""The nest's variables. Each numeric component of a Fortran variable, and each half of a complex one, is one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.kinds import integer_constant
+from fortlift.frontend.lowering.algebra import ONE, constant, known
+from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.values import (
+    Array,
+    Element,
+    Record,
+    Scalar,
+    Span,
+    Subscripts,
+    Value,
+    is_derived,
+    machine_type,
+)
+from fortlift.frontend.nest import Bound, Expr, Home, Part, Ref, Type, Variable
+from fortlift.frontend.symbols import DataType, Shape, Symbol
+from fortlift.frontend.text import split
+
+Path = tuple[Symbol, ...]  # components, each of the one before
+
+_REFUSED = {
+    "volatile": "is VOLATILE",
+    "equivalence": "shares its storage by EQUIVALENCE",
+    "cray": "is a Cray pointee",
+    "codimension": "is a coarray",
+}
+
+
+def type_of(symbol: Symbol) -> DataType:
+    type = symbol.type
+    if type is None or (is_derived(type) and type.definition is None):
+        raise KeepOnCpu(f"the type of {symbol.name} is not known; compile the module that defines it with fortlift")
+    return type
+
+
+def components_of(type: DataType) -> dict[str, Symbol]:
+    return type.definition.components if type.definition else {}
+
+
+def is_indirect(symbol: Symbol) -> bool:
+    return bool(symbol.attributes & {"allocatable", "pointer", "external"})
+
+
+def check_usable(symbol: Symbol) -> None:
+    for each in (symbol, *symbol.selected):
+        for attribute in sorted(each.attributes & _REFUSED.keys()):
+            raise KeepOnCpu(f"{each.name} {_REFUSED[attribute]}")
+    if symbol.shape is Shape.ASSUMED_RANK:
+        raise KeepOnCpu(f"the rank of {symbol.name} is assumed")
+
+
+@dataclass(eq=False)
+class Storage:
+    """One Fortran variable, in the host's memory or local to the nest."""
+
+    out: Emitter
+    name: str
+    type: DataType
+    symbol: Symbol | None = None  # if it has a home
+    module: str | None = None
+    is_private: bool = False
+    spans: tuple[Span, ...] = ()  # if it is local
+    fresh: list[Variable] = field(default_factory=list)  # to which its local arrays are added
+    _variables: dict[Path, tuple[Variable, ...]] = field(default_factory=dict)
+
+    @property
+    def variables(self) -> list[Variable]:
+        """Those that have been used."""
+        return [variable for parts in self._variables.values() for variable in parts]
+
+    def value(self, path: Path = (), outer: Subscripts = ()) -> Value:
+        """The variable, or a component of one of its elements."""
+        last = path[-1] if path else self.symbol
+        rank = last.rank if last else len(self.spans)
+        if not rank:
+            return self._element(path, outer)
+
+        def span(dimension: int) -> Span:
+            if last and last.shape is Shape.ASSUMED_SIZE and dimension == rank - 1:
+                raise KeepOnCpu(f"the size of {last.name} is assumed")
+            return self._declared(path, dimension)
+
+        return Array(
+            type_of(path[-1]) if path else self.type,
+            rank,
+            span,
+            lambda subscripts: self._element(path, (*outer, *subscripts)),
+            is_variable=True,
+            is_allocatable=bool(last and "allocatable" in last.attributes),
+            assumed_from=self._assumed_from(last) if last and last.shape is Shape.ASSUMED_SIZE else None,
+        )
+
+    def _element(self, path: Path, subscripts: Subscripts) -> Element:
+        type = type_of(path[-1]) if path else self.type
+        if not is_derived(type):
+            return Scalar(type, tuple(Ref(variable, subscripts) for variable in self._parts(path)), is_variable=True)
+
+        def component(name: str) -> Value:
+            symbol = components_of(type).get(name)
+            if symbol is None or "external" in symbol.attributes:
+                raise KeepOnCpu(f"{name} is not a data component of {type}, and type-bound calls are not inlined")
+            if is_indirect(symbol) and self.symbol is None:
+                raise KeepOnCpu(f"{name} is an allocatable or pointer component of a local variable")
+            if is_indirect(symbol) and subscripts:
+                remedy = "pass it to the loop's procedure as an array, or name it with ASSOCIATE outside the region"
+                raise KeepOnCpu(f"{name} is an allocatable or pointer component of an array element; {remedy}")
+            check_usable(symbol)
+            return self.value((*path, symbol), subscripts)
+
+        return Record(type, component, is_variable=True)
+
+    def _parts(self, path: Path) -> tuple[Variable, ...]:
+        if path not in self._variables:
+            type = type_of(path[-1]) if path else self.type
+            machine, size = machine_type(type), type.kind or 0
+            names = [self.name, *(symbol.name for symbol in path)]
+            parts = tuple(map(Part, names, self._ranks(path)))
+            variables = []
+            for half, suffix in enumerate(("_re", "_im") if type.base == "complex" else ("",)):
+                home = Home(parts, size, half * size, self.module) if self.symbol else None
+                variable = Variable(self.out.name("_".join(names) + suffix), machine, sum(self._ranks(path)), home)
+                variables.append(self._with_bounds(variable, path) if self.is_private or not home else variable)
+            self._variables[path] = tuple(variables)
+            self.fresh += [variable for variable in variables if variable.rank and not variable.home]
+        return self._variables[path]
+
+    def _ranks(self, path: Path) -> list[int]:
+        return [self.symbol.rank if self.symbol else len(self.spans), *(symbol.rank for symbol in path)]
+
+    def _with_bounds(self, variable: Variable, path: Path) -> Variable:
+        bounds: list[Span] = []
+        for depth, rank in enumerate(self._ranks(path)):
+            for dimension in range(rank):
+                bounds.append(self._declared(path[:depth], dimension, variable))
+        return replace(variable, bounds=tuple(bounds))
+
+    def _declared(self, path: Path, dimension: int, variable: Variable | None = None) -> Span:
+        """Run-time bounds come from the host: what the declaration computed them from may have changed since."""
+        symbol = path[-1] if path else self.symbol
+        if symbol is None:
+            return self.spans[dimension]
+        lower, upper = _constant_bounds(symbol, dimension)
+        if lower and upper:
+            return lower, upper
+        variable = variable or self._any_variable(path)
+        at = sum(self._ranks(path)[:-1]) + dimension
+        # The host gives 1 and 0 for an empty dimension, so no other constant lower bound can be paired with its upper.
+        return lower if lower and known(lower) == 1 else Bound(variable, at, False), Bound(variable, at, True)
+
+    def _assumed_from(self, symbol: Symbol) -> Expr:
+        return _constant_bounds(symbol, symbol.rank - 1)[0] or Bound(self._any_variable(()), symbol.rank - 1, False)
+
+    def _any_variable(self, path: Path) -> Variable:
+        """One whose bounds are those of the array at `path`, which may be of a derived type."""
+        type = type_of(path[-1]) if path else self.type
+        if not is_derived(type):
+            # A variable cannot hold itself, so the bounds of a private array name it without them.
+            return replace(self._parts(path)[0], bounds=())
+        for symbol in components_of(type).values():
+            if not is_indirect(symbol) and symbol.type and symbol.type.base != "character":
+                return self._any_variable((*path, symbol))
+        raise KeepOnCpu(f"the bounds of {self.name} are needed, but {type} has no plain numeric component")
+
+
+def _constant_bounds(symbol: Symbol, dimension: int) -> tuple[Expr | None, Expr | None]:
+    if symbol.shape is Shape.DEFERRED or not symbol.dimensions:
+        return None, None
+
+    def bound(code: str) -> Expr | None:
+        value = integer_constant(code, symbol.scope) if code not in ("", "*") else None
+        return None if value is None or abs(value) >= 1 << 31 else constant(value, Type.I32)
+
+    *lower, upper = split(symbol.dimensions[dimension], ":")
+    return bound(lower[0]) if lower and lower[0] else ONE, bound(upper)
+
+
+def local(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...] = ()) -> Value:
+    """A new variable that lives only in the nest."""
+    return Storage(out, name, type, spans=spans, fresh=out.local_arrays[-1]).value()
