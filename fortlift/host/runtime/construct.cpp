@@ -21,7 +21,7 @@ bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry) {
   return false;
 }
 
-bool is_mapped(const Item& item) { return !item.has(lookup | firstprivate | holder) && !item.span.empty(); }
+bool is_mapped(const Item& item) { return !item.has(lookup | not_device_data) && !item.span.empty(); }
 
 [[noreturn]] void refuse(const Construct& construct, const Item& item, const char* complaint) {
   fail("%s: %s %s", decoded(construct.place).c_str(), decoded(item.name).c_str(), complaint);
@@ -152,7 +152,7 @@ Entries reachable_by_calls(const Construct& region) {
 
 void expose_items(Construct& construct, bool all) {
   for (const Item& item : construct.items) {
-    if (!item.has(firstprivate | holder) && (all || item.has(exposed))) expose(construct, overlapping(item.span));
+    if (!item.has(not_device_data) && (all || item.has(exposed))) expose(construct, overlapping(item.span));
   }
 }
 
@@ -210,7 +210,7 @@ extern "C" {
 
 Index fortlift_default_device() { return default_device(); }
 
-void fortlift_open(const char* place, Index device, bool wanted) {
+void fortlift_open(const char* place, Index device, Index wanted) {
   constructs.emplace_back();
   constructs.back().place = place;
   constructs.back().why_host = why_host(place, device, wanted);

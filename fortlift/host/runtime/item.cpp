@@ -13,7 +13,7 @@ struct Probe {
   Index step[max_rank];
   Index element_bytes;
   bool assumed_size;
-  int dimension;  // in which to step away from the first element; -1 for none
+  int dimension = -1;  // in which to step away from the first element; -1 for none
 };
 
 thread_local Probe probe;
@@ -28,7 +28,7 @@ constexpr struct {
              {"lookup", lookup},   {"exposed", exposed}, {"firstprivate", firstprivate},
              {"restore", restore}, {"linked", linked},   {"holder", holder},
              {"written", written}, {"local", local},     {"temporary", temporary},
-             {"real", real}};
+             {"real", real},       {"component", component}};
 
 unsigned parse_roles(const char* text) {
   unsigned roles = 0;
@@ -78,7 +78,6 @@ void fortlift_dim(Index first, Index last, Index step) {
 bool fortlift_next() {
   const Argument& array = probe.array;
   if (!array.base) {
-    probe.dimension = -1;
     for (int d = 0; d < array.rank; ++d) {
       if (array.extent[d] == 0) return false;
     }

@@ -22,13 +22,16 @@ enum Role : unsigned {
   firstprivate = 1 << 8,  // its host value is what counts
   restore = 1 << 9,       // gfortran's private copy may share its storage
   linked = 1 << 10,       // holds descriptors, which poison would break
-  holder = 1 << 11,       // the next item is an allocatable or pointer component of this one
+  holder = 1 << 11,       // not mapped itself: the structure that the next item is part of
+  component = 1 << 12,    // not mapped itself: a whole allocatable or pointer component
   // Of an argument of a loop.
-  written = 1 << 12,
-  local = 1 << 13,      // already private to the region
-  temporary = 1 << 14,  // private to the loop, so that writes go to a copy
-  real = 1 << 15,
+  written = 1 << 13,
+  local = 1 << 14,      // private to the region, so that no device copy stands for it
+  temporary = 1 << 15,  // private to the loop, so that writes go to a copy
+  real = 1 << 16,
 };
+
+constexpr unsigned not_device_data = firstprivate | holder | component;
 
 struct Item {
   const char* name;  // as `decoded` takes it

@@ -15,12 +15,12 @@ thread_local std::vector<Output> checked_outputs;
 
 // When several pieces of an array are on the device, those that the region names are the ones it means.
 Entries entries_for(const Construct& region, const Item& argument) {
-  if (argument.has(local | temporary) || unified_memory()) return {};
+  if (argument.has(local) || unified_memory()) return {};
   Entries found = overlapping(argument.span), named;
   if (found.size() < 2) return found;
   for (const auto& entry : found) {
     for (const Item& item : region.items) {
-      if (item.has(implicit | lookup | firstprivate | holder) || !entry->span.overlaps(item.span)) continue;
+      if (item.has(implicit | lookup | not_device_data) || !entry->span.overlaps(item.span)) continue;
       named.push_back(entry);
       break;
     }
@@ -67,9 +67,8 @@ struct Launch {
       entries.push_back(found[0]);
     } else if (item.assumed_size && argument.base) {
       refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
-    } else if (item.has(temporary) && item.has(written) && !item.span.empty()) {
-      copy_to_temporary(argument, item);
     }
+    if (item.has(temporary) && item.has(written) && argument.begin != argument.end) copy_to_temporary(argument, item);
     if (item.assumed_size) argument.extent[argument.rank - 1] = 0;
     arguments.push_back(argument);
   }
@@ -78,7 +77,7 @@ struct Launch {
     char* copy = allocate_device(argument.end - argument.begin);
     if (!copy) fail("no memory for a private copy of %s", decoded(item.name).c_str());
     temporaries.emplace_back(copy, free_device);
-    item.span.each_run([&](char* first, Index bytes) { std::memcpy(copy + (first - argument.begin), first, bytes); });
+    std::memcpy(copy, argument.begin, argument.end - argument.begin);
     move_to(argument, copy);
   }
 };

@@ -1,0 +1,139 @@
+"""A target region's data environment: how each variable gets there, by a clause or by OpenMP's defaults."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from fortlift.diagnostics import FortliftError
+from fortlift.frontend.openmp.directives import Directive, MapItem, map_items
+from fortlift.frontend.openmp.liveness import Liveness, Names, common_members, with_common
+from fortlift.frontend.openmp.regions import Node, directive_of
+from fortlift.frontend.openmp.usage import is_indirect
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.symbols import Category, Shape, Symbol
+from fortlift.frontend.text import NAME, leading_name
+
+_BEHAVIOURS = ("alloc", "to", "from", "tofrom", "firstprivate", "present", "none", "default")
+_PLAIN = (Kind.ASSIGNMENT, Kind.DO, Kind.IF_THEN, Kind.ELSE_IF)  # statements that mention only operands
+_CATEGORIES = ("scalar", "aggregate", "allocatable", "pointer", "all")
+
+
+@dataclass(frozen=True)
+class Environment:
+    explicit: tuple[MapItem, ...]
+    implicit: tuple[MapItem, ...]  # whole variables, then their allocatable and pointer components that are named
+    firstprivate: Names
+    private: Names
+    by_default: Names  # those that are firstprivate although no clause names them
+    maps_scalars: bool  # by default
+
+    @property
+    def mapped(self) -> Names:
+        return frozenset(leading_name(item.code)[0] for item in (*self.explicit, *self.implicit))
+
+
+def explicit_items(directive: Directive, statement: Statement) -> list[MapItem]:
+    """A directive's items, with COMMON blocks as their members, and without named constants."""
+    items = []
+    for item in map_items(directive, statement.position):
+        if not item.code.startswith("/"):
+            items.append(item)
+        elif members := common_members(item.code, statement.scope):
+            items += [replace(item, code=member) for member in members]
+        else:
+            raise FortliftError(f"there is no COMMON block {item.code} here", statement.position)
+    return [i for i in items if statement.scope.lookup(leading_name(i.code)[0]).category is not Category.CONSTANT]
+
+
+def environment_of(region: Node, directive: Directive, liveness: Liveness, openmp40_scalars: bool) -> Environment:
+    scope = region.first.scope
+    explicit = explicit_items(directive, region.first)
+    defaults = _defaults(directive, region.first, openmp40_scalars)
+    listed = {leading_name(item.code)[0] for item in explicit if "%" not in item.code}
+    # On a combined form, what the loop hands back is mapped too.
+    results = with_common(directive.listed("reduction", "lastprivate", "linear", "in_reduction"), scope)
+    addresses = directive.listed("is_device_ptr", "has_device_addr")
+    private = with_common(directive.listed("private"), scope) - listed - results
+    firstprivate = with_common(directive.listed("firstprivate"), scope) - listed - results
+    inside = liveness.inside(region).mentions
+    unused = liveness.private[region] - liveness.effect[region].mentions
+    operands = _operands(liveness)
+    implicit, by_default = [], set()
+    for name in sorted(((inside - unused) | results) - listed - private - firstprivate):
+        symbol = scope.lookup(name)
+        if not is_variable(symbol) or not (symbol.declared or name in results or name in operands):
+            continue
+        behaviour = defaults[category_of(symbol)]
+        if name in results | addresses or is_declare_target(symbol):
+            behaviour = "tofrom"
+        if behaviour == "firstprivate":
+            by_default.add(name)
+        elif behaviour == "present":
+            implicit.append(MapItem(name, "alloc", ("present",)))
+        else:
+            implicit.append(MapItem(name, behaviour))
+    mapped = listed | {item.code for item in implicit}
+    named = {item.code.partition("(")[0] for item in explicit}
+    paths = {path for usage in liveness.usage.values() for path in usage.paths if leading_name(path)[0] in mapped}
+    components = {component for path in paths for component in indirect_components(path, scope)} - named
+    implicit += [MapItem(component, "tofrom") for component in sorted(components)]
+    maps_scalars = defaults["scalar"] != "firstprivate"
+    return Environment(
+        tuple(explicit), tuple(implicit), firstprivate | by_default, private, frozenset(by_default), maps_scalars
+    )
+
+
+def is_variable(symbol: Symbol) -> bool:
+    """Whether it has storage that can be described."""
+    if symbol.category is Category.ASSOCIATE:
+        return bool(symbol.selected)
+    return symbol.category is Category.VARIABLE and symbol.shape is not Shape.ASSUMED_RANK
+
+
+def category_of(symbol: Symbol) -> str:
+    """As `defaultmap` names it. A string or a structure is not a scalar to OpenMP."""
+    if is_indirect(symbol):
+        return "pointer" if "pointer" in symbol.attributes else "allocatable"
+    is_number = symbol.type is not None and symbol.type.base in ("integer", "real", "complex", "logical")
+    return "scalar" if is_number and not symbol.rank else "aggregate"
+
+
+def indirect_components(path: str, scope: Scope) -> list[str]:
+    """The beginnings of `a%b%c` that end at an allocatable or pointer component."""
+    names, symbols = path.split("%"), scope.designator(path)
+    return ["%".join(names[: k + 1]) for k in range(1, len(symbols)) if is_indirect(symbols[k])]
+
+
+def declare_target_names(scope: Scope, *clauses: str) -> Names:
+    """What the scope's own `declare target` directives name in these clauses."""
+    specification = takewhile(lambda statement: statement is not scope.first_executable, scope.statements)
+    directives = (directive_of(statement) for statement in specification if statement.code.startswith("declaretarget"))
+    return with_common((name for d in directives if d for name in d.listed(*clauses)), scope)
+
+
+def is_declare_target(symbol: Symbol) -> bool:
+    return symbol.name in declare_target_names(symbol.scope, "to", "enter", "link")
+
+
+def _operands(liveness: Liveness) -> Names:
+    """The undeclared names that are surely variables: those that are never called and never an argument's keyword."""
+    code = " ".join(node.first.code for node in liveness.usage)
+    others = re.findall(rf"({NAME})\(|[(,]({NAME})=(?!=)", code)
+    assigned = frozenset(name for usage in liveness.usage.values() for name in usage.sets)
+    read = frozenset(name for n, u in liveness.usage.items() if n.first.kind in _PLAIN for name in u.reads)
+    return assigned | (read - {name for pair in others for name in pair})
+
+
+def _defaults(directive: Directive, statement: Statement, openmp40_scalars: bool) -> dict[str, str]:
+    standard = dict.fromkeys(_CATEGORIES, "tofrom") | ({} if openmp40_scalars else {"scalar": "firstprivate"})
+    defaults = dict(standard)
+    for clause in directive.all("defaultmap"):
+        behaviour, _, category = (clause.argument or "").partition(":")
+        if behaviour not in _BEHAVIOURS or (category and category not in _CATEGORIES):
+            raise FortliftError(f"{clause} is not a valid clause", statement.position)
+        for name in _CATEGORIES if category in ("", "all") else (category,):
+            defaults[name] = standard[name] if behaviour in ("none", "default") else behaviour
+    return defaults

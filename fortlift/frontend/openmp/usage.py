@@ -1,0 +1,136 @@
+"""Which names a statement reads and sets. It errs on the side of reading, and needs no parse of the statement."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.statements import Kind, Statement, classify
+from fortlift.frontend.symbols import Category, DataType, Symbol
+from fortlift.frontend.text import NAME, bracketed, leading_name, names_in, split
+
+_COUNTED_DO = re.compile(rf"do\d*,?({NAME})=(.*)")
+_KEYWORD = re.compile(r"call|print|errorstop|stop|read|write|(?:de)?allocate|nullify|flush|return|goto|do\d*,?[a-z]*")
+_REFERENCE = re.compile(rf"(?<![\w$%.])({NAME}(?:%{NAME})*)(\(?)")
+_LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
+_DOTTED = re.compile(r"\.[a-z]+\.")
+_INTRINSIC_DOTTED = re.compile(r"\.(?:and|or|not|eqv|neqv|xor|eq|ne|lt|le|gt|ge|true|false)\.")
+# One that is missing here is taken for the user's, which costs only time.
+_INTRINSIC = re.compile(
+    r"[dc]?(?:abs|sqrt|exp|log|log10|a?(?:sin|cos|tan)h?|atan2|sign|dim|mod|erfc?|gamma|conjg|cmplx|float|nint|int)"
+    r"|[ad]?(?:max|min)[01]?|(?:max|min)(?:val|loc)|a?imag|an?int|alog|alog10|amod|iabs|isign|ifix|sngl|real|dble"
+    r"|logical|modulo|floor|ceiling|merge|hypot|sum|product|count|any|all|dot_product|matmul|transpose|norm2|size"
+    r"|shape|[lu]bound|kind|huge|tiny|epsilon|iand|ior|ieor|not|ishftc?|shift[lra]|btest|ib(?:set|clr|its)|popcnt"
+    r"|allocated|associated|present|len|len_trim|trim|i?a?char|reshape|spread|cshift|eoshift|transfer|isnan"
+    r"|integer|complex|character|dimension|omp_\w+|ieee_\w+"
+)
+
+
+@dataclass(frozen=True)
+class Usage:
+    reads: frozenset[str] = frozenset()  # with every array that it touches at all
+    sets: frozenset[str] = frozenset()  # surely and wholly
+    changes: frozenset[str] = frozenset()  # perhaps
+    paths: frozenset[str] = frozenset()  # such as a%b%c, as far as the first subscript
+    calls: bool = False  # whether it may reach data that it does not name
+
+
+def usage_of(statement: Statement) -> Usage:
+    return _usage(statement.kind, statement.code, statement.scope)
+
+
+def do_variable(statement: Statement) -> str | None:
+    found = _COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
+    return found[1] if found else None
+
+
+def action_of(statement: Statement) -> Kind:
+    """Its kind, or that of the action of a one-line IF."""
+    return classify(bracketed(statement.code)[1]) if statement.kind is Kind.IF else statement.kind
+
+
+def is_array_statement(statement: Statement) -> bool:
+    if statement.kind is not Kind.ASSIGNMENT:
+        return statement.kind in (Kind.WHERE, Kind.WHERE_CONSTRUCT, Kind.FORALL, Kind.FORALL_CONSTRUCT)
+    target = split(statement.code, "=")[0]
+    return any(
+        symbol.rank and ("(" not in part or any(triplet(subscript) for subscript in split(bracketed(part)[0])))
+        for part, symbol in zip(split(target, "%"), statement.scope.designator(target), strict=False)
+    )
+
+
+def triplet(subscript: str) -> tuple[str, str, str] | None:
+    """The three parts of `1:n:2`, any of which may be empty; None for a single subscript."""
+    parts = [part.replace(": :", "::").strip() for part in split(subscript.replace("::", ": :"), ":")]
+    return (parts[0], parts[1], "".join(parts[2:])) if len(parts) > 1 else None
+
+
+def is_indirect(symbol: Symbol) -> bool:
+    return bool(symbol.attributes & {"allocatable", "pointer"})
+
+
+def holds_descriptors(data_type: DataType | None, depth: int = 0) -> bool:
+    """Whether a value may have allocatable or pointer components."""
+    if data_type is None or data_type.base not in ("type", "class"):
+        return False
+    if data_type.base == "class" or data_type.definition is None or depth > 20:
+        return True
+    parts = data_type.definition.components.values()
+    return any(is_indirect(part) or holds_descriptors(part.type, depth + 1) for part in parts)
+
+
+def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
+    if kind is Kind.ASSIGNMENT:
+        name, rest = leading_name(code)
+        whole = rest.startswith("=") and not scope.lookup(name).rank
+        read = _expression(rest if whole else code, scope)
+        calls = read.calls or (whole and holds_descriptors(scope.lookup(name).type))
+        return Usage(read.reads, frozenset({name} if whole else ()), frozenset({name}), read.paths, calls)
+    if kind is Kind.DO and (found := _COUNTED_DO.match(code)):
+        read = _expression(found[2], scope)
+        return Usage(read.reads, frozenset({found[1]}), frozenset({found[1]}), read.paths, read.calls)
+    if kind in (Kind.IF, Kind.WHERE, Kind.FORALL):
+        condition, action = bracketed(code)
+        action_kind = classify(action)
+        a = _expression(condition, scope)
+        b = _usage(Kind.OTHER if action_kind is kind else action_kind, action, scope)
+        return Usage(a.reads | b.reads, frozenset(), b.changes, a.paths | b.paths, a.calls or b.calls)
+    if kind in (Kind.CALL, Kind.OTHER, Kind.GO_TO, Kind.RETURN, Kind.DO):
+        keyword = None if len(split(code, "=>")) > 1 else _KEYWORD.match(code)
+        read = _expression(code[keyword.end() if keyword else 0 :], scope)
+        changes = frozenset() if kind is Kind.DO else read.reads
+        return Usage(read.reads, frozenset(), changes, read.paths, read.calls or kind is Kind.CALL)
+    if kind is Kind.DECLARATION:
+        return Usage(frozenset(names_in(code)))
+    return Usage() if kind in (Kind.DIRECTIVE, Kind.FORMAT) else _expression(bracketed(code)[0], scope)
+
+
+def _expression(code: str, scope: Scope) -> Usage:
+    bare = _INTRINSIC_DOTTED.sub(" ", _LITERAL.sub(" ", code))
+    calls = bool(_DOTTED.search(bare))
+    reads, paths = set(), set()
+    for path, bracket in _REFERENCE.findall(_DOTTED.sub(" ", bare)):
+        name = leading_name(path)[0]
+        reads.add(name)
+        if "%" in path:
+            paths.add(path)
+        calls = calls or _reaches_further(path, bool(bracket), scope)
+    return Usage(frozenset(reads), paths=frozenset(paths), calls=calls)
+
+
+def _reaches_further(path: str, has_bracket: bool, scope: Scope) -> bool:
+    """Whether a reference is a call, or leads to data through pointers that it does not spell out."""
+    symbol = scope.lookup(leading_name(path)[0])
+    if symbol.category in (Category.CONSTANT, Category.TYPE, Category.INTRINSIC):
+        return False
+    if symbol.category is Category.UNKNOWN:
+        return not path.startswith(("omp_", "ieee_"))
+    if symbol.category is Category.UNDECLARED:
+        return has_bracket and not _INTRINSIC.fullmatch(path)
+    parts = scope.designator(path)
+    if not parts or (symbol.category is Category.ASSOCIATE and not symbol.selected):
+        return True
+    if has_bracket and not parts[-1].rank and not (parts[-1].type and parts[-1].type.base == "character"):
+        return not _INTRINSIC.fullmatch(path)
+    return holds_descriptors(parts[-1].type)

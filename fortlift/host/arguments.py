@@ -1,0 +1,48 @@
+"""Fortran that hands the runtime one argument of a device loop."""
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.nest import Variable
+from fortlift.frontend.openmp.liveness import Names
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.statements import Statement
+from fortlift.frontend.symbols import Symbol
+from fortlift.host.describe import describe, in_block
+
+_ALIAS = "fortlift_variable"
+
+
+def describe_argument(variable: Variable, written: bool, at: Statement, local: Names, temporary: Names) -> list[str]:
+    """`local` names what is private to the region, and `temporary` what the loop may change only in a copy."""
+    home = variable.home
+    if home is None:
+        raise KeepOnCpu(f"{variable.name} has no place in the host's memory")
+    first, *components = (part.name for part in home.parts)
+    path = "%".join([first, *components])
+    symbols = _in_module(home.module, first, path, at.scope) if home.module else at.scope.designator(path)
+    if [symbol.rank for symbol in symbols] != [part.rank for part in home.parts]:
+        raise KeepOnCpu(f"the host cannot find the address of {path}")
+    is_own = home.module is None
+    roles = {
+        "written": written,
+        "real": variable.type.is_real,
+        "local": is_own and first in local,
+        "temporary": is_own and first in temporary,
+    }
+    code = path if is_own else "%".join([_ALIAS, *components])
+    data_type = symbols[-1].type
+    is_complex = data_type is not None and data_type.base == "complex"
+    name = f"{path}%{'im' if home.offset else 're'}" if is_complex else path
+    lines = describe(code, symbols, " ".join(role for role, applies in roles.items() if applies), at, name)
+    if is_complex:
+        lines.append(f"call fortlift_part({home.offset}_8, {home.size}_8)")
+    return lines if is_own else in_block([f"use {home.module}, only: {_ALIAS} => {first}"], lines)
+
+
+def _in_module(name: str, variable: str, path: str, scope: Scope) -> tuple[Symbol, ...]:
+    module = scope.source.modules.find(name)
+    host: Scope | None = scope
+    while host and host is not module:
+        host = host.parent
+    if host or not isinstance(module, Scope) or not module.exported(variable):
+        raise KeepOnCpu(f"a procedure that it calls uses {variable}, which module {name} hides here; make it public")
+    return module.designator(path)

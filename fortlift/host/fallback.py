@@ -1,0 +1,104 @@
+"""The user's directives in the form that gfortran runs on the CPU, which leaves privatisation and threads to it."""
+
+from dataclasses import replace
+
+from fortlift.frontend.openmp.directives import Clause, Directive
+from fortlift.frontend.openmp.environment import Environment, category_of
+from fortlift.frontend.openmp.liveness import Liveness
+from fortlift.frontend.openmp.loops import Candidate
+from fortlift.frontend.openmp.regions import Node
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.symbols import Category, Shape
+from fortlift.frontend.text import leading_name
+from fortlift.host.splice import Splicer, omp
+
+# The runtime has seen to these.
+_HANDLED = ("map", "defaultmap", "device", "depend", "nowait", "is_device_ptr", "has_device_addr", "uses_allocators")
+
+
+def rewrite_target_directive(
+    region: Node, directive: Directive, environment: Environment, splicer: Splicer, serial: bool
+) -> None:
+    """`serial` makes a block's teams and threads one each."""
+    if directive.words == ("target", "loop"):
+        directive = replace(directive, words=("target", "parallel", "loop"))
+    directive = _acceptable(directive, serial)
+    clauses = [Clause("if", "target:.false."), *_maps(environment, region.first.scope)]
+    for clause in directive.clauses:
+        if clause.name == "if" and not clause.modifier:
+            clauses += [Clause("if", f"parallel:{clause.value}")] if directive.has("parallel") else []
+        elif clause.name not in _HANDLED and not (clause.name == "if" and clause.modifier == "target"):
+            clauses.append(clause)
+    _put(region, replace(directive, clauses=tuple(clauses)), splicer)
+
+
+def rewrite_inner_directive(node: Node, directive: Directive, splicer: Splicer, serial: bool) -> None:
+    if directive.words == ("workdistribute",):
+        for statement in (node.first, node.end_directive or node.first):
+            splicer.replace(statement, [])
+    elif directive.understood and (acceptable := _acceptable(directive, serial)) != directive:
+        _put(node, acceptable, splicer)
+
+
+def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -> None:
+    """Gives a `do` loop threads of its own, when the `parallel` block around it has been cut down to one thread."""
+    own, effect = candidate.own, liveness.effect[candidate.whole]
+    teams = [(node, d) for node, d in candidate.constructs if d.has("parallel") and node is not own]
+    if not own or not own.directive or own.directive.words[0] != "do" or not teams:
+        return
+    team, directive = teams[-1]
+    scope, clauses = own.first.scope, own.directive.clauses
+    named = own.directive.listed("firstprivate", "lastprivate", "reduction", "linear")
+    private = (liveness.private[team] & effect.mentions) - effect.indices - named
+    if directive.all("default") and directive.all("default")[0].value.endswith("private"):
+        return
+    if any(name in liveness.after[own] or scope.lookup(name).rank for name in private & effect.changes):
+        return
+    added = [Clause("firstprivate", ",".join(sorted(private)))] if private else []
+    for clause in directive.all("reduction"):
+        names = sorted(({leading_name(item)[0] for item in clause.items} & effect.changes) - named)
+        added += [Clause("reduction", f"{clause.modifier}:{','.join(names)}")] if names else []
+    kept = tuple(clause for clause in clauses if clause.name != "nowait")
+    threaded = Directive(("parallel", *own.directive.words), (*kept, *added, *directive.all("if")))
+    _put(own, _acceptable(threaded, serial=False), splicer)
+
+
+def _put(node: Node, directive: Directive, splicer: Splicer) -> None:
+    splicer.replace(node.first, [omp(directive)])
+    if node.end_directive:
+        splicer.replace(node.end_directive, [] if directive.is_loop else [omp(f"end {directive.name}")])
+
+
+def _acceptable(directive: Directive, serial: bool) -> Directive:
+    """No call may stand in a `workshare`, so one thread runs that. gfortran reduces only whole arrays."""
+    if directive.words == ("workshare",):
+        return Directive(("single",))
+    words = tuple(word for word in directive.words if word not in ("workshare", "workdistribute"))
+    clauses = [_whole_arrays(clause) if clause.name == "reduction" else clause for clause in directive.clauses]
+    if words != directive.words or (serial and not directive.is_loop and directive.has("teams", "parallel")):
+        dropped = ("num_teams", "num_threads", "default(none)")
+        clauses = [clause for clause in clauses if clause.name not in dropped and str(clause) not in dropped]
+        clauses += [
+            Clause(name, "1") for word, name in (("teams", "num_teams"), ("parallel", "num_threads")) if word in words
+        ]
+    return replace(directive, words=words, clauses=tuple(clauses))
+
+
+def _whole_arrays(clause: Clause) -> Clause:
+    names = dict.fromkeys(item if "%" in item else leading_name(item)[0] for item in clause.items)
+    return Clause(clause.name, f"{clause.modifier}:{','.join(names)}") if clause.modifier else clause
+
+
+def _maps(environment: Environment, scope: Scope) -> list[Clause]:
+    """Whatever gfortran maps, the text uses in place. So it needs to be told only where its defaults would differ."""
+    symbols = {name: scope.lookup(name) for name in sorted(environment.mapped | environment.by_default)}
+    plain = {name: s for name, s in symbols.items() if s.category is Category.VARIABLE}
+    scalars = {name for name, symbol in plain.items() if category_of(symbol) == "scalar"}
+    mapped = [name for name in plain if name in scalars and name in environment.mapped]
+    for name, symbol in plain.items():
+        if symbol.shape is Shape.ASSUMED_SIZE:
+            mapped.append(f"{name}({':,' * (symbol.rank - 1)}:lbound({name},{symbol.rank}))")
+    copied = [name for name in plain if name in environment.by_default and name not in scalars]
+    clauses = [Clause("defaultmap", "tofrom:scalar")] if environment.maps_scalars else []
+    clauses += [Clause("map", f"tofrom:{','.join(mapped)}")] if mapped else []
+    return [*clauses, *([Clause("firstprivate", ",".join(copied))] if copied else [])]

@@ -1,0 +1,104 @@
+"""Puts generated statements among a source's own lines. Line markers keep every message at the user's line."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from fortlift.diagnostics import Position
+from fortlift.frontend.lines import line_marker
+from fortlift.frontend.source import Source
+from fortlift.frontend.statements import Statement
+
+_SENTINEL = "!$omp "
+_LITERAL_LENGTH = 48
+_TOKEN = re.compile(r"""'[^']{0,60}'|"[^"]{0,60}"|[\w$]{1,60}|.""")
+_LABEL = re.compile(r"(\d+) (.*)")
+
+Lines = list[tuple[str, Position]]
+
+
+def omp(directive: object) -> str:
+    return f"{_SENTINEL}{directive}"
+
+
+def string(text: object) -> str:
+    """A literal as the runtime reads it: it ends with $, and spells as %XX whatever some compiler flag would alter."""
+    data = str(text)[:1000].encode("utf-8", "surrogateescape")
+    plain = "".join(
+        chr(byte) if 32 <= byte < 127 and chr(byte) not in "%$'\"\\&!;" else f"%{byte:02x}" for byte in data
+    )
+    plain += "$"
+    return "//".join(f"'{plain[at : at + _LITERAL_LENGTH]}'" for at in range(0, len(plain), _LITERAL_LENGTH))
+
+
+class Splicer:
+    """Statements are given without layout, one to a string. What is added later at a place comes later."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._first: dict[int, Lines] = defaultdict(list)
+        self._before: dict[int, Lines] = defaultdict(list)
+        self._instead: dict[int, Lines] = {}
+        self._after: dict[int, Lines] = defaultdict(list)
+
+    def first_before(self, statement: Statement, lines: Iterable[str]) -> None:
+        """Ahead of all else that has been put before the statement."""
+        self._first[statement.index][:0] = [(line, statement.position) for line in lines]
+
+    def before(self, statement: Statement, lines: Iterable[str]) -> None:
+        self._before[statement.index] += [(line, statement.position) for line in lines]
+
+    def replace(self, statement: Statement, lines: Iterable[str]) -> None:
+        self._instead[statement.index] = [(line, statement.position) for line in lines]
+
+    def after(self, statement: Statement, lines: Iterable[str]) -> None:
+        self._after[statement.index] += [(line, statement.position) for line in lines]
+
+    def text(self) -> str:
+        source = self._source
+        output, done = [source.marker(0)] if source.lines else [], 0
+        for index in sorted({*self._first, *self._before, *self._instead, *self._after}):
+            statement = source.statements[index]
+            output += source.lines[done : statement.first]
+            output += self._laid_out([*self._first[index], *self._before[index]])
+            if index in self._instead:
+                output += self._laid_out(self._instead[index])
+            else:
+                output += [source.marker(statement.first), *source.lines[statement.first : statement.last + 1]]
+            output += self._laid_out(self._after[index])
+            done = statement.last + 1
+            output.append(source.marker(done))
+        return "\n".join([*output, *source.lines[done:], ""])
+
+    def _laid_out(self, lines: Lines) -> Iterator[str]:
+        for line, position in lines:
+            for physical in _fixed(line) if self._source.options.fixed_form else _free(line):
+                yield line_marker(position)
+                yield physical
+
+
+def _pieces(code: str, width: int) -> list[str]:
+    pieces = [""]
+    for token in _TOKEN.findall(code):
+        if len(pieces[-1]) + len(token) > width:
+            pieces.append("")
+        pieces[-1] += token
+    return pieces
+
+
+def _free(line: str) -> list[str]:
+    margin = "!$omp&" if line.startswith(_SENTINEL) else "&"
+    pieces = _pieces(line, 120)
+    return [(margin if n > 1 else "") + piece + ("&" if n < len(pieces) else "") for n, piece in enumerate(pieces, 1)]
+
+
+def _fixed(line: str) -> list[str]:
+    if line.startswith("!GCC$"):
+        return [line]
+    if line.startswith(_SENTINEL):
+        start, margin, line = _SENTINEL, "!$omp&", line.removeprefix(_SENTINEL)
+    elif labelled := _LABEL.fullmatch(line):
+        start, margin, line = labelled[1].ljust(6), "     &", labelled[2]
+    else:
+        start, margin = " " * 6, "     &"
+    return [(margin if count else start) + piece for count, piece in enumerate(_pieces(line, 66))]
