@@ -163,8 +163,9 @@ class _Points:
 
 
 def _iotas(axes: Iterable[Axis], memory: Mapping[Array, Argument]) -> dict[Axis, Values]:
-    ranges = {axis: np.arange(_extent(axis, memory)) for axis in axes}
-    return dict(zip(ranges, np.ix_(*ranges.values()), strict=True))
+    extents = {axis: _extent(axis, memory) for axis in axes}
+    ranges = [np.arange(extent if all(extents.values()) else 0) for extent in extents.values()]
+    return dict(zip(extents, np.ix_(*ranges), strict=True))
 
 
 def _extent(axis: Axis, memory: Mapping[Array, Argument]) -> int:

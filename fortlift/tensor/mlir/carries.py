@@ -95,7 +95,7 @@ def _generic_product(space: Space, graph: Graph, left: Value, right: Value, init
 
     maps = commas(f"affine_map<({dimensions(graph.axes)}) -> ({dimensions(x.axes)})>" for x in (left, right, initial))
     kinds = commas(['"parallel"'] * len(graph.parallel) + ['"reduction"'] * len(graph.serial))
-    inner = space.nested()
+    inner = space.nested(in_linalg=True)
     x, y, total = elements = [Value(inner.block.name(hint), initial.element) for hint in ("left", "right", "out")]
     result = apply(inner, Op.ADD, total, apply(inner, Op.MUL, x, y))
     label = f"^bb0({commas(f'{each.name}: {each.type}' for each in elements)}):"

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fortlift.frontend.nest import Type
 from fortlift.tensor.mlir.space import Space, Value
-from fortlift.tensor.mlir.text import commas
+from fortlift.tensor.mlir.text import Typed, commas, listed
 from fortlift.tensor.ops import COMPARISONS, Op
 
 HIGHEST_TOSA_RANK = 6
@@ -71,6 +72,9 @@ _INTEGER = {
     Op.SAR: "arith.shrsi",
 }
 
+# Outside a linalg operation, IREE runs the other operations on reals only on tensors, if need be of rank 0.
+_ON_SCALARS = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.NEG, Op.ABS, Op.SQRT, Op.SELECT, *COMPARISONS})
+
 
 def apply(space: Space, op: Op, *args: Value) -> Value:
     """Any element-wise operation but CONVERT. Operands are broadcast along the axes that they lack."""
@@ -119,26 +123,38 @@ def _tosa_name(op: Op, type: Type, rank: int) -> str | None:
 
 
 def _spell(space: Space, op: Op, args: Sequence[Value]) -> Value:
-    axes = space.axes_of(args)
-    operands = [space.spread(arg, axes).typed for arg in args]
-    type = args[-1].element
+    axes, type = space.axes_of(args), args[-1].element
     result = Value("", Type.BOOL if op in COMPARISONS else type, axes)
-    names, types = [each.name for each in operands], [each.type for each in operands]
     if name := _tosa_name(op, type, len(axes)):
-        if op in (Op.LT, Op.LE):
-            names.reverse()
-        if op is Op.MUL:
-            zero = '"tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>'
-            names.append(space.block.constant(zero, "no_shift"))
-            types.append("tensor<1xi8>")
-        operation = f'"tosa.{name}"({commas(names)}) : ({commas(types)}) -> {result.type}'
-    elif op is Op.SELECT:
-        operation = f"arith.select {commas(names)} : {commas(types[:2] if axes else types[1:2])}"
-    else:
-        operation = (
-            f"{_REAL.get(op, f'math.{op.label}') if type.is_real else _INTEGER[op]} {commas(names)} : {types[0]}"
+        operation = _tosa(space, name, args[::-1] if op in (Op.LT, Op.LE) else args, result)
+        return replace(result, name=space.block.emit(operation))
+    operands = [space.spread(arg, axes) for arg in args]
+    if op is Op.SELECT and axes:
+        # arith.select takes no condition of dynamic size.
+        inputs, output = listed([each.typed for each in operands]), listed([space.empty(axes, type)])
+        return replace(result, name=space.block.emit(f"linalg.map {{ arith.select }} ins({inputs}) outs({output})"))
+    name = "arith.select" if op is Op.SELECT else _REAL.get(op, f"math.{op.label}") if type.is_real else _INTEGER[op]
+    if type.is_real and op not in _ON_SCALARS and not space.in_linalg:
+        tensors = [space.boxed(each) for each in operands]
+        return space.unboxed(
+            space.block.emit(f"{name} {commas(x.name for x in tensors)} : {tensors[0].type}"), type, axes
         )
-    return Value(space.block.emit(operation), result.element, axes)
+    return replace(result, name=space.block.emit(f"{name} {commas(x.name for x in operands)} : {operands[-1].type}"))
+
+
+def _tosa(space: Space, name: str, args: Sequence[Value], result: Value) -> str:
+    def operand(value: Value) -> Typed:
+        if value.axes or value.element is Type.BOOL:
+            return space.spread(value, result.axes).typed
+        # TOSA itself broadcasts along a dimension of size 1.
+        tensor = f"tensor<{'1x' * len(result.axes)}{value.type}>"
+        return Typed(space.block.emit(f"tensor.from_elements {value.name} : {tensor}"), tensor)
+
+    operands = [operand(arg) for arg in args]
+    if name == "mul":
+        zero = '"tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>'
+        operands.append(Typed(space.block.constant(zero, "no_shift"), "tensor<1xi8>"))
+    return f'"tosa.{name}"({commas(x.name for x in operands)}) : ({commas(x.type for x in operands)}) -> {result.type}'
 
 
 def _equals(space: Space, value: Value, constant: float) -> Value:

@@ -48,8 +48,13 @@ def runs_of(access: Access) -> list[Run] | None:
 class Window:
     """Elements of an array that tensor.extract_slice and tensor.insert_slice can name."""
 
-    brackets: str  # offsets, sizes and strides; or the position, if there is no axis
-    axes: Axes  # in the order of the array's tensor
+    offsets: Sequence[str]  # these are all in the order of the array's tensor
+    sizes: Sequence[str | int]
+    strides: Sequence[int]
+    axes: Axes = ()
+
+    def __str__(self) -> str:
+        return " ".join(f"[{commas(each)}]" for each in (self.offsets, self.sizes, self.strides))
 
 
 @dataclass(frozen=True)
@@ -187,7 +192,7 @@ class Scope:
         if step.terms or not step.constant:
             # A step may be zero in a loop that a condition skips.
             is_zero = space.compare("eq", divisor, space.block.index(0))
-            divisor = space.block.emit(f"arith.select {is_zero}, {space.block.index(1)}, {divisor} : index")
+            divisor = space.choose(is_zero, space.block.index(1), divisor)
         return space.count("divsi", self.index(span), divisor)
 
     def is_in_bounds(self, access: Access) -> bool:
@@ -208,17 +213,16 @@ class Scope:
         runs = runs_of(access)
         if runs is None or any(run.stride < 0 for run in runs) or not self.is_in_bounds(access):
             return None
-        offsets = commas(reversed(self.places(access.array, [run.offset for run in runs])))
+        offsets = self.places(access.array, [run.offset for run in runs])
         runs.reverse()
-        axes = tuple(run.axis for run in runs if run.axis)
-        sizes = commas(self.space.extents[run.axis] if run.axis else 1 for run in runs)
-        return Window(f"[{offsets}] [{sizes}] {[run.stride for run in runs]}" if axes else f"[{offsets}]", axes)
+        sizes = [self.space.extents[run.axis] if run.axis else 1 for run in runs]
+        return Window(offsets[::-1], sizes, [run.stride for run in runs], tuple(run.axis for run in runs if run.axis))
 
     def extract(self, array: Array, name: str, window: Window) -> Value:
         tensor, part = tensor_of(array, name), Value("", type_in_memory(array), window.axes)
-        operation = f"tensor.extract {name}{window.brackets} : {tensor.type}"
+        operation = f"tensor.extract {name}[{commas(window.offsets)}] : {tensor.type}"
         if window.axes:
-            operation = f"tensor.extract_slice {name}{window.brackets} : {tensor.type} to {part.type}"
+            operation = f"tensor.extract_slice {name}{window} : {tensor.type} to {part.type}"
         return replace(part, name=self.space.block.emit(operation, array.name))
 
     def _read(self, access: Access) -> Value:
@@ -233,7 +237,7 @@ class Scope:
             inside = None if self.is_in_bounds(access) else space.all_of(point.inside(array, places))
 
             def element(inner: Space) -> list[str]:
-                return [replace(point, space=inner).extract(array, self.memory[array], at(places)).name]
+                return [replace(point, space=inner).extract(array, self.memory[array], element_at(places)).name]
 
             outside = [space.constant(0, type).typed] if inside else []
             return Value(space.when(inside, outside, [array.name], element)[0], type)
@@ -241,8 +245,8 @@ class Scope:
         return self.space.tabulate(axes, type, gather, array.name)
 
 
-def at(places: Sequence[str]) -> Window:
-    return Window(f"[{commas(reversed(places))}]", ())
+def element_at(places: Sequence[str]) -> Window:
+    return Window(places[::-1], [1] * len(places), [1] * len(places))
 
 
 def _from_index(space: Space, name: str, type: Type) -> Value:

@@ -39,9 +39,10 @@ class Space:
     block: Block
     extents: dict[Axis, str]  # outermost first, which is the usual order of a tensor's dimensions
     held: Mapping[Axis, str] = field(default_factory=dict)  # the iteration, inside a loop over the axis
+    in_linalg: bool = False  # inside the body of a linalg operation
 
-    def nested(self) -> Space:
-        return replace(self, block=Block(self.block))
+    def nested(self, in_linalg: bool = False) -> Space:
+        return replace(self, block=Block(self.block), in_linalg=self.in_linalg or in_linalg)
 
     def axes_of(self, values: Sequence[Value]) -> Axes:
         return tuple(axis for axis in self.extents if any(axis in value.axes for value in values))
@@ -51,19 +52,25 @@ class Space:
         hint = text if type is Type.BOOL else "c" + text.replace(" : ", "_").replace("-", "m").replace("+", "")
         return Value(self.block.constant(f"arith.constant {text}", hint), type, (), value)
 
-    def _sizes(self, axes: Axes) -> str:
-        return commas(self.extents[axis] for axis in axes)
-
     def empty(self, axes: Axes, type: Type) -> Typed:
-        tensor = tensor_type(len(axes), type)
-        return Typed(self.block.emit(f"tensor.empty({self._sizes(axes)}) : {tensor}", "empty"), tensor)
+        tensor, sizes = tensor_type(len(axes), type), commas(self.extents[axis] for axis in axes)
+        return Typed(self.block.emit(f"tensor.empty({sizes}) : {tensor}", "empty"), tensor)
 
-    def boxed(self, value: Value) -> Typed:
+    def boxed(self, value: Value, hint: str = "") -> Typed:
         """The value as a tensor, of rank 0 if need be."""
         if value.axes:
             return value.typed
         tensor = tensor_type(0, value.element)
-        return Typed(self.block.emit(f"tensor.from_elements {value.name} : {tensor}"), tensor)
+        # IREE cannot put a single logical into a tensor, except by filling it.
+        operation = (
+            self._fill(value, ()) if value.element is Type.BOOL else f"tensor.from_elements {value.name} : {tensor}"
+        )
+        return Typed(self.block.emit(operation, hint), tensor)
+
+    def _fill(self, scalar: Value, axes: Axes) -> str:
+        """This is tensor.splat, which IREE cannot compile."""
+        output = self.empty(axes, scalar.element)
+        return f"linalg.fill ins({listed([scalar.typed])}) outs({listed([output])}) -> {output.type}"
 
     def unboxed(self, name: str, type: Type, axes: Axes) -> Value:
         return Value(name if axes else self.block.emit(f"tensor.extract {name}[] : {tensor_type(0, type)}"), type, axes)
@@ -74,7 +81,7 @@ class Space:
             return value
         result = replace(value, axes=axes)
         if not value.axes:
-            operation = f"tensor.splat {value.name}[{self._sizes(axes)}] : {result.type}"
+            operation = self._fill(value, axes)
         elif len(value.axes) == len(axes):
             operands = f"ins({listed([value.typed])}) outs({listed([self.empty(axes, value.element)])})"
             operation = f"linalg.transpose {operands} permutation = {[value.axes.index(axis) for axis in axes]}"
@@ -104,16 +111,13 @@ class Space:
     def put(self, part: Value, whole: Value) -> Value:
         """The reverse of `pick`."""
         part = self.spread(part, tuple(axis for axis in whole.axes if axis not in self.held))
-        operands = f"{part.name} into {whole.name}"
-        if part.axes:
-            operation = f"tensor.insert_slice {operands}{self._window(whole.axes)} : {part.type} into {whole.type}"
-        else:
-            operation = f"tensor.insert {operands}[{commas(self.held[axis] for axis in whole.axes)}] : {whole.type}"
-        return replace(whole, name=self.block.emit(operation))
+        source = self.boxed(part)
+        operands = f"{source.name} into {whole.name}{self._window(whole.axes)}"
+        return replace(whole, name=self.block.emit(f"tensor.insert_slice {operands} : {source.type} into {whole.type}"))
 
     def reduce(self, value: Value, initial: Value, combine: Callable[[Space, Value, Value], Value]) -> Value:
         """Combine into `initial`, along the axes that it lacks."""
-        inner = self.nested()
+        inner = self.nested(in_linalg=True)
         element, total = (Value(inner.block.name(hint), value.element) for hint in ("in", "out"))
         body = inner.block.region("linalg.yield", [combine(inner, total, element).typed])
         dimensions = [number for number, axis in enumerate(value.axes) if axis not in initial.axes]
@@ -127,7 +131,7 @@ class Space:
         self, output: Typed, rank: int, type: Type, element: Callable[[Space, list[str], Value], Value], hint: str
     ) -> str:
         """A tensor shaped like `output`, with each element made from its position and its value there."""
-        inner = self.nested()
+        inner = self.nested(in_linalg=True)
         old = Value(inner.block.name("out"), type)
         position = [inner.block.emit_several(f"linalg.index {number} : index", ["at"])[0] for number in range(rank)]
         new = element(inner, position, old)
@@ -166,16 +170,21 @@ class Space:
         return self._loop(self.block.name("turn"), self.block.index(times), initial, hints, step)
 
     def walk(self, axes: Axes, initial: Sequence[Typed], hints: Sequence[str], step: Step) -> list[str]:
-        """Like `repeat`, with a loop for each axis."""
+        """Like `repeat`, over the points of the axes. It is one loop, as IREE loses sizes in nested ones."""
         if not axes:
             return step(self, [each.name for each in initial])
-        counter = self.block.name(axes[0].name)
+        counter, points = self.block.name(".".join(axis.name for axis in axes)), self.extents[axes[0]]
+        for axis in axes[1:]:
+            points = self.count("muli", points, self.extents[axis], "points")
 
-        def inner_loops(inner: Space, current: list[str]) -> list[str]:
-            holding = replace(inner, held={**self.held, axes[0]: counter})
-            return holding.walk(axes[1:], _renamed(initial, current), hints, step)
+        def at_point(inner: Space, current: list[str]) -> list[str]:
+            held, rest = dict(self.held), counter
+            for axis in reversed(axes[1:]):
+                held[axis] = inner.count("remui", rest, self.extents[axis], axis.name)
+                rest = inner.count("divui", rest, self.extents[axis], axes[0].name if axis is axes[1] else "")
+            return step(replace(inner, held=held | {axes[0]: rest}), current)
 
-        return self._loop(counter, self.extents[axes[0]], initial, hints, inner_loops)
+        return self._loop(counter, points, initial, hints, at_point)
 
     def when(
         self,
@@ -199,6 +208,9 @@ class Space:
     def count(self, operation: str, first: str, second: str, hint: str = "") -> str:
         """Arithmetic on two values of type index."""
         return self.block.emit(f"arith.{operation} {first}, {second} : index", hint)
+
+    def choose(self, condition: str, yes: str, no: str) -> str:
+        return self.block.emit(f"arith.select {condition}, {yes}, {no} : index")
 
     def all_of(self, conditions: Sequence[str]) -> str | None:
         total = None

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from fortlift.frontend.nest import Type
 from fortlift.tensor.builder import constant_of
-from fortlift.tensor.graph import Array, Store
+from fortlift.tensor.graph import Access, Array, Store
 from fortlift.tensor.mlir.elementwise import apply, convert
-from fortlift.tensor.mlir.scope import Run, Scope, Window, at, runs_of, tensor_of, type_in_memory
+from fortlift.tensor.mlir.scope import Run, Scope, Window, element_at, runs_of, tensor_of, type_in_memory
 from fortlift.tensor.mlir.space import Axes, Space, Value
 from fortlift.tensor.ops import Op, identity
 
@@ -23,9 +23,17 @@ def perform(scope: Scope, store: Store, tensor: str) -> str:
         return _scatter(scope, store, tensor, value, guard)
     if store.combiner and kept != store.axes:
         value, guard = _reduce(scope.space, store, store.combiner, kept, value, guard)
-    if window := scope.window(store.access):
+    if not _is_shift(store) and (window := scope.window(store.access)):
         return _update(scope, store, tensor, window, value, guard)
     return _overlay(scope, store, tensor, runs, value, guard)
+
+
+def _is_shift(store: Store) -> bool:
+    """IREE would copy such a slice in place, and then refuse because the two ranges overlap."""
+    source = store.value.detail
+    if not isinstance(source, Access) or source.array is not store.access.array:
+        return False
+    return any(to.axes and to != read for to, read in zip(store.access.subscripts, source.subscripts, strict=True))
 
 
 def _reduce(
@@ -56,11 +64,11 @@ def _merge(space: Space, store: Store, old: Value, value: Value) -> Value:
 
 
 def _insert(space: Space, array: Array, tensor: str, window: Window, value: Value) -> str:
-    value, type = space.spread(value, window.axes), tensor_of(array, tensor).type
-    operands = f"{value.name} into {tensor}{window.brackets}"
-    if window.axes:
-        return space.block.emit(f"tensor.insert_slice {operands} : {value.type} into {type}", array.name)
-    return space.block.emit(f"tensor.insert {operands} : {type}", array.name)
+    if not array.rank:
+        return space.boxed(value, array.name).name
+    source, type = space.boxed(space.spread(value, window.axes)), tensor_of(array, tensor).type
+    operation = f"tensor.insert_slice {source.name} into {tensor}{window} : {source.type} into {type}"
+    return space.block.emit(operation, array.name)
 
 
 def _update(scope: Scope, store: Store, tensor: str, window: Window, value: Value, guard: Value | None) -> str:
@@ -103,18 +111,25 @@ def _overlay(scope: Scope, store: Store, tensor: str, runs: Sequence[Run], value
 
 
 def _scatter(scope: Scope, store: Store, tensor: str, value: Value, guard: Value | None) -> str:
-    """One element at a time, since tensor.scatter and tosa.scatter have neither a mask nor a combiner."""
-    array = store.access.array
+    """One element at a time, since tensor.scatter and tosa.scatter have neither a mask nor a combiner.
+
+    IREE takes no scf.if inside the loop, so a point that writes nothing puts the first element back as it is.
+    """
+    array, zero = store.access.array, scope.space.block.index(0)
+    in_bounds, unchanged = scope.is_in_bounds(store.access), [tensor_of(array, tensor)]
+    has_elements = None if in_bounds else scope.space.all_of(scope.inside(array, [zero] * array.rank))
 
     def step(space: Space, current: list[str]) -> list[str]:
         point = scope.inside_loop(space)
         places = point.places(array, store.access.subscripts)
-        conditions = [] if scope.is_in_bounds(store.access) else point.inside(array, places)
-        happens = space.all_of([space.pick(guard).name, *conditions] if guard else conditions)
+        conditions = [space.pick(guard).name] if guard else []
+        happens = space.all_of(conditions if in_bounds else conditions + point.inside(array, places))
+        if not in_bounds:
+            places = [space.choose(str(happens), place, zero) for place in places]
+        mask = Value(happens, Type.BOOL) if happens else None
+        return [_update(point, store, current[0], element_at(places), space.pick(value), mask)]
 
-        def write(inner: Space) -> list[str]:
-            return [_update(replace(point, space=inner), store, current[0], at(places), inner.pick(value), None)]
+    def walk(space: Space) -> list[str]:
+        return space.walk(store.axes, unchanged, [array.name], step)
 
-        return space.when(happens, [tensor_of(array, current[0])], [array.name], write)
-
-    return scope.space.walk(store.axes, [tensor_of(array, tensor)], [array.name], step)[0]
+    return scope.space.when(has_elements, unchanged, [array.name], walk)[0]
