@@ -1,0 +1,50 @@
+"""Builds Fortran through the host rewriter, with the stand-in back end in place of a device."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from fortlift.frontend.options import SourceOptions
+from fortlift.frontend.source import read_source
+from fortlift.host.interface import RUNTIME_DIRECTORY, Options, Rewritten, runtime_sources
+from fortlift.host.rewrite import rewrite
+from tests.host.standin import StandIn
+from tests.support import Result, execute, write
+
+OPENMP = ["-fopenmp", "-foffload=disable"]
+
+
+def compile_runtime(folder: Path, *flags: str) -> Path:
+    """One translation unit, since the library's headers are most of the work."""
+    unity = write(folder, "runtime.cpp", "".join(f'#include "{source}"\n' for source in runtime_sources()))
+    subprocess.run(["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *flags, "-c", unity], cwd=folder, check=True)
+    return folder / "runtime.o"
+
+
+@dataclass(frozen=True)
+class Program:
+    folder: Path
+    rewritten: list[Rewritten]
+    messages: str  # the Fortran compiler's
+
+    def run(self, **env: str) -> Result:
+        return execute(self.folder, "./program", env={"OMP_NUM_THREADS": "3", **env})
+
+
+def build(folder: Path, runtime: Path, files: dict[str, str], *flags: str, refuse: bool = False, **options) -> Program:
+    device, sources, results, inputs = StandIn(refuse=refuse), [], [], []
+    for name, text in files.items():
+        path = write(folder, name, text)
+        source_options = SourceOptions.from_flags(name, flags)
+        sources.append(read_source(path.read_text("latin-1"), name, source_options, list(sources)))
+        results.append(rewrite(sources[-1], device, Options(**options)))
+        inputs.append(write(folder, f"new_{len(sources)}{path.suffix.lower()}", results[-1].text.encode("latin-1")))
+    code = [device.code] * bool(device.nests)
+    for number, result in enumerate(results):
+        code += [result.startup.replace("before_the_program", f"start_{number}")] if result.startup else []
+    if code:
+        write(folder, "device.cpp", "".join(code).encode())
+        execute(folder, "g++", "-std=c++17", "-w", "-c", f"-I{RUNTIME_DIRECTORY}", "device.cpp").succeeded()
+        inputs.append(folder / "device.o")
+    done = execute(folder, "gfortran", *OPENMP, *flags, *inputs, runtime, "-lstdc++", "-o", "program").succeeded()
+    return Program(folder, results, done.stderr)
