@@ -46,9 +46,9 @@ FITS = (
         "erfc_even",
         "(g(v) + g(-v))/2, of v^2, where g = (x + 2) exp(x^2) erfc(x) and v = (4 - x)/(x + 2)",
         lambda z: (smooth_erfc(mp.sqrt(z)) + smooth_erfc(-mp.sqrt(z))) / 2,
-        (7, 14),
+        (6, 12),
     ),
-    Fit("erfc_odd", "(g(v) - g(-v))/v, of v^2", odd(lambda v: smooth_erfc(v) - smooth_erfc(-v)), (6, 14)),
+    Fit("erfc_odd", "(g(v) - g(-v))/v, of v^2", odd(lambda v: smooth_erfc(v) - smooth_erfc(-v)), (6, 13)),
     Fit("sin", "sin(x pi/2)/x, of x^2", odd(lambda x: mp.sinpi(x / 2)), (6, 9)),
     Fit("atan", "atan(x)/x, of x^2", odd(mp.atan), (11, 22)),
 )
@@ -82,7 +82,9 @@ def polynomial(fit: Fit) -> str:
         for limbs, size in ((1, "single"), (2, "double"))
     )
     choice = f"{{N == 1 ? {fit.name}_single : {fit.name}_double, N == 1 ? {fit.terms[0]} : {fit.terms[1]}}}"
-    return f"// {fit.meaning}\n{single}{double}template <int N>\nconstexpr Polynomial {fit.name}_polynomial = {choice};\n"
+    return (
+        f"// {fit.meaning}\n{single}{double}template <int N>\nconstexpr Polynomial {fit.name}_polynomial = {choice};\n"
+    )
 
 
 def constant(name: str, value: mpf) -> str:

@@ -1,14 +1,45 @@
-"""What the library's operations cost a core."""
+"""What the library's operations cost a core: modelled cycles for one vector, and an estimate of their code.
 
-from collections.abc import Iterable
+An operation is named by its label, and a type by its `Type.value`: that of the first operand, except that a select
+goes by its result and a conversion by the wider side. Reductions are `reduce_add` and so on. The figures are in
+costs.json, which tests/maths/measure.py writes; docs/numerics.md says how.
+"""
 
-_LIGHT = {"add", "sub", "mul", "neg", "abs", "min", "max", "copysign", "lt", "le", "eq", "and", "or", "xor", "not"}
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+
+from fortlift.backend_aie.library import DIRECTORY
+from fortlift.tensor.ops import Op
+
+
+@dataclass(frozen=True)
+class Cost:
+    cycles: int
+    bytes: int  # at each use
+    routines: frozenset[str]  # all the out-of-line code that it reaches
+
+
+_MEASURED = json.loads((DIRECTORY / "costs.json").read_text(encoding="utf-8"))
+ROUTINE_BYTES: Mapping[str, int] = MappingProxyType(_MEASURED["routines"])
+COSTS: Mapping[str, Cost] = MappingProxyType(
+    {name: Cost(cycles, size, frozenset(routines)) for name, (cycles, size, routines) in _MEASURED["uses"].items()}
+)
+_LEAVES = frozenset(op.label for op in Op if op.arity == 0)
+
+
+def cost(op: str, type: str) -> Cost:
+    """A leaf of the graph counts as a load."""
+    return COSTS[f"{'load_unaligned' if op in _LEAVES else op} {type}"]
 
 
 def cycles(op: str, type: str) -> int:
-    return (10 if op in _LIGHT | {"select", "convert"} else 200) * (4 if type == "f64" else 1)
+    return cost(op, type).cycles
 
 
 def code_bytes(uses: Iterable[tuple[str, str]]) -> int:
-    uses = list(uses)
-    return 32 * len(uses) + sum(5 * cycles(*use) for use in set(uses))
+    """Each use adds its own code, and each routine counts once."""
+    costs = [cost(op, type) for op, type in uses]
+    routines = {routine for each in costs for routine in each.routines}
+    return sum(each.bytes for each in costs) + sum(ROUTINE_BYTES[routine] for routine in routines)

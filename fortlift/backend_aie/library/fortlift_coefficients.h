@@ -61,25 +61,25 @@ constexpr Polynomial erf_polynomial = {N == 1 ? erf_single : erf_double, N == 1 
 
 // (g(v) + g(-v))/2, of v^2, where g = (x + 2) exp(x^2) erfc(x) and v = (4 - x)/(x + 2)
 inline constexpr uint64_t erfc_even_single[] = {
-    0xffffffe800000000, 0xfffffe9f00000000, 0x00001aea00000000, 0xffff659800000000, 0xffe8d66400000000,
-    0x069634e800000000, 0x349b983d00000000};
+    0xfffffe5500000000, 0x00001b3f00000000, 0xffff656b00000000, 0xffe8d66e00000000, 0x069634e700000000,
+    0x349b983d00000000};
 inline constexpr uint64_t erfc_even_double[] = {
-    0xffffffffffba5ae9, 0x0000000001ee7b1f, 0xffffffffff3c778b, 0xffffffffbd952b24, 0x000000024a2e421a,
-    0xfffffff350f910e6, 0x000000341c5e6337, 0xffffff77a3cbd83c, 0xffffff1e406fe057, 0x00001a9b81456eb1,
-    0xffff65b1d4c60cd9, 0xffe8d65f55a9676b, 0x069634e89808b0fa, 0x349b983d1aa3fcc7};
+    0x0000000005510e31, 0xffffffffb268536d, 0x000000025778089c, 0xfffffff3464520a8, 0x00000034224f4fdc,
+    0xffffff77a1875fab, 0xffffff1e41051eb9, 0x00001a9b812ca585, 0xffff65b1d4c884b0, 0xffe8d65f55a94670,
+    0x069634e89808b1a9, 0x349b983d1aa3fcc7};
 template <int N>
-constexpr Polynomial erfc_even_polynomial = {N == 1 ? erfc_even_single : erfc_even_double, N == 1 ? 7 : 14};
+constexpr Polynomial erfc_even_polynomial = {N == 1 ? erfc_even_single : erfc_even_double, N == 1 ? 6 : 12};
 
 // (g(v) - g(-v))/v, of v^2
 inline constexpr uint64_t erfc_odd_single[] = {
     0x0000081400000000, 0xffffa60e00000000, 0x00036e2c00000000, 0xffd6cfd000000000, 0x022108dd00000000,
     0x2c01f2e700000000};
 inline constexpr uint64_t erfc_odd_double[] = {
-    0xffffffffffe30bd0, 0x00000000023c82fb, 0xffffffffec8bbd9e, 0x00000000656f8b6d, 0xfffffffecc0c4a62,
-    0xffffffff7bb2f4c1, 0x00000027556d17be, 0xfffffe7ffc0ab7a3, 0x00000bc4b44aa778, 0xffffa23048b6b002,
-    0x0003701beba11cc9, 0xffd6cf5e05f2afbf, 0x022108e6ced2421f, 0x2c01f2e6bc13efa9};
+    0x000000000180e006, 0xffffffffeea56b03, 0x0000000061eeccbc, 0xfffffffecfd071dd, 0xffffffff78f7af22,
+    0x0000002756c8f1f1, 0xfffffe7ffb946759, 0x00000bc4b465969c, 0xffffa23048b2c1c3, 0x0003701beba1740b,
+    0xffd6cf5e05f2abd2, 0x022108e6ced24231, 0x2c01f2e6bc13efa9};
 template <int N>
-constexpr Polynomial erfc_odd_polynomial = {N == 1 ? erfc_odd_single : erfc_odd_double, N == 1 ? 6 : 14};
+constexpr Polynomial erfc_odd_polynomial = {N == 1 ? erfc_odd_single : erfc_odd_double, N == 1 ? 6 : 13};
 
 // sin(x pi/2)/x, of x^2
 inline constexpr uint64_t sin_single[] = {

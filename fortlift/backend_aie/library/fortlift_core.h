@@ -1,0 +1,97 @@
+// What every core does around its kernel: it counts its tiles, and passes packets between its streams and scratch.
+//
+// The design calls `take` for each packet that arrives, and then `give` for each packet that `take` says is due.
+#pragma once
+
+#include <aie_api/aie.hpp>
+
+namespace fortlift::core {
+
+constexpr int most_axes = 12;
+constexpr int vector_words = 16;
+
+// Written by the host before a launch. No core reads them until its first packet has come, which is later still.
+struct Parameters {
+  int32_t kernel;
+  int32_t first_tile, tile_stride, end_tile;  // this core's tiles
+  int32_t rounds;                             // once its own tiles are done, a core passes filler
+  int32_t chunks;                             // steps in a tile
+  int32_t unused[2];
+  int32_t extent[most_axes];
+  int32_t scalars[236];
+};
+
+// The iterations of one step. The parallel axes come first, from the lanes outward, and then the serial axes.
+struct Tile {
+  int32_t origin[most_axes], size[most_axes];
+  bool first_step, first_chunk, last_chunk;
+};
+
+struct Buffers {
+  const int32_t *scalars, *in;
+  int32_t *out, *scratch;
+};
+
+// A packet's place in scratch.
+struct Held {
+  uint16_t offset, words;
+};
+
+struct Kernel {
+  void (*run)(const Tile&, const Buffers&);
+  int parallel_axes, axes;
+  uint16_t tile[most_axes];
+  int in_per_tile, in_per_step;
+  int out_per_step, out_per_tile, out_per_launch;
+  const Held* held;  // for each packet in, and then each packet out
+};
+
+// Starts as zeros, and each launch leaves the counters at zero again.
+struct State {
+  int32_t due;  // packets to give; the design reads this word
+  int32_t packet, chunk, round;
+  bool working;
+  Tile tile;
+};
+
+void take(const Kernel* kernels, const int32_t* parameters, int32_t* state, const int32_t* in, int32_t* scratch);
+void give(const Kernel* kernels, const int32_t* parameters, int32_t* state, const int32_t* in, int32_t* scratch,
+          int32_t* out, int number);
+
+template <typename T>
+inline T* at(const int32_t* buffer, int word) {
+  return reinterpret_cast<T*>(const_cast<int32_t*>(buffer) + word);
+}
+
+inline aie::mask<vector_words> lanes_below(int count) {
+  return aie::mask<vector_words>::from_uint32(count < vector_words ? (1u << count) - 1 : 0xffffu);
+}
+
+// How much of one dimension of a window a tile uses. A mirrored dimension is filled from its end.
+struct Part {
+  int used = 1, size = 1;
+  bool mirrored = false;
+};
+
+void close_gaps(int32_t* window, Part outer, Part middle, Part inner);
+
+// At an edge, moves the results together. DMA can then write exactly those, and send the rest of the packet to scratch.
+template <typename T>
+inline void make_dense(T* window, Part outer, Part middle, Part inner) {
+  constexpr int words = sizeof(T) / 4;
+  if (middle.used < middle.size || inner.used < inner.size || (outer.used < outer.size && outer.mirrored)) {
+    close_gaps(reinterpret_cast<int32_t*>(window), outer, middle, {inner.used * words, inner.size * words, inner.mirrored});
+  }
+}
+
+template <typename T>
+inline void make_dense(T* window, Part outer, Part inner) {
+  make_dense(window, outer, {}, inner);
+}
+
+template <typename T>
+inline void make_dense(T* window, Part inner) {
+  if (inner.mirrored) make_dense(window, {}, {}, inner);
+}
+
+}  // namespace fortlift::core

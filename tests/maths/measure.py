@@ -1,0 +1,140 @@
+"""Measures what the library costs. `python -m tests.maths.measure` rewrites costs.json and prints the manual's table.
+
+Cycles are the busiest kind of slot, from running each operation once on ordinary operands. Sizes come from the
+assembly text, where the stand-in marks the slots of each API call.
+"""
+
+import json
+import math
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from fortlift.backend_aie import library
+from tests.maths import harness
+from tests.maths.harness import Call
+
+TABLE = library.DIRECTORY / "costs.json"
+
+# Estimates. An instruction of one slot is 2 to 6 bytes; a call also has delay slots, and saves registers.
+SLOT_BYTES = 4
+CALL_BYTES = 16
+ROUTINE_BYTES = 16
+
+_FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
+_OPERANDS = {"i1": ("true",) * 3, "i32": ("7", "3", "3"), "i64": ("int64_t{7}", "int64_t{3}", "int64_t{3}")}
+_OPERANDS |= {"f32": ("0.7f", "0.6f", "0.6f"), "f64": ("0.7", "0.6", "0.6")}
+
+
+@dataclass(frozen=True)
+class Function:
+    slots: int
+    callees: tuple[str, ...]
+
+
+def _functions(assembly: str) -> dict[str, Function]:
+    _, *parts = re.split(r"^\t\.type\t(\S+), [@%]function$", assembly, flags=re.MULTILINE)
+    functions = {
+        name: Function(
+            sum(map(int, re.findall(r"# slots (\d+)", body))), tuple(re.findall(r"\t(?:call|bl)\t(_Z[\w.]+)", body))
+        )
+        for name, body in zip(parts[::2], parts[1::2], strict=True)
+    }
+    return functions | {alias: functions[name] for alias, name in re.findall(r"\t\.set\t(_Z\w+),(\w+)", assembly)}
+
+
+def _program(calls: list[Call]) -> str:
+    """A function around each operation, and a main that prints the slots of each."""
+    lines = ['#include "fortlift_vector.h"', "#include <stdio.h>", "namespace fl = fortlift::vector;"]
+    lines.append("int64_t memory[16];")
+    main = ["int main() {", "auto& used = aie_sim::core.counters;"]
+    for call in calls:
+        names = "abc"[: len(call.operands)]
+        values = [f"fl::splat({_OPERANDS[type][i]})" for i, type in enumerate(call.operands)]
+        if call.op.startswith("load"):
+            values = [f"({harness.MEMORY[call.type]}*)memory"]
+        parameters = ", ".join(f"decltype({value}) const& {name}" for value, name in zip(values, names, strict=True))
+        lines.append(f'extern "C" void use_{call.name}({parameters}) {{ {call.expression(*names)}; }}')
+        main += ["{", *(f"auto {name} = {value};" for name, value in zip(names, values, strict=True))]
+        main.append(f"used = {{}}; use_{call.name}({', '.join(names)});")
+        main.append('printf("%lu %lu %lu %lu\\n", used.vector, used.move, (used.load + 1) / 2, used.scalar); }')
+    return "\n".join([*lines, *main, "}"])
+
+
+def _demangle(symbols: list[str], *options: str) -> list[str]:
+    text = subprocess.run(["c++filt", *options, *symbols], capture_output=True, text=True, check=True).stdout
+    text = re.sub(r"\(anonymous namespace\)::|fortlift::(detail|vector)::", "", text)
+    return text.replace("aie::vector<float, 16u>", "f32").replace("aie::vector<int, 16u>", "i32").splitlines()
+
+
+def _short_names(symbols: list[str]) -> dict[str, str]:
+    """Such as `unpack<2>` and `add(f64)`."""
+    names = zip(symbols, _demangle(symbols, "--no-params"), _demangle(symbols), strict=True)
+    short = {symbol: name.replace(" ", "") if "<" in name else whole.split()[0] + ")" for symbol, name, whole in names}
+    assert len(set(short.values())) == len(short)
+    return short
+
+
+def measure(folder: Path) -> dict:
+    calls = [*harness.operations(), *(call for call in harness.extras() if call.op.startswith(("reduce", "load")))]
+    own, used = folder / "library.s", folder / "uses.s"
+    harness.compile_or_fail(*_FLAGS, "-", "-o", own, source=harness.whole_library())
+    harness.compile_or_fail(*_FLAGS, "-", "-o", used, source=_program(calls))
+    harness.compile_or_fail(own, used, harness.MACHINE, "-o", folder / "count")
+    slots = subprocess.run([folder / "count"], capture_output=True, text=True, check=True).stdout.splitlines()
+
+    in_headers = _functions(used.read_text())
+    functions = _functions(own.read_text()) | in_headers
+    # The rest is what a compiler would inline: the API, the headers' functions, lambdas and constructors.
+    routines = {name for name in functions if re.match(r"_ZN8fortlift(?!.*C[12]Ev$)", name)} - in_headers.keys()
+
+    def size(name: str) -> int:
+        callees = [callee for callee in functions[name].callees if callee in functions]
+        return SLOT_BYTES * functions[name].slots + sum(CALL_BYTES if c in routines else size(c) for c in callees)
+
+    def reached(name: str) -> set[str]:
+        callees = set(functions[name].callees) & functions.keys()
+        return (callees & routines).union(*map(reached, callees))
+
+    short = _short_names(sorted(routines))
+    sizes = {short[name]: ROUTINE_BYTES + size(name) for name in routines}
+    uses: dict[str, list] = {}
+    for call, line in zip(calls, slots, strict=True):
+        name = f"use_{call.name}"
+        entry = [max(1, *map(int, line.split())), size(name), sorted(short[routine] for routine in reached(name))]
+        sides = {call.type, call.result} if call.op == "convert" else {call.type}
+        for key in (f"{call.op} {type}" for type in sides if type[1:] == max(side[1:] for side in sides)):
+            uses[key] = max(uses.get(key, entry), entry)  # the dearest conversion stands for all of its type
+    needed = sorted({routine for _, _, names in uses.values() for routine in names})
+    return {"routines": {name: sizes[name] for name in needed}, "uses": dict(sorted(uses.items()))}
+
+
+def _json(table: dict) -> str:
+    """One entry to a line."""
+    sections = (
+        f'"{title}": {{\n' + ",\n".join(f'  "{name}": {json.dumps(value)}' for name, value in rows.items()) + "\n}"
+        for title, rows in table.items()
+    )
+    return "{\n" + ",\n".join(sections) + "\n}\n"
+
+
+def _print_manual_table(folder: Path) -> None:
+    from fortlift.backend_aie.library import costs
+    from tests.maths.test_functions import FUNCTIONS, worst_error
+
+    compiled = harness.Library(folder)
+    for op in ("add", "mul", "div", "sqrt", "rem", "lt", "max", "floor", "convert", "powi", *FUNCTIONS):
+        cells = [f"`{op}`"]
+        for type in ("f32", "f64"):
+            error = worst_error(compiled, op, type, 50_000)[0] if op in FUNCTIONS else None
+            cells += [f"{math.ceil(100 * error) / 100:.2f}" if error else "", costs.cycles(op, type)]
+            cells.append(costs.code_bytes([(op, type)]))
+        print("|", " | ".join(map(str, cells)), "|")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        TABLE.write_text(_json(measure(Path(scratch))))
+        _print_manual_table(Path(scratch))

@@ -1,0 +1,191 @@
+"""The operations whose result is fixed to the bit, against NumPy."""
+
+import numpy as np
+import pytest
+
+from tests.maths.harness import LANES, NUMBERS, NUMPY
+from tests.maths.samples import assert_same, bits, operands, random, ulps
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+kinds = pytest.mark.parametrize("kind", ["vector", "scalar"])
+reals = pytest.mark.parametrize("type", ["f32", "f64"])
+integers = pytest.mark.parametrize("type", ["i32", "i64"])
+
+SHARED = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "neg": np.negative, "abs": np.abs}
+SHARED |= {"lt": np.less, "le": np.less_equal, "eq": np.equal}
+BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert}
+REAL = {"div": np.divide, "rem": np.fmod, "sqrt": np.sqrt, "copysign": np.copysign}
+REAL |= {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc}
+
+
+def flushed(x):
+    return np.where(np.abs(x) < np.finfo(x.dtype).tiny, np.copysign(x.dtype.type(0), x), x)
+
+
+@kinds
+@reals
+@pytest.mark.parametrize("op", SHARED | REAL)
+def test_reals_are_ieee(library, kind, type, op):
+    function = (SHARED | REAL)[op]
+    inputs = operands(*[type] * function.nin, count=2000 if kind == "vector" else 40)
+    got, want = library.run(kind, f"{op}_{type}", *inputs), function(*inputs)
+    if (kind, type) == ("vector", "f32") and op in ("add", "sub"):
+        want = flushed(function(*map(flushed, inputs)))
+    elif (kind, type, op) == ("vector", "f32", "mul"):  # the chip's product rounds more than once
+        assert ulps(got, inputs[0].astype(np.float64) * inputs[1]).max() < 0.52
+        assert np.mean(bits(got) != bits(want), where=~np.isnan(want)) < 0.005
+        return
+    assert_same(got, want, *inputs)
+
+
+def test_float_product_is_repaired_when_only_one_lane_needs_it(library):
+    a, b = operands("f32", "f32", count=1000)
+    spread = [np.where(np.arange(len(x) * LANES) % LANES == 5, np.repeat(x, LANES), np.float32(1.5)) for x in (a, b)]
+    got = library.run("vector", "mul_f32", *spread)[5::LANES]
+    assert ulps(got, a.astype(np.float64) * b).max() < 0.52
+
+
+@reals
+def test_results_beside_a_rounding_boundary(library, type):
+    """Squares and products of random values, and their neighbours, have roots and quotients close to representable."""
+    rng, kind = np.random.default_rng(2), NUMPY[type]
+    x, y = rng.uniform(1, 4, (2, 20000)).astype(kind)
+    halfway = x.astype(np.longdouble) + np.spacing(x) * rng.choice([0, 0.5], len(x))
+    square, product = (halfway * halfway).astype(kind), (halfway * y).astype(kind)
+    assert_same(library.run("vector", f"sqrt_{type}", square), np.sqrt(square), square)
+    assert_same(library.run("vector", f"div_{type}", product, y), product / y, product, y)
+
+
+def test_doubles_that_cancel_tie_or_underflow(library):
+    rng = np.random.default_rng(3)
+    a = random("f64", 4000, rng)
+    near = -(bits(a) + rng.integers(0, 2**40, len(a), np.uint64) // rng.integers(1, 2**40, len(a), np.uint64)).view(
+        "f8"
+    )
+    ties = np.spacing(a) * rng.choice([0.5, -0.5, -0.25, 0.5 + 2**-53, -0.25 - 2**-54, 1.5], len(a))
+    for b in (near, ties):
+        assert_same(library.run("vector", "add_f64", a, b), a + b, a, b)
+    x, y = rng.uniform(1, 2, (2, 4000)) * 2.0 ** rng.integers(-545, -505, (2, 4000))
+    assert_same(library.run("vector", "mul_f64", x, y), x * y, x, y)
+    assert_same(library.run("vector", "div_f64", x, 1 / y), x / (1 / y), x, y)
+
+
+@kinds
+@reals
+def test_halves_round_away_from_zero(library, kind, type):
+    (x,) = operands(type, count=400)
+    want = np.copysign(np.trunc(x) + np.where(np.abs(x - np.trunc(x)) >= 0.5, np.sign(x), 0), x)
+    assert_same(library.run(kind, f"round_{type}", x), want, x)
+
+
+@kinds
+@pytest.mark.parametrize("type", NUMBERS)
+@pytest.mark.parametrize("op", ["min", "max"])
+def test_extremes_prefer_a_number(library, kind, type, op):
+    a, b = operands(type, type)
+    better = b < a if op == "min" else b > a
+    np.testing.assert_array_equal(library.run(kind, f"{op}_{type}", a, b), np.where(better | np.isnan(a), b, a))
+
+
+@kinds
+@integers
+@pytest.mark.parametrize("op", SHARED | BITWISE)
+def test_integers_wrap(library, kind, type, op):
+    function = (SHARED | BITWISE)[op]
+    inputs = operands(*[type] * function.nin)
+    assert_same(library.run(kind, f"{op}_{type}", *inputs), function(*inputs), *inputs)
+
+
+@kinds
+@pytest.mark.parametrize("op", [*BITWISE, "eq"])
+def test_logicals(library, kind, op):
+    function = (SHARED | BITWISE)[op]
+    inputs = operands(*["i1"] * function.nin, count=10)
+    assert_same(library.run(kind, f"{op}_i1", *inputs), function(*(x != 0 for x in inputs)), *inputs)
+
+
+@kinds
+@integers
+def test_division_truncates(library, kind, type):
+    a, b = operands(type, type, count=8000)
+    quotient, remainder = (library.run(kind, f"{op}_{type}", a, b)[b != 0] for op in ("div", "rem"))
+    a, b = a[b != 0], b[b != 0]
+    assert_same(remainder, np.fmod(a, np.where(b == -1, 1, b)), a, b)
+    assert_same(quotient, (a - remainder) // b, a, b)
+
+
+@kinds
+@integers
+@pytest.mark.parametrize("how", ["", "_alike"])
+def test_shifts(library, kind, type, how):
+    a, wild = operands(type, type)
+    count = np.arange(len(a)) // (LANES if how else 1) % (8 * a.itemsize)
+    for op, want in (("shl", a << count), ("sar", a >> count), ("shr", bits(a) >> count.astype(bits(a).dtype))):
+        assert_same(library.run(kind, f"{op}_{type}{how}", a, count), want, a, count)
+        library.run(kind, f"{op}_{type}{how}", a, wild)  # any count gives some value
+
+
+@kinds
+@pytest.mark.parametrize("type", NUMBERS)
+@pytest.mark.parametrize("to", NUMBERS)
+def test_conversions(library, kind, type, to):
+    (x,) = operands(type, count=2000 if kind == "vector" else 100)
+    got = library.run(kind, f"convert_{type}_{to}", x)
+    if type.startswith("f") and to.startswith("i"):
+        limit = 2.0 ** (8 * got.itemsize - 1)
+        fits = (x >= -limit) & (x < limit)
+        x, got = x[fits], got[fits]
+    assert_same(got, x.astype(NUMPY[to]), x)
+
+
+@kinds
+@pytest.mark.parametrize("type", NUMBERS)
+def test_integer_powers_square_and_multiply(library, kind, type):
+    x, wild = operands(type, "i32", count=40)
+    n = np.where(np.arange(len(x)) % 64 == 0, wild, np.fmod(wild, 20))
+    want, square, left = np.ones_like(x), x, np.abs(n.astype(np.int64))
+    while left.any():
+        want, square, left = np.where(left % 2, want * square, want), square * square, left // 2
+    inverse = 1 / want if type.startswith("f") else np.where(np.abs(x) == 1, want, 0)
+    assert_same(library.run(kind, f"powi_{type}", x, n), np.where(n < 0, inverse, want), x, n)
+
+
+@kinds
+@pytest.mark.parametrize("type", NUMPY)
+def test_select_and_the_ways_to_load(library, kind, type):
+    condition, yes, no = operands("i1", type, type, count=20)
+    values = [x != 0 if type == "i1" else x for x in (yes, no)]
+    assert_same(library.run(kind, f"select_{type}", condition, yes, no), np.where(condition != 0, *values))
+    assert_same(library.run(kind, f"load_unaligned_{type}", yes)[:-1], values[0][1:])
+    lanes = LANES if kind == "vector" else 1
+    assert_same(library.run(kind, f"load_splat_{type}", yes)[:160], np.repeat(values[0][1:161:lanes], lanes))
+
+
+@kinds
+def test_iota(library, kind):
+    counting = np.arange(-40, 24)
+    assert_same(library.run(kind, "iota_i32", counting), counting)
+
+
+@kinds
+def test_reductions(library, kind):
+    functions = SHARED | BITWISE | {"min": np.minimum, "max": np.maximum}
+    rng, lanes = np.random.default_rng(4), LANES if kind == "vector" else 1
+    for call in (call for call in library.calls.values() if call.op.startswith("reduce")):
+        x = random(call.type, 64, rng)
+        if call.type.startswith("f"):  # values whose sum and product are exact in any order
+            x = rng.choice([-2, -1, 0.5, 1, 1.5, 2], len(x)).astype(x.dtype)
+        elif call.type == "i1":
+            x = np.concatenate([x, np.zeros(LANES, bool), np.ones(LANES, bool)]) != 0
+        want = functions[call.op.removeprefix("reduce_")].reduce(x.reshape(-1, lanes), axis=1, dtype=x.dtype)
+        assert_same(library.run(kind, call.name, x)[::lanes], want)
+
+
+def test_fast_math_drops_only_the_repairs(library):
+    a, b = np.random.default_rng(5).uniform(-9, 9, (2, 320)).astype(np.float32)
+    for op in ("mul", "min", "max", "lt", "le", "eq"):
+        assert_same(library.run("fast", f"{op}_f32", a, b), library.run("vector", f"{op}_f32", a, b))
+    infinite = np.array([np.inf] + [2] * 15, np.float32)
+    for name, inputs in (("mul_f32", (infinite, infinite)), ("reduce_mul_f32", (infinite,))):
+        assert np.isnan(library.run("fast", name, *inputs)[0])
+        assert library.run("vector", name, *inputs)[0] == np.inf
