@@ -32,7 +32,7 @@ _COMBINERS = {
 
 
 def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) -> Nest:
-    """`statements` are one DO construct (see `Source.construct`) or one array statement, and `scope` is the first's.
+    """`statements` are one DO construct (see `Source.construct`) or one array statement. Homes are named in `scope`.
 
     A directive among them keeps the loop on the CPU, unless it is left out or `sharing` calls it harmless.
     """
@@ -45,7 +45,7 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
             each.scope.lookup(name) for each in statements for name in sharing.private.get(each.index, ())
         )
         names = Names(out, scope, private)
-        frame = Frame(names, scope, partial(run_body, region))
+        frame = Frame(names, first.scope, partial(run_body, region))
         Body(region, frame, Jumps(out)).sequence(first.index, first.index + 1)
     except RecursionError:
         raise KeepOnCpu("its expressions, constructs and calls are nested too deeply") from None

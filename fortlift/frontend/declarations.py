@@ -192,8 +192,6 @@ class Declarations:
             if rest.startswith("["):
                 entity.attributes.add("codimension")
                 rest = bracketed(rest)[1]
-            if type_code and rest.startswith("*") and not type_code.startswith("character"):
-                entity.type_code = leading_name(type_code)[0] + re.split("[=/(]", rest)[0]
             if initial := next((at for mark, at in outer_marks(" " + rest) if mark in ("=", "=>", "/")), 0):
                 entity.value = rest[initial:].removeprefix(">")
                 if "parameter" not in entity.attributes:

@@ -84,11 +84,8 @@ def _fold(syntax: Syntax | Triplet, scope: Scope) -> int:
             return _fold(operand, scope) * (-1 if operator == "-" else 1)
         case Binary(operator, left, right):
             return _operate(operator, _fold(left, scope), _fold(right, scope))
-        case Designator((Segment(name, None),)):
-            symbol = scope.lookup(name)
-            is_whole = symbol.type_code and symbol.type_code.startswith(("integer", "logical"))
-            if symbol.category is Category.CONSTANT and symbol.value and is_whole and not symbol.rank:
-                return _fold(parse(symbol.value), symbol.scope)
+        case Designator((Segment(name, None),)) if (value := scope.lookup(name).integer_value) is not None:
+            return value
         case Designator((Segment(name, tuple(arguments)),)) if arguments:
             symbol = scope.lookup(name)
             if not symbol.declared or symbol.category is Category.INTRINSIC:

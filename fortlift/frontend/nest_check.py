@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from fortlift.diagnostics import require
-from fortlift.frontend.lowering.algebra import walk
 from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, Expr, If, Leave, Loop, Nest, Ref, Stmt, Type
 
 
@@ -27,6 +26,14 @@ def statements_in(body: Sequence[Stmt]) -> Iterator[Stmt]:
             waiting += reversed((*statement.then, *statement.otherwise))
         elif isinstance(statement, Loop | Block):
             waiting += reversed(statement.body)
+
+
+def walk(expr: Expr) -> Iterator[Expr]:
+    """An expression and all within it."""
+    waiting = [expr]
+    while waiting:
+        yield (expr := waiting.pop())
+        waiting += expr.args if isinstance(expr, Apply) else expr.subscripts if isinstance(expr, Ref) else ()
 
 
 def expressions_of(statement: Stmt) -> tuple[Expr, ...]:

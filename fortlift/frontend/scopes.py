@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from fortlift.frontend.declarations import Declarations, Entity, Header, Use, operator_name
 from fortlift.frontend.intrinsic_modules import may_export
-from fortlift.frontend.kinds import data_type
+from fortlift.frontend.kinds import data_type, integer_constant
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category, DataType, Symbol
 from fortlift.frontend.text import NAME, bracketed, leading_name, split
@@ -126,11 +126,25 @@ class Scope:
     def components(self) -> dict[str, Symbol]:
         """Of a derived type, in order, after the inherited ones."""
         own = {name: self._symbol(name, entity) for name, entity in self.declarations.entities.items()}
-        extends = re.search(rf"extends\(({NAME})\)", self.source.statements[self.first].code)
-        base = self.lookup(extends[1]).definition if extends else None
+        if len(self.lineage) > 1:
+            return self.lineage[1].components | own
+        return {self._extends: Symbol(self._extends, Category.UNKNOWN, self)} | own if self._extends else own
+
+    @cached_property
+    def lineage(self) -> tuple[Scope, ...]:
+        """A derived type, then those that it extends, as far as they are known."""
+        base = self.lookup(self._extends).definition if self._extends else None
         if base is None or base.kind is not ScopeKind.TYPE or (base.source is self.source and base.first >= self.first):
-            return own
-        return base.components | own
+            return (self,)
+        return (self, *base.lineage)
+
+    @cached_property
+    def _extends(self) -> str | None:
+        found = re.search(rf"extends\(({NAME})\)", self.source.statements[self.first].code)
+        return found[1] if found else None
+
+    def integer_constant(self, code: str) -> int | None:
+        return integer_constant(code, self)
 
     def data_type(self, code: str) -> DataType:
         """What a type specifier such as `real(wp)` means here."""

@@ -51,7 +51,8 @@ class Symbol:
     """There is one object for each entity, whatever it is renamed to, so symbols compare by identity.
 
     `attributes` holds Fortran's own, in lower case (allocatable, pointer, optional, parameter, save, value, volatile,
-    target, contiguous, external ...), and dummy, result, equivalence, and cray for a Cray pointee.
+    target, contiguous, external ...), and dummy, result, equivalence, cray for a Cray pointee, and incomplete for a
+    generic name that an unknown module may add to.
     """
 
     name: str  # where it is declared
@@ -73,6 +74,13 @@ class Symbol:
         if self.category is Category.ASSOCIATE:
             return self.selected[-1].type if self.selected and self.scope.kind.value == "associate" else None
         return self.scope.data_type(self.type_code) if self.type_code else None
+
+    @cached_property
+    def integer_value(self) -> int | None:
+        """Of a scalar integer or logical constant, if it can be worked out."""
+        is_whole = self.type_code and self.type_code.startswith(("integer", "logical"))
+        is_constant = self.category is Category.CONSTANT and is_whole and not self.dimensions
+        return self.scope.integer_constant(self.value) if is_constant and self.value else None
 
     @cached_property
     def selected(self) -> tuple[Symbol, ...]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import operator
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from fortlift.frontend.nest import Apply, Const, Expr, Ref, Type
+from fortlift.frontend.nest import Apply, Const, Expr, Type
 
 TRUE = Const(True, Type.BOOL)
 FALSE = Const(False, Type.BOOL)
@@ -84,14 +84,6 @@ def _folded(op: str, args: tuple[Expr, ...], type: Type) -> Expr:
         except (ArithmeticError, ValueError):
             pass  # an infinity or a NaN, which the device will work out
     return Apply(op, args, type)
-
-
-def walk(expr: Expr) -> Iterator[Expr]:
-    """An expression and all within it."""
-    waiting = [expr]
-    while waiting:
-        yield (expr := waiting.pop())
-        waiting += expr.args if isinstance(expr, Apply) else expr.subscripts if isinstance(expr, Ref) else ()
 
 
 def widest(*exprs: Expr) -> list[Expr]:

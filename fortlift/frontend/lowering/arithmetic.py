@@ -107,15 +107,24 @@ def _power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
     if "complex" in (base.type.base, exponent.type.base):
         return _complex_power(out, base, exponent)
     if exponent.type.base == "integer":
-        count = known(exponent.expr)
-        if exponent.expr.type is Type.I64 and (count is None or abs(count) >= 1 << 31):
-            raise KeepOnCpu("an exponent is integer(8); convert it with INT")
         base = promoted(base, exponent)[0]
-        return Scalar(base.type, (apply("powi", base.expr, convert(exponent.expr, Type.I32)),))
+        return Scalar(base.type, (_integer_power(out, base.expr, exponent.expr),))
     base, exponent = promoted(base, exponent)
     if isinstance(exponent.expr, Const) and exponent.expr.value in (2, 1, -1):
         return Scalar(base.type, (apply("powi", base.expr, convert(exponent.expr, Type.I32)),))
     return Scalar(base.type, (apply("pow", base.expr, exponent.expr),))
+
+
+def _integer_power(out: Emitter, base: Expr, count: Expr) -> Expr:
+    if count.type is Type.I32 or known(count) == known(convert(count, Type.I32)) is not None:
+        return apply("powi", base, convert(count, Type.I32))
+    if base.type is Type.F64:
+        return apply("pow", base, convert(count, Type.F64))
+    # Past 32 bits, only the exponent's sign and parity can matter to these types.
+    count, limit = out.share(count), (1 << 31) - 1
+    clamped = apply("max", apply("min", count, constant(limit, Type.I64)), constant(-limit, Type.I64))
+    odd, even = apply("and", count, constant(1, Type.I64)), apply("and", clamped, constant(-2, Type.I64))
+    return apply("powi", base, convert(apply("or", even, odd), Type.I32))
 
 
 def _complex_power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:

@@ -84,8 +84,7 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
 def has_bindings(value: Value) -> bool:
     """Whether its type, or one that it extends, may have a defined assignment or a final procedure."""
     definition = value.type.definition
-    owners = [definition, *(symbol.scope for symbol in definition.components.values())] if definition else []
-    codes = (statement.code for owner in set(owners) for statement in owner.statements)
+    codes = (statement.code for owner in definition.lineage for statement in owner.statements) if definition else ()
     return any(code.startswith("final") or "assignment(=)" in code for code in codes)
 
 

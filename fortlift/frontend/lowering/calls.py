@@ -145,7 +145,9 @@ def _body(symbol: Symbol, caller: Scope) -> Scope:
     known = symbol.definition
     if known and not known.interface:
         return known
-    is_separate = known and ("bind(" in known.source.statements[known.first].code or "module" in known.prefixes)
+    is_separate = "bind" in symbol.attributes or (
+        known and ("bind(" in known.source.statements[known.first].code or "module" in known.prefixes)
+    )
     for unit in () if is_separate else caller.source.units:
         if unit.name == symbol.name and unit.kind in (ScopeKind.FUNCTION, ScopeKind.SUBROUTINE):
             return unit

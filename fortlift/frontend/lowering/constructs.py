@@ -81,6 +81,8 @@ class Body:
         with self.jumps.labels(labels) as arrive:
             for statement in items:
                 arrive(statement.label)
+                if self.jumps.has_left:
+                    continue  # it cannot run, and may use an absent argument
                 with self._placing(statement):
                     inner._statement(statement)
 

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from itertools import islice
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.lowering.algebra import ONE, convert, walk
+from fortlift.frontend.lowering.algebra import ONE, convert
 from fortlift.frontend.nest import Apply, Assign, Const, Expr, If, Loop, Ref, Stmt, Type, Variable
+from fortlift.frontend.nest_check import references, walk
 
 MAX_STEPS = 100_000  # statements, operands and inlined calls in one nest
 _SMALL = 8  # nodes of an expression that may be written more than once
@@ -102,6 +103,9 @@ class Emitter:
         try:
             with self.collect() as body:
                 yield body, self.local_arrays[-1]
+            if self.local_arrays[-1]:
+                used = {ref.variable for ref in references(body)}
+                self.local_arrays[-1][:] = [each for each in self.local_arrays[-1] if each in used]
         finally:
             self.local_arrays.pop()
             self.fixed.difference_update(indices)

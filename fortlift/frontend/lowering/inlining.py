@@ -44,8 +44,8 @@ _BINDING_ORDER = (Shape.SCALAR, Shape.DEFERRED, Shape.ASSUMED)  # the bounds of 
 def agree(dummy: DataType, actual: DataType) -> bool:
     if not is_derived(dummy) or not is_derived(actual):
         return dummy == actual
-    inherited = (symbol.scope for symbol in components_of(actual).values())
-    return dummy.definition is actual.definition or (dummy.base == "class" and dummy.definition in inherited)
+    lineage = actual.definition.lineage if actual.definition else ()
+    return dummy.definition in (lineage if dummy.base == "class" else lineage[:1])
 
 
 def inline(frame: Frame, procedure: Scope, actuals: Sequence[tuple[str | None, Actual]]) -> Value | None:
@@ -129,12 +129,17 @@ def _may_be_absent(frame: Frame, actual: Value) -> bool:
     with frame.out.collect():
         element = actual.element([ONE] * actual.rank) if isinstance(actual, Array) else actual
     variable = element.expr.variable if isinstance(element, Scalar) and isinstance(element.expr, Ref) else None
-    for symbol, storage in frame.names.homes.items():
-        is_this = variable in storage.variables if variable else is_derived(storage.type)
-        indirect_parts = any(map(is_indirect, components_of(storage.type).values()))
-        if is_this and (is_indirect(symbol) or "optional" in symbol.attributes or indirect_parts):
-            return True
-    return False
+    return any(
+        "optional" in symbol.attributes or _reaches_indirect(symbol)
+        for symbol, storage in frame.names.homes.items()
+        if (variable in storage.variables if variable else is_derived(storage.type))
+    )
+
+
+def _reaches_indirect(symbol: Symbol) -> bool:
+    return is_indirect(symbol) or any(
+        map(_reaches_indirect, components_of(symbol.type).values() if symbol.type else ())
+    )
 
 
 def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbol, where: str) -> Array:

@@ -24,6 +24,11 @@ class Jumps:
         self.out = out
         self._targets: dict[str, list[_Target]] = {}
 
+    @property
+    def has_left(self) -> bool:
+        """Whether the last statement was a jump that nothing lands after."""
+        return bool(self.out.statements) and isinstance(self.out.statements[-1], Leave)
+
     def leave(self, jump: str) -> None:
         if not self._targets.get(jump):
             raise KeepOnCpu(f"'{jump.upper()}' jumps backward, out of the loop, or to a place that is computed")

@@ -20,7 +20,7 @@ from fortlift.frontend.lowering.values import (
     machine_type,
 )
 from fortlift.frontend.nest import Bound, Expr, Home, Part, Ref, Type, Variable
-from fortlift.frontend.symbols import DataType, Shape, Symbol
+from fortlift.frontend.symbols import Category, DataType, Shape, Symbol
 from fortlift.frontend.text import split
 
 Path = tuple[Symbol, ...]  # components, each of the one before
@@ -35,6 +35,8 @@ _REFUSED = {
 
 def type_of(symbol: Symbol) -> DataType:
     type = symbol.type
+    if type is None and symbol.category is Category.ASSOCIATE:
+        raise KeepOnCpu(f"{symbol.name} is named by SELECT TYPE, or stands for an expression; use a variable instead")
     if type is None or (is_derived(type) and type.definition is None):
         raise KeepOnCpu(f"the type of {symbol.name} is not known; compile the module that defines it with fortlift")
     return type
