@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from fortlift.diagnostics import Remark
-from fortlift.driver.command import Command, Flag, words_of
+from fortlift.driver.command import Command, words_of
 from fortlift.driver.libraries import Support, maths_library
 from fortlift.driver.pipeline import Unit
 from fortlift.driver.sources import OPENMP
@@ -22,7 +22,9 @@ def fortran_flags(unit: Unit, command: Command) -> list[str]:
     flags = [flag for flag in command.compiler_flags if flag.name not in _PREPROCESSOR_FLAGS]
     if unit.rewritten:  # The new text uses BLOCK, and its object is merged with others, which would undo LTO.
         flags = [flag for flag in flags if flag.name not in _OLD_STANDARDS and not flag.name.startswith("-flto")]
-    return [*words_of([*flags, Flag("-ffixed-form" if unit.fixed_form else "-ffree-form")]), *OPENMP]
+    # With -fpreprocessed, messages and debuggers name the file of the first line marker, whose folder may be far away.
+    form = "-ffixed-form" if unit.fixed_form else "-ffree-form"
+    return [*words_of(flags), form, "-fpreprocessed", "-Wno-missing-include-dirs", *OPENMP]
 
 
 def compile_unit(
@@ -53,14 +55,11 @@ def _compile_designs(unit: Unit, folder: Path, support: Support, output: Path) -
 
 @contextmanager
 def compiler_speaks_first(syntax_check: Callable[[], Sequence[str | Path]], folder: Path | None) -> Iterator[None]:
-    """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show.
-
-    The check leaves OpenMP off, since the compiler may refuse directives that are valid.
-    """
+    """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show."""
     try:
         yield
     except Exception:
-        require_success(FORTRAN, attempt(FORTRAN, [*syntax_check(), "-fsyntax-only", "-fno-openmp"], folder))
+        require_success(FORTRAN, attempt(FORTRAN, [*syntax_check(), "-fsyntax-only"], folder))
         raise
 
 

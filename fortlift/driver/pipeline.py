@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from fortlift.driver.cache import digest
 from fortlift.driver.options import Options
 from fortlift.driver.sources import uses_device
 from fortlift.frontend.source import Source
+from fortlift.frontend.statements import Kind
 
 if TYPE_CHECKING:
     from fortlift.driver.offload import Offloader
@@ -49,7 +50,7 @@ class Translation:
 def translate(source: Source, options: Options) -> Translation:
     """The pipeline. The host rewriter finds each loop nest, and the offloader takes it down to a design or refuses."""
     if not uses_device(source):
-        return unchanged(source, options)
+        return _with_lines(source, source.lines, options)
     from fortlift.driver.offload import Offloader  # with fparser, isl and NumPy, which most files never need
     from fortlift.host import interface
     from fortlift.host.rewrite import rewrite
@@ -73,10 +74,20 @@ def translate(source: Source, options: Options) -> Translation:
     return Translation(source, unit, files, tuple(remarks), kept, rewritten.account, offloader)
 
 
-def unchanged(source: Source, options: Options) -> Translation:
+def without_directives(source: Source, options: Options) -> Translation:
+    """For asking the Fortran compiler whether the file is valid, since it refuses some directives that are."""
+    lines = list(source.lines)
+    for statement in source.statements:
+        if statement.kind is Kind.DIRECTIVE:
+            for number in range(statement.first, statement.last + 1):
+                lines[number] = lines[number] if lines[number].startswith("#") else ""
+    return _with_lines(source, lines, options)
+
+
+def _with_lines(source: Source, lines: Sequence[str], options: Options) -> Translation:
     name = _unique_name(source, options)
     unit = Unit(name, _fortran_name(name, source), source.options.fixed_form)
-    return Translation(source, unit, {unit.fortran: _fortran_bytes(source, "\n".join(source.lines))})
+    return Translation(source, unit, {unit.fortran: _fortran_bytes(source, "\n".join(lines))})
 
 
 def require_offload(translation: Translation, options: Options) -> None:
@@ -97,4 +108,5 @@ def _fortran_name(name: str, source: Source) -> str:
 
 
 def _fortran_bytes(source: Source, text: str) -> bytes:
-    return f"{source.marker(0)}\n{text}\n".encode("latin-1", "replace")
+    # Under -fpreprocessed, gfortran garbles the second line unless that is a marker too.
+    return f"{source.marker(0)}\n{source.marker(0)}\n{text}\n".encode("latin-1", "replace")

@@ -10,7 +10,7 @@ from fortlift.driver.command import Command, Flag, Input, words_of
 from fortlift.driver.libraries import Support, link_words
 from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit, require_offload, translate, unchanged
+from fortlift.driver.pipeline import Translation, Unit, require_offload, translate, without_directives
 from fortlift.driver.sources import OPENMP, Text, read_in_order
 from fortlift.driver.tools import FORTRAN, call, relay
 from fortlift.frontend.source import Source
@@ -20,25 +20,42 @@ _PATH_FLAGS = ("-I", "-L", "-T", "-fintrinsic-modules-path", "-include", "-isyst
 
 @dataclass(frozen=True)
 class Workshop:
-    """The Fortran compiler runs in the scratch folder, so that no .mod file is left with the user's files, and a
-    stale one among them cannot hide a module of this program.
-    """
+    """Where a whole program is built."""
 
     command: Command  # with absolute paths, and without the Fortran sources
     folder: Path  # of the generated files
     scratch: Path
     support: Support
 
+    @property
+    def bench(self) -> Path:
+        """The Fortran compiler runs here, in a likeness of the working directory. So it leaves no .mod file with the
+        user's files, and a stale one among them cannot hide a module of this program.
+        """
+        bench = self._likeness(os.curdir)
+        bench.mkdir(parents=True, exist_ok=True)
+        return bench
+
+    def lay_out(self, source: Source) -> None:
+        """The compiler's messages quote the lines of the files that the line markers name."""
+        for file in filter(os.path.isfile, {position.file for position in source.positions}):
+            if not (link := self._likeness(file)).exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(os.path.abspath(file))
+
+    def _likeness(self, path: str) -> Path:
+        return self.scratch / "tree" / os.path.abspath(path).lstrip(os.sep)
+
     def words(self, unit: Unit) -> list[str | Path]:
         return [*fortran_flags(unit, self.command), self.folder / unit.fortran]
 
     def check_syntax(self, unit: Unit) -> list[Path]:
-        call(FORTRAN, [*self.words(unit), "-fsyntax-only"], self.scratch)
+        call(FORTRAN, [*self.words(unit), "-fsyntax-only"], self.bench)
         return []
 
     def compile(self, unit: Unit) -> list[Path]:
         def fortran(output: Path) -> None:
-            call(FORTRAN, [*self.words(unit), "-c", "-o", output], self.scratch)
+            call(FORTRAN, [*self.words(unit), "-c", "-o", output], self.bench)
 
         return compile_unit(unit, self.folder, self.scratch, self.support, fortran)
 
@@ -70,7 +87,8 @@ def translate_program(
         relay(text.warnings)
     translations, objects = [], []
     for source in read_in_order(texts, command):
-        with compiler_speaks_first(partial(_as_written, source, options, workshop), workshop.scratch):
+        workshop.lay_out(source)
+        with compiler_speaks_first(partial(_as_written, source, options, workshop), workshop.bench):
             translation = translate(source, options)
         translation.write(workshop.folder)
         objects += finish(translation.unit)
@@ -81,6 +99,6 @@ def translate_program(
 
 
 def _as_written(source: Source, options: Options, workshop: Workshop) -> list[str | Path]:
-    translation = unchanged(source, options)
+    translation = without_directives(source, options)
     translation.write(workshop.folder)
     return workshop.words(translation.unit)

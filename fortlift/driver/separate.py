@@ -9,7 +9,7 @@ from fortlift.driver.command import Command, Goal, words_of
 from fortlift.driver.libraries import Support
 from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, require_offload, translate, unchanged
+from fortlift.driver.pipeline import Translation, require_offload, translate, without_directives
 from fortlift.driver.sources import Text
 from fortlift.driver.tools import FORTRAN, LINKER, attempt, call, relay, require_success
 from fortlift.frontend.source import Source
@@ -23,7 +23,7 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
         return [beside, *fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
 
     relay(text.warnings)
-    with compiler_speaks_first(lambda: words(unchanged(source, options)), None):
+    with compiler_speaks_first(lambda: words(without_directives(source, options)), None):
         translation = translate(source, options)
     fortran = words(translation)
     stem = Path(source.file).stem
@@ -57,7 +57,7 @@ def _write_dependencies(translation: Translation, fortran: list[str | Path], com
     source, listing = translation.source, scratch / "dependencies.d"
     targets = words_of([flag for flag in command.flags if flag.name in ("-MT", "-MQ", "-MP")])
     which = "-MMD" if command.has("-MM", "-MMD") else "-MD"
-    scan = [*fortran, "-cpp", "-undef", "-fsyntax-only", which, "-MF", listing, *targets]
+    scan = [*fortran, "-fno-preprocessed", "-cpp", "-undef", "-fsyntax-only", which, "-MF", listing, *targets]
     require_success(FORTRAN, attempt(FORTRAN, scan))
 
     named = dict.fromkeys([source.file, *(position.file for position in source.positions)])

@@ -9,7 +9,7 @@ from tests.support import execute, fortlift, write
 
 
 @pytest.mark.parametrize(
-    ("level", "mark"), [("host", "prog.f90:6"), ("tensor", "func.func"), ("plan", "prog.f90:6"), ("hlaie", "kernel")]
+    ("level", "mark"), [("host", "launch line 6"), ("tensor", "func.func"), ("plan", "prog.f90:6"), ("hlaie", "kernel")]
 )
 def test_each_level_is_printed(tmp_path, level, mark):
     write(tmp_path, "prog.f90", DOUBLING)

@@ -66,6 +66,7 @@ def test_invalid_fortran_gets_the_compilers_message(tmp_path, command, good, bad
     result = fortlift(tmp_path, *command.split(), "bad.F90")
     assert result.status == 1
     assert f"bad.F90:{line}:" in result.stderr and "Error: " in result.stderr
+    assert (tmp_path / "bad.F90").read_text().splitlines()[line - 1] in result.stderr
     assert "kept on the CPU" not in result.stderr and "fortlift" not in result.stderr
     assert names(tmp_path) == ["bad.F90"]
 

@@ -97,7 +97,7 @@ def test_preprocessing_and_compiling_in_two_steps(tmp_path):
     assert "MAIN__" in (tmp_path / "prog-pp.s").read_text()
 
 
-@pytest.mark.parametrize("flags", ["-MD -c -o out.o", "-MMD -MP -MF out.d -MT named -c", "-M -o out.d"])
+@pytest.mark.parametrize("flags", ["-MD -c -o out.o", "-MMD -MP -MF out.d -MT named -c", "-M -MF out.d"])
 def test_dependencies_are_those_that_gfortran_finds(tmp_path, flags):
     def rules(compiler):
         execute(tmp_path, compiler, "-fopenmp", *flags.split(), "my src/prog.F90").succeeded()
