@@ -7,7 +7,8 @@
   if (!(__VA_ARGS__)) printf("line %d: %s\n", __LINE__, #__VA_ARGS__)
 
 // In a template, so that an expression which does not compile is false.
-#define COMPILES(...) []<typename T>(T) { return requires(aie::vector<T, 16> v, aie::mask<sizeof(T) * 4> m) { __VA_ARGS__; }; }
+#define COMPILES(...) \
+  []<typename T>(T) { return requires(aie::vector<T, 16> v, aie::mask<sizeof(T) * 4> m) { __VA_ARGS__; }; }
 
 namespace {
 

@@ -76,7 +76,8 @@ FORTLIFT_ROUTINE Hyperbolic<N> hyperbolic(const Wide<N>& x) {
 template <int N>
 FORTLIFT_ROUTINE Wide<N> error_function_or_tail(const Wide<N>& x) {
   const Wide<N> size = magnitude(x), r = inverse(size + wide<N>(two)), v = (wide<N>(four) - size) * r;
-  const Wide<N> smooth = even_series(erfc_even_polynomial<N>, v) + scale(v, -1) * even_series(erfc_odd_polynomial<N>, v);
+  const Wide<N> odd = scale(v, -1) * even_series(erfc_odd_polynomial<N>, v);
+  const Wide<N> smooth = even_series(erfc_even_polynomial<N>, v) + odd;
   const Wide<N + 1> exact = resize<N + 1>(x);
   const Wide<N> tail = exponential<N>(-(exact * exact)) * r * smooth;
   return choose(aie::lt(x.exponent, 0), x * even_series(erf_polynomial<N>, x), tail);

@@ -19,7 +19,8 @@ FORTLIFT_INLINE Word<N> product(const Word<N>& x, const Word<N>& y) {
   const Wide<N> a = unpack(x), b = unpack(y);
   const Word<N> significand = resize_sticky<N>(multiply<2 * N>(a.significand, b.significand));
   const mask nan = a.nan | b.nan | (is_zero(a) & is_infinite(b)) | (is_infinite(a) & is_zero(b));
-  return pack(settle<N>({significand, aie::add(aie::add(a.exponent, b.exponent), 1), differ(a.negative, b.negative), nan}));
+  const i32 exponent = aie::add(aie::add(a.exponent, b.exponent), 1);
+  return pack(settle<N>({significand, exponent, differ(a.negative, b.negative), nan}));
 }
 
 // A quotient or root is first estimated, then moved to the nearest multiple of a quarter of an ulp of 1. Results round

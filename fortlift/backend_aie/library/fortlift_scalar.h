@@ -96,9 +96,9 @@ template <Real T> inline T max(T a, T b) { return is_nan(a) || lt(a, b) ? b : a;
 
 // In one lane of a vector.
 
-#define FORTLIFT_IN_ONE_LANE(name, Kind)                                   \
-  template <Kind T, typename... Others>                                    \
-  inline T name(T x, Others... others) {                                   \
+#define FORTLIFT_IN_ONE_LANE(name, Kind)                                            \
+  template <Kind T, typename... Others>                                             \
+  inline T name(T x, Others... others) {                                            \
     return vector::first(vector::name(vector::splat(x), vector::splat(others)...)); \
   }
 

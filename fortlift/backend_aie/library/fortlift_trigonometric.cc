@@ -41,7 +41,8 @@ template <int N>
 FORTLIFT_INLINE Wide<N> sine(const Wide<N>& x, const Word<2 * N>& fraction) {
   const Wide<N> folded = fold<N>(fraction, x.nan | is_infinite(x));
   const Wide<N> small = x * wide<N>(two_over_pi);  // fixed point would lose its digits
-  return sine_of_quarters(choose(aie::lt(x.exponent, -1), small, with_sign(folded, differ(folded.negative, x.negative))));
+  const Wide<N> large = with_sign(folded, differ(folded.negative, x.negative));
+  return sine_of_quarters(choose(aie::lt(x.exponent, -1), small, large));
 }
 
 template <int N>

@@ -87,7 +87,7 @@ inline void store_first(T* address, const decltype(splat(T{}))& v) {
 
 inline void store_first(logical* address, const mask& v) { *address = logical{first(v)}; }
 
-// Logicals, and the choice between two values.
+// Logicals, and the choice between two values by one.
 
 inline mask bit_and(const mask& a, const mask& b) { return a & b; }
 inline mask bit_or(const mask& a, const mask& b) { return a | b; }
@@ -95,11 +95,11 @@ inline mask bit_xor(const mask& a, const mask& b) { return detail::differ(a, b);
 inline mask bit_not(const mask& a) { return ~a; }
 inline mask eq(const mask& a, const mask& b) { return ~detail::differ(a, b); }
 
-inline mask select(const mask& condition, const mask& yes, const mask& no) { return detail::choose(condition, yes, no); }
-inline f32 select(const mask& condition, const f32& yes, const f32& no) { return aie::select(no, yes, condition); }
-inline i32 select(const mask& condition, const i32& yes, const i32& no) { return aie::select(no, yes, condition); }
-inline i64 select(const mask& condition, const i64& yes, const i64& no) { return {choose(condition, yes.bits, no.bits)}; }
-inline f64 select(const mask& condition, const f64& yes, const f64& no) { return {choose(condition, yes.bits, no.bits)}; }
+inline mask select(const mask& m, const mask& yes, const mask& no) { return detail::choose(m, yes, no); }
+inline f32 select(const mask& m, const f32& yes, const f32& no) { return aie::select(no, yes, m); }
+inline i32 select(const mask& m, const i32& yes, const i32& no) { return aie::select(no, yes, m); }
+inline i64 select(const mask& m, const i64& yes, const i64& no) { return {choose(m, yes.bits, no.bits)}; }
+inline f64 select(const mask& m, const f64& yes, const f64& no) { return {choose(m, yes.bits, no.bits)}; }
 
 // 32-bit integers.
 
@@ -309,9 +309,9 @@ inline mask eq(const f32& a, const f32& b) { return real_eq(bits_of(a), bits_of(
 
 // Reductions. Lane 0 of what they give holds the result.
 
-#define FORTLIFT_REDUCTION(name, Kind, combine)                                      \
-  template <Kind T>                                                                  \
-  inline T name(const T& v) {                                                        \
+#define FORTLIFT_REDUCTION(name, Kind, combine)                                     \
+  template <Kind T>                                                                 \
+  inline T name(const T& v) {                                                       \
     return reduce(v, [](const T& a, const T& b) { return vector::combine(a, b); }); \
   }
 

@@ -11,7 +11,7 @@ Wide<N> normalize(const Wide<N>& x) {
     word = limb_up_where(is_empty, word);
     exponent = aie::select(exponent, aie::sub(exponent, 32), is_empty);
   }
-  // As a float, the limb has the place of its first bit for an exponent. The next is cleared so that it cannot round up.
+  // The limb's exponent as a float is the place of its first bit. The next is cleared, so that it cannot round up.
   const u32 sparse = aie::bit_and(word.top(), aie::bit_not(aie::downshift(word.top(), 1)));
   const i32 zeros = aie::sub(127 + 31, aie::downshift(aie::to_float<float>(sparse).cast_to<int32>(), 23));
   const mask vanishes = aie::eq(word.top(), 0u);
@@ -30,7 +30,9 @@ Wide<N> unpack(const Word<N>& bits) {
     const mask has_fraction = ~is_zero(without_sign(x.significand)), is_denormal = is_low & has_fraction;
     x.nan = is_high & has_fraction;
     x.exponent = aie::select(aie::select(x.exponent, huge_exponent, is_high), -huge_exponent, is_low);
-    if (any(is_denormal)) x = choose(is_denormal, normalize<N>({x.significand, all(1 - F::bias), x.negative, x.nan}), x);
+    if (any(is_denormal)) {
+      x = choose(is_denormal, normalize<N>({x.significand, all(1 - F::bias), x.negative, x.nan}), x);
+    }
   }
   x.significand.top() = aie::bit_or(top_bit, x.significand.top());
   return x;
@@ -137,7 +139,8 @@ Wide<N> operator+(const Wide<N>& a, const Wide<N>& b) {
 template <int N>
 Wide<N> operator*(const Wide<N>& a, const Wide<N>& b) {
   const i32 exponent = aie::add(aie::add(a.exponent, b.exponent), 1);
-  return settle<N>({multiply_high(a.significand, b.significand), exponent, differ(a.negative, b.negative), a.nan | b.nan});
+  const mask negative = differ(a.negative, b.negative);
+  return settle<N>({multiply_high(a.significand, b.significand), exponent, negative, a.nan | b.nan});
 }
 
 template <int N>
@@ -155,21 +158,21 @@ Wide<N> even_series(Polynomial p, const Wide<N>& x) {
   return settle<N>({evaluate(p, to_fraction(x * x)) << 1, all(0), mask(false), x.nan});
 }
 
-#define FORTLIFT_EXTENDED(N)                                   \
-  template Wide<N> normalize(const Wide<N>&);                  \
-  template Word<N> fixed_reciprocal(const Word<N>&);           \
-  template Wide<N> operator+(const Wide<N>&, const Wide<N>&);  \
-  template Wide<N> operator*(const Wide<N>&, const Wide<N>&);  \
+#define FORTLIFT_EXTENDED(N)                                  \
+  template Wide<N> normalize(const Wide<N>&);                 \
+  template Word<N> fixed_reciprocal(const Word<N>&);          \
+  template Wide<N> operator+(const Wide<N>&, const Wide<N>&); \
+  template Wide<N> operator*(const Wide<N>&, const Wide<N>&); \
   template Wide<N> inverse(const Wide<N>&);
 
-#define FORTLIFT_FORMAT(N)                                \
-  FORTLIFT_EXTENDED(N)                                    \
-  template Wide<N> unpack(const Word<N>&);                \
-  template Word<N> pack(const Wide<N>&);                  \
-  template Word<N> fixed_root(const Word<N>&);            \
-  template Word<N> evaluate(Polynomial, const Word<N>&);  \
-  template Word<N> to_fraction(const Wide<N>&);           \
-  template Wide<N> root(const Wide<N>&);                  \
+#define FORTLIFT_FORMAT(N)                               \
+  FORTLIFT_EXTENDED(N)                                   \
+  template Wide<N> unpack(const Word<N>&);               \
+  template Word<N> pack(const Wide<N>&);                 \
+  template Word<N> fixed_root(const Word<N>&);           \
+  template Word<N> evaluate(Polynomial, const Word<N>&); \
+  template Word<N> to_fraction(const Wide<N>&);          \
+  template Wide<N> root(const Wide<N>&);                 \
   template Wide<N> even_series(Polynomial, const Wide<N>&);
 
 FORTLIFT_FORMAT(1)

@@ -5,10 +5,10 @@
 #include "fortlift_vector.h"
 
 // Defines both sizes of a function that fortlift_vector.h declares as a template.
-#define FORTLIFT_UNARY(name)         \
+#define FORTLIFT_UNARY(name)     \
   template f32 name(const f32&); \
   template f64 name(const f64&);
-#define FORTLIFT_BINARY(name)                    \
+#define FORTLIFT_BINARY(name)                \
   template f32 name(const f32&, const f32&); \
   template f64 name(const f64&, const f64&);
 
