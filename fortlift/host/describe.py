@@ -6,6 +6,7 @@ extension, and serves every type, stride and component alike.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.frontend.openmp.usage import triplet
@@ -72,7 +73,8 @@ def _locate(code: str, symbols: Sequence[Symbol], position: Position) -> tuple[l
             first, last, step = (f"0_8+({limit})" if limit else None for limit in limits)
             if not last and axis == symbol.rank and symbol.shape is Shape.ASSUMED_SIZE:
                 last = step = "0_8"
-            first, last = first or f"lbound({element}, {axis}, 8)", last or f"ubound({element}, {axis}, 8)"
+            # gfortran 12 ignores the kind when it folds the lower bound of an assumed-size array.
+            first, last = first or f"0_8+lbound({element}, {axis}, 8)", last or f"ubound({element}, {axis}, 8)"
             dimensions.append(f"{first}, {last}, {step or '1_8'}")
             subscripts[axis - 1] = f"fortlift_i({len(dimensions)}_8)"
         element += f"({', '.join(subscripts)})" if subscripts else ""
@@ -106,8 +108,12 @@ def _aliased(line: str, name: str) -> str:
 def _is_shadowed(name: str, scope: Scope) -> bool:
     symbol = scope.lookup(name)
     if symbol.category is Category.VARIABLE and not symbol.declared:
-        # An implicitly typed variable shows by being named without arguments.
-        unit = scope.unit.parent or scope.unit
-        text = unit.source.statements[unit.first : unit.last]
-        return any(name in s.code and re.search(rf"{name}(?![\w(])", s.code) for s in text)
+        return _is_implicit_variable(name, scope.unit.parent or scope.unit)
     return symbol.category not in (Category.UNDECLARED, Category.INTRINSIC)
+
+
+@lru_cache(maxsize=16)
+def _is_implicit_variable(name: str, unit: Scope) -> bool:
+    """One shows by being named without arguments."""
+    statements = unit.source.statements[unit.first : unit.last]
+    return any(name in s.code and re.search(rf"(?<![\w%]){name}(?![\w(])", s.code) for s in statements)

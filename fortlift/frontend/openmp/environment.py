@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.openmp.directives import Directive, MapItem, map_items
 from fortlift.frontend.openmp.liveness import Liveness, Names, common_members, with_common
 from fortlift.frontend.openmp.regions import Node, directive_of
-from fortlift.frontend.openmp.usage import is_indirect
+from fortlift.frontend.openmp.usage import action_of, is_indirect
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category, Shape, Symbol
 from fortlift.frontend.text import NAME, leading_name
 
 _BEHAVIOURS = ("alloc", "to", "from", "tofrom", "firstprivate", "present", "none", "default")
-_PLAIN = (Kind.ASSIGNMENT, Kind.DO, Kind.IF_THEN, Kind.ELSE_IF)  # statements that mention only operands
+_WITH_KEYWORDS = (Kind.DECLARATION, Kind.OTHER, Kind.CASE)  # statements whose names need not be operands
 _CATEGORIES = ("scalar", "aggregate", "allocatable", "pointer", "all")
 
 
@@ -107,6 +108,7 @@ def indirect_components(path: str, scope: Scope) -> list[str]:
     return ["%".join(names[: k + 1]) for k in range(1, len(symbols)) if is_indirect(symbols[k])]
 
 
+@lru_cache(maxsize=64)
 def declare_target_names(scope: Scope, *clauses: str) -> Names:
     """What the scope's own `declare target` directives name in these clauses."""
     specification = takewhile(lambda statement: statement is not scope.first_executable, scope.statements)
@@ -119,12 +121,12 @@ def is_declare_target(symbol: Symbol) -> bool:
 
 
 def _operands(liveness: Liveness) -> Names:
-    """The undeclared names that are surely variables: those that are never called and never an argument's keyword."""
+    """The names that are variables even if undeclared: not the keywords of arguments, nor types."""
     code = " ".join(node.first.code for node in liveness.usage)
-    others = re.findall(rf"({NAME})\(|[(,]({NAME})=(?!=)", code)
-    assigned = frozenset(name for usage in liveness.usage.values() for name in usage.sets)
-    read = frozenset(name for n, u in liveness.usage.items() if n.first.kind in _PLAIN for name in u.reads)
-    return assigned | (read - {name for pair in others for name in pair})
+    others = {name for pair in re.findall(rf"[(,]({NAME})=(?!=)|({NAME})::", code) for name in pair}
+    usages = [usage for node, usage in liveness.usage.items() if action_of(node.first) not in _WITH_KEYWORDS]
+    assigned = frozenset(name for usage in usages if not usage.calls for name in usage.changes)
+    return assigned.union(*(usage.sets | (usage.reads - others) for usage in usages))
 
 
 def _defaults(directive: Directive, statement: Statement, openmp40_scalars: bool) -> dict[str, str]:

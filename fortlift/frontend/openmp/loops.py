@@ -138,13 +138,14 @@ def _check_sequential(node: Node, directive: Directive) -> None:
 
 
 def _scratch(candidate: Candidate, liveness: Liveness) -> Names:
-    """What is private to the threads and used by this loop alone. Any iteration may be a thread's first."""
+    """The threads' private arrays that this loop alone uses. Any iteration may be a thread's first."""
     names = NONE
     for node, directive in candidate.constructs:
-        if directive.has("parallel", "teams") and node is not candidate.own:
+        arrays = {name for name in directive.listed("private") if node.first.scope.lookup(name).rank}
+        if arrays and directive.has("parallel", "teams") and node is not candidate.own:
             inside = set(candidate.whole.walk())
             others = (liveness.usage[other] for other in node.walk() if other not in inside)
-            names |= directive.listed("private").difference(*(usage.reads | usage.changes for usage in others))
+            names |= arrays.difference(*(usage.reads | usage.changes for usage in others))
     return names & liveness.effect[candidate.nest].mentions
 
 

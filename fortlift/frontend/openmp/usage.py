@@ -98,7 +98,8 @@ def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
         return Usage(a.reads | b.reads, frozenset(), b.changes, a.paths | b.paths, a.calls or b.calls)
     if kind in (Kind.CALL, Kind.OTHER, Kind.GO_TO, Kind.RETURN, Kind.DO):
         keyword = None if len(split(code, "=>")) > 1 else _KEYWORD.match(code)
-        read = _expression(code[keyword.end() if keyword else 0 :], scope)
+        operands = code[keyword.end() if keyword else 0 :]
+        read = _expression(operands if kind is not Kind.CALL or "(" in operands else f"{operands}()", scope)
         changes = frozenset() if kind is Kind.DO else read.reads
         return Usage(read.reads, frozenset(), changes, read.paths, read.calls or kind is Kind.CALL)
     if kind is Kind.DECLARATION:
@@ -109,28 +110,38 @@ def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
 def _expression(code: str, scope: Scope) -> Usage:
     bare = _INTRINSIC_DOTTED.sub(" ", _LITERAL.sub(" ", code))
     calls = bool(_DOTTED.search(bare))
+    bare = _DOTTED.sub(" ", bare)
     reads, paths = set(), set()
-    for path, bracket in _REFERENCE.findall(_DOTTED.sub(" ", bare)):
-        name = leading_name(path)[0]
-        reads.add(name)
+    for found in _REFERENCE.finditer(bare):
+        path, name = found[1], leading_name(found[1])[0]
+        is_call = bool(found[2]) and not _takes_subscripts(path, bare, found.start(2), scope)
         if "%" in path:
             paths.add(path)
-        calls = calls or _reaches_further(path, bool(bracket), scope)
+        if "%" in path or not is_call or scope.lookup(name).category is Category.STATEMENT_FUNCTION:
+            reads.add(name)
+        calls = calls or _reaches_further(path, is_call, scope)
     return Usage(frozenset(reads), paths=frozenset(paths), calls=calls)
 
 
-def _reaches_further(path: str, has_bracket: bool, scope: Scope) -> bool:
-    """Whether a reference is a call, or leads to data through pointers that it does not spell out."""
+def _takes_subscripts(path: str, code: str, bracket: int, scope: Scope) -> bool:
+    """Whether the parenthesis after a reference holds subscripts or a substring's range, and not arguments."""
+    parts = scope.designator(path)
+    if not parts or parts[-1].rank or parts[-1].category is Category.ASSOCIATE:
+        return bool(parts)
+    is_string = parts[-1].type is not None and parts[-1].type.base == "character"
+    return is_string and triplet(bracketed(code[bracket:])[0]) is not None
+
+
+def _reaches_further(path: str, is_call: bool, scope: Scope) -> bool:
+    """Whether a reference calls the user's code, or leads to data through pointers that it does not spell out."""
     symbol = scope.lookup(leading_name(path)[0])
     if symbol.category in (Category.CONSTANT, Category.TYPE, Category.INTRINSIC):
         return False
     if symbol.category is Category.UNKNOWN:
         return not path.startswith(("omp_", "ieee_"))
-    if symbol.category is Category.UNDECLARED:
-        return has_bracket and not _INTRINSIC.fullmatch(path)
+    if symbol.category in (Category.UNDECLARED, Category.VARIABLE) and is_call:
+        return not _INTRINSIC.fullmatch(path)
     parts = scope.designator(path)
     if not parts or (symbol.category is Category.ASSOCIATE and not symbol.selected):
-        return True
-    if has_bracket and not parts[-1].rank and not (parts[-1].type and parts[-1].type.base == "character"):
-        return not _INTRINSIC.fullmatch(path)
-    return holds_descriptors(parts[-1].type)
+        return symbol.category is not Category.UNDECLARED
+    return is_call or holds_descriptors(parts[-1].type)

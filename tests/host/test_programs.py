@@ -1,0 +1,59 @@
+"""Programs that check themselves, with their loops on the stand-in device and again with all on the CPU."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.host import harness
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def program(name):
+    return {name: (PROGRAMS / name).read_text()}
+
+
+@pytest.mark.parametrize("refuse", [False, True], ids=["device", "cpu"])
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("data_environment.f90", "-O2 -std=f2008"),
+        ("block_regions.f90", "-O3 -std=f2008 -fcheck=all"),
+        ("block_regions.f90", "-fdefault-real-8 -fdefault-integer-8"),
+        ("old_style.f", "-O2 -fcheck=all -std=legacy"),
+    ],
+)
+def test_program_passes_its_own_checks(build, name, flags, refuse):
+    built = build(program(name), *flags.split(), refuse=refuse)
+    result = built.run().succeeded()
+    assert result.stdout == "ok\n"
+    assert built.messages == ""
+    assert any(loop["device"] == "aie" for loop in result.loops) != refuse
+
+
+def test_each_loop_of_a_block_runs_where_it_should(build):
+    files = program("block_regions.f90")
+    result = build(files).run().succeeded()
+    marks = {
+        number: found[1]
+        for number, line in enumerate(files["block_regions.f90"].splitlines(), 1)
+        if (found := re.search(r"  ! (device|cpu|both)$", line))
+    }
+    placed = {
+        loop["line"]: "cpu" if loop["device"] == "host" else "both" if loop["host_runs"] else "device"
+        for loop in result.loops
+    }
+    assert placed == marks
+    (guarded,) = [loop for loop in result.loops if placed[loop["line"]] == "both"]
+    assert (guarded["runs"], guarded["host_runs"], guarded["launches"], guarded["cores"]) == (3, 2, 1, 2)
+    assert result.stderr == f"block_regions.f90:{guarded['line']}: kept on the CPU: the guard failed\n"
+
+
+def test_runtime_is_clean_under_sanitizers(tmp_path):
+    sanitize = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+    runtime = harness.compile_runtime(tmp_path, *sanitize)
+    built = harness.build(tmp_path, runtime, program("data_environment.f90"), *sanitize)
+    result = built.run(FORTLIFT_CHECK=str(tmp_path / "check.json"), ASAN_OPTIONS="detect_leaks=0").succeeded()
+    assert (result.stdout, result.stderr) == ("ok\n", "")
+    assert '"absolute": {' not in (tmp_path / "check.json").read_text()

@@ -1,0 +1,146 @@
+"""The directive parser and the analyses, with nothing compiled."""
+
+import contextlib
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fortlift.diagnostics import FortliftError, Position
+from fortlift.frontend.openmp.directives import Clause, Directive, MapItem, map_items, parse_directive
+from fortlift.frontend.options import SourceOptions
+from fortlift.frontend.source import read_source
+from fortlift.frontend.text import squeeze
+from fortlift.host.interface import Options
+from fortlift.host.rewrite import rewrite
+from tests.host.standin import StandIn
+
+HERE = Position("p.f90", 1)
+HEAD = "subroutine s(a, b, c, n)\nreal :: a(n), b(n, n), c(*), t, u\ninteger :: i, j\n"
+LOOP = "do i = 1, n\nt = a(i)\na(i) = 2*t\nend do\n"
+
+
+def rewritten(body, device=None):
+    source = read_source(f"{HEAD}{textwrap.dedent(body)}\nend\n", "p.f90", SourceOptions())
+    return rewrite(source, device or StandIn(), Options())
+
+
+NAMES = ["target", "target teams distribute parallel do simd", "target simd", "target enter data", "teams loop"]
+CLAUSES = [
+    Clause("nowait"),
+    Clause("simdlen", "4"),
+    Clause("default", "none"),
+    Clause("dist_schedule", "static,f(2)"),
+    Clause("map", "always,to:a(1:n:2,:),p%q(:)"),
+    Clause("if", "target:name==')'"),
+    Clause("reduction", ".and.:x,y"),
+]
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.sampled_from(NAMES), st.lists(st.sampled_from(CLAUSES), max_size=5), st.sampled_from([" ", ", "]))
+def test_a_directive_reads_back_without_its_blanks(name, clauses, separator):
+    text = f"{name} {separator.join(map(str, clauses))}".upper()
+    assert parse_directive(squeeze(text), HERE) == Directive(tuple(name.split()), tuple(clauses))
+
+
+def test_map_items():
+    directive = parse_directive("targetmap(always,close,from:a(1:n),/c/)map(b(::2))map(present:x%y)", HERE)
+    assert map_items(directive, HERE) == [
+        MapItem("a(1:n)", "from", ("always",)),
+        MapItem("/c/", "from", ("always",)),
+        MapItem("b(::2)", "tofrom"),
+        MapItem("x%y", "tofrom", ("present",)),
+    ]
+
+
+STARTS = ["target", "target data", "target update", "target teams loop", "parallel do", "end target", "declare target"]
+SCRAPS = st.sampled_from(
+    [*"()[],:%/*'=\xb2 abcnit1", "to", "from", "::", "(a)", "(b(:,1))", "(c)", "(+:t)", "()", "(:)", "a(", "nowait"]
+)
+NAMED = ["map", "to", "if", "device", "depend", "private", "firstprivate", "reduction", "collapse", "defaultmap"]
+NAMED += ["linear", "default", "use_device_ptr", "is_device_ptr", "lastprivate"]
+JUNK = st.lists(SCRAPS, max_size=6).map("".join)
+CLAUSE = st.one_of(JUNK, st.builds("{}({})".format, st.sampled_from(NAMED), JUNK))
+DIRECTIVE = st.builds(lambda s, c: f"!$omp {s} {' '.join(c)}\n", st.sampled_from(STARTS), st.lists(CLAUSE, max_size=3))
+
+
+@settings(max_examples=400, deadline=None, derandomize=True)
+@given(
+    DIRECTIVE,
+    st.sampled_from(["{}", "{}!$omp end target", "{}!$omp end target data", "!$omp target\n{}!$omp end target"]),
+)
+def test_any_directive_is_rewritten_or_refused_clearly(directive, frame):
+    with contextlib.suppress(FortliftError):
+        assert rewritten(frame.format(directive + LOOP)).text.startswith('# 1 "p.f90"')
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("!$omp target\nt = 1", "the target directive has no end target"),
+        ("!$omp target data map(a)", "has no end target data"),
+        ("!$omp end target", "closes nothing"),
+        ("!$omp target teams loop\nt = 1", "a DO loop must follow"),
+        ("!$omp target update to(a", "is not closed"),
+        ("!$omp target update", "needs a to or from clause"),
+        ("!$omp target enter data map(from: a)", "cannot have the map type from"),
+        ("!$omp target enter data map(mapper(m), to: a)", "not supported"),
+        ("!$omp target enter data map(to: b(1:2))", "b has rank 2"),
+        ("!$omp target enter data map(to: c)", "the size of c is unknown"),
+        ("!$omp target enter data map(to: a + 1)", "is not a variable"),
+    ],
+)
+def test_invalid_directives_are_errors_with_a_place(body, message):
+    with pytest.raises(FortliftError, match=f"p.f90:4: .*{message}"):
+        rewritten(body)
+
+
+@pytest.mark.parametrize(
+    ("clause", "after", "live"),
+    [
+        ("", "", False),
+        ("map(t)", "", True),
+        ("defaultmap(tofrom: scalar)", "", True),
+        ("", "a(1) = t", True),
+        ("", "t = 0\na(1) = t", False),
+        ("", "if (n > 1) t = 0\na(1) = t", True),
+        ("", "if (n > 1) then\nt = 0\nelse\nt = 1\nend if\na(1) = t", False),
+        ("", "if (n > 1) then\nt = 0\nelse\na(1) = t\nend if", True),
+        ("", "do j = 1, n\nt = 0\nend do\na(1) = t", True),
+        ("", "if (n > 1) go to 1\nt = 0\n1 a(1) = t", True),
+        ("", "call f(t)", True),
+        ("", "print *, t", True),
+        ("", "block\nreal t\nt = 0\nend block\na(1) = t", True),
+        ("", "!$omp parallel private(t)\nt = 0\n!$omp end parallel\na(1) = t", True),
+        ("", "!$omp parallel private(t)\na(1) = t\n!$omp end parallel", False),
+        ("", "!$omp parallel firstprivate(t)\na(1) = t\n!$omp end parallel", True),
+        ("", LOOP, False),
+    ],
+)
+def test_a_scalar_is_live_out_only_if_it_may_be_read(clause, after, live):
+    device = StandIn()
+    rewritten(f"!$omp target {clause}\n{LOOP}{after}\n!$omp end target", device)
+    assert ("t" in {variable.name for variable in device.nests[0].live_out}) == live
+
+
+def test_a_region_wholly_on_the_device_exposes_nothing_to_the_cpu():
+    text = rewritten(f"!$omp target map(a)\nu = 1\n{LOOP}u = 2\n{LOOP}!$omp end target").text
+    assert "exposed" not in text
+    assert "exposed" in rewritten(f"!$omp target map(a)\n{LOOP}a(1) = 2\n!$omp end target").text
+
+
+def test_account_lists_transfers_and_launches():
+    body = f"!$omp target data map(to: a)\n!$omp target loop private(t)\n{LOOP}!$omp end target data"
+    assert rewritten(body).account.splitlines() == [
+        "p.f90:4: target data",
+        "  allocate and copy in a, unless it is present",
+        "p.f90:5: target loop",
+        "  allocate and copy in a, unless it is present",
+        "  pass the values of n",
+        "  launch line 6 on the aie: n, a (written)",
+        "  copy out and release a, unless it is still mapped",
+        "p.f90:10: end target data",
+        "  release a",
+    ]
