@@ -1,6 +1,5 @@
 """Hands exported MLIR to tools that know nothing of fortlift: mlir-opt checks it, and IREE runs it."""
 
-import shutil
 import subprocess
 from collections.abc import Mapping
 
@@ -22,8 +21,7 @@ IREE_FLAGS = [
 
 
 def check_with_mlir_opt(text: str) -> None:
-    tool = shutil.which("mlir-opt-22") or "mlir-opt"
-    done = subprocess.run([tool, "--canonicalize"], input=text, capture_output=True, text=True)
+    done = subprocess.run(["mlir-opt-22", "--canonicalize"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done.stderr
 
 

@@ -42,11 +42,17 @@ def test_evaluator(name):
     check(name, lambda arguments: evaluate(BUILT[name][0], arguments))
 
 
-def test_iree(subtests):
-    compiled = Compiled({name: program for name, (program, *_) in BUILT.items()})
-    for name in CASES:
-        with subtests.test(name):
-            check(name, lambda arguments, name=name: compiled.run(name, arguments))
+@pytest.fixture(scope="module")
+def compiled():
+    """Two modules: with all of these functions in one, IREE's optimiser never settles."""
+    halves = list(CASES)[:12], list(CASES)[12:]
+    modules = [Compiled({name: BUILT[name][0] for name in half}) for half in halves]
+    return {name: module for module in modules for name in module.programs}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_iree(compiled, name):
+    check(name, lambda arguments: compiled[name].run(name, arguments))
 
 
 def test_evaluator_wants_a_lower_bound_for_each_dimension():

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fortlift.frontend.nest import Type
 from fortlift.tensor.mlir.space import Space, Value
-from fortlift.tensor.mlir.text import Typed, commas, listed
+from fortlift.tensor.mlir.text import Typed, commas, listed, tensor_type
 from fortlift.tensor.ops import COMPARISONS, Op
 
 HIGHEST_TOSA_RANK = 6
@@ -86,7 +86,7 @@ def apply(space: Space, op: Op, *args: Value) -> Value:
             return _spell(space, op, (x, apply(space, Op.AND, count, space.constant(_bits(type) - 1, type))))
         case Op.NEG, (x,) if type.is_integer:
             return apply(space, Op.SUB, space.constant(0, type), x)
-        case Op.NOT, (x,) if not _tosa_name(op, type, len(x.axes)):
+        case Op.NOT, (x,) if not _tosa_name(space, op, type, len(x.axes)):
             return apply(space, Op.XOR, x, space.constant(-1, type))
         case Op.HYPOT, (x, y):
             return _hypot(space, x, y)
@@ -104,8 +104,11 @@ def convert(space: Space, value: Value, type: Type) -> Value:
         name = widen if type.words > source.words else narrow
     else:
         name = "sitofp" if type.is_real else "fptosi"
-    target = Value("", type, value.axes).type
-    result = Value(space.block.emit(f"arith.{name} {value.name} : {value.type} to {target}"), type, value.axes)
+    if source.is_real and type.is_real and not space.in_linalg:  # see _ON_SCALARS
+        tensor, target = space.boxed(value), tensor_type(len(value.axes), type)
+        return space.unboxed(space.block.emit(f"arith.{name} {listed([tensor])} to {target}"), type, value.axes)
+    result = Value("", type, value.axes)
+    result = replace(result, name=space.block.emit(f"arith.{name} {listed([value.typed])} to {result.type}"))
     if name != "fptosi":
         return result
     # A real that does not fit gives poison, which is harmless only while a select passes it over.
@@ -118,14 +121,15 @@ def _bits(type: Type) -> int:
     return 32 * type.words
 
 
-def _tosa_name(op: Op, type: Type, rank: int) -> str | None:
-    return _TOSA.get(type, {}).get(op) if 0 < rank <= HIGHEST_TOSA_RANK else None
+def _tosa_name(space: Space, op: Op, type: Type, rank: int) -> str | None:
+    # Inside an scf.for, TOSA's broadcasting would hide from IREE that a carried tensor keeps its size.
+    return _TOSA.get(type, {}).get(op) if 0 < rank <= HIGHEST_TOSA_RANK and not space.held else None
 
 
 def _spell(space: Space, op: Op, args: Sequence[Value]) -> Value:
     axes, type = space.axes_of(args), args[-1].element
     result = Value("", Type.BOOL if op in COMPARISONS else type, axes)
-    if name := _tosa_name(op, type, len(axes)):
+    if name := _tosa_name(space, op, type, len(axes)):
         operation = _tosa(space, name, args[::-1] if op in (Op.LT, Op.LE) else args, result)
         return replace(result, name=space.block.emit(operation))
     operands = [space.spread(arg, axes) for arg in args]

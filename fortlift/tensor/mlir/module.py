@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from fortlift.tensor.graph import Array, Graph, Program, Store
 from fortlift.tensor.mlir.carries import carry_out
@@ -80,9 +79,7 @@ def _graph(scope: Scope, graph: Graph) -> dict[Array, str]:
             running = replace(running, known=running.known | carry_out(running, graph))
         for store in graph.stores:
             array = store.access.array
-            write = partial(_store, running, store, tensors[array])
-            otherwise = [tensor_of(array, tensors[array])]
-            (tensors[array],) = space.when(running.runs(store.axes), otherwise, [array.name], write)
+            tensors[array] = _store(running, store, tensors[array], apart=_needs_branch(store, graph))
         return list(tensors.values())
 
     # When one loop is empty, the subscripts of the others may lie anywhere.
@@ -91,5 +88,25 @@ def _graph(scope: Scope, graph: Graph) -> dict[Array, str]:
     return dict(zip(written, names, strict=True))
 
 
-def _store(scope: Scope, store: Store, tensor: str, space: Space) -> list[str]:
-    return [perform(scope.if_running(space, store.axes), store, tensor)]
+def _needs_branch(store: Store, graph: Graph) -> bool:
+    """IREE packs tensors that are made together into one buffer, and as they leave an scf.if it loses the offset of
+    any that follows one of rank 2 or more. A branch of its own gives such a tensor a buffer of its own.
+    """
+    array = store.access.array
+    others = [each.access.array for each in graph.stores if each.access.array is not array]
+    is_alone = not others or (store is graph.stores[-1] and all(other.rank > 1 for other in others))
+    return array.rank > 1 and not is_alone
+
+
+def _store(scope: Scope, store: Store, tensor: str, apart: bool) -> str:
+    space, array = scope.space, store.access.array
+    conditions = [runs] if (runs := scope.runs(store.axes)) else []
+    if not conditions:
+        scope.value(store.value)  # outside any branch, so that later stores can share its parts
+    if apart:
+        conditions.append(space.compare("sgt", scope.size(array, 0), space.block.index(0), f"{array.name}.exists"))
+
+    def write(inner: Space) -> list[str]:
+        return [perform(scope.if_running(inner, store.axes), store, tensor)]
+
+    return space.when(space.all_of(conditions), [tensor_of(array, tensor)], [array.name], write)[0]

@@ -1,0 +1,21 @@
+"""Takes Fortran text as far as the tensor graphs."""
+
+from fortlift.frontend.nest import Nest
+from fortlift.frontend.options import SourceOptions
+from fortlift.frontend.source import read_source
+from fortlift.host.interface import DeviceCall, Options, Rewritten
+from fortlift.host.rewrite import rewrite
+from fortlift.lifting.lift import lift
+from fortlift.tensor.graph import Program
+
+
+def lift_all(text: str, file: str = "loops.f90", real8: str = "host") -> tuple[list[Program], Rewritten]:
+    """The program of each loop nest that can be lifted, in order."""
+    programs = []
+
+    def offload(nest: Nest) -> DeviceCall:
+        programs.append(lift(nest, real8))
+        return DeviceCall(f"loop_{len(programs)}", ())
+
+    rewritten = rewrite(read_source(text, file, SourceOptions.from_flags(file, [])), offload, Options())
+    return programs, rewritten
