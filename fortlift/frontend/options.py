@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".fpp"})
+_ZEROING = frozenset({"-finit-local-zero", "-finit-real=zero", "-finit-integer=0", "-finit-logical=false"})
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class SourceOptions:
     default_real_8: bool = False
     default_double_8: bool = False
     default_integer_8: bool = False
+    zeroes_locals: bool = False  # by an option such as -finit-local-zero
     kinds_remapped: bool = False  # by an option such as -freal-4-real-8, which fortlift does not follow
 
     @staticmethod
@@ -48,6 +50,7 @@ class SourceOptions:
             default_real_8="-fdefault-real-8" in switches,
             default_double_8="-fdefault-double-8" in switches,
             default_integer_8="-fdefault-integer-8" in switches,
+            zeroes_locals=bool(switches & _ZEROING),
             kinds_remapped=any(re.match(r"-freal-\d|-finteger-\d|-fdefault-real-1\d", word) for word in switches),
         )
 

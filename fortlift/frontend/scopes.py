@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fortlift.frontend.source import Source
 
 _STATEMENT_FUNCTION = re.compile(rf"({NAME})\((?:{NAME}(?:,{NAME})*)?\)=")
+_RUN_ON = re.compile(r"^do\d*(?=.*=.*,)")
 _CATEGORIES = {
     "parameter": Category.CONSTANT,
     "external": Category.PROCEDURE,
@@ -282,7 +283,9 @@ class Scope:
     @cached_property
     def _words(self) -> frozenset[str]:
         statements = self.source.statements[self.first : self.contains or self.last]
-        return frozenset(word for statement in statements for word in re.findall(NAME, statement.text.lower()))
+        # Fixed form may have blanks within a name, or none before one.
+        texts = (f"{each.text.lower()} {re.sub(_RUN_ON, '', each.code)}" for each in statements)
+        return frozenset(word for text in texts for word in re.findall(NAME, text))
 
     def _imply(self, name: str) -> Symbol:
         if name not in self._implied:

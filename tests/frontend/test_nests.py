@@ -151,6 +151,12 @@ def test_reasons(body, reason):
         nest(body)
 
 
+@pytest.mark.parametrize(("flag", "reason"), [("-finit-local-zero", "-finit"), ("-freal-4-real-8", "kind")])
+def test_options_that_are_not_followed(flag, reason):
+    with pytest.raises(KeepOnCpu, match=reason):
+        nest_of(read(PROGRAM.format("x = hidden(1.0)"), "prog.f90", flag))
+
+
 def test_long_sums_and_deep_calls():
     assert format_nest(nest("x = 0" + " + a(i)*2" * 2000)).count("add(") == 2000
     assert format_nest(nest("x = " + "sin(max(y, " * 29 + "x" + "))" * 29)).count("sin(") == 29

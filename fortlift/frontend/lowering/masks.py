@@ -1,5 +1,8 @@
-"""WHERE, as one loop over the mask. Running all its assignments for one element before the next is right if no
-element depends on another, which marking the loop as unordered has the lifter prove."""
+"""WHERE, as one loop over the mask.
+
+Doing all the assignments for one element before the next is right only if no element depends on another. So the loop
+is marked as unordered, and the lifter must prove that.
+"""
 
 from __future__ import annotations
 

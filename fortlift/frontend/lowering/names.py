@@ -61,6 +61,8 @@ class Names:
             raise KeepOnCpu(f"{symbol.name} is saved between calls (an initial value implies SAVE); {remedy}")
         if is_indirect(symbol) or "dummy" in symbol.attributes or symbol.rank != len(spans):
             raise KeepOnCpu(f"the local variable {symbol.name} is allocatable, a pointer or of no known shape")
+        if symbol.scope.source.options.zeroes_locals:
+            raise KeepOnCpu(f"an -finit option gives the local variable {symbol.name} a value; build without it")
         value = local(self.out, symbol.name, type_of(symbol), spans)
         if has_defaults(value.type) or has_bindings(value):
             raise KeepOnCpu(f"the local variable {symbol.name} has a type with default values or a final procedure")
