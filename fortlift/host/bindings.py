@@ -25,7 +25,7 @@ _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
     "item": ({"name": "text", "roles": "text"}, None),
     "part": ({"offset": "index", "bytes": "index"}, None),
     "begin_target": ({"calls": "index"}, None),
-    "launch": ({"place": "text", "device": "text", "loop": "procedure"}, "bool"),
+    "launch": ({"place": "text", "device": "text", "fortlift_code": "procedure"}, "bool"),
     "count": ({"place": "text", "reason": "text", "every_thread": "index"}, None),
 } | {
     name: ({}, None)
@@ -57,7 +57,7 @@ def _interface(short_name: str) -> list[str]:
     if dummies or result:
         lines.append("use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t")
     for dummy, kind in dummies.items():
-        if kind == "procedure":
+        if kind == "procedure":  # gfortran takes even a dummy procedure's name for a global one
             lines += ["interface", f"subroutine {dummy}() bind(c)", "end subroutine", "end interface"]
         else:
             lines.append(_DUMMIES[kind].format(dummy))

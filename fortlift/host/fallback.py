@@ -1,19 +1,25 @@
 """The user's directives in the form that gfortran runs on the CPU, which leaves privatisation and threads to it."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from fortlift.frontend.openmp.directives import Clause, Directive
 from fortlift.frontend.openmp.environment import Environment, category_of
-from fortlift.frontend.openmp.liveness import Liveness
+from fortlift.frontend.openmp.liveness import Liveness, associated_loops
 from fortlift.frontend.openmp.loops import Candidate
 from fortlift.frontend.openmp.regions import Node
+from fortlift.frontend.openmp.usage import do_variable, usage_of
 from fortlift.frontend.scopes import Scope
+from fortlift.frontend.statements import Kind
 from fortlift.frontend.symbols import Category, Shape
 from fortlift.frontend.text import leading_name
 from fortlift.host.splice import Splicer, omp
 
 # The runtime has seen to these.
-_HANDLED = ("map", "defaultmap", "device", "depend", "nowait", "is_device_ptr", "has_device_addr", "uses_allocators")
+_HANDLED = (
+    *("map", "defaultmap", "is_device_ptr", "has_device_addr", "uses_allocators"),
+    *("device", "depend", "nowait", "in_reduction"),
+)
 
 
 def rewrite_target_directive(
@@ -22,7 +28,11 @@ def rewrite_target_directive(
     """`serial` makes a block's teams and threads one each."""
     if directive.words == ("target", "loop"):
         directive = replace(directive, words=("target", "parallel", "loop"))
-    directive = _acceptable(directive, serial)
+    directive = _acceptable(region, directive, serial)
+    if directive.is_loop and region.body[0].first.code.startswith("doconcurrent("):
+        # OpenMP 6 allows this, and gfortran does not.
+        directive = Directive(("target",), tuple(directive.all("private", "firstprivate")))
+        splicer.after(region.last, [] if region.end_directive else [omp("end target")])
     clauses = [Clause("if", "target:.false."), *_maps(environment, region.first.scope)]
     for clause in directive.clauses:
         if clause.name == "if" and not clause.modifier:
@@ -36,7 +46,7 @@ def rewrite_inner_directive(node: Node, directive: Directive, splicer: Splicer, 
     if directive.words == ("workdistribute",):
         for statement in (node.first, node.end_directive or node.first):
             splicer.replace(statement, [])
-    elif directive.understood and (acceptable := _acceptable(directive, serial)) != directive:
+    elif directive.understood and (acceptable := _acceptable(node, directive, serial)) != directive:
         _put(node, acceptable, splicer)
 
 
@@ -60,7 +70,7 @@ def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -
         added += [Clause("reduction", f"{clause.modifier}:{','.join(names)}")] if names else []
     kept = tuple(clause for clause in clauses if clause.name != "nowait")
     threaded = Directive(("parallel", *own.directive.words), (*kept, *added, *directive.all("if")))
-    _put(own, _acceptable(threaded, serial=False), splicer)
+    _put(own, _acceptable(own, threaded, serial=False), splicer)
 
 
 def _put(node: Node, directive: Directive, splicer: Splicer) -> None:
@@ -69,12 +79,14 @@ def _put(node: Node, directive: Directive, splicer: Splicer) -> None:
         splicer.replace(node.end_directive, [] if directive.is_loop else [omp(f"end {directive.name}")])
 
 
-def _acceptable(directive: Directive, serial: bool) -> Directive:
+def _acceptable(node: Node, directive: Directive, serial: bool) -> Directive:
     """No call may stand in a `workshare`, so one thread runs that. gfortran reduces only whole arrays."""
     if directive.words == ("workshare",):
         return Directive(("single",))
     words = tuple(word for word in directive.words if word not in ("workshare", "workdistribute"))
     clauses = [_whole_arrays(clause) if clause.name == "reduction" else clause for clause in directive.clauses]
+    if (depth := _rectangular_depth(node)) < len(associated_loops(node)):
+        clauses = [Clause("collapse", str(depth)) if clause.name == "collapse" else clause for clause in clauses]
     if words != directive.words or (serial and not directive.is_loop and directive.has("teams", "parallel")):
         dropped = ("num_teams", "num_threads", "default(none)")
         clauses = [clause for clause in clauses if clause.name not in dropped and str(clause) not in dropped]
@@ -82,6 +94,18 @@ def _acceptable(directive: Directive, serial: bool) -> Directive:
             Clause(name, "1") for word, name in (("teams", "num_teams"), ("parallel", "num_threads")) if word in words
         ]
     return replace(directive, words=words, clauses=tuple(clauses))
+
+
+def _rectangular_depth(node: Node) -> int:
+    """How many of a directive's loops gfortran can collapse: those nested perfectly, with independent bounds."""
+    loops = associated_loops(node)
+    indices: set[str | None] = set()
+    for depth, (outer, inner) in enumerate(pairwise(loops), 1):
+        indices.add(do_variable(outer.first))
+        others = [n for n in outer.body if n is not inner and n.first.kind not in (Kind.END_DO, Kind.CONTINUE)]
+        if others or indices & usage_of(inner.first).reads:
+            return depth
+    return len(loops)
 
 
 def _whole_arrays(clause: Clause) -> Clause:

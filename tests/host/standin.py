@@ -97,7 +97,8 @@ class _Printer:
                 self.written.add(target.variable)
                 return f"{self.expression(target)} = {right};\n"
             case n.If(condition, then, otherwise):
-                return f"if ({self.expression(condition)}) {{{self.statements(then)}}} else {{{self.statements(otherwise)}}}\n"
+                test = self.expression(condition)
+                return f"if ({test}) {{{self.statements(then)}}} else {{{self.statements(otherwise)}}}\n"
             case n.Loop(index, start, stop, step, body):
                 self.private_arrays |= {variable for variable in statement.private if variable.rank}
                 first, last, by = map(self.expression, (start, stop, step))

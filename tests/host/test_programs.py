@@ -21,6 +21,7 @@ def program(name):
         ("data_environment.f90", "-O2 -std=f2008"),
         ("block_regions.f90", "-O3 -std=f2008 -fcheck=all"),
         ("block_regions.f90", "-fdefault-real-8 -fdefault-integer-8"),
+        ("newer_openmp.f90", "-O1"),
         ("old_style.f", "-O2 -fcheck=all -std=legacy"),
     ],
 )
