@@ -15,6 +15,18 @@ class TileKind:
 
 
 @dataclass(frozen=True)
+class AieRates:
+    """For the planner's estimates, in cycles of the array's clock. docs/simulator.md gives their sources."""
+
+    hertz: float = 1.8e9
+    dram_words: float = 3.75  # in each direction, for the whole device: 27 GB/s
+    task_gap: int = 520  # between shim tasks, device-wide
+    first_task: int = 3050
+    launch: int = 194_400  # 108 us
+    reconfiguration: int = 6_120_000  # 3.4 ms
+
+
+@dataclass(frozen=True)
 class AieDevice:
     """Row 0 holds the shims, row 1 the memory tiles, and the rows above the cores."""
 
@@ -28,6 +40,7 @@ class AieDevice:
     program_bytes: int = 16 * KIB
     queued_tasks: int = 4
     lanes: int = 16  # 32-bit elements in a vector
+    rates: AieRates = AieRates()
 
     @property
     def cores(self) -> int:

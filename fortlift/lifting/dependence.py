@@ -151,9 +151,9 @@ class _Pair:
             if node.op in (Op.AND, Op.OR, Op.NOT):
                 parts = [part for arg in node.args if (part := self._truth(arg, side)) is not None]
                 if len(parts) == len(node.args):
-                    return {Op.AND: isl.Set.intersect, Op.OR: isl.Set.union, Op.NOT: isl.Set.complement}[node.op](
-                        *parts
-                    )
+                    if node.op is Op.NOT:
+                        return parts[0].complement()
+                    return parts[0] & parts[1] if node.op is Op.AND else parts[0] | parts[1]
             elif node.op in (Op.LT, Op.LE, Op.EQ) and node.args[0].type.is_integer:
                 left, right = (self._value(arg, side) for arg in node.args)
                 if left is not None and right is not None:

@@ -109,6 +109,8 @@ class _Run:
         for scalar in {**after[0], **after[1]}:
             yes, no = (arm[scalar] if scalar in arm else self._earlier(scalar, place) for arm in after)
             joined[scalar] = build.select(condition, yes, no) if yes and no else yes or no
+            if scalar.variable and (value := joined[scalar]):
+                build.names.setdefault(value, scalar.label)
         values.scalars = joined
 
     def _earlier(self, scalar: Scalar, place: Place) -> Node | None:
@@ -191,7 +193,7 @@ class _Run:
         changed += map(_left, survey.escapes(loop.body))
         initial = {scalar: self._earlier(scalar, place) for scalar in changed}
         self._end_span(place, inside.loops)
-        cells = {scalar: Cell("_".join(map(str, (scalar.name, *scalar.subscripts)))) for scalar in changed}
+        cells = {scalar: Cell(scalar.label) for scalar in changed}
         carried = {scalar: build.carried(Op.CARRY, cells[scalar], scalar.type, inside.loops) for scalar in changed}
         values.scalars.update(carried)
 

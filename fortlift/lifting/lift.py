@@ -30,7 +30,7 @@ def lift(nest: Nest, real8: str = "host") -> Program:
     arrays = _arrays(graphs, footprints)
     arguments = tuple(array for array in arrays if array.variable)
     temporaries = tuple(array for array in arrays if not array.variable)
-    program = Program(nest.position, arguments, temporaries, tuple(graphs), footprints, doubts)
+    program = Program(nest.position, arguments, temporaries, tuple(graphs), footprints, doubts, build.names)
     verify(program)
     return program
 

@@ -10,6 +10,9 @@ from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Cell, Node, Store, walk
 from fortlift.tensor.ops import BY_LABEL, Op, identity
 
+# Every iteration is offered to every element of the array, so the work grows with their product.
+MOST_BINS = 256
+
 
 class Reductions:
     def __init__(self, build: Builder, memory: Memory, operators: dict[Array, str]) -> None:
@@ -88,7 +91,7 @@ class Reductions:
             if not subscript.axes and all(map(self._memory.is_addressable, subscript.atoms)):
                 continue
             lower, upper = (build.bound(ArrayBound(array, dimension, upper)) for upper in (False, True))
-            bins = Axis(f"{array.name}_bin", lower, upper, build.splat(1, Type.I32))
+            bins = Axis(f"{array.name}_bin", lower, upper, build.splat(1, Type.I32), MOST_BINS)
             wanted, offered = build.from_index(subscript), build.index_value(bins)
             value = build.select(build.apply(Op.EQ, wanted, build.convert(offered, wanted.type)), value, nothing)
             subscripts[dimension], axes = index.of(offered), (*axes, bins)

@@ -31,6 +31,10 @@ class Scalar:
     variable: Variable | None = None
     subscripts: tuple[int, ...] = ()
 
+    @property
+    def label(self) -> str:
+        return "_".join(map(str, (self.name, *self.subscripts)))
+
 
 # None marks a value that is undefined. A scalar of the program that is not listed still has its value in memory.
 Scalars = dict[Scalar, Node | None]
@@ -120,6 +124,7 @@ class Values:
             self.reductions.assign(self.access(variable, subscripts, place), value, place, position)
         elif elements := self.scalars_of(variable):
             for element, hit in self._candidates(elements, subscripts):
+                build.names.setdefault(value, element.label)
                 old = self.scalars.get(element)
                 self.scalars[element] = build.select(hit, value, old) if old else value
         else:

@@ -20,6 +20,7 @@ def constant_of(node: Node) -> Number | None:
 class Builder:
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
+        self.names: dict[Node, str] = {}
         self.true = self.splat(True, Type.BOOL)
         self.false = self.splat(False, Type.BOOL)
 
@@ -160,6 +161,8 @@ class Builder:
                 new[node] = self._operation(node.op, node.type, tuple(new[arg] for arg in node.args))
             else:
                 new[node] = node
+            if node in self.names:
+                self.names.setdefault(new[node], self.names[node])
         return new
 
     def rewrite_access(self, access: Access, new: Mapping[Node, Node]) -> Access:

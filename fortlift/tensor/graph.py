@@ -6,8 +6,8 @@ transposition. Nodes come from a `Builder`, which makes equal nodes one object; 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from fortlift.diagnostics import Position
 from fortlift.frontend.nest import Type, Variable
@@ -26,6 +26,7 @@ class Axis:
     start: Node
     stop: Node
     step: Node
+    most: int | None = None  # with more iterations than this, the CPU is the better place for the nest
 
     @property
     def varies_along(self) -> frozenset[Axis]:
@@ -200,6 +201,7 @@ class Program:
     graphs: tuple[Graph, ...]
     footprints: tuple[Footprint, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    names: Mapping[Node, str] = field(default_factory=dict)  # the Fortran scalars that held some of the values
 
     @property
     def written(self) -> frozenset[Array]:

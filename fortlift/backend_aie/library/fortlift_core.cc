@@ -92,11 +92,12 @@ void close_gaps(int32_t* window, Part outer, Part middle, Part inner) {
   for (int k = first(outer); k < first(outer) + outer.used; ++k) {
     for (int j = first(middle); j < first(middle) + middle.used; ++j) {
       const int32_t* from = window + (k * middle.size + j) * inner.size + first(inner);
-      int i = 0;
-      for (; i + vector_words <= inner.used; i += vector_words) {
-        aie::store_unaligned_v(to + i, aie::load_unaligned_v<vector_words>(from + i));
+      // A row's last store may run on, but never into the next row's source. Its last load must stay in the row.
+      for (int i = 0; i < inner.used; i += vector_words) {
+        const int over = inner.mirrored && i + vector_words > inner.used ? i + vector_words - inner.used : 0;
+        const auto values = aie::load_unaligned_v<vector_words>(from + i - over);
+        aie::store_unaligned_v(to + i, aie::shuffle_down_rotate(values, over));
       }
-      for (; i < inner.used; ++i) to[i] = from[i];
       to += inner.used;
     }
   }

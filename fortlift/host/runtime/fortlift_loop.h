@@ -39,3 +39,8 @@ using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
 [[noreturn]] void fail(const char* format, ...) __attribute__((format(printf, 1, 2)));
 
 }  // namespace fortlift
+
+// A back end that is linked in keeps the device copies where its DMA can reach them. Allocation gives null if it cannot,
+// and release gives false for memory that is not the back end's.
+__attribute__((weak)) char* fortlift_allocate_for_dma(fortlift::Index bytes);
+__attribute__((weak)) bool fortlift_release_from_dma(char* memory);

@@ -60,10 +60,13 @@ void exchange_all(Entry& entry) {
 }  // namespace
 
 char* allocate_device(Index bytes) {
+  if (char* memory = fortlift_allocate_for_dma ? fortlift_allocate_for_dma(bytes) : nullptr) return memory;
   return static_cast<char*>(std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment));
 }
 
-void free_device(char* memory) { std::free(memory); }
+void free_device(char* memory) {
+  if (!(fortlift_release_from_dma && fortlift_release_from_dma(memory))) std::free(memory);
+}
 
 void poison(char* first, Index bytes) {
   constexpr std::uint32_t pattern = 0x7ffadead;

@@ -1,0 +1,53 @@
+"""How a kernel spells each operation."""
+
+import math
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor.constants import Number
+from fortlift.tensor.graph import Node
+from fortlift.tensor.ops import Op
+from fortlift.tensor.text import number_text
+
+ELEMENTS = {
+    Type.BOOL: "fortlift::logical",
+    Type.I32: "int32_t",
+    Type.I64: "int64_t",
+    Type.F32: "float",
+    Type.F64: "double",
+}
+# The AIE API has vectors of these types. The rest is the work of our library, `fl`.
+NATIVE = frozenset({Type.I32, Type.F32})
+_BITWISE = frozenset({Op.AND, Op.OR, Op.XOR, Op.NOT})
+SHIFTS = frozenset({Op.SHL, Op.SHR, Op.SAR})
+
+
+def function(op: Op, type: Type, vectorized: bool) -> str:
+    if op is Op.CONVERT:
+        return f"fl::convert<fl::{type.value}>"
+    if vectorized and type in NATIVE and op in (Op.ADD, Op.SUB):
+        return f"aie::{op.label}"
+    return f"fl::bit_{op.label}" if op in _BITWISE else f"fl::{op.label}"
+
+
+def splat(value: Number, type: Type) -> str:
+    return f"fl::splat({_literal(value, type)})"
+
+
+def _literal(value: Number, type: Type) -> str:
+    suffix = "f" * (type is Type.F32)
+    if type.is_real and not math.isfinite(value):
+        return f'__builtin_nan{suffix}("")' if math.isnan(value) else "-" * (value < 0) + f"__builtin_inf{suffix}()"
+    if not type.is_integer:
+        return number_text(value, type) + suffix
+    return integer_literal(int(value), type)
+
+
+def integer_literal(value: int, type: Type) -> str:
+    lowest = -(1 << 32 * type.words - 1)
+    digits = f"{value + 1} - 1" if value == lowest else str(value)
+    return f"int64_t{{{digits}}}" if type is Type.I64 else digits
+
+
+def takes_a_plain_count(node: Node) -> bool:
+    """A shift by a constant is one instruction; a count for each lane is many."""
+    return node.op in SHIFTS and node.args[1].op is Op.SPLAT

@@ -1,0 +1,105 @@
+"""Subscripts, bounds and guards as small C++ functions for the host."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from fortlift.backend_aie.expressions import integer_literal
+from fortlift.backend_aie.names import Names
+from fortlift.frontend.nest import Type
+from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
+from fortlift.tensor.ops import READS, Op
+
+_TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
+_OPERATORS = {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
+_LOGICAL = {Op.AND: "&&", Op.OR: "||", Op.XOR: "!="}
+LONGEST_UNNAMED = 60  # characters
+
+
+def element_bytes(array: Array) -> int:
+    return array.variable.home.size if array.variable and array.variable.home else 4 * array.type.words
+
+
+class HostFunctions:
+    """Writes each distinct function once. `v` is the loop's variables, and `at` a point of its axes."""
+
+    def __init__(self, names: Names, variables: Mapping[Array, str], axes: Mapping[Axis, str]) -> None:
+        self._names, self._variables, self._axes = names, variables, axes
+        self._known: dict[tuple[str, ...], str] = {}
+        self.definitions: list[str] = []
+
+    def subscripts(self, access: Access) -> str:
+        lines, text = self._values(access.atoms)
+        lines += [f"s[{place}] = {_sum(subscript, text)};" for place, subscript in enumerate(access.subscripts)]
+        return self._define("void", f"{access.array.name}_subscripts", lines, ", Index* s")
+
+    def trips(self, axis: Axis) -> str:
+        bounds = (axis.start, axis.stop, axis.step)
+        lines, text = self._values(bounds)
+        call = f"index::trips({', '.join(text[node] for node in bounds)})"
+        return self._define("Index", f"{axis.name}_trips", [*lines, f"return {call};"])
+
+    def value(self, node: Node) -> str:
+        lines, text = self._values([node])
+        result, name = ("bool", "guard") if node.type is Type.BOOL else ("Index", "value")
+        return self._define(result, name, [*lines, f"return {text[node]};"])
+
+    def _define(self, result: str, wanted: str, lines: list[str], more: str = "") -> str:
+        key = (result, *lines)
+        if key not in self._known:
+            self._known[key] = self._names.fresh(wanted)
+            body = "\n".join(lines)
+            parameters = f"Variables{' v' * ('v[' in body)}, Point{' at' * ('at[' in body)}{more}"
+            head = f"{result} {self._known[key]}({parameters}) {{"
+            self.definitions.append("\n".join([head, *(f"  {line}" for line in lines), "}"]))
+        return self._known[key]
+
+    def _values(self, roots: Sequence[Node]) -> tuple[list[str], dict[Node, str]]:
+        """Statements for the values that are long or used twice, and the text for every value."""
+        nodes = walk(roots, through_subscripts=True)
+        uses = Counter(operand for node in nodes for operand in operands(node, through_subscripts=True))
+        lines: list[str] = []
+        text: dict[Node, str] = {}
+        for node in nodes:
+            text[node] = self._spell(node, text)
+            if len(text[node]) > LONGEST_UNNAMED or (node.args and uses[node] > 1):
+                lines.append(f"const {_TYPES[node.type]} T{len(lines)} = {text[node]};")
+                text[node] = f"T{len(lines) - 1}"
+        return lines, text
+
+    def _spell(self, node: Node, text: Mapping[Node, str]) -> str:
+        args, type = [text[arg] for arg in node.args], _TYPES[node.type]
+        if isinstance(node.detail, int):
+            return str(node.detail).lower() if node.type is Type.BOOL else integer_literal(node.detail, node.type)
+        if isinstance(bound := node.detail, ArrayBound):
+            array, dimension = f"v[{self._variables[bound.array]}]", bound.dimension
+            return f"index::upper_bound({array}, {dimension})" if bound.upper else f"{array}.lower[{dimension}]"
+        if node.op in READS:
+            array, subscripts = node.access.array, ", ".join(_sum(each, text) for each in node.access.subscripts)
+            value = f"element(v[{self._variables[array]}], {element_bytes(array)}, {{{subscripts}}})"
+            return f"({value} != 0)" if node.type is Type.BOOL else value
+        match node.op:
+            case Op.IOTA:
+                return f"at[{self._axes[node.axis]}]"
+            case Op.SELECT:
+                return f"({args[0]} ? {args[1]} : {args[2]})"
+            case Op.CONVERT:
+                return f"{type}({args[0]})"
+            case Op.NOT:
+                return ("!" if node.type is Type.BOOL else "~") + args[0]
+            case op if op in _OPERATORS:
+                logical = node.args[0].type is Type.BOOL and op in _LOGICAL
+                return f"({args[0]} {(_LOGICAL if logical else _OPERATORS)[op]} {args[1]})"
+        return f"index::{node.op.label}<{type}>({', '.join(args)})"
+
+
+def _sum(subscript: Index, text: Mapping[Node, str]) -> str:
+    terms = []
+    for factors, coefficient in subscript.terms:
+        first, *others = (text[factor] for factor in factors)
+        wide = first if first.startswith(("at[", "element(")) else f"Index{{{first}}}"
+        terms.append(
+            "-" * (coefficient < 0) + " * ".join([wide, *others, *[str(abs(coefficient))] * (abs(coefficient) != 1)])
+        )
+    return " + ".join([*terms, *[str(subscript.constant)] * (subscript.constant != 0 or not terms)]).replace(
+        "+ -", "- "
+    )

@@ -1,0 +1,98 @@
+#include "arena.h"
+
+#include <algorithm>
+#include <exception>
+#include <list>
+#include <mutex>
+
+#include "npu.h"
+
+namespace fortlift::aie::arena {
+namespace {
+
+constexpr Index alignment = 256;  // of a DMA burst
+constexpr Index margin = 64 << 10;
+constexpr Index smallest_chunk = 4 << 20;  // within the usual limit of 8 MiB of locked memory
+constexpr Index largest_chunk = Index{1} << 31;  // an address patch has a 32-bit offset
+constexpr Index growth = 4;  // so that few chunks hold nearly everything
+
+struct Arena {
+  std::mutex lock;
+  std::list<Chunk> chunks;
+};
+
+Arena& the_arena() {
+  static Arena& arena = *new Arena;
+  return arena;
+}
+
+char* carve(Chunk& chunk, Index bytes) {
+  const auto gap = std::find_if(chunk.free.begin(), chunk.free.end(), [&](auto each) { return each.second >= bytes; });
+  if (gap == chunk.free.end()) return nullptr;
+  const auto [address, size] = *gap;
+  chunk.free.erase(gap);
+  if (size > bytes) chunk.free[address + bytes] = size - bytes;
+  chunk.used[address] = bytes;
+  return pointer_to(address);
+}
+
+bool grow(Arena& arena, Index bytes) try {
+  xrt::bo buffer = npu::make_buffer(bytes + 2 * margin);
+  const Address begin = address_of(buffer.map<char*>());
+  arena.chunks.push_back({buffer, {begin, begin + bytes + 2 * margin}, {{begin + margin, bytes}}, {}});
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+Chunk* find(Arena& arena, Range range) {
+  const auto holds = [&](const Chunk& chunk) { return chunk.range.holds(range); };
+  const auto found = std::find_if(arena.chunks.begin(), arena.chunks.end(), holds);
+  return found == arena.chunks.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+char* allocate(Index bytes) {
+  Arena& arena = the_arena();
+  const std::lock_guard hold(arena.lock);
+  bytes = (bytes / alignment + 1) * alignment;
+  if (bytes > largest_chunk) return nullptr;
+  Index held = 0;
+  for (Chunk& chunk : arena.chunks) {
+    if (char* memory = carve(chunk, bytes)) return memory;
+    held += chunk.range.end - chunk.range.begin;
+  }
+  arena.chunks.remove_if([](const Chunk& chunk) { return chunk.used.empty(); });
+  const Index generous = std::clamp(growth * std::max(held, bytes), smallest_chunk, largest_chunk);
+  return grow(arena, generous) || grow(arena, bytes) ? carve(arena.chunks.back(), bytes) : nullptr;
+}
+
+bool release(char* memory) {
+  Arena& arena = the_arena();
+  const std::lock_guard hold(arena.lock);
+  Chunk* chunk = find(arena, {address_of(memory), address_of(memory) + 1});
+  if (!chunk) return false;
+  auto gap = chunk->free.insert(chunk->used.extract(address_of(memory))).position;
+  const auto absorb_next = [&](auto first) {
+    const auto next = std::next(first);
+    if (next == chunk->free.end() || first->first + first->second != next->first) return;
+    first->second += next->second;
+    chunk->free.erase(next);
+  };
+  if (gap == chunk->free.end()) return true;
+  absorb_next(gap);
+  if (gap != chunk->free.begin()) absorb_next(std::prev(gap));
+  return true;
+}
+
+Chunk* holding(Range range) {
+  Arena& arena = the_arena();
+  const std::lock_guard hold(arena.lock);
+  return range.empty() ? nullptr : find(arena, range);
+}
+
+}  // namespace fortlift::aie::arena
+
+char* fortlift_allocate_for_dma(fortlift::Index bytes) { return fortlift::aie::arena::allocate(bytes); }
+bool fortlift_release_from_dma(char* memory) { return fortlift::aie::arena::release(memory); }

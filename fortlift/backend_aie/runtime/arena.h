@@ -1,0 +1,25 @@
+// Device copies are carved from a few large XRT buffers, because a launch can name only five.
+#pragma once
+
+#include <xrt/xrt_bo.h>
+
+#include <map>
+
+#include "call.h"
+
+namespace fortlift::aie::arena {
+
+struct Chunk {
+  xrt::bo buffer;
+  Range range;  // with margins that are never allocated, so that a window may read past an array's ends
+  std::map<Address, Index> free, used;
+};
+
+// Null if there is no memory.
+char* allocate(Index bytes);
+// False if the memory is not the arena's.
+bool release(char* memory);
+// Null for memory elsewhere, which DMA cannot reach.
+Chunk* holding(Range range);
+
+}  // namespace fortlift::aie::arena

@@ -1,0 +1,87 @@
+#include "instructions.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace fortlift::aie {
+namespace {
+
+using std::uint32_t;
+
+enum Record : uint32_t { write_word = 0, write_block = 1, write_masked = 3, wait_token = 0x80, patch_address = 0x81 };
+
+constexpr uint32_t generation = 0x06030100;  // six rows, npu1, version 0.1
+constexpr uint32_t descriptors = 0x1D000, controls = 0x1D200;
+constexpr uint32_t longest_burst = 2u << 30, cacheable = 2u << 24, valid = 1u << 25;
+constexpr int queue_depth = 4;  // so a shim's four channels use its 16 descriptors
+
+uint32_t register_at(int column, int row, uint32_t offset) { return column << 25 | row << 20 | offset; }
+
+uint32_t stride_field(const Transfer::Dimension& dimension) {
+  return dimension.size > 1 && dimension.stride > 0 ? dimension.stride - 1 : 0;
+}
+
+}  // namespace
+
+Instructions::Instructions(int columns) : words_{generation, 1u << 8 | columns, 0, 16} {}
+
+void Instructions::record(std::initializer_list<uint32_t> words) {
+  words_.insert(words_.end(), words);
+  words_[2] += 1;
+  words_[3] += 4 * words.size();
+}
+
+void Instructions::write(int column, int row, uint32_t offset, uint32_t value) {
+  record({write_word, 0, register_at(column, row, offset), 0, value, 24});
+}
+
+void Instructions::start(const Channel& channel, const Task& task, int descriptor, bool token) {
+  const auto& [inner, middle, outer, repeat] = task.dimensions;
+  const bool linear = middle.size == 1 && outer.size == 1 && inner.stride == 1;
+  const uint32_t length = inner.size * middle.size * outer.size;
+  const uint32_t first = linear ? 0 : inner.size << 20 | stride_field(inner);
+  const uint32_t second = linear ? 0 : middle.size << 20 | stride_field(middle);
+  const uint32_t iteration = repeat.stride ? (repeat.size - 1) << 20 | stride_field(repeat) : 0;
+  const uint32_t address = register_at(channel.shim, 0, descriptors + 0x20 * descriptor);
+  record({write_block, 0, address, 48, length, 0, 0, first, longest_burst | second, cacheable | stride_field(outer), iteration, valid});
+  record({patch_address, 48, 0, 0, 0, 0, address + 4, 0, uint32_t(task.buffer), 0, uint32_t(4 * task.offset), 0});
+
+  const uint32_t control = controls + 0x10 * channel.to_device + 8 * channel.number;
+  if (token) record({write_masked, 0, register_at(channel.shim, 0, control), 0, 15 << 8, 0x1F00, 28});
+  write(channel.shim, 0, control + 4, descriptor | uint32_t(repeat.size - 1) << 16 | uint32_t(token) << 31);
+}
+
+void Instructions::wait(const Channel& channel) {
+  record({wait_token, 16, uint32_t(channel.to_device | channel.shim << 16), uint32_t(1 << 8 | 1 << 16 | channel.number << 24)});
+}
+
+// A wait blocks the whole stream, so the task waited for must need nothing that starts later. Each task therefore
+// starts when the one that it replaces in the queue ends, taking steps in order, and a step's inputs before its outputs.
+void Instructions::run(const std::vector<Channel>& channels) {
+  std::vector<std::vector<Task>> tasks;
+  std::vector<std::tuple<Index, bool, size_t, size_t, size_t>> order;  // step, outward, place in step, channel, task
+  for (const Channel& channel : channels) {
+    const std::vector<Task>& own = tasks.emplace_back(channel.tasks());
+    Index previous = -2;
+    for (size_t number = 0, place = 0; number < own.size(); ++number) {
+      const Index step = number < queue_depth ? -1 : own[number - queue_depth].last_step;
+      place = step == previous ? place + 1 : 0;
+      previous = step;
+      // At the start, the first task of every channel comes before any second one.
+      const bool outward = !channel.to_device && step >= 0;
+      order.emplace_back(step, outward, place, tasks.size() - 1, number);
+    }
+  }
+  std::sort(order.begin(), order.end());
+  for (const auto& [step, outward, place, which, number] : order) {
+    const Channel& channel = channels[which];
+    if (number >= queue_depth) wait(channel);
+    const int descriptor = queue_depth * (2 * channel.number + !channel.to_device) + number % queue_depth;
+    start(channel, tasks[which][number], descriptor, true);
+  }
+  for (size_t which = 0; which < channels.size(); ++which) {
+    for (size_t left = std::min<size_t>(tasks[which].size(), queue_depth); left > 0; --left) wait(channels[which]);
+  }
+}
+
+}  // namespace fortlift::aie

@@ -1,0 +1,29 @@
+// The NPU's instruction stream: register writes, address patches and waits, in MLIR-AIE's transaction format.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "transfer.h"
+
+namespace fortlift::aie {
+
+class Instructions {
+ public:
+  explicit Instructions(int columns);
+
+  void write(int column, int row, std::uint32_t offset, std::uint32_t value);
+  void start(const Channel& channel, const Task& task, int descriptor, bool token);
+  void wait(const Channel& channel);
+
+  // Starts every channel's tasks as early as its queue allows, and waits for them all.
+  void run(const std::vector<Channel>& channels);
+
+  const std::vector<std::uint32_t>& words() const { return words_; }
+
+ private:
+  void record(std::initializer_list<std::uint32_t> words);
+  std::vector<std::uint32_t> words_;
+};
+
+}  // namespace fortlift::aie

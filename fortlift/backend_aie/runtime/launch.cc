@@ -1,0 +1,229 @@
+#include "launch.h"
+
+#include <algorithm>
+
+#include "elements.h"
+#include "instructions.h"
+#include "npu.h"
+#include "packing.h"
+
+namespace fortlift::aie {
+namespace {
+
+// The driver resets a launch after 2 s, and the slowest clock is 0.8 GHz. These are estimated cycles, so keep well under.
+constexpr double launch_cycles = 2e8, longest_launch_cycles = 8e8;
+constexpr Index launch_staging_words = 1 << 22;
+constexpr Index launch_windows = 1 << 17;  // bounds the instruction stream
+
+// The words of core::Parameters, in the kernel library.
+enum Parameter { kernel, first_tile, tile_stride, end_tile, rounds, chunks, extents = 8, scalars = 20 };
+
+Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
+
+// Tiles are numbered over the parallel dimensions and chunks over the serial ones, each with the first fastest.
+class Grid {
+ public:
+  Grid(const Call& call, const Graph& graph) : graph_(graph) {
+    for (size_t d = 0; d < graph.dimensions.size(); ++d) {
+      extents_[d] = call.extent(nth(graph.dimensions, d).axis);
+      counts_[d] = divide_up(extents_[d], nth(graph.dimensions, d).tile);
+      (static_cast<int>(d) < graph.parallel ? tiles : chunks) *= counts_[d];
+    }
+    // A serial loop with no iterations still has a step, for what comes before and after it.
+    is_idle_ = chunks == 0;
+    chunks = std::max(chunks, 1.0);
+  }
+
+  double tiles = 1, chunks = 1;
+
+  Index extent(int dimension) const { return extents_[dimension]; }
+  bool is_idle() const { return is_idle_; }
+
+  Tile tile(Index number, Index chunk) const {
+    Tile tile;
+    for (int d = 0; d < static_cast<int>(graph_.dimensions.size()) && (d < graph_.parallel || !is_idle_); ++d) {
+      Index& rest = d < graph_.parallel ? number : chunk;
+      const Index size = nth(graph_.dimensions, d).tile;
+      tile.origin[d] = rest % counts_[d] * size;
+      tile.size[d] = std::min(size, extents_[d] - tile.origin[d]);
+      rest /= counts_[d];
+    }
+    return tile;
+  }
+
+ private:
+  const Graph& graph_;
+  std::array<Index, most_graph_axes> extents_{}, counts_{};
+  bool is_idle_;
+};
+
+// The tiles of one feed in one launch. Its pipelines take them in turn.
+struct Share {
+  const Feed* feed;
+  const Core* cores;
+  Index first, end, rounds;
+};
+
+// Each feed gets a block of neighbouring tiles, which keeps its transfers regular.
+std::vector<Share> deal(const Design& design, Index first, Index end) {
+  const Index pipelines = design.cores.size() / design.stages, rounds = divide_up(end - first, pipelines);
+  Index spare = rounds * pipelines - (end - first);
+  std::vector<Share> shares;
+  const Core* cores = design.cores.end();
+  for (const Feed* feed = design.feeds.end(); feed-- != design.feeds.begin();) {
+    const Index idle = std::min<Index>(spare, feed->pipelines), count = rounds * feed->pipelines - idle;
+    cores -= feed->pipelines * design.stages;
+    if (count > 0) shares.insert(shares.begin(), {feed, cores, end - count, end, divide_up(count, feed->pipelines)});
+    spare -= idle;
+    end -= count;
+  }
+  return shares;
+}
+
+std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
+  std::vector<std::int32_t> words;
+  const Coordinates anywhere{};
+  for (const Scalar& scalar : graph.scalars) {
+    if (scalar.value) {
+      words.push_back(static_cast<std::int32_t>(scalar.value(call.variables(), anywhere.data())));
+      continue;
+    }
+    const Variable& variable = call.variable(scalar.access);
+    words.resize(words.size() + variable.words);
+    const Address address = call.address(scalar.access, anywhere);
+    if (call.mapped(scalar.access).holds({address, index::add<Index>(address, variable.bytes)})) {
+      to_core(variable, pointer_to(address), &words[words.size() - variable.words]);
+    }
+  }
+  return words;
+}
+
+xrt::bo& staging_of_at_least(Index words) {
+  static xrt::bo& buffer = *new xrt::bo;
+  if (!buffer || static_cast<Index>(buffer.size()) < 4 * words) {
+    buffer = {};
+    buffer = npu::make_buffer(4 * (words + words / 2));
+  }
+  return buffer;
+}
+
+class Launcher {
+ public:
+  Launcher(const Call& call, const Graph& graph)
+      : graph_(graph), grid_(call, graph), routes_(call, graph), scalars_(scalar_words(call, graph)) {}
+
+  void run(Usage& usage) const {
+    const Index tiles = grid_.tiles, each = rounds_in_a_launch() * (graph_.design->cores.size() / graph_.design->stages);
+    routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+    for (Index first = 0; first < tiles; first += each) launch(first, std::min(tiles, first + each), usage);
+  }
+
+ private:
+  Index rounds_in_a_launch() const {
+    double windows = 1, staged = 1;
+    for (const auto& [traffic, words] : {std::pair(graph_.in, graph_.design->in_words), {graph_.out, graph_.design->out_words}}) {
+      for (const auto& [packets, times] : {std::pair(traffic.per_step, grid_.chunks), {traffic.per_tile, 1}}) {
+        for (const Packet& packet : packets) {
+          const auto is_staged = [&](const Window& window) { return !routes_[window].is_direct(); };
+          windows += times * packet.size();
+          staged += std::any_of(packet.begin(), packet.end(), is_staged) ? times * words : 0;
+        }
+      }
+    }
+    const double pipelines = graph_.design->cores.size() / graph_.design->stages;
+    return std::max(1.0, std::min({launch_cycles / (graph_.step_cycles * grid_.chunks), launch_windows / (windows * pipelines),
+                                   launch_staging_words / (staged * pipelines)}));
+  }
+
+  void launch(Index first, Index end, Usage& usage) const {
+    Instructions instructions(graph_.design->columns);
+    Packer packer(routes_);
+    std::vector<Channel> channels;
+    const std::vector<Share> shares = deal(*graph_.design, first, end);
+    for (const Share& share : shares) write_parameters(instructions, share);
+    for (const bool to_device : {true, false}) {
+      for (const Share& share : shares) pack(packer, channels.emplace_back(share.feed->shim, share.feed->channel, to_device), share);
+    }
+    instructions.run(channels);
+
+    std::vector<StagedWindow>& staged = packer.staged;
+    const auto stores = std::find_if(staged.begin(), staged.end(), [](const StagedWindow& each) { return each.route->is_store; });
+    const Index boundary = stores == staged.end() ? packer.staging_words : stores->offset;
+    xrt::bo& staging = staging_of_at_least(packer.staging_words);
+    for (auto each = staged.begin(); each != stores; ++each) usage.bytes_staged += gather(routes_, *each, staging.map<std::int32_t*>());
+    if (stores != staged.begin()) staging.sync(XCL_BO_SYNC_BO_TO_DEVICE, 4 * (boundary - scratch_words), 4 * scratch_words);
+
+    std::vector<xrt::bo> buffers{staging};
+    for (const arena::Chunk* chunk : routes_.chunks) buffers.push_back(chunk->buffer);
+    npu::run(*graph_.design, instructions.words(), buffers, usage);
+
+    if (stores != staged.end() || end == grid_.tiles) routes_.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+    if (stores == staged.end()) return;
+    staging.sync(XCL_BO_SYNC_BO_FROM_DEVICE, 4 * (packer.staging_words - boundary), 4 * boundary);
+    std::stable_sort(stores, staged.end(), [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
+    for (auto each = stores; each != staged.end(); ++each) usage.bytes_staged += scatter(routes_, *each, staging.map<std::int32_t*>());
+    // The next launch's sync from the device must not undo what was scattered between directly written elements.
+    if (end != grid_.tiles) routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+  }
+
+  void write_parameters(Instructions& instructions, const Share& share) const {
+    const int stages = graph_.design->stages, width = share.feed->pipelines;
+    for (int number = 0; number < width * stages; ++number) {
+      const Core& core = share.cores[number];
+      const auto write = [&](Index word, Index value) {
+        instructions.write(core.column, core.row, core.parameters + 4 * word, static_cast<std::uint32_t>(value));
+      };
+      write(kernel, graph_.kernel);
+      write(first_tile, share.first + number / stages);
+      write(tile_stride, width);
+      write(end_tile, share.end);
+      write(rounds, share.rounds);
+      write(chunks, grid_.chunks);
+      for (size_t d = 0; d < graph_.dimensions.size(); ++d) write(extents + d, grid_.extent(d));
+      for (size_t k = 0; k < scalars_.size(); ++k) write(scalars + k, scalars_[k]);
+    }
+  }
+
+  // The memory tile deals packets to its pipelines in turn, so each packet is sent for all of them before the next.
+  void pack(Packer& packer, Channel& channel, const Share& share) const {
+    const Traffic& traffic = channel.to_device ? graph_.in : graph_.out;
+    const Index width = share.feed->pipelines, last_chunk = grid_.chunks - 1;
+    std::vector<Tile> tiles;
+    Index step = -1;
+    const auto send = [&](const List<Packet>& packets, size_t working) {
+      for (const Packet& packet : packets) {
+        for (Index slot = 0; slot < width; ++slot) packer.add(channel, step, packet, size_t(slot) < working ? &tiles[slot] : nullptr);
+      }
+    };
+    for (Index first = share.first; first < share.end; first += width) {
+      for (Index chunk = 0; chunk <= last_chunk; ++chunk) {
+        ++step;
+        tiles.clear();
+        for (Index tile = first; tile < std::min(first + width, share.end); ++tile) tiles.push_back(grid_.tile(tile, chunk));
+        if (channel.to_device && chunk == 0) send(traffic.per_tile, tiles.size());
+        send(traffic.per_step, grid_.is_idle() ? 0 : tiles.size());
+        if (!channel.to_device && chunk == last_chunk) send(traffic.per_tile, tiles.size());
+      }
+    }
+    tiles.assign(width, Tile{});
+    send(traffic.per_launch, share.end - share.first);
+  }
+
+  const Graph& graph_;
+  const Grid grid_;
+  const Routes routes_;
+  const std::vector<std::int32_t> scalars_;
+};
+
+}  // namespace
+
+bool fits_in_launches(const Call& call, const Graph& graph) {
+  const Grid grid(call, graph);
+  return grid.tiles == 0 || (grid.chunks * graph.step_cycles <= longest_launch_cycles && grid.tiles < 0x7fff0000);
+}
+
+void run_graph(const Call& call, const Graph& graph, Usage& usage) {
+  if (Grid(call, graph).tiles > 0) Launcher(call, graph).run(usage);
+}
+
+}  // namespace fortlift::aie

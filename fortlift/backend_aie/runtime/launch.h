@@ -1,0 +1,13 @@
+// Runs one graph: deals its tiles to the cores, and makes and runs as many launches as they need.
+#pragma once
+
+#include "call.h"
+
+namespace fortlift::aie {
+
+// False if even one round of tiles would take too long for a launch.
+bool fits_in_launches(const Call& call, const Graph& graph);
+
+void run_graph(const Call& call, const Graph& graph, Usage& usage);
+
+}  // namespace fortlift::aie

@@ -1,0 +1,90 @@
+#include "npu.h"
+
+#include <xrt/xrt_device.h>
+#include <xrt/xrt_hw_context.h>
+#include <xrt/xrt_kernel.h>
+
+#include <algorithm>
+#include <memory>
+
+#ifdef FORTLIFT_SIMULATOR
+#include "fortlift_simulator.h"
+#endif
+
+namespace fortlift::aie::npu {
+namespace {
+
+constexpr unsigned run_transaction = 3;  // the opcode of MLIR-AIE's kernel
+
+// Never closed: buffers must not outlive it, and some live until the program ends.
+xrt::device& device() {
+  static xrt::device& opened = *new xrt::device(0);
+  return opened;
+}
+
+// The driver has only six contexts for all programs, so we hold one.
+struct Context {
+  explicit Context(const Design& design)
+      : design(&design),
+        xclbin(std::vector<char>(design.xclbin, design.xclbin + *design.xclbin_size)),
+        context(device(), device().register_xclbin(xclbin)),
+        kernel(context, "MLIR_AIE") {}
+
+  const Design* design;
+  xrt::xclbin xclbin;
+  xrt::hw_context context;
+  xrt::kernel kernel;
+  xrt::bo instructions;
+};
+
+Context& load(const Design& design, Usage& usage) {
+  static std::unique_ptr<Context>& loaded = *new std::unique_ptr<Context>;
+  if (!loaded || loaded->design != &design) {
+    loaded.reset();
+    loaded = std::make_unique<Context>(design);
+    ++usage.reconfigurations;
+  }
+  return *loaded;
+}
+
+void count([[maybe_unused]] Usage& usage) {
+#ifdef FORTLIFT_SIMULATOR
+  fortlift_simulator_usage seen;
+  fortlift_simulator_take_usage(&seen);
+  usage.cycles += seen.cycles;
+  usage.bytes_in += seen.bytes_in;
+  usage.bytes_out += seen.bytes_out;
+  usage.vector_elements += seen.vector_elements;
+  usage.scalar_elements += seen.scalar_elements;
+  usage.cores |= seen.cores;
+#endif
+}
+
+}  // namespace
+
+xrt::bo make_buffer(Index bytes) { return xrt::bo(device(), bytes, XRT_BO_FLAGS_HOST_ONLY, 0); }
+
+void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
+         Usage& usage) {
+  Context& context = load(design, usage);
+  const size_t bytes = sizeof(std::uint32_t) * instructions.size();
+  if (!context.instructions || context.instructions.size() < bytes) {
+    context.instructions = xrt::bo(device(), 2 * bytes, XCL_BO_FLAGS_CACHEABLE, context.kernel.group_id(1));
+  }
+  std::copy(instructions.begin(), instructions.end(), context.instructions.map<std::uint32_t*>());
+  context.instructions.sync(XCL_BO_SYNC_BO_TO_DEVICE, bytes, 0);
+
+  xrt::run launch(context.kernel);
+  launch.set_arg(0, run_transaction);
+  launch.set_arg(1, context.instructions);
+  launch.set_arg(2, static_cast<unsigned>(instructions.size()));
+  for (size_t number = 0; number < buffers.size(); ++number) launch.set_arg(3 + number, buffers[number]);
+  launch.start();
+  if (const ert_cmd_state state = launch.wait(); state != ERT_CMD_STATE_COMPLETED) {
+    fail("the NPU did not complete a launch; XRT's command state is %d", static_cast<int>(state));
+  }
+  ++usage.launches;
+  count(usage);
+}
+
+}  // namespace fortlift::aie::npu

@@ -1,0 +1,57 @@
+// How each window of a graph travels in this run: straight from the device copy, or staged by the host.
+#pragma once
+
+#include <unordered_map>
+
+#include "arena.h"
+#include "call.h"
+
+namespace fortlift::aie {
+
+constexpr int most_graph_axes = 12;
+
+// The iterations of one step, by the dimensions of the graph.
+struct Tile {
+  std::array<Index, most_graph_axes> origin{}, size{};
+};
+
+constexpr int staging_buffer = 0;
+
+struct Route {
+  const Window* window;
+  bool is_store;
+  bool happens = true;          // false for a store whose guard fails everywhere
+  Lattice lattice;              // if the access is linear
+  int buffer = staging_buffer;  // of the launch
+
+  bool is_direct() const { return buffer != staging_buffer; }
+};
+
+class Routes {
+ public:
+  Routes(const Call& call, const Graph& graph);
+
+  const Call& call;
+  const Graph& graph;
+  std::vector<arena::Chunk*> chunks;  // buffers 1 and up
+
+  const Route& operator[](const Window& window) const { return routes_.at(&window); }
+  int axis(const Span& span) const { return nth(graph.dimensions, span.dimension).axis; }
+  int words(const Window& window) const;
+  // The point at a tile's origin.
+  Coordinates corner(const Tile& tile) const;
+  // Makes the device's view of what it will touch equal to the host's, or the host's view of what it wrote.
+  void sync(xclBOSyncDirection direction) const;
+
+ private:
+  void add(const Traffic& traffic, bool is_store);
+  bool suits_dma(const Route& route) const;
+  bool may_be_overwritten(const Route& route) const;
+  int buffer_holding(const Route& route);
+
+  std::vector<int> axes_;
+  std::vector<const Window*> windows_;
+  std::unordered_map<const Window*, Route> routes_;
+};
+
+}  // namespace fortlift::aie

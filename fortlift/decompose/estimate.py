@@ -1,0 +1,107 @@
+"""Estimates a plan's cycles, to choose among plans. Reported cycles come from the simulator, never from here."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fortlift.decompose.mesh import feeds
+from fortlift.decompose.packets import is_direct
+from fortlift.decompose.plan import Packet, Plan, Stage, Traffic
+from fortlift.decompose.tiling import known_extent
+from fortlift.tensor.graph import Axis, Graph
+
+TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
+STEP_CYCLES = 250  # finding the tile, calls and locks
+COPY_WORDS = 8  # in a cycle, between a core's buffers
+SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
+PACKETS_AHEAD = 3  # that can travel while a core computes
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What each resource would take alone, and the whole."""
+
+    cores: float
+    main_memory: float
+    channels: float
+    tasks: float
+    cycles: float
+
+    @property
+    def limit(self) -> str:
+        limits = {"the cores": self.cores, "main memory": self.main_memory}
+        limits |= {"the shim channels": self.channels, "the DMA task rate": self.tasks}
+        return max(limits, key=lambda name: limits[name])
+
+
+def typical_extents(graph: Graph, points: int = TYPICAL_POINTS) -> dict[Axis, int]:
+    known = {axis: max(1, extent) for axis in graph.axes if (extent := known_extent(axis)) is not None}
+    unknown = [axis for axis in graph.axes if axis not in known]
+    each = round((points / math.prod(known.values())) ** (1 / len(unknown))) if unknown else 0
+    return known | dict.fromkeys(unknown, max(each, 64 if points == TYPICAL_POINTS else 1))
+
+
+def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
+    wiring, rates = plan.wiring, plan.wiring.device.rates
+    counts = {axis: -(-extents[axis] // plan.size(axis)) for axis in plan.axes}
+    tiles = math.prod(counts[axis] for axis in plan.parallel)
+    chunks = math.prod(counts[axis] for axis in plan.graph.serial)
+    rounds = -(-tiles // wiring.replicas)
+    widths = [len(feed.pipelines) for feed in feeds(wiring)]
+    widths = widths[: -(-tiles // widths[0])]
+    ragged = [extents[axis] % plan.size(axis) != 0 for axis in plan.tiling.axes]
+    edges = min(1.0, sum(1 / counts[axis] for axis, odd in zip(plan.tiling.axes, ragged, strict=True) if odd))
+
+    main_memory = channels = tasks = first_and_last = 0.0
+    for traffic in (plan.stages[0].receives, plan.stages[-1].sends):
+        packets = rounds * (len(traffic.per_tile) + chunks * len(traffic.per_step)) + len(traffic.per_launch)
+        own_tasks = [_tasks(traffic, width, rounds, chunks, edges, counts[plan.tiling.lane], plan) for width in widths]
+        main_memory = max(main_memory, packets * traffic.words * sum(widths) / rates.dram_words)
+        channels = max(channels, packets * traffic.words * widths[0] + own_tasks[0] * rates.task_gap)
+        tasks += sum(own_tasks) * rates.task_gap
+        words = traffic.words * len(traffic.packets)
+        first_and_last += max(words * sum(widths) / rates.dram_words, words * widths[0]) / 2 + traffic.words
+
+    steps = [_step_cycles(plan, stage, extents) for stage in plan.stages]
+    cores = max(steps) * rounds * chunks
+    moving = max(main_memory, channels, tasks)
+    hidden = min(1.0, PACKETS_AHEAD / len(plan.stages[0].receives.per_step)) if wiring.depth > 1 else 0.5
+    busy = max(moving, cores + moving * (1 - hidden))
+    start = rates.first_task + 2 * len(widths) * rates.task_gap
+    # The second term breaks ties in favour of slack in the other resources.
+    cycles = start + busy + 0.01 * (cores + tasks + channels) + first_and_last + sum(steps)
+    return Estimate(cores, main_memory, channels, tasks, cycles)
+
+
+def _tasks(traffic: Traffic, width: int, rounds: int, chunks: int, edges: float, in_a_row: int, plan: Plan) -> float:
+    """On one channel, in a launch."""
+
+    def in_a_round(packet: Packet) -> float:
+        direct = sum(map(is_direct, packet.windows))
+        if not direct:
+            return 1
+        at_edges = edges * width * 2 * any(window.store for window in packet.windows)
+        whole = len(packet.windows) == 1 and packet.words == traffic.words
+        return at_edges + (1 if whole else width * (direct + (packet.words < traffic.words)))
+
+    per_step = sum(map(in_a_round, traffic.per_step))
+    if len(traffic.per_step) == 1 and per_step < 1 + edges * width * 2 + 0.01 and not traffic.per_tile:
+        # Like packets follow each other, so one task takes a whole row of tiles, or more.
+        run = chunks if plan.graph.serial else in_a_row / width
+        per_step -= 1 - min(1.0, 1 / run)
+    return rounds * (chunks * per_step + sum(map(in_a_round, traffic.per_tile))) + len(traffic.per_launch) + 1
+
+
+def _step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
+    tiling = plan.tiling
+    trips, inside = {}, 1.0
+    for axis in (tiling.row, tiling.lane, tiling.chunk):  # the kernel's loops, outermost first
+        if axis:
+            size = min(plan.size(axis), extents[axis])
+            inside *= -(-size // plan.lanes) if axis is tiling.lane else size
+            trips[axis] = inside
+    work = sum(cycles * max((trips.get(axis, 1) for axis in axes), default=1) for axes, cycles in stage.cut.cycles)
+    stores = sum(packet.words for packet in stage.sends.per_step) / COPY_WORDS
+    copied = (len(stage.receives.per_step) - 1) * stage.receives.words
+    copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.words
+    return STEP_CYCLES + (work + stores) * (SCALAR_SLOWDOWN if plan.lanes == 1 else 1) + copied / COPY_WORDS

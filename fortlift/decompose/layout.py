@@ -1,0 +1,95 @@
+"""Makes the plan for one choice of stages, tile and wiring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fortlift.decompose import windows
+from fortlift.decompose.packets import pack
+from fortlift.decompose.plan import Cut, Packet, Plan, Stage, Tiling, Traffic, Window, Wiring, whole_vectors
+from fortlift.tensor.graph import Axis, Graph, Node
+
+SMALLEST_PACKET = 16  # words
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What does not depend on the tile's size."""
+
+    graph: Graph
+    tiling: Tiling
+    lanes: int
+    scalars: tuple[Node, ...]
+    cuts: tuple[Cut, ...]
+    streams: tuple[tuple[Window, ...], ...]  # the windows into each stage, and out of the last
+
+
+def outline(graph: Graph, tiling: Tiling, lanes: int, cuts: tuple[Cut, ...]) -> Outline:
+    scalars, reads = windows.operands(graph, tiling)
+    links = (tuple(windows.between_cores(node, tiling) for node in cut.sends) for cut in cuts[:-1])
+    results = tuple(windows.result(store, tiling) for store in graph.stores)
+    return Outline(graph, tiling, lanes, scalars, cuts, (tuple(reads), *links, results))
+
+
+def sized(outline: Outline, tile: tuple[int, ...]) -> list[list[Window]]:
+    sizes = dict(zip(outline.tiling.axes, tile, strict=True))
+    return [[windows.sized(window, sizes) for window in stream] for stream in outline.streams]
+
+
+def packet_sizes(streams: Sequence[Sequence[Window]]) -> list[tuple[int, ...]]:
+    """Sizes worth trying: a packet for each large operand, or one for them all."""
+    totals = [max(SMALLEST_PACKET, sum(window.words for window in stream)) for stream in streams]
+    first, last = (max([SMALLEST_PACKET, *(window.words for window in streams[end])]) for end in (0, -1))
+    return list(dict.fromkeys([(first, *totals[1:-1], last), (*totals[:-1], last)]))
+
+
+def lay_out(
+    outline: Outline, tile: tuple[int, ...], streams: Sequence[Sequence[Window]], wiring: Wiring
+) -> Plan | None:
+    """None if it does not fit."""
+    graph = outline.graph
+    if any(
+        window.words > words for stream, words in zip(streams, wiring.packet_words, strict=True) for window in stream
+    ):
+        return None
+    first, *links, last = wiring.packet_words
+    traffic = [_operands(graph, streams[0], first)]
+    traffic += [
+        Traffic(words, pack(stream, words) or (Packet(()),)) for stream, words in zip(streams[1:], links, strict=False)
+    ]
+    traffic.append(_results(graph, streams[-1], last))
+    points = tile[0] * (tile[1] if outline.tiling.row else 1)
+    carried = sum(carry.value.type.words * points for carry in graph.carries)
+    stages = []
+    for cut, receives, sends in zip(outline.cuts, traffic, traffic[1:], strict=False):
+        scratch = held_words(receives, sends) + (whole_vectors(carried) if sends is traffic[-1] else 0)
+        stages.append(Stage(cut, receives, sends, scratch))
+    plan = Plan(graph, outline.tiling, tile, outline.lanes, outline.scalars, tuple(stages), wiring)
+    return plan if all(plan.memory_bytes(stage) <= wiring.device.core.memory_bytes for stage in stages) else None
+
+
+def held_words(receives: Traffic, sends: Traffic) -> int:
+    """A core works in place on a step's last packet in and first packet out. It keeps the others in scratch."""
+    held = [*receives.per_tile, *receives.per_step[:-1], *sends.packets[bool(sends.per_step) :]]
+    return sum(whole_vectors(packet.words) for packet in held)
+
+
+def _operands(graph: Graph, reads: Sequence[Window], words: int) -> Traffic:
+    def changes(window: Window) -> bool:
+        return not graph.serial or any(_is_serial(graph, node.axes) for node, _ in window.values)
+
+    # Even with no operand a step needs a packet, which tells the core that the launch has begun.
+    per_step = pack([window for window in reads if changes(window)], words) or (Packet(()),)
+    return Traffic(words, per_step[::-1], pack([window for window in reads if not changes(window)], words))
+
+
+def _is_serial(graph: Graph, axes: frozenset[Axis]) -> bool:
+    return not axes.isdisjoint(graph.serial)
+
+
+def _results(graph: Graph, results: Sequence[Window], words: int) -> Traffic:
+    groups: tuple[list[Window], ...] = ([], [], [])
+    for window in results:
+        assert window.store
+        whole_launch = window.store.combiner and not window.store.access.axes
+        groups[2 if whole_launch else window.store.axes != graph.axes].append(window)
+    return Traffic(words, *(pack(group, words) for group in groups))

@@ -1,0 +1,51 @@
+"""Prints a plan."""
+
+from fortlift.decompose.estimate import estimate, typical_extents
+from fortlift.decompose.mesh import feeds
+from fortlift.decompose.plan import Plan, Traffic, Window
+from fortlift.tensor.text import access_text
+
+
+def window_type(window: Window) -> str:
+    return "x".join([*(str(span.size) for span in window.spans), window.type.value])
+
+
+def show(plan: Plan) -> list[str]:
+    wiring, graph = plan.wiring, plan.graph
+    strategy = "iterations" if wiring.stages == 1 else "operations" if wiring.replicas == 1 else "mixed"
+    tile = ", ".join(f"{axis.name} = {plan.size(axis)}" for axis in plan.axes)
+    extents = typical_extents(graph)
+    guess = estimate(plan, extents)
+    lines = [
+        f"strategy: {strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
+        f"tile: {tile}; {plan.lanes} lanes along {plan.tiling.lane.name}; buffers: {wiring.depth}",
+        *([f"in order: {', '.join(axis.name for axis in graph.serial)}"] if graph.serial else []),
+        f"estimate for {' x '.join(str(extents[axis]) for axis in plan.axes)}: "
+        f"{guess.cycles:,.0f} cycles, limited by {guess.limit}",
+    ]
+    pipelines = [pipeline for feed in feeds(wiring) for pipeline in feed.pipelines]
+    for number, stage in enumerate(plan.stages):
+        operations = ", ".join(node.op.label for node in stage.cut.nodes if node.args) or "copy"
+        lines += [
+            f"stage {number + 1}: {operations}",
+            f"  on: {' '.join('({},{})'.format(*pipeline[number]) for pipeline in pipelines)}",
+            f"  memory: {plan.memory_bytes(stage):,} of {wiring.device.core.memory_bytes:,} bytes",
+            *_traffic("in", stage.receives),
+            *_traffic("out", stage.sends),
+        ]
+    return lines
+
+
+def _traffic(direction: str, traffic: Traffic) -> list[str]:
+    periods = {"step": traffic.per_step, "tile": traffic.per_tile, "launch": traffic.per_launch}
+    return [
+        f"  {direction} each {period}, {traffic.words} words: {', '.join(map(_window, packet.windows)) or 'filler'}"
+        for period, packets in periods.items()
+        for packet in packets
+    ]
+
+
+def _window(window: Window) -> str:
+    access = window.store.access if window.store else window.access
+    halo = " with a halo" * any(span.halo for span in window.spans)
+    return f"{access_text(access) if access else window.name} {window_type(window)}{halo}"

@@ -1,0 +1,59 @@
+"""Lets the loops of a file share designs, because loading another costs as much as thirty launches."""
+
+from collections.abc import Sequence
+
+from fortlift.decompose.cuts import CODE_MARGIN, code_bytes
+from fortlift.decompose.plan import Costs, Plan, Wiring
+from fortlift.decompose.search import Decomposition
+
+MOST_WIRINGS_TRIED = 4
+
+
+def share(parts: Sequence[Decomposition], costs: Costs) -> list[list[tuple[int, Plan]]]:
+    """For each design, the numbers of its graphs with their plans. Neighbours in the file tend to run in turn."""
+    groups: list[list[int]] = []
+    for number, part in enumerate(parts):
+        home = next((group for group in reversed(groups) if _code_fits([parts[n] for n in group], part, costs)), None)
+        if home is None:
+            groups.append([number])
+        else:
+            home.append(number)
+    return [design for group in groups for design in _designs(group, parts)]
+
+
+def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs) -> bool:
+    members = [*group, newcomer]
+    if any(len(member.plan.stages) > 1 for member in members):
+        return False
+    cuts = [member.plan.stages[0].cut for member in members]
+    return code_bytes(cuts, costs) <= newcomer.choices.device.program_bytes // CODE_MARGIN
+
+
+def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tuple[int, Plan]]]:
+    """One design with the wiring that suits all best; else, or if even that is too slow, each half is tried."""
+    members = [parts[number] for number in group]
+    if len(group) == 1:
+        return [[(group[0], members[0].plan)]]
+    alone = sum(member.cycles(member.plan) for member in members)
+    best, least = None, alone + len(group) * members[0].choices.device.rates.reconfiguration
+    for wiring in _wirings(members):
+        plans = [plan for member in members if (plan := member.on(wiring))]
+        if len(plans) == len(members) and _memory_fits(plans):
+            cycles = sum(member.cycles(plan) for member, plan in zip(members, plans, strict=True))
+            best, least = (plans, cycles) if cycles < least else (best, least)
+    if best:
+        return [list(zip(group, best, strict=True))]
+    return _designs(group[: len(group) // 2], parts) + _designs(group[len(group) // 2 :], parts)
+
+
+def _wirings(members: list[Decomposition]) -> list[Wiring]:
+    """The members' own, those of loops that write arrays first, and of those the smaller packets first."""
+    own = dict.fromkeys(member.plan.wiring for member in members)
+    return sorted(own, key=lambda each: (each.packet_words[-1] <= 16, sum(each.packet_words)))[:MOST_WIRINGS_TRIED]
+
+
+def _memory_fits(plans: list[Plan]) -> bool:
+    """A design has the largest stack and the largest scratch of its kernels."""
+    stack = max(plan.stages[0].cut.stack_bytes for plan in plans)
+    most = max(plan.memory_bytes(plan.stages[0]) - plan.stages[0].cut.stack_bytes for plan in plans)
+    return most + stack <= plans[0].wiring.device.core.memory_bytes

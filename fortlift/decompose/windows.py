@@ -1,0 +1,112 @@
+"""The windows of a graph. Reads that lie close together share one, so a stencil's offsets become local loads."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+from fortlift.decompose.plan import SCALAR_WORDS, Span, Tiling, Window
+from fortlift.decompose.tiling import dimension_of, stride_along
+from fortlift.frontend.nest import Type
+from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
+from fortlift.tensor.ops import READS, Op
+
+# Further apart than this, in iterations, two windows are less data than one.
+WIDEST_LANE_HALO = 32
+WIDEST_HALO = 8
+
+
+def operands(graph: Graph, tiling: Tiling) -> tuple[tuple[Node, ...], list[Window]]:
+    """The scalars that travel once for each launch, and the windows to read. `sized` fits those to a tile."""
+    scalars: list[Node] = []
+    groups: dict[Hashable, list[list[Node]]] = defaultdict(list)
+    leaves = [node for node in walk(graph.roots) if node.op in READS or node.op is Op.BOUND]
+    room = SCALAR_WORDS - sum(node.op is Op.BOUND for node in leaves)
+    for node in leaves:
+        if node.op is Op.BOUND:
+            scalars.append(node)
+        elif not node.axes and room >= node.type.words:
+            scalars.append(node)
+            room -= node.type.words
+        else:
+            alike = groups[_likeness(node, tiling)]
+            if near := next((group for group in alike if _is_compact([*group, node], tiling)), None):
+                near.append(node)
+            else:
+                alike.append([node])
+    scalars.sort(key=lambda node: -node.type.words)  # keeps 64-bit values aligned
+    return tuple(scalars), [_read_window(group, tiling) for alike in groups.values() for group in alike]
+
+
+def result(store: Store, tiling: Tiling) -> Window:
+    axes = [] if store.combiner else [axis for axis in tiling.axes if axis in store.axes]
+    spans = _spans(store.access, axes, tiling)
+    return Window(store.access.array.name, store.value.type, spans, ((store.value, (0,) * len(spans)),), store=store)
+
+
+def between_cores(node: Node, tiling: Tiling) -> Window:
+    spans = tuple(Span(axis, 0) for axis in reversed(tiling.axes) if axis in node.axes or axis is tiling.lane)
+    name = node.access.array.name if node.op in READS else node.op.label
+    return Window(name, node.type, spans, ((node, (0,) * len(spans)),))
+
+
+def sized(window: Window, tile: Mapping[Axis, int]) -> Window:
+    spans = tuple(Span(s.axis, tile[s.axis] + s.halo, s.first, s.halo, s.mirrored) for s in window.spans)
+    return Window(window.name, window.type, spans, window.values, window.access, window.store)
+
+
+def _steps(access: Access, tiling: Tiling) -> list[tuple[Axis, int] | None]:
+    """For each subscript of a slice, the tiled axis that it walks along with a constant stride."""
+    steps: list[tuple[Axis, int] | None] = []
+    for subscript in access.subscripts:
+        axis = next((axis for axis in tiling.axes if axis in subscript.axes), None)
+        stride = axis and stride_along(access, axis)
+        steps.append((axis, stride) if axis and stride else None)
+    return steps
+
+
+def _likeness(read: Node, tiling: Tiling) -> Hashable:
+    """Equal for reads that are whole iterations apart."""
+    if read.op is Op.GATHER:
+        return read
+    pairs = zip(read.access.subscripts, _steps(read.access, tiling), strict=True)
+    return read.access.array, tuple(replace(s, constant=s.constant % step[1]) if step else s for s, step in pairs)
+
+
+def _offsets(read: Node, first: Node, tiling: Tiling) -> dict[Axis, int]:
+    if read is first:
+        return {}
+    rows = zip(read.access.subscripts, first.access.subscripts, _steps(read.access, tiling), strict=True)
+    return {step[0]: (own.constant - other.constant) // step[1] for own, other, step in rows if step}
+
+
+def _range(group: list[Node], axis: Axis, tiling: Tiling) -> tuple[int, int]:
+    offsets = [_offsets(read, group[0], tiling).get(axis, 0) for read in group]
+    return min(offsets), max(offsets) - min(offsets)
+
+
+def _is_compact(group: list[Node], tiling: Tiling) -> bool:
+    widest = {axis: WIDEST_LANE_HALO if axis is tiling.lane else WIDEST_HALO for axis in tiling.axes}
+    return all(_range(group, axis, tiling)[1] <= widest[axis] for axis in tiling.axes)
+
+
+def _read_window(group: list[Node], tiling: Tiling) -> Window:
+    access = group[0].access
+    spans = _spans(access, [axis for axis in tiling.axes if axis in access.axes], tiling)
+    spans = tuple(Span(span.axis, 0, *_range(group, span.axis, tiling), span.mirrored) for span in spans)
+    values = ((read, tuple(_offsets(read, group[0], tiling).get(span.axis, 0) for span in spans)) for read in group)
+    return Window(access.array.name, access.array.type, spans, tuple(values), access)
+
+
+def _spans(access: Access, axes: list[Axis], tiling: Tiling) -> tuple[Span, ...]:
+    """Lanes innermost, and the rest in the order of memory."""
+
+    def depth(axis: Axis) -> tuple[bool, tuple[int, bool]]:
+        return axis is not tiling.lane, dimension_of(access, axis) if axis in access.axes else (0, False)
+
+    ordered = sorted(axes, key=depth, reverse=True)
+    reversible = access.array.type in (Type.F32, Type.I32)  # lanes of any other type cannot be turned round
+
+    def is_mirrored(axis: Axis) -> bool:
+        return (stride_along(access, axis) or 0) < 0 and (reversible or axis is not tiling.lane)
+
+    return tuple(Span(axis, 0, mirrored=is_mirrored(axis)) for axis in ordered)

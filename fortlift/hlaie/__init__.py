@@ -1,0 +1,1 @@
+"""hlaie: what runs where and what flows between. `lower.py` calls the passes in order."""

@@ -1,0 +1,181 @@
+"""The hlaie level. Its six operations are kernel, memory, external, stream, stream_read and stream_write."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fortlift.decompose.mesh import Place
+from fortlift.decompose.plan import Plan, Stage, Window, Wiring
+from fortlift.tensor.graph import Axis, Carry, Node, Program
+
+Buffer = Literal["in", "out", "scratch"]
+Period = Literal["step", "tile", "launch"]
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """Where a window lies while a kernel computes."""
+
+    window: Window
+    buffer: Buffer
+    offset: int  # in words
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """One packet that a kernel takes or puts. `held` is its place in scratch, unless it is used where it lies."""
+
+    slots: tuple[Slot, ...]
+    every: Period
+    held: int | None
+    words: int
+
+
+class StreamRead(Transfer):
+    pass
+
+
+class StreamWrite(Transfer):
+    pass
+
+
+@dataclass(frozen=True)
+class TensorOps:
+    """A kernel's work on whole tiles, before materialisation."""
+
+    nodes: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class For:
+    """Over the tile's iterations of an axis."""
+
+    axis: Axis
+    body: tuple[Statement, ...]
+    step: int = 1
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """The inner loop that chunking leaves: as wide as a vector, so each of its statements is one vector operation."""
+
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class AfterLastChunk:
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class Let:
+    node: Node
+
+
+@dataclass(frozen=True)
+class Load:
+    node: Node
+    slot: Slot
+    offsets: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Save:
+    node: Node
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class Reduce:
+    """A reduction starts before the loops, adds a value inside them, and is folded into its slot after them."""
+
+    phase: Literal["start", "add", "fold"]
+    node: Node
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class Carried:
+    """Carried values resume before the serial loop, advance inside it, and wait in scratch for the next chunk."""
+
+    phase: Literal["resume", "advance", "suspend"]
+    carries: tuple[Carry, ...]
+    offsets: tuple[int, ...]
+
+
+Statement = StreamRead | StreamWrite | TensorOps | For | Lanes | AfterLastChunk | Let | Load | Save | Reduce | Carried
+
+
+@dataclass(frozen=True, eq=False)
+class Routine:
+    """One stage of one graph."""
+
+    name: str
+    program: Program
+    plan: Plan
+    stage: Stage
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One core's work. Each launch picks one of its routines."""
+
+    name: str
+    stage: int
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A memory tile. Each link splits one stream into several, or joins several into one."""
+
+    name: str
+    links: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class External:
+    """A connection to the host."""
+
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Fifo:
+    """What placement makes of a stream. Neighbouring cores share memory, and need no DMA channel."""
+
+    depth: int
+    channels: tuple[int, int] | None  # the producer's and the consumer's
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    producer: str
+    consumer: str
+    words: int
+    fifo: Fifo | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    wiring: Wiring
+    routines: tuple[tuple[Routine, ...], ...]  # for each stage, one of each graph that shares the design
+    externals: tuple[External, ...]
+    memories: tuple[Memory, ...]
+    kernels: tuple[Kernel, ...]
+    streams: tuple[Stream, ...]
+
+    @property
+    def parts(self) -> dict[str, External | Memory | Kernel]:
+        parts: tuple[External | Memory | Kernel, ...] = (*self.externals, *self.memories, *self.kernels)
+        return {part.name: part for part in parts}

@@ -1,0 +1,106 @@
+"""Prints a design in the manner of MLIR."""
+
+from collections.abc import Iterable, Iterator
+
+from fortlift.decompose.mesh import Place
+from fortlift.decompose.printer import window_type
+from fortlift.hlaie import ir
+from fortlift.tensor.graph import Axis, Cell, Node
+from fortlift.tensor.ops import READS, Op
+from fortlift.tensor.text import access_text, constant_text
+
+
+def show(design: ir.Design) -> str:
+    lines = [
+        f"hlaie.external @{each.name} {_ports(each.inputs, each.outputs)}{_at(each.place)}" for each in design.externals
+    ]
+    for memory in design.memories:
+        lines += [f"hlaie.memory @{memory.name}{_at(memory.place)} {{"]
+        lines += [*(f"  link {_ports(*link)}" for link in memory.links), "}"]
+    for stream in design.streams:
+        fifo = f" fifo(depth = {stream.fifo.depth}, {_route(stream.fifo)})" if stream.fifo else ""
+        lines.append(f"hlaie.stream @{stream.name} @{stream.producer} -> @{stream.consumer} : {stream.words}xi32{fifo}")
+    for kernel in design.kernels:
+        routines = ", ".join(f"@{routine.name}" for routine in design.routines[kernel.stage])
+        lines.append(
+            f"hlaie.kernel @{kernel.name} {_ports(kernel.inputs, kernel.outputs)}{_at(kernel.place)} runs {routines}"
+        )
+    for routine in (routine for stage in design.routines for routine in stage):
+        lines += [f"routine @{routine.name} {{  // {routine.program.position}", *_Printer().block(routine.body), "}"]
+    return "\n".join(
+        [f"design @{design.name} on {design.wiring.device.name} {{", *(f"  {line}" for line in lines), "}"]
+    )
+
+
+def _ports(inputs: Iterable[str], outputs: Iterable[str]) -> str:
+    return " -> ".join(f"({', '.join(f'@{name}' for name in side)})" for side in (inputs, outputs))
+
+
+def _at(place: Place | None) -> str:
+    return f" at tile({place[0]}, {place[1]})" if place else ""
+
+
+def _route(fifo: ir.Fifo) -> str:
+    return f"channels = {fifo.channels[0]} -> {fifo.channels[1]}" if fifo.channels else "shared memory"
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self._numbers: dict[Node | ir.Slot, int] = {}
+
+    def _name(self, value: Node | ir.Slot) -> str:
+        if isinstance(value, Node) and isinstance(value.detail, Cell):
+            return f"%{value.detail.name}"
+        number = self._numbers.setdefault(value, len(self._numbers))
+        return f"%{value.window.name}.{number}" if isinstance(value, ir.Slot) else f"%{number}"
+
+    def block(self, body: Iterable[ir.Statement]) -> Iterator[str]:
+        return (f"  {line}" for statement in body for line in self._statement(statement))
+
+    def _statement(self, statement: ir.Statement) -> list[str]:
+        name = self._name
+        match statement:
+            case ir.StreamRead(slots, every) | ir.StreamWrite(slots, every):
+                names = ", ".join(map(name, slots))
+                types = ", ".join(window_type(slot.window) for slot in slots) or "filler"
+                if isinstance(statement, ir.StreamWrite):
+                    return [f"hlaie.stream_write {names} every {every} : {types}"]
+                return [f"{names}{' = ' * bool(names)}hlaie.stream_read every {every} : {types}"]
+            case ir.TensorOps(nodes):
+                return [self._definition(node, f"tensor<{node.type.value}>") for node in nodes]
+            case ir.For(axis, body, step):
+                return [f"for %{axis.name} in tile{f' step {step}' * (step > 1)} {{", *self.block(body), "}"]
+            case ir.Lanes(body):
+                return ["lanes {", *self.block(body), "}"]
+            case ir.AfterLastChunk(body):
+                return ["after the last chunk {", *self.block(body), "}"]
+            case ir.Let(node):
+                return [self._definition(node, node.type.value)]
+            case ir.Load(node, slot, offsets):
+                return [f"{name(node)} = load {self._element(slot, offsets)} : {node.type.value}"]
+            case ir.Save(node, slot):
+                return [f"store {name(node)}, {self._element(slot, slot.window.values[0][1])}"]
+            case ir.Reduce(phase, node, slot):
+                return [f"reduce.{phase} {name(slot)}" + f", {name(node)}" * (phase == "add")]
+            case ir.Carried(phase, carries):
+                sources = {"resume": [each.initial for each in carries], "advance": [each.next for each in carries]}
+                values = [f", {name(node)}" for node in sources.get(phase, [])] or [""] * len(carries)
+                return [f"carry.{phase} {name(each.value)}{value}" for each, value in zip(carries, values, strict=True)]
+
+    def _element(self, slot: ir.Slot, offsets: tuple[int, ...]) -> str:
+        pairs = zip(slot.window.spans, offsets, strict=True)
+        indices = (
+            f"%{span.axis.name}" + f" + {offset - span.first}" * (offset != span.first) for span, offset in pairs
+        )
+        return f"{self._name(slot)}[{', '.join(indices)}]"
+
+    def _definition(self, node: Node, type: str) -> str:
+        if node.op in READS:
+            operands = access_text(node.access)
+        elif node.op is Op.SPLAT:
+            operands = constant_text(node)
+        else:
+            operands = (
+                f"%{node.detail.name}" if isinstance(node.detail, Axis) else ", ".join(map(self._name, node.args))
+            )
+        return f"{self._name(node)} = {node.op.label} {operands} : {type}"
