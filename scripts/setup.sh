@@ -116,6 +116,7 @@ cmake_tool() {
 
 python_environment
 python_packages
+.venv/bin/python -m compileall -q fortlift # for a quick start even where Python may not write bytecode itself
 compilers
 if [ "$goal" = test ]; then
   mlir

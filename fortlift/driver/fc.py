@@ -52,7 +52,7 @@ def _compile_and_link(command: Command, options: Options, scratch: Path) -> None
             output = str(scratch / f"{number}.o")
             _compile(item, _alone(item, command, output), options, scratch)
             items[number] = Input(output)
-    libraries = link_words(Support.for_command(command), executable=not command.has("-shared"))
+    libraries = link_words(Support.for_command(command), command)
     call(FORTRAN, [*words_of(items), *OPENMP, *libraries, "-o", command.output or "a.out"])
 
 

@@ -56,12 +56,14 @@ class Support:
         return Toolchain(CXX.find()[0], self.sanitize)
 
 
-def link_words(support: Support, executable: bool = True) -> list[str]:
+def link_words(support: Support, command: Command) -> list[str]:
     """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
     builders = (_simulator, maths_library, _host_runtime, _aie_runtime)  # the slowest first
     simulator, maths, host, aie = map(str, side_by_side([partial(build, support) for build in builders]))
     # Even a program without directives gets the host runtime, for its device routines and its report.
-    wanted = ["-Wl,--undefined=fortlift_default_device"] if executable else []
+    wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
+    if command.has("-static", "-static-pie"):  # libgomp.a has those routines too, and the first definition counts
+        wanted.append("-Wl,--allow-multiple-definition")
     return [*wanted, host, aie, maths, simulator, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
 
 

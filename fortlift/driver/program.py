@@ -61,7 +61,7 @@ class Workshop:
 
     def link(self, objects: Sequence[Path], output: Path) -> None:
         rest = words_of(self.command.items)
-        call(FORTRAN, [*objects, *rest, *OPENMP, *link_words(self.support), "-o", output])
+        call(FORTRAN, [*objects, *rest, *OPENMP, *link_words(self.support, self.command), "-o", output])
 
 
 def relocated(command: Command) -> Command:
