@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fortlift.diagnostics import KeepOnCpu, Remark
 from fortlift.frontend.build import build_nest
+from fortlift.frontend.openmp.afterwards import dead_after
 from fortlift.frontend.openmp.directives import Directive, MapItem
 from fortlift.frontend.openmp.environment import category_of, environment_of, is_variable
 from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops
@@ -75,7 +76,8 @@ class TargetRewriter:
             loop for n in self.region.walk() if n.directive and n.directive.is_loop for loop in associated_loops(n)
         )
         indices = frozenset(filter(None, (do_variable(loop.first) for loop in loops)))
-        return self.environment.mapped - (indices - self.directive.listed("map", "lastprivate", "linear"))
+        mapped = self.environment.mapped - (indices - self.directive.listed("map", "lastprivate", "linear"))
+        return mapped - dead_after(self.region, mapped) if self.environment.maps_scalars else mapped
 
     def _decide(self, candidates: Iterable[Candidate]) -> Iterator[_Decision]:
         for candidate in candidates:

@@ -102,7 +102,6 @@ def test_invalid_directives_are_errors_with_a_place(body, message):
     [
         ("", "", False),
         ("map(t)", "", True),
-        ("defaultmap(tofrom: scalar)", "", True),
         ("", "a(1) = t", True),
         ("", "t = 0\na(1) = t", False),
         ("", "if (n > 1) t = 0\na(1) = t", True),
@@ -122,6 +121,24 @@ def test_invalid_directives_are_errors_with_a_place(body, message):
 def test_a_scalar_is_live_out_only_if_it_may_be_read(clause, after, live):
     device = StandIn()
     rewritten(f"!$omp target {clause}\n{LOOP}{after}\n!$omp end target", device)
+    assert ("t" in {variable.name for variable in device.nests[0].live_out}) == live
+
+
+@pytest.mark.parametrize(
+    ("frame", "live"),
+    [
+        ("{}", False),
+        ("{}t = 0\nu = t", False),
+        ("{}u = t", True),
+        ("save t\n{}", True),
+        ("do j = 1, n\nu = t\n{}end do", True),
+        ("1 u = t\n{}read(*, *, err=1) u", True),
+        ("!$omp target enter data map(to: t)\n{}", True),
+    ],
+)
+def test_a_scalar_mapped_by_default_is_live_out_only_if_the_procedure_needs_it(frame, live):
+    device = StandIn()
+    rewritten(frame.format(f"!$omp target defaultmap(tofrom: scalar)\n{LOOP}!$omp end target\n"), device)
     assert ("t" in {variable.name for variable in device.nests[0].live_out}) == live
 
 

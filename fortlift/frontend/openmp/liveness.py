@@ -18,7 +18,8 @@ from fortlift.frontend.text import names_in
 Names = frozenset[str]
 NONE: Names = frozenset()
 
-_ARITHMETIC_IF = re.compile(r"if\(.*\)\d+,\d+,\d+")
+# An arithmetic IF, the labels of input and output, and an alternate return.
+_OTHER_JUMP = re.compile(r"\)\d+,\d+,\d+$|[(,](?:err=|end=|eor=|\*)\d+[,)]")
 _BRANCHES = (Kind.ELSE, Kind.ELSE_IF, Kind.CASE)
 _RESULT_CLAUSES = ("reduction", "lastprivate", "linear", "in_reduction")
 # These name variables without using their values in the region.
@@ -70,7 +71,7 @@ class Liveness:
     def _fortran(self, node: Node) -> Effect:
         usage, action = self.usage[node], action_of(node.first)
         # A jump to a label may lead to any statement.
-        is_go_to = action is Kind.GO_TO or bool(_ARITHMETIC_IF.fullmatch(node.first.code))
+        is_go_to = action is Kind.GO_TO or bool(_OTHER_JUMP.search(node.first.code))
         reads = usage.reads | (self._nonlocal if usage.calls else NONE) | (self._everything if is_go_to else NONE)
         jumps = is_go_to or action in (Kind.CYCLE, Kind.EXIT)
         index = do_variable(node.first)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.openmp.directives import Directive, parse_directive
+from fortlift.frontend.scopes import Scope
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind, Statement
 
@@ -45,6 +46,13 @@ def directive_of(statement: Statement) -> Directive | None:
 def read_region(source: Source, statement: Statement) -> Node:
     """The construct that a `target` directive, or a combined form of it, starts."""
     return _node(source, statement, len(source.statements) - 1, 0)
+
+
+def read_unit(unit: Scope) -> Node:
+    """A procedure's own statements, as the body of its END."""
+    source = unit.source
+    end = source.statements[unit.last]
+    return Node(end, end, None, _sequence(source, unit.first + bool(unit.header), (unit.contains or unit.last) - 1, 0))
 
 
 def block_end(source: Source, statement: Statement, directive: Directive) -> Statement | None:
