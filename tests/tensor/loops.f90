@@ -65,12 +65,14 @@ end subroutine
 
 subroutine recurrence(m, n, l, p, q)
   real :: p(m, n, l), q(m, n, l)
-  !$omp target teams distribute parallel do collapse(2)
+  !$omp target teams distribute parallel do collapse(2) private(s)
   do j = 1, n
     do i = 1, m
+      s = 0
       do k = 2, l
         p(i, j, k) = p(i, j, k) + p(i, j, k-1)
-        q(i, j, k) = max(q(i, j, k), q(i, j, k-1))
+        s = max(s, p(i, j, k))
+        q(i, j, k) = s
       end do
     end do
   end do

@@ -34,7 +34,10 @@ EXPECTED = {
     "reductions": {"dot": 2 + x @ y, "top": abs(x).max()},
     "gemm": {"c": c + a @ b, "d": a @ abs(b)},
     "gather": {"y": x[place - 1] + np.roll(x, -1)},
-    "recurrence": {"p": p.cumsum(axis=2), "q": np.maximum.accumulate(q, axis=2)},
+    "recurrence": {
+        "p": p.cumsum(axis=2),
+        "q": np.dstack([q[..., 0], np.maximum.accumulate(p.cumsum(axis=2)[..., 1:].clip(0), axis=2)]),
+    },
 }
 VOCABULARY = {
     "saxpy": ["tensor.extract_slice", "tosa.mul", "tosa.add", "tensor.insert_slice"],
