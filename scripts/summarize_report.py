@@ -6,11 +6,12 @@ from pathlib import Path
 
 
 def describe(loop: dict) -> str:
+    runs = "1 run" if loop["runs"] == 1 else f"{loop['runs']} runs"
     if loop["device"] == "host":
-        return f"{loop['runs']} runs on the CPU: {loop['reason']}"
+        return f"{runs} on the CPU: {loop['reason']}"
     code = "vectorised" if loop["vectorized"] else "scalar"
     traffic = f"{loop['bytes_in'] / 1e6:.1f} MB in, {loop['bytes_out'] / 1e6:.1f} MB out"
-    return f"{loop['runs']} runs on {loop['cores']} cores, {code}, {traffic}, {loop['cycles']:,} modelled cycles"
+    return f"{runs} on {loop['cores']} cores, {code}, {traffic}, {loop['cycles']:,} modelled cycles"
 
 
 if __name__ == "__main__":
