@@ -12,7 +12,7 @@ _DUMMIES = {
     "text": "character(kind=c_char) :: {}(*)",
     "address": "integer(c_int), target :: {}",  # TARGET tells the optimiser that the runtime keeps the address
 }
-_RESULTS = {"bool": "logical(c_bool) :: {}", "index": "integer(c_int64_t) :: {}"}
+_RESULTS = {"bool": "logical(c_bool) :: {}", "index": "integer(c_int64_t) :: {}", "pointer": "type(c_ptr) :: {}"}
 
 # The kind of each dummy argument, and of the result.
 _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
@@ -25,6 +25,9 @@ _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
     "item": ({"name": "text", "roles": "text"}, None),
     "part": ({"offset": "index", "bytes": "index"}, None),
     "begin_target": ({"calls": "index"}, None),
+    "view": ({"number": "index"}, "pointer"),
+    "view_lower": ({"number": "index", "axis": "index"}, "index"),
+    "view_extent": ({"number": "index", "axis": "index"}, "index"),
     "launch": ({"place": "text", "device": "text", "fortlift_code": "procedure"}, "bool"),
     "count": ({"place": "text", "reason": "text", "every_thread": "index"}, None),
 } | {
@@ -55,7 +58,7 @@ def _interface(short_name: str) -> list[str]:
     name, keyword = f"fortlift_{short_name}", "function" if result else "subroutine"
     lines = [f"{keyword} {name}({', '.join(dummies)}) bind(c)"]
     if dummies or result:
-        lines.append("use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t")
+        lines.append("use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t, c_ptr")
     for dummy, kind in dummies.items():
         if kind == "procedure":  # gfortran takes even a dummy procedure's name for a global one
             lines += ["interface", f"subroutine {dummy}() bind(c)", "end subroutine", "end interface"]

@@ -30,6 +30,7 @@ from fortlift.host.data import describe_item, entry_account, exit_account, openi
 from fortlift.host.interface import Offload, Options, Placement
 from fortlift.host.output import Output
 from fortlift.host.splice import string
+from fortlift.host.views import view_block, viewable_arrays
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class TargetRewriter:
         # A loop that is the whole region is launched outside it, and so keeps all of its threads as a fallback.
         is_alone = len(decisions) == 1 and decisions[0].candidate.is_alone
         serial = bool(launched) and not is_alone
+        viewed = [] if launched else viewable_arrays(self.environment, self.liveness)
 
-        splicer.before(region.first, output.calling(region.first, self._beginning(launched, is_alone)))
+        splicer.before(region.first, output.calling(region.first, self._beginning(launched, is_alone, viewed)))
         fallback.rewrite_target_directive(region, self.directive, self.environment, splicer, serial)
         in_loops = {node for decision in decisions for node in decision.candidate.nest.walk()}
         for node in region.walk():
@@ -66,6 +68,9 @@ class TargetRewriter:
             self._place(decision, region if is_alone else decision.candidate.whole, is_alone)
             if serial:
                 fallback.regain_threads(decision.candidate, self.liveness, splicer)
+        if viewed:
+            splicer.before(region.first, output.calling(region.first, view_block(viewed, region.first.scope)))
+            splicer.after(region.last, ["end block"])
         splicer.after(region.last, output.calling(region.first, ["call fortlift_end_target()"]))
         self._end_shared_loops()
         self._tell(decisions)
@@ -114,10 +119,11 @@ class TargetRewriter:
             lines += describe_argument(variable, written, first, local, temporary)
         return _Decision(candidate, Placement(first.position, call, None), tuple(lines))
 
-    def _beginning(self, launched: list[_Decision], is_alone: bool) -> list[str]:
+    def _beginning(self, launched: list[_Decision], is_alone: bool, viewed: list[str]) -> list[str]:
         statement, environment = self.region.first, self.environment
         scope = statement.scope
         touched, cpu_calls = (NONE, False) if launched and is_alone else self._left_to_cpu(launched)
+        touched = touched.difference(viewed)
         calls = self.liveness.effect[self.region].calls
         homes = (v.home for d in launched if d.placement.call for v, _ in d.placement.call.arguments if v.home)
         passed = {
@@ -127,7 +133,11 @@ class TargetRewriter:
         lines = opening(self.directive, statement)
         for item in environment.explicit:
             lines += describe_item(item, statement, ["exposed"] * (leading_name(item.code)[0] in touched))
+        for name in viewed:
+            lines += describe_item(MapItem(name, "lookup"), statement, ["viewed"])
         for item in environment.implicit:
+            if item.code in viewed and item.type == "tofrom":
+                continue
             name = leading_name(item.code)[0]
             # To copy a variable in and out for the CPU alone is the same as to leave it where it is.
             in_place = item.type == "tofrom" and item.code not in passed

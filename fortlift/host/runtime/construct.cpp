@@ -150,10 +150,24 @@ Entries reachable_by_calls(const Construct& region) {
   return reachable;
 }
 
+std::shared_ptr<Entry> entry_with_all_of(const Item& item) {
+  Entries found = overlapping(item.span);
+  return found.size() == 1 && found[0]->span.contains(item.span) ? found[0] : nullptr;
+}
+
 void expose_items(Construct& construct, bool all) {
   for (const Item& item : construct.items) {
-    if (!item.has(not_device_data) && (all || item.has(exposed))) expose(construct, overlapping(item.span));
+    if (item.has(not_device_data)) continue;
+    if (all || item.has(exposed)) expose(construct, overlapping(item.span));
+    if (item.has(viewed) && !entry_with_all_of(item)) expose(construct, pieces_of(construct, item));
   }
+}
+
+const Item& view(Index number) {
+  for (const Item& item : constructs.back().items) {
+    if (item.has(viewed) && number-- == 0) return item;
+  }
+  fail("a region has lost track of its arrays");
 }
 
 void hide_all(Construct& construct) {
@@ -192,6 +206,19 @@ const char* why_host(const char* place, Index device, bool wanted) {
 }  // namespace
 
 Construct& current_construct() { return constructs.back(); }
+
+Entries pieces_of(const Construct& region, const Item& variable) {
+  Entries found = overlapping(variable.span), named;
+  if (found.size() < 2) return found;
+  for (const auto& entry : found) {
+    for (const Item& item : region.items) {
+      if (item.has(implicit | lookup | not_device_data) || !entry->span.overlaps(item.span)) continue;
+      named.push_back(entry);
+      break;
+    }
+  }
+  return named.empty() ? found : named;
+}
 
 void expose(Construct& construct, const Entries& entries) {
   for (const auto& entry : entries) {
@@ -275,6 +302,17 @@ void fortlift_begin_target(Index calls) {
   if (calls == 2) return expose_region(region);
   expose_items(region, false);
 }
+
+void* fortlift_view(Index number) {
+  static char nothing;  // so that the pointer for an empty or missing array is still associated
+  const Item& item = view(number);
+  if (!item.array.base) return &nothing;
+  auto entry = constructs.back().why_host || unified_memory() ? nullptr : entry_with_all_of(item);
+  return entry ? entry->on_device(item.array.base) : item.array.base;
+}
+
+Index fortlift_view_lower(Index number, Index axis) { return view(number).array.lower[axis]; }
+Index fortlift_view_extent(Index number, Index axis) { return view(number).array.extent[axis]; }
 
 void fortlift_end_target() {
   Construct& region = constructs.back();

@@ -19,6 +19,9 @@ struct Construct {
 // This thread's innermost one.
 Construct& current_construct();
 
+// The entries that hold parts of a variable. Of several, those that the region itself names are the ones it means.
+Entries pieces_of(const Construct& region, const Item& variable);
+
 // Lets the CPU run any of a region's text on the device's data, until the region ends.
 void expose_region(Construct& region);
 void expose(Construct& construct, const Entries& entries);

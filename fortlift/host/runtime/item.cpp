@@ -22,14 +22,14 @@ thread_local std::vector<Item> items;
 constexpr struct {
   const char* word;
   unsigned roles;
-} words[] = {{"alloc", 0},         {"release", 0},       {"to", to},
-             {"from", from},       {"tofrom", to | from}, {"always", always},
-             {"delete", remove},   {"present", present}, {"implicit", implicit},
-             {"lookup", lookup},   {"exposed", exposed}, {"firstprivate", firstprivate},
-             {"restore", restore}, {"linked", linked},   {"holder", holder},
-             {"written", written}, {"local", local},     {"temporary", temporary},
-             {"real", real},       {"component", component}};
+} words[] = {
+    {"to", to}, {"from", from}, {"tofrom", to | from}, {"always", always}, {"delete", remove}, {"present", present},
+    {"implicit", implicit}, {"lookup", lookup}, {"exposed", exposed}, {"firstprivate", firstprivate},
+    {"restore", restore}, {"linked", linked}, {"holder", holder}, {"component", component}, {"viewed", viewed},
+    {"written", written}, {"local", local}, {"temporary", temporary}, {"real", real},
+};
 
+// "alloc" and "release" ask for nothing.
 unsigned parse_roles(const char* text) {
   unsigned roles = 0;
   while (*text != '$') {

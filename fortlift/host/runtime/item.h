@@ -24,11 +24,12 @@ enum Role : unsigned {
   linked = 1 << 10,       // holds descriptors, which poison would break
   holder = 1 << 11,       // not mapped itself: the structure that the next item is part of
   component = 1 << 12,    // not mapped itself: a whole allocatable or pointer component
+  viewed = 1 << 13,       // code on the CPU will use it through a pointer to its device copy
   // Of an argument of a loop.
-  written = 1 << 13,
-  local = 1 << 14,      // private to the region, so that no device copy stands for it
-  temporary = 1 << 15,  // private to the loop, so that writes go to a copy
-  real = 1 << 16,
+  written = 1 << 14,
+  local = 1 << 15,      // private to the region, so that no device copy stands for it
+  temporary = 1 << 16,  // private to the loop, so that writes go to a copy
+  real = 1 << 17,
 };
 
 constexpr unsigned not_device_data = firstprivate | holder | component;

@@ -13,19 +13,8 @@ namespace {
 thread_local const char* checked_place = nullptr;
 thread_local std::vector<Output> checked_outputs;
 
-// When several pieces of an array are on the device, those that the region names are the ones it means.
 Entries entries_for(const Construct& region, const Item& argument) {
-  if (argument.has(local) || unified_memory()) return {};
-  Entries found = overlapping(argument.span), named;
-  if (found.size() < 2) return found;
-  for (const auto& entry : found) {
-    for (const Item& item : region.items) {
-      if (item.has(implicit | lookup | not_device_data) || !entry->span.overlaps(item.span)) continue;
-      named.push_back(entry);
-      break;
-    }
-  }
-  return named.empty() ? found : named;
+  return argument.has(local) || unified_memory() ? Entries() : pieces_of(region, argument);
 }
 
 // An assumed-size array may be mapped from any subscript on, so it goes by the region's own item.

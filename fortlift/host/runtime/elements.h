@@ -1,0 +1,78 @@
+// Single elements, between their form in main memory and their form on a core.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+
+#include "fortlift_nest.h"
+
+namespace fortlift {
+
+template <typename T>
+T load(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename T>
+void store(void* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+inline Index load_integer(const void* from, int bytes) {
+  switch (bytes) {
+    case 1: return load<std::int8_t>(from);
+    case 2: return load<std::int16_t>(from);
+    case 4: return load<std::int32_t>(from);
+    default: return load<std::int64_t>(from);
+  }
+}
+
+inline void store_integer(void* to, int bytes, Index value) {
+  switch (bytes) {
+    case 1: return store<std::int8_t>(to, value);
+    case 2: return store<std::int16_t>(to, value);
+    case 4: return store<std::int32_t>(to, value);
+    default: return store<std::int64_t>(to, value);
+  }
+}
+
+inline double load_real(const void* from, int bytes) { return bytes == 4 ? load<float>(from) : load<double>(from); }
+
+inline void store_real(void* to, int bytes, double value) {
+  bytes == 4 ? store<float>(to, static_cast<float>(value)) : store<double>(to, value);
+}
+
+inline void convert(Kind kind, const void* from, int from_bytes, void* to, int to_bytes) {
+  if (from_bytes == to_bytes) {
+    from_bytes == 4 ? store(to, load<std::int32_t>(from)) : store(to, load<std::int64_t>(from));
+  } else if (kind == Kind::real) {
+    store_real(to, to_bytes, load_real(from, from_bytes));
+  } else {
+    const Index value = load_integer(from, from_bytes);
+    store_integer(to, to_bytes, kind == Kind::logical ? value != 0 : value);
+  }
+}
+
+inline void to_core(const Variable& variable, const void* element, void* words) {
+  convert(variable.kind, element, variable.bytes, words, 4 * variable.words);
+}
+
+inline void from_core(const Variable& variable, const void* words, void* element) {
+  convert(variable.kind, words, 4 * variable.words, element, variable.bytes);
+}
+
+// Folds one core's share of a reduction into the variable.
+inline void combine(const Variable& variable, Combiner combiner, const void* words, void* element) {
+  if (variable.kind == Kind::real) {
+    const double a = load_real(element, variable.bytes), b = load_real(words, 4 * variable.words);
+    const double extreme = combiner == Combiner::min ? std::fmin(a, b) : std::fmax(a, b);
+    return store_real(element, variable.bytes, combiner == Combiner::add ? a + b : combiner == Combiner::mul ? a * b : extreme);
+  }
+  const Index a = load_integer(element, variable.bytes), b = load_integer(words, 4 * variable.words);
+  const Index by_combiner[] = {b, index::add(a, b), index::mul(a, b), index::min(a, b), index::max(a, b), a & b, a | b, a ^ b};
+  store_integer(element, variable.bytes, by_combiner[static_cast<int>(combiner)]);
+}
+
+}  // namespace fortlift
