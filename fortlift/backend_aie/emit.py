@@ -9,12 +9,12 @@ import jinja2
 
 from fortlift.backend_aie.host import Launch, loop_tables
 from fortlift.backend_aie.kernel import kernel_body
-from fortlift.backend_aie.names import comment
 from fortlift.backend_aie.sample import sample
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.plan import PARAMETER_WORDS
 from fortlift.diagnostics import Position
 from fortlift.hlaie.ir import Design, Kernel, Memory, Routine, Transfer
+from fortlift.hostcode.names import comment
 from fortlift.tensor.graph import Program
 
 STATE_WORDS = 32  # at least the size of core::State

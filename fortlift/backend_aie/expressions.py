@@ -3,6 +3,7 @@
 import math
 
 from fortlift.frontend.nest import Type
+from fortlift.hostcode.functions import integer_literal
 from fortlift.tensor.constants import Number
 from fortlift.tensor.graph import Node
 from fortlift.tensor.ops import Op
@@ -40,12 +41,6 @@ def _literal(value: Number, type: Type) -> str:
     if not type.is_integer:
         return number_text(value, type) + suffix
     return integer_literal(int(value), type)
-
-
-def integer_literal(value: int, type: Type) -> str:
-    lowest = -(1 << 32 * type.words - 1)
-    digits = f"{value + 1} - 1" if value == lowest else str(value)
-    return f"int64_t{{{digits}}}" if type is Type.I64 else digits
 
 
 def takes_a_plain_count(node: Node) -> bool:

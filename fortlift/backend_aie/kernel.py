@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from fortlift.backend_aie import expressions
 from fortlift.backend_aie.expressions import ELEMENTS, NATIVE
-from fortlift.backend_aie.names import Names, comment
 from fortlift.decompose.plan import Span
 from fortlift.frontend.nest import Type
 from fortlift.hlaie import ir
+from fortlift.hostcode.names import Names, comment
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import ArrayBound, Axis, Cell, Node
 from fortlift.tensor.ops import READS, Op, identity

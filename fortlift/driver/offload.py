@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fortlift.backend_aie.emit import DeviceLoop, Emitted, emit
-from fortlift.backend_aie.host import MOST_LOOP_AXES, Launch, loop_axes
+from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose import printer as plan_printer
 from fortlift.decompose.plan import Choices, Costs, Plan
@@ -19,6 +19,7 @@ from fortlift.frontend.nest import Nest, Type
 from fortlift.hlaie import printer as hlaie_printer
 from fortlift.hlaie.lower import lower, steps
 from fortlift.host.interface import DeviceCall
+from fortlift.hostcode.tables import MOST_LOOP_AXES, loop_axes
 from fortlift.lifting.lift import lift
 from fortlift.tensor.graph import Program, walk
 
@@ -64,7 +65,7 @@ class Offloader:
     def _plan(self, nest: Nest) -> _Loop:
         program = lift(nest, self._options.real8)
         parts = tuple(decompose(graph, self._choices, COSTS) for graph in program.graphs)
-        if len(loop_axes(program, (part.plan for part in parts))) > MOST_LOOP_AXES:
+        if len(loop_axes(program, (part.plan.graph for part in parts))) > MOST_LOOP_AXES:
             raise KeepOnCpu(f"it holds more than {MOST_LOOP_AXES} loops; split it")
         label = f"line{nest.position.line}"
         namesakes = sum(loop.program.position.line == nest.position.line for loop in self.loops)

@@ -1,59 +1,9 @@
 // The tables with which generated host code describes a loop, and the call that runs them on the AIE array.
 #pragma once
 
-#include <initializer_list>
-
-#include "fortlift_index.h"
-#include "fortlift_loop.h"
+#include "fortlift_nest.h"
 
 namespace fortlift::aie {
-
-template <typename T>
-using List = std::initializer_list<T>;
-
-using Variables = const Argument*;  // the loop's arguments, and then its temporaries
-using Point = const Index*;         // an iteration, counted from 0, of each axis of the loop
-
-constexpr int most_loop_axes = 64;
-
-enum class Kind { integer, real, logical };
-
-struct Variable {
-  const char* name;
-  Kind kind;
-  int bytes;        // of an element in main memory
-  int words;        // and on a core
-  List<int> shape;  // the axes of a temporary
-};
-
-struct Axis {
-  const char* name;
-  Index (*trips)(Variables, Point);
-  List<int> varies_along;  // the extent is the most trips at any point of these axes
-  Index most;              // if not 0, a greater extent keeps the loop on the CPU
-};
-
-struct Access {
-  int variable;
-  void (*subscripts)(Variables, Point, Index*);  // null for a scalar, or for "any element"
-  bool linear;                                   // in the point
-  bool (*guard)(Variables, Point);               // null for "always"
-  bool guard_varies;
-};
-
-// An access as the loop's text makes it.
-struct Footprint {
-  Access access;
-  List<int> axes;
-  bool writes, certain;
-  int order;  // in the text; -1 if the device does not keep it
-};
-
-// Two footprints that may meet only where all these axes agree.
-struct Doubt {
-  int write, other;
-  List<int> axes;
-};
 
 // A dimension of a window: the tile's iterations from `first` on, and `halo` more.
 struct Span {
@@ -61,8 +11,6 @@ struct Span {
   int size, first, halo;
   bool mirrored;
 };
-
-enum class Combiner { none, add, mul, min, max, bit_and, bit_or, bit_xor };
 
 struct Window {
   Access access;
@@ -100,12 +48,6 @@ struct Dimension {
   int axis, tile;
 };
 
-// An element that travels once for each launch, or else a number that the host works out.
-struct Scalar {
-  Access access;
-  Index (*value)(Variables, Point);
-};
-
 struct Graph {
   const Design* design;
   int kernel;
@@ -117,11 +59,7 @@ struct Graph {
 };
 
 struct Loop {
-  List<Variable> variables;
-  int arguments;
-  List<Axis> axes;
-  List<Footprint> footprints;
-  List<Doubt> doubts;
+  Nest nest;
   List<Graph> graphs;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "call.h"
+#include "fortlift_aie.h"
 
 namespace fortlift::aie {
 

@@ -5,6 +5,7 @@
 
 #include "arena.h"
 #include "call.h"
+#include "fortlift_aie.h"
 
 namespace fortlift::aie {
 

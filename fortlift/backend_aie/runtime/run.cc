@@ -10,9 +10,12 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   usage->simulated = true;
 #endif
   static std::string& reason = *new std::string;
-  Call call(loop, arguments);
+  Call call(loop.nest, arguments);
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
+  for (const Graph& graph : loop.graphs) {
+    if (!fits_in_launches(call, graph)) return "its inner loop is so long that the driver's watchdog might stop the NPU";
+  }
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs) run_graph(call, graph, *usage);
   return nullptr;

@@ -314,6 +314,17 @@ AIE_SIM_FUNCTION vector<T, N> shuffle_down_rotate(const vector<T, N>& v, unsigne
   return shuffle_down_fill(v, v, n);
 }
 
+// The real one takes six shifts and shuffles for 32-bit lanes.
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> reverse(const vector<T, N>& v) {
+  using namespace aie_sim;
+  charge<Slots{.move = 6 * registers<T, N>}>();
+  uint32_t forward[N], backward[N];
+  __builtin_memcpy(forward, &Access::lanes(v), sizeof forward);
+  for (unsigned lane = 0; lane < N; ++lane) backward[lane] = forward[N - 1 - lane];
+  return Access::make<vector<T, N>>(read_lanes<N>(backward));
+}
+
 // The lanes that come free are undefined on the chip, so here they hold a NaN's bits.
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> shuffle_down(const vector<T, N>& v, unsigned n) {

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from fortlift.backend_aie.expressions import integer_literal
-from fortlift.backend_aie.names import Names
 from fortlift.frontend.nest import Type
+from fortlift.hostcode.names import Names
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
 from fortlift.tensor.ops import READS, Op
 
@@ -13,6 +12,12 @@ _TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
 _OPERATORS = {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
 _LOGICAL = {Op.AND: "&&", Op.OR: "||", Op.XOR: "!="}
 LONGEST_UNNAMED = 60  # characters
+
+
+def integer_literal(value: int, type: Type) -> str:
+    lowest = -(1 << 32 * type.words - 1)
+    digits = f"{value + 1} - 1" if value == lowest else str(value)
+    return f"int64_t{{{digits}}}" if type is Type.I64 else digits
 
 
 def element_bytes(array: Array) -> int:

@@ -1,0 +1,100 @@
+"""Writes a nest as the tables of the runtime's fortlift_nest.h, which its guards and a back end's launches read."""
+
+from collections.abc import Iterable, Sequence
+
+from fortlift.frontend.nest import Type
+from fortlift.hostcode.functions import HostFunctions, element_bytes
+from fortlift.hostcode.names import Names, comment, quoted
+from fortlift.tensor import index
+from fortlift.tensor.graph import Access, Array, Axis, Footprint, Graph, Node, Program
+from fortlift.tensor.ops import Op
+from fortlift.tensor.text import access_text
+
+MOST_LOOP_AXES = 63
+_RUNTIME_NAMES = ("v", "at", "s", "index", "element", "loop", "run")
+
+
+def loop_axes(program: Program, graphs: Iterable[Graph]) -> list[Axis]:
+    """Every axis that the host needs the extent of, each after those that its bounds vary along."""
+    ordered: dict[Axis, None] = {}
+
+    def add(axes: Iterable[Axis]) -> None:
+        for axis in axes:
+            add(sorted(axis.varies_along, key=lambda outer: outer.name))
+            ordered[axis] = None
+
+    for owner in (*graphs, *program.footprints):
+        add(owner.axes)
+    add(axis for array in program.temporaries for axis in array.shape)
+    return list(ordered)
+
+
+def braced(items: Iterable[object]) -> str:
+    return "{" + ", ".join(str(item).lower() if isinstance(item, bool) else str(item) for item in items) + "}"
+
+
+def field(name: str, lines: Sequence[str]) -> list[str]:
+    return [f"/* {name} */ {{", *(f"  {line}" for line in lines), "},"] if lines else [f"/* {name} */ {{}},"]
+
+
+def combiner(op: Op | None) -> str:
+    return "Combiner::" + "bit_" * (op in (Op.AND, Op.OR, Op.XOR)) + (op.label if op else "none")
+
+
+class NestTables:
+    """`graphs` are the program's, as the back end has reshaped them."""
+
+    def __init__(self, program: Program, graphs: Iterable[Graph]) -> None:
+        self._program = program
+        names = Names(_RUNTIME_NAMES)
+        self.variables = {array: names.fresh(array.name) for array in program.arguments + program.temporaries}
+        self.axes = {axis: names.fresh(axis.name) for axis in loop_axes(program, graphs)}
+        self._functions = HostFunctions(names, self.variables, self.axes)
+
+    def definitions(self) -> list[str]:
+        """The names and functions that the tables written so far refer to."""
+        return [
+            f"enum {{ {', '.join(self.variables.values())} }};  // the variables",
+            f"enum {{ {', '.join(self.axes.values())} }};  // the axes",
+            *(f"\n{function}" for function in self._functions.definitions),
+        ]
+
+    def nest(self) -> list[str]:
+        program = self._program
+        place = program.footprints.index
+        doubts = (braced([place(each.write), place(each.other), self._list(each.axes)]) for each in program.doubts)
+        lines = [
+            *field("variables", [f"{self._variable(array)}," for array in self.variables]),
+            f"/* arguments */ {len(program.arguments)},",
+            *field("axes", [f"{self._axis(axis)}," for axis in self.axes]),
+            *field("footprints", list(map(self._footprint, program.footprints))),
+            *field("doubts", [f"{doubt}," for doubt in doubts]),
+        ]
+        return field("nest", lines)
+
+    def access(self, access: Access, guard: Node | None = None) -> str:
+        subscripts = self._functions.subscripts(access) if access.subscripts else "nullptr"
+        guarded = guard if guard and guard.detail is not True else None
+        condition = [self._functions.value(guarded), bool(guarded.axes)] if guarded else ["nullptr", False]
+        return braced([self.variables[access.array], subscripts, index.is_linear(access), *condition])
+
+    def scalar(self, node: Node) -> str:
+        """Of a read or a bound that does not vary."""
+        return braced(
+            ["{}", self._functions.value(node)] if node.op is Op.BOUND else [self.access(node.access), "nullptr"]
+        )
+
+    def _list(self, axes: Iterable[Axis]) -> str:
+        return braced(self.axes[axis] for axis in axes)
+
+    def _variable(self, array: Array) -> str:
+        kind = "Kind::" + ("logical" if array.type is Type.BOOL else "real" if array.type.is_real else "integer")
+        return braced([quoted(array.name), kind, element_bytes(array), array.type.words, self._list(array.shape)])
+
+    def _axis(self, axis: Axis) -> str:
+        outer = self._list(each for each in self.axes if each in axis.varies_along)
+        return braced([quoted(axis.name), self._functions.trips(axis), outer, axis.most or 0])
+
+    def _footprint(self, each: Footprint) -> str:
+        fields = [self.access(each.access, each.guard), self._list(each.axes), each.writes, each.certain, each.order]
+        return f"{braced(fields)},  // {'writes' if each.writes else 'reads'} {comment(access_text(each.access))}"
