@@ -47,6 +47,22 @@ class AieDevice:
         return self.columns * self.core_rows
 
 
+@dataclass(frozen=True)
+class Cpu:
+    """What an NPU is weighed against. These are assumptions about a laptop that has one, not measurements."""
+
+    cores: int = 8
+    hertz: float = 4e9
+    bytes_per_second: float = 50e9
+    start_seconds: float = 2e-6  # of a parallel loop
+    # Cycles for one element. gfortran vectorises arithmetic, but calls the C library for functions.
+    simple_cycles: float = 1 / 8
+    divide_cycles: float = 1.0
+    function_cycles: float = 20.0
+
+
+LAPTOP_CPU = Cpu()
+
 SHIM_ROW = 0
 MEMORY_ROW = 1
 FIRST_CORE_ROW = 2
@@ -59,3 +75,40 @@ AIE_BY_COLUMNS = {
     # The silicon's fifth column has no shim and AMD's tools hide it, so only the simulator knows this name.
     5: AieDevice("npu1_5col", columns=5, shim_columns=4),
 }
+
+
+@dataclass(frozen=True)
+class Memory:
+    name: str
+    start: int
+    bytes: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.bytes
+
+
+@dataclass(frozen=True)
+class CoralDevice:
+    """Google's Coral NPU. The map is that of the linker scripts and crossbar of google-coral/coralnpu."""
+
+    vector_float: bool = True  # Zve32f, as in the 2026 core; the 2025 core has Zve32x
+    itcm: Memory = Memory("ITCM", 0x0, 8 * KIB)
+    dtcm: Memory = Memory("DTCM", 0x10000, 32 * KIB)
+    external: Memory = Memory("external SRAM", 0x20000000, 4096 * KIB)
+    dma: bool = False  # whether the SoC's descriptor engine is there; the core has none of its own
+    external_wait: int = 0  # cycles that the SoC adds to each access to external memory
+    vector_bytes: int = 16  # in a register, and in a row of memory
+
+    @property
+    def isa(self) -> str:
+        return f"rv32imf_zve32{'f' if self.vector_float else 'x'}_zvl128b_zicsr_zifencei_zbb"
+
+
+def coral_device(year: int = 2026, high_memory: bool = False, dma: bool = False) -> CoralDevice:
+    if high_memory:
+        return CoralDevice(year >= 2026, Memory("ITCM", 0x0, 1024 * KIB), Memory("DTCM", 0x100000, 1024 * KIB), dma=dma)
+    return CoralDevice(year >= 2026, dma=dma)
+
+
+CORAL = coral_device()

@@ -26,7 +26,8 @@ def loop_tables(program: Program, launches: Sequence[Launch]) -> list[str]:
 
 
 def _graph(tables: NestTables, launch: Launch) -> list[str]:
-    plan = launch.plan
+    plan, traits = launch.plan, launch.plan.traits
+    schedule = (traits.cyclic, traits.forked, traits.buffers > 1, traits.asynchronous)
     lines = [
         f"&{launch.design}, /* kernel */ {launch.kernel},",
         f"/* dimensions */ {braced(braced([tables.axes[axis], plan.size(axis)]) for axis in plan.axes)},",
@@ -34,6 +35,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         *field("scalars", [f"{tables.scalar(node)}," for node in plan.scalars]),
         *field("in", _traffic(tables, plan, plan.stages[0].receives)),
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
+        f"/* cyclic, forked, prefetch, asynchronous */ {braced(schedule)},",
         f"/* step cycles */ {_step_cycles(plan)},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]

@@ -29,7 +29,7 @@ def _uses(body: Iterable[ir.Statement], depth: int = 0) -> Iterator[tuple[Node, 
                 yield from _uses(inner, depth + isinstance(statement, ir.For))
             case ir.Let(node):
                 yield from ((arg, depth) for arg in node.args)
-            case ir.Save(node) | ir.Reduce("add", node):
+            case ir.Save(node) | ir.SkipUnless(node) | ir.Reduce("add", node):
                 yield node, depth
             case ir.Carried("resume" | "advance" as phase, carries):
                 yield from ((carry.initial if phase == "resume" else carry.next, depth) for carry in carries)
@@ -97,6 +97,12 @@ class _Writer:
                 return self._block(body, depth)
             case ir.AfterLastChunk(body):
                 return ["if (tile.last_chunk) {", *(f"  {line}" for line in self._block(body, depth)), "}"]
+            case ir.SkipUnless(node):
+                return [
+                    f"if ({self._text[node]}.empty()) continue;"
+                    if self._vectorized
+                    else f"if (!{self._text[node]}) continue;"
+                ]
             case ir.Let(node):
                 return self._define(node, self._expression(node), self._name_for(node), depth)
             case ir.Load(node, slot, offsets):

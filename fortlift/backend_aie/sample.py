@@ -3,6 +3,7 @@
 Real launches come from runtime/launch.cc. A test holds the two equal for this size.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from fortlift.decompose.mesh import Place, feeds
@@ -25,7 +26,7 @@ class Task:
 class Sample:
     title: str
     parameters: list[tuple[Place, int, int]]  # core, word, value
-    tasks: list[Task]
+    batches: list[list[Task]]  # each is started, and then awaited
     words: int
 
     @property
@@ -37,19 +38,24 @@ def sample(design: Design) -> Sample:
     wiring, plan = design.wiring, design.routines[0][0].plan
     extents = [plan.size(axis) * (wiring.replicas if axis is plan.tiling.lane else 1) for axis in plan.axes]
     scalar_words = sum(node.type.words for node in plan.scalars)
-    parameters, first = [], 0
+    parameters, first, traits = [], 0, plan.traits
     for feed in feeds(wiring):
         width = len(feed.pipelines)
         for slot, pipeline in enumerate(feed.pipelines):
-            words = [*enumerate([0, first + slot, width, first + width, 1, 1]), *enumerate(extents, EXTENTS_WORD)]
+            stride, end = (wiring.replicas, wiring.replicas) if traits.cyclic else (width, first + width)
+            words = [*enumerate([0, first + slot, stride, end, 1, 1]), *enumerate(extents, EXTENTS_WORD)]
             words += enumerate([0] * scalar_words, SCALARS_WORD)
             parameters += [(core, word, value) for core in pipeline for word, value in words]
         first += width
-    tasks, offset = [], SCRATCH_WORDS
+    batches: dict[tuple[int, int], list[Task]] = defaultdict(list)
+    offset = SCRATCH_WORDS
     for outward, traffic in enumerate((plan.stages[0].receives, plan.stages[-1].sends)):
-        for feed, external in zip(feeds(wiring), design.externals, strict=True):
+        for turn, (feed, external) in enumerate(zip(feeds(wiring), design.externals, strict=True)):
             (fifo,) = external.inputs if outward else external.outputs
             size = len(traffic.packets) * traffic.words * len(feed.pipelines)
-            tasks.append(Task(fifo, QUEUE_DEPTH * (2 * feed.channel + outward), offset, size))
+            batch = batches[0 if traits.forked else turn, 0 if traits.asynchronous else outward]
+            batch.append(Task(fifo, QUEUE_DEPTH * (2 * feed.channel + outward), offset, size))
             offset += size
-    return Sample(f"{' x '.join(map(str, extents))} iterations", parameters, tasks, offset)
+    return Sample(
+        f"{' x '.join(map(str, extents))} iterations", parameters, [batches[key] for key in sorted(batches)], offset
+    )

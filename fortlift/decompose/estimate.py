@@ -52,12 +52,13 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     ragged = [extents[axis] % plan.size(axis) != 0 for axis in plan.tiling.axes]
     edges = min(1.0, sum(1 / counts[axis] for axis, odd in zip(plan.tiling.axes, ragged, strict=True) if odd))
 
-    main_memory = channels = tasks = first_and_last = 0.0
+    main_memory = channels = tasks = first_and_last = in_turn = 0.0
     for traffic in (plan.stages[0].receives, plan.stages[-1].sends):
         packets = rounds * (len(traffic.per_tile) + chunks * len(traffic.per_step)) + len(traffic.per_launch)
         own_tasks = [_tasks(traffic, width, rounds, chunks, edges, counts[plan.tiling.lane], plan) for width in widths]
         main_memory = max(main_memory, packets * traffic.words * sum(widths) / rates.dram_words)
         channels = max(channels, packets * traffic.words * widths[0] + own_tasks[0] * rates.task_gap)
+        in_turn += packets * traffic.words * max(widths[0], sum(widths) / rates.dram_words)
         tasks += sum(own_tasks) * rates.task_gap
         words = traffic.words * len(traffic.packets)
         first_and_last += max(words * sum(widths) / rates.dram_words, words * widths[0]) / 2 + traffic.words
@@ -65,8 +66,12 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     steps = [_step_cycles(plan, stage, extents) for stage in plan.stages]
     cores = max(steps) * rounds * chunks
     moving = max(main_memory, channels, tasks)
-    hidden = min(1.0, PACKETS_AHEAD / len(plan.stages[0].receives.per_step)) if wiring.depth > 1 else 0.5
-    busy = max(moving, cores + moving * (1 - hidden))
+    busy = max(moving, cores + moving * (1 - min(1.0, PACKETS_AHEAD / len(plan.stages[0].receives.per_step))))
+    if not (plan.switches.ping_pong and plan.switches.dma):  # copies block, and each starts from idle
+        stalls = 2 * rounds * chunks * (rates.first_task + len(widths) * rates.task_gap)
+        busy = stalls + (max(cores, in_turn) if plan.switches.ping_pong else cores + in_turn)
+    if not plan.switches.fork:
+        busy = max(busy, cores * len(widths))
     start = rates.first_task + 2 * len(widths) * rates.task_gap
     # The second term breaks ties in favour of slack in the other resources.
     cycles = start + busy + 0.01 * (cores + tasks + channels) + first_and_last + sum(steps)

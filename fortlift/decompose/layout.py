@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from fortlift.decompose import windows
 from fortlift.decompose.packets import pack
-from fortlift.decompose.plan import Cut, Packet, Plan, Stage, Tiling, Traffic, Window, Wiring, whole_vectors
+from fortlift.decompose.plan import Choices, Cut, Packet, Plan, Stage, Tiling, Traffic, Window, Wiring, whole_vectors
+from fortlift.decompose.schedule import Switches
 from fortlift.tensor.graph import Axis, Graph, Node
 
 SMALLEST_PACKET = 16  # words
@@ -18,16 +19,18 @@ class Outline:
     graph: Graph
     tiling: Tiling
     lanes: int
+    switches: Switches
     scalars: tuple[Node, ...]
     cuts: tuple[Cut, ...]
     streams: tuple[tuple[Window, ...], ...]  # the windows into each stage, and out of the last
 
 
-def outline(graph: Graph, tiling: Tiling, lanes: int, cuts: tuple[Cut, ...]) -> Outline:
+def outline(graph: Graph, tiling: Tiling, choices: Choices, cuts: tuple[Cut, ...]) -> Outline:
     scalars, reads = windows.operands(graph, tiling)
     links = (tuple(windows.between_cores(node, tiling) for node in cut.sends) for cut in cuts[:-1])
     results = tuple(windows.result(store, tiling) for store in graph.stores)
-    return Outline(graph, tiling, lanes, scalars, cuts, (tuple(reads), *links, results))
+    lanes = choices.device.lanes if choices.vectorize else 1
+    return Outline(graph, tiling, lanes, choices.switches, scalars, cuts, (tuple(reads), *links, results))
 
 
 def sized(outline: Outline, tile: tuple[int, ...]) -> list[list[Window]]:
@@ -63,7 +66,7 @@ def lay_out(
     for cut, receives, sends in zip(outline.cuts, traffic, traffic[1:], strict=False):
         scratch = held_words(receives, sends) + (whole_vectors(carried) if sends is traffic[-1] else 0)
         stages.append(Stage(cut, receives, sends, scratch))
-    plan = Plan(graph, outline.tiling, tile, outline.lanes, outline.scalars, tuple(stages), wiring)
+    plan = Plan(graph, outline.tiling, tile, outline.lanes, outline.scalars, tuple(stages), wiring, outline.switches)
     return plan if all(plan.memory_bytes(stage) <= wiring.device.core.memory_bytes for stage in stages) else None
 
 

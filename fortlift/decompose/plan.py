@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from fortlift.decompose.schedule import PLAIN, Schedule, Switches, Traits, passes, traits
 from fortlift.devices import AieDevice
 from fortlift.frontend.nest import Type
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store
@@ -25,7 +26,7 @@ class Choices:
     cores: int | None = None
     tile: tuple[int, ...] = ()
     vectorize: bool = True
-    double_buffer: bool = True
+    switches: Switches = field(default_factory=Switches)
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,16 @@ class Plan:
     scalars: tuple[Node, ...]  # they travel once for each launch
     stages: tuple[Stage, ...]
     wiring: Wiring
+    switches: Switches
+
+    @property
+    def schedules(self) -> list[tuple[str, Schedule]]:
+        """Of its tile loop: at first, and after each pass."""
+        return [("tiling", PLAIN), *passes(self.switches, self.wiring.replicas, uneven=bool(self.graph.live))]
+
+    @property
+    def traits(self) -> Traits:
+        return traits(self.schedules[-1][1])
 
     def size(self, axis: Axis) -> int:
         return self.tile[self.tiling.axes.index(axis)] if axis in self.tiling.axes else 1

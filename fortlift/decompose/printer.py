@@ -1,7 +1,9 @@
 """Prints a plan."""
 
+from fortlift.decompose import schedule_printer
 from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.mesh import feeds
+from fortlift.decompose.payoff import payoff
 from fortlift.decompose.plan import Plan, Traffic, Window
 from fortlift.tensor.text import access_text
 
@@ -22,6 +24,7 @@ def show(plan: Plan) -> list[str]:
         *([f"in order: {', '.join(axis.name for axis in graph.serial)}"] if graph.serial else []),
         f"estimate for {' x '.join(str(extents[axis]) for axis in plan.axes)}: "
         f"{guess.cycles:,.0f} cycles, limited by {guess.limit}",
+        _verdict(plan),
     ]
     pipelines = [pipeline for feed in feeds(wiring) for pipeline in feed.pipelines]
     for number, stage in enumerate(plan.stages):
@@ -33,6 +36,23 @@ def show(plan: Plan) -> list[str]:
             *_traffic("in", stage.receives),
             *_traffic("out", stage.sends),
         ]
+    return lines + _passes(plan)
+
+
+def _verdict(plan: Plan) -> str:
+    found = payoff(plan)
+    size = f"pays from {found.break_even:,} iterations" if found.break_even else "does not pay at any size"
+    return f"offloading {size}, by an estimate against an assumed laptop CPU; speed-up when large: {found.speedup:.2g}"
+
+
+def _passes(plan: Plan) -> list[str]:
+    lines, before = [], None
+    for name, schedule in plan.schedules:
+        if schedule == before:
+            lines.append(f"after {name}: unchanged, since there is one worker")
+        else:
+            lines += [f"after {name}:", *(f"  {line}" for line in schedule_printer.show(schedule))]
+        before = schedule
     return lines
 
 

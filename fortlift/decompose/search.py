@@ -1,6 +1,7 @@
 """Searches strategies, tiles, replication and wiring for the plan with the lowest estimate."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -39,25 +40,45 @@ class Decomposition:
 
 def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
     graph, tiling = choose_tiling(graph)
-    cores = choices.cores or choices.device.cores
+    cores, extents = choices.cores or choices.device.cores, typical_extents(graph)
     operations = Operations(graph, costs, choices.device.program_bytes)
-    wanted = {"operations": cores, "mixed": 2 if operations.most_stages < 4 or cores < 8 else 4}.get(
-        choices.strategy, 1
-    )
-    cuts = operations.cut(min(wanted, operations.most_stages, cores))
-    if len(cuts) > cores:
-        cuts = operations.cut(1)
-    if len(cuts) > cores:
+    pipelines = [
+        cuts for stages in _stage_counts(graph, choices, operations) if len(cuts := operations.cut(stages)) <= cores
+    ]
+    if not pipelines and len(cuts := operations.cut(1)) > cores:
         raise KeepOnCpu(f"its code would fill {len(cuts)} cores, by an estimate, and there are {cores}; split the loop")
-    outline = layout.outline(graph, tiling, choices.device.lanes if choices.vectorize else 1, cuts)
-    extents = typical_extents(graph)
-    best = min(_plans(outline, choices), key=lambda plan: estimate(plan, extents).cycles, default=None)
+    outlines = (layout.outline(graph, tiling, choices, each) for each in pipelines or [cuts])
+    found = (Decomposition(outline, choices, plan) for outline in outlines for plan in _plans(outline, choices))
+    best = min(found, key=lambda each: estimate(each.plan, extents).cycles, default=None)
     if best is None:
-        remedy = "choose a smaller --tile" if choices.tile else "split the loop"
-        raise KeepOnCpu(
-            f"the operands of one tile do not fit a core's {choices.device.core.memory_bytes} bytes; {remedy}"
-        )
-    return Decomposition(outline, choices, best)
+        remedy = "choose a smaller --tile" if choices.tile else "split the loop, or pass --no-double-buffer"
+        raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
+    return best
+
+
+def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> list[int]:
+    cores = choices.cores or choices.device.cores
+    most = min(operations.most_stages, cores)
+    if choices.strategy != "auto":
+        return [
+            min(most, {"operations": cores, "mixed": 4 if most >= 4 and cores >= 8 else 2}.get(choices.strategy, 1))
+        ]
+    # A pipeline moves more data than replicas do, so it can win only where there are too few tiles for all the cores.
+    points = math.prod(known_extent(axis) or math.inf for axis in graph.parallel)
+    return [
+        1,
+        *(stages for stages in (2, 4) if stages <= most and graph.serial and points < cores * choices.device.lanes),
+    ]
+
+
+def _replica_counts(outline: Outline, choices: Choices) -> list[int]:
+    """All the cores; or one, for a loop that is known to be too small to pay for starting more."""
+    most = (choices.cores or choices.device.cores) // len(outline.cuts)
+    if choices.strategy == "operations" or not choices.switches.forall:
+        return [1]
+    is_free = choices.strategy == "auto" and not choices.cores
+    points = math.prod(known_extent(axis) or math.inf for axis in outline.graph.parallel)
+    return [1, most] if is_free and points <= LINE_LENGTHS[0] else [most]
 
 
 def _plans(outline: Outline, choices: Choices, fixed: Wiring | None = None) -> Iterator[Plan]:
@@ -72,9 +93,9 @@ def _wired(outline: Outline, choices: Choices, tile: tuple[int, ...], fixed: Wir
     device, streams = choices.device, layout.sized(outline, tile)
     if 4 * max(sum(window.words for window in stream) for stream in streams) > device.core.memory_bytes:
         return
-    replicas = 1 if choices.strategy == "operations" else (choices.cores or device.cores) // len(outline.cuts)
     wirings = (
-        Wiring(device, replicas, words, feeds, depth=1 + choices.double_buffer)
+        Wiring(device, replicas, words, feeds, depth=1 + choices.switches.ping_pong)
+        for replicas in _replica_counts(outline, choices)
         for words in layout.packet_sizes(streams)
         for feeds in (1, 2)
     )

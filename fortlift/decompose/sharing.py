@@ -1,12 +1,15 @@
 """Lets the loops of a file share designs, because loading another costs as much as thirty launches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fortlift.decompose.cuts import CODE_MARGIN, code_bytes
+from fortlift.decompose.layout import SMALLEST_PACKET
 from fortlift.decompose.plan import Costs, Plan, Wiring
 from fortlift.decompose.search import Decomposition
 
-MOST_WIRINGS_TRIED = 4
+WIRINGS_TRIED = 2  # of each kind
+LARGEST_TWO_WAY = 2560  # words: leaves room to hold a packet
 
 
 def share(parts: Sequence[Decomposition], costs: Costs) -> list[list[tuple[int, Plan]]]:
@@ -47,9 +50,18 @@ def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tupl
 
 
 def _wirings(members: list[Decomposition]) -> list[Wiring]:
-    """The members' own, those of loops that write arrays first, and of those the smaller packets first."""
-    own = dict.fromkeys(member.plan.wiring for member in members)
-    return sorted(own, key=lambda each: (each.packet_words[-1] <= 16, sum(each.packet_words)))[:MOST_WIRINGS_TRIED]
+    """Those of the members with the most work and with the smallest packets, made fit for both reading and writing."""
+    replicas = max(member.plan.wiring.replicas for member in members)
+    own = [member.plan.wiring for member in sorted(members, key=lambda each: -each.cycles(each.plan))]
+    own = [replace(each, replicas=replicas, packet_words=_two_way(each.packet_words)) for each in own]
+    own = list(dict.fromkeys(own))
+    return list(dict.fromkeys([*own[:WIRINGS_TRIED], *sorted(own, key=lambda each: each.packet_words)[:WIRINGS_TRIED]]))
+
+
+def _two_way(words: tuple[int, ...]) -> tuple[int, ...]:
+    """A loop that only reads or only writes has tiny packets the other way, which no other loop could use."""
+    both = min(max(words), LARGEST_TWO_WAY)
+    return (both, both) if min(words) == SMALLEST_PACKET else words
 
 
 def _memory_fits(plans: list[Plan]) -> bool:

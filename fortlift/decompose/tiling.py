@@ -2,13 +2,15 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import reduce
 
 from fortlift.decompose.plan import MOST_AXES, Tiling
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
+from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder, constant_of
-from fortlift.tensor.graph import Access, Axis, Graph, walk
+from fortlift.tensor.graph import Access, Axis, Graph, Node, walk
 from fortlift.tensor.ops import READS
 
 SHORT = 8  # iterations: too few to fill a vector
@@ -59,4 +61,14 @@ def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
         stores = (replace(store, axes=parallel + store.axes[len(graph.parallel) :]) for store in graph.stores)
         graph = replace(graph, parallel=parallel, stores=tuple(stores))
     chunk = graph.serial[-1] if graph.serial and graph.serial[-1] not in kept else None
-    return graph, Tiling(free[0], free[1] if len(free) > 1 else None, chunk)
+    return replace(graph, live=_live(graph)), Tiling(free[0], free[1] if len(free) > 1 else None, chunk)
+
+
+def _live(graph: Graph) -> Node | None:
+    """In a nest that is not a box, whether the loops have the iteration."""
+    varying = [axis for axis in graph.axes if axis.varies_along]
+    # Lanes that share a carried value must all keep it up to date, even while they are out of range.
+    if not varying or any(axis.varies_along.intersection(graph.serial) for axis in graph.parallel):
+        return None
+    build = Builder(1 + max(node.number for node in all_roots(graph)))
+    return reduce(build.both, map(build.in_range, varying))

@@ -9,6 +9,10 @@ def verify(plan: Plan) -> None:
     wiring = plan.wiring
     require(len(plan.stages) == wiring.stages, "the wiring has another number of stages")
     require(wiring.stages * wiring.replicas <= wiring.device.cores, "the plan has more cores than the device")
+    require(
+        (plan.traits.workers, plan.traits.buffers) == (wiring.replicas, wiring.depth),
+        "the wiring is not the schedule's",
+    )
     require(plan.tile[0] % wiring.device.lanes == 0, "a tile's rows are not whole vectors")
     for stage, words, next_words in zip(plan.stages, wiring.packet_words, wiring.packet_words[1:], strict=False):
         require(plan.memory_bytes(stage) <= wiring.device.core.memory_bytes, "a stage overfills its core")

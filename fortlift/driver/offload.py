@@ -9,6 +9,7 @@ from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose import printer as plan_printer
 from fortlift.decompose.plan import Choices, Costs, Plan
+from fortlift.decompose.schedule import Switches
 from fortlift.decompose.search import Decomposition, decompose
 from fortlift.decompose.sharing import share
 from fortlift.decompose.verify import verify
@@ -40,9 +41,8 @@ class Offloader:
     def __init__(self, prefix: str, options: Options) -> None:
         self._prefix, self._options = prefix, options
         device = AIE_BY_COLUMNS[options.columns]
-        self._choices = Choices(
-            device, options.strategy, options.cores, options.tile, options.vectorize, options.double_buffer
-        )
+        switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
+        self._choices = Choices(device, options.strategy, options.cores, options.tile, options.vectorize, switches)
         self.loops: list[_Loop] = []
         self.remarks: list[Remark] = []
 

@@ -24,7 +24,10 @@ class Options:
     cores: int | None = None
     tile: tuple[int, ...] = ()  # empty for automatic
     vectorize: bool = True
+    forall: bool = True
+    fork: bool = True
     double_buffer: bool = True
+    async_dma: bool = True
     fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
     require_offload: bool = False
     openmp40_scalars: bool = False
@@ -82,7 +85,10 @@ OPTIONS = (
     Option("--cores", "N", "the most cores to use", lambda text: _number(text, 20)),
     Option("--tile", "N[,N...]", "the tile's extents, innermost first", _tile),
     Option("--no-vectorize", None, "emit scalar kernels"),
-    Option("--no-double-buffer", None, "give each FIFO one buffer"),
+    Option("--no-forall", None, "do not deal tiles to several cores"),
+    Option("--no-fork", None, "run the groups of cores one after the other"),
+    Option("--no-double-buffer", None, "give each FIFO one buffer, and copy in, compute and copy out in turn"),
+    Option("--no-async-dma", None, "keep two buffers, but wait for each copy"),
     Option("--require-offload", None, "fail if the compiler keeps any loop on the CPU"),
     Option("--openmp40-scalars", None, "map scalars both ways, as OpenMP 4.0 did"),
 )

@@ -69,6 +69,13 @@ class AfterLastChunk:
 
 
 @dataclass(frozen=True)
+class SkipUnless:
+    """Goes on to the next iteration if the condition holds in no lane."""
+
+    node: Node
+
+
+@dataclass(frozen=True)
 class Let:
     node: Node
 
@@ -104,7 +111,20 @@ class Carried:
     offsets: tuple[int, ...]
 
 
-Statement = StreamRead | StreamWrite | TensorOps | For | Lanes | AfterLastChunk | Let | Load | Save | Reduce | Carried
+Statement = (
+    StreamRead
+    | StreamWrite
+    | TensorOps
+    | For
+    | Lanes
+    | AfterLastChunk
+    | SkipUnless
+    | Let
+    | Load
+    | Save
+    | Reduce
+    | Carried
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,13 @@ from fortlift.hlaie.ir import (
     Reduce,
     Routine,
     Save,
+    SkipUnless,
     Statement,
     StreamRead,
     StreamWrite,
     TensorOps,
 )
-from fortlift.tensor.graph import Axis, Node
+from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.ops import Op
 
 OUTSIDE, ROW, LANE, SERIAL, AFTER_SERIAL = range(5)
@@ -49,6 +50,12 @@ def materialize(routine: Routine) -> Routine:
     for node in work.nodes:
         if node not in level_of:
             place(node, Let(node))
+
+    if graph.live and graph.live in level_of:
+        level = SERIAL if graph.live.axes.intersection(graph.serial) else LANE
+        needed = set(walk([graph.live]))
+        test: list[Statement] = [each for each in levels[level] if isinstance(each, Let | Load) and each.node in needed]
+        levels[level] = [*test, SkipUnless(graph.live), *(each for each in levels[level] if each not in test)]
 
     folds: list[Statement] = []
     for slot in (slot for write in writes for slot in write.slots):

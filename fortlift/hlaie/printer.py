@@ -74,6 +74,8 @@ class _Printer:
                 return ["lanes {", *self.block(body), "}"]
             case ir.AfterLastChunk(body):
                 return ["after the last chunk {", *self.block(body), "}"]
+            case ir.SkipUnless(node):
+                return [f"skip unless any {name(node)}"]
             case ir.Let(node):
                 return [self._definition(node, node.type.value)]
             case ir.Load(node, slot, offsets):

@@ -72,7 +72,7 @@ def _verify_block(body: Iterable[ir.Statement], known: set[Node], name: str) -> 
                 known.add(node)
             case ir.Load(node):
                 known.add(node)
-            case ir.Save(node) | ir.Reduce("add", node):
+            case ir.Save(node) | ir.SkipUnless(node) | ir.Reduce("add", node):
                 used = [node]
             case ir.Carried("resume", carries):
                 used = [carry.initial for carry in carries]

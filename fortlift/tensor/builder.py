@@ -18,7 +18,9 @@ def constant_of(node: Node) -> Number | None:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, first_number: int = 0) -> None:
+        """To build on another builder's nodes, start past their numbers."""
+        self._first_number = first_number
         self._nodes: dict[Hashable, Node] = {}
         self.names: dict[Node, str] = {}
         self.true = self.splat(True, Type.BOOL)
@@ -31,7 +33,7 @@ class Builder:
         # 0.0 == -0.0, so floats are keyed by their spelling.
         key = (op, type, args, detail.hex() if isinstance(detail, float) else detail)
         if key not in self._nodes:
-            self._nodes[key] = Node(op, type, args, detail, axes, len(self._nodes))
+            self._nodes[key] = Node(op, type, args, detail, axes, self._first_number + len(self._nodes))
         return self._nodes[key]
 
     def splat(self, value: Number, type: Type) -> Node:

@@ -155,6 +155,7 @@ class Graph:
     serial: tuple[Axis, ...]  # walked in order, as nested loops, at each point of the parallel axes
     carries: tuple[Carry, ...]
     stores: tuple[Store, ...]
+    live: Node | None = None  # set by a planner: where this is false, an iteration has no effect and may be skipped
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -164,7 +165,7 @@ class Graph:
     def roots(self) -> tuple[Node, ...]:
         """The values that the device must compute. Subscripts, guards and bounds are the host's work."""
         carried = (node for carry in self.carries for node in (carry.initial, carry.next))
-        return (*carried, *(store.value for store in self.stores))
+        return (*carried, *(store.value for store in self.stores), *filter(None, [self.live]))
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,14 @@ struct Dimension {
   int axis, tile;
 };
 
+// What the plan's schedule asks for.
+struct Schedule {
+  bool cyclic;        // feeds take small blocks of tiles in turn, rather than one large block each
+  bool forked;        // feeds run at once
+  bool prefetch;      // the next step's operands go before this step's results
+  bool asynchronous;  // transfers are awaited only when their descriptors are needed
+};
+
 struct Graph {
   const Design* design;
   int kernel;
@@ -55,6 +63,7 @@ struct Graph {
   int parallel;
   List<Scalar> scalars;
   Traffic in, out;
+  Schedule schedule;
   Index step_cycles;  // the planner's estimate, which bounds the length of a launch
 };
 

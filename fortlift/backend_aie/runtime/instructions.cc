@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace fortlift::aie {
 namespace {
@@ -19,6 +20,10 @@ uint32_t register_at(int column, int row, uint32_t offset) { return column << 25
 
 uint32_t stride_field(const Transfer::Dimension& dimension) {
   return dimension.size > 1 && dimension.stride > 0 ? dimension.stride - 1 : 0;
+}
+
+int descriptor_for(const Channel& channel, size_t task) {
+  return queue_depth * (2 * channel.number + !channel.to_device) + task % queue_depth;
 }
 
 }  // namespace
@@ -76,11 +81,35 @@ void Instructions::run(const std::vector<Channel>& channels) {
   for (const auto& [step, outward, place, which, number] : order) {
     const Channel& channel = channels[which];
     if (number >= queue_depth) wait(channel);
-    const int descriptor = queue_depth * (2 * channel.number + !channel.to_device) + number % queue_depth;
-    start(channel, tasks[which][number], descriptor, true);
+    start(channel, tasks[which][number], descriptor_for(channel, number), true);
   }
   for (size_t which = 0; which < channels.size(); ++which) {
     for (size_t left = std::min<size_t>(tasks[which].size(), queue_depth); left > 0; --left) wait(channels[which]);
+  }
+}
+
+void Instructions::run_blocking(const std::vector<Channel>& channels, Index ahead) {
+  std::vector<std::vector<Task>> tasks;
+  Index last_step = 0;
+  for (const Channel& channel : channels) last_step = std::max(last_step, tasks.emplace_back(channel.tasks()).back().last_step);
+  std::vector<size_t> started(channels.size()), ended(channels.size());
+  const auto copy = [&](bool to_device, Index step) {
+    for (bool more = true; std::exchange(more, false);) {
+      for (size_t k = 0; k < channels.size(); ++k) {
+        if (channels[k].to_device != to_device || started[k] == tasks[k].size() || tasks[k][started[k]].first_step > step) continue;
+        for (; started[k] - ended[k] == queue_depth; ++ended[k]) wait(channels[k]);
+        start(channels[k], tasks[k][started[k]], descriptor_for(channels[k], started[k]), true);
+        ++started[k];
+        more = true;
+      }
+    }
+    for (size_t k = 0; k < channels.size(); ++k) {
+      for (; ended[k] < started[k]; ++ended[k]) wait(channels[k]);
+    }
+  };
+  for (Index step = -ahead; step <= last_step; ++step) {
+    copy(true, step + ahead);
+    copy(false, step);
   }
 }
 

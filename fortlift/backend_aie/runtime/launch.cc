@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements.h"
+#include "grid.h"
 #include "instructions.h"
 #include "npu.h"
 #include "packing.h"
@@ -17,68 +18,6 @@ constexpr Index launch_windows = 1 << 17;  // bounds the instruction stream
 
 // The words of core::Parameters, in the kernel library.
 enum Parameter { kernel, first_tile, tile_stride, end_tile, rounds, chunks, extents = 8, scalars = 20 };
-
-Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
-
-// Tiles are numbered over the parallel dimensions and chunks over the serial ones, each with the first fastest.
-class Grid {
- public:
-  Grid(const Call& call, const Graph& graph) : graph_(graph) {
-    for (size_t d = 0; d < graph.dimensions.size(); ++d) {
-      extents_[d] = call.extent(nth(graph.dimensions, d).axis);
-      counts_[d] = divide_up(extents_[d], nth(graph.dimensions, d).tile);
-      (static_cast<int>(d) < graph.parallel ? tiles : chunks) *= counts_[d];
-    }
-    // A serial loop with no iterations still has a step, for what comes before and after it.
-    is_idle_ = chunks == 0;
-    chunks = std::max(chunks, 1.0);
-  }
-
-  double tiles = 1, chunks = 1;
-
-  Index extent(int dimension) const { return extents_[dimension]; }
-  bool is_idle() const { return is_idle_; }
-
-  Tile tile(Index number, Index chunk) const {
-    Tile tile;
-    for (int d = 0; d < static_cast<int>(graph_.dimensions.size()) && (d < graph_.parallel || !is_idle_); ++d) {
-      Index& rest = d < graph_.parallel ? number : chunk;
-      const Index size = nth(graph_.dimensions, d).tile;
-      tile.origin[d] = rest % counts_[d] * size;
-      tile.size[d] = std::min(size, extents_[d] - tile.origin[d]);
-      rest /= counts_[d];
-    }
-    return tile;
-  }
-
- private:
-  const Graph& graph_;
-  std::array<Index, most_graph_axes> extents_{}, counts_{};
-  bool is_idle_;
-};
-
-// The tiles of one feed in one launch. Its pipelines take them in turn.
-struct Share {
-  const Feed* feed;
-  const Core* cores;
-  Index first, end, rounds;
-};
-
-// Each feed gets a block of neighbouring tiles, which keeps its transfers regular.
-std::vector<Share> deal(const Design& design, Index first, Index end) {
-  const Index pipelines = design.cores.size() / design.stages, rounds = divide_up(end - first, pipelines);
-  Index spare = rounds * pipelines - (end - first);
-  std::vector<Share> shares;
-  const Core* cores = design.cores.end();
-  for (const Feed* feed = design.feeds.end(); feed-- != design.feeds.begin();) {
-    const Index idle = std::min<Index>(spare, feed->pipelines), count = rounds * feed->pipelines - idle;
-    cores -= feed->pipelines * design.stages;
-    if (count > 0) shares.insert(shares.begin(), {feed, cores, end - count, end, divide_up(count, feed->pipelines)});
-    spare -= idle;
-    end -= count;
-  }
-  return shares;
-}
 
 std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
   std::vector<std::int32_t> words;
@@ -113,7 +52,7 @@ class Launcher {
       : graph_(graph), grid_(call, graph), routes_(call, graph), scalars_(scalar_words(call, graph)) {}
 
   void run(Usage& usage) const {
-    const Index tiles = grid_.tiles, each = rounds_in_a_launch() * (graph_.design->cores.size() / graph_.design->stages);
+    const Index tiles = grid_.tiles, each = rounds_in_a_launch() * pipelines(*graph_.design);
     routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
     for (Index first = 0; first < tiles; first += each) launch(first, std::min(tiles, first + each), usage);
   }
@@ -130,21 +69,28 @@ class Launcher {
         }
       }
     }
-    const double pipelines = graph_.design->cores.size() / graph_.design->stages;
-    return std::max(1.0, std::min({launch_cycles / (graph_.step_cycles * grid_.chunks), launch_windows / (windows * pipelines),
-                                   launch_staging_words / (staged * pipelines)}));
+    const double workers = pipelines(*graph_.design);
+    return std::max(1.0, std::min({launch_cycles / (graph_.step_cycles * grid_.chunks), launch_windows / (windows * workers),
+                                   launch_staging_words / (staged * workers)}));
   }
 
   void launch(Index first, Index end, Usage& usage) const {
     Instructions instructions(graph_.design->columns);
     Packer packer(routes_);
-    std::vector<Channel> channels;
-    const std::vector<Share> shares = deal(*graph_.design, first, end);
+    const std::vector<Share> shares = deal(graph_, first, end);
     for (const Share& share : shares) write_parameters(instructions, share);
+    // Without a fork, each feed has the device to itself in turn.
+    std::vector<std::vector<Channel>> turns(graph_.schedule.forked ? 1 : shares.size());
     for (const bool to_device : {true, false}) {
-      for (const Share& share : shares) pack(packer, channels.emplace_back(share.feed->shim, share.feed->channel, to_device), share);
+      for (size_t k = 0; k < shares.size(); ++k) {
+        const Feed& feed = *shares[k].feed;
+        std::vector<Channel>& turn = turns[k % turns.size()];
+        pack(packer, turn.emplace_back(feed.shim, feed.channel, to_device, graph_.schedule.asynchronous), shares[k]);
+      }
     }
-    instructions.run(channels);
+    for (const std::vector<Channel>& turn : turns) {
+      graph_.schedule.asynchronous ? instructions.run(turn) : instructions.run_blocking(turn, can_prefetch());
+    }
 
     std::vector<StagedWindow>& staged = packer.staged;
     const auto stores = std::find_if(staged.begin(), staged.end(), [](const StagedWindow& each) { return each.route->is_store; });
@@ -166,6 +112,12 @@ class Launcher {
     if (end != grid_.tiles) routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
   }
 
+  // A blocking copy in would never end if the core could neither take its packets nor get rid of its results.
+  bool can_prefetch() const {
+    const auto packets = [](const Traffic& each) { return each.per_step.size() + each.per_tile.size() + each.per_launch.size(); };
+    return graph_.schedule.prefetch && std::min(packets(graph_.in), packets(graph_.out)) <= 2;
+  }
+
   void write_parameters(Instructions& instructions, const Share& share) const {
     const int stages = graph_.design->stages, width = share.feed->pipelines;
     for (int number = 0; number < width * stages; ++number) {
@@ -175,9 +127,9 @@ class Launcher {
       };
       write(kernel, graph_.kernel);
       write(first_tile, share.first + number / stages);
-      write(tile_stride, width);
+      write(tile_stride, share.stride);
       write(end_tile, share.end);
-      write(rounds, share.rounds);
+      write(rounds, share.rounds());
       write(chunks, grid_.chunks);
       for (size_t d = 0; d < graph_.dimensions.size(); ++d) write(extents + d, grid_.extent(d));
       for (size_t k = 0; k < scalars_.size(); ++k) write(scalars + k, scalars_[k]);
@@ -195,7 +147,7 @@ class Launcher {
         for (Index slot = 0; slot < width; ++slot) packer.add(channel, step, packet, size_t(slot) < working ? &tiles[slot] : nullptr);
       }
     };
-    for (Index first = share.first; first < share.end; first += width) {
+    for (Index first = share.first; first < share.end; first += share.stride) {
       for (Index chunk = 0; chunk <= last_chunk; ++chunk) {
         ++step;
         tiles.clear();

@@ -83,7 +83,7 @@ Index Transfer::end() const {
 void Channel::add(const Transfer& transfer, Index step) {
   const Transfer* previous = last();
   if (previous && previous->is_linear() && transfer.is_linear() && previous->buffer == transfer.buffer &&
-      previous->end() == transfer.offset) {
+      previous->end() == transfer.offset && (joins_steps || pieces_.back().last_step == step)) {
     pieces_.back().transfer = Transfer::linear(transfer.buffer, previous->offset, previous->words() + transfer.words());
     pieces_.back().last_step = step;
   } else if (encode(transfer)) {
@@ -93,12 +93,13 @@ void Channel::add(const Transfer& transfer, Index step) {
   }
 }
 
-std::vector<Channel::Piece> Channel::merge_runs(const std::vector<Piece>& pieces) {
+std::vector<Channel::Piece> Channel::merge_runs(const std::vector<Piece>& pieces) const {
   std::vector<Piece> merged;
   for (size_t first = 0; first < pieces.size();) {
     const Transfer& head = pieces[first].transfer;
     const auto continues = [&](size_t next, Index distance) {
       return next < pieces.size() && same_shape(head, pieces[next].transfer) &&
+             (joins_steps || pieces[next].first_step == pieces[first].first_step) &&
              pieces[next].transfer.offset - pieces[next - 1].transfer.offset == distance;
     };
     const Index distance = first + 1 < pieces.size() ? pieces[first + 1].transfer.offset - head.offset : 0;

@@ -45,9 +45,11 @@ constexpr Index longest_stride = 1 << 20;  // in words
 // The transfers of one shim channel, in order.
 class Channel {
  public:
-  Channel(int shim, int number, bool to_device) : shim(shim), number(number), to_device(to_device) {}
+  Channel(int shim, int number, bool to_device, bool joins_steps = true)
+      : shim(shim), number(number), to_device(to_device), joins_steps(joins_steps) {}
   const int shim, number;
   const bool to_device;
+  const bool joins_steps;  // whether one task may serve several
 
   void add(const Transfer& transfer, Index step);
   const Transfer* last() const { return pieces_.empty() ? nullptr : &pieces_.back().transfer; }
@@ -59,7 +61,7 @@ class Channel {
     Transfer transfer;
     Index first_step, last_step;
   };
-  static std::vector<Piece> merge_runs(const std::vector<Piece>& pieces);
+  std::vector<Piece> merge_runs(const std::vector<Piece>& pieces) const;
   std::vector<Piece> pieces_;
 };
 

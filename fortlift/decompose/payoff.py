@@ -1,0 +1,52 @@
+"""Whether offloading a graph pays, and from what size. Both sides are estimates, and the CPU is an assumed one."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fortlift.decompose.estimate import estimate, typical_extents
+from fortlift.decompose.plan import Plan
+from fortlift.devices import LAPTOP_CPU, Cpu
+from fortlift.tensor.graph import Axis, walk
+from fortlift.tensor.ops import COMPARISONS, READS, Op
+
+_SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
+_SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR}
+_DIVIDING = frozenset({Op.DIV, Op.REM, Op.SQRT, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
+SIZES = [2**power for power in range(10, 31)]
+
+
+@dataclass(frozen=True)
+class Payoff:
+    break_even: int | None  # the fewest iterations from which the NPU is faster
+    speedup: float  # at the largest size
+
+
+def payoff(plan: Plan, cpu: Cpu = LAPTOP_CPU) -> Payoff:
+    """With the data already on the device and the design loaded."""
+    rates = plan.wiring.device.rates
+    speedups = {}
+    for points in SIZES:
+        extents = typical_extents(plan.graph, points)
+        npu_seconds = (estimate(plan, extents).cycles + rates.launch) / rates.hertz
+        speedups[math.prod(extents.values())] = _cpu_seconds(plan, extents, cpu) / npu_seconds
+    sizes = sorted(speedups)
+    paying = (size for place, size in enumerate(sizes) if all(speedups[each] > 1 for each in sizes[place:]))
+    return Payoff(next(paying, None), speedups[sizes[-1]])
+
+
+def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
+    nodes = walk(plan.graph.roots)
+
+    def points(axes: frozenset[Axis]) -> int:
+        return math.prod(extents[axis] for axis in axes)
+
+    def cycles(op: Op) -> float:
+        return cpu.simple_cycles if op in _SIMPLE else cpu.divide_cycles if op in _DIVIDING else cpu.function_cycles
+
+    work = sum(cycles(node.op) * node.type.words * points(node.axes) for node in nodes if node.args)
+    # Each array is read once, however many offsets a stencil has.
+    read = {(node.access.array, node.axes) for node in nodes if node.op in READS}
+    moved = [*read, *((store.access.array, store.access.axes) for store in plan.graph.stores)]
+    traffic = sum(4 * array.type.words * points(axes) for array, axes in moved)
+    return cpu.start_seconds + max(work / (cpu.cores * cpu.hertz), traffic / cpu.bytes_per_second)
