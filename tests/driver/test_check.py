@@ -1,7 +1,7 @@
 """`fortlift check` tells whether a loss of precision matters."""
 
 from tests.driver.programs import RECURRENCE
-from tests.support import fortlift, write
+from tests.support import EXAMPLES, fortlift, write
 
 # In f32, the first loop is a little off. The second loses all of b(7), by cancellation.
 DEMOTED = """
@@ -54,3 +54,8 @@ def test_a_failing_program_fails_the_check(tmp_path):
     write(tmp_path, "prog.f90", "call exit(3)\nend\n")
     result = fortlift(tmp_path, "check", "prog.f90")
     assert result.status == 1 and "exited with status 3" in result.stderr
+
+
+def test_noise_near_zero_passes(tmp_path):
+    """Far from the hot disc the demo's values are denormal, and the device flushes them."""
+    assert "within the tolerance" in fortlift(tmp_path, "check", EXAMPLES / "heat.f90").succeeded().stdout

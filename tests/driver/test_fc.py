@@ -70,12 +70,18 @@ def test_fpm_style_build_with_a_shared_library(project):
     assert_scales_on_the_device(project, "build/main")
 
 
-def test_files_of_one_name_and_c_in_one_command(tmp_path):
+@pytest.mark.parametrize("shared", [False, True])
+def test_files_of_one_name_and_c_in_one_program(tmp_path, shared):
     for folder, factor in (("one", 2), ("two", 3)):
         text = DOUBLING.replace("program doubling", f"subroutine {folder}").replace("end program", "end")
         write(tmp_path, f"{folder}/part.f90", text.replace("2.0", f"{factor}.0"))
     write(tmp_path, "main.c", "void one_(void), two_(void);\nint main(void) { one_(); two_(); }\n")
-    fc(tmp_path, "main.c", "one/part.f90", "two/part.f90")
+    parts = ["one/part.f90", "two/part.f90"]
+    if shared:
+        for part in parts:
+            fc(tmp_path, "-shared", "-fPIC", part, "-o", f"{part}.so")
+        parts = [f"{part}.so" for part in parts]
+    fc(tmp_path, "main.c", *parts)
     result = execute(tmp_path, "./a.out").succeeded()
     assert result.stdout == "10100.0\n15150.0\n"
     assert {loop["file"]: loop["device"] for loop in result.loops} == {"one/part.f90": "aie", "two/part.f90": "aie"}

@@ -46,6 +46,20 @@ void each_element(const Output& output, Visit visit) {
   }
 }
 
+// The mean magnitude of the values that the CPU changed. The rest are left out, since they may never have been set.
+Value typical_size(const Output& output, const char* host) {
+  Value sum = 0;
+  Index count = 0;
+  each_element(output, [&](const std::vector<Index>&, Index offset) {
+    if (std::memcmp(output.before.data() + offset, host + offset, output.item.element_bytes) == 0) return;
+    if (Value cpu = value_at(output.item, host + offset); __builtin_isfinite(cpu)) {
+      sum += __builtin_fabsl(cpu);
+      ++count;
+    }
+  });
+  return count ? sum / count : 0;
+}
+
 }  // namespace
 
 std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vector<Argument>& arguments) {
@@ -53,20 +67,16 @@ std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vect
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Argument& argument = arguments[i];
     if (!items[i].has(written) || items[i].has(temporary) || argument.begin == argument.end) continue;
-    outputs.push_back({items[i], argument, {argument.begin, argument.end}});
+    outputs.push_back({items[i], argument, {argument.begin, argument.end}, {}});
   }
   return outputs;
 }
 
 void undo_outputs(std::vector<Output>& outputs) {
   // Outputs may overlap, so all results are read before any is undone.
-  std::vector<std::string> before;
+  for (Output& output : outputs) output.values.assign(output.on_device.begin, output.on_device.end);
   for (Output& output : outputs) {
-    before.push_back(std::move(output.values));
-    output.values.assign(output.on_device.begin, output.on_device.end);
-  }
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (before[i] != outputs[i].values) std::memcpy(outputs[i].on_device.begin, before[i].data(), before[i].size());
+    if (output.before != output.values) output.before.copy(output.on_device.begin, output.before.size());
   }
 }
 
@@ -75,6 +85,8 @@ void compare_outputs(const char* place, const std::vector<Output>& outputs) {
   for (const Output& output : outputs) {
     const Item& item = output.item;
     const char* host = item.array.base + (output.on_device.begin - output.on_device.base);
+    // Rounding noise in a result that cancels or underflows is small beside the array, though not beside the result.
+    const Value least_scale = item.has(real) ? typical_size(output, host) : 0;
     each_element(output, [&](const std::vector<Index>& index, Index offset) {
       // Untouched elements may be signalling NaNs, which must not trap.
       if (std::memcmp(output.values.data() + offset, host + offset, item.element_bytes) == 0) return;
@@ -82,7 +94,8 @@ void compare_outputs(const char* place, const std::vector<Output>& outputs) {
       if (device == cpu || (device != device && cpu != cpu)) return;
       bool finite = __builtin_isfinite(device) && __builtin_isfinite(cpu);
       Value gap = finite ? __builtin_fabsl(device - cpu) : __builtin_infl();
-      Value ratio = finite && cpu != 0 ? gap / __builtin_fabsl(cpu) : __builtin_infl();
+      Value scale = __builtin_fmaxl(__builtin_fabsl(cpu), least_scale);
+      Value ratio = finite && scale != 0 ? gap / scale : __builtin_infl();
       for (auto [worst, size] : {std::pair{&absolute, gap}, std::pair{&relative, ratio}}) {
         if (double(size) > worst->size) *worst = {double(size), decoded(item.name), index, double(device), double(cpu)};
       }

@@ -9,13 +9,13 @@ namespace fortlift {
 struct Output {
   Item item;
   Argument on_device;
-  std::string values;  // the bytes from on_device.begin to on_device.end
+  std::string before, values;  // the bytes from on_device.begin to on_device.end, before and after the device ran
 };
 
 // Remembers the values before the device runs.
 std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vector<Argument>& arguments);
 
-// Puts those values back, and keeps the device's results in their place.
+// Keeps the device's results, and puts those values back.
 void undo_outputs(std::vector<Output>& outputs);
 
 // Records the largest differences, once the CPU has left its results at the host's addresses.

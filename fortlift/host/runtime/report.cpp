@@ -161,6 +161,9 @@ void write(const std::string& path, const std::string& header, std::string (*fie
   }
 }
 
+}  // namespace
+
+// Each shared library may carry a copy of the runtime. As this name is external, all report the copy that is in use.
 void write_at_exit() {
   RecordsLock lock;
   Index reconfigurations = 0;
@@ -174,9 +177,7 @@ void write_at_exit() {
   write(records().check_path, "", check_fields);
 }
 
-[[maybe_unused]] const int registered = (records(), std::atexit(write_at_exit));
-
-}  // namespace
+[[maybe_unused]] static const int registered = (records(), std::atexit(write_at_exit));
 
 void record_device_run(const char* place, const char* device, const Usage& usage) {
   RecordsLock lock;
