@@ -114,6 +114,13 @@ cmake_tool() {
   give_up CMake cmake
 }
 
+qemu() {
+  have qemu-system-riscv32 && return
+  from_apt qemu-system-misc && return
+  say "qemu-system-riscv32 is missing, and conda-forge has none. As root, run: apt-get install qemu-system-misc"
+  exit 1
+}
+
 python_environment
 python_packages
 .venv/bin/python -m compileall -q fortlift # for a quick start even where Python may not write bytecode itself
@@ -122,4 +129,5 @@ if [ "$goal" = test ]; then
   mlir
   mpi
   cmake_tool
+  qemu
 fi

@@ -1,0 +1,226 @@
+"""Builds C sources into an ELF for Coral, with the clang and lld that the ziglang package carries.
+
+The sources define `int main(void)`, and may include the headers in `LIBRARY_DIRECTORY`. Data goes where its section says:
+
+    .data     DTCM, loaded with the program     .extdata  external SRAM, loaded with the program
+    .rodata   DTCM, likewise                    .extbss   external SRAM, neither loaded nor cleared
+    .bss      DTCM, cleared at every start      .noinit   DTCM, neither loaded nor cleared
+
+Caching is the caller's business.
+"""
+
+import importlib.util
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from string import Template
+
+from fortlift.backend_coral.stack import deepest_stack
+from fortlift.devices import CORAL, CoralDevice, Memory
+from fortlift.diagnostics import FortliftError
+
+_HERE = Path(__file__).parent
+LIBRARY_DIRECTORY = _HERE / "library"
+START_UP = _HERE / "templates" / "start.S"
+_LINKER_SCRIPT = _HERE / "templates" / "coral.ld"
+
+# zig's run-time library, which has the double and 64-bit arithmetic, passes floats in float registers.
+_FLAGS = (
+    "--target=riscv32-unknown-elf",
+    "-mabi=ilp32f",
+    "-mrvv-vector-bits=zvl",
+    "-O2",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-strict-aliasing",
+    "-fwrapv",
+    "-ffreestanding",
+    "-fomit-frame-pointer",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-mno-global-merge",
+    "-nostdinc",
+)
+# A map in which any program fits, to learn the sizes of one that does not fit the real map.
+_ROOMY = {
+    "itcm": Memory("", 0, 1 << 24),
+    "dtcm": Memory("", 1 << 24, 1 << 28),
+    "external": Memory("", 1 << 29, 1 << 30),
+}
+
+
+@dataclass(frozen=True)
+class Symbol:
+    section: str
+    address: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a program takes, in bytes."""
+
+    sections: Mapping[str, int]
+    symbols: Mapping[str, Symbol]  # functions and variables
+    stack_needed: int | None  # None if the code sets no bound
+
+    def _total(self, *names: str) -> int:
+        return sum(self.sections.get(name, 0) for name in names)
+
+    @property
+    def itcm(self) -> int:
+        return self._total(".text")
+
+    @property
+    def stack(self) -> int:
+        return self._total(".stack")
+
+    @property
+    def dtcm(self) -> int:
+        return self._total(".data", ".rodata", ".bss", ".noinit", ".stack")
+
+    @property
+    def external(self) -> int:
+        return self._total(".extdata", ".extbss")
+
+    def excess(self, device: CoralDevice) -> dict[str, tuple[int, int]]:
+        """The bytes needed and the bytes there, for each of "ITCM", "DTCM", "external SRAM" and "stack" that overflows."""
+        uses = {
+            device.itcm.name: (self.itcm, device.itcm.bytes),
+            device.dtcm.name: (self.dtcm, device.dtcm.bytes),
+            device.external.name: (self.external, device.external.bytes),
+            "stack": (self.stack_needed or 0, self.stack),
+        }
+        return {name: (needed, there) for name, (needed, there) in uses.items() if needed > there}
+
+
+class DoesNotFit(FortliftError):
+    def __init__(self, layout: Layout, device: CoralDevice) -> None:
+        self.layout = layout
+        self.excess = layout.excess(device)
+        needs = (f"{needed} bytes of {name}, which has {there}" for name, (needed, there) in self.excess.items())
+        super().__init__(f"the program needs {', and '.join(needs)}")
+
+
+def find_zig() -> Path:
+    package = importlib.util.find_spec("ziglang")
+    if not package or not package.origin:
+        raise FortliftError("building for Coral needs the ziglang package: pip install 'fortlift[coral]'")
+    return Path(package.origin).with_name("zig")
+
+
+def own_files() -> list[Path]:
+    """Every file that can change what `build_elf` writes: the stuff of a cache key."""
+    return [
+        Path(__file__),
+        _HERE / "stack.py",
+        START_UP,
+        _LINKER_SCRIPT,
+        *sorted(LIBRARY_DIRECTORY.glob("*.h")),
+        find_zig(),
+    ]
+
+
+def compiler_flags(device: CoralDevice) -> list[str]:
+    """For clang, whether it is `zig clang` or another."""
+    return [*_FLAGS, f"-march={device.isa}"]
+
+
+def linker_script(device: CoralDevice, stack_bytes: int) -> str:
+    memories = {"itcm": device.itcm, "dtcm": device.dtcm, "external": device.external}
+    return Template(_LINKER_SCRIPT.read_text()).substitute(
+        {f"{name}_start": f"{memory.start:#x}" for name, memory in memories.items()},
+        **{f"{name}_bytes": memory.bytes for name, memory in memories.items()},
+        stack_bytes=-(-stack_bytes // 16) * 16,
+    )
+
+
+def build_elf(
+    sources: Sequence[Path],
+    output: Path,
+    device: CoralDevice = CORAL,
+    *,
+    flags: Sequence[str] = (),
+    stack_bytes: int | None = None,
+) -> Layout:
+    """Raises DoesNotFit, and writes nothing, if a memory or the stack would overflow.
+
+    `flags` go to clang after `compiler_flags`. By default the stack is as large as the code can make it grow.
+    """
+    zig = find_zig()
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
+        scratch = Path(folder)
+        includes = ["-isystem", zig.with_name("lib") / "include", "-I", LIBRARY_DIRECTORY]
+        objects = [scratch / f"{number}.o" for number in range(len(sources) + 1)]
+        for source, target in zip((START_UP, *sources), objects, strict=True):
+            command = [zig, "clang", *compiler_flags(device), "-Qunused-arguments", *includes, *flags]
+            _run([*command, "-c", source.absolute(), "-o", target])
+        elf, script = scratch / "program.elf", scratch / "coral.ld"
+
+        def link(device: CoralDevice, stack_bytes: int, with_runtime: bool) -> Layout:
+            script.write_text(linker_script(device, stack_bytes))
+            linker = _runtime_linker(device) if with_runtime else ["ld.lld", "--gc-sections", "--relax-gp", "-n"]
+            _run([zig, *linker, "-T", script, *objects, "-o", elf])
+            return read_layout(elf, device)
+
+        roomy = replace(device, itcm=_ROOMY["itcm"], dtcm=_ROOMY["dtcm"], external=_ROOMY["external"])
+        try:
+            with_runtime, trial = False, link(roomy, 0, False)
+        except (
+            FortliftError
+        ):  # zig takes seconds to build its library the first time, so only a program that needs it waits
+            with_runtime, trial = True, link(roomy, 0, True)
+        stack = trial.stack_needed if stack_bytes is None else stack_bytes
+        if stack is None:
+            raise FortliftError("the program recurses or calls through a pointer, so its stack must be given a size")
+        trial = replace(trial, sections={**trial.sections, ".stack": -(-stack // 16) * 16})
+        if trial.excess(device):
+            raise DoesNotFit(trial, device)
+        layout = link(device, stack, with_runtime)
+        shutil.move(elf, output)
+    return layout
+
+
+def _runtime_linker(device: CoralDevice) -> list[str]:
+    cpu = f"generic_rv32+m+f+zicsr+zifencei+zbb+zve32{'f' if device.vector_float else 'x'}+zvl128b+relax"
+    return [
+        "cc",
+        "-target",
+        "riscv32-freestanding-none",
+        f"-mcpu={cpu}",
+        "-Os",
+        "-g",
+        "-Wl,--gc-sections",
+        "-Wl,-z,max-page-size=16",
+    ]
+
+
+def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
+    from elftools.elf.elffile import ELFFile
+
+    with elf.open("rb") as stream:
+        file = ELFFile(stream)
+        sections = list(file.iter_sections())
+        symbols, functions = {}, {}
+        text = next(section for section in sections if section.name == ".text")
+        code = text.data()
+        for symbol in file.get_section_by_name(".symtab").iter_symbols():
+            address, size = symbol["st_value"], symbol["st_size"]
+            if size and isinstance(symbol["st_shndx"], int):
+                symbols[symbol.name] = Symbol(sections[symbol["st_shndx"]].name, address, size)
+                if symbol["st_info"]["type"] == "STT_FUNC":
+                    functions[address] = code[address - text["sh_addr"] :][:size]
+        sizes = {section.name: section["sh_size"] for section in sections if section["sh_flags"] & 2}  # SHF_ALLOC
+        return Layout(sizes, symbols, deepest_stack(functions, file["e_entry"], device.vector_bytes))
+
+
+def _run(command: Sequence[str | Path]) -> None:
+    try:
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise FortliftError(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise FortliftError(f"zig {command[1]} failed while building for Coral:\n{done.stderr.rstrip()}")
