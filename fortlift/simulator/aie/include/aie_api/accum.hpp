@@ -101,7 +101,7 @@ namespace aie {
 
 constexpr int max_shift = 59;
 
-template <aie_sim::OneOf<acc64, accfloat> Tag, unsigned N>
+template <aie_sim::OneOf<acc32, acc64, accfloat> Tag, unsigned N>
 class accum;
 
 template <unsigned N>
@@ -215,10 +215,17 @@ AIE_SIM_FUNCTION aie::accum<accfloat, N> product(const aie::vector<T, N>& a, con
   }
 }
 
+// A scalar factor. Its broadcast is taken to be outside the loop, and so is free.
+template <unsigned N, Element T>
+AIE_SIM_FUNCTION aie::vector<T, N> invariant(T factor) {
+  return Access::make<aie::vector<T, N>>(filled<N>(to_word(factor)));
+}
+
 template <bool subtract, typename Tag, unsigned N>
 AIE_SIM_FUNCTION aie::accum<Tag, N> accumulate(const aie::accum<Tag, N>& a, const aie::accum<Tag, N>& b) {
-  constexpr auto F = OneOf<Tag, acc64> ? (subtract ? wide_difference : wide_sum)  //
-                                       : (subtract ? float_difference : float_sum);
+  constexpr auto F = OneOf<Tag, acc64>   ? (subtract ? wide_difference : wide_sum)
+                     : OneOf<Tag, acc32> ? (subtract ? difference<int32> : sum<int32>)
+                                         : (subtract ? float_difference : float_sum);
   return Access::make<aie::accum<Tag, N>>(each<F>(Access::lanes(a), Access::lanes(b)));
 }
 
@@ -226,7 +233,7 @@ AIE_SIM_FUNCTION aie::accum<Tag, N> accumulate(const aie::accum<Tag, N>& a, cons
 
 namespace aie {
 
-template <aie_sim::OneOf<acc64, accfloat> Tag, unsigned N = 16>
+template <aie_sim::OneOf<acc32, acc64, accfloat> Tag, unsigned N = 16>
 AIE_SIM_FUNCTION accum<Tag, N> zeros() {
   aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}>();
   return accum<Tag, N>{};
@@ -261,12 +268,12 @@ AIE_SIM_FUNCTION auto mul(const vector<A, N>& a, const vector<B, N>& b) -> declt
 
 template <typename A, aie_sim::Element B, unsigned N>
 AIE_SIM_FUNCTION auto mul(const vector<A, N>& a, B b) -> decltype(mul(a, vector<B, N>())) {
-  return mul(a, broadcast<B, N>(b));
+  return mul(a, aie_sim::invariant<N>(b));
 }
 
 template <aie_sim::Element A, typename B, unsigned N>
 AIE_SIM_FUNCTION auto mul(A a, const vector<B, N>& b) -> decltype(mul(vector<A, N>(), b)) {
-  return mul(broadcast<A, N>(a), b);
+  return mul(aie_sim::invariant<N>(a), b);
 }
 
 // The product is rounded before it is added. The addition takes no slot of its own.
@@ -301,8 +308,10 @@ template <aie_sim::Integer T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> logical_downshift(const vector<T, N>& v, unsigned count) {
   if constexpr (sizeof(T) == 4) {
     return vector_cast<T>(downshift(vector_cast<uint32>(v), count));
-  } else {
+  } else if constexpr (sizeof(T) == 2) {
     return vector_cast<T>(downshift(vector_cast<uint16>(v), count));
+  } else {
+    return vector_cast<T>(downshift(vector_cast<uint8>(v), count));
   }
 }
 

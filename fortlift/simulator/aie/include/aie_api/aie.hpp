@@ -2,7 +2,10 @@
 // one lacks there, gives the chip's results rather than IEEE's, and counts the slots that each call takes.
 #pragma once
 
+#include "acc32.hpp"
 #include "accum.hpp"
+#include "intrinsics.hpp"
+#include "mmul.hpp"
 
 namespace aie_sim {
 

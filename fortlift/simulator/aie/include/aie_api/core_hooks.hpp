@@ -28,6 +28,9 @@ struct Counters {
   uint64_t scalar;
   uint64_t vector_elements;  // arithmetic results, one for each lane
   uint64_t scalar_elements;
+  uint64_t stall;                  // cycles that nothing overlaps
+  uint64_t loads_awaited;          // `load`, when a matrix product last waited for its operands
+  uint64_t live_accumulator_bits;  // of the matrix products that are under way
 };
 
 // All zeros is the state after a reset: rounding toward minus infinity, and no saturation.

@@ -3,6 +3,8 @@
 
 #include "lanes.hpp"
 
+using int8 = int8_t;
+using uint8 = uint8_t;
 using int16 = int16_t;
 using uint16 = uint16_t;
 using int32 = int32_t;
@@ -24,6 +26,7 @@ class bfloat16 {
 };
 
 // Tags for the kinds of accumulator.
+struct acc32 {};
 struct acc64 {};
 struct accfloat {};
 
@@ -52,18 +55,18 @@ namespace aie_sim {
 template <typename T, typename... Choices>
 concept OneOf = (__is_same(T, Choices) || ...);
 template <typename T>
-concept Integer = OneOf<T, int16, uint16, int32, uint32>;
+concept Integer = OneOf<T, int8, uint8, int16, uint16, int32, uint32>;
 template <typename T>
 concept Real = OneOf<T, float, bfloat16>;
 template <typename T>
 concept Element = Integer<T> || Real<T>;
 
 template <typename T>
-constexpr bool is_signed = !OneOf<T, uint16, uint32>;
+constexpr bool is_signed = !OneOf<T, uint8, uint16, uint32>;
 
 constexpr uint32_t sign_bit = 0x80000000, exponent_bits = 0x7f800000;
 
-// A 16-bit element is held extended, with its sign if it is an int16.
+// A narrow element is held extended, with its sign if it is a signed integer.
 template <Element T>
 AIE_SIM_FUNCTION uint32_t to_word(T x) {
   if constexpr (Integer<T>) {
@@ -77,7 +80,9 @@ AIE_SIM_FUNCTION uint32_t to_word(T x) {
 
 template <Element T>
 AIE_SIM_FUNCTION T from_word(uint32_t word) {
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (Integer<T>) {
+    return T(word);
+  } else if constexpr (sizeof(T) == 4) {
     return __builtin_bit_cast(T, word);
   } else {
     return __builtin_bit_cast(T, uint16_t(word));
@@ -86,12 +91,13 @@ AIE_SIM_FUNCTION T from_word(uint32_t word) {
 
 template <Element T>
 AIE_SIM_FUNCTION Chunk wrap(Chunk a) {
+  constexpr int spare = 32 - 8 * sizeof(T);
   if constexpr (sizeof(T) == 4) {
     return a;
-  } else if constexpr (OneOf<T, int16>) {
-    return Chunk(Signed(a << 16) >> 16);
+  } else if constexpr (OneOf<T, int8, int16>) {
+    return Chunk(Signed(a << spare) >> spare);
   } else {
-    return a & 0xffff;
+    return a & ~0u >> spare;
   }
 }
 

@@ -27,12 +27,23 @@ template <Element T, unsigned N>
 AIE_SIM_FUNCTION Lanes<N> read_elements(const void* memory) {
   if constexpr (sizeof(T) == 4) {
     return read_lanes<N>(memory);
+  } else if constexpr (N > chunk_lanes) {
+    const char* rest = static_cast<const char*>(memory) + sizeof(T) * N / 2;
+    return {read_elements<T, N / 2>(memory), read_elements<T, N / 2>(rest)};
   } else {
-    uint16_t halves[N];
-    uint32_t words[N];
-    __builtin_memcpy(halves, memory, sizeof halves);
-    for (unsigned i = 0; i < N; ++i) words[i] = halves[i];
-    return each<wrap<T>>(read_lanes<N>(words));
+#ifdef __AVX2__
+    typedef short Shorts __attribute__((vector_size(16)));
+    typedef char Bytes __attribute__((vector_size(16)));
+    Bytes bytes = {};
+    __builtin_memcpy(&bytes, memory, sizeof(T) * N);
+    const Chunk words =
+        Chunk(sizeof(T) == 2 ? __builtin_ia32_pmovzxwd256(Shorts(bytes)) : __builtin_ia32_pmovzxbd256(bytes));
+#else
+    T narrow[N];
+    __builtin_memcpy(narrow, memory, sizeof narrow);
+    const Chunk words = {to_word(narrow[0]), to_word(narrow[1]), to_word(narrow[2]), to_word(narrow[3])};
+#endif
+    return {Integer<T> ? wrap<T>(words) : words};
   }
 }
 
@@ -41,11 +52,11 @@ AIE_SIM_FUNCTION void write_elements(void* memory, const Lanes<N>& lanes) {
   if constexpr (sizeof(T) == 4) {
     write_lanes(memory, lanes);
   } else {
-    uint16_t halves[N];
+    T narrow[N];
     uint32_t words[N];
     write_lanes(words, lanes);
-    for (unsigned i = 0; i < N; ++i) halves[i] = words[i];
-    __builtin_memcpy(memory, halves, sizeof halves);
+    for (unsigned i = 0; i < N; ++i) narrow[i] = from_word<T>(words[i]);
+    __builtin_memcpy(memory, narrow, sizeof narrow);
   }
 }
 

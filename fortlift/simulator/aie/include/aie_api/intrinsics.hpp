@@ -1,0 +1,56 @@
+// What the vendor's compiler declares by itself, as far as simple kernels written for it need.
+#pragma once
+
+#include "vector.hpp"
+
+#define restrict __restrict
+
+namespace aie_sim {
+
+// A compiler's vector type. Unlike the stand-in's aie::vector it is laid out as memory is, so pointers may be cast to it.
+template <Element T, unsigned N>
+struct alignas(32) Native {
+  Native() = default;
+  AIE_SIM_FUNCTION Native(const aie::vector<T, N>& v) { write_elements<T>(elements, Access::lanes(v)); }
+  AIE_SIM_FUNCTION operator aie::vector<T, N>() const {
+    return Access::make<aie::vector<T, N>>(read_elements<T, N>(elements));
+  }
+
+  T elements[N];
+};
+
+template <auto F, typename T, unsigned N>
+AIE_SIM_FUNCTION Native<T, N> choose(const Native<T, N>& a, const Native<T, N>& b) {
+  constexpr unsigned subtractions = OneOf<T, float>;  // floats are subtracted and narrowed first
+  charge<Slots{.vector = 1 + subtractions, .move = subtractions}, N>();
+  return Access::make<aie::vector<T, N>>(each<F>(read_elements<T, N>(a.elements), read_elements<T, N>(b.elements)));
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION Native<T, N> max(const Native<T, N>& a, const Native<T, N>& b) {
+  return choose<larger<T>>(a, b);
+}
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION Native<T, N> min(const Native<T, N>& a, const Native<T, N>& b) {
+  return choose<smaller<T>>(a, b);
+}
+
+}  // namespace aie_sim
+
+using v32bfloat16 = aie_sim::Native<bfloat16, 32>;
+using v16float = aie_sim::Native<float, 16>;
+using v64int8 = aie_sim::Native<int8, 64>;
+using v32int16 = aie_sim::Native<int16, 32>;
+using v16int32 = aie_sim::Native<int32, 16>;
+
+inline v32bfloat16 broadcast_zero_bfloat16() { return {}; }
+inline v16float broadcast_zero_float() { return {}; }
+
+// These mark the chip's trace, which the simulator lacks.
+inline void event0() {}
+inline void event1() {}
+
+inline bfloat16& operator+=(bfloat16& a, float b) { return a = a + b; }
+inline bfloat16& operator-=(bfloat16& a, float b) { return a = a - b; }
+inline bfloat16& operator*=(bfloat16& a, float b) { return a = a * b; }

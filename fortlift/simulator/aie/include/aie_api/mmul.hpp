@@ -1,0 +1,254 @@
+// aie::mmul: products of small matrices, each held in one vector, row by row.
+#pragma once
+
+#include "accum.hpp"
+
+struct accauto {};
+
+namespace aie_sim {
+
+// What a loop of matrix products costs beyond its slots. docs/simulator.md gives the sources.
+constexpr unsigned operand_loads = 12;       // of 256 bits: half of the vector registers
+constexpr unsigned accumulator_bits = 9216;  // nine registers
+constexpr unsigned load_latency = 7;
+constexpr unsigned block_latency = 11;       // from an accumulator's load to its MAC, and from there to its store
+constexpr unsigned loads_per_conflict = 4;   // fitted
+constexpr unsigned most_conflicts = 2;       // fitted
+
+// The operands of the next step are loaded during this one only if the registers can hold both sets.
+AIE_SIM_FUNCTION void wait_for_operands() {
+  const uint64_t loads = core.counters.load - core.counters.loads_awaited;
+  if (loads < loads_per_conflict) return;
+  core.counters.loads_awaited = core.counters.load;
+  core.counters.stall += loads / loads_per_conflict < most_conflicts ? loads / loads_per_conflict : most_conflicts;
+  if (loads > operand_loads) core.counters.stall += loads / 2 + load_latency;
+}
+
+// Adds a product of matrices whose elements are bfloat16s, held as floats. The products are exact. They are summed in
+// single precision, and then added to `c`.
+template <unsigned M, unsigned K, unsigned N>
+AIE_SIM_FUNCTION Lanes<M * N> add_float_product(const Lanes<M * N>& c, const Lanes<M * K>& a, const Lanes<K * N>& b) {
+#ifdef __AVX2__
+  if constexpr (M == 4 && K == 8 && N == 4) {
+    // A chunk of the result is two rows. Each call here does four steps of K.
+    const auto steps = [](Chunk columns, Chunk first_rows, Chunk last_rows, Floats sum) __attribute__((always_inline)) {
+      const auto term = [&](Chunk rows, unsigned k) __attribute__((always_inline)) {
+        return Floats(__builtin_shuffle(columns, Chunk{0, 0, 0, 0, 4, 4, 4, 4} + k)) *
+               Floats(__builtin_shuffle(rows, Chunk{0, 1, 2, 3, 0, 1, 2, 3} + k % 2 * 4));
+      };
+      return sum + term(first_rows, 0) + term(first_rows, 1) + term(last_rows, 2) + term(last_rows, 3);
+    };
+    const auto two_rows = [&](const Lanes<16>& rows) __attribute__((always_inline)) {
+      const Chunk left = __builtin_shufflevector(rows.low.chunk, rows.high.chunk, 0, 1, 2, 3, 8, 9, 10, 11);
+      const Chunk right = __builtin_shufflevector(rows.low.chunk, rows.high.chunk, 4, 5, 6, 7, 12, 13, 14, 15);
+      const Floats half = steps(left, b.low.low.chunk, b.low.high.chunk, -Floats{});
+      return Lanes<8>{Chunk(steps(right, b.high.low.chunk, b.high.high.chunk, half))};
+    };
+    return each<float_sum>(c, Lanes<16>{two_rows(a.low), two_rows(a.high)});
+  }
+#endif
+  typedef float Four __attribute__((vector_size(16)));
+  float left[M * K];
+  Four right[K * N / 4], sums[M * N / 4];
+  write_lanes(left, a);
+  write_lanes(right, b);
+  for (unsigned i = 0; i < M * N / 4; ++i) {
+    Four sum = -Four{};
+#pragma GCC unroll 8
+    for (unsigned k = 0; k < K; ++k) sum += left[i / (N / 4) * K + k] * right[k * N / 4 + i % (N / 4)];
+    sums[i] = sum;
+  }
+  return each<float_sum>(c, read_lanes<M * N>(sums));
+}
+
+AIE_SIM_FUNCTION Chunk as_factor(Chunk a) { return flush(from_bfloat16(a)); }
+
+template <unsigned piece>
+AIE_SIM_FUNCTION Chunk piece_of(Chunk a) {
+  const Pieces<true> pieces(a);
+  return Chunk(piece == 0 ? pieces.high : piece == 1 ? pieces.middle : pieces.low);
+}
+
+// As for one float product: nine products of pieces, from the smallest.
+template <unsigned M, unsigned K, unsigned N>
+AIE_SIM_ROUTINE Lanes<M * N> emulated_product(const Lanes<M * K>& a, const Lanes<K * N>& b) {
+  const Lanes<M * K> left[] = {each<piece_of<0>>(a), each<piece_of<1>>(a), each<piece_of<2>>(a)};
+  const Lanes<K * N> right[] = {each<piece_of<0>>(b), each<piece_of<1>>(b), each<piece_of<2>>(b)};
+  static constexpr unsigned char order[][2] = {{2, 2}, {2, 1}, {1, 2}, {0, 2}, {1, 1}, {2, 0}, {1, 0}, {0, 1}, {0, 0}};
+  Lanes<M * N> sum = {};
+  for (const auto& [i, j] : order) sum = add_float_product<M, K, N>(sum, left[i], right[j]);
+  return sum;
+}
+
+template <unsigned M, unsigned K, unsigned N>
+AIE_SIM_FUNCTION Lanes<M * N> add_narrow_product(const Lanes<M * N>& c, const Lanes<M * K>& a, const Lanes<K * N>& b) {
+  uint32_t left[M * K];
+  Chunk right[K * N / chunk_lanes], sums[M * N / chunk_lanes];
+  write_lanes(left, a);
+  write_lanes(right, b);
+  write_lanes(sums, c);
+  constexpr unsigned row = N / chunk_lanes;
+#pragma GCC unroll 4
+  for (unsigned i = 0; i < M * row; ++i) {
+#pragma GCC unroll 8
+    for (unsigned k = 0; k < K; ++k) sums[i] += left[i / row * K + k] * right[k * row + i % row];
+  }
+  return read_lanes<M * N>(sums);
+}
+
+// The result is laid out as an accumulator of 64-bit lanes is.
+template <unsigned M, unsigned K, unsigned N, Integer A, Integer B>
+AIE_SIM_ROUTINE Lanes<2 * M * N> wide_matrix_product(const Lanes<M * K>& a, const Lanes<K * N>& b) {
+  uint32_t left[M * K], right[K * N];
+  int64_t sums[M * N] = {};
+  write_lanes(left, a);
+  write_lanes(right, b);
+  for (unsigned i = 0; i < M * N; ++i) {
+    int64_t& sum = sums[i / 2 + i % 2 * (M * N / 2)];
+    for (unsigned k = 0; k < K; ++k) sum += int64_t{A(left[i / N * K + k])} * B(right[k * N + i % N]);
+  }
+  return read_lanes<2 * M * N>(sums);
+}
+
+// The dense shapes that aie2 has, less those with a vector of under eight lanes.
+template <unsigned M, unsigned K, unsigned N, typename A, typename B>
+constexpr bool has_shape =
+    OneOf<A, float> && OneOf<B, float>         ? M == 4 && K == 8 && N == 4
+    : OneOf<A, bfloat16> && OneOf<B, bfloat16> ? (M == 4 || M == 8) && K == 8 && (N == 4 || N == 8)
+    : sizeof(A) != sizeof(B) || Real<A> || Real<B> ? false
+    : sizeof(A) == 1 ? (M == 2 || M == 4 || M == 8) && K == 8 && N == 8
+    : sizeof(A) == 2 && K == 4 && ((M == 4 && (N == 4 || N == 8)) || (M == 2 && N == 8));
+
+template <typename A>
+auto natural_accumulator() {
+  if constexpr (Real<A>) return accfloat{};
+  else if constexpr (sizeof(A) == 1) return acc32{};
+  else return acc64{};
+}
+
+}  // namespace aie_sim
+
+namespace aie {
+
+template <unsigned M_, unsigned K_, unsigned N_, aie_sim::Element A, aie_sim::Element B = A, typename Tag = accauto>
+class mmul {
+  using Natural = decltype(aie_sim::natural_accumulator<A>());
+  static_assert(aie_sim::has_shape<M_, K_, N_, A, B>, "the simulator has no mmul of this shape for these types");
+  static_assert(aie_sim::OneOf<Tag, accauto, Natural>, "the simulator has no mmul with this accumulator");
+
+ public:
+  static constexpr unsigned M = M_, K = K_, N = N_;
+  static constexpr unsigned size_A = M * K, size_B = K * N, size_C = M * N;
+  using accum_type = accum<Natural, size_C>;
+
+  // Starts from zero.
+  AIE_SIM_FUNCTION mmul() : sum_() {}
+  AIE_SIM_FUNCTION mmul(const accum_type& initial) : sum_(initial) {}
+
+  template <typename T>
+  AIE_SIM_FUNCTION mmul(const vector<T, size_C>& initial, [[maybe_unused]] int shift = 0) {
+    if constexpr (aie_sim::Real<T>) {
+      sum_.from_vector(initial);
+    } else {
+      sum_.from_vector(initial, shift);
+    }
+    cross_memory<T>();
+    aie_sim::core.counters.loads_awaited = aie_sim::core.counters.load;
+  }
+
+  AIE_SIM_FUNCTION void mul(const vector<A, size_A>& a, const vector<B, size_B>& b) {
+    sum_ = accum_type{};
+    mac(a, b);
+  }
+
+  AIE_SIM_FUNCTION void mac(const vector<A, size_A>& a, const vector<B, size_B>& b) {
+    using namespace aie_sim;
+    count_product();
+    sum_ = Access::make<accum_type>(product_sum(Access::lanes(sum_), Access::lanes(a), Access::lanes(b)));
+  }
+
+  AIE_SIM_FUNCTION accum_type to_accum() const {
+    finish();
+    return sum_;
+  }
+
+  AIE_SIM_FUNCTION operator accum_type() const { return to_accum(); }
+
+  template <typename T>
+  AIE_SIM_FUNCTION vector<T, size_C> to_vector([[maybe_unused]] int shift = 0) const {
+    finish();
+    cross_memory<T>();
+    if constexpr (aie_sim::Real<T>) {
+      return sum_.template to_vector<T>();
+    } else {
+      return sum_.template to_vector<T>(shift);
+    }
+  }
+
+ private:
+  static constexpr bool is_emulated = aie_sim::OneOf<A, float>;
+  static constexpr unsigned bits = size_C * (aie_sim::OneOf<Natural, acc64> ? 64 : 32);
+  static constexpr unsigned native_products = aie_sim::Real<A> ? size_C / 16 : (bits + 1023) / 1024;
+  static constexpr unsigned dependent_cycles = aie_sim::Real<A> ? 4 : 2;
+
+  template <typename Sum>
+  AIE_SIM_FUNCTION static Sum product_sum(const Sum& c, const aie_sim::Lanes<size_A>& a,
+                                          const aie_sim::Lanes<size_B>& b) {
+    using namespace aie_sim;
+    if constexpr (is_emulated) {
+      return each<float_sum>(c, emulated_product<M, K, N>(a, b));
+    } else if constexpr (Real<A>) {
+      return add_float_product<M, K, N>(c, each<as_factor>(a), each<as_factor>(b));
+    } else if constexpr (sizeof(A) == 1) {
+      return add_narrow_product<M, K, N>(c, a, b);
+    } else {
+      return each<wide_sum>(c, wide_matrix_product<M, K, N, A, B>(a, b));
+    }
+  }
+
+  // Only one load slot and the store slot reach an accumulator, and compiled code does no products meanwhile.
+  template <typename T>
+  AIE_SIM_FUNCTION static void cross_memory() {
+    aie_sim::core.counters.stall += (sizeof(T) * size_C + 31) / 32;
+  }
+
+  AIE_SIM_FUNCTION void count_product() {
+    using namespace aie_sim;
+    Counters& used = core.counters;
+    if (!done_at_) {
+      if (!used.live_accumulator_bits) used.stall += block_latency;
+      used.live_accumulator_bits += bits;
+      done_at_ = used.vector + used.stall;
+    }
+    wait_for_operands();
+    if (used.live_accumulator_bits > accumulator_bits) used.stall += 2 * bits / 256;  // to the stack and back
+    done_at_ += dependent_cycles;
+    // Cutting two float operands takes eight more MACs and twelve narrowings. Eight bfloat16 columns are unzipped.
+    constexpr unsigned moves = is_emulated ? 12 : OneOf<A, bfloat16> && N == 8 ? 2 : 0;
+    charge<Slots{.vector = is_emulated ? 17 : native_products, .move = moves}, size_C * K>();
+  }
+
+  // Each product waits for the last, which shows if there was too little other work to put between them.
+  AIE_SIM_FUNCTION void finish() const {
+    if (!done_at_) return;
+    aie_sim::Counters& used = aie_sim::core.counters;
+    if (done_at_ > used.vector + used.stall) used.stall = done_at_ - used.vector;
+    used.live_accumulator_bits -= used.live_accumulator_bits < bits ? used.live_accumulator_bits : bits;
+    done_at_ = 0;
+  }
+
+  accum_type sum_;
+  mutable uint64_t done_at_ = 0;  // 0 unless products are under way
+};
+
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION vector<T, N> transpose(const vector<T, N>& v, unsigned rows, unsigned columns) {
+  using namespace aie_sim;
+  charge<Slots{.move = registers<T, N>}>();
+  uint32_t from[N], to[N];
+  write_lanes(from, Access::lanes(v));
+  for (unsigned i = 0; i < N; ++i) to[i] = from[(i % rows * columns + i / rows) % N];
+  return Access::make<vector<T, N>>(read_lanes<N>(to));
+}
+
+}  // namespace aie
