@@ -40,7 +40,9 @@ def materialize(routine: Routine) -> Routine:
     def place(node: Node, statement: Statement) -> None:
         own = AFTER_SERIAL if node.op is Op.FINAL else SERIAL if node.op is Op.CARRY else OUTSIDE
         operands = (level_of[arg] for arg in node.args if isinstance(statement, Let))
-        level_of[node] = max([own, *(depths.get(axis, OUTSIDE) for axis in node.axes), *operands])
+        # Between cores a value travels as whole vectors, even if it is the same in every lane.
+        spanned = [span.axis for span in statement.slot.window.spans] if isinstance(statement, Load) else []
+        level_of[node] = max([own, *(depths.get(axis, OUTSIDE) for axis in (*node.axes, *spanned)), *operands])
         if node.op not in (Op.CARRY, Op.FINAL):
             levels[level_of[node]].append(statement)
 
