@@ -1,5 +1,6 @@
 """Shares a graph's operations among the cores of a pipeline."""
 
+import bisect
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -101,12 +102,21 @@ class Operations:
         return [self._movable[start:end] for (_, start), (_, end) in itertools.pairwise(path)]
 
     def _within_program_memory(self, group: list[Node]) -> list[list[Node]]:
-        parts = 1
-        while True:
-            pieces = [group[len(group) * k // parts : len(group) * (k + 1) // parts] for k in range(parts)]
-            if parts >= len(group) or all(map(self._fits, pieces)):
-                return pieces
-            parts += 1 + parts // 8
+        """As few pieces as fit, and equal ones if those do. One long library routine may leave room for little else."""
+        if self._fits(group):
+            return [group]
+        filled, rest = [], group
+        while rest:
+            length = self._longest_that_fits(rest)
+            filled.append(rest[:length])
+            rest = rest[length:]
+        parts = len(filled)
+        equal = [group[len(group) * k // parts : len(group) * (k + 1) // parts] for k in range(parts)]
+        return equal if all(map(self._fits, equal)) else filled
+
+    def _longest_that_fits(self, group: list[Node]) -> int:
+        lengths = range(1, len(group) + 1)
+        return max(1, bisect.bisect(lengths, False, key=lambda length: not self._fits(group[:length])))
 
     def _fits(self, group: list[Node]) -> bool:
         operands = [arg for node in group for arg in node.args]
