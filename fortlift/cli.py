@@ -4,6 +4,7 @@ Build tools start these once for each file, so each command imports only what it
 be declared to a library of option parsers, and passes through as words.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ def rebuild() -> int:
 
 def _dispatch(words: Sequence[str]) -> int:
     refuse_nesting()
+    gc.set_threshold(100_000)  # imports and graphs make many objects and little garbage
     if not words:
         print(_overview(), file=sys.stderr)
         return 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fortlift.decompose.schedule import PLAIN, Schedule, Switches, Traits, passes, traits
 from fortlift.devices import AieDevice
@@ -62,7 +63,7 @@ class Window:
     access: Access | None = None
     store: Store | None = None
 
-    @property
+    @cached_property
     def words(self) -> int:
         return self.type.words * math.prod(span.size for span in self.spans)
 

@@ -61,8 +61,8 @@ class _Pair:
         self._sides = sides
         self._same = frozenset(same)
         self._dimensions = [(side, axis) for side in (0, 1) for axis in sides[side].axes]
-        self._tuple = f"[{', '.join(f'd{number}' for number in range(len(self._dimensions)))}]"
-        self._everything = isl.Set(f"{{ {self._tuple} }}")
+        self._space = isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, len(self._dimensions))
+        self._everything = isl.Set.universe(self._space)
         self._parameters: dict[tuple[Node, ...], isl.PwAff] = {}
         self.exact = True
         self._domain = self._iterations(0) & self._iterations(1)
@@ -77,7 +77,7 @@ class _Pair:
                 self.meetings &= left.eq_set(right)
 
     def iota(self, side: int, axis: Axis) -> isl.PwAff:
-        return self._expression(f"d{self._dimensions.index((side, axis))}")
+        return _variable(self._space, isl.dim_type.set, self._dimensions.index((side, axis)))
 
     def is_inevitable(self, meetings: isl.Set) -> bool:
         large = self._domain
@@ -114,8 +114,8 @@ class _Pair:
         point = (values.lexmin() if values.dim_has_lower_bound(isl.dim_type.set, 0) else values).sample_point()
         return int(point.get_coordinate_val(isl.dim_type.set, 0).to_python())
 
-    def _expression(self, text: str | int, parameter: str = "") -> isl.PwAff:
-        return isl.PwAff(f"[{parameter}] -> {{ {self._tuple} -> [({text})] }}")
+    def _expression(self, constant: str | int) -> isl.PwAff:
+        return isl.PwAff.val_on_domain(self._everything, isl.Val(str(constant)))
 
     def _iterations(self, side: int) -> isl.Set:
         footprint = self._sides[side]
@@ -208,5 +208,11 @@ class _Pair:
             return None
         if factors not in self._parameters:
             name = f"p{len(self._parameters)}"
-            self._parameters[factors] = self._expression(name, parameter=name)
+            space = self._space.add_dims(isl.dim_type.param, 1).set_dim_name(isl.dim_type.param, 0, name)
+            self._parameters[factors] = _variable(space, isl.dim_type.param, 0)
         return self._parameters[factors]
+
+
+def _variable(space: isl.Space, kind: isl.dim_type, number: int) -> isl.PwAff:
+    """Built directly, since isl's parser would take most of the time of a proof."""
+    return isl.PwAff.var_on_domain(isl.LocalSpace.from_space(space), kind, number)

@@ -100,7 +100,12 @@ def split(index: Index) -> tuple[Index, dict[Axis, Index]] | None:
 
 
 def is_linear(access: Access) -> bool:
-    return all(split(subscript) for subscript in access.subscripts)
+    """Whether every subscript has a `split`. The search for a plan asks often, so this builds none."""
+    for subscript in access.subscripts:
+        for factors, _ in subscript.terms:
+            if [factor.op for factor in factors if factor.axes] not in ([], [Op.IOTA]):
+                return False
+    return True
 
 
 def is_slice(access: Access) -> bool:
