@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fortlift.frontend.nest import Home, Part, Type, Variable
@@ -28,6 +28,9 @@ class Model:
     inputs: tuple[Array, ...]
     outputs: tuple[Array, ...]
     constants: Mapping[Array, NDArray[Any]]  # contiguous, with the array's `numpy_shape` and `numpy_type`
+    # NumPy's names for the types that the source gave its inputs and outputs. A uint8 lies in memory as an int8 does,
+    # and a float16 as a float32.
+    dtypes: Mapping[Array, str] = field(default_factory=dict)
 
 
 def counted_axis(builder: Builder, name: str, extent: int) -> Axis:

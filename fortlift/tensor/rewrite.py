@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from fortlift.tensor.addressing import all_roots
+from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Graph, Node
+from fortlift.tensor.graph import Access, Array, Graph, Node
 
 
 def rewrite(build: Builder, graph: Graph, replacements: Mapping[Node, Node]) -> Graph:
@@ -18,3 +18,15 @@ def rewrite(build: Builder, graph: Graph, replacements: Mapping[Node, Node]) -> 
         for store in graph.stores
     )
     return replace(graph, carries=tuple(carries), stores=tuple(stores))
+
+
+def redirect(build: Builder, graph: Graph, arrays: Mapping[Array, Array]) -> Graph:
+    """The graph with some arrays in place of others."""
+
+    def moved(access: Access) -> Access:
+        return replace(access, array=arrays.get(access.array, access.array))
+
+    # One at a time, since a read's subscripts may hold another.
+    while read := next((node for node in all_reads(graph) if node.access.array in arrays), None):
+        graph = rewrite(build, graph, {read: build.read(moved(read.access))})
+    return replace(graph, stores=tuple(replace(store, access=moved(store.access)) for store in graph.stores))

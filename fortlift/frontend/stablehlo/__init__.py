@@ -1,0 +1,1 @@
+"""StableHLO text as functions of typed instructions."""

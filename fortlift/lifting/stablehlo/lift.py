@@ -1,0 +1,135 @@
+"""Runs a module's entry function on symbolic tensors, with its calls inlined."""
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from fortlift.diagnostics import Position
+from fortlift.frontend.stablehlo.module import Block, Element, Function, Instruction, Module, TensorType
+from fortlift.frontend.stablehlo.reader import symbol
+from fortlift.lifting.stablehlo import contractions, elementwise, indexing, layout, reductions
+from fortlift.lifting.stablehlo.tensors import Space, Tensor, Tensors
+from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.tensor.graph import Array, Node, Program
+from fortlift.tensor.model import Model
+from fortlift.tensor.rewrite import redirect
+from fortlift.tensor.verify import verify
+
+LIFTERS = elementwise.LIFTERS | layout.LIFTERS | indexing.LIFTERS | reductions.LIFTERS | contractions.LIFTERS
+DEEPEST_CALL = 50
+MOST_OPERATIONS = 50_000
+
+
+def lift_module(module: Module) -> Model:
+    entry, tensors = module.entry, Tensors()
+    types = [type for _, type in entry.block.parameters]
+    inputs = [tensors.argument(f"input_{number}", type) for number, type in enumerate(types)]
+    outputs = [tensors.argument(f"output_{number}", type) for number, type in enumerate(entry.result_types)]
+    results = _Interpreter(module, tensors).call(entry, list(map(Tensor, types, inputs)))
+    direct = _deliver(tensors, results, outputs, entry.block.body[-1].position)
+    graphs = tuple(redirect(tensors.build, graph, direct) for graph in tensors.graphs)
+    temporaries = tuple(array for array in tensors.temporaries if array not in direct)
+    program = Program(entry.position, (*inputs, *outputs, *tensors.constants), temporaries, graphs)
+    verify(program)
+    declared = zip(inputs + outputs, (*types, *entry.result_types), strict=True)
+    dtypes = {array: type.element.dtype for array, type in declared}
+    return Model(entry.name, program, tuple(inputs), tuple(outputs), tensors.constants, dtypes)
+
+
+def _deliver(
+    tensors: Tensors, results: Sequence[Tensor], outputs: Sequence[Array], position: Position
+) -> dict[Array, Array]:
+    """Copies results to their outputs, except for the temporaries that an output can stand in for."""
+    direct: dict[Array, Array] = {}
+    for result, output in zip(results, outputs, strict=True):
+        array, reads_back_signed = result.source, result.type.element in (Element.UI8, Element.UI16)
+        if isinstance(array, Array) and not (array.variable or array in direct or reads_back_signed):
+            direct[array] = output
+        else:
+            space = Space(tensors, position)
+            at = space.over(result.type.shape)
+            space.store((output, at, tensors.read(result, at)))
+    return direct
+
+
+class _Interpreter:
+    def __init__(self, module: Module, tensors: Tensors) -> None:
+        self._module, self._tensors = module, tensors
+        self._lifters: dict[str, Lifter] = LIFTERS | {"call": self._call, "composite": self._composite}
+        self._depth = 0
+        self._operations = 0
+
+    def call(self, function: Function, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
+        results = self._run({}, function.block, arguments)
+        _same_types(function.block.body[-1], f"@{function.name} must give", function.result_types, results)
+        return results
+
+    def _run(self, outer: Mapping[str, Tensor], block: Block, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
+        *body, last = block.body
+        values = ChainMap({name: tensor for (name, _), tensor in zip(block.parameters, arguments, strict=True)})
+        last.expect(len(values) == len(arguments), "two parameters of its block have one name")
+        values.maps.append(outer)  # type: ignore[arg-type]  # only the first is written to
+        for instruction in body:
+            for name, tensor in zip(instruction.results, self._lift(instruction, values), strict=True):
+                instruction.expect(name not in values.maps[0], f"{name} is defined twice")
+                values[name] = tensor
+        return _operands(last, values)
+
+    def _lift(self, instruction: Instruction, values: Mapping[str, Tensor]) -> Sequence[Tensor]:
+        self._operations += 1
+        instruction.expect(self._operations <= MOST_OPERATIONS, f"the model has over {MOST_OPERATIONS} operations")
+        instruction.expect(instruction.name in self._lifters, "this operation is not supported")
+        instruction.expect(not instruction.regions or instruction.name in reductions.LIFTERS, "it takes no body")
+        use = Use(self._tensors, instruction, _operands(instruction, values), partial(self._body, instruction, values))
+        results = self._lifters[instruction.name](use)
+        instruction.expect(not use.unread, f"the attribute {min(use.unread, default='')[:40]} is not supported")
+        _same_types(instruction, "its type says that it gives", instruction.result_types, results)
+        return results
+
+    def _body(
+        self, owner: Instruction, values: Mapping[str, Tensor], block: Block, arguments: Sequence[Tensor]
+    ) -> Sequence[Tensor]:
+        """A reduction's body becomes part of the reduction's graph, so it can have none of its own."""
+        graphs = len(self._tensors.graphs)
+        scalars = {
+            name: Tensor(values[name].type, self._tensors.read(values[name], ()))
+            for instruction in block.body
+            for name in instruction.operands
+            if name in values and not values[name].type.rank
+        }
+        results = self._run(ChainMap(scalars, dict(values)), block, arguments)
+        plain = graphs == len(self._tensors.graphs) and all(isinstance(each.source, Node) for each in results)
+        owner.expect(plain, "its body may only do arithmetic on scalars")
+        return results
+
+    def _call(self, use: Use, attribute: str = "callee") -> Sequence[Tensor]:
+        name = use.attribute(attribute, symbol)
+        use.expect(name in self._module.functions, f"there is no function @{name[:60]}")
+        use.expect(self._depth < DEEPEST_CALL, f"calls are recursive, or nested more than {DEEPEST_CALL} deep")
+        function = self._module.functions[name]
+        _same_types(use.instruction, f"@{name} takes", [type for _, type in function.block.parameters], use.operands)
+        self._depth += 1
+        results = self.call(function, use.operands)
+        self._depth -= 1
+        return results
+
+    def _composite(self, use: Use) -> Sequence[Tensor]:
+        """It means what its decomposition does."""
+        use.unread.clear()
+        return self._call(use, "decomposition")
+
+
+def _operands(instruction: Instruction, values: Mapping[str, Tensor]) -> list[Tensor]:
+    for name in instruction.operands:
+        instruction.expect(name in values, f"{name[:60]} is not defined")
+    operands = [values[name] for name in instruction.operands]
+    if instruction.operand_types is not None:
+        _same_types(instruction, "its type says that it takes", instruction.operand_types, operands)
+    return operands
+
+
+def _same_types(instruction: Instruction, claim: str, stated: Sequence[TensorType], tensors: Sequence[Tensor]) -> None:
+    found = [tensor.type for tensor in tensors]
+    if found != list(stated):
+        wanted, got = (", ".join(map(str, types)) or "nothing" for types in (stated, found))
+        raise instruction.error(f"{claim} {wanted}, but here that is {got}")

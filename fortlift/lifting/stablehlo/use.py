@@ -1,0 +1,84 @@
+"""An instruction with its operands: what each operation's lifter is given."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from fortlift.frontend.stablehlo import literals
+from fortlift.frontend.stablehlo.module import Block, Element, Instruction, TensorType
+from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, Tensors
+from fortlift.tensor.graph import Array, Node
+
+T = TypeVar("T")
+RunBlock = Callable[[Block, Sequence[Tensor]], Sequence[Tensor]]
+
+
+class Use:
+    """Notes which attributes have been looked at, since any other might have changed the meaning."""
+
+    def __init__(self, tensors: Tensors, instruction: Instruction, operands: Sequence[Tensor], run: RunBlock) -> None:
+        self.tensors, self.build = tensors, tensors.build
+        self.instruction, self.operands, self.run = instruction, operands, run
+        self.expect = instruction.expect
+        self.unread = set(instruction.attributes)
+
+    def take(self, count: int) -> Sequence[Tensor]:
+        self.expect(len(self.operands) == count, f"expected {count} operands, found {len(self.operands)}")
+        return self.operands
+
+    @property
+    def type(self) -> TensorType:
+        """Of the result, as the text states it."""
+        self.expect(len(self.instruction.result_types) == 1, "expected one result")
+        return self.instruction.result_types[0]
+
+    def gives(self, shape: Sequence[int], element: Element) -> None:
+        inferred = TensorType(tuple(shape), element)
+        self.expect(self.type == inferred, f"its operands give {inferred}, but its type is {self.type}")
+
+    def attribute(self, name: str, read: Callable[[str], T], default: T | None = None) -> T:
+        self.unread.discard(name)
+        if name not in self.instruction.attributes:
+            if default is None:
+                raise self.instruction.error(f"{name} is missing")
+            return default
+        try:
+            return read(self.instruction.attributes[name])
+        except ValueError as fault:
+            raise self.instruction.error(f"{name}: {fault}") from None
+
+    def integers(self, name: str, count: int, default: int | None = None, least: int | None = None) -> tuple[int, ...]:
+        values = self.attribute(name, literals.integers, None if default is None else (default,) * count)
+        self.expect(len(values) == count, f"{name} has {len(values)} values, and needs {count}")
+        self.expect(least is None or all(value >= least for value in values), f"{name} must be at least {least}")
+        return values
+
+    def dimension(self, name: str, rank: int) -> int:
+        (value,) = self.integers(name, 1)
+        self.expect(0 <= value < rank, f"{name} is {value}, but there are {rank} dimensions")
+        return value
+
+    def dimensions(self, name: str, rank: int, optional: bool = False) -> tuple[int, ...]:
+        values = self.attribute(name, literals.integers, () if optional else None)
+        valid = len(set(values)) == len(values) and all(0 <= value < rank for value in values)
+        self.expect(valid, f"{name} must be distinct dimensions below {rank}, not {list(values)}")
+        return values
+
+    def space(self) -> Space:
+        return Space(self.tensors, self.instruction.position)
+
+    def temporary(self, type: TensorType | None = None) -> Array:
+        return self.tensors.temporary(self.instruction.name, type or self.type)
+
+    def result(self, space: Space, at: Subscripts, value: Node) -> list[Tensor]:
+        array = self.temporary()
+        space.store((array, at, value))
+        return [Tensor(self.type, array)]
+
+    def tabulate(self, element: Callable[[Subscripts], Node]) -> list[Tensor]:
+        """The result whose element at each place is given."""
+        space = self.space()
+        at = space.over(self.type.shape)
+        return self.result(space, at, element(at))
+
+
+Lifter = Callable[[Use], Sequence[Tensor]]
