@@ -102,8 +102,10 @@ def _describe(axis: Axis, write: Footprint, other: Footprint, conflict: dependen
     name = write.access.array.name
     remedy = "combine the values with a reduction clause" if other.writes else "write to a second array"
     if conflict.witness is None:
-        stays = axis not in write.access.axes | write.guard.axes
-        return f"every iteration of {axis.name} writes the same elements of {name}; {remedy}" if stays else None
+        if axis not in write.access.axes | write.guard.axes:
+            return f"every iteration of {axis.name} writes the same elements of {name}; {remedy}"
+        # The guards run before temporaries exist.
+        return None if write.access.array.variable else f"two iterations of {axis.name} may use one element of {name}"
     writer, visitor = (f"{axis.name}={instance.indices[axis]}" for instance in conflict.witness)
     element = f"{name}({', '.join(map(str, conflict.witness[0].subscripts))})"
     if other.writes:

@@ -40,6 +40,10 @@ def across(build: Builder, first: Footprint, second: Footprint, same: Sequence[A
     return Conflict(pair.witness(meetings) if pair.exact and pair.is_inevitable(meetings) else None)
 
 
+def may_meet(build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis]) -> bool:
+    return not _Pair(build, (first, second), same).meetings.is_empty()
+
+
 def may_follow(
     build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis], serial: Sequence[Axis]
 ) -> bool:

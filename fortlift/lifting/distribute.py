@@ -8,6 +8,7 @@ import itertools
 from dataclasses import dataclass, field, replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.lifting import dependence
 from fortlift.lifting.classify import Verdict
 from fortlift.lifting.trace import Span, Trace, TracedLoop
 from fortlift.tensor import index
@@ -95,6 +96,8 @@ def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -
     serial = tuple(axis for axis in deepest if axis in verdict.serial)
     if any(span.loops != deepest for span in working) or (part.spills and parallel != top.outer):
         raise too_tangled
+    if _reads_between_levels(build, top, deepest, verdict):
+        raise too_tangled
 
     chain = [loop for axis in serial for loop in trace.loops if loop.axis is axis]
     carries = _flatten_carries(build, chain, verdict)
@@ -109,6 +112,16 @@ def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -
         if node in inner_cells - own or (node.op in READS and node.access.epoch in late):
             raise too_tangled
     return graph
+
+
+def _reads_between_levels(build: Builder, top: TracedLoop, deepest: tuple[Axis, ...], verdict: Verdict) -> bool:
+    """A graph reads anew at every point, so a read further out must not meet what the innermost loop writes."""
+    inside = [each for each in verdict.footprints if top.axis in each.axes]
+    return any(
+        write.access.array is read.access.array and dependence.may_meet(build, write, read, top.outer)
+        for write, read in itertools.product(inside, inside)
+        if write.writes and read.axes != deepest
+    )
 
 
 def _live(loop: TracedLoop, verdict: Verdict) -> list[Carry]:

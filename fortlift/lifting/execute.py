@@ -31,6 +31,11 @@ def _left(label: str) -> Scalar:
     return Scalar(f"{JUMP} {label}", Type.BOOL)
 
 
+def _stopped_at(loop: Loop, type: Type) -> Scalar:
+    """What the index will be after a loop that can be left, if no further iteration reaches its end."""
+    return Scalar(loop.index.name, type)
+
+
 class _Run:
     def __init__(self, build: Builder, nest: Nest, variables: Variables) -> None:
         self._build = build
@@ -56,7 +61,7 @@ class _Run:
             if len(self._build) > MOST_NODES:
                 raise KeepOnCpu(f"its body has more than {MOST_NODES} operations; split it into several loops")
             if labels := survey.escapes([statement]):
-                return self._unless_left(labels, body[number:], place)
+                return self._branch(self._has_left(labels), (), body[number:], place)
 
     def _statement(self, statement: Stmt, place: Place) -> None:
         values = self._values
@@ -82,18 +87,19 @@ class _Run:
         values = self._values
         condition = values.evaluate(statement.condition, place)
         match statement:
-            case If(_, (Assign(Ref(variable, ()), value, position),), ()) if values.is_reduction(variable):
-                access = values.access(variable, [], place)
-                candidate = values.evaluate(value, replace(place, lazy=True))
+            case If(_, (Assign(Ref(variable, subscripts), value, position),), ()) if values.is_reduction(variable):
+                lazily = replace(place, lazy=True)
+                access = values.access(variable, [values.evaluate(each, lazily) for each in subscripts], place)
+                candidate = values.evaluate(value, lazily)
                 if extremum := values.reductions.extremum(access, condition, candidate):
                     return values.reductions.assign(access, extremum, place, position)
         self._branch(condition, statement.then, statement.otherwise, place)
 
-    def _unless_left(self, labels: list[str], body: Sequence[Stmt], place: Place) -> None:
+    def _has_left(self, labels: list[str]) -> Node:
         left = self._build.false
         for label in labels:
             left = self._build.apply(Op.OR, left, self._values.scalars[_left(label)] or self._build.false)
-        self._branch(left, (), body, place)
+        return left
 
     def _branch(self, condition: Node, then: Sequence[Stmt], otherwise: Sequence[Stmt], place: Place) -> None:
         build, values = self._build, self._values
@@ -124,6 +130,8 @@ class _Run:
         trips = build.trip_count(axis)
         shared = {scalar: values.scalars.get(scalar) for each in loop.private for scalar in values.scalars_of(each)}
         unset = [scalar for scalar in shared if scalar not in values.scalars]
+        if survey.escapes(loop.body):
+            values.scalars[_stopped_at(loop, start.type)] = start
         if isinstance(count := constant_of(trips), int) and self._unrolls(loop, count, place):
             self._unroll(loop, axis, count, place)
         else:
@@ -133,10 +141,8 @@ class _Run:
         values.scalars.update(shared)
         for scalar in unset:
             del values.scalars[scalar]
-        # After an EXIT the index tells where the loop stopped, which is not tracked.
         past = build.apply(Op.ADD, start, build.apply(Op.MUL, build.convert(trips, start.type), step))
-        stopped = build.carried(Op.CARRY, Cell(loop.index.name), start.type, ())
-        self._set_index(loop, stopped if survey.escapes(loop.body) else past)
+        self._set_index(loop, values.scalars.pop(_stopped_at(loop, start.type), None) or past)
         self._note_assignment(loop.index)
 
     def _set_index(self, loop: Loop, value: Node) -> None:
@@ -163,14 +169,19 @@ class _Run:
         self._copies *= count
         for number in range(count):
             steps = build.apply(Op.MUL, build.splat(number, axis.step.type), axis.step)
-            self._iteration(loop, build.apply(Op.ADD, axis.start, steps), place)
+            self._iteration(loop, build.apply(Op.ADD, axis.start, steps), axis.step, place)
         self._copies = copies
 
-    def _iteration(self, loop: Loop, index_value: Node, place: Place) -> None:
+    def _iteration(self, loop: Loop, index_value: Node, step: Node, place: Place) -> None:
+        build, values = self._build, self._values
         for variable in loop.private:
-            self._values.make_private(variable, place.loops)
+            values.make_private(variable, place.loops)
         self._set_index(loop, index_value)
-        self._unless_left(survey.escapes(loop.body), loop.body, place)
+        labels = survey.escapes(loop.body)
+        self._branch(self._has_left(labels), (), loop.body, place)
+        if earlier := values.scalars.get(stopped := _stopped_at(loop, step.type)):
+            following = build.apply(Op.ADD, index_value, step)
+            values.scalars[stopped] = build.select(self._has_left(labels), earlier, following)
 
     def _reached(self, axis: Axis, loop: Loop, place: Place) -> Axis:
         """The axis, with no iterations where the loop is not reached: its bounds may be nonsense there."""
@@ -190,14 +201,15 @@ class _Run:
         inside = replace(place, loops=(*place.loops, axis), in_range=build.both(place.in_range, build.in_range(axis)))
         assigned = (each for each in survey.assigned(loop.body) if each not in loop.private)
         changed = [scalar for variable in assigned for scalar in values.scalars_of(variable)]
-        changed += map(_left, survey.escapes(loop.body))
+        if labels := survey.escapes(loop.body):
+            changed += (*map(_left, labels), _stopped_at(loop, axis.start.type))
         initial = {scalar: self._earlier(scalar, place) for scalar in changed}
         self._end_span(place, inside.loops)
         cells = {scalar: Cell(scalar.label) for scalar in changed}
         carried = {scalar: build.carried(Op.CARRY, cells[scalar], scalar.type, inside.loops) for scalar in changed}
         values.scalars.update(carried)
 
-        self._iteration(loop, build.index_value(axis), inside)
+        self._iteration(loop, build.index_value(axis), axis.step, inside)
 
         self._end_span(inside, place.loops)
         carries = []

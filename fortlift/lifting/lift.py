@@ -10,9 +10,10 @@ from fortlift.lifting.execute import execute
 from fortlift.lifting.fuse import fuse
 from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
-from fortlift.tensor.addressing import all_roots, is_addressable
+from fortlift.tensor.addressing import all_reads, all_roots, is_addressable, subscript_atoms
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Doubt, Footprint, Graph, Program, walk
+from fortlift.tensor.ops import READS
 from fortlift.tensor.verify import verify
 
 
@@ -39,12 +40,13 @@ def _guards(
     build: Builder, graphs: list[Graph], verdict: Verdict, results: frozenset[Array]
 ) -> tuple[tuple[Footprint, ...], tuple[Doubt, ...]]:
     """What is left to check at run time: bounds, overlapping variables, and the pairs that isl doubted."""
-    written = {each.access.array for each in verdict.footprints if each.writes} | results
-    ordered = len(graphs) == 1 and not graphs[0].serial
+    stored = dict.fromkeys(store.access.array for graph in graphs for store in graph.stores)
+    written = {each.access.array for each in verdict.footprints if each.writes} | results | set(stored)
+    ordered = _read_in_order(graphs)
 
     def for_the_host(footprint: Footprint) -> Footprint:
         if all(is_addressable(atom, written) for atom in footprint.access.atoms):
-            return footprint if ordered else replace(footprint, order=-1)
+            return footprint if footprint.writes or footprint.access.array in ordered else replace(footprint, order=-1)
         return Footprint(Access(footprint.access.array), build.true, (), footprint.writes, certain=False, order=-1)
 
     doubts = []
@@ -57,9 +59,24 @@ def _guards(
             )
         shared = (axis for axis in write.axes if axis in other.axes and axis not in verdict.serial)
         doubts.append(Doubt(write, other, tuple(shared)))
-    stored = dict.fromkeys(store.access.array for graph in graphs for store in graph.stores)
     whole = [Footprint(Access(array), build.true, (), True, False, -1) for array in stored if array in results]
-    return tuple(dict.fromkeys([*map(for_the_host, verdict.footprints), *whole])), tuple(doubts)
+    # A store after a serial loop happens even if that has no iterations.
+    late = [
+        Footprint(store.access, store.guard, store.axes, writes=True, certain=False, order=-1)
+        for graph in graphs
+        for store in graph.stores
+        if store.axes != graph.axes and store.access.array.variable and store.access.array not in results
+    ]
+    return tuple(dict.fromkeys([*map(for_the_host, (*verdict.footprints, *late)), *whole])), tuple(doubts)
+
+
+def _read_in_order(graphs: list[Graph]) -> set[Array]:
+    """The arrays that an iteration is sure to read before it stores. The host reads its tables again as it scatters."""
+    if len(graphs) != 1 or graphs[0].serial:
+        return set()
+    (graph,) = graphs
+    for_addresses = walk([*subscript_atoms(graph), *(store.guard for store in graph.stores)], through_subscripts=True)
+    return {read.access.array for read in all_reads(graph)} - {n.access.array for n in for_addresses if n.op in READS}
 
 
 def _arrays(graphs: list[Graph], footprints: tuple[Footprint, ...]) -> list[Array]:

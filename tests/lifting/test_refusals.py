@@ -1,0 +1,101 @@
+"""The remark for each nest that cannot be lifted."""
+
+import pytest
+
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.sharing import Sharing
+from fortlift.lifting.lift import lift
+from tests.frontend.helpers import marked_loop, nest_of, read
+from tests.lifting.loops import subroutine
+
+TANGLED = "must run in order, and holds more than one plain nest of work; split it, or move it outside"
+
+
+def remark(body, reductions=(), live_out=(), private=()):
+    source = read(subroutine("refused", "!$omp target\n" + body.replace(";", "\n") + "\n!$omp end target"))
+    sharing = Sharing(tuple(reductions), frozenset(live_out), {marked_loop(source).index: frozenset(private)})
+    nest = nest_of(source, sharing)
+    with pytest.raises(KeepOnCpu) as refusal:
+        lift(nest)
+    return str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            "do i = 2, n; u(i) = u(i - 1)",
+            "iteration i=3 reads u(2), which iteration i=2 writes; write to a second array",
+        ),
+        (
+            "do i = 1, n; u(i) = u(i + 2)",
+            "iteration i=1 reads u(3), which iteration i=3 writes; write to a second array",
+        ),
+        ("do i = 9, 1, -2; u(i) = u(i + 2)", "iteration i=7 reads u(9), which iteration i=9 writes"),
+        ("do i = 1, n; u(i / 2) = v(i)", "both write u(1); combine the values with a reduction clause"),
+        ("do i = 1, n; g(1, 2) = v(i)", "both write g(1, 2)"),
+        ("do i = 1, n; u(mod(i, 4) + 1) = 0", "iterations i=1 and i=5 both write u(2)"),
+        ("do i = 1, n; if (v(i) > 0) u(p(1)) = 1", "both write u("),
+        ("do i = 1, n, s; u(1) = v(i)", "every iteration of i writes the same elements of u"),
+        (
+            "do i = 1, n; t = t + v(i); u(i) = t",
+            "t carries a value from one iteration of i to the next; name it in a reduction clause",
+        ),
+        ("do i = 1, n; u(i) = t; t = v(i)", "to the next; set it in every iteration, or make it private"),
+        ("do i = 1, n; if (v(i) > 0) exit; u(i) = 0", "an iteration can end the whole loop"),
+        ("do i = 1, n; u(int(v(i))) = 1", "which elements of u it touches depends on values that it computes"),
+        ("do i = 1, n; u(i) = v(i) * 1d0 / 3", "it computes in real(8), which the cores lack; pass --real8 demote"),
+        ("do i = 1, n; do j = 1, int(v(i)); g(j, i) = 0; end do", "the bounds of the loop at line 7 come from real"),
+        (
+            "do i = 1, n; p(i) = i; do j = 1, list(p(i)) + p(s); g(j, i) = 0; end do",
+            "values that the nest itself stores",
+        ),
+        (
+            "do i = 1, n; do j = 6, m; g(i, j) = g(i, j - 5); end do",
+            "the inner loop over j may come back to an element of g that line 8 wrote, and not at a fixed distance",
+        ),
+        (
+            "do i = 1, n; k = 1; do j = 1, m; k = p(k); end do; list(i) = k",
+            "a subscript depends on k, which an inner loop changes as it goes",
+        ),
+        (
+            "do i = 1, n; t = 0; do j = 1, m; t = t + 1; do k = 1, m; t = t * h(k, j); end do; end do; u(i) = t",
+            f"the loop at line 8 {TANGLED}",
+        ),
+        ("do i = 1, n; do j = 1, m; t = g(j, i); do k = j + 1, m; g(k, i) = g(k, i) - t; end do; end do", TANGLED),
+        ("do i = 1, n; g(2:m, i) = g(1:m - 1, i)", "reads g("),
+    ],
+)
+def test_remark(body, expected):
+    assert expected in remark(f"{body}; end do")
+
+
+def test_reduction_with_another_operator():
+    found = remark("do i = 1, n; total = total * v(i); end do", reductions=[("+", "total")])
+    assert found == "line 7 does not update total with the operator of its reduction"
+
+
+def test_running_value_of_a_reduction():
+    found = remark("do i = 1, n; total = total + v(i); u(i) = total; end do", reductions=[("+", "total")])
+    assert found == "it uses the value that total has partway through a loop"
+
+
+def test_last_value_set_by_no_certain_iteration():
+    found = remark("do i = 1, n; do j = 1, i; last = j; end do; end do", live_out=["last"])
+    assert found.startswith("the value of last may be used after the loop, and no one iteration is sure to set it last")
+
+
+def test_private_variable_with_no_value():
+    found = remark("do i = 1, n; u(i) = t; end do", private=["t"])
+    assert found == "t is private, and is used before it has a value"
+
+
+def test_local_array_whose_size_varies():
+    found = remark("do i = 1, n; block; real :: own(i); own = 1; u(i) = own(1); end block; end do")
+    assert found == "the size of the private array own is not known before the loop"
+
+
+def test_body_that_is_too_long(monkeypatch):
+    monkeypatch.setattr("fortlift.lifting.execute.MOST_NODES", 30)
+    found = remark("do i = 1, n; " + "u(i) = u(i) * v(i) + 1; " * 20 + "end do")
+    assert found == "its body has more than 30 operations; split it into several loops"
