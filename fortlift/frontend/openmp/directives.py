@@ -172,7 +172,10 @@ def _clauses(code: str) -> tuple[Clause, ...]:
             continue
         start = re.compile(rf"({NAME})\(").match(code, at)
         if not start:
-            raise ValueError(f"expected a clause at '{code[at : at + 40]}'")
+            rest = code[at : at + 40]
+            if not (rest.isascii() and rest.isprintable()):  # quoting its bytes would show only rubbish
+                raise ValueError("it holds a character that is not printable ASCII, such as a no-break space")
+            raise ValueError(f"expected a clause at '{rest}'")
         end = next((where for mark, where in outer_marks(code, start.end() - 1) if mark in ")]"), None)
         if end is None or code[end] != ")":
             raise ValueError(f"the parenthesis after {start[1]} is not closed")
