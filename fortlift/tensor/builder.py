@@ -1,6 +1,6 @@
 """Makes the nodes of a graph, so that equal nodes are one object and already simplified."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.frontend.nest import Type
@@ -17,6 +17,11 @@ def constant_of(node: Node) -> Number | None:
     return node.detail if isinstance(node.detail, Number) else None
 
 
+def _key(op: Op, type: Type, args: tuple[Node, ...], detail: Detail) -> Hashable:
+    # 0.0 == -0.0, so floats are keyed by their spelling.
+    return op, type, args, detail.hex() if isinstance(detail, float) else detail
+
+
 class Builder:
     def __init__(self, first_number: int = 0) -> None:
         """To build on another builder's nodes, start past their numbers."""
@@ -26,12 +31,19 @@ class Builder:
         self.true = self.splat(True, Type.BOOL)
         self.false = self.splat(False, Type.BOOL)
 
+    @staticmethod
+    def continuing(nodes: Sequence[Node]) -> "Builder":
+        """A builder that takes the nodes of a finished program as its own."""
+        build = Builder(max((node.number for node in nodes), default=-1) + 1)
+        build._nodes |= {_key(node.op, node.type, node.args, node.detail): node for node in nodes}
+        build.true, build.false = build.splat(True, Type.BOOL), build.splat(False, Type.BOOL)
+        return build
+
     def __len__(self) -> int:
         return len(self._nodes)
 
     def _intern(self, op: Op, type: Type, args: tuple[Node, ...], detail: Detail, axes: frozenset[Axis]) -> Node:
-        # 0.0 == -0.0, so floats are keyed by their spelling.
-        key = (op, type, args, detail.hex() if isinstance(detail, float) else detail)
+        key = _key(op, type, args, detail)
         if key not in self._nodes:
             self._nodes[key] = Node(op, type, args, detail, axes, self._first_number + len(self._nodes))
         return self._nodes[key]

@@ -203,6 +203,7 @@ class Program:
     footprints: tuple[Footprint, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     names: Mapping[Node, str] = field(default_factory=dict)  # the Fortran scalars that held some of the values
+    passes: tuple[str, ...] = ()  # those of the optimiser that it has been through, in order
 
     @property
     def written(self) -> frozenset[Array]:

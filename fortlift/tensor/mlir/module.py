@@ -52,7 +52,8 @@ def _function(name: str, program: Program) -> str:
     comment = f"{program.position}, which writes {commas(array.name for array in written) or 'nothing'}"
     return (
         f"// {''.join(letter if letter.isprintable() else '?' for letter in comment)}\n"
-        f"func.func @{name}({parameters}\n) -> ({commas(each.type for each in results)}) "
+        + f"// passes: {commas(program.passes)}\n" * bool(program.passes)
+        + f"func.func @{name}({parameters}\n) -> ({commas(each.type for each in results)}) "
         + block.region("return", results)
     )
 

@@ -1,0 +1,1 @@
+"""The optimiser, which both targets share."""

@@ -1,0 +1,78 @@
+"""What the passes share: building on a finished program, and moving a graph to other axes."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from fortlift.tensor.addressing import all_reads, all_roots
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Array, Axis, Carry, Cell, Graph, Index, Node, Program, walk
+from fortlift.tensor.model import Model, constant_extent
+from fortlift.tensor.ops import Op
+from fortlift.tensor.rewrite import rewrite
+
+
+def all_nodes(program: Program) -> list[Node]:
+    def roots() -> Iterator[Node]:
+        for graph in program.graphs:
+            yield from all_roots(graph)
+            yield from (node for carry in graph.carries for node in (carry.value, carry.final))
+        for footprint in program.footprints:
+            yield from (footprint.guard, *footprint.access.atoms)
+        axes = [axis for array in program.arguments + program.temporaries for axis in array.shape]
+        axes += [axis for footprint in program.footprints for axis in footprint.axes]
+        yield from (node for axis in axes for node in (axis.start, axis.stop, axis.step))
+
+    return walk(roots(), through_subscripts=True)
+
+
+def builder_for(program: Program) -> Builder:
+    build = Builder.continuing([*program.names, *all_nodes(program)])
+    build.names.update(program.names)
+    return build
+
+
+def with_graphs(model: Model, build: Builder, graphs: Iterable[Graph]) -> Model:
+    return replace(model, program=replace(model.program, graphs=tuple(graphs), names=build.names))
+
+
+def arrays_read(graph: Graph) -> set[Array]:
+    return {node.access.array for node in all_reads(graph)}
+
+
+def arrays_written(graph: Graph) -> set[Array]:
+    return {store.access.array for store in graph.stores}
+
+
+def points(axes: Iterable[Axis]) -> int | None:
+    """How many iterations the axes have together, if that is known."""
+    extents = [constant_extent(axis) for axis in axes]
+    return None if None in extents else math.prod(extent or 0 for extent in extents)
+
+
+def moved(
+    build: Builder, graph: Graph, values: Mapping[Axis, Index], parallel: tuple[Axis, ...], serial: tuple[Axis, ...]
+) -> Graph:
+    """The graph on other axes. `values` gives each of its own that goes in terms of those."""
+    new = {build.iota(axis): build.from_index(value) for axis, value in values.items()}
+    for carry in graph.carries:
+        assert isinstance(carry.value.detail, Cell)
+        cell = Cell(carry.value.detail.name)
+        new[carry.value] = build.carried(Op.CARRY, cell, carry.value.type, parallel + serial)
+        new[carry.final] = build.carried(Op.FINAL, cell, carry.value.type, parallel)
+    graph = rewrite(build, graph, new)
+    carries = (Carry(new[carry.value], carry.initial, carry.next, new[carry.final]) for carry in graph.carries)
+    stores = (replace(store, axes=parallel + serial * (store.axes != graph.parallel)) for store in graph.stores)
+    return Graph(parallel, serial, tuple(carries), tuple(stores))
+
+
+def without_unused_carries(graph: Graph) -> Graph:
+    """Serial axes go too, once nothing happens along them."""
+    kept = replace(graph, carries=())
+    while True:
+        used = set(walk(all_roots(kept), through_subscripts=True))
+        carries = tuple(carry for carry in graph.carries if carry.value in used or carry.final in used)
+        if carries == kept.carries:
+            needs_serial = carries or any(store.axes != graph.parallel for store in graph.stores)
+            return kept if needs_serial else replace(kept, serial=())
+        kept = replace(graph, carries=carries)
