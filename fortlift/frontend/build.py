@@ -9,6 +9,7 @@ from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.names import Names
+from fortlift.frontend.lowering.storage import NAME_THE_COMPONENT
 from fortlift.frontend.lowering.values import is_derived
 from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.frontend.scopes import Scope
@@ -53,6 +54,7 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
         raise KeepOnCpu(str(error)) from None
     reductions = tuple(_reductions(names, sharing))
     _check_callees(names, reductions)
+    _check_fixed_subscripts(names)
     return Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing))
 
 
@@ -80,7 +82,20 @@ def _check_callees(names: Names, reductions: tuple[Reduction, ...]) -> None:
             raise KeepOnCpu(f"a procedure uses {symbol.name}, which the loop changes; pass it as an argument")
 
 
+def _check_fixed_subscripts(names: Names) -> None:
+    changed = {each.home.parts[0].name for each in names.out.assigned if each.home and not each.home.module}
+    homes = (variable.home for storage in names.homes.values() for variable in storage.variables if variable.home)
+    for home in homes:
+        if changed.intersection(home.picked_by):
+            raise KeepOnCpu(
+                f"{home.parts[-1].name} is an allocatable or pointer component of an array element that the loop "
+                f"chooses; {NAME_THE_COMPONENT}"
+            )
+
+
 def _live_out(names: Names, sharing: Sharing) -> frozenset[Variable]:
     live = names.homes if sharing.live_out is None else {names.root.lookup(name) for name in sharing.live_out}
-    variables = (each for symbol in live if symbol in names.homes for each in names.homes[symbol].variables)
+    variables = [each for symbol in live if symbol in names.homes for each in names.homes[symbol].variables]
+    # A scalar such as `tiles(t)%p` is part of an array, which `sharing` does not list.
+    variables += [each for symbol, storage in names.homes.items() if symbol.rank for each in storage.variables]
     return frozenset(each for each in variables if not each.rank and each in names.out.assigned)

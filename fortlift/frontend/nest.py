@@ -41,6 +41,10 @@ class Part:
 
     name: str
     rank: int
+    fixed: tuple[int | str, ...] = ()  # subscripts that are the host's, as in `tiles(t)%u`: numbers, or scalars' names
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.fixed))})" if self.fixed else self.name
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,11 @@ class Home:
     size: int  # bytes of one value
     offset: int = 0  # bytes from the element's start, for an imaginary part
     module: str | None = None  # set when only an inlined procedure can see the first name
+
+    @property
+    def picked_by(self) -> list[str]:
+        """The scalars among the fixed subscripts."""
+        return [each for part in self.parts for each in part.fixed if isinstance(each, str)]
 
 
 @dataclass(frozen=True)

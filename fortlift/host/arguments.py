@@ -17,9 +17,9 @@ def describe_argument(variable: Variable, written: bool, at: Statement, local: N
     if home is None:
         raise KeepOnCpu(f"{variable.name} has no place in the host's memory")
     first, *components = (part.name for part in home.parts)
-    path = "%".join([first, *components])
+    path = "%".join(map(str, home.parts))
     symbols = _in_module(home.module, first, path, at.scope) if home.module else at.scope.designator(path)
-    if [symbol.rank for symbol in symbols] != [part.rank for part in home.parts]:
+    if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:
         raise KeepOnCpu(f"the host cannot find the address of {path}")
     is_own = home.module is None
     roles = {

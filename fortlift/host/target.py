@@ -115,7 +115,12 @@ class TargetRewriter:
         else:
             temporary = private_to([candidate.whole], self.liveness) | hidden
         lines = []
+        steady = environment.firstprivate - self.liveness.inside(self.region).changes
         for variable, written in call.arguments:
+            if variable.home and (unsteady := set(variable.home.picked_by) - steady):
+                raise KeepOnCpu(
+                    f"{min(unsteady)} chooses an array, and the region maps or changes it; make it firstprivate"
+                )
             lines += describe_argument(variable, written, first, local, temporary)
         return _Decision(candidate, Placement(first.position, call, None), tuple(lines))
 

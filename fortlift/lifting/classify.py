@@ -33,7 +33,7 @@ def classify(build: Builder, trace: Trace) -> Verdict:
         reason, doubts = _carried_scalar(loop, live), []
         for write, other in () if reason else _pairs(footprints, loop.axis):
             if conflict := dependence.across(build, write, other, same, loop.axis):
-                if reason := _describe(loop.axis, write, other, conflict):
+                if reason := _describe(loop, write, other, conflict):
                     break
                 doubts.append((write, other))
         if reason and (not loop.outer or loop.unordered):
@@ -97,12 +97,13 @@ def _carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
     return None
 
 
-def _describe(axis: Axis, write: Footprint, other: Footprint, conflict: dependence.Conflict) -> str | None:
+def _describe(loop: TracedLoop, write: Footprint, other: Footprint, conflict: dependence.Conflict) -> str | None:
     """Why the loop is not parallel; None if a run-time guard may yet show that it is."""
-    name = write.access.array.name
+    axis, name = loop.axis, write.access.array.name
     remedy = "combine the values with a reduction clause" if other.writes else "write to a second array"
     if conflict.witness is None:
-        if axis not in write.access.axes | write.guard.axes:
+        # A condition may pick just one of the iterations. An inner loop need not count on that: it can run in order.
+        if axis not in write.access.axes and (loop.outer or axis not in write.guard.axes):
             return f"every iteration of {axis.name} writes the same elements of {name}; {remedy}"
         # The guards run before temporaries exist.
         return None if write.access.array.variable else f"two iterations of {axis.name} may use one element of {name}"

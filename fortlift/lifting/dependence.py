@@ -1,11 +1,13 @@
 """Asks isl whether two accesses can meet. No other module knows isl, and no user's name reaches it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 
 import islpy as isl
 
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Axis, Footprint, Index, Node, walk
 from fortlift.tensor.ops import Op
@@ -14,6 +16,7 @@ from fortlift.tensor.ops import Op
 MANY_ITERATIONS = 10**6
 # Each select, min or max can double isl's work, so a larger expression counts as not affine.
 LARGEST_EXPRESSION = 80
+MOST_OPERATIONS = 1_000_000  # of isl's, for one question
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,18 @@ class Conflict:
     witness: tuple[Instance, Instance] | None
 
 
+@contextmanager
+def _within_patience() -> Iterator[None]:
+    """isl's time can be exponential, so each question has an allowance."""
+    isl.DEFAULT_CONTEXT.set_max_operations(MOST_OPERATIONS)
+    isl.DEFAULT_CONTEXT.reset_operations()
+    try:
+        yield
+    except isl.Error:
+        raise KeepOnCpu("its subscripts and conditions are too intricate to analyse; simplify them") from None
+
+
+@_within_patience()
 def across(build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis], axis: Axis) -> Conflict | None:
     """Whether they meet in different iterations of `axis`, and one iteration of each of `same`. None proves not."""
     pair = _Pair(build, (first, second), same)
@@ -40,10 +55,12 @@ def across(build: Builder, first: Footprint, second: Footprint, same: Sequence[A
     return Conflict(pair.witness(meetings) if pair.exact and pair.is_inevitable(meetings) else None)
 
 
+@_within_patience()
 def may_meet(build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis]) -> bool:
     return not _Pair(build, (first, second), same).meetings.is_empty()
 
 
+@_within_patience()
 def may_follow(
     build: Builder, first: Footprint, second: Footprint, same: Sequence[Axis], serial: Sequence[Axis]
 ) -> bool:
@@ -115,8 +132,9 @@ class _Pair:
     def _least(form: isl.PwAff, where: isl.Set) -> int:
         values = isl.Map.from_pw_aff(form).intersect_domain(where).range()
         values = values.project_out(isl.dim_type.param, 0, values.dim(isl.dim_type.param))
-        point = (values.lexmin() if values.dim_has_lower_bound(isl.dim_type.set, 0) else values).sample_point()
-        return int(point.get_coordinate_val(isl.dim_type.set, 0).to_python())
+        least = values.dim_min_val(0)
+        value = least if least.is_int() else values.sample_point().get_coordinate_val(isl.dim_type.set, 0)
+        return int(value.to_python())
 
     def _expression(self, constant: str | int) -> isl.PwAff:
         return isl.PwAff.val_on_domain(self._everything, isl.Val(str(constant)))

@@ -105,6 +105,8 @@ class _Run:
         build, values = self._build, self._values
         if (known := constant_of(condition)) is not None:
             return self._statements(then if known else otherwise, place)
+        if self._is_unconditional(place) and any(isinstance(s, Loop) for s in survey.statements((*then, *otherwise))):
+            self._save_last_values(place)  # a loop ends the span, and by then the place is conditional
         before, after = values.scalars, []
         for holds, body in ((condition, then), (build.negation(condition), otherwise)):
             values.scalars = dict(before)
@@ -221,15 +223,21 @@ class _Run:
         self._loops.append(TracedLoop(axis, place.loops, tuple(carries), loop.unordered, loop.position))
 
     def _end_span(self, place: Place, next_loops: tuple[Axis, ...]) -> None:
-        for variable in self._unsaved:
-            self._save_last_value(variable, place)
-        self._unsaved.clear()
+        self._save_last_values(place)
         self._values.reductions.forget()
         self._memory.begin_span(next_loops)
 
+    def _is_unconditional(self, place: Place) -> bool:
+        return place.mask is self._build.true and place.in_range is self._build.true
+
+    def _save_last_values(self, place: Place) -> None:
+        for variable in self._unsaved:
+            self._save_last_value(variable, place)
+        self._unsaved.clear()
+
     def _save_last_value(self, variable: Variable, place: Place) -> None:
         build = self._build
-        if place.mask is not build.true or place.in_range is not build.true:
+        if not self._is_unconditional(place):
             raise KeepOnCpu(
                 f"the value of {variable.name} may be used after the loop, and no one iteration is sure to set it "
                 "last; if it is not needed, make it private"

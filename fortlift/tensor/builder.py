@@ -149,8 +149,14 @@ class Builder:
         """Whether the loop has this iteration, which only an axis with varying bounds may lack."""
         if not axis.varies_along:
             return self.true
-        value, rising = self.index_value(axis), self.apply(Op.LT, self.splat(0, axis.step.type), axis.step)
-        return self.select(rising, self.apply(Op.LE, value, axis.stop), self.apply(Op.LE, axis.stop, value))
+        # Where the step varies, the longest loop's count times another's step may overflow.
+        type = Type.I64 if axis.step.axes else axis.step.type
+        count, start, stop, step = (
+            self.convert(each, type) for each in (self.iota(axis), axis.start, axis.stop, axis.step)
+        )
+        value = self.apply(Op.ADD, self.apply(Op.MUL, count, step), start)
+        rising = self.apply(Op.LT, self.splat(0, type), step)
+        return self.select(rising, self.apply(Op.LE, value, stop), self.apply(Op.LE, stop, value))
 
     def from_index(self, index: Index) -> Node:
         narrow = all(atom.type is Type.I32 for atom in index.atoms) and abs(index.constant) < 2**31

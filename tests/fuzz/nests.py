@@ -2,6 +2,7 @@
 
 A *tame* nest has a worksharing directive, and each iteration keeps to its own elements. A *wild* one stands in a bare
 `target` region, where it may have any dependence. Either way it means what it does without OpenMP.
+A *crowded* nest, of either sort, is deep and has few arrays, so that its inner loops often come back to an element.
 """
 
 import re
@@ -39,11 +40,14 @@ class Nest:
         self._random = random
         self._spare_names = random.sample(_AWKWARD.split(), 30) if self._chance(0.3) else []
         self._taken: set[str] = set()
-        self._depth = random.choice((1, 1, 2, 2, 2, 3))
-        self.is_wild = self._chance(0.3)
-        self._collapse = 1 if self.is_wild or self._chance(0.5) else random.randint(1, self._depth)
+        self._is_crowded = self._chance(0.4)
+        self._depth = random.choice((2, 2, 3) if self._is_crowded else (1, 1, 2, 2, 2, 3))
+        self.is_wild = self._chance(0.25)
+        self._collapse = 1 if self.is_wild or self._is_crowded or self._chance(0.5) else random.randint(1, self._depth)
+        self._keeps_last = self._chance(0.1)
         self._index_names = [self.name(letter) for letter in "ijk"]
         self._types = random.choice(([REAL], [INTEGER], [REAL, INTEGER], [REAL, REAL, INTEGER, LONG, LOGICAL]))
+        self._types = [INTEGER] if self._is_crowded else self._types
         self.arrays: list[Array] = []
         self.inputs: dict[str, tuple[str, list[str]]] = {}  # scalars: the type, and a value for each run
         self.results: dict[str, tuple[str, int]] = {}  # reductions and last values: the type, and the size or 0
@@ -101,6 +105,8 @@ class Nest:
     def _loop(self, scope: Scope) -> list[str]:
         level = len(scope.indices)
         index, (low, high) = self._index_names[level], self._range(scope)
+        if self._keeps_last and not self.is_wild and level < self._collapse:  # an empty loop has no last value
+            high = Subscript(f"max({high.text}, {low.text})", max(high.low, low.low), max(high.high, low.high))
         step = self._random.choice((1, 1, 1, 1, 1, 1, -1, -1, 2, -3, None))
         if step is None:
             by = self._integer_input("step", (-2, -1, 1, 2, 3)).text
@@ -111,18 +117,20 @@ class Nest:
         if level + 1 < self._collapse:
             body = self._loop(inside)
         else:
-            body = self._last_value(inside) if level + 1 == self._collapse and self._chance(0.1) else []
+            body = self._last_value(inside) if level + 1 == self._collapse and self._keeps_last else []
             body += self._body(inside)
+        if level + 1 == self._collapse:
+            return [f"outer: do {index} = {control}", *_indented(body), "end do outer"]
         return [f"do {index} = {control}", *_indented(body), "end do"]
 
     def _body(self, scope: Scope) -> list[str]:
         if len(scope.indices) == self._depth:
-            lines, scope = self._statements(scope, self._random.choice((0, 0, 1, 1, 2, 3)))
+            lines, scope = self._statements(scope, self._random.choice((0, 0, 0, 1, 1 if self._is_crowded else 3)))
             return lines + self._effect(scope)
         if self._chance(0.35):
             return self._loop(scope)
         lines, scope = self._statements(scope, self._random.randint(0, 2))
-        if self._chance(0.6):
+        if self._chance(0.3 if self._is_crowded else 0.6):
             return lines + self._inner_sum(scope)
         lines += self._loop(scope)
         if self._chance(0.25):
@@ -180,7 +188,8 @@ class Nest:
 
     def _jump(self, scope: Scope) -> str:
         may_exit = len(scope.indices) > self._collapse or (self.is_wild and self._chance(0.2))
-        return f"if ({self._condition(scope)}) {'exit' if may_exit and self._chance(0.6) else 'cycle'}"
+        jump = "exit" if may_exit and self._chance(0.6) else self._random.choice(("cycle", "cycle", "cycle outer"))
+        return f"if ({self._condition(scope)}) {jump}"
 
     def _private_array(self, scope: Scope) -> tuple[list[str], Scope]:
         """It is private by a clause, or else local to a BLOCK that ends with a use of it."""
@@ -190,6 +199,10 @@ class Nest:
         value = self._value(type, replace(scope, defined=(*scope.defined, *[(INTEGER, counter)] * 3)))
         lines = [f"do {counter} = 1, {size}", f"  {name}({counter}) = {value}", "end do"]
         inside = replace(scope, tables=(*scope.tables, (type, name, size)))
+        if self._chance(0.2):
+            lines.append(
+                self._random.choice(("{0}(2:) = {0}(:{1})", "{0} = {0}({2}:1:-1)")).format(name, size - 1, size)
+            )
         if self._chance(0.3):
             lines.append(f"{name}({self._any_of(size, scope)}) = {self._value(type, inside)}")
         lines.append(f"{self._target(type, scope)} = {name}({self._any_of(size, scope)})")
@@ -204,11 +217,11 @@ class Nest:
         return [f"{name} = {self._value(type, scope)}"]
 
     def _effect(self, scope: Scope) -> list[str]:
-        if self._chance(0.03 if self.is_wild else 0.25):
+        if self._chance(0.03 if self.is_wild else 0.1 if self._is_crowded else 0.25):
             return [self._reduce(scope)]
         type = self._random.choice(self._types)
         target, value = self._target(type, scope), self._value(type, scope)
-        if type != LOGICAL and self._chance(0.3):
+        if type != LOGICAL and self._chance(0.6 if self._is_crowded else 0.3):
             array = next(each for each in self.arrays if each.name == target.partition("(")[0])
             value = f"{self._element(array, scope, shift=0.5)} + {value}"
         return [f"if ({self._condition(scope)}) " * self._chance(0.15) + f"{target} = {value}"]
@@ -231,7 +244,8 @@ class Nest:
     # Operands
 
     def _value(self, type: str, scope: Scope, depth: int = 2) -> str:
-        return expression(self._random, type, self._random.randint(0, depth), lambda own: self._leaf(own, scope))
+        depth = self._random.randint(0, 1 if self._is_crowded else depth)
+        return expression(self._random, type, depth, lambda own: self._leaf(own, scope))
 
     def _condition(self, scope: Scope) -> str:
         if self._chance(0.35):
@@ -264,23 +278,27 @@ class Nest:
 
     def _read(self, type: str, scope: Scope) -> str:
         known = [each for each in self.arrays if each.type == type and each.fill == "random"]
+        if self._is_crowded and self._chance(0.5):
+            return self._target(type, scope)
         array = self._random.choice(known) if known and self._chance(0.7) else self._new_array(type, scope, False)
         return self._element(array, scope, shift=0.2 if array.written else 0.4)
 
     def _target(self, type: str, scope: Scope) -> str:
         known = [each for each in self.arrays if each.type == type and each.written]
-        array = self._random.choice(known) if known and self._chance(0.5) else self._new_array(type, scope, True)
+        reuses = known and self._chance(0.85 if self._is_crowded else 0.5)
+        array = self._random.choice(known) if reuses else self._new_array(type, scope, True)
         return self._element(array, scope, shift=0.1)
 
     def _new_array(self, type: str, scope: Scope, written: bool) -> Array:
         random = self._random
         needed = self._collapse * written
-        levels = [level for level in range(len(scope.indices)) if level < needed or self._chance(0.85)] or [0]
+        depth, share = (self._depth, 0.65) if self._is_crowded else (len(scope.indices), 0.85)
+        levels = [level for level in range(depth) if level < needed or self._chance(share)] or [0]
         levels = random.sample(levels, len(levels)) if self._chance(0.4) else levels[::-1]
         dimensions = [
             Dimension(level, random.choice((1,) * 7 + (-1, -1, 2, -2)), random.randint(-1, 1)) for level in levels
         ]
-        if self._chance(0.15):
+        if self._chance(0.05 if self._is_crowded else 0.15):
             fill = "clashing" if (self.is_wild or not written) and self._chance(0.4) else "shuffled"
             table = Array(self.name("table"), INTEGER, [Dimension(0)], fill=fill)
             random.choice(dimensions).table = table
@@ -299,7 +317,7 @@ class Nest:
         if dimension.level >= len(scope.indices):
             return random.choice((constant(1), constant(2), self._sizes[dimension.level], scope.indices[-1]))
         subscript = scope.indices[dimension.level].times(dimension.factor).plus(dimension.offset)
-        is_free = self.is_wild or not array.written or dimension.level >= self._collapse
+        is_free = (self.is_wild and not self._is_crowded) or not array.written or dimension.level >= self._collapse
         if is_free and self._chance(shift):
             subscript = subscript.plus(random.choice((-1, -1, -1, 1, 1, -2, 2, 3, -5, 40)))
         elif is_free and self._chance(shift / 4):

@@ -95,6 +95,11 @@ def test_local_array_whose_size_varies():
     assert found == "the size of the private array own is not known before the loop"
 
 
+def test_question_that_is_too_hard(monkeypatch):
+    monkeypatch.setattr("fortlift.lifting.dependence.MOST_OPERATIONS", 10)
+    assert "too intricate to analyse" in remark("do i = 1, n; u(i) = 0; end do")
+
+
 def test_body_that_is_too_long(monkeypatch):
     monkeypatch.setattr("fortlift.lifting.execute.MOST_NODES", 30)
     found = remark("do i = 1, n; " + "u(i) = u(i) * v(i) + 1; " * 20 + "end do")

@@ -76,6 +76,21 @@ CASES = {
     "index_after_empty_search": (SEARCH.format("2, m"), {"m": "0"}, None),
     "index_after_backward_search": (SEARCH.format("i, 1, -1"), {}, None),
     "index_after_unrolled_search": (SEARCH.format("1, 5, 2"), {}, None),
+    "steps_that_could_overflow": (
+        "do i = 1, n; do j = 1, 1000000000, 1000000000 / i; u(i) = u(i) + 1; end do; end do",
+        {},
+        None,
+    ),
+    "last_value_before_a_conditional_loop": (
+        "do i = 1, n; last = p(i); if (u(i) > 0) then; do j = 1, m; g(j, i) = last; end do; end if; end do",
+        {},
+        None,
+    ),
+    "witness_with_no_least_subscript": (
+        "do i = 1, n; do j = 1, m, 2; u(j + 2 * s * i) = i; g(j, i) = u(j + 2 + 2 * s * i); end do; end do",
+        {"s": "5", "m": "7"},
+        None,
+    ),
     "large_local_array": (LOCAL_ARRAY.format(200), {}, None),
     "automatic_local_array": (LOCAL_ARRAY.format("m"), {}, None),
     "scatter_into_a_private_array": (PRIVATE_SCATTER, {}, "may come back to an element of w"),

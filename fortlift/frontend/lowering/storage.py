@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice, repeat, zip_longest
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.kinds import integer_constant
@@ -19,11 +20,14 @@ from fortlift.frontend.lowering.values import (
     is_derived,
     machine_type,
 )
-from fortlift.frontend.nest import Bound, Expr, Home, Part, Ref, Type, Variable
+from fortlift.frontend.nest import Bound, Const, Expr, Home, Part, Ref, Type, Variable
 from fortlift.frontend.symbols import Category, DataType, Shape, Symbol
 from fortlift.frontend.text import split
 
 Path = tuple[Symbol, ...]  # components, each of the one before
+Fixed = tuple[tuple[int | str, ...], ...]  # as `Part.fixed`, for each of the first few parts
+
+NAME_THE_COMPONENT = "pass it to the loop's procedure as an array, or name it with ASSOCIATE outside the region"
 
 _REFUSED = {
     "volatile": "is VOLATILE",
@@ -70,12 +74,15 @@ class Storage:
     is_private: bool = False
     spans: tuple[Span, ...] = ()  # if it is local
     fresh: list[Variable] = field(default_factory=list)  # to which its local arrays are added
+    fixed: Fixed = ()  # if it stands for the allocatable and pointer components of one element
     _variables: dict[Path, tuple[Variable, ...]] = field(default_factory=dict)
+    _elements: dict[Fixed, Storage] = field(default_factory=dict)
 
     @property
     def variables(self) -> list[Variable]:
         """Those that have been used."""
-        return [variable for parts in self._variables.values() for variable in parts]
+        own = [variable for parts in self._variables.values() for variable in parts]
+        return own + [variable for element in self._elements.values() for variable in element.variables]
 
     def value(self, path: Path = (), outer: Subscripts = ()) -> Value:
         """The variable, or a component of one of its elements."""
@@ -110,20 +117,31 @@ class Storage:
                 raise KeepOnCpu(f"{name} is not a data component of {type}, and type-bound calls are not inlined")
             if is_indirect(symbol) and self.symbol is None:
                 raise KeepOnCpu(f"{name} is an allocatable or pointer component of a local variable")
-            if is_indirect(symbol) and subscripts:
-                remedy = "pass it to the loop's procedure as an array, or name it with ASSOCIATE outside the region"
-                raise KeepOnCpu(f"{name} is an allocatable or pointer component of an array element; {remedy}")
             check_usable(symbol)
+            if is_indirect(symbol) and subscripts:
+                return self._fixed_at(path, subscripts, name).value((*path, symbol))
             return self.value((*path, symbol), subscripts)
 
         return Record(type, component, is_variable=True)
+
+    def _fixed_at(self, path: Path, subscripts: Subscripts, component: str) -> Storage:
+        """Each element has its component somewhere else, so the host must pick the element before the loop."""
+        names = [name for name in map(_host_subscript, subscripts) if name is not None]
+        if len(names) < len(subscripts) or self.is_private or self.module:
+            raise KeepOnCpu(
+                f"{component} is an allocatable or pointer component of an array element; {NAME_THE_COMPONENT}"
+            )
+        rest = iter(names)
+        parts = zip_longest(self.fixed, self._ranks(path))
+        fixed = tuple(earlier or tuple(islice(rest, rank)) for earlier, rank in parts)
+        return self._elements.setdefault(fixed, replace(self, fixed=fixed, _variables={}, _elements={}))
 
     def _parts(self, path: Path) -> tuple[Variable, ...]:
         if path not in self._variables:
             type = type_of(path[-1]) if path else self.type
             machine, size = machine_type(type), type.kind or 0
             names = [self.name, *(symbol.name for symbol in path)]
-            parts = tuple(map(Part, names, self._ranks(path)))
+            parts = tuple(map(Part, names, self._ranks(path), chain(self.fixed, repeat(()))))
             variables = []
             for half, suffix in enumerate(("_re", "_im") if type.base == "complex" else ("",)):
                 home = Home(parts, size, half * size, self.module) if self.symbol else None
@@ -134,7 +152,8 @@ class Storage:
         return self._variables[path]
 
     def _ranks(self, path: Path) -> list[int]:
-        return [self.symbol.rank if self.symbol else len(self.spans), *(symbol.rank for symbol in path)]
+        ranks = [self.symbol.rank if self.symbol else len(self.spans), *(symbol.rank for symbol in path)]
+        return [0] * len(self.fixed) + ranks[len(self.fixed) :]
 
     def _with_bounds(self, variable: Variable, path: Path) -> Variable:
         bounds: list[Span] = []
@@ -169,6 +188,15 @@ class Storage:
             if not is_indirect(symbol) and symbol.type and symbol.type.base != "character":
                 return self._any_variable((*path, symbol))
         raise KeepOnCpu(f"the bounds of {self.name} are needed, but {type} has no plain numeric component")
+
+
+def _host_subscript(subscript: Expr) -> int | str | None:
+    match subscript:
+        case Const(int(value)):
+            return value
+        case Ref(Variable(home=Home((Part(name, 0),), module=None)), ()):
+            return name
+    return None
 
 
 def _constant_bounds(symbol: Symbol, dimension: int) -> tuple[Expr | None, Expr | None]:

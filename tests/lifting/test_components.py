@@ -1,0 +1,61 @@
+"""Allocatable and pointer components of an array element, which the host picks before the loop."""
+
+from tests import support
+
+SOURCE = """
+    type field
+      real, allocatable :: u(:, :)
+    end type
+    type tile
+      type(field) :: fields(2)
+      real, pointer :: v(:), last
+      real :: scale
+    end type
+    type(tile), allocatable :: tiles(:)
+    integer :: t, s, i
+    allocate (tiles(3))
+    do t = 1, 3
+      allocate (tiles(t)%fields(2)%u(0:20 * t, 2), tiles(t)%v(-1:99), tiles(t)%last)
+      tiles(t)%fields(2)%u = t
+      tiles(t)%v = [(i * t, i = -1, 99)]
+      tiles(t)%scale = t + 1
+    end do
+    !$omp target enter data map(to: tiles(2)%v)
+    s = 2
+    do t = 1, 3
+      !$omp target teams distribute parallel do
+      do i = 0, ubound(tiles(t)%fields(2)%u, 1)
+        tiles(t)%fields(2)%u(i, 2) = tiles(t)%scale * tiles(t)%v(i - 1) + tiles(s)%v(i) + tiles(1)%v(i)
+      end do
+    end do
+    !$omp target teams distribute parallel do
+    do i = 1, 50
+      tiles(s)%v(i) = -i
+    end do
+    !$omp target exit data map(from: tiles(2)%v)
+    !$omp target teams distribute parallel do
+    do t = 1, 3
+      tiles(t)%v(1) = 7
+    end do
+    !$omp target map(tofrom: s)
+    s = 3
+    do i = 1, 50
+      tiles(s)%v(i) = 2 * i
+    end do
+    !$omp end target
+    !$omp target
+    do i = 1, 50
+      tiles(1)%last = tiles(1)%v(i)
+    end do
+    !$omp end target
+    print *, (tiles(t)%fields(2)%u, tiles(t)%v, t = 1, 3), tiles(1)%last
+    end
+"""
+
+
+def test_component_of_an_element(tmp_path):
+    result = support.run(tmp_path, SOURCE).succeeded()
+    assert result.stdout == support.run_gfortran(tmp_path, SOURCE, openmp=False).stdout
+    assert [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27)] == [(3, 0), (1, 0)]
+    assert "component of an array element that the loop chooses" in result.loop(32)["reason"]
+    assert "s chooses an array, and the region maps or changes it" in result.loop(37)["reason"]
