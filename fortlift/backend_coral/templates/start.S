@@ -91,3 +91,4 @@ memmove:
         .balign 4
         .global _ret
 _ret:   .word 0
+        .size _ret, 4

@@ -1,0 +1,1 @@
+"""An instruction-set simulator for the Coral NPU, with a cycle model."""

@@ -1,0 +1,63 @@
+// An instruction as decoded once, and what the cycle model needs to know of each execution.
+#pragma once
+
+#include <cstdint>
+
+namespace coral {
+
+struct Core;
+struct Instruction;
+struct VectorOp;
+using Handler = void (*)(Core&, const Instruction&);
+
+enum class Unit : uint8_t {
+  alu, multiply, divide, branch, jump, jump_register, load, store, real, real_move, real_divide, system,
+  configure, vector, vector_load, vector_store,
+};
+
+enum class VectorUnit : uint8_t {
+  alu, compare, mask, multiply, divide, real, real_simple, real_compare, real_divide, real_root,
+  reduce, real_reduce, slide, gather,
+};
+
+constexpr uint8_t first_float = 32;  // the float registers are numbered after the integer ones
+
+struct Instruction {
+  Handler run = nullptr;
+  const VectorOp* op = nullptr;
+  uint32_t word = 0;
+  uint32_t immediate = 0;
+  uint8_t rd = 0, rs1 = 0, rs2 = 0, rs3 = 0;  // scalar registers; 0 for those it does not use
+  Unit unit = Unit::alu;
+  bool needs_float = false;
+
+  uint32_t field(unsigned low, unsigned bits) const { return word >> low & ((1u << bits) - 1); }
+  unsigned funct3() const { return field(12, 3); }
+  unsigned vd() const { return field(7, 5); }
+  unsigned vs1() const { return field(15, 5); }
+  unsigned vs2() const { return field(20, 5); }
+  bool masked() const { return !field(25, 1); }
+};
+
+struct Registers {
+  unsigned first = 0, count = 0;
+};
+
+struct VectorWork {
+  VectorUnit unit = VectorUnit::alu;
+  Registers result, a, b;  // for a store, `a` is the data; for an indexed access, `b` is the indices
+  bool masked = false;
+  unsigned elements = 0;
+  unsigned bits = 32;
+  unsigned bus_cycles[8] = {};  // of a load or store, by the register that waits for them
+};
+
+// Each gives false if the word is not of its kind.
+bool decode_scalar(Instruction& in);
+bool decode_real(Instruction& in);
+bool decode_vector(Instruction& in);
+bool decode_vector_memory(Instruction& in);
+
+constexpr int32_t sign_extend(uint32_t value, unsigned bits) { return int32_t(value << (32 - bits)) >> (32 - bits); }
+
+}  // namespace coral
