@@ -19,7 +19,7 @@ from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import UsageError, choice, take
 from fortlift.driver.pipeline import Translation, Unit
 from fortlift.driver.program import Workshop, relocated, translate_program
-from fortlift.driver.run import read_request
+from fortlift.driver.run import names_a_model, read_request
 from fortlift.driver.tools import FORTRAN
 
 OWN_OPTIONS = (choice("--emit", ["host", "tensor", "plan", "hlaie"], "print this level"),)
@@ -30,6 +30,10 @@ SUPPORT = "support"
 
 def main(words: Sequence[str]) -> int:
     own, others = take(OWN_OPTIONS, words)
+    if names_a_model(others):
+        from fortlift.driver import model_command
+
+        return model_command.compile(others, own.get("emit"))
     request = read_request(others, takes_output=True)
     command = request.command
     if not own and not command.output:
@@ -41,8 +45,8 @@ def main(words: Sequence[str]) -> int:
         translations, _ = translate_program(request.texts, command, request.options, workshop, workshop.check_syntax)
         level = _level(own["emit"], translations) if own else ""
         if command.output:
-            _complete(draft, [translation.unit for translation in translations], workshop.command)
-            _publish(draft, Path(command.output))
+            complete(draft, [translation.unit for translation in translations], workshop.command)
+            publish(draft, Path(command.output))
     sys.stdout.buffer.write(os.fsencode(level))
     return 0
 
@@ -57,7 +61,7 @@ def _level(level: Any, translations: Sequence[Translation]) -> str:
     return "".join(part.rstrip("\n") + "\n" for part in parts if part)
 
 
-def _complete(draft: Path, units: Sequence[Unit], command: Command) -> None:
+def complete(draft: Path, units: Sequence[Unit], command: Command) -> None:
     own = Support()
     for folder in (own.host_runtime, own.aie_runtime, own.kernel_library):
         for file in files_under(folder):
@@ -91,7 +95,7 @@ def _for_make(words: Sequence[str]) -> str:
     return shlex.join(words).replace("$", "$$").replace("#", "$(HASH)")
 
 
-def _publish(draft: Path, destination: Path) -> None:
+def publish(draft: Path, destination: Path) -> None:
     """A new folder appears whole. In an old one, files of other names stay, and the Makefile must be ours."""
     if not destination.exists():
         destination.parent.mkdir(parents=True, exist_ok=True)

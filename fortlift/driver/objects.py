@@ -31,7 +31,7 @@ def compile_unit(
     unit: Unit, folder: Path, scratch: Path, support: Support, fortran: Callable[[Path], None]
 ) -> list[Path]:
     """Objects in `scratch` for the unit's files in `folder`. `fortran` compiles the Fortran to the given object."""
-    jobs: dict[Path, Callable[[Path], None]] = {scratch / f"{unit.name}.fortran.o": fortran}
+    jobs: dict[Path, Callable[[Path], None]] = {scratch / f"{unit.name}.fortran.o": fortran} if unit.fortran else {}
     if unit.designs:
         jobs[scratch / f"{unit.name}.designs.o"] = partial(_compile_designs, unit, folder, support)
     for name in unit.host:

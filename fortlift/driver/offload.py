@@ -23,6 +23,7 @@ from fortlift.host.interface import DeviceCall
 from fortlift.hostcode.tables import MOST_LOOP_AXES, loop_axes
 from fortlift.lifting.lift import lift
 from fortlift.tensor.graph import Program, walk
+from fortlift.tensor.passes.pipeline import optimize_nest
 
 COSTS = Costs(costs.cycles, costs.code_bytes)
 
@@ -48,7 +49,7 @@ class Offloader:
 
     def __call__(self, nest: Nest) -> DeviceCall:
         try:
-            loop = self._plan(nest)
+            loop = self._optimized(lift(nest, self._options.real8))
         except RecursionError:
             raise KeepOnCpu("it is nested too deeply to analyse; split its longest statement") from None
         except (InvalidIR, ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as fault:
@@ -62,13 +63,22 @@ class Offloader:
         arguments = ((array.variable, array in program.written) for array in program.arguments if array.variable)
         return DeviceCall(f"{self._prefix}_{loop.label}", tuple(arguments))
 
-    def _plan(self, nest: Nest) -> _Loop:
-        program = lift(nest, self._options.real8)
+    def add(self, program: Program) -> None:
+        """Takes a program that comes from no nest, as it stands."""
+        self.loops.append(self._plan(program))
+
+    def _optimized(self, program: Program) -> _Loop:
+        try:
+            return self._plan(optimize_nest(program, self._options.passes))
+        except KeepOnCpu:  # apart, graphs may fit a core that they overfill together
+            return self._plan(program)
+
+    def _plan(self, program: Program) -> _Loop:
         parts = tuple(decompose(graph, self._choices, COSTS) for graph in program.graphs)
         if len(loop_axes(program, (part.plan.graph for part in parts))) > MOST_LOOP_AXES:
             raise KeepOnCpu(f"it holds more than {MOST_LOOP_AXES} loops; split it")
-        label = f"line{nest.position.line}"
-        namesakes = sum(loop.program.position.line == nest.position.line for loop in self.loops)
+        label = f"line{program.position.line}"
+        namesakes = sum(loop.program.position.line == program.position.line for loop in self.loops)
         return _Loop(f"{label}_{namesakes + 1}" if namesakes else label, program, parts)
 
     @cached_property
@@ -83,6 +93,11 @@ class Offloader:
                 loop, number = graphs[place]
                 members.append((_graph_label(loop, number), loop.program, plan))
         return designs
+
+    @property
+    def programs(self) -> dict[str, Program]:
+        """By the symbol of each one's device loop."""
+        return {f"{self._prefix}_{loop.label}": loop.program for loop in self.loops}
 
     def launches(self) -> list[tuple[_Loop, tuple[Launch, ...]]]:
         by_label = {

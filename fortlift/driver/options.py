@@ -31,6 +31,7 @@ class Options:
     fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
     require_offload: bool = False
     openmp40_scalars: bool = False
+    passes: tuple[str, ...] = ("default",)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,16 @@ def _tile(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(",")))
 
 
+def _passes(text: str) -> tuple[str, ...]:
+    from fortlift.tensor.passes.pipeline import chosen  # with NumPy, which most commands never need
+
+    try:
+        chosen(names := tuple(text.split(",")))
+    except FortliftError as fault:
+        raise UsageError(f"--passes: {fault}") from None
+    return names
+
+
 def _runtime(text: str) -> str:
     if text == "xrt":
         raise FortliftError("only the simulator is linked here; `fortlift compile FILE -o DIR` writes a build for XRT")
@@ -84,6 +95,7 @@ OPTIONS = (
     Option("--columns", "1..5", "columns of the array to use (default 4)", lambda text: _number(text, 5)),
     Option("--cores", "N", "the most cores to use", lambda text: _number(text, 20)),
     Option("--tile", "N[,N...]", "the tile's extents, innermost first", _tile),
+    Option("--passes", "NAME,...", "the optimiser: default, aggressive, none, passes by name, and no-NAME", _passes),
     Option("--no-vectorize", None, "emit scalar kernels"),
     Option("--no-forall", None, "do not deal tiles to several cores"),
     Option("--no-fork", None, "run the groups of cores one after the other"),

@@ -24,7 +24,7 @@ class Unit:
     """The names of the generated files that together stand for one source."""
 
     name: str
-    fortran: str
+    fortran: str  # empty for a model
     fixed_form: bool
     rewritten: bool = False
     host: tuple[str, ...] = ()  # C++

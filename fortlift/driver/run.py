@@ -8,12 +8,15 @@ from pathlib import Path
 
 from fortlift.driver.cache import PACKAGE, cached, digest, files_under, stamps
 from fortlift.driver.command import Command, Goal, Input, expand_response_files, parse_command, words_of
-from fortlift.driver.options import Options, UsageError, read_options
+from fortlift.driver.options import Option, Options, UsageError, read_options
 from fortlift.driver.sources import Text, load, require_files, source_options
 from fortlift.driver.tools import FORTRAN, TOOLS, attempt, become, relay
 from fortlift.frontend.lines import read_lines
 
-OWN_OPTIONS = ()
+OWN_OPTIONS = (
+    Option("--input", "A.npy", "for MODEL.mlir: its next input"),
+    Option("--output", "R.npy", "for MODEL.mlir: the file for its next result"),
+)
 
 _COMPILERS_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "OMPI_FC", "MPICH_FC")
 
@@ -29,8 +32,17 @@ class Request:
 
 def main(words: Sequence[str]) -> int:
     ours, arguments = split_arguments(words)
+    if names_a_model(ours):
+        from fortlift.driver import model_command
+
+        return model_command.run(words)
     request = read_request(ours)
     become([Path(request.texts[0].file.path).stem, *arguments], build(request), os.environ)
+
+
+def names_a_model(words: Sequence[str]) -> bool:
+    files = (word for before, word in zip(["", *words], words, strict=False) if before != "-o")
+    return any(word.endswith((".mlir", ".mlirbc", ".stablehlo")) and not word.startswith("-") for word in files)
 
 
 def split_arguments(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:

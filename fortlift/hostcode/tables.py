@@ -89,7 +89,8 @@ class NestTables:
 
     def _variable(self, array: Array) -> str:
         kind = "Kind::" + ("logical" if array.type is Type.BOOL else "real" if array.type.is_real else "integer")
-        return braced([quoted(array.name), kind, element_bytes(array), array.type.words, self._list(array.shape)])
+        shape = array.shape if array in self._program.temporaries else ()
+        return braced([quoted(array.name), kind, element_bytes(array), array.type.words, self._list(shape)])
 
     def _axis(self, axis: Axis) -> str:
         outer = self._list(each for each in self.axes if each in axis.varies_along)

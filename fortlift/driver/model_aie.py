@@ -1,0 +1,130 @@
+"""A model on the AIE array: each graph is a device loop, and a small C++ program calls them in turn."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import jinja2
+import numpy as np
+
+from fortlift.diagnostics import FortliftError, KeepOnCpu
+from fortlift.driver.cache import PACKAGE, cached, digest, files_under, stamps
+from fortlift.driver.command import Command
+from fortlift.driver.export import complete, publish
+from fortlift.driver.libraries import Support
+from fortlift.driver.offload import Offloader, show
+from fortlift.driver.options import Options
+from fortlift.driver.pipeline import Unit
+from fortlift.driver.program import Workshop
+from fortlift.driver.tools import TOOLS, ToolFailed
+from fortlift.hostcode.names import comment
+from fortlift.tensor.addressing import all_reads
+from fortlift.tensor.evaluate import Values
+from fortlift.tensor.graph import Program
+from fortlift.tensor.model import Model, element_size, numpy_shape, numpy_type
+from fortlift.tensor.passes.pipeline import optimize
+
+BYTES_IN_A_LINE = 28
+
+
+@dataclass(frozen=True)
+class _Generated:
+    unit: Unit
+    files: Mapping[str, str]
+    offloader: Offloader
+
+    def write(self, folder: Path) -> None:
+        for name, text in self.files.items():
+            (folder / name).write_bytes(os.fsencode(text))
+
+
+def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
+    program = _executable(_generate(model, options))
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
+        for file, values in zip(files, inputs, strict=False):
+            values.tofile(file)
+        status = subprocess.run([program, *files]).returncode
+        if status < 0:
+            raise FortliftError(f"the simulated run was ended by signal {-status}")
+        if status:
+            raise ToolFailed
+        return [np.fromfile(Path(scratch, array.name), numpy_type(array)) for array in model.outputs]
+
+
+def compile_model(model: Model, options: Options, directory: Path) -> None:
+    generated = _generate(model, options)
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        draft = Path(scratch, "draft")
+        draft.mkdir()
+        generated.write(draft)
+        complete(draft, [generated.unit], Command(()))
+        publish(draft, directory)
+
+
+def show_level(level: str, model: Model, options: Options) -> str:
+    generated = _generate(model, options)
+    return generated.files[generated.unit.host[0]] if level == "host" else show(level, [generated.offloader])
+
+
+def _generate(model: Model, options: Options) -> _Generated:
+    # Lanes run along parallel axes, so a sum to one value would have one lane of one core to itself.
+    model = optimize(model, ["parallel-reductions"])
+    program = model.program
+    name = "model_" + re.sub(r"[\W_]+", "_", Path(program.position.file).stem, flags=re.ASCII).lower()[:24].strip("_")
+    offloader = Offloader(name, options)
+    for graph in program.graphs:
+        used = [each.access.array for each in (*all_reads(graph), *graph.stores)]
+        position = graph.stores[-1].position
+        try:
+            offloader.add(Program(position, tuple(dict.fromkeys(used)), (), (graph,)))
+        except KeepOnCpu as reason:
+            raise FortliftError(f"this cannot run on the AIE array: {reason}", position) from None
+    emitted = offloader.emit()
+
+    main, weights = f"{name}_main.cc", f"{name}_constants.cc"
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"shape": numpy_shape, "dtype": numpy_type, "bytes": element_size, "literal": _literal}
+    files = dict(emitted.files) if emitted else {}
+    source = comment(Path(program.position.file).name)
+    files[main] = templates.get_template("model_main.cc.jinja").render(
+        source=source, model=model, loops=offloader.programs
+    )
+    files[weights] = f"// The constants of {source}, written by fortlift.\n" + "".join(
+        f"\nextern const char {array.name}_data[] =\n{_lines(values.tobytes())};\n"
+        for array, values in model.constants.items()
+    )
+    host = (main, weights, *([emitted.host] if emitted else []))
+    unit = Unit(name, "", False, True, host, emitted.kernels if emitted else None, emitted.designs if emitted else {})
+    return _Generated(unit, files, offloader)
+
+
+def _literal(place: object) -> str:
+    """A C string in the encoding that the runtime's report undoes."""
+    return f'"{quote(os.fsencode(str(place)), safe="/:")}$"'
+
+
+def _lines(data: bytes) -> str:
+    chunks = (data[start : start + BYTES_IN_A_LINE] for start in range(0, len(data), BYTES_IN_A_LINE))
+    return "\n".join('    "\\x' + chunk.hex(" ").replace(" ", "\\x") + '"' for chunk in chunks)
+
+
+def _executable(generated: _Generated) -> Path:
+    def fill(entry: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+            workshop = Workshop(Command(()), Path(scratch), Path(scratch), Support())
+            generated.write(workshop.folder)
+            workshop.link(workshop.compile(generated.unit), entry / "program")
+
+    key = digest(generated.files, stamps(files_under(PACKAGE)), [tool.identity() for tool in TOOLS])
+    return cached("model", key, fill) / "program"

@@ -1,0 +1,129 @@
+"""`fortlift run` and `fortlift compile`, when the file is a StableHLO module."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from fortlift.diagnostics import FortliftError
+from fortlift.driver.model import check_count, check_input, load_model, run_on_target
+from fortlift.driver.options import Options, UsageError, read_options
+from fortlift.tensor.evaluate import Values
+from fortlift.tensor.model import Model
+from fortlift.tensor.passes.pipeline import optimize
+
+
+def run(words: Sequence[str]) -> int:
+    inputs, words = _repeated("--input", words)
+    outputs, words = _repeated("--output", words)
+    path, options = _request(words)
+    model = load_model(path)
+    check_count(model, "input", len(model.inputs), len(inputs))
+    check_count(model, "output", len(model.outputs), len(outputs))
+    if len({os.path.realpath(each) for each in outputs}) < len(outputs):
+        raise UsageError("two outputs go to one file")
+    values = [_read_input(model, number, file) for number, file in enumerate(inputs)]
+    with ExitStack() as cleanup:
+        drafts = [_draft_of(Path(file), cleanup) for file in outputs]  # first, so that a bad path costs no run
+        results = run_on_target(optimize(model, options.passes), values, options)
+        for (draft, _), result in zip(drafts, results, strict=True):
+            with draft.open("wb") as file:
+                np.lib.format.write_array(file, result)
+        for draft, destination in drafts:
+            if destination.exists() and not destination.is_file():  # a pipe or a device
+                destination.write_bytes(draft.read_bytes())
+            else:
+                draft.replace(destination)
+    return 0
+
+
+def compile(words: Sequence[str], level: str | None) -> int:
+    folders, words = _repeated("-o", words)
+    path, options = _request(words)
+    if not folders and not level:
+        raise UsageError("compile needs -o DIR or --emit LEVEL")
+    model = optimize(load_model(path), options.passes)
+    text = _level(level, model, options) if level else ""
+    if folders and options.target == "aie":
+        from fortlift.driver import model_aie
+
+        model_aie.compile_model(model, options, Path(folders[-1]))
+    elif folders:
+        from fortlift.driver import coral
+
+        coral.compile_model(model, options, Path(folders[-1]))
+    sys.stdout.buffer.write(os.fsencode(text))
+    return 0
+
+
+def _level(level: str, model: Model, options: Options) -> str:
+    if level == "tensor":
+        from fortlift.tensor.mlir.module import export
+
+        return export([(model.name, model.program)])
+    if options.target != "aie":
+        raise UsageError(f"--emit {level} is for --target aie; -o DIR writes the code for {options.target}")
+    from fortlift.driver import model_aie
+
+    return model_aie.show_level(level, model, options)
+
+
+def _repeated(name: str, words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The values of an option that may come several times, and the other words."""
+    values, others, stream = [], [], iter(words)
+    for word in stream:
+        if word != name and not word.startswith(f"{name}="):
+            others.append(word)
+        elif value := word[len(name) + 1 :] if word != name else next(stream, ""):
+            values.append(value)
+        else:
+            raise UsageError(f"{name} needs a path")
+    return values, others
+
+
+def _request(words: Sequence[str]) -> tuple[str, Options]:
+    options, others = read_options(words)
+    # Flags for the Fortran compiler may stand in FORTLIFT_FLAGS, where they do no harm.
+    others = [word for word in others if word in words and word not in ("-ffast-math", "-fno-fast-math")]
+    if unknown := [word for word in others if word.startswith("-")]:
+        raise UsageError(f"unknown option {unknown[0]}")
+    if len(others) != 1:
+        raise UsageError(f"expected one model, found {', '.join(others)}; each array needs its own --input or --output")
+    return others[0], options
+
+
+def _read_input(model: Model, number: int, path: str) -> Values:
+    """The header is checked first, so that a damaged one cannot ask for any amount of memory."""
+    npy = np.lib.format
+    try:
+        with open(path, "rb") as file:
+            read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+            shape, transposed, dtype = read_header(file)
+            check_input(model, number, dtype, shape, path)
+            data = file.read()
+    except OSError as fault:
+        raise FortliftError(f"cannot read {path}: {fault.strerror}") from None
+    except FortliftError:
+        raise
+    except Exception:  # the header is a Python literal, which can be wrong in many ways
+        raise FortliftError(f"{path} is not a .npy file, as numpy.save writes them") from None
+    if len(data) != (size := dtype.itemsize * int(np.prod(shape))):
+        raise FortliftError(f"{path} is damaged: it has {len(data)} bytes of data, and its header promises {size}")
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if transposed else "C")
+
+
+def _draft_of(path: Path, cleanup: ExitStack) -> tuple[Path, Path]:
+    """A file that can take the place of the destination in one step, and the destination."""
+    if path.is_dir():
+        raise FortliftError(f"cannot write {path}: Is a directory")
+    special = path.exists() and not path.is_file()
+    destination = path if special else path.resolve()
+    try:
+        folder = tempfile.TemporaryDirectory(prefix=".fortlift-", dir=None if special else destination.parent)
+    except OSError as fault:
+        raise FortliftError(f"cannot write {path}: {fault.strerror}") from None
+    return Path(cleanup.enter_context(folder), "draft.npy"), destination
