@@ -31,6 +31,9 @@ SUBCOMMANDS = {
     "fc": Subcommand("fc", "[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
     "compile": Subcommand("export", "[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"),
     "check": Subcommand("check", "[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"),
+    "compare": Subcommand(
+        "compare.command", "[OPTIONS] FILE... --against DIR [-- ARGS]", "run your own design beside the compiled loops"
+    ),
     "doctor": Subcommand("doctor", "", "say which tools were found, and how to get the rest"),
 }
 

@@ -12,6 +12,7 @@ from fortlift.tensor.graph import Axis, Graph
 
 TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
 STEP_CYCLES = 250  # finding the tile, calls and locks
+WORKER_CYCLES = 50  # writing its parameters
 COPY_WORDS = 8  # in a cycle, between a core's buffers
 SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
 PACKETS_AHEAD = 3  # that can travel while a core computes
@@ -72,7 +73,7 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
         busy = stalls + (max(cores, in_turn) if plan.switches.ping_pong else cores + in_turn)
     if not plan.switches.fork:
         busy = max(busy, cores * len(widths))
-    start = rates.first_task + 2 * len(widths) * rates.task_gap
+    start = rates.first_task + 2 * len(widths) * rates.task_gap + WORKER_CYCLES * wiring.replicas
     # The second term breaks ties in favour of slack in the other resources.
     cycles = start + busy + 0.01 * (cores + tasks + channels) + first_and_last + sum(steps)
     return Estimate(cores, main_memory, channels, tasks, cycles)

@@ -19,7 +19,7 @@ from fortlift.host.interface import CHECK_VARIABLE
 TOLERANCE = 1e-4
 
 
-def _tolerance(text: str) -> float:
+def read_tolerance(text: str) -> float:
     try:
         if 0 <= (value := float(text)) < math.inf:
             return value
@@ -29,8 +29,8 @@ def _tolerance(text: str) -> float:
 
 
 OWN_OPTIONS = (
-    Option("--tolerance", "X", f"the largest relative difference that passes (default {TOLERANCE:g})", _tolerance),
-    Option("--absolute-tolerance", "X", "a loop also passes if no difference is larger (default 0)", _tolerance),
+    Option("--tolerance", "X", f"the largest relative difference that passes (default {TOLERANCE:g})", read_tolerance),
+    Option("--absolute-tolerance", "X", "a loop also passes if no difference is larger (default 0)", read_tolerance),
 )
 
 
@@ -74,7 +74,7 @@ def main(words: Sequence[str]) -> int:
         if not (each.relative.difference <= relative or each.absolute.difference <= absolute)
     ]
     if comparisons:
-        print(f"\n{_table(comparisons, failed)}\n")
+        print(f"\n{_differences(comparisons, failed)}\n")
     for each in failed:
         worst = each.relative
         print(f"{each.position}: {worst.element} is {worst.device!r} on the device and {worst.cpu!r} on the CPU")
@@ -111,10 +111,14 @@ def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[Compari
     return status, sorted(comparisons, key=lambda each: each.position)
 
 
-def _table(comparisons: Sequence[Comparison], failed: Sequence[Comparison]) -> str:
+def _differences(comparisons: Sequence[Comparison], failed: Sequence[Comparison]) -> str:
     rows = [("loop", "runs", "absolute", "at", "relative", "at", "")]
     for each in comparisons:
         verdict = "FAILED" if each in failed else "ok"
         rows.append((str(each.position), str(each.runs), *each.absolute.cells, *each.relative.cells, verdict))
+    return table(rows)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

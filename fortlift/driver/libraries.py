@@ -58,7 +58,7 @@ class Support:
 
 def link_words(support: Support, command: Command) -> list[str]:
     """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
-    builders = (_simulator, maths_library, _host_runtime, _aie_runtime)  # the slowest first
+    builders = (simulator_library, maths_library, _host_runtime, _aie_runtime)  # the slowest first
     simulator, maths, host, aie = map(str, side_by_side([partial(build, support) for build in builders]))
     # Even a program without directives gets the host runtime, for its device routines and its report.
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
@@ -77,7 +77,7 @@ def maths_library(support: Support) -> Path:
     return _archive("maths", support, [support.kernel_library, _SIMULATOR], build)
 
 
-def _simulator(support: Support) -> Path:
+def simulator_library(support: Support) -> Path:
     def build(folder: Path) -> None:
         from fortlift.simulator.aie.build import build_machine
 

@@ -53,7 +53,8 @@ def materialize(routine: Routine) -> Routine:
         if node not in level_of:
             place(node, Let(node))
 
-    if graph.live and graph.live in level_of:
+    # An earlier stage skips nothing, since the last must at least be told what to skip.
+    if graph.live and routine.stage is plan.stages[-1]:
         level = SERIAL if graph.live.axes.intersection(graph.serial) else LANE
         needed = set(walk([graph.live]))
         test: list[Statement] = [each for each in levels[level] if isinstance(each, Let | Load) and each.node in needed]
