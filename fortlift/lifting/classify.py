@@ -109,6 +109,8 @@ def _describe(loop: TracedLoop, write: Footprint, other: Footprint, conflict: de
         return None if write.access.array.variable else f"two iterations of {axis.name} may use one element of {name}"
     writer, visitor = (f"{axis.name}={instance.indices[axis]}" for instance in conflict.witness)
     element = f"{name}({', '.join(map(str, conflict.witness[0].subscripts))})"
+    if loop.unordered and not other.writes:
+        return f"an array statement assigns {element}, and reads it for another element; {remedy}"
     if other.writes:
         return f"iterations {visitor} and {writer} both write {element}; {remedy}"
     return f"iteration {visitor} reads {element}, which iteration {writer} writes; {remedy}"

@@ -63,7 +63,10 @@ def remark(body, reductions=(), live_out=(), private=()):
             f"the loop at line 8 {TANGLED}",
         ),
         ("do i = 1, n; do j = 1, m; t = g(j, i); do k = j + 1, m; g(k, i) = g(k, i) - t; end do; end do", TANGLED),
-        ("do i = 1, n; g(2:m, i) = g(1:m - 1, i)", "reads g("),
+        (
+            "do i = 1, n; g(2:m, i) = g(1:m - 1, i)",
+            "an array statement assigns g(2, 1), and reads it for another element",
+        ),
     ],
 )
 def test_remark(body, expected):
