@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 
+from fortlift.backend_aie import product
 from fortlift.backend_aie.host import Launch, loop_tables
 from fortlift.backend_aie.kernel import kernel_body
 from fortlift.backend_aie.sample import sample
@@ -15,6 +16,7 @@ from fortlift.decompose.plan import PARAMETER_WORDS
 from fortlift.diagnostics import Position
 from fortlift.hlaie.ir import Design, Kernel, Memory, Routine, Transfer
 from fortlift.hostcode.names import comment
+from fortlift.hostcode.tables import braced
 from fortlift.tensor.graph import Program
 
 STATE_WORDS = 32  # at least the size of core::State
@@ -79,6 +81,8 @@ def _stack_bytes(design: Design, stage: int) -> int:
 
 def _kernel_group(design: Design, stage: int) -> dict[str, object]:
     def describe(routine: Routine) -> dict[str, object]:
+        if routine.plan.product:
+            return {"name": routine.name, "position": _place(routine.program.position), **product.describe(routine)}
         transfers = (each for each in routine.body if isinstance(each, Transfer))
         return {
             "name": routine.name,
@@ -92,7 +96,8 @@ def _kernel_group(design: Design, stage: int) -> dict[str, object]:
         }
 
     symbol = _symbol(design, stage)
-    return {"symbol": symbol, "table": f"{symbol}_kernels", "kernels": list(map(describe, design.routines[stage]))}
+    kernels = list(map(describe, design.routines[stage]))
+    return {"symbol": symbol, "table": f"{symbol}_kernels", "kernels": kernels, "panels": design.wiring.panels}
 
 
 def _design(design: Design, kernel_object: str) -> str:
@@ -126,7 +131,8 @@ def _design(design: Design, kernel_object: str) -> str:
             "types": ", ".join(f"memref<{size}xi32>" for size in (PARAMETER_WORDS, STATE_WORDS, in_words, scratch)),
         }
 
-    return _TEMPLATES.get_template("design.mlir.jinja").render(
+    panels = design.wiring.panels
+    return _TEMPLATES.get_template("product.mlir.jinja" if panels else "design.mlir.jinja").render(
         design=design,
         wiring=design.wiring,
         positions=dict.fromkeys(_place(routine.program.position) for routine in design.routines[0]),
@@ -136,16 +142,20 @@ def _design(design: Design, kernel_object: str) -> str:
         links=[link(*sides) for memory in design.memories for sides in memory.links],
         object=kernel_object,
         parameter_words=PARAMETER_WORDS,
-        state_words=STATE_WORDS,
-        sample=sample(design),
+        state_words=product.STATE_WORDS if panels else STATE_WORDS,
+        sample=product.sample(design) if panels else sample(design),
     )
 
 
 def _host_design(design: Design) -> dict[str, object]:
     places = ((kernel.place or (), _stack_bytes(design, kernel.stage)) for kernel in design.kernels)
+    if panels := design.wiring.panels:
+        shims = [(column, 0, panels.rows) for column in range(panels.columns)]
+    else:
+        shims = [(feed.shim, feed.channel, len(feed.pipelines)) for feed in feeds(design.wiring)]
     return {
         "name": design.name,
         "wiring": design.wiring,
-        "feeds": [f"{{{feed.shim}, {feed.channel}, {len(feed.pipelines)}}}" for feed in feeds(design.wiring)],
+        "feeds": list(map(braced, shims)),
         "cores": [f"{{{', '.join(map(str, (*place, address)))}}}" for place, address in places],
     }

@@ -31,10 +31,10 @@ def function(op: Op, type: Type, vectorized: bool) -> str:
 
 
 def splat(value: Number, type: Type) -> str:
-    return f"fl::splat({_literal(value, type)})"
+    return f"fl::splat({literal(value, type)})"
 
 
-def _literal(value: Number, type: Type) -> str:
+def literal(value: Number, type: Type) -> str:
     suffix = "f" * (type is Type.F32)
     if type.is_real and not math.isfinite(value):
         return f'__builtin_nan{suffix}("")' if math.isnan(value) else "-" * (value < 0) + f"__builtin_inf{suffix}()"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fortlift.backend_aie.product import slowest_step_cycles
 from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.plan import Plan, Traffic, Window
 from fortlift.hostcode.tables import NestTables, braced, combiner, field
@@ -36,7 +37,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         *field("in", _traffic(tables, plan, plan.stages[0].receives)),
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
         f"/* cyclic, forked, prefetch, asynchronous */ {braced(schedule)},",
-        f"/* step cycles */ {_step_cycles(plan)},",
+        f"/* step cycles */ {slowest_step_cycles(plan) if plan.product else _step_cycles(plan)},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]
 

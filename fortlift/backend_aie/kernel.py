@@ -31,6 +31,8 @@ def _uses(body: Iterable[ir.Statement], depth: int = 0) -> Iterator[tuple[Node, 
                 yield from ((arg, depth) for arg in node.args)
             case ir.Save(node) | ir.SkipUnless(node) | ir.Reduce("add", node):
                 yield node, depth
+            case ir.AddSums(carry):
+                yield carry.initial, depth
             case ir.Carried("resume" | "advance" as phase, carries):
                 yield from ((carry.initial if phase == "resume" else carry.next, depth) for carry in carries)
 
@@ -107,6 +109,9 @@ class _Writer:
                 return self._define(node, self._expression(node), self._name_for(node), depth)
             case ir.Load(node, slot, offsets):
                 return self._define(node, self._load(slot, offsets), self._element_name(slot, offsets), depth)
+            case ir.AddSums(carry, sums):
+                total = f"aie::add({self._text[carry.initial]}, {self._load(sums, (0, 0))})"
+                return self._define(carry.final, total, "total", depth)
             case ir.Save(node, slot):
                 return [self._save(slot, self._text[node])]
             case ir.Reduce(phase, node, slot):

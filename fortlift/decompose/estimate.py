@@ -16,6 +16,7 @@ WORKER_CYCLES = 50  # writing its parameters
 COPY_WORDS = 8  # in a cycle, between a core's buffers
 SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
 PACKETS_AHEAD = 3  # that can travel while a core computes
+TERM_CYCLES = {"f32": 1.45, "bf16": 0.24}  # for one vector of a matrix product's terms, as modelled
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def typical_extents(graph: Graph, points: int = TYPICAL_POINTS) -> dict[Axis, in
 
 
 def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
+    if plan.product:
+        return _product_estimate(plan, extents)
     wiring, rates = plan.wiring, plan.wiring.device.rates
     counts = {axis: -(-extents[axis] // plan.size(axis)) for axis in plan.axes}
     tiles = math.prod(counts[axis] for axis in plan.parallel)
@@ -77,6 +80,28 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     # The second term breaks ties in favour of slack in the other resources.
     cycles = start + busy + 0.01 * (cores + tasks + channels) + first_and_last + sum(steps)
     return Estimate(cores, main_memory, channels, tasks, cycles)
+
+
+def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
+    """In a round, each core takes one tile through all of k. Tiles shrink to share the rounds evenly."""
+    (stage,), panels, rates = plan.stages, plan.wiring.panels, plan.wiring.device.rates
+    assert panels
+    *parallel, terms = (extents[axis] for axis in plan.axes)
+    rounds, vectors = 1, 1 / plan.lanes
+    for extent, cores, size in zip(parallel, (panels.columns, panels.rows), plan.tile, strict=False):
+        count = -(-extent // (cores * size))
+        rounds *= count
+        vectors *= -(-extent // (count * cores * plan.lanes)) * plan.lanes
+    chunks = -(-terms // panels.depth)
+    operands = panels.rows * sum(packet.words for packet in stage.receives.per_tile)
+    finishing = vectors * sum(cycles for _, cycles in stage.cut.cycles) + operands + stage.sends.words
+    working = rounds * (chunks * STEP_CYCLES + vectors * terms * TERM_CYCLES[panels.precision] + finishing)
+    inward = (panels.columns + panels.rows) * chunks * stage.receives.words + panels.columns * operands
+    main_memory = rounds * max(inward, plan.wiring.replicas * stage.sends.words) / rates.dram_words
+    channels = rounds * max(chunks * stage.receives.words + operands, panels.rows * stage.sends.words)
+    tasks = rounds * (2 * panels.columns + panels.rows) * rates.task_gap
+    first_and_last = rates.first_task + tasks / rounds + panels.rows * stage.sends.words
+    return Estimate(working, main_memory, channels, tasks, first_and_last + max(working, main_memory, channels, tasks))
 
 
 def _tasks(traffic: Traffic, width: int, rounds: int, chunks: int, edges: float, in_a_row: int, plan: Plan) -> float:

@@ -6,16 +6,20 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from fortlift.decompose.schedule import PLAIN, Schedule, Switches, Traits, passes, traits
 from fortlift.devices import AieDevice
 from fortlift.frontend.nest import Type
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store
+from fortlift.tensor.products import MatrixProduct
 
 PARAMETER_WORDS = 256  # of each core's memory, written by the host before a launch
 SCALAR_WORDS = 236  # those of them that are left for the loop's scalars
 RESERVED_BYTES = 2048  # for the library's tables, the words that count tiles, and gaps between buffers
 MOST_AXES = 12
+
+Precision = Literal["f32", "bf16"]  # of the operands of a matrix product
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Choices:
     tile: tuple[int, ...] = ()
     vectorize: bool = True
     switches: Switches = field(default_factory=Switches)
+    matmul: Precision = "f32"
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,17 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Panels:
+    """The wiring for matrix products: a column of cores shares a left panel, and a row a right one."""
+
+    precision: Precision
+    columns: int
+    rows: int
+    depth: int  # of a panel, along the serial axis
+    transposed: tuple[bool, bool]  # the left and the right, against left(i, k) and right(k, j)
+
+
+@dataclass(frozen=True)
 class Wiring:
     """All that a design fixes. Plans with equal wiring can share a design."""
 
@@ -122,6 +138,7 @@ class Wiring:
     packet_words: tuple[int, ...]  # into each stage, and out of the last
     feeds_per_column: int  # shim channels in each direction
     depth: int  # buffers at each end of a stream
+    panels: Panels | None = None
 
     @property
     def stages(self) -> int:
@@ -151,6 +168,7 @@ class Plan:
     stages: tuple[Stage, ...]
     wiring: Wiring
     switches: Switches
+    product: MatrixProduct | None = None  # then the stage has only the operations before and after the sum
 
     @property
     def schedules(self) -> list[tuple[str, Schedule]]:
@@ -177,6 +195,8 @@ class Plan:
     def memory_bytes(self, stage: Stage) -> int:
         """A stream between neighbours lies in one of the two. It is counted in both, so either may hold it."""
         buffers = self.wiring.depth * (stage.receives.words + stage.sends.words)
+        if self.product:  # two streams in, and one tile of sums
+            buffers = 2 * self.wiring.depth * stage.receives.words + stage.sends.words
         return 4 * (buffers + stage.scratch_words + PARAMETER_WORDS) + stage.cut.stack_bytes + RESERVED_BYTES
 
 

@@ -5,6 +5,7 @@ from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.payoff import payoff
 from fortlift.decompose.plan import Plan, Traffic, Window
+from fortlift.decompose.product import TYPICAL_POINTS
 from fortlift.tensor.text import access_text
 
 
@@ -13,6 +14,8 @@ def window_type(window: Window) -> str:
 
 
 def show(plan: Plan) -> list[str]:
+    if plan.product:
+        return _product(plan)
     wiring, graph = plan.wiring, plan.graph
     strategy = "iterations" if wiring.stages == 1 else "operations" if wiring.replicas == 1 else "mixed"
     tile = ", ".join(f"{axis.name} = {plan.size(axis)}" for axis in plan.axes)
@@ -37,6 +40,28 @@ def show(plan: Plan) -> list[str]:
             *_traffic("out", stage.sends),
         ]
     return lines + _passes(plan)
+
+
+def _product(plan: Plan) -> list[str]:
+    (stage,), panels, extents = plan.stages, plan.wiring.panels, typical_extents(plan.graph, TYPICAL_POINTS)
+    assert panels
+    guess, (left, right) = estimate(plan, extents), (_window(each.windows[0]) for each in stage.receives.per_step)
+    is_converted = panels.precision == "bf16"
+    blocks = "as bf16 blocks made by the host" if is_converted else "as blocks made by the memory tile"
+    operations = ", ".join(node.op.label for node in stage.cut.nodes if node.args) or "nothing"
+    return [
+        f"strategy: matrix product in {panels.precision}, {panels.columns} x {panels.rows} cores",
+        f"tile: {', '.join(f'{axis.name} = {plan.size(axis)}' for axis in plan.axes)}; mmul blocks of 4 x 8 x 4",
+        f"estimate for {' x '.join(str(extents[axis]) for axis in plan.axes)}: "
+        f"{guess.cycles:,.0f} cycles, limited by {guess.limit}",
+        _verdict(plan),
+        f"each core: sums its tile over {plan.axes[-1].name}; before and after that: {operations}",
+        f"  memory: {plan.memory_bytes(stage):,} of {plan.wiring.device.core.memory_bytes:,} bytes",
+        f"  in each step, shared by a column: {left}, {blocks}",
+        f"  in each step, shared by a row: {right}, {blocks}",
+        *(f"  in each tile: {', '.join(map(_window, packet.windows))}" for packet in stage.receives.per_tile),
+        f"  out each tile, joined by a column: {_window(stage.sends.per_tile[0].windows[0])}",
+    ]
 
 
 def _verdict(plan: Plan) -> str:

@@ -7,10 +7,11 @@ from fortlift.tensor.ops import READS, Op
 
 def verify(plan: Plan) -> None:
     wiring = plan.wiring
+    require(bool(plan.product) == bool(wiring.panels), "only a matrix product has panels")
     require(len(plan.stages) == wiring.stages, "the wiring has another number of stages")
     require(wiring.stages * wiring.replicas <= wiring.device.cores, "the plan has more cores than the device")
     require(
-        (plan.traits.workers, plan.traits.buffers) == (wiring.replicas, wiring.depth),
+        plan.product or (plan.traits.workers, plan.traits.buffers) == (wiring.replicas, wiring.depth),
         "the wiring is not the schedule's",
     )
     require(plan.tile[0] % wiring.device.lanes == 0, "a tile's rows are not whole vectors")
@@ -19,7 +20,9 @@ def verify(plan: Plan) -> None:
         require(stage.receives.per_step, "a stage has no packet to start a step")
         for traffic, size in ((stage.receives, words), (stage.sends, next_words)):
             require(traffic.words == size, "a stream differs from the wiring")
-            require(all(packet.words <= size for packet in traffic.packets), "a packet is overfull")
+            # A product's panels may be converted on the way, and its other operands take several objects.
+            packets = () if plan.product and traffic is stage.receives else traffic.packets
+            require(all(packet.words <= size for packet in packets), "a packet is overfull")
         received = {node for packet in stage.receives.packets for each in packet.windows for node, _ in each.values}
         known = received | set(plan.scalars)
         for node in stage.cut.nodes:

@@ -9,9 +9,9 @@ from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose import printer as plan_printer
 from fortlift.decompose.plan import Choices, Costs, Plan
+from fortlift.decompose.product import share_with_products
 from fortlift.decompose.schedule import Switches
 from fortlift.decompose.search import Decomposition, decompose
-from fortlift.decompose.sharing import share
 from fortlift.decompose.verify import verify
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import InvalidIR, KeepOnCpu, Remark
@@ -26,6 +26,7 @@ from fortlift.tensor.graph import Program, walk
 from fortlift.tensor.passes.pipeline import optimize_nest
 
 COSTS = Costs(costs.cycles, costs.code_bytes)
+BF16_REMARK = "the operands of this matrix product are rounded to bf16; `fortlift check` shows what that loses"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Offloader:
         self._prefix, self._options = prefix, options
         device = AIE_BY_COLUMNS[options.columns]
         switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
-        self._choices = Choices(device, options.strategy, options.cores, options.tile, options.vectorize, switches)
+        self._choices = Choices(
+            device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul
+        )
         self.loops: list[_Loop] = []
         self.remarks: list[Remark] = []
 
@@ -86,12 +89,14 @@ class Offloader:
         """The graphs of each design. Asked for once every loop of the source is known."""
         graphs = [(loop, number) for loop in self.loops for number in range(len(loop.parts))]
         designs: dict[str, list[Member]] = {}
-        for group in share([loop.parts[number] for loop, number in graphs], COSTS):
+        for group in share_with_products([loop.parts[number] for loop, number in graphs], COSTS):
             members = designs[f"{self._prefix}_design{len(designs) + 1}"] = []
             for place, plan in group:
                 verify(plan)
                 loop, number = graphs[place]
                 members.append((_graph_label(loop, number), loop.program, plan))
+                if plan.product and self._options.matmul == "bf16":
+                    self.remarks.append(Remark(loop.program.position, BF16_REMARK))
         return designs
 
     @property

@@ -19,6 +19,7 @@ class Options:
     target: Literal["aie"] = "aie"
     runtime: Literal["auto", "sim"] = "auto"
     real8: Literal["host", "demote", "emulate"] = "host"
+    matmul: Literal["f32", "bf16"] = "f32"
     strategy: Literal["auto", "iterations", "operations", "mixed"] = "auto"
     columns: int = 4
     cores: int | None = None
@@ -91,6 +92,7 @@ OPTIONS = (
     choice("--target", ["aie"], "the device"),
     Option("--runtime", "auto|sim", "what runs the designs; auto is the simulator", _runtime),
     choice("--real8", ["host", "demote", "emulate"], "real(8) loops: keep on the CPU (default), use f32, or emulate"),
+    choice("--matmul", ["f32", "bf16"], "the operands of matrix products: f32 (default), or rounded to bf16"),
     choice("--strategy", ["auto", "iterations", "operations", "mixed"], "how a loop is divided among the cores"),
     Option("--columns", "1..5", "columns of the array to use (default 4)", lambda text: _number(text, 5)),
     Option("--cores", "N", "the most cores to use", lambda text: _number(text, 20)),

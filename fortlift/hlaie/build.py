@@ -32,7 +32,7 @@ def build(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> Design:
         for stage in range(wiring.stages)
     )
     externals, kernels, streams = [], [], []
-    links = defaultdict(list)
+    links: dict[str, list[tuple[tuple[str, ...], tuple[str, ...]]]] = defaultdict(list)
     for number, feed in enumerate(feeds(wiring)):
         host, memory, width = f"host{number}", f"mem{feed.column}", len(feed.pipelines)
         inward, outward, ends = f"in{number}", f"out{number}", []

@@ -11,6 +11,7 @@ from fortlift.tensor.graph import Axis, Carry, Node, Program
 
 Buffer = Literal["in", "out", "scratch"]
 Period = Literal["step", "tile", "launch"]
+Layout = tuple[tuple[int, int], ...]  # the sizes and strides of a walk through an object, outermost first
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +112,22 @@ class Carried:
     offsets: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class Multiply:
+    """For each chunk of a matrix product, reads a panel from both streams and adds their product to the sums."""
+
+    plan: Plan
+    sums: Slot
+
+
+@dataclass(frozen=True)
+class AddSums:
+    """The final value of a matrix product's carry: its initial one, and the sum of the terms."""
+
+    carry: Carry
+    sums: Slot
+
+
 Statement = (
     StreamRead
     | StreamWrite
@@ -124,6 +141,8 @@ Statement = (
     | Save
     | Reduce
     | Carried
+    | Multiply
+    | AddSums
 )
 
 
@@ -174,6 +193,7 @@ class Fifo:
 
     depth: int
     channels: tuple[int, int] | None  # the producer's and the consumer's
+    consumer_depth: int | None = None  # if it differs
 
 
 @dataclass(frozen=True)
@@ -183,6 +203,12 @@ class Stream:
     consumer: str
     words: int
     fifo: Fifo | None = None
+    other_consumers: tuple[str, ...] = ()  # of a broadcast
+    layout: Layout = ()  # in which the producer sends each object
+
+    @property
+    def consumers(self) -> tuple[str, ...]:
+        return self.consumer, *self.other_consumers
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from fortlift.decompose.plan import Plan
+from fortlift.hlaie import product
 from fortlift.hlaie.build import build
 from fortlift.hlaie.chunk import chunk
 from fortlift.hlaie.ir import Design, Routine
@@ -15,9 +16,10 @@ from fortlift.tensor.graph import Program
 
 def steps(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> Iterator[tuple[str, Design]]:
     """The design after each pass."""
-    yield "as built", (design := build(name, graphs))
-    yield "after materialisation", (design := _each_routine(design, materialize))
-    yield "after placement", (design := place(design))
+    is_product = graphs[0][2].product is not None
+    yield "as built", (design := (product.build if is_product else build)(name, graphs))
+    yield "after materialisation", (design := _each_routine(design, product.materialize if is_product else materialize))
+    yield "after placement", (design := (product.place if is_product else place)(design))
     yield "after chunking", _each_routine(design, chunk)
 
 

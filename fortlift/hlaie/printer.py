@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from fortlift.decompose.mesh import Place
+from fortlift.decompose.plan import Plan
 from fortlift.decompose.printer import window_type
 from fortlift.hlaie import ir
 from fortlift.tensor.graph import Axis, Cell, Node
@@ -17,9 +18,7 @@ def show(design: ir.Design) -> str:
     for memory in design.memories:
         lines += [f"hlaie.memory @{memory.name}{_at(memory.place)} {{"]
         lines += [*(f"  link {_ports(*link)}" for link in memory.links), "}"]
-    for stream in design.streams:
-        fifo = f" fifo(depth = {stream.fifo.depth}, {_route(stream.fifo)})" if stream.fifo else ""
-        lines.append(f"hlaie.stream @{stream.name} @{stream.producer} -> @{stream.consumer} : {stream.words}xi32{fifo}")
+    lines += map(_stream, design.streams)
     for kernel in design.kernels:
         routines = ", ".join(f"@{routine.name}" for routine in design.routines[kernel.stage])
         lines.append(
@@ -30,6 +29,16 @@ def show(design: ir.Design) -> str:
     return "\n".join(
         [f"design @{design.name} on {design.wiring.device.name} {{", *(f"  {line}" for line in lines), "}"]
     )
+
+
+def _stream(stream: ir.Stream) -> str:
+    text = f"hlaie.stream @{stream.name} @{stream.producer} -> @{', @'.join(stream.consumers)} : {stream.words}xi32"
+    if stream.layout:
+        text += f" layout({', '.join(f'{size} by {stride}' for size, stride in stream.layout)})"
+    if fifo := stream.fifo:
+        depths = " -> ".join(str(depth) for depth in (fifo.depth, fifo.consumer_depth) if depth)
+        text += f" fifo(depth = {depths}, {_route(fifo)})"
+    return text
 
 
 def _ports(inputs: Iterable[str], outputs: Iterable[str]) -> str:
@@ -66,6 +75,10 @@ class _Printer:
                 if isinstance(statement, ir.StreamWrite):
                     return [f"hlaie.stream_write {names} every {every} : {types}"]
                 return [f"{names}{' = ' * bool(names)}hlaie.stream_read every {every} : {types}"]
+            case ir.Multiply(plan, sums):
+                return self._multiply(plan, sums)
+            case ir.AddSums(carry, sums):
+                return [f"{name(carry.final)} = add {name(carry.initial)}, {self._element(sums, (0, 0))} : f32"]
             case ir.TensorOps(nodes):
                 return [self._definition(node, f"tensor<{node.type.value}>") for node in nodes]
             case ir.For(axis, body, step):
@@ -88,6 +101,18 @@ class _Printer:
                 sources = {"resume": [each.initial for each in carries], "advance": [each.next for each in carries]}
                 values = [f", {name(node)}" for node in sources.get(phase, [])] or [""] * len(carries)
                 return [f"carry.{phase} {name(each.value)}{value}" for each, value in zip(carries, values, strict=True)]
+
+    def _multiply(self, plan: Plan, sums: ir.Slot) -> list[str]:
+        assert plan.product
+        assert plan.wiring.panels
+        product, precision = plan.product, plan.wiring.panels.precision
+        lines = [f"{self._name(sums)} = for each chunk of %{product.axes[2].name} {{"]
+        for port, (side, packet) in enumerate(zip(("left", "right"), plan.stages[0].receives.per_step, strict=True)):
+            type = window_type(packet.windows[0]).replace("f32", precision)
+            lines.append(f"  %{side} = hlaie.stream_read input {port} every step : {type}")
+        scale = [f"{product.constant:g}"] * (product.constant != 1)
+        scale += [access_text(product.factor.access)] if product.factor else []
+        return [*lines, "  mmul %left, %right" + "".join(f" times {each}" for each in scale), "}"]
 
     def _element(self, slot: ir.Slot, offsets: tuple[int, ...]) -> str:
         pairs = zip(slot.window.spans, offsets, strict=True)

@@ -14,8 +14,10 @@ def verify(design: ir.Design) -> None:
         inputs, outputs = _ports(part)
         most = device.memory.channels if isinstance(part, ir.Memory) else device.core.channels
         require(max(len(inputs), len(outputs)) <= most, f"{part.name} has more than {most} streams in or out")
-        require(sorted(inputs) == _ending(design, part.name, "consumer"), f"{part.name} and its inputs disagree")
-        require(sorted(outputs) == _ending(design, part.name, "producer"), f"{part.name} and its outputs disagree")
+        arriving = sorted(stream.name for stream in design.streams if part.name in stream.consumers)
+        leaving = sorted(stream.name for stream in design.streams if part.name == stream.producer)
+        require(sorted(inputs) == arriving, f"{part.name} and its inputs disagree")
+        require(sorted(outputs) == leaving, f"{part.name} and its outputs disagree")
     for memory in design.memories:
         for sources, targets in memory.links:
             taken, given = (sum(streams[name].words for name in side) for side in (sources, targets))
@@ -31,10 +33,6 @@ def _ports(part: ir.External | ir.Memory | ir.Kernel) -> tuple[list[str], list[s
     return list(part.inputs), list(part.outputs)
 
 
-def _ending(design: ir.Design, part: str, end: str) -> list[str]:
-    return sorted(stream.name for stream in design.streams if getattr(stream, end) == part)
-
-
 def _verify_placement(design: ir.Design) -> None:
     parts = design.parts
     taken = Counter(part.place for part in parts.values() if part.place and not isinstance(part, ir.External))
@@ -43,7 +41,8 @@ def _verify_placement(design: ir.Design) -> None:
     for stream in design.streams:
         first, second = parts[stream.producer].place, parts[stream.consumer].place
         if stream.fifo and stream.fifo.channels:
-            channels.update([(first, "out", stream.fifo.channels[0]), (second, "in", stream.fifo.channels[1])])
+            channels.update([(first, "out", stream.fifo.channels[0])])
+            channels.update((parts[name].place, "in", stream.fifo.channels[1]) for name in stream.consumers)
         elif stream.fifo:
             apart = abs(first[0] - second[0]) + abs(first[1] - second[1]) if first and second else None
             require(apart == 1, f"{stream.name} has no channel, yet its ends are not neighbours")
@@ -56,7 +55,9 @@ def _verify_routine(routine: ir.Routine) -> None:
     slots = [slot for each in routine.body if isinstance(each, ir.Transfer) for slot in each.slots]
     for slot in slots:
         require(slot.offset + slot.window.words <= room[slot.buffer], f"{slot.window.name} lies outside its buffer")
-    require(isinstance(routine.body[0], ir.StreamRead), f"{routine.name} does not begin by reading its stream")
+    require(
+        isinstance(routine.body[0], ir.StreamRead | ir.Multiply), f"{routine.name} does not begin by reading its stream"
+    )
     _verify_block(routine.body, set(), routine.name)
 
 
@@ -70,6 +71,9 @@ def _verify_block(body: Iterable[ir.Statement], known: set[Node], name: str) -> 
             case ir.Let(node):
                 used = node.args
                 known.add(node)
+            case ir.AddSums(carry):
+                used = [carry.initial]
+                known.add(carry.final)
             case ir.Load(node):
                 known.add(node)
             case ir.Save(node) | ir.SkipUnless(node) | ir.Reduce("add", node):

@@ -35,6 +35,12 @@ struct Core {
   int parameters;  // their address in the core's memory
 };
 
+// Of a design for matrix products, which has a feed for each column. Any other has no rows.
+struct Panels {
+  int rows;
+  bool bf16;
+};
+
 struct Design {
   const unsigned char* xclbin;
   const unsigned* xclbin_size;
@@ -42,6 +48,7 @@ struct Design {
   int in_words, out_words;  // of a packet
   List<Feed> feeds;
   List<Core> cores;  // by feed, then pipeline, then stage
+  Panels panels;
 };
 
 struct Dimension {

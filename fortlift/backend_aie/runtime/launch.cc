@@ -2,49 +2,14 @@
 
 #include <algorithm>
 
-#include "elements.h"
 #include "grid.h"
-#include "instructions.h"
-#include "npu.h"
-#include "packing.h"
+#include "submit.h"
 
 namespace fortlift::aie {
 namespace {
 
-// The driver resets a launch after 2 s, and the slowest clock is 0.8 GHz. These are estimated cycles, so keep well under.
-constexpr double launch_cycles = 2e8, longest_launch_cycles = 8e8;
-constexpr Index launch_staging_words = 1 << 22;
-constexpr Index launch_windows = 1 << 17;  // bounds the instruction stream
-
 // The words of core::Parameters, in the kernel library.
 enum Parameter { kernel, first_tile, tile_stride, end_tile, rounds, chunks, extents = 8, scalars = 20 };
-
-std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
-  std::vector<std::int32_t> words;
-  const Coordinates anywhere{};
-  for (const Scalar& scalar : graph.scalars) {
-    if (scalar.value) {
-      words.push_back(static_cast<std::int32_t>(scalar.value(call.variables(), anywhere.data())));
-      continue;
-    }
-    const Variable& variable = call.variable(scalar.access);
-    words.resize(words.size() + variable.words);
-    const Address address = call.address(scalar.access, anywhere);
-    if (call.mapped(scalar.access).holds({address, index::add<Index>(address, variable.bytes)})) {
-      to_core(variable, pointer_to(address), &words[words.size() - variable.words]);
-    }
-  }
-  return words;
-}
-
-xrt::bo& staging_of_at_least(Index words) {
-  static xrt::bo& buffer = *new xrt::bo;
-  if (!buffer || static_cast<Index>(buffer.size()) < 4 * words) {
-    buffer = {};
-    buffer = npu::make_buffer(4 * (words + words / 2));
-  }
-  return buffer;
-}
 
 class Launcher {
  public:
@@ -91,25 +56,7 @@ class Launcher {
     for (const std::vector<Channel>& turn : turns) {
       graph_.schedule.asynchronous ? instructions.run(turn) : instructions.run_blocking(turn, can_prefetch());
     }
-
-    std::vector<StagedWindow>& staged = packer.staged;
-    const auto stores = std::find_if(staged.begin(), staged.end(), [](const StagedWindow& each) { return each.route->is_store; });
-    const Index boundary = stores == staged.end() ? packer.staging_words : stores->offset;
-    xrt::bo& staging = staging_of_at_least(packer.staging_words);
-    for (auto each = staged.begin(); each != stores; ++each) usage.bytes_staged += gather(routes_, *each, staging.map<std::int32_t*>());
-    if (stores != staged.begin()) staging.sync(XCL_BO_SYNC_BO_TO_DEVICE, 4 * (boundary - scratch_words), 4 * scratch_words);
-
-    std::vector<xrt::bo> buffers{staging};
-    for (const arena::Chunk* chunk : routes_.chunks) buffers.push_back(chunk->buffer);
-    npu::run(*graph_.design, instructions.words(), buffers, usage);
-
-    if (stores != staged.end() || end == grid_.tiles) routes_.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
-    if (stores == staged.end()) return;
-    staging.sync(XCL_BO_SYNC_BO_FROM_DEVICE, 4 * (packer.staging_words - boundary), 4 * boundary);
-    std::stable_sort(stores, staged.end(), [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
-    for (auto each = stores; each != staged.end(); ++each) usage.bytes_staged += scatter(routes_, *each, staging.map<std::int32_t*>());
-    // The next launch's sync from the device must not undo what was scattered between directly written elements.
-    if (end != grid_.tiles) routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+    submit(routes_, packer, instructions, end == grid_.tiles, usage);
   }
 
   // A blocking copy in would never end if the core could neither take its packets nor get rid of its results.

@@ -7,7 +7,8 @@ namespace fortlift::aie {
 void Packer::add(Channel& channel, Index step, const Packet& packet, const Tile* tile) {
   channel_ = &channel;
   step_ = step;
-  Index filler = 0, left = channel.to_device ? routes_.graph.design->in_words : routes_.graph.design->out_words;
+  const Index object = channel.to_device ? routes_.graph.design->in_words : routes_.graph.design->out_words;
+  Index filler = 0, left = object;
   for (const Window& window : packet) {
     const Route& route = routes_[window];
     const Index words = routes_.words(window);
@@ -19,6 +20,7 @@ void Packer::add(Channel& channel, Index step, const Packet& packet, const Tile*
     filler += words;
     left -= words;
   }
+  while (left < 0) left += object;  // the operands that finish a matrix product may take several
   add_filler(filler + left);
 }
 

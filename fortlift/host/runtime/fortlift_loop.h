@@ -29,6 +29,7 @@ struct Usage {
   Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
+  Index staging_nanoseconds;               // measured on the host
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,

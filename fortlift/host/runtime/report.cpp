@@ -127,7 +127,8 @@ std::string report_fields(const LoopRecord& loop) {
          field("runs", loop.runs) + field("host_runs", loop.host_runs) +
          field("vectorized", vectorized ? "true" : "false") + field("cores", __builtin_popcount(usage.cores)) +
          field("launches", usage.launches) + field("bytes_in", usage.bytes_in) + field("bytes_out", usage.bytes_out) +
-         field("bytes_staged", usage.bytes_staged) + field("cycles", usage.cycles);
+         field("bytes_staged", usage.bytes_staged) + field("cycles", usage.cycles) +
+         (usage.bytes_staged ? field("staging_seconds", number(usage.staging_nanoseconds / 1e9)) : "");
 }
 
 std::string worst(const Difference& difference) {
@@ -185,7 +186,7 @@ void record_device_run(const char* place, const char* device, const Usage& usage
   if (loop.runs++ == loop.host_runs) loop.device = decoded(device);
   for (Index Usage::*counter : {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out,
                                 &Usage::bytes_staged, &Usage::cycles, &Usage::vector_elements,
-                                &Usage::scalar_elements}) {
+                                &Usage::scalar_elements, &Usage::staging_nanoseconds}) {
     loop.usage.*counter += usage.*counter;
   }
   loop.usage.cores |= usage.cores;

@@ -1,0 +1,71 @@
+// One core's part in a matrix product. It keeps a tile of sums, and adds the product of two panels to them in each
+// step.
+//
+// The tile runs along i and j, and a panel along one of those and k. A panel arrives as blocks of 8 along k by 4 along
+// its other axis, ordered by k and then by that axis. Within a block of the left panel i is fastest, and in the right
+// k.
+#pragma once
+
+#include "fortlift_core.h"
+
+namespace fortlift::product {
+
+constexpr int side = 64;  // of a tile
+
+enum class Arithmetic {
+  exact,  // floats, as three bfloat16 pieces each, or one at a time where pieces would not do
+  fast,   // only the six largest products of pieces, and no check
+  bf16,
+};
+
+// Written by the host before a launch. Pairs are for i and j.
+struct Parameters {
+  int32_t kernel;
+  int32_t first_round, rounds, rounds_along_i;
+  int32_t chunks;  // steps in a round
+  int32_t row, rows;
+  int32_t extent[3];
+  int32_t first[2], size[2], stride[2];  // this core's tile in round 0, and how far it moves in a round
+  int32_t unused[4];
+  int32_t scalars[236];
+};
+
+// What each term is scaled by: a constant, times one of the launch's scalars if there is one.
+struct Factor {
+  float constant;
+  int scalar;  // its word, or -1
+  enum { on_product, on_left, on_right } place;
+};
+
+struct Kernel {
+  void (*finish)(const core::Tile&, const core::Buffers&);  // turns the sums into results, where they lie
+  Factor factor;
+  int objects;  // that carry its other operands for one core
+};
+
+struct Design {
+  Arithmetic arithmetic;
+  int depth;  // of a panel
+  bool left_transposed;
+  const Kernel* kernels;
+};
+
+// Starts as zeros, and each launch leaves the counters at zero again.
+struct State {
+  int32_t steps_due, objects_due;  // after a round's first step; the design reads these two words
+  int32_t round, chunk, object;
+  float factor;
+  bool is_scaled;   // the sums hold the factor already
+  bool has_pieces;  // scratch holds the step's panels, cut up
+  core::Tile tile;
+};
+
+// The design calls these in turn. `step` may change the panels. For floats it only cuts them up, so that the next can
+// arrive during `multiply`. `take` is called for each object that follows the last panel on the left stream.
+void step(const Design&, const int32_t* parameters, int32_t* state, int32_t* sums, int32_t* scratch, int32_t* left,
+          int32_t* right);
+void multiply(const Design&, int32_t* state, int32_t* sums, const int32_t* scratch);
+void take(const Design&, const int32_t* parameters, int32_t* state, int32_t* scratch, const int32_t* object);
+void finish(const Design&, const int32_t* parameters, int32_t* state, int32_t* sums, int32_t* scratch);
+
+}  // namespace fortlift::product

@@ -1,0 +1,71 @@
+#include "submit.h"
+
+#include <algorithm>
+
+#include "elements.h"
+#include "npu.h"
+
+namespace fortlift::aie {
+
+std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
+  std::vector<std::int32_t> words;
+  const Coordinates anywhere{};
+  for (const Scalar& scalar : graph.scalars) {
+    if (scalar.value) {
+      words.push_back(static_cast<std::int32_t>(scalar.value(call.variables(), anywhere.data())));
+      continue;
+    }
+    const Variable& variable = call.variable(scalar.access);
+    words.resize(words.size() + variable.words);
+    const Address address = call.address(scalar.access, anywhere);
+    if (call.mapped(scalar.access).holds({address, index::add<Index>(address, variable.bytes)})) {
+      to_core(variable, pointer_to(address), &words[words.size() - variable.words]);
+    }
+  }
+  return words;
+}
+
+xrt::bo& staging_of_at_least(Index words) {
+  static xrt::bo& buffer = *new xrt::bo;
+  if (!buffer || static_cast<Index>(buffer.size()) < 4 * words) {
+    buffer = {};
+    buffer = npu::make_buffer(4 * (words + words / 2));
+  }
+  return buffer;
+}
+
+void submit(const Routes& routes, Packer& packer, const Instructions& instructions, bool is_last, Usage& usage) {
+  std::vector<StagedWindow>& staged = packer.staged;
+  const auto stores =
+      std::find_if(staged.begin(), staged.end(), [](const StagedWindow& each) { return each.route->is_store; });
+  const Index boundary = stores == staged.end() ? packer.staging_words : stores->offset;
+  xrt::bo& staging = staging_of_at_least(packer.staging_words);
+  count_staging(usage, [&] {
+    Index bytes = 0;
+    for (auto each = staged.begin(); each != stores; ++each)
+      bytes += gather(routes, *each, staging.map<std::int32_t*>());
+    return bytes;
+  });
+  if (stores != staged.begin())
+    staging.sync(XCL_BO_SYNC_BO_TO_DEVICE, 4 * (boundary - scratch_words), 4 * scratch_words);
+
+  std::vector<xrt::bo> buffers{staging};
+  for (const arena::Chunk* chunk : routes.chunks) buffers.push_back(chunk->buffer);
+  npu::run(*routes.graph.design, instructions.words(), buffers, usage);
+
+  if (stores != staged.end() || is_last) routes.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+  if (stores == staged.end()) return;
+  staging.sync(XCL_BO_SYNC_BO_FROM_DEVICE, 4 * (packer.staging_words - boundary), 4 * boundary);
+  std::stable_sort(stores, staged.end(),
+                   [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
+  count_staging(usage, [&] {
+    Index bytes = 0;
+    for (auto each = stores; each != staged.end(); ++each)
+      bytes += scatter(routes, *each, staging.map<std::int32_t*>());
+    return bytes;
+  });
+  // The next launch's sync from the device must not undo what was scattered between directly written elements.
+  if (!is_last) routes.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+}
+
+}  // namespace fortlift::aie

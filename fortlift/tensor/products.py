@@ -1,0 +1,73 @@
+"""Recognises a graph that is one matrix product, with element-wise work before and after the sum."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor.builder import constant_of
+from fortlift.tensor.graph import Axis, Carry, Graph, Node, walk
+from fortlift.tensor.ops import READS, Op
+
+
+@dataclass(frozen=True)
+class MatrixProduct:
+    """The carry adds `constant * factor * left(i, k) * right(k, j)`. With a factor, the constant is only a sign."""
+
+    axes: tuple[Axis, Axis, Axis]  # i, j and k
+    carry: Carry
+    left: Node
+    right: Node
+    constant: float
+    factor: Node | None  # a scalar in memory
+    scaled: Literal["product", "left", "right"]  # what the text multiplies by those first
+
+
+def matrix_product(graph: Graph, i: Axis) -> MatrixProduct | None:
+    """`i` is one of the parallel axes."""
+    if list(map(len, (graph.parallel, graph.serial, graph.carries, graph.stores))) != [2, 1, 1, 1]:
+        return None
+    (j,), (k,) = (axis for axis in graph.parallel if axis is not i), graph.serial
+    (carry,), (store,) = graph.carries, graph.stores
+    around = walk([carry.initial, store.value, store.guard], through_subscripts=True)
+    if carry.final not in around or any(k in node.axes or node is carry.value for node in around):
+        return None
+    if store.combiner or k in store.axes or graph.live or any(axis.varies_along for axis in graph.axes):
+        return None
+    match carry.next.op, carry.next.args:
+        case Op.ADD, (term, total) if total is carry.value:
+            sign = 1.0
+        case Op.ADD | Op.SUB as op, (total, term) if total is carry.value:
+            sign = -1.0 if op is Op.SUB else 1.0
+        case _:
+            return None
+
+    factors, negations = _factors(term)
+    varying = {node.axes: node for node in factors if node.op in READS}
+    left, right = varying.get(frozenset({i, k})), varying.get(frozenset({j, k}))
+    scales = [node for node in factors if not node.axes]
+    if not left or not right or term.type is not Type.F32 or len(factors) != 2 + len(scales) or len(scales) > 1:
+        return None
+    sign *= (-1) ** negations
+    if not scales:
+        return MatrixProduct((i, j, k), carry, left, right, sign, None, "product")
+    (scale,), constant = scales, constant_of(scales[0])
+    if scale.op not in READS and not (constant is not None and math.isfinite(constant)):
+        return None
+    pairs = [set(_factors(node)[0]) for node in walk([term])]
+    scaled: Literal["product", "left", "right"]
+    scaled = "left" if {scale, left} in pairs else "right" if {scale, right} in pairs else "product"
+    if constant is None:
+        return MatrixProduct((i, j, k), carry, left, right, sign, scale, scaled)
+    return MatrixProduct((i, j, k), carry, left, right, sign * constant, None, scaled)
+
+
+def _factors(term: Node, depth: int = 2) -> tuple[list[Node], int]:
+    """What a term is the product of, down to that many multiplications, and the number of its negations."""
+    if term.op is Op.NEG:
+        factors, negations = _factors(term.args[0], depth)
+        return factors, negations + 1
+    if term.op is not Op.MUL or not depth:
+        return [term], 0
+    (first, some), (second, more) = (_factors(arg, depth - 1) for arg in term.args)
+    return first + second, some + more

@@ -1,0 +1,148 @@
+"""Matrix products: which loops get the whole-array design, and what that computes."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support import fortlift, run, write
+
+HERE = Path(__file__).parent
+VARIANTS, SPECIAL = HERE / "variants.F90", HERE / "special.f90"
+# Ragged in every way, single elements, each extent zero, several rounds, and several whole steps.
+EXTENTS = [(37, 53, 29), (1, 1, 1), (5, 3, 0), (0, 4, 4), (4, 0, 4), (130, 70, 67), (300, 17, 9), (3, 270, 128)]
+WORDS = [str(extent) for extents in EXTENTS for extent in extents]
+REMARK = "rounded to bf16"
+
+PROGRAM = """
+program product
+  implicit none
+  integer :: i, j, k
+  {extents}
+  real, allocatable :: a(:, :), b(:, :), c(:, :)
+  real :: acc
+  {read}
+  allocate (a(n, l), b(l, n), c(n, n))
+  a = 1; b = 2
+  !$omp target teams distribute parallel do collapse(2) private(acc) map(to: a, b) map(from: c)
+  do j = 1, n
+    do i = 1, n
+      acc = 0
+      do k = 1, {last}
+        acc = {step}
+      end do
+      c(i, j) = acc
+    end do
+  end do
+  {after}
+  print '(i0, 1x, i0)', nint(minval(c)), nint(maxval(c))
+end program
+"""
+ANOTHER_LOOP = "!$omp target teams distribute parallel do\n  do i = 1, n\n    c(i, 1) = 2*c(i, 1)\n  end do"
+
+
+def program(step="acc + a(i, k)*b(k, j)", last="l", size=None, after=""):
+    extents = f"integer, parameter :: n = {size}, l = {size}" if size else "integer :: n, l"
+    return PROGRAM.format(extents=extents, read="" if size else "read *, n, l", step=step, last=last, after=after)
+
+
+def emitted(folder, level, source, *options):
+    path = source if isinstance(source, Path) else write(folder, "prog.f90", source)
+    return fortlift(folder, "compile", path, "--emit", level, *options).succeeded().stdout
+
+
+def products(folder, source, *options):
+    return re.findall(r"strategy: matrix product in (.*)", emitted(folder, "plan", source, *options))
+
+
+def test_every_variant_is_right_in_f32(tmp_path):
+    assert products(tmp_path, VARIANTS) == ["f32, 4 x 4 cores"] * 6
+    result = fortlift(tmp_path, "run", VARIANTS, "--", *WORDS).succeeded()
+    assert (result.stdout, result.stderr) == ("ok\n", "")
+    assert [loop["host_runs"] for loop in result.loops] == [0] * 6
+    assert [loop["bytes_staged"] > 0 for loop in result.loops] == [False] * 5 + [True]
+    assert all(loop["vectorized"] for loop in result.loops)
+
+
+def test_every_variant_is_right_in_bf16_on_fewer_cores(tmp_path):
+    result = fortlift(tmp_path, "run", VARIANTS, "-DBF16", "--matmul=bf16", "--cores=6", "--", *WORDS).succeeded()
+    assert result.stdout == "ok\n"
+    assert result.stderr.count(REMARK) == 6
+    assert [(loop["host_runs"], loop["cores"]) for loop in result.loops] == [(0, 6)] * 6
+    assert all(loop["bytes_staged"] > 0 and "staging_seconds" in loop for loop in result.loops)
+
+
+def test_fast_math_on_one_core(tmp_path):
+    result = fortlift(tmp_path, "run", VARIANTS, "-ffast-math", "--cores=1", "--", "70", "67", "45").succeeded()
+    assert result.stdout == "ok\n"
+    assert [loop["cores"] for loop in result.loops] == [1] * 6
+
+
+def test_special_values(tmp_path):
+    assert len(products(tmp_path, SPECIAL)) == 3
+    result = fortlift(tmp_path, "run", SPECIAL).succeeded()
+    assert result.stdout == "ok\n"
+    assert [loop["runs"] - loop["host_runs"] for loop in result.loops] == [11] * 3
+
+
+@pytest.mark.parametrize(("precision", "gflops", "staged"), [("f32", 0.7 * 819, 0), ("bf16", 2477, 2 * 2 * 256 * 2048)])
+def test_modelled_speed_of_one_round(tmp_path, precision, gflops, staged):
+    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 2048").succeeded()
+    (loop,) = result.loops
+    assert result.stdout == "4096 4096\n"
+    assert (loop["cores"], loop["bytes_staged"]) == (16, staged)
+    assert loop["bytes_in"] == (staged or 2 * 4 * 256 * 2048)  # each operand travels once
+    assert 2 * 256 * 256 * 2048 / loop["cycles"] * 1.8 >= gflops
+
+
+def test_many_rounds_are_cut_into_launches(tmp_path):
+    """Its slowest data would take over half of what a launch may."""
+    source = program(step="acc - a(i, k)*b(k, j)").replace("do j = 1, n", "do j = 1, 1").replace("(c)", "(c(:, 1))")
+    result = run(tmp_path, source, "--cores=1", stdin="128 40000").succeeded()
+    assert result.stdout == "-80000 -80000\n"
+    assert result.loops[0]["launches"] == 2
+
+
+def test_a_sum_too_long_for_the_watchdog_runs_on_the_cpu(tmp_path):
+    result = run(tmp_path, program(), stdin="2 1000000").succeeded()
+    assert result.stdout == "2000000 2000000\n"
+    assert "watchdog" in result.loops[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        program(last="j"),
+        program(step="acc + a(i, k)*b(k, j)*b(k, j)"),
+        program(step="acc + a(i, k)*b(k, i)"),
+        program(step="acc + a(i, k)*abs(b(k, j))"),
+        program(step="a(i, k)*b(k, j) - acc"),
+        program(step="max(acc, a(i, k)*b(k, j))"),
+        program(size=64, after=ANOTHER_LOOP),
+    ],
+    ids=["triangular", "three operands", "one axis", "function", "alternating", "max", "not worth a design"],
+)
+def test_other_loops_stay_on_the_general_path(tmp_path, source):
+    assert products(tmp_path, source, "--matmul=bf16") == []
+
+
+@pytest.mark.parametrize("option", ["--no-vectorize", "--strategy=operations", "--tile=32,8,8", "--no-double-buffer"])
+def test_options_that_ask_for_another_plan(tmp_path, option):
+    assert products(tmp_path, program(), option) == []
+
+
+def test_a_large_product_is_worth_a_design_of_its_own(tmp_path):
+    assert products(tmp_path, program(size=1024, after=ANOTHER_LOOP), "--columns=3") == ["f32, 3 x 3 cores"]
+
+
+def test_hlaie_shows_broadcasts_and_two_streams_in(tmp_path):
+    text = emitted(tmp_path, "hlaie", program())
+    assert "hlaie.kernel @core1_2 (@left1, @right2) -> (@out1_2) at tile(1, 4)" in text
+    assert re.search(r"@right2 @mem2 -> @core0_2, @core1_2, @core2_2, @core3_2 : \d+xi32 layout\(", text)
+    assert "mmul %left, %right" in text
+
+
+def test_the_option_takes_two_values(tmp_path):
+    result = run(tmp_path, program(), "--matmul=f16")
+    assert result.status == 2
+    assert "--matmul must be f32 or bf16" in result.stderr
