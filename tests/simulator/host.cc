@@ -65,7 +65,7 @@ int main(int argc, char** argv) {
   fortlift_simulator_take_usage(&used);
   std::printf(
       "{\"cycles\": %lld, \"bytes_in\": %lld, \"bytes_out\": %lld, \"vector\": %lld, \"scalar\": %lld, \"cores\": "
-      "%u}\n",
+      "%u, \"overhead\": %lld}\n",
       (long long)used.cycles, (long long)used.bytes_in, (long long)used.bytes_out, (long long)used.vector_elements,
-      (long long)used.scalar_elements, used.cores);
+      (long long)used.scalar_elements, used.cores, (long long)used.overhead_cycles);
 }

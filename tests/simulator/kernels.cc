@@ -30,6 +30,30 @@ void scalar_integers(const int* x, const int* y, int* z, const int*) {
   for (int i = 0; i < 512; ++i) z[i] = x[i] / kTable[y[i] & 3];
 }
 
+// Many vector operations, as a library's function takes, and then one scalar operation.
+void half_scalar(const float* x, const float* y, float* z, const float*) {
+  for (int i = 0; i < 512; i += 16) {
+    auto value = load(x + i);
+    for (int k = 0; k < 50; ++k) value = aie::add(value, 1.0f);
+    aie::store_v(z + i, value);
+  }
+  for (int i = 0; i < 512; ++i) z[i] += y[i];
+}
+
+void one_lane(const float* x, const float*, float* z, const float*) {
+  for (int i = 0; i < 512; ++i) {
+    auto value = aie::broadcast<float, 16>(x[i]);
+    for (int k = 0; k < 50; ++k) value = aie::add(value, 1.0f);
+    z[i] = value.get(0);
+  }
+}
+
+void broadcast_operands(const float* x, const float*, float* z, const float*) {
+  auto total = aie::zeros<float, 16>();
+  for (int i = 0; i < 512; ++i) total = aie::add(total, x[i]);
+  aie::store_v(z, total);
+}
+
 void idle(const float*, const float*, float* z, const int* params) {
   if (params[1] == 0) z[0] = 0;
 }

@@ -4,10 +4,12 @@ import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
+from fortlift.devices import AieRates
 from fortlift.diagnostics import FortliftError
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_library, build_machine
 from fortlift.simulator.aie.image import build_image
@@ -88,8 +90,9 @@ def test_one_core_from_a_linked_image(launch):
         "vector": 3 * 2 * X.size,
         "scalar": 0,
         "cores": 1,
+        "overhead": AieRates().reconfiguration + 3 * AieRates().launch,
     }
-    assert 3 * X.size < usage["cycles"] < 3 * 4 * X.size  # a word a cycle, and the tasks' overheads
+    assert 3 * X.size < usage["cycles"] < 3 * 5 * X.size  # a word a cycle, the kernel, and the tasks' overheads
 
 
 def test_split_broadcast_join_and_strided_transfers(launch):
@@ -133,6 +136,44 @@ def test_scalar_arithmetic_is_counted_and_paid_for(launch):
     assert (scalar["vector"], scalar["scalar"]) == (0, 2 * X.size)
     assert scalar["cycles"] > 10 * launch("single")[1]["cycles"]
     assert launch("single", *calling("scalar_polynomial"))[1]["scalar"] == 200 * X.size
+
+
+@pytest.mark.parametrize(("kernel", "share"), [("half_scalar", 1 / 3), ("one_lane", 0), ("broadcast_operands", 1)])
+def test_the_vector_share_is_that_of_the_data(launch, kernel, share):
+    _, usage = launch("single", *calling(kernel))
+    assert usage["vector"] / (usage["vector"] + usage["scalar"]) == pytest.approx(share)
+
+
+def traced(launch, monkeypatch, path, **options):
+    """The usage, and each track's slices in cycles."""
+    monkeypatch.setenv("FORTLIFT_TRACE", "trace.json")
+    _, usage = launch("single", **options)
+    events = json.loads(path.read_text())["traceEvents"]
+    names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+    tracks = {name: [] for name in names.values()}
+    for event in events:
+        if event["ph"] == "X":
+            tracks[names[event["tid"]]].append((event["name"], 1800 * event["ts"], 1800 * (event["ts"] + event["dur"])))
+    return usage, tracks
+
+
+def test_the_trace_has_every_launch_core_and_channel(launch, monkeypatch, tmp_path):
+    monkeypatch.setenv("PMI_RANK", "3")
+    usage, tracks = traced(launch, monkeypatch, tmp_path / "trace.3.json", launches=2)
+    assert len(tracks) == 2 + 1 + 6
+    assert [name.split()[0] for name, _, _ in tracks["launches"]] == ["load", "launch", "run", "launch", "run"]
+    assert tracks["launches"][-1][2] == pytest.approx(usage["cycles"] + usage["overhead"], abs=2)
+    core = [name for name, _, _ in tracks["tile (0, 2) core"]]
+    assert core.count("axpy") == 16
+    assert "stall: no data in @x" in core
+    for slices in tracks.values():
+        assert all(end <= start + 0.01 for (_, _, end), (_, start, _) in pairwise(slices))
+
+
+def test_the_trace_is_bounded(launch, monkeypatch, tmp_path):
+    _, tracks = traced(launch, monkeypatch, tmp_path / "trace.json", launches=2500)
+    assert "the trace is full" in tracks["launches"][-1][0]
+    assert sum(map(len, tracks.values())) < 201_000
 
 
 def test_integer_arithmetic_is_counted_and_tables_may_be_static(launch):

@@ -156,7 +156,8 @@ def _compile_kernels(
     flags += [f"-I{directory}" for directory in (INCLUDE_DIRECTORY, *include_dirs)]
     objects = [scratch / f"kernels{number}.o" for number in range(len(sources))]
     for source, target in zip(sources, objects, strict=True):
-        assembly = _run([toolchain.cxx, *flags, "-S", "-xc++", source.absolute(), "-o", "-"])
+        text = counting.keep_loop_hints(_run([toolchain.cxx, *flags, "-E", "-xc++", source.absolute()]))
+        assembly = _run([toolchain.cxx, *flags, "-S", "-xc++-cpp-output", "-", "-o", "-"], text)
         _run([toolchain.cxx, "-xassembler", "-c", "-", "-o", target], counting.instrument(assembly))
     return objects
 

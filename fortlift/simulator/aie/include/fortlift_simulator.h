@@ -9,7 +9,8 @@ struct fortlift_simulator_usage {
   int64_t bytes_out;        // written to it
   int64_t vector_elements;  // arithmetic on array data
   int64_t scalar_elements;
-  uint32_t cores;  // bit 4 * column + (row - 2) is set if that core worked
+  uint32_t cores;           // bit 4 * column + (row - 2) is set if that core worked
+  int64_t overhead_cycles;  // modelled, for launching and for loading designs
 };
 
 #ifdef __cplusplus

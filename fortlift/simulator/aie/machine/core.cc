@@ -12,7 +12,7 @@ int64_t sign_extend(uint64_t value, uint32_t bits) { return static_cast<int64_t>
 }  // namespace
 
 Core::Core(const CoreImage& image, Ring* rings, Buffer* buffers, Usage& usage)
-    : image_(image), buffers_(buffers), usage_(usage), registers_(image.registers) {
+    : image_(image), buffers_(buffers), usage_(usage), registers_(image.registers), track_(image.tile, "core") {
   ports_.reserve(image.ports.size());
   for (const CoreImage::Port& port : image.ports) {
     Ring& ring = rings[port.ring];
@@ -93,6 +93,10 @@ bool Core::acquire(Port& port, uint32_t count) {
   for (; port.held < count; ++port.held) {
     uint64_t serial = ring.count(port.produces) + port.held;
     if (port.produces && serial < ring.image->depth) poison(ring.object(serial), ring.image->bytes);
+    if (trace::is_recording) {
+      track_.slice(port.produces ? "stall: no room in @" : "stall: no data in @", ring.image->fifo, clock_,
+                   ring.stamp(serial));
+    }
     clock_ = std::max(clock_, ring.stamp(serial));
   }
   return true;
@@ -136,7 +140,9 @@ void Core::call(const CoreImage::Call& call) {
       argument++->integer = registers_[operand.index];
     }
   }
-  clock_ += call_kernel(image_.tile, call, arguments_.data(), regions_, state_, usage_);
+  int64_t cycles = call_kernel(image_.tile, call, arguments_.data(), regions_, state_, usage_);
+  if (trace::is_recording) track_.slice("", call.kernel, clock_, clock_ + cycles);
+  clock_ += cycles;
 }
 
 int64_t Core::load(const Instruction& instruction) const {

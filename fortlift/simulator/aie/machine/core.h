@@ -5,6 +5,7 @@
 
 #include "actor.h"
 #include "kernel_call.h"
+#include "trace.h"
 
 namespace fortlift::simulator {
 
@@ -44,6 +45,7 @@ class Core final : public Actor {
   Buffer* buffers_;
   Usage& usage_;
   std::vector<int64_t> registers_;
+  trace::Track track_;
   std::vector<Port> ports_;
   std::vector<Argument> arguments_;
   std::vector<Region> regions_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "memory.h"
 #include "timing.h"
 
 aie_sim::Core aie_sim::core;
@@ -12,8 +13,10 @@ aie_sim::Core aie_sim::core;
 // Each basic block of a kernel adds its cost here; counting.py says how.
 extern "C" {
 struct alignas(16) ScalarWork {
-  uint64_t cycles;
+  uint64_t beside_vectors;  // uses of the scalar slot
+  uint64_t alone;           // cycles
   uint64_t float_operations;
+  uint64_t unused;
 } fortlift_core_scalar_work;
 }
 
@@ -30,9 +33,10 @@ struct Activation {
   const Region* first_region;
   const Region* last_region;
   uintptr_t stack_top;
-  uint64_t scalar_loads = 0;
-  uint64_t scalar_stores = 0;
-  uint64_t scalar_loads_of_fifo_data = 0;
+  // These are indexed by `is_store`.
+  uint64_t scalar_accesses[2] = {};
+  uint64_t scalar_accesses_to_fifos[2] = {};
+  uint64_t vector_bytes[2] = {};  // in buffers and FIFOs
   bool touched_fifo_data = false;
 };
 
@@ -85,8 +89,8 @@ void check_outside_buffers(const Activation& call, uintptr_t address, size_t byt
   if (is_store || !is_static(address, bytes)) fail_access(call, "out-of-bounds access", address, bytes, is_store);
 }
 
-// Returns whether the bytes are part of a FIFO's object.
-inline bool check(Activation& call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
+// Returns the buffer or object that holds the bytes, or null for the stack and constant tables.
+inline const Region* check(Activation& call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
   auto address = reinterpret_cast<uintptr_t>(pointer);
   if (address & (alignment - 1)) {
     fail_access(call, "misaligned access", address, bytes, is_store, text("; it needs a multiple of ", alignment));
@@ -94,29 +98,59 @@ inline bool check(Activation& call, const void* pointer, size_t bytes, size_t al
   for (const Region* region = call.first_region; region != call.last_region; ++region) {
     if (!Span{reinterpret_cast<uintptr_t>(region->start), region->bytes}.holds(address, bytes)) continue;
     call.touched_fifo_data |= region->is_fifo_object;
-    return region->is_fifo_object;
+    return region;
   }
   check_outside_buffers(call, address, bytes, is_store);
-  return false;
+  return nullptr;
 }
 
 inline void scalar_access(const void* address, size_t bytes, bool is_store) {
   if (!running) return;
-  bool is_fifo_data = check(*running, address, bytes, 1, is_store);
-  ++(is_store ? running->scalar_stores : running->scalar_loads);
-  running->scalar_loads_of_fifo_data += is_fifo_data && !is_store;
+  const Region* region = check(*running, address, bytes, 1, is_store);
+  ++running->scalar_accesses[is_store];
+  if (!region) return;
+  running->scalar_accesses_to_fifos[is_store] += region->is_fifo_object;
+  if (!is_store) aie_sim::core.counters.last_loaded = aie_sim::signature(*static_cast<const uint8_t*>(address));
+}
+
+inline bool vector_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
+  Activation* call = running;
+  if (!call || !check(*call, address, bytes, alignment, is_store)) return false;
+  call->vector_bytes[is_store] += bytes;
+  return true;
 }
 
 // A copy of a whole vector or structure. Those on the stack are the host compiler's doing: a core has registers for
 // them.
 void block_access(const void* address, size_t bytes, bool is_store) {
-  if (!running || !bytes || !check(*running, address, bytes, 1, is_store)) return;
+  if (!bytes || !vector_access(address, bytes, 1, is_store)) return;
   (is_store ? aie_sim::core.counters.store : aie_sim::core.counters.load) += (bytes + kSlotBytes - 1) / kSlotBytes;
 }
 
 // memcpy and its kin, which the compiler also uses for one element of a type that is not the memory's.
 void library_access(const void* address, size_t bytes, bool is_store) {
-  bytes&& bytes <= sizeof(uint64_t) ? scalar_access(address, bytes, is_store) : block_access(address, bytes, is_store);
+  if (bytes > 0 && bytes <= sizeof(uint64_t)) return scalar_access(address, bytes, is_store);
+  block_access(address, bytes, is_store);
+}
+
+// One operation of the source may be hundreds of a library's, so vector work counts only as far as it moves data.
+// Integer arithmetic on data cannot be told from that on counters, so each element moved alone stands for one.
+void count_elements(const Activation& call, const aie_sim::Counters& used, Usage& usage) {
+  constexpr uint64_t kLanes = 16, kMostOperands = 4;
+  // A loaded scalar that is broadcast is an operand in every lane, unless a single lane is all that is read back.
+  uint64_t broadcasts = used.broadcast_loads - std::min(used.broadcast_loads, kMostOperands * used.scalar_elements);
+  uint64_t moved = std::max(call.vector_bytes[0] / kWordBytes + kLanes * broadcasts, call.vector_bytes[1] / kWordBytes);
+  usage.vector_elements += std::min(used.vector_elements, moved);
+  uint64_t loads = call.scalar_accesses_to_fifos[0] - std::min(call.scalar_accesses_to_fifos[0], broadcasts);
+  usage.scalar_elements += std::max({fortlift_core_scalar_work.float_operations, loads, used.scalar_elements,
+                                     call.scalar_accesses_to_fifos[1]});
+}
+
+int64_t cycles(const Activation& call, const aie_sim::Counters& used) {
+  const ScalarWork& work = fortlift_core_scalar_work;
+  uint64_t scalar = used.scalar + work.beside_vectors + call.scalar_accesses[0] + call.scalar_accesses[1];
+  uint64_t load = (used.load + timing::kLoadSlots - 1) / timing::kLoadSlots;
+  return timing::kCall + std::max({used.vector, used.move, load, used.store, scalar}) + used.stall + work.alone;
 }
 
 }  // namespace
@@ -136,22 +170,15 @@ int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argumen
   const aie_sim::Counters& used = state.counters;
   if (activation.touched_fifo_data || used.vector_elements) {
     usage.cores |= 1u << (kCoreRows * tile.column + tile.row - kFirstCoreRow);
-    usage.vector_elements += used.vector_elements;
-    // Integer arithmetic on data cannot be told from that on counters, so each element loaded alone stands for one.
-    usage.scalar_elements += std::max(fortlift_core_scalar_work.float_operations,
-                                      activation.scalar_loads_of_fifo_data + used.scalar_elements);
+    count_elements(activation, used, usage);
   }
-  uint64_t scalar = used.scalar + fortlift_core_scalar_work.cycles + timing::kScalarLoad * activation.scalar_loads +
-                    timing::kScalarStore * activation.scalar_stores;
-  uint64_t load = (used.load + timing::kLoadSlots - 1) / timing::kLoadSlots;
-  return timing::kCall + std::max({used.vector, used.move, load, used.store, scalar});
+  return cycles(activation, used);
 }
 
 }  // namespace fortlift::simulator
 
 void aie_sim::check_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
-  using namespace fortlift::simulator;
-  if (running) check(*running, address, bytes, alignment, is_store);
+  fortlift::simulator::vector_access(address, bytes, alignment, is_store);
 }
 
 // The hooks that counting.py points a kernel's loads, stores and block moves at.

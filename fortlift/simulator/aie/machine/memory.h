@@ -56,6 +56,16 @@ class Walk {
     return furthest;
   }
 
+  // How many words at a time lie side by side.
+  uint64_t run() const {
+    uint64_t words = 1;
+    for (int d = 0; d < kRank && (stride_[d] == words || size_[d] == 1); ++d) {
+      if (size_[d] == kEndless) return left_;
+      words *= size_[d];
+    }
+    return std::min(words, left_);
+  }
+
   // Steps over the next words and returns them if they lie side by side; otherwise returns null and stays.
   char* take_if_contiguous(uint64_t words) {
     if (stride_[0] != 1 || words > size_[0] - index_[0]) return nullptr;

@@ -25,7 +25,7 @@ constexpr uint32_t kValid = 1u << 25;  // in a descriptor's last word, whose oth
 Sequencer::Sequencer(std::shared_ptr<const Image> image, Usage& usage)
     : array_(std::move(image), usage), usage_(usage), descriptors_(array_.image().shim_columns * kDescriptors) {}
 
-void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers) {
+void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers, bool is_loaded) {
   if (count < kHeaderWords || words[0] != kHeader) {
     fail("the instruction stream does not start with npu1's header; was its buffer synced to the device?");
   }
@@ -37,17 +37,27 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
   buffers_ = &buffers;
   may_have_moved_ = has_waited_ = false;
   for (Descriptor& descriptor : descriptors_) descriptor.buffer = -1;
-  const Usage before = usage_;
-  const int64_t start = clock_;
+  const int64_t start = clock_, reconfiguration = is_loaded ? 0 : timing::kReconfiguration;
+  usage_.overhead_cycles += reconfiguration + timing::kLaunch;
+  trace::begin_launch(array_.image().name, clock_, reconfiguration, timing::kLaunch);
 
   size_t records = 0;
   for (size_t at = kHeaderWords; at < count; ++records) at += execute(words + at, count - at);
   if (records != words[2]) fail("the instruction stream says ", words[2], " records, and has ", records);
   array_.finish_launch();
 
-  int64_t busier_way = std::max(usage_.bytes_in - before.bytes_in, usage_.bytes_out - before.bytes_out);
-  clock_ = std::max(clock_, start + busier_way / timing::kDramBytesPerCycle);
+  wait_for_dram();
   usage_.cycles += clock_ - start;
+  if (trace::is_recording) trace::end_launch(clock_);
+}
+
+void Sequencer::advance(int64_t time, const char* what, const std::string& subject) {
+  if (trace::is_recording) track_.slice(what, subject, clock_, time);
+  clock_ = std::max(clock_, time);
+}
+
+void Sequencer::wait_for_dram() {
+  advance(std::max(dram_[0].busy_until(), dram_[1].busy_until()), "stall: main memory is the limit");
 }
 
 // Returns the record's length in words.
@@ -176,16 +186,20 @@ void Sequencer::start_task(Channel& channel, uint32_t command) {
     fail(shim, ": misaligned access: a transfer on ", channel.describe(), " starts at byte ", descriptor.offset);
   }
 
-  clock_ += has_waited_ && !array_.has_tasks() ? timing::kTaskGapFromIdle : timing::kTaskGap;
+  int64_t gap = has_waited_ && !array_.has_tasks() ? timing::kTaskGapFromIdle : timing::kTaskGap;
+  advance(clock_ + gap, "start a task for @", channel.stream->fifo());
   ++descriptor.tasks_in_flight;
-  channel.tasks.push_back({&descriptor, start, runs, command >> 31 != 0, clock_});
+  channel.tasks.push_back({&descriptor, start, runs, command >> 31 != 0, dram_[channel.is_source].add_task(clock_),
+                           dram_bytes_per_word(descriptor.walk(nullptr).run())});
   may_have_moved_ = true;
 }
 
 void Sequencer::wait(uint32_t where, uint32_t which) {
   Tile shim{where >> 16 & 0xFF, where >> 8 & 0xFF};
   if ((which & 0xFFFFFF) != 0x10100) fail(shim, ": the simulator models waits for one tile at a time");
-  clock_ = std::max(clock_, array_.take_token(channel(shim, where & 1, which >> 24)));
+  Channel& awaited = channel(shim, where & 1, which >> 24);
+  advance(array_.take_token(awaited), "wait for @", awaited.stream->fifo());
+  wait_for_dram();
   has_waited_ = may_have_moved_ = true;
 }
 

@@ -17,7 +17,8 @@ class Sequencer {
  public:
   Sequencer(std::shared_ptr<const Image> image, Usage& usage);
 
-  void launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers);
+  // `is_loaded` says that the last launch on the device was this sequencer's too.
+  void launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers, bool is_loaded);
 
  private:
   static constexpr uint32_t kDescriptors = 16;
@@ -30,11 +31,15 @@ class Sequencer {
   void patch(uint32_t address, uint32_t buffer, uint64_t offset);
   void start_task(Channel& channel, uint32_t command);
   void wait(uint32_t where, uint32_t which);
+  void wait_for_dram();
+  void advance(int64_t time, const char* what, const std::string& subject = "");
 
   Array array_;
   Usage& usage_;
   std::vector<Descriptor> descriptors_;  // of every shim
   const std::vector<HostBuffer>* buffers_ = nullptr;
+  Dram dram_[2];  // by `is_source`
+  trace::Track track_{"instruction stream"};
   bool may_have_moved_ = false;
   bool has_waited_ = false;
   int64_t clock_ = 0;

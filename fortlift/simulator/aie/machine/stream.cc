@@ -1,5 +1,7 @@
 #include "stream.h"
 
+#include <utility>
+
 #include "timing.h"
 
 namespace fortlift::simulator {
@@ -21,7 +23,8 @@ Stream::Stream(const StreamImage& image, Ring* rings, Usage& usage) : image_(ima
   channels_.reserve(image.ports.size());
   for (const PortImage& port : image.ports) {
     bool is_source = channels_.empty();
-    channels_.push_back({&port, this, is_source});
+    trace::Track track(port.tile, text(is_source ? "MM2S " : "S2MM ", port.channel));
+    channels_.push_back({&port, this, is_source, std::move(track)});
     for (uint32_t ring : port.rings) (is_source ? rings[ring].consumer : rings[ring].producer) = this;
   }
 }
@@ -29,6 +32,7 @@ Stream::Stream(const StreamImage& image, Ring* rings, Usage& usage) : image_(ima
 // A stream has no storage to speak of, so words move only when the source and every target are ready.
 bool Stream::step() {
   uint64_t words = UINT64_MAX;
+  int64_t start = clock_;
   for (Channel& channel : channels_) {
     if (!channel.walk.left() && !open(channel)) {
       blocked_ = &channel;
@@ -36,16 +40,35 @@ bool Stream::step() {
       return false;
     }
     words = std::min(words, channel.walk.left());
-    clock_ = std::max(clock_, channel.ready_at);
+    start = std::max(start, channel.ready_at);
   }
   move(words);
+  int64_t stalls = (words_moved_ % timing::kWordsPerReadStall + words) / timing::kWordsPerReadStall;
+  int64_t idle_since = std::exchange(clock_, start + words + (channels_[0].is_shim() ? stalls : 0));
   words_moved_ += words;
-  clock_ += words / timing::kWordsPerCycle;
+  if (trace::is_recording) record(idle_since, start);
   for (Channel& channel : channels_) {
-    if (channel.is_shim()) (channel.is_source ? usage_.bytes_in : usage_.bytes_out) += words * kWordBytes;
+    if (channel.is_shim()) {
+      (channel.is_source ? usage_.bytes_in : usage_.bytes_out) += words * kWordBytes;
+      channel.tasks.front().demand->bytes += words * channel.tasks.front().dram_bytes_per_word;
+    }
     if (!channel.walk.left()) close(channel);
   }
   return true;
+}
+
+// The end that was ready last is the one that held the others up.
+void Stream::record(int64_t idle_since, int64_t start) {
+  const char* cause = "";
+  for (const Channel& channel : channels_) {
+    if (channel.ready_at != start) continue;
+    cause = channel.is_source ? "stall: no data in @" : "stall: no room in @";
+    if (channel.is_shim()) cause = "stall: no task for @";
+  }
+  for (Channel& channel : channels_) {
+    channel.track.slice(cause, fifo(), idle_since, start);
+    channel.track.slice("@", fifo(), start, clock_);
+  }
 }
 
 bool Stream::open(Channel& channel) {
@@ -55,7 +78,7 @@ bool Stream::open(Channel& channel) {
     Descriptor& descriptor = *task.descriptor;
     channel.walk = descriptor.walk(task.start + descriptor.iteration * descriptor.iteration_bytes());
     descriptor.iteration = (descriptor.iteration + 1) % descriptor.iterations();
-    channel.ready_at = task.queued_at + (channel.is_source ? timing::kReadLatency : timing::kWriteLatency);
+    channel.ready_at = task.demand->queued_at + (channel.is_source ? timing::kReadLatency : timing::kWriteLatency);
     return true;
   }
   Ring& served = ring(channel);
@@ -82,6 +105,7 @@ void Stream::close(Channel& channel) {
     if (++channel.turn == channel.image->rings.size()) channel.turn = 0;
   } else if (Task& task = channel.tasks.front(); --task.runs_left == 0) {
     --task.descriptor->tasks_in_flight;
+    task.demand->is_complete = true;
     if (task.issues_token) channel.tokens.push_back(clock_);
     channel.tasks.erase(channel.tasks.begin());
   }

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "actor.h"
+#include "dram.h"
 #include "memory.h"
+#include "trace.h"
 
 namespace fortlift::simulator {
 
@@ -26,7 +28,8 @@ struct Task {
   char* start;
   uint32_t runs_left;
   bool issues_token;
-  int64_t queued_at;
+  Dram::Demand* demand;
+  double dram_bytes_per_word;
 };
 
 class Stream;
@@ -38,6 +41,7 @@ struct Channel {
   const PortImage* image;
   Stream* stream;
   bool is_source;
+  trace::Track track;
   Walk walk = {};   // what is left of the present object or run of a task
   size_t turn = 0;  // which of the rings is being served
   int64_t ready_at = 0;
@@ -65,6 +69,7 @@ class Stream final : public Actor {
   bool open(Channel& channel);
   void close(Channel& channel);
   void move(uint64_t words);
+  void record(int64_t idle_since, int64_t start);
 
   const StreamImage& image_;
   Ring* rings_;

@@ -22,6 +22,7 @@ struct Machine {
   std::recursive_mutex mutex;
   Usage usage = {};
   int contexts = 0;
+  const Sequencer* loaded = nullptr;  // the design that the array holds
 };
 
 Machine& machine() {
@@ -93,6 +94,7 @@ struct hw_context_impl {
   ~hw_context_impl() {
     std::lock_guard lock(sim::machine().mutex);
     --sim::machine().contexts;
+    if (sim::machine().loaded == sequencer.get()) sim::machine().loaded = nullptr;
     sequencer.reset();
   }
   std::unique_ptr<sim::Sequencer> sequencer;
@@ -265,7 +267,9 @@ void run::start() {
   }
   sim::Session session;
   launch.set_running(true);
-  launch.context->sequencer->launch(reinterpret_cast<const uint32_t*>(stream->device()), words, buffers);
+  sim::Sequencer& sequencer = *launch.context->sequencer;
+  bool is_loaded = std::exchange(sim::machine().loaded, &sequencer) == &sequencer;
+  sequencer.launch(reinterpret_cast<const uint32_t*>(stream->device()), words, buffers, is_loaded);
 }
 
 ert_cmd_state run::wait(const std::chrono::milliseconds&) const {

@@ -27,11 +27,16 @@ struct Counters {
   uint64_t store;  // 256 bits each
   uint64_t scalar;
   uint64_t vector_elements;  // arithmetic results, one for each lane
-  uint64_t scalar_elements;
+  uint64_t scalar_elements;  // lanes that were read one at a time
+  uint64_t broadcast_loads;  // scalar loads that went straight into a vector
+  uint64_t last_loaded;      // the `signature` of the last scalar load from a buffer, or 0
   uint64_t stall;                  // cycles that nothing overlaps
   uint64_t loads_awaited;          // `load`, when a matrix product last waited for its operands
   uint64_t live_accumulator_bits;  // of the matrix products that are under way
 };
+
+// Enough of a value to recognise it, whatever its width.
+AIE_SIM_FUNCTION uint64_t signature(uint32_t word) { return 0x100 | (word & 0xff); }
 
 // All zeros is the state after a reset: rounding toward minus infinity, and no saturation.
 struct Core {

@@ -145,6 +145,7 @@ class vector {
 
   AIE_SIM_FUNCTION T get(unsigned i) const {
     aie_sim::charge<aie_sim::Slots{.move = 1}>();
+    ++aie_sim::core.counters.scalar_elements;
     return aie_sim::from_word<T>(aie_sim::lane(lanes_, i));
   }
 
@@ -198,6 +199,9 @@ AIE_SIM_FUNCTION auto vector_cast(const vector<T, N>& v) {
 
 template <aie_sim::Element T, unsigned N = 64 / sizeof(T)>
 AIE_SIM_FUNCTION vector<T, N> broadcast(T value) {
+  aie_sim::Counters& used = aie_sim::core.counters;
+  used.broadcast_loads += used.last_loaded == aie_sim::signature(aie_sim::to_word(value));
+  used.last_loaded = 0;
   aie_sim::charge<aie_sim::Slots{.move = 1}>();
   return aie_sim::Access::make<vector<T, N>>(aie_sim::filled<N>(aie_sim::to_word(value)));
 }

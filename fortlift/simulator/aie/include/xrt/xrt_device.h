@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "xrt_uuid.h"
@@ -22,6 +23,7 @@ class xclbin {
   xclbin() = default;
   explicit xclbin(const std::string& filename);
   explicit xclbin(const std::vector<char>& data);
+  explicit xclbin(const std::string_view& data) : xclbin(std::vector<char>(data.begin(), data.end())) {}
   uuid get_uuid() const;
   std::vector<kernel> get_kernels() const { return {kernel()}; }
   explicit operator bool() const { return handle_ != nullptr; }

@@ -60,7 +60,6 @@ class kernel {
     launch(args...);
     return launch;
   }
-  explicit operator bool() const { return handle_ != nullptr; }
 
  private:
   friend struct simulator_access;

@@ -1,0 +1,1 @@
+"""Compares the simulator's timing model with published measurements of hardware."""

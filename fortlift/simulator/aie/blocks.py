@@ -1,0 +1,94 @@
+"""The basic blocks and innermost loops of a function in x86-64 assembly."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+_LABEL = re.compile(r"(\.L\d+):")
+
+
+@dataclass(frozen=True)
+class Block:
+    lines: tuple[str, ...]
+    instructions: tuple[tuple[str, str], ...]  # mnemonics and operands
+
+    @property
+    def callees(self) -> Iterator[str]:
+        for mnemonic, operands in self.instructions:
+            if mnemonic in ("call", "jmp") and not operands.startswith(".L"):
+                yield operands.removesuffix("@PLT")
+
+
+@dataclass(frozen=True)
+class Loop:
+    header: int
+    members: frozenset[int]
+    latches: frozenset[int]  # the members that go back to the header
+    entries: frozenset[int]  # the other blocks that lead to it
+
+
+def is_instruction(line: str) -> bool:
+    return line.startswith("\t") and line[1:2].isalpha()
+
+
+def split(body: str) -> list[Block]:
+    groups: list[list[str]] = [[]]
+    for line in body.split("\n"):
+        if _LABEL.match(line) and groups[-1]:
+            groups.append([])
+        groups[-1].append(line)
+        if line.startswith(("\tj", "\tret", "\tnotrack")):
+            groups.append([])
+    return [
+        Block(tuple(lines), tuple(line[1:].partition("\t")[::2] for line in lines if is_instruction(line)))
+        for lines in groups
+    ]
+
+
+def innermost_loops(blocks: Sequence[Block]) -> list[Loop]:
+    successors = _successors(blocks)
+    predecessors: list[set[int]] = [set() for _ in blocks]
+    for number, following in enumerate(successors):
+        for successor in following:
+            predecessors[successor].add(number)
+    latches = _latches(successors)
+    loops = []
+    for header, own in latches.items():
+        members, pending = {header}, list(own)
+        while pending:
+            if (number := pending.pop()) not in members:
+                members.add(number)
+                pending += predecessors[number]
+        if members & latches.keys() == {header}:
+            loops.append(Loop(header, frozenset(members), frozenset(own), frozenset(predecessors[header] - members)))
+    return loops
+
+
+def _successors(blocks: Sequence[Block]) -> list[list[int]]:
+    labels = {match[1]: n for n, block in enumerate(blocks) if block.lines and (match := _LABEL.match(block.lines[0]))}
+    successors = []
+    for number, block in enumerate(blocks):
+        mnemonic, operands = block.instructions[-1] if block.instructions else ("", "")
+        following = [labels[operands]] if mnemonic.startswith("j") and operands in labels else []
+        if not mnemonic.startswith(("jmp", "ret", "notrack")) and number + 1 < len(blocks):
+            following.append(number + 1)
+        successors.append(following)
+    return successors
+
+
+def _latches(successors: Sequence[Sequence[int]]) -> dict[int, set[int]]:
+    """For each loop's header, the blocks that lead back to it in a depth-first search."""
+    latches: dict[int, set[int]] = {}
+    seen = {0}
+    path = {0: iter(successors[0])}
+    while path:
+        number = next(reversed(path))
+        successor = next(path[number], None)
+        if successor is None:
+            del path[number]
+        elif successor in path:
+            latches.setdefault(successor, set()).add(number)
+        elif successor not in seen:
+            seen.add(successor)
+            path[successor] = iter(successors[successor])
+    return latches
