@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_RA, _SP = 1, 2
+_RA, _SP, _T0 = 1, 2, 5
 _VLENB = 0xC22
 _LUI, _AUIPC, _JAL, _JALR, _IMMEDIATE, _REGISTER, _LOAD, _SYSTEM = 0x37, 0x17, 0x6F, 0x67, 0x13, 0x33, 0x03, 0x73
 
@@ -17,6 +17,7 @@ _LUI, _AUIPC, _JAL, _JALR, _IMMEDIATE, _REGISTER, _LOAD, _SYSTEM = 0x37, 0x17, 0
 class _Frame:
     bytes: int
     targets: frozenset[int]  # of its calls and jumps
+    outlined: tuple[int, ...]  # pieces of its own code, called through t0, which may move sp for it
 
 
 def deepest_stack(functions: Mapping[int, bytes], entry: int, vector_bytes: int) -> int | None:
@@ -34,7 +35,8 @@ def deepest_stack(functions: Mapping[int, bytes], entry: int, vector_bytes: int)
                 callees = {starts[bisect_right(starts, target) - 1] for target in frame.targets} - {start}
                 below = [depth(callee) for callee in callees]
                 if None not in below:
-                    depths[start] = frame.bytes + max(filter(None, below), default=0)
+                    own = frame.bytes + sum(depth(piece) or 0 for piece in frame.outlined if piece in functions)
+                    depths[start] = own + max(filter(None, below), default=0)
         return depths[start]
 
     return depth(entry)
@@ -48,6 +50,7 @@ def _frame(start: int, code: bytes, vector_bytes: int) -> _Frame | None:
     """Adds up every step down of sp, following just the constants that a prologue computes."""
     size, known = 0, {0: 0}
     targets: set[int] = set()
+    outlined: list[int] = []
     for number, (word,) in enumerate(struct.iter_unpack("<I", code)):
         pc, opcode, rd, kind = start + 4 * number, word & 0x7F, word >> 7 & 31, word >> 12 & 7
         rs1, immediate = word >> 15 & 31, _signed(word >> 20, 12)
@@ -59,7 +62,9 @@ def _frame(start: int, code: bytes, vector_bytes: int) -> _Frame | None:
             target = pc + _signed(offset, 21) if opcode == _JAL else None if left is None else left + immediate
             if rd == _RA and target in (None, start):
                 return None
-            targets |= set() if target is None else {target}
+            if target is not None:
+                targets.add(target)
+                outlined += [target] if rd == _T0 else []
             known = {0: 0}
         elif opcode in (_LUI, _AUIPC):
             value = _signed(word & 0xFFFFF000, 32) + (pc if opcode == _AUIPC else 0)
@@ -83,4 +88,4 @@ def _frame(start: int, code: bytes, vector_bytes: int) -> _Frame | None:
             known.pop(rd or _SP, None)
         elif rd:
             known[rd] = value
-    return _Frame(size, frozenset(targets))
+    return _Frame(size, frozenset(targets), tuple(outlined))

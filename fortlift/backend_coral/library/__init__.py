@@ -1,0 +1,27 @@
+"""The maths functions that Coral's kernels call. fortlift_maths.h describes them."""
+
+from pathlib import Path
+
+from fortlift.frontend.nest import Type
+from fortlift.tensor.ops import Op
+
+DIRECTORY = Path(__file__).parent
+HEADER = "fortlift_maths.h"
+LMULS = (1, 2, 4, 8)
+
+_OPS = frozenset(
+    {Op.EXP, Op.LOG, Op.LOG10, Op.POW, Op.POWI, Op.HYPOT, Op.REM, Op.ERF, Op.ERFC}
+    | {Op.SIN, Op.COS, Op.TAN, Op.ASIN, Op.ACOS, Op.ATAN, Op.ATAN2}
+    | {Op.SINH, Op.COSH, Op.TANH, Op.ASINH, Op.ACOSH, Op.ATANH}
+    | {Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND}
+)
+VECTOR_FUNCTIONS = frozenset((op, Type.F32) for op in _OPS)
+SCALAR_FUNCTIONS = VECTOR_FUNCTIONS | {(op, Type.F64) for op in (*_OPS, Op.SQRT)}
+
+# These keep at most four values at once, so they are fastest at LMUL 8. The others are fastest at LMUL 4.
+FASTEST_AT_LMUL_8 = frozenset({Op.EXP, Op.TANH, Op.LOG, Op.ERF, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
+
+
+def function_name(op: Op, type: Type, lmul: int | None = None) -> str:
+    """Of a pair in VECTOR_FUNCTIONS or, without `lmul`, in SCALAR_FUNCTIONS."""
+    return f"fl_{op.label}{f'_m{lmul}' if lmul else 'f' if type is Type.F32 else ''}"

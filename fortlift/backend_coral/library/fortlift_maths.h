@@ -1,0 +1,53 @@
+// Maths for Coral's kernels: within 4 ulp, with IEEE special cases and denormals. Each function has these forms:
+//
+//   vfloat32m4_t fl_exp_m4(vfloat32m4_t x, size_t vl)    also _m1, _m2 and _m8; only where the core has Zve32f
+//   float fl_expf(float x)
+//   double fl_exp(double x)                               in software
+//
+// Of one operand:  exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc
+//                  floor ceil trunc round, and for double sqrt
+// Of two:          pow atan2 hypot rem, and powi, whose exponent is int32_t or vint32m4_t
+//
+// A vector function is a chain of dependent instructions, which take as long at LMUL 1 as at LMUL 4. So use LMUL 4, or
+// 8 for those that fit its four register groups: exp, tanh, log, erf and the four roundings.
+//
+// All are static, so a program holds only those that it uses. Compile with -ffp-contract=off.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "fortlift_coefficients.h"
+#include "fortlift_double.h"
+
+#define FL_LMUL 0
+#include "fortlift_single.h"
+#undef FL_LMUL
+
+#if __riscv_v_elen_fp >= 32
+#include <riscv_vector.h>
+
+#define FL_LMUL 1
+#define FL_MASK_RATIO 32
+#include "fortlift_single.h"
+#undef FL_LMUL
+#undef FL_MASK_RATIO
+
+#define FL_LMUL 2
+#define FL_MASK_RATIO 16
+#include "fortlift_single.h"
+#undef FL_LMUL
+#undef FL_MASK_RATIO
+
+#define FL_LMUL 4
+#define FL_MASK_RATIO 8
+#include "fortlift_single.h"
+#undef FL_LMUL
+#undef FL_MASK_RATIO
+
+#define FL_LMUL 8
+#define FL_MASK_RATIO 4
+#include "fortlift_single.h"
+#undef FL_LMUL
+#undef FL_MASK_RATIO
+#endif
