@@ -11,7 +11,7 @@ import pytest
 
 def pytest_configure(config: pytest.Config) -> None:
     """Give the whole run one cache, apart from the user's, and keep the user's settings out of it."""
-    for name in ("FORTLIFT_FC", "FORTLIFT_FLAGS", "FORTLIFT_REPORT", "OMP_TARGET_OFFLOAD"):
+    for name in ("FORTLIFT_FC", "FORTLIFT_FLAGS", "FORTLIFT_REPORT", "FORTLIFT_CPU_SHARE", "OMP_TARGET_OFFLOAD"):
         os.environ.pop(name, None)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     if "FORTLIFT_CACHE" not in os.environ:  # parallel workers inherit it

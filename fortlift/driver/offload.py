@@ -1,7 +1,7 @@
 """Takes each loop nest of one source down to a design: lift, decompose, share designs, lower, emit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fortlift.backend_aie.emit import DeviceLoop, Emitted, emit
@@ -16,6 +16,7 @@ from fortlift.decompose.verify import verify
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import InvalidIR, KeepOnCpu, Remark
 from fortlift.driver.options import Options
+from fortlift.frontend.fusion import Fusion
 from fortlift.frontend.nest import Nest, Type
 from fortlift.hlaie import printer as hlaie_printer
 from fortlift.hlaie.lower import lower, steps
@@ -27,6 +28,7 @@ from fortlift.tensor.passes.pipeline import optimize_nest
 
 COSTS = Costs(costs.cycles, costs.code_bytes)
 BF16_REMARK = "the operands of this matrix product are rounded to bf16; `fortlift check` shows what that loses"
+_FAULTS = (InvalidIR, ArithmeticError, AssertionError, LookupError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class _Loop:
     label: str
     program: Program
     parts: tuple[Decomposition, ...]  # one for each graph
+    is_fused: bool = False
+    is_spare: bool = False  # a fused loop normally runs in its place
 
 
 Member = tuple[str, Program, Plan]
@@ -55,15 +59,42 @@ class Offloader:
             loop = self._optimized(lift(nest, self._options.real8))
         except RecursionError:
             raise KeepOnCpu("it is nested too deeply to analyse; split its longest statement") from None
-        except (InvalidIR, ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as fault:
+        except _FAULTS as fault:
             raise KeepOnCpu(
                 f"fortlift itself failed on it ({type(fault).__name__}: {fault}); please report this"
             ) from fault
         self.loops.append(loop)
         if remark := _precision_remark(loop.program):
             self.remarks.append(Remark(nest.position, remark))
-        program = loop.program
-        arguments = ((array.variable, array in program.written) for array in program.arguments if array.variable)
+        return self._call(loop)
+
+    def fuse(self, fusion: Fusion, first: DeviceCall, second: DeviceCall) -> DeviceCall | None:
+        """Only where isl proves the fused loops parallel, and the estimate says that one launch beats two."""
+        by_symbol = {f"{self._prefix}_{loop.label}": loop for loop in self.loops}
+        pair = [by_symbol[first.symbol], by_symbol[second.symbol]]
+        if not all(_is_parallel(loop.program) for loop in pair):
+            return None
+        try:
+            program = lift(fusion.nest, self._options.real8)
+            if not _is_parallel(program) or not fusion.indices <= {axis.name for axis in program.graphs[0].parallel}:
+                return None
+            fused = self._optimized(program)
+        except (KeepOnCpu, RecursionError, *_FAULTS):
+            return None
+        apart = [part for loop in pair for part in loop.parts]
+        saved = sum(part.cycles(part.plan) for part in apart) - sum(part.cycles(part.plan) for part in fused.parts)
+        # A longer pipeline would need a design to itself.
+        is_longer = any(len(part.plan.stages) > max(len(each.plan.stages) for each in apart) for part in fused.parts)
+        if is_longer or saved + self._choices.device.rates.launch < 0:
+            return None
+        fused = replace(fused, label=f"{pair[0].label.partition('_to_')[0]}_to_{pair[1].label}", is_fused=True)
+        kept = (loop for loop in self.loops if not (loop is pair[0] and loop.is_fused))
+        self.loops = [*(replace(loop, is_spare=True) if loop in pair else loop for loop in kept), fused]
+        return self._call(fused)
+
+    def _call(self, loop: _Loop) -> DeviceCall:
+        program, written = loop.program, loop.program.written
+        arguments = ((array.variable, array in written) for array in program.arguments if array.variable)
         return DeviceCall(f"{self._prefix}_{loop.label}", tuple(arguments))
 
     def add(self, program: Program) -> None:
@@ -87,7 +118,8 @@ class Offloader:
     @cached_property
     def designs(self) -> dict[str, list[Member]]:
         """The graphs of each design. Asked for once every loop of the source is known."""
-        graphs = [(loop, number) for loop in self.loops for number in range(len(loop.parts))]
+        spares_last = sorted(self.loops, key=lambda loop: loop.is_spare)
+        graphs = [(loop, number) for loop in spares_last for number in range(len(loop.parts))]
         designs: dict[str, list[Member]] = {}
         for group in share_with_products([loop.parts[number] for loop, number in graphs], COSTS):
             members = designs[f"{self._prefix}_design{len(designs) + 1}"] = []
@@ -120,6 +152,10 @@ class Offloader:
         ]
         designs = [lower(name, members) for name, members in self.designs.items()]
         return emit(self._prefix, loops, designs, self._options.vectorize, self._options.fast_math)
+
+
+def _is_parallel(program: Program) -> bool:
+    return len(program.graphs) == 1 and not program.graphs[0].serial and not program.doubts
 
 
 def _graph_label(loop: _Loop, number: int) -> str:

@@ -57,7 +57,7 @@ def translate(source: Source, options: Options) -> Translation:
 
     name = _unique_name(source, options)
     offloader = Offloader(name, options)
-    rewritten = rewrite(source, offloader, interface.Options(options.target, options.openmp40_scalars))
+    rewritten = rewrite(source, offloader, interface.Options(options.target, options.openmp40_scalars), offloader.fuse)
     emitted = offloader.emit()
 
     texts = dict(emitted.files) if emitted else {}

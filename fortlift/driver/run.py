@@ -1,6 +1,7 @@
 """`fortlift run`: builds a program in the cache, unless it is there, and becomes it."""
 
 import os
+import resource
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +38,18 @@ def main(words: Sequence[str]) -> int:
 
         return model_command.run(words)
     request = read_request(ours)
-    become([Path(request.texts[0].file.path).stem, *arguments], build(request), os.environ)
+    program = build(request)
+    raise_stack_limit()
+    become([Path(request.texts[0].file.path).stem, *arguments], program, os.environ)
+
+
+def raise_stack_limit() -> None:
+    """Under OpenMP, gfortran keeps even large local arrays on the stack."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    # glibc gives threads as much stack as a finite limit says, and only 2 MiB if there is none.
+    if soft != hard and soft != resource.RLIM_INFINITY and not {"OMP_STACKSIZE", "GOMP_STACKSIZE"} & os.environ.keys():
+        os.environ["OMP_STACKSIZE"] = f"{soft}B"
+    resource.setrlimit(resource.RLIMIT_STACK, (hard, hard))
 
 
 def names_a_model(words: Sequence[str]) -> bool:

@@ -1,5 +1,7 @@
 """Fortran that hands the runtime one argument of a device loop."""
 
+from collections.abc import Sequence
+
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Variable
 from fortlift.frontend.openmp.liveness import Names
@@ -11,7 +13,9 @@ from fortlift.host.describe import describe, in_block
 _ALIAS = "fortlift_variable"
 
 
-def describe_argument(variable: Variable, written: bool, at: Statement, local: Names, temporary: Names) -> list[str]:
+def describe_argument(
+    variable: Variable, roles: Sequence[str], at: Statement, local: Names, temporary: Names
+) -> list[str]:
     """`local` names what is private to the region, and `temporary` what the loop may change only in a copy."""
     home = variable.home
     if home is None:
@@ -22,8 +26,7 @@ def describe_argument(variable: Variable, written: bool, at: Statement, local: N
     if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:
         raise KeepOnCpu(f"the host cannot find the address of {path}")
     is_own = home.module is None
-    roles = {
-        "written": written,
+    more = {
         "real": variable.type.is_real,
         "local": is_own and first in local,
         "temporary": is_own and first in temporary,
@@ -32,7 +35,7 @@ def describe_argument(variable: Variable, written: bool, at: Statement, local: N
     data_type = symbols[-1].type
     is_complex = data_type is not None and data_type.base == "complex"
     name = f"{path}%{'im' if home.offset else 're'}" if is_complex else path
-    lines = describe(code, symbols, " ".join(role for role, applies in roles.items() if applies), at, name)
+    lines = describe(code, symbols, " ".join([*roles, *(role for role, applies in more.items() if applies)]), at, name)
     if is_complex:
         lines.append(f"call fortlift_part({home.offset}_8, {home.size}_8)")
     return lines if is_own else in_block([f"use {home.module}, only: {_ALIAS} => {first}"], lines)

@@ -12,7 +12,10 @@ _DUMMIES = {
     "text": "character(kind=c_char) :: {}(*)",
     "address": "integer(c_int), target :: {}",  # TARGET tells the optimiser that the runtime keeps the address
 }
-_RESULTS = {"bool": "logical(c_bool) :: {}", "index": "integer(c_int64_t) :: {}", "pointer": "type(c_ptr) :: {}"}
+_RESULTS = {"bool": "logical(c_bool) :: {}", "index": "integer(c_int64_t) :: {}"}
+
+_LAUNCH = {"place": "text", "device": "text", "fortlift_code": "procedure", "may_split": "index"}
+_VIEW = re.compile(r"(allocatable|pointer)_([a-z]+)(\d)_(\d)")
 
 # The kind of each dummy argument, and of the result.
 _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
@@ -25,14 +28,17 @@ _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
     "item": ({"name": "text", "roles": "text"}, None),
     "part": ({"offset": "index", "bytes": "index"}, None),
     "begin_target": ({"calls": "index"}, None),
-    "view": ({"number": "index"}, "pointer"),
-    "view_lower": ({"number": "index", "axis": "index"}, "index"),
-    "view_extent": ({"number": "index", "axis": "index"}, "index"),
-    "launch": ({"place": "text", "device": "text", "fortlift_code": "procedure"}, "bool"),
+    "launch": (_LAUNCH, "bool"),
+    "launch_fused": (_LAUNCH, "bool"),
+    "fused": ({"place": "text"}, None),
+    "piece": ({"before": "address", "after": "address", "bytes": "index"}, "bool"),
     "count": ({"place": "text", "reason": "text", "every_thread": "index"}, None),
 } | {
     name: ({}, None)
-    for name in ("enter_data", "exit_data", "update", "declare", "begin_data", "end_data", "end_target", "ran")
+    for name in (
+        *("enter_data", "exit_data", "update", "declare", "begin_data", "end_data", "end_target"),
+        *("ran", "ran_fused", "resume", "end_views"),
+    )
 }
 # Only class(*) takes a type with bound procedures, and it cannot be BIND(C).
 _OBJECT = (
@@ -47,10 +53,18 @@ def interfaces(lines: Iterable[str], loops: dict[str, str]) -> list[str]:
     """An interface block for what the lines call. `loops` gives the Fortran name of each device loop by its symbol."""
     used = {name for line in lines for name in re.findall(r"fortlift_(\w+)\(", line)}
     bodies = [line for name in _PROCEDURES if name in used for line in _interface(name)]
+    bodies += [line for name in sorted(used) if (view := _VIEW.fullmatch(name)) for line in _view_interface(view)]
     for symbol, name in loops.items():
         pieces = "//".join(f"'{symbol[at : at + 48]}'" for at in range(0, len(symbol), 48))
         bodies += [f"subroutine {name}() bind(c, name={pieces})", "end subroutine"]
     return ["interface", *bodies, *(_OBJECT if "object" in used else ()), "end interface"]
+
+
+def _view_interface(view: re.Match[str]) -> list[str]:
+    attribute, base, kind, rank = view.groups()
+    target = ", target" * (attribute == "allocatable")
+    array = f"{base}({kind}), {attribute}{target} :: array({', '.join(':' * int(rank))})"
+    return [f"subroutine fortlift_{view[0]}(array, number)", array, "integer(8), value :: number", "end subroutine"]
 
 
 def _interface(short_name: str) -> list[str]:
@@ -58,7 +72,7 @@ def _interface(short_name: str) -> list[str]:
     name, keyword = f"fortlift_{short_name}", "function" if result else "subroutine"
     lines = [f"{keyword} {name}({', '.join(dummies)}) bind(c)"]
     if dummies or result:
-        lines.append("use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t, c_ptr")
+        lines.append("use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t")
     for dummy, kind in dummies.items():
         if kind == "procedure":  # gfortran takes even a dummy procedure's name for a global one
             lines += ["interface", f"subroutine {dummy}() bind(c)", "end subroutine", "end interface"]

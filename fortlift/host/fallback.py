@@ -1,5 +1,6 @@
 """The user's directives in the form that gfortran runs on the CPU, which leaves privatisation and threads to it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -46,8 +47,14 @@ def rewrite_inner_directive(node: Node, directive: Directive, splicer: Splicer, 
     if directive.words == ("workdistribute",):
         for statement in (node.first, node.end_directive or node.first):
             splicer.replace(statement, [])
-    elif directive.understood and (acceptable := _acceptable(node, directive, serial)) != directive:
+    elif directive.understood and (acceptable := _acceptable(node, directive, serial)) != node.directive:
         _put(node, acceptable, splicer)
+
+
+def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
+    """For our own variables, which the user's `default` clause knows nothing of."""
+    added = [Clause("shared", ",".join(names))] if names and directive.all("default") else []
+    return replace(directive, clauses=(*directive.clauses, *added))
 
 
 def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -> None:

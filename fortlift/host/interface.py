@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.diagnostics import Position, Remark
+from fortlift.frontend.fusion import Fusion
 from fortlift.frontend.nest import Nest, Variable
 
 RUNTIME_DIRECTORY = Path(__file__).parent / "runtime"
@@ -40,6 +41,8 @@ class DeviceCall:
 
 
 Offload = Callable[[Nest], DeviceCall]  # raises KeepOnCpu
+# Takes a fusion of two calls, of which the first may be a fused one that it then replaces. None if that is not better.
+Fuse = Callable[[Fusion, DeviceCall, DeviceCall], DeviceCall | None]
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Placement:
     position: Position
     call: DeviceCall | None
     reason: str | None
+    fused_into: Position | None = None
 
 
 @dataclass(frozen=True)

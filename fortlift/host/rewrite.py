@@ -7,12 +7,12 @@ from fortlift.frontend.scopes import Scope
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.host import data
-from fortlift.host.interface import Offload, Options, Rewritten
+from fortlift.host.interface import Fuse, Offload, Options, Rewritten
 from fortlift.host.output import Output
 from fortlift.host.target import TargetRewriter
 
 
-def rewrite(source: Source, offload: Offload, options: Options) -> Rewritten:
+def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | None = None) -> Rewritten:
     """Raises FortliftError for an invalid directive."""
     output = Output(source)
     # The open `target data` regions: the directive, its items, and its last statement if that is known already.
@@ -40,7 +40,7 @@ def rewrite(source: Source, offload: Offload, options: Options) -> Rewritten:
             data.end_data_region(statement, data_regions.pop()[1], output)
         elif directive.is_compute:
             region = read_region(source, statement)
-            TargetRewriter(region, directive, offload, options, output).rewrite()
+            TargetRewriter(region, directive, options, output).rewrite(offload, fuse)
             done = region.last.index
         else:
             items = data.rewrite_data_directive(directive, statement, output)

@@ -174,4 +174,4 @@ def test_account_lists_transfers_and_launches():
 )
 def test_the_cpu_uses_a_device_copy_in_place_only_where_that_cannot_show(clause, statement, viewed):
     body = f"!$omp target parallel do {clause}\ndo i = 1, n\n{statement}a(i) = 0\nend do"
-    assert ("pointer, contiguous :: a(:)" in rewritten(body, StandIn(refuse=True)).text) == viewed
+    assert (":: a(:)" in rewritten(body, StandIn(refuse=True)).text) == viewed

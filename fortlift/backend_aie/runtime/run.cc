@@ -1,10 +1,25 @@
+#include <algorithm>
 #include <exception>
 
 #include "guards.h"
 #include "launch.h"
 #include "product.h"
+#include "split.h"
 
 namespace fortlift::aie {
+namespace {
+
+// As AieRates has them, in devices.py.
+constexpr double modelled_hertz = 1.8e9, modelled_launch_cycles = 194400;
+
+bool is_parallel_along(const Loop& loop, int axis) {
+  return std::all_of(loop.graphs.begin(), loop.graphs.end(), [&](const Graph& graph) {
+    const auto first = graph.dimensions.begin();
+    return std::any_of(first, first + graph.parallel, [&](const Dimension& each) { return each.axis == axis; });
+  });
+}
+
+}  // namespace
 
 const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
 #ifdef FORTLIFT_SIMULATOR
@@ -18,8 +33,13 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
     const bool fits = graph.design->panels.rows ? product::fits_in_launches(call, graph) : fits_in_launches(call, graph);
     if (!fits) return "its inner loop is so long that the driver's watchdog might stop the NPU";
   }
+  if (usage->split) {
+    const int axis = outermost_axis(loop.nest);
+    if (axis >= 0 && is_parallel_along(loop, axis)) usage->split->offer(call, axis);
+  }
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs) (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, *usage);
+  usage->modelled_seconds = (usage->cycles + usage->launches * modelled_launch_cycles) / modelled_hertz;
   return nullptr;
 } catch (const std::exception& fault) {
   fail("the NPU could not run a loop: %s", fault.what());

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 from fortlift.diagnostics import KeepOnCpu, Remark
 from fortlift.frontend.openmp.directives import Directive
@@ -38,6 +39,34 @@ class Candidate:
     @property
     def whole(self) -> Node:
         return self.own or self.nest
+
+    @property
+    def text(self) -> Node:
+        """What the CPU runs in place of a launch. A loop that is the whole region keeps all of its threads."""
+        return self.around[0] if self.is_alone else self.whole
+
+    @property
+    def outermost(self) -> Node:
+        """The loop with any `parallel` block that holds nothing else."""
+        return [self.nest, *reversed(self.around)][self._wrappers]
+
+    @property
+    def holders(self) -> tuple[Node, ...]:
+        """The constructs around `outermost`."""
+        return self.around[: len(self.around) - self._wrappers]
+
+    @property
+    def _wrappers(self) -> int:
+        def wraps(node: Node) -> bool:
+            directive = node.directive
+            return bool(directive and len(node.body) == 1 and (directive.is_loop or directive.name == "parallel"))
+
+        return len(list(takewhile(wraps, reversed(self.around[1:]))))
+
+    def is_followed_by(self, other: Candidate) -> bool:
+        """Whether at most barriers stand between the two."""
+        body = [n for n in self.holders[-1].body if not (n.directive and n.directive.name == "barrier")]
+        return any(pair == (self.outermost, other.outermost) for pair in pairwise(body))
 
     @property
     def constructs(self) -> list[tuple[Node, Directive]]:

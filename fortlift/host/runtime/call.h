@@ -45,6 +45,8 @@ class Call {
 
   const Nest& nest;
 
+  // Drops an axis's last iterations.
+  void shorten(int axis, Index extent) { extents_[axis] = extent; }
   void allocate_temporaries();
   Variables variables() const { return variables_.data(); }
   Index extent(int axis) const { return extents_[axis]; }

@@ -4,11 +4,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "device.h"
 #include "mapping.h"
+#include "view.h"
 
 namespace fortlift {
 namespace {
@@ -49,11 +51,14 @@ void expose_items(Construct& construct, bool all) {
   }
 }
 
-const Item& view(Index number) {
-  for (const Item& item : constructs.back().items) {
-    if (item.has(viewed) && number-- == 0) return item;
+void offer_region_views(const Construct& region, bool separate) {
+  std::vector<Argument> views;
+  for (const Item& item : region.items) {
+    if (!item.has(viewed)) continue;
+    const auto entry = separate ? entry_with_all_of(item) : nullptr;
+    views.push_back(view_of(item, entry ? entry->on_device(item.array.base) : item.array.base));
   }
-  fail("a region has lost track of its arrays");
+  offer_views(std::move(views));
 }
 
 void hide_all(Construct& construct) {
@@ -108,12 +113,24 @@ Entries pieces_of(const Construct& region, const Item& variable) {
 
 void expose(Construct& construct, const Entries& entries) {
   for (const auto& entry : entries) {
+    if (holds(construct.exposed, entry)) continue;
     entry->expose();
     construct.exposed.push_back(entry);
   }
 }
 
+void suspend(Construct& region, const std::shared_ptr<Entry>& entry) {
+  const auto found = std::find(region.exposed.begin(), region.exposed.end(), entry);
+  if (found == region.exposed.end()) return;
+  region.exposed.erase(found);
+  region.suspended.push_back(entry);
+  entry->hide();
+}
+
+void resume(Construct& region) { expose(region, std::exchange(region.suspended, {})); }
+
 void expose_region(Construct& region) {
+  resume(region);
   if (region.why_host || unified_memory() || std::exchange(region.all_exposed, true)) return;
   expose_items(region, true);
   if (region.calls_out) expose(region, reachable_by_calls(region));
@@ -182,23 +199,13 @@ void fortlift_begin_target(Index calls) {
     region.saved.emplace_back(item.span, "");
     item.span.each_run([&](char* first, Index bytes) { region.saved.back().second.append(first, bytes); });
   }
-  if (!separate) return;
-  region.calls_out = calls > 0;
-  map_items(region);
-  if (calls == 2) return expose_region(region);
-  expose_items(region, false);
+  if (separate) {
+    region.calls_out = calls > 0;
+    map_items(region);
+    calls == 2 ? expose_region(region) : expose_items(region, false);
+  }
+  offer_region_views(region, separate);
 }
-
-void* fortlift_view(Index number) {
-  static char nothing;  // so that the pointer for an empty or missing array is still associated
-  const Item& item = view(number);
-  if (!item.array.base) return &nothing;
-  auto entry = constructs.back().why_host || unified_memory() ? nullptr : entry_with_all_of(item);
-  return entry ? entry->on_device(item.array.base) : item.array.base;
-}
-
-Index fortlift_view_lower(Index number, Index axis) { return view(number).array.lower[axis]; }
-Index fortlift_view_extent(Index number, Index axis) { return view(number).array.extent[axis]; }
 
 void fortlift_end_target() {
   Construct& region = constructs.back();

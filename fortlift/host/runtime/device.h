@@ -8,6 +8,8 @@ extern "C" {
 int omp_in_parallel();
 int omp_get_thread_num();
 int omp_get_team_num();
+int omp_get_max_threads();
+int omp_get_num_procs();
 int omp_get_default_device();
 void omp_set_default_device(int);
 }

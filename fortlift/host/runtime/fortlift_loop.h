@@ -21,6 +21,8 @@ struct Argument {
   Index stride[max_rank];  // in bytes
 };
 
+class Split;
+
 // What one run of a loop cost. A back end adds to it.
 struct Usage {
   Index launches, reconfigurations;
@@ -30,6 +32,8 @@ struct Usage {
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
   Index staging_nanoseconds;               // measured on the host
+  double modelled_seconds;  // the cycles and the launches
+  Split* split;             // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,

@@ -22,25 +22,29 @@ thread_local std::vector<Item> items;
 constexpr struct {
   const char* word;
   unsigned roles;
+  Combiner combiner = Combiner::none;
 } words[] = {
     {"to", to}, {"from", from}, {"tofrom", to | from}, {"always", always}, {"delete", remove}, {"present", present},
     {"implicit", implicit}, {"lookup", lookup}, {"exposed", exposed}, {"firstprivate", firstprivate},
     {"restore", restore}, {"linked", linked}, {"holder", holder}, {"component", component}, {"viewed", viewed},
     {"written", written}, {"local", local}, {"temporary", temporary}, {"real", real},
+    {"add", 0, Combiner::add}, {"mul", 0, Combiner::mul}, {"min", 0, Combiner::min}, {"max", 0, Combiner::max},
+    {"and", 0, Combiner::bit_and}, {"or", 0, Combiner::bit_or}, {"xor", 0, Combiner::bit_xor},
+    {"eq", 0, Combiner::bit_xor},  // a .eqv. b is a .neqv. (.false. .eqv. b)
 };
 
 // "alloc" and "release" ask for nothing.
-unsigned parse_roles(const char* text) {
-  unsigned roles = 0;
+void parse_roles(const char* text, Item& item) {
   while (*text != '$') {
     std::size_t length = 0;
     while (text[length] != ' ' && text[length] != '$') ++length;
     for (const auto& known : words) {
-      if (std::strlen(known.word) == length && std::memcmp(known.word, text, length) == 0) roles |= known.roles;
+      if (std::strlen(known.word) != length || std::memcmp(known.word, text, length) != 0) continue;
+      item.roles |= known.roles;
+      if (known.combiner != Combiner::none) item.combiner = known.combiner;
     }
     text += length + (text[length] == ' ');
   }
-  return roles;
 }
 
 }  // namespace
@@ -112,7 +116,8 @@ void fortlift_object(char* const* container, Index bits) { fortlift_at(*containe
 // Ends a description. Nothing has been described if the variable is absent or not allocated.
 void fortlift_item(const char* name, const char* roles) {
   Span span = Span::of_elements(probe.array, probe.element_bytes);
-  items.push_back({name, parse_roles(roles), probe.array, probe.element_bytes, probe.assumed_size, span});
+  items.push_back({name, 0, probe.array, probe.element_bytes, probe.assumed_size, span, Combiner::none});
+  parse_roles(roles, items.back());
   probe = {};
 }
 
@@ -120,6 +125,7 @@ void fortlift_item(const char* name, const char* roles) {
 void fortlift_part(Index offset, Index bytes) {
   Item& item = items.back();
   if (item.array.base) item.array.base += offset;
+  item.part_offset = offset;
   item.element_bytes = bytes;
   item.span = Span::of_elements(item.array, bytes);
 }

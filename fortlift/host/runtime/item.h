@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fortlift_nest.h"
 #include "span.h"
 
 namespace fortlift {
@@ -24,7 +25,7 @@ enum Role : unsigned {
   linked = 1 << 10,       // holds descriptors, which poison would break
   holder = 1 << 11,       // not mapped itself: the structure that the next item is part of
   component = 1 << 12,    // not mapped itself: a whole allocatable or pointer component
-  viewed = 1 << 13,       // code on the CPU will use it through a pointer to its device copy
+  viewed = 1 << 13,       // code on the CPU will use it through a view of its device copy; also of an argument
   // Of an argument of a loop.
   written = 1 << 14,
   local = 1 << 15,      // private to the region, so that no device copy stands for it
@@ -41,6 +42,8 @@ struct Item {
   Index element_bytes;
   bool assumed_size;  // the span then stops after the first subscript of the last dimension
   Span span;
+  Combiner combiner;      // of an argument that a loop reduces into
+  Index part_offset = 0;  // of array.base within its element
 
   bool has(unsigned any_of) const { return roles & any_of; }
 };

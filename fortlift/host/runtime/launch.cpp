@@ -1,114 +1,206 @@
-// Runs one loop of a region on the device, or says that its Fortran text has to run.
-#include <cstring>
+// Runs one loop of a region on the device, or says that its Fortran text has to run, wholly or in part.
+#include <map>
+#include <utility>
 
+#include "arguments.h"
 #include "check.h"
-#include "construct.h"
 #include "device.h"
+#include "elements.h"
 #include "report.h"
+#include "split.h"
+#include "view.h"
 
 namespace fortlift {
 namespace {
 
-// Between a launch that is being checked and the end of the loop's text.
-thread_local const char* checked_place = nullptr;
-thread_local std::vector<Output> checked_outputs;
+// Changing places with a device copy takes about as long as staging an eighth of it.
+constexpr Index staging_to_exchange = 8;
 
-Entries entries_for(const Construct& region, const Item& argument) {
-  return argument.has(local) || unified_memory() ? Entries() : pieces_of(region, argument);
-}
+// What the earlier runs of a loop have shown. The device's lock guards it.
+struct History {
+  CpuShare share;
+  Index traffic = -1;  // bytes, in the last run on the device
+};
 
-// An assumed-size array may be mapped from any subscript on, so it goes by the region's own item.
-Entries entries_for_assumed_size(const Construct& region, const Item& argument) {
-  std::string name = decoded(argument.name) + "(";
-  for (const Item& item : region.items) {
-    if (!unified_memory() && decoded(item.name).rfind(name, 0) == 0) return overlapping(item.span);
-  }
-  return entries_for(region, argument);
-}
-
-void move_to(Argument& argument, char* begin) {
-  argument.base += begin - argument.begin;
-  argument.end += begin - argument.begin;
-  argument.begin = begin;
+History& history_of(DeviceLoop* loop) {
+  static auto& histories = *new std::map<DeviceLoop*, History>;
+  return histories[loop];
 }
 
 struct Launch {
-  std::vector<Argument> arguments;
-  std::vector<std::unique_ptr<char, void (*)(char*)>> temporaries;
-  Entries entries;
-  std::string refusal;
+  const char* place;
+  const char* device;
+  DeviceLoop* loop;
+  std::vector<Item> items = take_items();
+};
 
-  void add(const Construct& region, const Item& item) {
-    Argument argument = item.array;
-    argument.begin = item.span.begin;
-    argument.end = item.span.end;
-    Entries found = item.assumed_size ? entries_for_assumed_size(region, item) : entries_for(region, item);
-    if (found.size() > 1) {
-      refusal = decoded(item.name) + " is mapped in several pieces; map it as one section";
-    } else if (found.size() == 1) {
-      const Span& mapped = found[0]->span;
-      if (argument.begin < mapped.begin) argument.begin = mapped.begin;
-      if (argument.end > mapped.end || item.assumed_size) argument.end = mapped.end;
-      if (!mapped.dense() && !mapped.contains(item.span)) {
-        refusal = "a section of " + decoded(item.name) + " that is not contiguous is mapped; map the whole array";
-      }
-      move_to(argument, found[0]->on_device(argument.begin));
-      entries.push_back(found[0]);
-    } else if (item.assumed_size && argument.base) {
-      refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
-    }
-    if (item.has(temporary) && item.has(written) && argument.begin != argument.end) copy_to_temporary(argument, item);
-    if (item.assumed_size) argument.extent[argument.rank - 1] = 0;
-    arguments.push_back(argument);
-  }
+// A loop that the device and the CPU are both at work on.
+struct Together {
+  Launch launch;
+  Entries exposed;
+  std::optional<Arguments> arguments;
+  std::optional<Split> split;
 
-  void copy_to_temporary(Argument& argument, const Item& item) {
-    char* copy = allocate_device(argument.end - argument.begin);
-    if (!copy) fail("no memory for a private copy of %s", decoded(item.name).c_str());
-    temporaries.emplace_back(copy, free_device);
-    std::memcpy(copy, argument.begin, argument.end - argument.begin);
-    move_to(argument, copy);
+  ~Together() {
+    for (const auto& entry : exposed) entry->hide();
   }
 };
+
+// Between a launch that is being checked and the end of its text.
+struct Checked {
+  const char* place = nullptr;
+  std::vector<Output> outputs;
+  bool fused = false;  // then its text is several loops, which must all run on the CPU
+};
+
+thread_local Together* together = nullptr;
+thread_local bool whole_text_due = false;
+thread_local Checked checked;
+thread_local std::vector<const char*> fused_places;
+
+// DMA cannot reach an array that statements on the CPU have at its host address, so it goes back if that pays.
+void return_arrays(Construct& region, const Launch& launch) {
+  const Index traffic = history_of(launch.loop).traffic;
+  if (region.exposed.empty() || checking()) return;
+  for (const Item& item : launch.items) {
+    if (item.array.rank == 0) continue;
+    for (const auto& entry : entries_for(region, item)) {
+      if (traffic < 0 || traffic * staging_to_exchange >= entry->span.end - entry->span.begin) suspend(region, entry);
+    }
+  }
+}
+
+void note_run(const Launch& launch, const Usage& usage, const Mixture& mixture) {
+  record_device_run(launch.place, launch.device, usage);
+  record_mixture(launch.place, mixture);
+  if (usage.launches) history_of(launch.loop).traffic = usage.bytes_in + usage.bytes_out;
+}
+
+// Gives the reason if the device cannot run it.
+std::string run_on_device(const Construct& region, const Launch& launch) {
+  const Arguments arguments(region, launch.items);
+  if (!arguments.refusal.empty()) return arguments.refusal;
+  std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments.on_device) : std::vector<Output>();
+  Usage usage = {};
+  const double started = seconds_now();
+  if (const char* reason = launch.loop(arguments.on_device.data(), &usage)) return reason;
+  const double seconds = device_seconds(usage, started);
+  note_run(launch, usage, {0, 0, 0, seconds, seconds});
+  if (!checking()) return {};
+  undo_outputs(outputs);
+  checked = {launch.place, std::move(outputs)};
+  return {};
+}
+
+void finish(const Together& run) {
+  run.arguments->combine_reductions(run.launch.items);
+  note_run(run.launch, run.split->usage, run.split->mixture);
+}
+
+// As run_on_device, but it leaves the device at work, and sets `together`, if the CPU is to take a part.
+std::string start_together(const Construct& region, const Launch& launch) {
+  std::unique_ptr<Together> run(new Together{launch, {}, {}, {}});
+  std::vector<bool> reduced;
+  for (const Item& item : launch.items) {
+    reduced.push_back(item.combiner != Combiner::none);
+    for (const auto& entry : item.has(viewed) ? Entries() : entries_for(region, item)) {
+      entry->expose();
+      run->exposed.push_back(entry);
+    }
+  }
+  Arguments& arguments = run->arguments.emplace(region, launch.items);
+  if (!arguments.refusal.empty()) return arguments.refusal;
+  arguments.separate_reductions(launch.items);
+  Split& split = run->split.emplace(history_of(launch.loop).share, launch.loop, arguments.on_device.data(), reduced);
+  if (!split.start()) {
+    if (split.refusal) return split.refusal;
+    finish(*run);
+    return {};
+  }
+  std::vector<Argument> views;
+  for (const Argument& argument : arguments.on_device) {
+    views.push_back(view_of(launch.items[views.size()], argument.base));
+  }
+  offer_views(std::move(views));
+  together = run.release();
+  return {};
+}
+
+// Readies the loop's text to run all its iterations, at the host's addresses.
+bool leave_to_cpu(Construct& region, const Launch& launch) {
+  std::vector<Argument> views;
+  for (const Item& item : launch.items) views.push_back(view_of(item, item.array.base));
+  offer_views(std::move(views));
+  whole_text_due = true;
+  if (region.why_host) return true;
+  expose_region(region);
+  for (const Item& item : launch.items) expose(region, entries_for(region, item));
+  return true;
+}
+
+bool wants_cpu_share(Index may_split) { return may_split && cpu_share_asked() && !checking(); }
+
+void compare() {
+  if (checked.place) compare_outputs(checked.place, checked.outputs);
+  checked = {};
+}
 
 }  // namespace
 
 extern "C" {
 
-// The loop's arguments have just been described. Returns whether the CPU has to run it.
-bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop) {
+// The loop's arguments have just been described. Returns whether its text has to run.
+bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
   Construct& region = current_construct();
-  std::vector<Item> items = take_items();
-  if (region.why_host) {
-    record_host_run(place, region.why_host, false);
-    return true;
-  }
-  Launch launch;
-  for (const Item& item : items) launch.add(region, item);
-  if (launch.refusal.empty()) {
-    if (checking()) checked_outputs = save_outputs(items, launch.arguments);
-    Usage usage = {};
-    if (const char* reason = loop(launch.arguments.data(), &usage)) {
-      launch.refusal = reason;
-    } else {
-      record_device_run(place, device, usage);
-      if (!checking()) return false;
-      undo_outputs(checked_outputs);
-      checked_place = place;
-    }
-  }
-  if (!launch.refusal.empty()) record_host_run(place, launch.refusal, true);
-  expose_region(region);
-  expose(region, launch.entries);
-  return true;
+  const Launch launch{place, device, loop};
+  if (region.why_host) record_host_run(place, region.why_host, false);
+  if (region.why_host || checked.fused) return leave_to_cpu(region, launch);
+  return_arrays(region, launch);
+  const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
+  const std::string refusal = splits ? start_together(region, launch) : run_on_device(region, launch);
+  if (!refusal.empty()) record_host_run(place, refusal, true);
+  return refusal.empty() && !checking() ? together != nullptr : leave_to_cpu(region, launch);
 }
 
-// Follows the text of a loop that fortlift_launch left to the CPU.
-void fortlift_ran() {
-  if (checked_place) compare_outputs(checked_place, checked_outputs);
-  checked_place = nullptr;
-  checked_outputs.clear();
+// Whether the text of a loop that may split has to run once more, and how many iterations it leaves out at each end.
+bool fortlift_piece(void* before, void* after, Index bytes) {
+  const std::optional<Piece> piece = together ? together->split->next() : std::nullopt;
+  store_integer(before, bytes, piece ? piece->begin : 0);
+  store_integer(after, bytes, piece ? together->split->mixture.iterations - piece->end : 0);
+  if (!together) return std::exchange(whole_text_due, false);
+  if (piece) return true;
+  finish(*together);
+  delete std::exchange(together, nullptr);
+  return false;
 }
+
+// Follows a loop's text.
+void fortlift_ran() {
+  whole_text_due = false;
+  end_views();
+  if (!checked.fused) compare();
+}
+
+// Names a loop that is fused into the next one launched.
+void fortlift_fused(const char* place) { fused_places.push_back(place); }
+
+// Returns whether the loops have to be launched one by one: if a guard fails, or so that each may split.
+bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
+  Construct& region = current_construct();
+  const Launch launch{place, device, loop};
+  const std::vector<const char*> others = std::exchange(fused_places, {});
+  if (region.why_host || wants_cpu_share(may_split)) return true;
+  return_arrays(region, launch);
+  if (!run_on_device(region, launch).empty()) return true;
+  for (const char* other : others) record_fused_run(other, device, place);
+  checked.fused = checking();
+  return checking() && leave_to_cpu(region, launch);
+}
+
+void fortlift_ran_fused() { compare(); }
+
+// Follows a launch if statements on the CPU come next.
+void fortlift_resume() { resume(current_construct()); }
 
 // Precedes a loop that has no device code. If every thread of every team comes by, only the first counts.
 void fortlift_count(const char* place, const char* reason, Index every_thread) {

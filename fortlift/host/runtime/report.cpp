@@ -20,6 +20,9 @@ struct LoopRecord {
   std::string device = "host", reason;
   Index runs = 0, host_runs = 0, checked_runs = 0;
   Usage usage = {};
+  Mixture mixture = {};
+  long line = 0;
+  const LoopRecord* fused_into = nullptr;
   bool remarked = false;
   Difference absolute, relative;
 };
@@ -76,7 +79,9 @@ LoopRecord& record_of(const char* place) {
   if (!record) {
     std::string text = decoded(place);
     std::size_t colon = text.rfind(':');
-    record = &records().loops[{text.substr(0, colon), std::atol(text.c_str() + colon + 1)}];
+    const long line = std::atol(text.c_str() + colon + 1);
+    record = &records().loops[{text.substr(0, colon), line}];
+    record->line = line;
   }
   return *record;
 }
@@ -120,15 +125,25 @@ std::string number(double value) {
 std::string field(const char* name, const std::string& value) { return std::string(", \"") + name + "\": " + value; }
 std::string field(const char* name, Index value) { return field(name, std::to_string(value)); }
 
+std::string mixture_fields(const Mixture& mixture) {
+  const double share = mixture.iterations ? double(mixture.cpu_iterations) / mixture.iterations : 0;
+  return field("cpu_share", number(share)) + field("iterations", mixture.iterations) +
+         field("cpu_iterations", mixture.cpu_iterations) + field("cpu_seconds", number(mixture.cpu_seconds)) +
+         field("device_seconds", number(mixture.device_seconds)) + field("split_seconds", number(mixture.seconds));
+}
+
 std::string report_fields(const LoopRecord& loop) {
   const Usage& usage = loop.usage;
-  bool vectorized = loop.runs > loop.host_runs && usage.vector_elements / 9 >= usage.scalar_elements;
+  const Usage& seen = loop.fused_into ? loop.fused_into->usage : usage;
+  bool vectorized = loop.runs > loop.host_runs && seen.vector_elements / 9 >= seen.scalar_elements;
   return field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
          field("runs", loop.runs) + field("host_runs", loop.host_runs) +
          field("vectorized", vectorized ? "true" : "false") + field("cores", __builtin_popcount(usage.cores)) +
          field("launches", usage.launches) + field("bytes_in", usage.bytes_in) + field("bytes_out", usage.bytes_out) +
          field("bytes_staged", usage.bytes_staged) + field("cycles", usage.cycles) +
-         (usage.bytes_staged ? field("staging_seconds", number(usage.staging_nanoseconds / 1e9)) : "");
+         (usage.bytes_staged ? field("staging_seconds", number(usage.staging_nanoseconds / 1e9)) : "") +
+         (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
+         (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
 }
 
 std::string worst(const Difference& difference) {
@@ -191,6 +206,22 @@ void record_device_run(const char* place, const char* device, const Usage& usage
   }
   loop.usage.cores |= usage.cores;
   loop.usage.simulated |= usage.simulated;
+}
+
+void record_fused_run(const char* place, const char* device, const char* into) {
+  record_device_run(place, device, {});
+  RecordsLock lock;
+  record_of(place).fused_into = &record_of(into);
+}
+
+void record_mixture(const char* place, const Mixture& mixture) {
+  RecordsLock lock;
+  Mixture& sum = record_of(place).mixture;
+  sum.iterations += mixture.iterations;
+  sum.cpu_iterations += mixture.cpu_iterations;
+  sum.cpu_seconds += mixture.cpu_seconds;
+  sum.device_seconds += mixture.device_seconds;
+  sum.seconds += mixture.seconds;
 }
 
 void record_host_run(const char* place, const std::string& reason, bool say_so) {

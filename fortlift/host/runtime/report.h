@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fortlift_loop.h"
+#include "share.h"
 
 namespace fortlift {
 
@@ -18,6 +18,8 @@ struct Difference {
 
 // A place is "file:line", as `decoded` takes it.
 void record_device_run(const char* place, const char* device, const Usage& usage);
+void record_fused_run(const char* place, const char* device, const char* into);
+void record_mixture(const char* place, const Mixture& mixture);
 void record_host_run(const char* place, const std::string& reason, bool say_so);
 void record_check(const char* place, const Difference& absolute, const Difference& relative);
 
