@@ -87,7 +87,8 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
         return
     if product.factor and product.factor not in scalars:
         return
-    cut = replace(general.stages[0].cut, nodes=tuple(walk([product.carry.initial, store.value])))
+    nodes = dict.fromkeys([*walk([product.carry.initial]), *walk([store.value])])  # the final value needs the initial
+    cut = replace(general.stages[0].cut, nodes=tuple(nodes))
     words = sum(window.words for window in operands)
     for depth in DEPTHS[choices.matmul]:
         left, right = (_panel(read, product.axes[2], depth) for read in (product.left, product.right))

@@ -11,11 +11,38 @@ from fortlift.tensor.rewrite import rewrite
 def fuse(build: Builder, graphs: list[Graph]) -> list[Graph]:
     fused: list[Graph] = []
     for graph in graphs:
-        if fused and (joined := _join(build, fused[-1], graph)):
+        if fused and (joined := _join(build, *_aligned(build, fused[-1], graph))):
             fused[-1] = joined
         else:
             fused.append(graph)
     return _without_unread_temporaries(fused)
+
+
+def _aligned(build: Builder, first: Graph, second: Graph) -> tuple[Graph, Graph]:
+    """Gives a sum and the loop before or after it the same axes, if each iteration keeps to its own elements."""
+    if first.parallel == second.parallel or _ranges(first) != _ranges(second):
+        return first, second
+    if bool(first.serial) == bool(second.serial) or any(axis.varies_along for axis in first.parallel):
+        return first, second
+    pair = (first, _moved(build, second, first)) if first.serial else (_moved(build, first, second), second)
+    stores = [store for graph in pair for store in graph.stores]
+    written = {store.access.array: store.access for store in stores}
+    accesses = [store.access for store in stores] + [read.access for graph in pair for read in all_reads(graph)]
+    plain = all(store.guard is build.true and not store.combiner and store.axes == pair[0].parallel for store in stores)
+    own = all(written.get(access.array, access) == access for access in accesses)
+    return pair if plain and own and _join(build, *pair) else (first, second)
+
+
+def _ranges(graph: Graph) -> list[object]:
+    return [(axis.start, axis.stop, axis.step, axis.most) for axis in graph.parallel]
+
+
+def _moved(build: Builder, graph: Graph, onto: Graph) -> Graph:
+    """The graph has no serial axes."""
+    axes = dict(zip(graph.parallel, onto.parallel, strict=True))
+    graph = rewrite(build, graph, {build.iota(old): build.iota(new) for old, new in axes.items()})
+    stores = (replace(store, axes=tuple(axes[axis] for axis in store.axes)) for store in graph.stores)
+    return replace(graph, parallel=onto.parallel, stores=tuple(stores))
 
 
 def _join(build: Builder, first: Graph, second: Graph) -> Graph | None:

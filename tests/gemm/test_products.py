@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import fortlift, run, write
+from tests.support import fortlift, run, run_gfortran, write
 
 HERE = Path(__file__).parent
-VARIANTS, SPECIAL = HERE / "variants.F90", HERE / "special.f90"
+VARIANTS, SPECIAL, STORAGE = HERE / "variants.F90", HERE / "special.f90", HERE / "storage.f90"
 # Ragged in every way, single elements, each extent zero, several rounds, and several whole steps.
 EXTENTS = [(37, 53, 29), (1, 1, 1), (5, 3, 0), (0, 4, 4), (4, 0, 4), (130, 70, 67), (300, 17, 9), (3, 270, 128)]
 WORDS = [str(extent) for extents in EXTENTS for extent in extents]
@@ -78,6 +78,13 @@ def test_fast_math_on_one_core(tmp_path):
     assert [loop["cores"] for loop in result.loops] == [1] * 6
 
 
+def test_sections_gathers_and_parts_of_one_array(tmp_path):
+    assert len(products(tmp_path, STORAGE, "--real8=demote")) == 4
+    result = fortlift(tmp_path, "run", STORAGE, "--real8=demote").succeeded()
+    assert result.stdout == "ok\n"
+    assert [loop["host_runs"] for loop in result.loops] == [0] * 4
+
+
 def test_special_values(tmp_path):
     assert len(products(tmp_path, SPECIAL)) == 3
     result = fortlift(tmp_path, "run", SPECIAL).succeeded()
@@ -129,6 +136,46 @@ def test_other_loops_stay_on_the_general_path(tmp_path, source):
 @pytest.mark.parametrize("option", ["--no-vectorize", "--strategy=operations", "--tile=32,8,8", "--no-double-buffer"])
 def test_options_that_ask_for_another_plan(tmp_path, option):
     assert products(tmp_path, program(), option) == []
+
+
+def test_loops_before_and_after_the_sum_join_it_unless_they_reach_other_elements(tmp_path):
+    source = """
+    program siblings
+      integer :: i, j, k, n
+      real :: a(40, 40), b(40, 40), c(0:40, 40)
+      read *, n
+      a = reshape([(mod(i, 7), i = 1, 1600)], [40, 40]); b = transpose(a); c = 1
+      !$omp target teams distribute parallel do
+      do j = 1, n
+        do i = 1, n
+          c(i, j) = 2*c(i, j) + i
+        end do
+        do k = 1, n
+          do i = 1, n
+            c(i, j) = c(i, j) + a(i, k)*b(k, j)
+          end do
+        end do
+        do i = 1, n
+          c(i, j) = c(i, j) - j
+        end do
+      end do
+      !$omp target teams distribute parallel do
+      do j = 1, n
+        do i = 1, n
+          a(i, j) = c(i - 1, j)
+        end do
+        do k = 1, n
+          do i = 1, n
+            c(i, j) = c(i, j) + b(i, k)*b(k, j)
+          end do
+        end do
+      end do
+      print *, nint(a), nint(c)
+    end program
+    """
+    result = run(tmp_path, source, stdin="37").succeeded()
+    assert result.stdout == run_gfortran(tmp_path, source.replace("read *, n", "n = 37"), openmp=False).stdout
+    assert [loop["launches"] for loop in result.loops] == [1, 2]
 
 
 def test_a_large_product_is_worth_a_design_of_its_own(tmp_path):
