@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import jinja2
@@ -17,9 +18,9 @@ from fortlift.driver.cache import PACKAGE, cached, digest, files_under, stamps
 from fortlift.driver.command import Command
 from fortlift.driver.export import complete, publish
 from fortlift.driver.libraries import Support
-from fortlift.driver.offload import Offloader, show
+from fortlift.driver.offloading import Offloading, show
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Unit
+from fortlift.driver.pipeline import Unit, offloader_for
 from fortlift.driver.program import Workshop
 from fortlift.driver.tools import TOOLS, ToolFailed
 from fortlift.hostcode.names import comment
@@ -35,16 +36,16 @@ BYTES_IN_A_LINE = 28
 @dataclass(frozen=True)
 class _Generated:
     unit: Unit
-    files: Mapping[str, str]
-    offloader: Offloader
+    files: Mapping[str, bytes]
+    offloader: Offloading[Any]
 
     def write(self, folder: Path) -> None:
-        for name, text in self.files.items():
-            (folder / name).write_bytes(os.fsencode(text))
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
 
 
 def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    program = _executable(_generate(model, options))
+    program = _executable(_generate(model, options), options.target)
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
         for file, values in zip(files, inputs, strict=False):
@@ -63,29 +64,30 @@ def compile_model(model: Model, options: Options, directory: Path) -> None:
         draft = Path(scratch, "draft")
         draft.mkdir()
         generated.write(draft)
-        complete(draft, [generated.unit], Command(()))
+        complete(draft, [generated.unit], Command(()), options.target)
         publish(draft, directory)
 
 
 def show_level(level: str, model: Model, options: Options) -> str:
     generated = _generate(model, options)
-    return generated.files[generated.unit.host[0]] if level == "host" else show(level, [generated.offloader])
+    main = os.fsdecode(generated.files[generated.unit.host[0]])
+    return main if level == "host" else show(level, [generated.offloader])
 
 
 def _generate(model: Model, options: Options) -> _Generated:
-    # Lanes run along parallel axes, so a sum to one value would have one lane of one core to itself.
-    model = optimize(model, ["parallel-reductions"])
+    if options.target == "aie":  # Lanes run along parallel axes, so a sum to one value would have one lane to itself.
+        model = optimize(model, ["parallel-reductions"])
     program = model.program
     name = "model_" + re.sub(r"[\W_]+", "_", Path(program.position.file).stem, flags=re.ASCII).lower()[:24].strip("_")
-    offloader = Offloader(name, options)
+    offloader = offloader_for(name, options)
     for graph in program.graphs:
-        used = [each.access.array for each in (*all_reads(graph), *graph.stores)]
+        used = [read.access.array for read in all_reads(graph)] + [store.access.array for store in graph.stores]
         position = graph.stores[-1].position
         try:
             offloader.add(Program(position, tuple(dict.fromkeys(used)), (), (graph,)))
         except KeepOnCpu as reason:
-            raise FortliftError(f"this cannot run on the AIE array: {reason}", position) from None
-    emitted = offloader.emit()
+            raise FortliftError(f"this cannot run on the device: {reason}", position) from None
+    made = offloader.generate()
 
     main, weights = f"{name}_main.cc", f"{name}_constants.cc"
     templates = jinja2.Environment(
@@ -95,18 +97,17 @@ def _generate(model: Model, options: Options) -> _Generated:
         keep_trailing_newline=True,
     )
     templates.filters |= {"shape": numpy_shape, "dtype": numpy_type, "bytes": element_size, "literal": _literal}
-    files = dict(emitted.files) if emitted else {}
+    files = {}
     source = comment(Path(program.position.file).name)
     files[main] = templates.get_template("model_main.cc.jinja").render(
-        source=source, model=model, loops=offloader.programs
+        source=source, model=model, loops=offloader.programs, target=options.target
     )
     files[weights] = f"// The constants of {source}, written by fortlift.\n" + "".join(
         f"\nextern const char {array.name}_data[] =\n{_lines(values.tobytes())};\n"
         for array, values in model.constants.items()
     )
-    host = (main, weights, *([emitted.host] if emitted else []))
-    unit = Unit(name, "", False, True, host, emitted.kernels if emitted else None, emitted.designs if emitted else {})
-    return _Generated(unit, files, offloader)
+    unit = Unit(name, "", False, True, (main, weights, *made.host), made.kernels, made.designs, made.embedded)
+    return _Generated(unit, {**made.files, **{file: os.fsencode(text) for file, text in files.items()}}, offloader)
 
 
 def _literal(place: object) -> str:
@@ -119,10 +120,10 @@ def _lines(data: bytes) -> str:
     return "\n".join('    "\\x' + chunk.hex(" ").replace(" ", "\\x") + '"' for chunk in chunks)
 
 
-def _executable(generated: _Generated) -> Path:
+def _executable(generated: _Generated, target: str) -> Path:
     def fill(entry: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            workshop = Workshop(Command(()), Path(scratch), Path(scratch), Support())
+            workshop = Workshop(Command(()), Path(scratch), Path(scratch), Support(), target)
             generated.write(workshop.folder)
             workshop.link(workshop.compile(generated.unit), entry / "program")
 

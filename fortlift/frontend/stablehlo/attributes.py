@@ -26,7 +26,8 @@ _GENERIC_NAMES = {
     },
 }
 # These permit a result less exact than ours, or promise something that we do not rely on.
-_HINTS = {"precision", "precision_config", "algorithm", "result_accuracy", "indices_are_sorted", "no_inline"}
+_HINTS = {"precision", "precision_config", "algorithm", "result_accuracy", "no_inline"}
+_HINTS |= {"indices_are_sorted", "unique_indices", "is_stable"}
 
 
 def spelled(items: Sequence[Item]) -> str:
@@ -41,7 +42,7 @@ def attributes_of(name: str, operation: Operation, head: Sequence[Item]) -> dict
     found: dict[str, str] = {}
     for key, value in [*pairs, *operation.attributes.items(), *_positional(name, bare)]:
         text = spelled(value)
-        if structure := re.fullmatch(r"#\w+\.(?:dot|gather)<(.*)>", text, re.DOTALL):
+        if structure := re.fullmatch(r"#\w+\.(?:dot|gather|scatter)<(.*)>", text, re.DOTALL):
             fields = re.findall(r"(\w+)\s*=\s*(\[[^\]]*\]|[^\s,]+)", structure[1])
             if len(fields) != structure[1].count("="):
                 raise ValueError(f"cannot read {key}")

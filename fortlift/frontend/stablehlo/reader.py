@@ -17,7 +17,6 @@ _SYNONYMS = {
     "arith.constant": "constant",
     "util.optimization_barrier": "optimization_barrier",
 }
-_CONTROL_FLOW = ("while", "case", "if")
 _BYTECODE = b"ML\xefR"
 
 Parameters = tuple[tuple[str, TensorType], ...]
@@ -114,8 +113,10 @@ def _block(operations: Sequence[Operation], parameters: Parameters, comments: Ma
 
 def _instruction(operation: Operation, comments: Mapping[int, str]) -> Instruction:
     name = _SYNONYMS.get(operation.name, operation.name.removeprefix("stablehlo."))
-    if name in _CONTROL_FLOW or name.startswith("^"):
-        raise ValueError("control flow is not supported; export the model with its loops unrolled")
+    if name.startswith("^"):
+        raise ValueError("a body must be one block, which ends in a return")
+    if name == "while" and "cond" in operation.items:
+        return _while(operation, comments)
     items, reducer = _around(operation.items, "reducer")
     head, signature = _around(items, ":")
     operands = tuple(tokens(head, "%"))
@@ -132,6 +133,21 @@ def _instruction(operation: Operation, comments: Mapping[int, str]) -> Instructi
         Instruction(
             name, operation.results, operands, result_types, operand_types, attributes, regions, operation.position
         )
+    )
+
+
+def _while(operation: Operation, comments: Mapping[int, str]) -> Instruction:
+    """The custom syntax, `while(%i = %start) : type cond {...} do {...}`, names its regions' parameters only once."""
+    head, signature = _around(_around(operation.items, "cond")[0], ":")
+    types, names = _types([item for item in signature if item != "attributes"]), tokens(head, "%")
+    if not len(names) == 2 * len(types) == 2 * len(operation.results):
+        raise ValueError("expected a name, a first value and a type for each result")
+    regions = tuple(
+        _block(region, tuple(zip(names[::2], types, strict=True)), comments) for region in operation.regions
+    )
+    attributes = attributes_of("while", operation, ())
+    return Instruction(
+        "while", operation.results, tuple(names[1::2]), types, types, attributes, regions, operation.position
     )
 
 

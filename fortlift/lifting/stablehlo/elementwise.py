@@ -52,8 +52,10 @@ def _compare(use: Use) -> list[Tensor]:
     use.expect(direction in scalars.DIRECTIONS, f"the direction must be one of {', '.join(scalars.DIRECTIONS)}")
     usual = "FLOAT" if type.element.is_real else "SIGNED" if type.element in scalars.SIGNED else "UNSIGNED"
     kind = use.attribute("compare_type", _last_word, usual)
-    use.expect(kind in (usual, "NOTYPE"), f"a {kind} comparison of {type.element.label} is not supported")
     use.gives(type.shape, Element.I1)
+    if kind == "TOTALORDER" and type.element.is_real:
+        return _each(use, lambda x, y: scalars.compare_totally(use.build, direction, x, y))
+    use.expect(kind in (usual, "NOTYPE"), f"there is no {kind} comparison of {type.element.label}")
     return _each(use, lambda x, y: scalars.compare(use.build, direction, type.element, x, y))
 
 

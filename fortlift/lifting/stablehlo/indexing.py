@@ -8,22 +8,22 @@ from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor
 from fortlift.lifting.stablehlo.use import Lifter, Use
 from fortlift.tensor import index
-from fortlift.tensor.graph import Access, Index, Node, walk
+from fortlift.tensor.graph import Index, Node, walk
 from fortlift.tensor.ops import Op
 
 
-def _start(use: Use, indices: Tensor, at: Subscripts, last: int) -> Index:
+def integer_at(use: Use, indices: Tensor, at: Subscripts, least: int, most: int) -> Index:
+    """An element as a subscript, held within the limits."""
     use.expect(indices.type.element.is_integer, f"indices must be integers, not {indices.type}")
-    if last == 0:
-        return Index()
+    if least == most:
+        return Index(least)
     do, value = Arithmetic(use.build), use.tensors.read(indices, at)
     if any(node.type.is_real for node in walk([value])):  # a subscript must be integer work
-        array = use.temporary(TensorType((), indices.type.element))
-        use.space().store((array, (), value))
-        value = use.build.read(Access(array))
+        (stored,) = use.results(use.space(), (), [TensorType((), indices.type.element)], [value])
+        value = use.tensors.read(stored, ())
     if indices.type.element is Element.UI32:
-        value = do(Op.SELECT, do(Op.LT, value, 0), last, value)
-    return index.of(use.build.convert(do(Op.MIN, do(Op.MAX, value, 0), last), Type.I32))
+        value = do(Op.SELECT, do(Op.LT, value, 0), most, value)
+    return index.of(use.build.convert(do(Op.MIN, do(Op.MAX, value, least), most), Type.I32))
 
 
 def _starts(use: Use, operand: Tensor, given: Sequence[Tensor], sizes: Sequence[int]) -> list[Index]:
@@ -32,7 +32,7 @@ def _starts(use: Use, operand: Tensor, given: Sequence[Tensor], sizes: Sequence[
         len(given) == len(shape) and not any(each.type.rank for each in given), "expected a scalar per dimension"
     )
     _fits(use, sizes, operand)
-    return [_start(use, each, (), extent - size) for each, extent, size in zip(given, shape, sizes, strict=True)]
+    return [integer_at(use, each, (), 0, extent - size) for each, extent, size in zip(given, shape, sizes, strict=True)]
 
 
 def _fits(use: Use, sizes: Sequence[int], operand: Tensor) -> None:
@@ -99,7 +99,7 @@ def _gather(use: Use) -> list[Tensor]:
         source |= {d: in_batch[partner] for d, partner in zip(batching, partners, strict=True)}
         for number, d in enumerate(mapped):
             where = [in_batch.get(each, Index(number)) for each in range(indices.type.rank)]
-            source[d] = index.add(source.get(d, Index()), _start(use, indices, where, shape[d] - sizes[d]))
+            source[d] = index.add(source.get(d, Index()), integer_at(use, indices, where, 0, shape[d] - sizes[d]))
         return use.tensors.read(operand, [source.get(d, Index()) for d in range(rank)])
 
     return use.tabulate(element)

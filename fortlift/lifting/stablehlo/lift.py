@@ -2,21 +2,21 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from fortlift.diagnostics import Position
 from fortlift.frontend.stablehlo.module import Block, Element, Function, Instruction, Module, TensorType
 from fortlift.frontend.stablehlo.reader import symbol
-from fortlift.lifting.stablehlo import contractions, elementwise, indexing, layout, reductions
+from fortlift.lifting.stablehlo import contractions, control, elementwise, indexing, layout, reductions, searches
 from fortlift.lifting.stablehlo.tensors import Space, Tensor, Tensors
 from fortlift.lifting.stablehlo.use import Lifter, Use
-from fortlift.tensor.graph import Array, Node, Program
+from fortlift.tensor.graph import Array, Program
 from fortlift.tensor.model import Model
 from fortlift.tensor.rewrite import redirect
 from fortlift.tensor.verify import verify
 
-LIFTERS = elementwise.LIFTERS | layout.LIFTERS | indexing.LIFTERS | reductions.LIFTERS | contractions.LIFTERS
-DEEPEST_CALL = 50
+WITH_BODIES = reductions.LIFTERS | searches.LIFTERS | control.LIFTERS
+LIFTERS = elementwise.LIFTERS | layout.LIFTERS | indexing.LIFTERS | contractions.LIFTERS | WITH_BODIES
+DEEPEST = 50
 MOST_OPERATIONS = 50_000
 
 
@@ -60,58 +60,41 @@ class _Interpreter:
         self._operations = 0
 
     def call(self, function: Function, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
-        results = self._run({}, function.block, arguments)
+        results = self._run(function.block, arguments, {})
         _same_types(function.block.body[-1], f"@{function.name} must give", function.result_types, results)
         return results
 
-    def _run(self, outer: Mapping[str, Tensor], block: Block, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
+    def _run(self, block: Block, arguments: Sequence[Tensor], outer: Mapping[str, Tensor]) -> Sequence[Tensor]:
         *body, last = block.body
-        values = ChainMap({name: tensor for (name, _), tensor in zip(block.parameters, arguments, strict=True)})
-        last.expect(len(values) == len(arguments), "two parameters of its block have one name")
-        values.maps.append(outer)  # type: ignore[arg-type]  # only the first is written to
+        last.expect(self._depth < DEEPEST, f"calls are recursive, or they and regions are nested over {DEEPEST} deep")
+        own = {name: tensor for (name, _), tensor in zip(block.parameters, arguments, strict=True)}
+        last.expect(len(own) == len(arguments), "two parameters of its block have one name")
+        values = ChainMap(own, dict(outer))
+        self._depth += 1
         for instruction in body:
             for name, tensor in zip(instruction.results, self._lift(instruction, values), strict=True):
-                instruction.expect(name not in values.maps[0], f"{name} is defined twice")
-                values[name] = tensor
+                instruction.expect(name not in own, f"{name} is defined twice")
+                own[name] = tensor
+        self._depth -= 1
         return _operands(last, values)
 
     def _lift(self, instruction: Instruction, values: Mapping[str, Tensor]) -> Sequence[Tensor]:
         self._operations += 1
         instruction.expect(self._operations <= MOST_OPERATIONS, f"the model has over {MOST_OPERATIONS} operations")
         instruction.expect(instruction.name in self._lifters, "this operation is not supported")
-        instruction.expect(not instruction.regions or instruction.name in reductions.LIFTERS, "it takes no body")
-        use = Use(self._tensors, instruction, _operands(instruction, values), partial(self._body, instruction, values))
+        instruction.expect(not instruction.regions or instruction.name in WITH_BODIES, "it takes no body")
+        use = Use(self._tensors, instruction, _operands(instruction, values), values, self._run)
         results = self._lifters[instruction.name](use)
         instruction.expect(not use.unread, f"the attribute {min(use.unread, default='')[:40]} is not supported")
         _same_types(instruction, "its type says that it gives", instruction.result_types, results)
         return results
 
-    def _body(
-        self, owner: Instruction, values: Mapping[str, Tensor], block: Block, arguments: Sequence[Tensor]
-    ) -> Sequence[Tensor]:
-        """A reduction's body becomes part of the reduction's graph, so it can have none of its own."""
-        graphs = len(self._tensors.graphs)
-        scalars = {
-            name: Tensor(values[name].type, self._tensors.read(values[name], ()))
-            for instruction in block.body
-            for name in instruction.operands
-            if name in values and not values[name].type.rank
-        }
-        results = self._run(ChainMap(scalars, dict(values)), block, arguments)
-        plain = graphs == len(self._tensors.graphs) and all(isinstance(each.source, Node) for each in results)
-        owner.expect(plain, "its body may only do arithmetic on scalars")
-        return results
-
     def _call(self, use: Use, attribute: str = "callee") -> Sequence[Tensor]:
         name = use.attribute(attribute, symbol)
         use.expect(name in self._module.functions, f"there is no function @{name[:60]}")
-        use.expect(self._depth < DEEPEST_CALL, f"calls are recursive, or nested more than {DEEPEST_CALL} deep")
         function = self._module.functions[name]
         _same_types(use.instruction, f"@{name} takes", [type for _, type in function.block.parameters], use.operands)
-        self._depth += 1
-        results = self.call(function, use.operands)
-        self._depth -= 1
-        return results
+        return self.call(function, use.operands)
 
     def _composite(self, use: Use) -> Sequence[Tensor]:
         """It means what its decomposition does."""

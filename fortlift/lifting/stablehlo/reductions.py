@@ -62,30 +62,21 @@ def _reduced(
     use: Use, space: Space, at: Subscripts, shape: Sequence[int], initial: Sequence[Node], elements: Sequence[Node]
 ) -> list[Tensor]:
     (block,) = use.instruction.regions
-    types = [TensorType((), type.element) for type in use.instruction.result_types]
-    use.expect([type for _, type in block.parameters] == types * 2, "its body must take two scalars for each result")
+    kinds = [type.element for type in use.instruction.result_types]
     # The body may work in a wider type than the inputs have.
     initial, elements = (
         [
-            converted(use.build, value, operand.type.element, type.element)
-            for value, operand, type in zip(values, use.operands, types, strict=False)
+            converted(use.build, x, source.type.element, kind)
+            for x, source, kind in zip(values, use.operands, kinds, strict=False)
         ]
         for values in (initial, elements)
     )
-
-    def step(carried: Sequence[Node]) -> list[Node]:
-        results = use.run(block, list(map(Tensor, types * 2, [*carried, *elements])))
-        use.expect([result.type for result in results] == types, "its body must give a scalar for each result")
-        return [use.tensors.read(result, ()) for result in results]
-
-    if types[0].element.is_real and (op := _extreme(block)):
+    use.apply_body(kinds * 2, [*initial, *elements], kinds)  # checks it, even where it is never applied
+    if kinds[0].is_real and (op := _extreme(block)):
         finals: Sequence[Node] = [_extreme_or_nan(use, space, op, initial[0], elements[0])]
     else:
-        finals = space.fold(initial, step)
-    results = [TensorType(tuple(shape), type.element) for type in types]
-    arrays = [use.temporary(type) for type in results]
-    space.store(*((array, at, final) for array, final in zip(arrays, finals, strict=True)))
-    return list(map(Tensor, results, arrays))
+        finals = space.fold(initial, lambda carried: use.apply_body(kinds * 2, [*carried, *elements], kinds))
+    return use.results(space, at, [TensorType(tuple(shape), kind) for kind in kinds], finals)
 
 
 def _extreme(block: Block) -> Op | None:

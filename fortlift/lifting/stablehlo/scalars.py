@@ -45,6 +45,17 @@ def compare(build: Builder, direction: str, element: Element, x: Node, y: Node) 
     return do(Op.LT if direction[1] == "T" else Op.LE, *((x, y) if direction[0] == "L" else (y, x)))
 
 
+def compare_totally(build: Builder, direction: str, x: Node, y: Node) -> Node:
+    """In the order -NaN, the negative numbers, -0, +0, the positive numbers, +NaN. NaNs of one sign are equal."""
+    do = Arithmetic(build)
+    left, right = (
+        do(Op.COPYSIGN, do(Op.SELECT, do(Op.EQ, each, each), 1, build.splat(2, x.type)), each) for each in (x, y)
+    )
+    by_value = do(Op.AND, do(Op.EQ, left, right), do(Op.EQ, x, x))
+    x, y = do(Op.SELECT, by_value, x, left), do(Op.SELECT, by_value, y, right)
+    return compare(build, direction, Element.F32, x, y)
+
+
 def is_finite(build: Builder, x: Node) -> Node:
     do = Arithmetic(build)
     return do(Op.LT, do(Op.ABS, x), math.inf)
@@ -90,6 +101,22 @@ def _shift(op: Op) -> Rule:
         return do(Op.SELECT, in_range, do(op, x, count), do(op, x, element.bits - 1) if op is Op.SAR else 0)
 
     return Rule(2, INTEGERS, compute)
+
+
+def _ones(do: Arithmetic, element: Element, x: Node) -> Node:
+    """Adds neighbouring fields of bits, each time twice as wide."""
+    width = 1
+    while width < element.bits:
+        lower = sum(1 << bit for bit in range(element.bits) if not bit & width)
+        x = do(Op.ADD, do(Op.AND, x, lower), do(Op.AND, do(Op.SHR, x, width), lower))
+        width *= 2
+    return x
+
+
+def _leading_zeros(do: Arithmetic, element: Element, x: Node) -> Node:
+    for power in range(element.bits.bit_length() - 1):
+        x = do(Op.OR, x, do(Op.SHR, x, 1 << power))
+    return _ones(do, element, do(Op.NOT, x))
 
 
 def _sign(do: Arithmetic, _: Element, x: Node) -> Node:
@@ -149,6 +176,8 @@ RULES = {
     "shift_left": _shift(Op.SHL),
     "shift_right_logical": _shift(Op.SHR),
     "shift_right_arithmetic": _shift(Op.SAR),
+    "popcnt": Rule(1, INTEGERS, _ones, exact=True),
+    "count_leading_zeros": Rule(1, INTEGERS, _leading_zeros, exact=True),
     "floor": _same(Op.FLOOR, exact=True),
     "ceil": _same(Op.CEIL, exact=True),
     "round_nearest_afz": _same(Op.ROUND, exact=True),

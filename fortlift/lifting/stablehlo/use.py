@@ -1,6 +1,6 @@
 """An instruction with its operands: what each operation's lifter is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from fortlift.frontend.stablehlo import literals
@@ -9,15 +9,23 @@ from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, Tensor
 from fortlift.tensor.graph import Array, Node
 
 T = TypeVar("T")
-RunBlock = Callable[[Block, Sequence[Tensor]], Sequence[Tensor]]
+RunBlock = Callable[[Block, Sequence[Tensor], Mapping[str, Tensor]], Sequence[Tensor]]
 
 
 class Use:
     """Notes which attributes have been looked at, since any other might have changed the meaning."""
 
-    def __init__(self, tensors: Tensors, instruction: Instruction, operands: Sequence[Tensor], run: RunBlock) -> None:
+    def __init__(
+        self,
+        tensors: Tensors,
+        instruction: Instruction,
+        operands: Sequence[Tensor],
+        visible: Mapping[str, Tensor],
+        run: RunBlock,
+    ) -> None:
         self.tensors, self.build = tensors, tensors.build
-        self.instruction, self.operands, self.run = instruction, operands, run
+        self.instruction, self.operands = instruction, operands
+        self._visible, self._run = visible, run
         self.expect = instruction.expect
         self.unread = set(instruction.attributes)
 
@@ -58,7 +66,8 @@ class Use:
         return value
 
     def dimensions(self, name: str, rank: int, optional: bool = False) -> tuple[int, ...]:
-        values = self.attribute(name, literals.integers, () if optional else None)
+        none: tuple[int, ...] = ()
+        values = self.attribute(name, literals.integers, none if optional else None)
         valid = len(set(values)) == len(values) and all(0 <= value < rank for value in values)
         self.expect(valid, f"{name} must be distinct dimensions below {rank}, not {list(values)}")
         return values
@@ -69,10 +78,35 @@ class Use:
     def temporary(self, type: TensorType | None = None) -> Array:
         return self.tensors.temporary(self.instruction.name, type or self.type)
 
+    def inline(self, block: Block, arguments: Sequence[Tensor], shadows: Mapping[str, Tensor] = {}) -> Sequence[Tensor]:
+        """Lifts one of the instruction's regions, which sees the values around it."""
+        wanted = [each.type for each in arguments]
+        fits = [type for _, type in block.parameters] == wanted
+        self.expect(fits, f"its body must take {', '.join(map(str, wanted)) or 'nothing'}")
+        return self._run(block, arguments, {**self._visible, **shadows})
+
+    def apply_body(self, takes: Sequence[Element], values: Sequence[Node], gives: Sequence[Element]) -> list[Node]:
+        """The one region, on scalars. It becomes part of the instruction's graph, so it can have none of its own."""
+        self.expect(len(self.instruction.regions) == 1, "expected a body")
+        (block,), graphs = self.instruction.regions, len(self.tensors.graphs)
+        outer = {name: self._visible[name] for step in block.body for name in step.operands if name in self._visible}
+        scalars = {name: Tensor(x.type, self.tensors.read(x, ())) for name, x in outer.items() if not x.type.rank}
+        arguments = [Tensor(TensorType((), element), value) for element, value in zip(takes, values, strict=True)]
+        results = self.inline(block, arguments, scalars)
+        wanted = [TensorType((), element) for element in gives]
+        self.expect([each.type for each in results] == wanted, f"its body must give {', '.join(map(str, wanted))}")
+        self.expect(graphs == len(self.tensors.graphs), "its body may only do arithmetic on scalars")
+        return [self.tensors.read(each, ()) for each in results]
+
+    def results(
+        self, space: Space, at: Subscripts, types: Sequence[TensorType], values: Sequence[Node]
+    ) -> list[Tensor]:
+        arrays = list(map(self.temporary, types))
+        space.store(*((array, at, value) for array, value in zip(arrays, values, strict=True)))
+        return list(map(Tensor, types, arrays))
+
     def result(self, space: Space, at: Subscripts, value: Node) -> list[Tensor]:
-        array = self.temporary()
-        space.store((array, at, value))
-        return [Tensor(self.type, array)]
+        return self.results(space, at, [self.type], [value])
 
     def tabulate(self, element: Callable[[Subscripts], Node]) -> list[Tensor]:
         """The result whose element at each place is given."""
