@@ -101,7 +101,8 @@ def compile_or_fail(*arguments: str | Path, source: str = "") -> str:
 
 
 def whole_library() -> str:
-    return "".join(f'#include "{path.name}"\n' for path in library.sources())
+    """Without the matrix product, which is no operation of a kernel."""
+    return "".join(f'#include "{path.name}"\n' for path in library.sources() if path.stem != "fortlift_product")
 
 
 def _aligned(values: np.ndarray, type: str, length: int) -> np.ndarray:
