@@ -66,6 +66,7 @@ class Layout:
     sections: Mapping[str, int]
     symbols: Mapping[str, Symbol]  # functions and variables
     stack_needed: int | None  # None if the code sets no bound
+    with_runtime: bool = False  # whether it links zig's run-time library
 
     def _total(self, *names: str) -> int:
         return sum(self.sections.get(name, 0) for name in names)
@@ -162,9 +163,8 @@ def build_elf(
 
         def link(device: CoralDevice, stack_bytes: int, with_runtime: bool) -> Layout:
             script.write_text(linker_script(device, stack_bytes))
-            linker = _runtime_linker(device) if with_runtime else ["ld.lld", "--gc-sections", "--relax-gp", "-n"]
-            _run([zig, *linker, "-T", script, *objects, "-o", elf])
-            return read_layout(elf, device)
+            _run([zig, *linker_words(device, with_runtime), "-T", script, *objects, "-o", elf])
+            return replace(read_layout(elf, device), with_runtime=with_runtime)
 
         roomy = replace(device, itcm=_ROOMY["itcm"], dtcm=_ROOMY["dtcm"], external=_ROOMY["external"])
         try:
@@ -184,7 +184,10 @@ def build_elf(
     return layout
 
 
-def _runtime_linker(device: CoralDevice) -> list[str]:
+def linker_words(device: CoralDevice, with_runtime: bool) -> list[str]:
+    """For zig, before the script and the objects."""
+    if not with_runtime:
+        return ["ld.lld", "--gc-sections", "--relax-gp", "-n"]
     cpu = f"generic_rv32+m+f+zicsr+zifencei+zbb+zve32{'f' if device.vector_float else 'x'}+zvl128b+relax"
     return [
         "cc",

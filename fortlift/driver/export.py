@@ -45,14 +45,16 @@ def main(words: Sequence[str]) -> int:
         translations, _ = translate_program(request.texts, command, request.options, workshop, workshop.check_syntax)
         level = _level(own["emit"], translations) if own else ""
         if command.output:
-            complete(draft, [translation.unit for translation in translations], workshop.command)
+            complete(
+                draft, [translation.unit for translation in translations], workshop.command, request.options.target
+            )
             publish(draft, Path(command.output))
     sys.stdout.buffer.write(os.fsencode(level))
     return 0
 
 
 def _level(level: Any, translations: Sequence[Translation]) -> str:
-    from fortlift.driver.offload import show
+    from fortlift.driver.offloading import show
 
     if level == "host":
         parts = [translation.account for translation in translations]
@@ -61,9 +63,10 @@ def _level(level: Any, translations: Sequence[Translation]) -> str:
     return "".join(part.rstrip("\n") + "\n" for part in parts if part)
 
 
-def complete(draft: Path, units: Sequence[Unit], command: Command) -> None:
+def complete(draft: Path, units: Sequence[Unit], command: Command, target: str) -> None:
     own = Support()
-    for folder in (own.host_runtime, own.aie_runtime, own.kernel_library):
+    back_end = [own.coral_runtime.parent] if target == "coral" else [own.aie_runtime, own.kernel_library]
+    for folder in (own.host_runtime, *back_end):
         for file in files_under(folder):
             if file.suffix != ".py":
                 copy = draft / SUPPORT / file.relative_to(own.root)
@@ -71,16 +74,18 @@ def complete(draft: Path, units: Sequence[Unit], command: Command) -> None:
                 shutil.copyfile(file, copy)
     manifest = {"format": 1, "command": words_of(command.items), "units": [asdict(unit) for unit in units]}
     (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
-    (draft / "Makefile").write_bytes(os.fsencode(_makefile(units, command)))
+    (draft / "Makefile").write_bytes(os.fsencode(_makefile(units, command, target)))
 
 
-def _makefile(units: Sequence[Unit], command: Command) -> str:
+def _makefile(units: Sequence[Unit], command: Command, target: str) -> str:
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["shell"] = _for_make
     environment.filters["stem"] = lambda name: Path(name).stem
-    return environment.from_string(Path(__file__).with_name("Makefile.jinja").read_text()).render(
+    template = Path(__file__).with_name("Makefile.coral.jinja" if target == "coral" else "Makefile.jinja")
+    return environment.from_string(template.read_text()).render(
+        hosted=any(unit.fortran or unit.host for unit in units),
         units=[(unit, fortran_flags(unit, command)) for unit in units],
         link=words_of(command.items),
         compiler=FORTRAN.find() if os.environ.get("FORTLIFT_FC") else [FORTRAN.default],
@@ -108,7 +113,7 @@ def publish(draft: Path, destination: Path) -> None:
     if (destination / "Makefile").exists() and not (destination / MANIFEST).exists():
         raise FortliftError(f"{destination} has a Makefile that fortlift did not write; choose another folder")
     for unit in _earlier_units(destination):
-        for name in filter(None, [unit.fortran, unit.kernels, *unit.host, *unit.designs.values()]):
+        for name in filter(None, [unit.fortran, unit.kernels, *unit.host, *unit.designs.values(), *unit.embedded]):
             (destination / Path(name).name).unlink(missing_ok=True)
     shutil.copytree(draft, destination, dirs_exist_ok=True)
 

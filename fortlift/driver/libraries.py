@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from fortlift.simulator.aie.build import Toolchain
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
+_CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
 
 
@@ -40,13 +42,18 @@ class Support:
         return self.root / "backend_aie" / "runtime"
 
     @property
+    def coral_runtime(self) -> Path:
+        return self.root / "backend_coral" / "runtime"
+
+    @property
     def kernel_library(self) -> Path:
         return self.root / "backend_aie" / "library"
 
     @property
     def cxx_flags(self) -> list[str]:
         """For C++ that runs on the host."""
-        includes = [f"-I{folder}" for folder in (self.host_runtime, self.aie_runtime, _SIMULATOR / "include")]
+        back_ends = (self.aie_runtime, _SIMULATOR / "include", self.coral_runtime, _CORAL_SIMULATOR / "include")
+        includes = [f"-I{folder}" for folder in (self.host_runtime, *back_ends)]
         return ["-std=c++17", "-fPIC", "-DFORTLIFT_SIMULATOR", *includes, *(_SANITIZERS if self.sanitize else ())]
 
     @property
@@ -56,15 +63,17 @@ class Support:
         return Toolchain(CXX.find()[0], self.sanitize)
 
 
-def link_words(support: Support, command: Command) -> list[str]:
+def link_words(support: Support, command: Command, targets: Collection[str] = ("aie",)) -> list[str]:
     """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
-    builders = (simulator_library, maths_library, _host_runtime, _aie_runtime)  # the slowest first
-    simulator, maths, host, aie = map(str, side_by_side([partial(build, support) for build in builders]))
+    builders: list[Callable[[Support], Path]] = [_host_runtime]
+    builders += [_aie_runtime, maths_library, simulator_library] * ("aie" in targets)
+    builders += [_coral_runtime, _coral_simulator] * ("coral" in targets)
+    archives = side_by_side([partial(build, support) for build in reversed(builders)])  # the slowest first
     # Even a program without directives gets the host runtime, for its device routines and its report.
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
     if command.has("-static", "-static-pie"):  # libgomp.a has those routines too, and the first definition counts
         wanted.append("-Wl,--allow-multiple-definition")
-    return [*wanted, host, aie, maths, simulator, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
+    return [*wanted, *map(str, reversed(archives)), "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
 
 
 def maths_library(support: Support) -> Path:
@@ -93,6 +102,20 @@ def _host_runtime(support: Support) -> Path:
 def _aie_runtime(support: Support) -> Path:
     reads = [support.aie_runtime, support.host_runtime, _SIMULATOR / "include"]
     return _archive("aie", support, reads, partial(_compile_folder, support.aie_runtime, support))
+
+
+def _coral_runtime(support: Support) -> Path:
+    reads = [support.coral_runtime, support.host_runtime, _CORAL_SIMULATOR / "include"]
+    return _archive("coral", support, reads, partial(_compile_folder, support.coral_runtime, support))
+
+
+def _coral_simulator(support: Support) -> Path:
+    def build(folder: Path) -> None:
+        from fortlift.driver.coral_simulator import machine_object
+
+        shutil.copyfile(machine_object(CXX.find()[0]), folder / "machine.o")
+
+    return _archive("coral_simulator", support, [_CORAL_SIMULATOR], build)
 
 
 def _cxx_sources(folder: Path) -> list[Path]:

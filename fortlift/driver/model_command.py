@@ -66,7 +66,9 @@ def _level(level: str, model: Model, options: Options) -> str:
 
         return export([(model.name, model.program)])
     if options.target != "aie":
-        raise UsageError(f"--emit {level} is for --target aie; -o DIR writes the code for {options.target}")
+        from fortlift.driver import coral
+
+        return coral.show_level(level, model, options)
     from fortlift.driver import model_aie
 
     return model_aie.show_level(level, model, options)

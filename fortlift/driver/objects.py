@@ -42,7 +42,8 @@ def compile_unit(
 
 def _compile_host(source: Path, support: Support, output: Path) -> None:
     # This code runs once for each launch, and leaves its loops to the runtime, so it is not worth optimising.
-    call(CXX, [*support.cxx_flags, "-O0", "-c", source, "-o", output])
+    embedded = ["-Xassembler", f"-I{source.parent}"]
+    call(CXX, [*support.cxx_flags, *embedded, "-O0", "-c", source, "-o", output])
 
 
 def _compile_designs(unit: Unit, folder: Path, support: Support, output: Path) -> None:

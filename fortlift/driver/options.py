@@ -16,7 +16,7 @@ class UsageError(FortliftError):
 
 @dataclass(frozen=True)
 class Options:
-    target: Literal["aie"] = "aie"
+    target: Literal["aie", "coral"] = "aie"
     runtime: Literal["auto", "sim"] = "auto"
     real8: Literal["host", "demote", "emulate"] = "host"
     matmul: Literal["f32", "bf16"] = "f32"
@@ -29,6 +29,9 @@ class Options:
     fork: bool = True
     double_buffer: bool = True
     async_dma: bool = True
+    coral_core: Literal["2025", "2026"] = "2026"
+    high_memory: bool = False
+    dma: bool = False
     fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
     require_offload: bool = False
     openmp40_scalars: bool = False
@@ -89,7 +92,7 @@ def _runtime(text: str) -> str:
 
 
 OPTIONS = (
-    choice("--target", ["aie"], "the device"),
+    choice("--target", ["aie", "coral"], "the device"),
     Option("--runtime", "auto|sim", "what runs the designs; auto is the simulator", _runtime),
     choice("--real8", ["host", "demote", "emulate"], "real(8) loops: keep on the CPU (default), use f32, or emulate"),
     choice("--matmul", ["f32", "bf16"], "the operands of matrix products: f32 (default), or rounded to bf16"),
@@ -103,6 +106,9 @@ OPTIONS = (
     Option("--no-fork", None, "run the groups of cores one after the other"),
     Option("--no-double-buffer", None, "give each FIFO one buffer, and copy in, compute and copy out in turn"),
     Option("--no-async-dma", None, "keep two buffers, but wait for each copy"),
+    choice("--coral-core", ["2025", "2026"], "Coral: the 2025 core has only integer vectors (default 2026)"),
+    Option("--high-memory", None, "Coral: 1 MiB each of ITCM and DTCM, in place of 8 and 32 KiB"),
+    Option("--dma", None, "Coral: move tiles with the SoC's DMA engine, whose timing is assumed"),
     Option("--require-offload", None, "fail if the compiler keeps any loop on the CPU"),
     Option("--openmp40-scalars", None, "map scalars both ways, as OpenMP 4.0 did"),
 )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fortlift.diagnostics import FortliftError, Remark
 from fortlift.driver.cache import digest
@@ -16,7 +16,7 @@ from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind
 
 if TYPE_CHECKING:
-    from fortlift.driver.offload import Offloader
+    from fortlift.driver.offloading import Offloading
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Unit:
     host: tuple[str, ...] = ()  # C++
     kernels: str | None = None
     designs: Mapping[str, str] = field(default_factory=dict)  # by the name under which the host code loads each
+    embedded: tuple[str, ...] = ()  # the ELFs that the host code holds, with their sources
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Translation:
     remarks: tuple[Remark, ...] = ()
     kept_on_cpu: int = 0
     account: str = ""  # of allocations, transfers and launches
-    offloader: Offloader | None = None
+    offloader: Offloading[Any] | None = None
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -51,27 +52,34 @@ def translate(source: Source, options: Options) -> Translation:
     """The pipeline. The host rewriter finds each loop nest, and the offloader takes it down to a design or refuses."""
     if not uses_device(source):
         return _with_lines(source, source.lines, options)
-    from fortlift.driver.offload import Offloader  # with fparser, isl and NumPy, which most files never need
     from fortlift.host import interface
-    from fortlift.host.rewrite import rewrite
+    from fortlift.host.rewrite import rewrite  # with fparser, isl and NumPy, which most files never need
 
     name = _unique_name(source, options)
-    offloader = Offloader(name, options)
+    offloader = offloader_for(name, options)
     rewritten = rewrite(source, offloader, interface.Options(options.target, options.openmp40_scalars), offloader.fuse)
-    emitted = offloader.emit()
+    made = offloader.generate()
 
-    texts = dict(emitted.files) if emitted else {}
-    host = [emitted.host] if emitted else []
+    files, host = dict(made.files), made.host
     if rewritten.startup:
-        host.append(f"{name}_startup.cc")
-        texts[host[-1]] = rewritten.startup
-    kernels, designs = (emitted.kernels, dict(emitted.designs)) if emitted else (None, {})
-    unit = Unit(name, _fortran_name(name, source), source.options.fixed_form, True, tuple(host), kernels, designs)
-    files = {file: text.encode("utf-8", "surrogateescape") for file, text in texts.items()}
+        host += (f"{name}_startup.cc",)
+        files[host[-1]] = rewritten.startup.encode("utf-8", "surrogateescape")
+    fortran = _fortran_name(name, source)
+    unit = Unit(name, fortran, source.options.fixed_form, True, host, made.kernels, made.designs, made.embedded)
     files[unit.fortran] = _fortran_bytes(source, rewritten.text)
     remarks = sorted(dict.fromkeys([*rewritten.remarks, *offloader.remarks]), key=lambda remark: remark.position)
     kept = sum(loop.call is None for loop in rewritten.loops)
     return Translation(source, unit, files, tuple(remarks), kept, rewritten.account, offloader)
+
+
+def offloader_for(name: str, options: Options) -> Offloading[Any]:
+    if options.target == "coral":
+        from fortlift.driver.coral_offload import CoralOffloader
+
+        return CoralOffloader(name, options)
+    from fortlift.driver.offload import Offloader
+
+    return Offloader(name, options)
 
 
 def without_directives(source: Source, options: Options) -> Translation:

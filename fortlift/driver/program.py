@@ -26,6 +26,7 @@ class Workshop:
     folder: Path  # of the generated files
     scratch: Path
     support: Support
+    target: str = "aie"
 
     @property
     def bench(self) -> Path:
@@ -61,7 +62,8 @@ class Workshop:
 
     def link(self, objects: Sequence[Path], output: Path) -> None:
         rest = words_of(self.command.items)
-        call(FORTRAN, [*objects, *rest, *OPENMP, *link_words(self.support, self.command), "-o", output])
+        libraries = link_words(self.support, self.command, [self.target])
+        call(FORTRAN, [*objects, *rest, *OPENMP, *libraries, "-o", output])
 
 
 def relocated(command: Command) -> Command:

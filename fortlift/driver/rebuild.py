@@ -14,6 +14,9 @@ def rebuild(folder: Path, output: Path) -> int:
     command = parse_command(words)
     output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        workshop = Workshop(command, folder, Path(scratch), Support.for_command(command, folder / SUPPORT))
+        support = Support.for_command(command, folder / SUPPORT)
+        workshop = Workshop(
+            command, folder, Path(scratch), support, "coral" if support.coral_runtime.is_dir() else "aie"
+        )
         workshop.link([file for unit in units for file in workshop.compile(unit)], output)
     return 0

@@ -89,7 +89,8 @@ def build(request: Request) -> Path:
 
         command = request.command
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            workshop = Workshop(relocated(command), Path(scratch), Path(scratch), Support.for_command(command))
+            support = Support.for_command(command)
+            workshop = Workshop(relocated(command), Path(scratch), Path(scratch), support, request.options.target)
             done, objects = translate_program(request.texts, command, request.options, workshop, workshop.compile)
             workshop.link(objects, entry / "program")
         remarks = "".join(f"{remark}\n" for translation in done for remark in translation.remarks)

@@ -1,0 +1,205 @@
+"""Binds a graph to windows that the host packs for each launch, with every size a parameter.
+
+The host works out subscripts and guards, so the kernel sees only dense boxes whose lanes are contiguous.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fortlift.backend_coral.kernel import (
+    Identifiers,
+    Kernel,
+    Size,
+    View,
+    along,
+    guarded,
+    parameter,
+    restate,
+    resumable,
+)
+from fortlift.backend_coral.plan import Choices, may_reorder_serial
+from fortlift.decompose.tiling import SHORT, dimension_of, known_extent, stride_along
+from fortlift.frontend.nest import Type
+from fortlift.tensor import index
+from fortlift.tensor.addressing import all_reads, all_roots
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Access, Axis, Cell, Graph, Index, Node, Store, walk
+from fortlift.tensor.ops import READS, Op
+
+TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants
+TYPICAL_POINTS = 65536  # of a nest of one loop
+WIDEST_HALO = 8  # further apart than this, two reads get a window each
+FLAGS = ("resident", "first", "last")
+
+Role = Literal["operand", "result", "total", "share", "state"]  # as in runtime/fortlift_coral.h
+
+
+@dataclass(frozen=True)
+class Span:
+    axis: Axis
+    first: int = 0
+    halo: int = 0
+
+
+@dataclass(frozen=True)
+class Transfer:
+    role: Role
+    view: View
+    spans: tuple[Span, ...]  # innermost first
+    access: Access | None = None  # as the host evaluates it
+    store: Store | None = None
+
+
+@dataclass(frozen=True)
+class Packed:
+    graph: Graph  # as it was lifted
+    kernel: Kernel
+    lane: Axis | None
+    scalars: Mapping[Node, str]  # the widest first
+    starts: Mapping[Axis, str]
+    transfers: tuple[Transfer, ...]
+
+
+def bind(graph: Graph, names: Mapping[Node, str], choices: Choices) -> Packed:
+    build = Builder(1 + max(node.number for node in all_roots(graph)))
+    stores = (guarded(build, s, build.true) if s.combiner and s.guard.detail is not True else s for s in graph.stores)
+    graph = replace(graph, stores=tuple(stores))
+    return _Binder(graph, names, _lane(graph, choices)).packed()
+
+
+def _lane(graph: Graph, choices: Choices) -> Axis | None:
+    """The axis along which most operands already lie, if it is long enough to fill vectors."""
+    votes: Counter[Axis] = Counter()
+    reads = [node.access for node in walk(graph.roots) if node.op in READS]
+    for access in reads + [store.access for store in graph.stores] * 2:
+        votes.update(sorted(access.axes, key=lambda axis: (dimension_of(access, axis), axis.name))[:1])
+    free = [axis for axis in reversed(graph.parallel) if known_extent(axis) != 1]
+    if graph.serial and may_reorder_serial(graph, choices.reassociate):
+        free.append(graph.serial[-1])
+    return max(free, key=lambda axis: (min(known_extent(axis) or SHORT, SHORT), votes[axis]), default=None)
+
+
+class _Binder:
+    def __init__(self, graph: Graph, names: Mapping[Node, str], lane: Axis | None) -> None:
+        self._graph, self._lane = graph, lane
+        self._build, self._fresh = Builder(), Identifiers(taken=[*FLAGS, "external_workspace"]).fresh
+        self._build.names.update(names)
+        self._transfers: list[Transfer] = []
+
+    def packed(self) -> Packed:
+        graph, build = self._graph, self._build
+        leaves = [node for node in walk(graph.roots) if node.op in READS or node.op is Op.BOUND]
+        new: dict[Node, Node] = {}
+        for group in _neighbours([node for node in leaves if node.axes]):
+            new |= self._operand(group)
+        scalars = {
+            node: self._fresh(node.access.array.name if node.op in READS else "bound")
+            for node in sorted((node for node in leaves if not node.axes), key=lambda node: -node.type.words)
+        }
+        new |= {node: parameter(build, name, node.type) for node, name in scalars.items()}
+        starts = {axis: self._fresh(f"first_{axis.name}") for axis in graph.axes}
+        extents = {axis: self._fresh(f"n{axis.name}") for axis in graph.axes}
+
+        def leaf(node: Node) -> Node | None:
+            if node.op is Op.IOTA:
+                return build.apply(Op.ADD, build.iota(node.axis), parameter(build, starts[node.axis]))
+            return new.get(node)
+
+        bare = tuple(replace(store, access=Access(store.access.array), guard=build.true) for store in graph.stores)
+        bound = restate(build, replace(graph, stores=bare), leaf)
+        results = zip(bound.stores, graph.stores, strict=True)
+        bound = replace(bound, stores=tuple(replace(store, access=self._result(own)) for store, own in results))
+        if graph.serial:
+            cells = [(carry.value.detail, carry.value.type) for carry in graph.carries]
+            states = [
+                self._window("state", f"{c.name}_state", t, graph.parallel) for c, t in cells if isinstance(c, Cell)
+            ]
+            whole = resumable(build, bound, states, *(parameter(build, flag, Type.BOOL) for flag in FLAGS[1:]))
+            # The host takes the results of the last stretch only, so they need no guard.
+            bound = replace(whole, stores=bound.stores + whole.stores[len(bound.stores) :])
+        unknown = TYPICAL_EXTENT if len(graph.axes) > 1 else TYPICAL_POINTS
+        kernel = Kernel(bound, extents, {axis: known_extent(axis) or unknown for axis in graph.axes}, build.names)
+        return Packed(graph, kernel, self._lane, scalars, starts, tuple(self._transfers))
+
+    def _ordered(self, axes: Sequence[Axis]) -> list[Axis]:
+        return sorted(reversed(axes), key=lambda axis: axis is not self._lane)
+
+    def _add(
+        self, role: Role, name: str, type: Type, spans: Sequence[Span], access: Access | None, store: Store | None
+    ) -> View:
+        name = self._fresh(name)
+        pitches: tuple[Size, ...] = (1, *(self._fresh(f"{name}_per_{span.axis.name}") for span in spans[1:]))[: len(spans)]
+        view = View(name, type, len(spans), element_bytes=4 * type.words, pitches=pitches, external=True)
+        self._transfers.append(Transfer(role, view, tuple(spans), access, store))
+        return view
+
+    def _window(self, role: Role, name: str, type: Type, axes: Sequence[Axis], store: Store | None = None) -> Access:
+        spans = list(map(Span, self._ordered(axes)))
+        view = self._add(role, name, type, spans, store.access if store else None, store)
+        return Access(view, tuple(along(self._build, span.axis) for span in spans))
+
+    def _result(self, store: Store) -> Access:
+        graph, array = self._graph, store.access.array
+        axes = [axis for axis in store.axes if not store.combiner or axis in store.access.axes]
+        others = [each.access for each in graph.stores if each is not store] + [
+            read.access for read in all_reads(graph)
+        ]
+        is_alone = (
+            index.is_slice(store.access)
+            and _has_constant_steps(store.access)
+            and all(o.array is not array for o in others)
+        )
+        role: Role = "result" if not store.combiner else "total" if is_alone else "share"
+        return self._window(role, f"{array.name}_out", store.value.type, axes, store)
+
+    def _operand(self, group: Sequence[Node]) -> dict[Node, Node]:
+        access = group[0].access
+        by_memory = sorted((a for a in self._graph.axes if a in access.axes), key=lambda a: dimension_of(access, a))
+        offsets = [_offsets(read, group[0]) for read in group]
+        spans = []
+        for axis in self._ordered(by_memory[::-1]):
+            along_axis = [each.get(axis, 0) for each in offsets]
+            spans.append(Span(axis, min(along_axis), max(along_axis) - min(along_axis)))
+        view = self._add("operand", access.array.name, access.array.type, spans, access, None)
+
+        def local(offset: Mapping[Axis, int]) -> tuple[Index, ...]:
+            return tuple(along(self._build, span.axis, offset.get(span.axis, 0) - span.first) for span in spans)
+
+        return {read: self._build.read(Access(view, local(each))) for read, each in zip(group, offsets, strict=True)}
+
+
+def _has_constant_steps(access: Access) -> bool:
+    """A step that only the run knows might be 0."""
+    return all(stride_along(access, axis) for axis in access.axes)
+
+
+def _walks(read: Node) -> list[tuple[Axis, int] | None]:
+    """For each subscript of a slice, the axis that it walks along, if its step is a constant."""
+    found = ([(axis, stride_along(read.access, axis)) for axis in each.axes] for each in read.access.subscripts)
+    return [next(((axis, step) for axis, step in pairs if step), None) for pairs in found]
+
+
+def _offsets(read: Node, first: Node) -> dict[Axis, int]:
+    """In iterations."""
+    if read is first:
+        return {}
+    rows = zip(read.access.subscripts, first.access.subscripts, _walks(read), strict=True)
+    return {walk[0]: (own.constant - other.constant) // walk[1] for own, other, walk in rows if walk}
+
+
+def _neighbours(reads: Sequence[Node]) -> list[list[Node]]:
+    """Reads that are a few whole iterations apart share a window."""
+    groups: dict[Hashable, list[list[Node]]] = defaultdict(list)
+    for read in reads:
+        likeness: Hashable = read
+        if read.op is Op.EXTRACT_SLICE:
+            pairs = zip(read.access.subscripts, _walks(read), strict=True)
+            likeness = read.access.array, tuple(replace(s, constant=s.constant % w[1]) if w else s for s, w in pairs)
+        near = (g for g in groups[likeness] if all(abs(n) <= WIDEST_HALO for n in _offsets(read, g[0]).values()))
+        if group := next(near, None):
+            group.append(read)
+        else:
+            groups[likeness].append([read])
+    return [group for alike in groups.values() for group in alike]

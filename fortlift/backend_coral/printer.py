@@ -1,0 +1,32 @@
+"""A plan as text."""
+
+from fortlift.backend_coral.plan import Plan, Tiling
+from fortlift.decompose import schedule_printer
+
+
+def show(plan: Plan) -> list[str]:
+    kernel, lanes, graph = plan.kernel, plan.lanes, plan.kernel.graph
+    loops = (
+        f"{axis.name} < {kernel.extents[axis]}{' in order' * (axis in graph.serial and axis is not lanes.axis)}"
+        for axis in lanes.loops(graph)
+    )
+    lines = [f"loops: {', '.join(loops) or 'none'}"]
+    if lanes.axis:
+        folded = ", folded at the end" * (lanes.axis in graph.serial)
+        lines.append(f"vectors: {lanes.width} lanes (LMUL {lanes.lmul}) along {lanes.axis.name}{folded}")
+    else:
+        lines.append("vectors: none")
+    if lanes.rows:
+        lines.append(f"register block: {lanes.block} along {lanes.rows.name}")
+    return lines + (_tiling(plan, plan.tiling) if plan.tiling else [])
+
+
+def _tiling(plan: Plan, tiling: Tiling) -> list[str]:
+    sizes = ", ".join(f"{tiling.tile[axis]} of {axis.name}" for axis in plan.lanes.loops(plan.kernel.graph))
+    mover = "the DMA engine, whose timing is assumed" if plan.choices.device.dma else "the core"
+    lines = [f"tiles: {sizes}; {plan.scratch_bytes} bytes of DTCM, copied by {mover}"]
+    for window in tiling.windows:
+        shape = " x ".join(map(str, window.sizes(tiling.tile)))
+        twice = ", in two buffers" * (tiling.buffers(window) > 1)
+        lines.append(f"  {'out' if window.written else 'in'} {window.view.name}: {shape}{twice}")
+    return [*lines, "schedule:", *(f"  {line}" for line in schedule_printer.show(tiling.schedule))]

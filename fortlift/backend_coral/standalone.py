@@ -1,0 +1,136 @@
+"""A whole model as one program, in Coral's own conventions: write `input_N`, run to `mpause`, read `output_N`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from fortlift.backend_coral import fixed, memory
+from fortlift.backend_coral.binary import Binary, build_binary, fitted
+from fortlift.backend_coral.body import indented, wrapped
+from fortlift.backend_coral.fixed import bytes_of
+from fortlift.backend_coral.kernel import Identifiers, View, signature
+from fortlift.backend_coral.memory import MemoryPlan, Region, plan_memory
+from fortlift.backend_coral.operations import element_type
+from fortlift.backend_coral.plan import Choices, Plan
+from fortlift.backend_coral.source import encoded, functions, plan_kernel, preamble
+from fortlift.backend_coral.toolchain import DoesNotFit
+from fortlift.diagnostics import Position
+from fortlift.hostcode.names import comment
+from fortlift.tensor.graph import Array, Graph
+from fortlift.tensor.model import Model
+
+RESERVE = 256  # bytes of DTCM
+
+
+class NeedsHost(Exception):
+    """The model must go in several launches. The text says why."""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    position: Position
+    plan: Plan
+    arrays: Mapping[str, Array]  # behind the kernel's pointers
+
+
+@dataclass(frozen=True)
+class Standalone:
+    symbols: Mapping[Array, str]  # of the inputs, outputs and constants
+    memory: MemoryPlan
+    steps: tuple[Step, ...]
+    binary: Binary
+
+
+def build(name: str, model: Model, choices: Choices) -> Standalone:
+    graphs = [graph for graph in model.program.graphs if all(fixed.extents_of(graph)[axis] for axis in graph.parallel)]
+    if not all(map(fixed.can_store_as_it_goes, graphs)):
+        raise NeedsHost("an operation overwrites elements that it also needs")
+    try:
+        return fitted(partial(_attempt, name, model, graphs), choices, RESERVE)
+    except DoesNotFit as overflow:
+        raise NeedsHost(f"as one program, {str(overflow).replace('the program', 'it', 1)}") from None
+
+
+def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: Choices, budget: int) -> Standalone:
+    device = choices.device
+    places = plan_memory(graphs, model.inputs + model.outputs, model.constants, budget, apart=device.dma)
+    memory.verify(places)
+    if (needed := places.external.bytes) > device.external.bytes:
+        raise NeedsHost(f"it needs {needed} bytes of {device.external.name}, which has {device.external.bytes}")
+    symbols = {array: f"input_{number}" for number, array in enumerate(model.inputs)}
+    symbols |= {array: f"output_{number}" for number, array in enumerate(model.outputs)}
+    used = (array for array in (*places.dtcm.loaded, *places.external.loaded) if array in model.constants)
+    symbols |= {array: f"constant_{number}" for number, array in enumerate(used)}
+
+    steps, external, fresh = [], set(places.external.arrays), Identifiers().fresh
+    for number, graph in enumerate(graphs):
+        kernel, arrays = fixed.bind(graph, model.program.names, external)
+        plan = plan_kernel(kernel, choices, kernel.graph.axes, places.room(number))
+        last = graph.stores[-1]
+        steps.append(Step(fresh(f"compute_{last.access.array.name}"), last.position, plan, arrays))
+    scratch = [places.dtcm.top(number) + step.plan.scratch_bytes for number, step in enumerate(steps)]
+    data, weights = _data(name, model, symbols, places, max([places.dtcm.top(), *scratch]))
+    sources = {f"{name}.c": encoded(_code(model, symbols, places, steps, choices)), f"{name}_data.S": encoded(data)}
+    sources |= {f"{name}_constants.bin": weights} if weights else {}
+    return Standalone(symbols, places, tuple(steps), build_binary(name, sources, choices))
+
+
+def _code(
+    model: Model, symbols: Mapping[Array, str], places: MemoryPlan, steps: Sequence[Step], choices: Choices
+) -> list[str]:
+    lines = [*preamble(Path(model.program.position.file).name, choices), "", "extern char arena[], external_arena[];"]
+    lines += [
+        f"extern {'const ' * (array in model.constants)}{element_type(array)} {name}[];"
+        for array, name in symbols.items()
+    ]
+    addresses = dict(symbols)
+    for region, arena in ((places.dtcm, "arena"), (places.external, "external_arena")):
+        addresses |= {slot.array: f"({element_type(slot.array)} *)({arena} + {slot.offset})" for slot in region.arena}
+    calls = []
+    for number, step in enumerate(steps):
+        lines += [
+            "",
+            f"// {comment(Path(step.position.file).name)}:{step.position.line}",
+            *functions(step.name, step.plan),
+        ]
+        arguments = [
+            addresses[step.arrays[name]]
+            for name, array in signature(step.plan.kernel).items()
+            if isinstance(array, View)
+        ]
+        calls += wrapped(
+            f"{step.name}(", arguments + [f"arena + {places.dtcm.top(number)}"] * bool(step.plan.tiling), ");"
+        )
+    return [*lines, "", "int main(void) {", *indented([*calls, "return 0;"]), "}"]
+
+
+def _data(
+    name: str, model: Model, symbols: Mapping[Array, str], places: MemoryPlan, arena_bytes: int
+) -> tuple[list[str], bytes]:
+    """In assembly, which unlike C promises the order of the arrays, and reads weights as they are."""
+    weights = bytearray()
+
+    def define(symbol: str, size: int, content: str) -> list[str]:
+        return ["  .balign 16", f"  .global {symbol}", f"  .size {symbol}, {size}", f"{symbol}:", f"  {content}"]
+
+    def section(region: Region, loaded: str, unloaded: str, arena: str, size: int) -> list[str]:
+        lines = [
+            "",
+            f'  .section {loaded}, "aw", @progbits',
+            *[f"  .zero {region.before}  // margin"] * bool(region.before),
+        ]
+        for array in region.loaded:
+            content = f".zero {bytes_of(array)}"
+            if array in model.constants and bytes_of(array):
+                content = f'.incbin "{name}_constants.bin", {len(weights)}, {bytes_of(array)}'
+                weights.extend(model.constants[array].tobytes())
+            lines += [*define(symbols[array], bytes_of(array), content), *[f"  .zero {region.gap}"] * bool(region.gap)]
+        lines += ["", f'  .section {unloaded}, "aw", @nobits', *define(arena, size, f".zero {size}")]
+        return lines + [f"  .zero {region.after}  // margin"] * bool(region.after)
+
+    lines = [f"// The arrays of {name}.c, written by fortlift."]
+    lines += section(places.dtcm, ".data", ".noinit", "arena", arena_bytes)
+    lines += section(places.external, ".extdata", ".extbss", "external_arena", places.external.top())
+    return lines, bytes(weights)

@@ -1,0 +1,147 @@
+"""Chooses what is copied from external memory into DTCM, and in what tiles.
+
+The core reads external memory itself at three cycles a row instead of one, and a copy costs more than that. So without
+a DMA engine only data that is used several times is copied, and the rest streams straight through the registers.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, steps
+from fortlift.backend_coral.lanes import depth_of, passes, rows_touched
+from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, Tiling, Window
+from fortlift.decompose import schedule
+from fortlift.tensor import index
+from fortlift.tensor.graph import Access, Axis
+from fortlift.tensor.ops import READS
+
+# Estimates, in cycles.
+TILE_START = 80
+RUN_START = 12  # of one contiguous run of a copy
+DESCRIPTOR = 30
+WORTHWHILE = 200  # a smaller gain does not pay for the code
+
+
+def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> Tiling | None:
+    if choices.compact or not all(kernel.typical.values()):
+        return None
+    *_, (_, plan) = ("plain", schedule.PLAIN), *schedule.passes(_switches(choices), workers=1, uneven=False)
+    planner = _Planner(kernel, lanes, choices, room, plan)
+    useful = tuple(window for window in _windows(kernel, choices) if planner.may_pay(window))
+    subsets = dict.fromkeys([useful, *((window,) for window in useful[:4])]) if useful else {}
+    tilings = [tiling for windows in subsets if (tiling := planner.grow(windows))]
+    best = max(tilings, key=planner.gain, default=None)
+    return best if best and planner.gain(best) > WORTHWHILE else None
+
+
+def _switches(choices: Choices) -> schedule.Switches:
+    """A second buffer is of use only if something other than the core fills it."""
+    return replace(
+        choices.switches, forall=False, fork=False, ping_pong=choices.switches.ping_pong and choices.device.dma
+    )
+
+
+def _windows(kernel: Kernel, choices: Choices) -> list[Window]:
+    def is_box(access: Access) -> bool:
+        moves = [steps(subscript) for subscript in access.subscripts]
+        forwards = all(each is not None and all(step > 0 for step in each.values()) for each in moves)
+        return isinstance(access.array, View) and access.array.external and bool(access.axes) and forwards
+
+    groups: dict[Hashable, list[Access]] = defaultdict(list)
+    for node in kernel.nodes:
+        if node.op in READS and is_box(node.access):
+            groups[node.access.array, tuple(subscript.terms for subscript in node.access.subscripts)].append(
+                node.access
+            )
+    windows = [Window(tuple(group), written=False) for group in groups.values()]
+    for store in kernel.graph.stores if choices.device.dma else ():
+        access = store.access
+        dense = all(step == 1 for each in access.subscripts for _, step in each.terms) and index.is_slice(access)
+        if (
+            is_box(access)
+            and dense
+            and access.axes == set(store.axes)
+            and store.guard.detail is True
+            and not store.combiner
+        ):
+            windows.append(Window((access,), written=True))
+    return windows
+
+
+class _Planner:
+    def __init__(self, kernel: Kernel, lanes: Lanes, choices: Choices, room: int, plan: schedule.Schedule) -> None:
+        self._kernel, self._lanes, self._room, self._schedule = kernel, lanes, room, plan
+        self._loops, self._passes = lanes.loops(kernel.graph), passes(kernel, lanes)
+        self._wait, self._dma = choices.device.external_wait, choices.device.dma
+        self._overlaps = schedule.traits(plan).asynchronous
+        self._two_passes = needs_two_passes(kernel.graph)
+        self._savings: dict[Window, float] = {}
+
+    def _saving(self, window: Window) -> float:
+        """What the kernel's own accesses gain by finding the window in DTCM."""
+        if window not in self._savings:
+            lanes, axes = self._lanes, window.accesses[0].axes
+            count = self._passes[depth_of(axes, self._loops)] * (lanes.block if lanes.rows in axes else 1)
+            rows = rows_touched(self._kernel, lanes, window.accesses[0])
+            each = rows * (2 + self._wait) + (lanes.axis not in axes)
+            self._savings[window] = count * len(window.accesses) * each * (1 + self._two_passes)
+        return self._savings[window]
+
+    def may_pay(self, window: Window) -> bool:
+        whole = Tiling(self._kernel.typical, (), (window,))
+        return self._saving(window) > (0 if self._overlaps else self._copy(whole, window))
+
+    def _copy(self, tiling: Tiling, window: Window) -> float:
+        """The core's time for one copy."""
+        sizes, run = window.sizes(tiling.tile), window.whole_dimensions(tiling.tile, tiling.split) + 1
+        runs, rows = math.prod(sizes[run:]), math.ceil(math.prod(sizes[:run]) * window.view.element_bytes / ROW_BYTES)
+        moving = runs * (rows * (4 + self._wait) + 5 * math.ceil(rows / 8))
+        return runs * DESCRIPTOR + moving / 4 if self._overlaps else runs * RUN_START + moving
+
+    def gain(self, tiling: Tiling) -> float:
+        graph = self._kernel.graph
+        counts = {axis: self._kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split}
+        tiles = math.prod(counts.values())
+        states = sum(tiling.state_bytes(graph, carry) for carry in graph.carries) / ROW_BYTES
+        total = -tiles * (TILE_START + 4 * states)
+        for window in tiling.windows:
+            # A window is copied again only when an axis that it lies along, or one outside that, moves on.
+            depth = depth_of(window.accesses[0].axes.intersection(tiling.split), tiling.split)
+            copies = min(math.prod(counts[axis] for axis in tiling.split[:depth]) * tiling.buffers(window), tiles)
+            exposed = 2 * self._overlaps  # nothing hides the first and the last
+            total += self._saving(window) - (copies + exposed) * self._copy(tiling, window)
+        return total
+
+    def _tiling(self, tile: Mapping[Axis, int], windows: tuple[Window, ...]) -> Tiling:
+        extents = self._kernel.extents
+        return Tiling(tile, tuple(axis for axis in self._loops if tile[axis] != extents[axis]), windows, self._schedule)
+
+    def grow(self, windows: tuple[Window, ...]) -> Tiling | None:
+        """Starts from the smallest tile, and keeps enlarging it along the axis where that gains most."""
+        kernel, graph = self._kernel, self._kernel.graph
+        tile = {axis: min(self._lanes.step(axis), kernel.typical[axis]) for axis in self._loops}
+        if self._two_passes:
+            if any(isinstance(kernel.extents[axis], str) for axis in graph.serial):
+                return None
+            tile |= {axis: kernel.typical[axis] for axis in graph.serial}
+        tiling, best = self._tiling(tile, windows), None
+        while tiling.scratch_bytes(graph) <= self._room:
+            best = max(filter(None, [best, tiling]), key=self.gain)
+            larger = [each for factor in (2, 1.25) for each in self._enlarged(tiling, factor)]
+            if not larger:
+                break
+            before, gain = tiling.scratch_bytes(graph), self.gain(tiling)
+            tiling = max(larger, key=lambda new: (self.gain(new) - gain) / max(new.scratch_bytes(graph) - before, 1))
+        return best
+
+    def _enlarged(self, tiling: Tiling, factor: float) -> list[Tiling]:
+        graph, found = self._kernel.graph, []
+        for axis in self._loops:
+            inner = graph.serial[graph.serial.index(axis) + 1 :] if axis in graph.serial else ()
+            step, extent = self._lanes.step(axis), self._kernel.typical[axis]
+            if tiling.tile[axis] < extent and set(inner).isdisjoint(tiling.split):
+                size = min(math.ceil(tiling.tile[axis] * factor / step) * step, extent)
+                found.append(self._tiling({**tiling.tile, axis: size}, tiling.windows))
+        return [each for each in found if each.scratch_bytes(graph) <= self._room]
