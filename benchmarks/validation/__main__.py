@@ -19,7 +19,7 @@ def main() -> int:
             print(result.line, flush=True)
             worst = max(worst, abs(result.error))
         print(f"\nThe worst error is {worst:.1%}.\n")
-    print("No float32 figure from hardware exists to check against.")
+    print("No float32 figure from hardware exists to check against. docs/simulator.md says what else to bear in mind.")
     return worst > TOLERANCE
 
 

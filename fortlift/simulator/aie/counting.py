@@ -36,6 +36,7 @@ _FLOAT = re.compile(r"v?(add|sub|mul|div|sqrt|min|max|u?comi|cmp\w*|round|cvt\w*
 _INTEGER = re.compile(r"(add|adc|sub|sbb|neg|inc|dec|and|or|xor|not|s[ah][lr]d?|ro[lr]|cmp|test|bs[fr])[bwlq]?")
 _HINT = re.compile(r"^#pragma clang loop .*min_iteration_count.*\n(?:\s*#.*\n)*\s*(?:for|while)\s*\(", re.MULTILINE)
 _UNROLL = re.compile(r"^#pragma (?:unroll|clang loop unroll\(full\))[ \t]*$", re.MULTILINE)
+_AVX2 = ("-mavx2", "-mmove-max=256", "-mstore-max=256")  # a vector that is copied in halves is slow to load whole
 _MARK = "# pipelined"
 
 
@@ -79,7 +80,7 @@ def compiler_flags() -> list[str]:
     ]
     if _counts_instructions():
         # Two registers are kept free for the counting, which must not disturb the condition flags.
-        flags += ["-ffixed-r11", "-ffixed-xmm15", *(["-mavx2"] if _has_avx2() else [])]
+        flags += ["-ffixed-r11", "-ffixed-xmm15", *(_AVX2 if _has_avx2() else ())]
     return flags
 
 

@@ -140,6 +140,8 @@ void Core::call(const CoreImage::Call& call) {
       argument++->integer = registers_[operand.index];
     }
   }
+  // Each access searches these, and most are to objects.
+  std::partition(regions_.begin(), regions_.end(), [](const Region& region) { return region.is_fifo_object; });
   int64_t cycles = call_kernel(image_.tile, call, arguments_.data(), regions_, state_, usage_);
   if (trace::is_recording) track_.slice("", call.kernel, clock_, clock_ + cycles);
   clock_ += cycles;

@@ -42,7 +42,7 @@ struct Activation {
 
 // The linker may give host code a kernel's copy of an inline function, so the hooks can also be called outside a
 // kernel.
-thread_local Activation* running = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local Activation* running = nullptr;
 
 struct Span {
   bool holds(uintptr_t address, size_t size) const {
@@ -82,7 +82,13 @@ bool is_static(uintptr_t address, size_t bytes) {
   fail(call.tile, ": ", fault, ": ", call.kernel, is_store ? " stores " : " loads ", bytes, " bytes ", where, detail);
 }
 
-void check_outside_buffers(const Activation& call, uintptr_t address, size_t bytes, bool is_store) {
+// These two are out of line, so that the usual check needs no stack.
+[[noreturn, gnu::noinline]] void fail_alignment(const Activation& call, uintptr_t address, size_t bytes,
+                                                size_t alignment, bool is_store) {
+  fail_access(call, "misaligned access", address, bytes, is_store, text("; it needs a multiple of ", alignment));
+}
+
+[[gnu::noinline]] void check_outside_buffers(const Activation& call, uintptr_t address, size_t bytes, bool is_store) {
   auto stack_bottom = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   if (Span{stack_bottom, call.stack_top - stack_bottom}.holds(address, bytes)) return;
   if (Span{reinterpret_cast<uintptr_t>(&aie_sim::core), sizeof aie_sim::core}.holds(address, bytes)) return;
@@ -92,9 +98,7 @@ void check_outside_buffers(const Activation& call, uintptr_t address, size_t byt
 // Returns the buffer or object that holds the bytes, or null for the stack and constant tables.
 inline const Region* check(Activation& call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
   auto address = reinterpret_cast<uintptr_t>(pointer);
-  if (address & (alignment - 1)) {
-    fail_access(call, "misaligned access", address, bytes, is_store, text("; it needs a multiple of ", alignment));
-  }
+  if (address & (alignment - 1)) fail_alignment(call, address, bytes, alignment, is_store);
   for (const Region* region = call.first_region; region != call.last_region; ++region) {
     if (!Span{reinterpret_cast<uintptr_t>(region->start), region->bytes}.holds(address, bytes)) continue;
     call.touched_fifo_data |= region->is_fifo_object;
