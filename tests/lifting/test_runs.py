@@ -87,8 +87,8 @@ CASES = {
         None,
     ),
     "witness_with_no_least_subscript": (
-        "do i = 1, n; do j = 1, m, 2; u(j + 2 * s * i) = i; g(j, i) = u(j + 2 + 2 * s * i); end do; end do",
-        {"s": "5", "m": "7"},
+        "do i = -3, n; do j = 1, m, 2; u(j - 3 - 2 * s * i) = i; g(j, i + 4) = u(j - 1 - 2 * s * i); end do; end do",
+        {"n": "-1", "s": "5", "m": "7"},
         None,
     ),
     "large_local_array": (LOCAL_ARRAY.format(200), {}, None),
