@@ -1,10 +1,12 @@
 """Runs a Coral ELF on QEMU, which shares no code with fortlift's simulator, and holds the two to the same result."""
 
+import struct
 import subprocess
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from fortlift.backend_coral.toolchain import read_layout
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.driver import coral_simulator
 from fortlift.simulator.coral.wrapper import Counters
@@ -13,7 +15,7 @@ from tests.support import PATIENCE_S
 # Like the simulator, QEMU is to fill agnostic elements with ones.
 CPU = "rv32,c=false,a=false,d=false,Zve32f=true,vlen=128,elen=32,vext_spec=v1.0,rvv_ta_all_1s=true,rvv_ma_all_1s=true"
 READ_MINSTRET = (0xB0202573).to_bytes(4, "little")  # csrr a0, minstret
-A0 = 10
+TP, A0 = 4, 10
 PACKET_BYTES = 2000
 
 
@@ -44,6 +46,26 @@ class Debugger:
         return bytes.fromhex("".join(self.ask(f"m{address + at:x},{min(PACKET_BYTES, size - at):x}") for at in starts))
 
 
+def jump(distance: int) -> int:
+    bits = distance % 2**21
+    return 0x6F | bits & 0xFF000 | (bits >> 11 & 1) << 20 | (bits >> 1 & 0x3FF) << 21 | bits >> 20 << 31
+
+
+def avoid_truncating_conversions(qemu: Debugger, code_bytes: int) -> None:
+    """QEMU 7.2 aborts at vfcvt.rtz, so each becomes a detour that sets frm for a plain vfcvt.
+
+    The detours add their extra instructions up in tp, which programs for Coral never use.
+    """
+    before = (0x34021073, 0x0020D273)  # csrw mscratch, tp; fsrmi tp, 1
+    after = (0x00221073, 0x34002273, 0x00720213)  # fsrm tp; csrr tp, mscratch; addi tp, tp, 7
+    free = code_bytes
+    for index, (word,) in enumerate(struct.iter_unpack("<I", qemu.read(0, code_bytes))):
+        if word & 0xFC07707F == 0x48031057:
+            qemu.write(4 * index, struct.pack("<I", jump(free - 4 * index)))
+            qemu.write(free, struct.pack("<7I", *before, word & ~0x30000, *after, jump(4 * index + 4 - (free + 24))))
+            free += 28
+
+
 def run_on_qemu(
     elf: Path, inputs: Mapping[str, bytes], outputs: Iterable[str], device: CoralDevice = CORAL
 ) -> tuple[dict[str, bytes], int]:
@@ -57,6 +79,7 @@ def run_on_qemu(
         watchdog.start()
         try:
             qemu = Debugger(process)
+            avoid_truncating_conversions(qemu, read_layout(elf, device).itcm)
             for name, data in inputs.items():
                 qemu.write(symbol(name)[0], data)
             qemu.write(symbol("_halt")[0], READ_MINSTRET)  # in place of mpause, which QEMU lacks; _fault comes next
@@ -64,8 +87,8 @@ def run_on_qemu(
             qemu.ask("c")
             status = qemu.read(*symbol("_ret"))
             assert status == bytes(4), f"on QEMU the program trapped or failed, with _ret {status[::-1].hex()}"
-            instructions = int.from_bytes(bytes.fromhex(qemu.ask("g")[8 * A0 : 8 * A0 + 8]), "little")
-            return {name: qemu.read(*symbol(name)) for name in outputs}, instructions
+            registers = struct.unpack_from("<32I", bytes.fromhex(qemu.ask("g")))
+            return {name: qemu.read(*symbol(name)) for name in outputs}, registers[A0] - registers[TP]
         finally:
             watchdog.cancel()
             process.kill()
