@@ -7,7 +7,7 @@
 
 namespace aie_sim {
 
-// A compiler's vector type. Unlike the stand-in's aie::vector it is laid out as memory is, so pointers may be cast to it.
+// A compiler's vector type. Unlike the stand-in's aie::vector it is laid out as memory is, so a pointer can be cast.
 template <Element T, unsigned N>
 struct alignas(32) Native {
   Native() = default;
