@@ -70,11 +70,12 @@ def _frame(start: int, code: bytes, vector_bytes: int) -> _Frame | None:
             value = _signed(word & 0xFFFFF000, 32) + (pc if opcode == _AUIPC else 0)
         elif opcode == _SYSTEM and word >> 20 == _VLENB:
             value = vector_bytes
+        elif subtracts and rs1 == _SP and right is None:
+            return None
         elif opcode in (_IMMEDIATE, _REGISTER) and rd == _SP:
-            if rs1 == _SP and right is not None:  # an AND that aligns sp takes at most what an ADD would
+            # Start-up code loads sp with a constant. An AND that aligns sp takes at most what an ADD would.
+            if rs1 == _SP and left is None and right is not None:
                 size += max(0, right if subtracts else -right)
-            elif subtracts:
-                return None
         elif opcode in (_IMMEDIATE, _REGISTER) and left is not None and right is not None:
             if kind == 0 and opcode == _REGISTER and word >> 25 == 1:
                 value = left * right
@@ -84,7 +85,7 @@ def _frame(start: int, code: bytes, vector_bytes: int) -> _Frame | None:
                 value = left << (right & 31)
         elif opcode not in (_IMMEDIATE, _REGISTER, _LOAD, _SYSTEM):
             continue
-        if value is None or rd == _SP:
+        if value is None:
             known.pop(rd or _SP, None)
         elif rd:
             known[rd] = value
