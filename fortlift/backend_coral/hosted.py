@@ -64,7 +64,7 @@ def build(name: str, program: Program, choices: Choices) -> tuple[Program, tuple
 def _attempt(name: str, title: str, bound: Packed, choices: Choices, budget: int) -> Part:
     plan = plan_kernel(bound.kernel, choices, filter(None, [bound.lane]), budget)
     arguments = [f"request.{name}" for name in signature(plan.kernel)]
-    lines = [*preamble(title, choices), "", *_request(bound), ""]
+    lines = [*preamble(title, choices, [plan]), "", *_request(bound), ""]
     lines.append(f'char workspace[{budget}] __attribute__((section(".noinit"), aligned(16)));')
     lines.append(
         f'char external_workspace[{choices.device.external.bytes}] __attribute__((section(".extbss"), aligned(16)));'

@@ -58,9 +58,10 @@ def literal(value: bool | int | float, type: Type) -> str:
     elif math.isfinite(value):
         text = number_text(value, type) + "f" * (type is Type.F32)
     else:
-        special = "FL_NAN" if math.isnan(value) else "FL_INFINITY"
-        text = "-" * (math.copysign(1, value) < 0) + "(double)" * (type is Type.F64) + special
-    return f"({text})" if text[0] in "-(" else text
+        suffix = "f" * (type is Type.F32)
+        special = f'__builtin_nan{suffix}("")' if math.isnan(value) else f"__builtin_inf{suffix}()"
+        text = "-" * (math.copysign(1, value) < 0) + special
+    return f"({text})" if text[0] == "-" else text
 
 
 def _call(name: str, args: Sequence[Value], *more: str) -> str:

@@ -1,10 +1,11 @@
 """From a kernel to its plan, and from a plan to its C."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fortlift.backend_coral import body, streaming
 from fortlift.backend_coral.kernel import Kernel
 from fortlift.backend_coral.lanes import choose_lanes
+from fortlift.backend_coral.library import HEADER, SCALAR_FUNCTIONS
 from fortlift.backend_coral.plan import Choices, Plan, verify
 from fortlift.backend_coral.printer import show
 from fortlift.backend_coral.tiling import choose_tiling
@@ -28,12 +29,13 @@ def functions(name: str, plan: Plan) -> list[str]:
     return heading + body.function(name, plan.kernel, plan.lanes, plan.choices.contract)
 
 
-def preamble(title: str, choices: Choices) -> list[str]:
-    headers = ["fortlift_kernel.h", *["fortlift_dma.h"] * choices.device.dma]
-    return [
-        f"// {comment(title)}, written by fortlift for {choices.device.isa}.",
-        *(f'#include "{h}"' for h in headers),
-    ]
+def preamble(title: str, choices: Choices, plans: Sequence[Plan]) -> list[str]:
+    """The maths library takes clang longer to read than all the rest, so only what is needed of it is included."""
+    lines = [f"// {comment(title)}, written by fortlift for {choices.device.isa}.", '#include "fortlift_kernel.h"']
+    lines += ['#include "fortlift_dma.h"'] * choices.device.dma
+    calls = [(plan.lanes, node) for plan in plans for node in plan.kernel.nodes if (node.op, node.type) in SCALAR_FUNCTIONS]
+    lmuls = sorted({lanes.lmul for lanes, node in calls if lanes.axis in node.axes})
+    return lines + [f"#define FL_LMULS ({' | '.join(map(str, lmuls)) or 0})", f'#include "{HEADER}"'] * bool(calls)
 
 
 def encoded(lines: Iterable[str]) -> bytes:

@@ -80,7 +80,8 @@ def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: Choices,
 def _code(
     model: Model, symbols: Mapping[Array, str], places: MemoryPlan, steps: Sequence[Step], choices: Choices
 ) -> list[str]:
-    lines = [*preamble(Path(model.program.position.file).name, choices), "", "extern char arena[], external_arena[];"]
+    lines = preamble(Path(model.program.position.file).name, choices, [step.plan for step in steps])
+    lines += ["", "extern char arena[], external_arena[];"]
     lines += [
         f"extern {'const ' * (array in model.constants)}{element_type(array)} {name}[];"
         for array, name in symbols.items()

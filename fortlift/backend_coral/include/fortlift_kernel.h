@@ -5,8 +5,6 @@
 #include <riscv_vector.h>
 #include <stdbool.h>
 
-#include "fortlift_maths.h"
-
 // A kernel stays a function of its own, so that the map of memory shows its size.
 #define FL_KERNEL static __attribute__((noinline))
 
