@@ -1,6 +1,6 @@
 """Builds C sources into an ELF for Coral, with the clang and lld that the ziglang package carries.
 
-The sources define `int main(void)`, and may include the headers in `LIBRARY_DIRECTORY`. Data goes where its section says:
+The sources define `int main(void)`, and may include the headers in `LIBRARY_DIRECTORY`. Data goes by its section:
 
     .data     DTCM, loaded with the program     .extdata  external SRAM, loaded with the program
     .rodata   DTCM, likewise                    .extbss   external SRAM, neither loaded nor cleared
@@ -88,7 +88,7 @@ class Layout:
         return self._total(".extdata", ".extbss")
 
     def excess(self, device: CoralDevice) -> dict[str, tuple[int, int]]:
-        """The bytes needed and the bytes there, for each of "ITCM", "DTCM", "external SRAM" and "stack" that overflows."""
+        """The bytes needed and there, for each of "ITCM", "DTCM", "external SRAM" and "stack" that overflows."""
         uses = {
             device.itcm.name: (self.itcm, device.itcm.bytes),
             device.dtcm.name: (self.dtcm, device.dtcm.bytes),

@@ -83,7 +83,7 @@ DOUBLE = (
 
 
 def single_terms(fit: Fit) -> list[float]:
-    """Minimax, by Lawson's reweighted least squares. Each term is rounded in turn, and the higher ones make up for it."""
+    """Minimax, by Lawson's reweighted least squares. Each term is rounded in turn, and higher ones make up for it."""
     low, high = fit.interval
     x = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(200) + 0.5) / 200)
     y, weight = (np.array([float(function(mpf(at))) for at in x]) for function in (fit.function, fit.weight))
@@ -150,7 +150,8 @@ def header() -> str:
     with mp.workprec(250):
         return "\n".join(
             [
-                "// Written by tests/coral_maths/coefficients.py. Polynomials have their highest power first.\n#pragma once\n",
+                "// Written by tests/coral_maths/coefficients.py. Polynomials have their highest power first.\n"
+                "#pragma once\n",
                 "".join(f"#define FL_{name} {value}\n" for name, value in sorted(constants().items())),
                 inverse_pi("fl_inverse_pi", 1, 8),
                 inverse_pi("fl_inverse_pi_double", 2, 40),

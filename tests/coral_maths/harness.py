@@ -55,7 +55,8 @@ def program(ops: list[Op], form: Form, batch: int = BATCH) -> str:
     variables = f'__attribute__((section(".data"), aligned(16))) double x[{batch}], y[{batch}], z[{batch}];\n'
     variables += '__attribute__((section(".data"))) int which, count;\n'
     loops = "".join(loop(op, form) for op in ops)
-    return f'#include "{HEADER}"\n{variables}{loops}int main(void) {{\n{cases}return 0;\n}}\n'
+    header = f'#define FL_LMULS {form.lmul or 0}\n#include "{HEADER}"\n'
+    return f"{header}{variables}{loops}int main(void) {{\n{cases}return 0;\n}}\n"
 
 
 class Library:

@@ -83,7 +83,8 @@ static inline REAL DEFINE(powi, REAL x, INT n) {
   MASK negative = NONZERO(SHR(BITS(n), 31));
   WORD rest = PICK(negative, ISUB_FROM(BITS(n), 0), BITS(n));
   REAL power = ALL(1.0f);
-  for (; ANY(NONZERO(rest)); rest = SHR(rest, 1), x = MUL(x, x)) power = PICK(NONZERO(AND(rest, 1)), MUL(power, x), power);
+  for (; ANY(NONZERO(rest)); rest = SHR(rest, 1), x = MUL(x, x))
+    power = PICK(NONZERO(AND(rest, 1)), MUL(power, x), power);
   return ANY(negative) ? PICK(negative, DIV(ALL(1.0f), power), power) : power;
 }
 
