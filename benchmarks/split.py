@@ -24,6 +24,7 @@ FORTLIFT = Path(sys.executable).with_name("fortlift")
 PROGRAMS = ("advection", "shallow_water")
 SIZE, STEPS = 2046, 40  # with their edges, the arrays have 2048 x 2048 elements
 TARGET = 0.85
+BUSY = 1.0  # load for each processor; the benchmark's own builds account for some
 LABELS = {
     "cpu": "measured: gfortran -O3 -fopenmp on all cores",
     "npu": "modelled: cycles and launches",
@@ -42,6 +43,7 @@ class Figures:
     npu_seconds: float
     split_seconds: float
     cpu_share: float
+    load: float  # the machine's load average beforehand, for each processor
 
     @property
     def efficiency(self) -> float:
@@ -67,6 +69,7 @@ def _measure(program: str, size: int, steps: int, folder: Path, progress: Callab
         return _numbers(_output([folder / "cpu", *arguments], folder))
 
     progress(f"{program}: CPU")
+    load = os.getloadavg()[0] / (os.cpu_count() or 1)
     expected = on_the_cpu()
 
     def loops_with(share: str) -> list[dict[str, Any]]:
@@ -88,6 +91,7 @@ def _measure(program: str, size: int, steps: int, folder: Path, progress: Callab
         npu_seconds=sum(loop["cycles"] + loop["launches"] * rates.launch for loop in alone) / rates.hertz,
         split_seconds=sum(loop["split_seconds"] for loop in mixed),
         cpu_share=sum(loop["cpu_share"] for loop in mixed) / len(mixed),
+        load=load,
     )
 
 
@@ -108,6 +112,8 @@ def table(figures: Sequence[Figures]) -> str:
         cells = each.size**2 * each.steps / 1e6
         rates = "".join(f"{cells / time:9.0f}" for time in (each.cpu_seconds, each.npu_seconds, each.split_seconds))
         lines.append(f"{each.program:16}{rates}{each.cpu_share:11.0%}{each.efficiency:14.0%}")
+    if any(each.load > BUSY for each in figures):
+        lines.append("The machine was busy, so the CPU and split figures cannot be trusted.")
     return "\n".join([*lines, "", *(f"{name:6}{label}" for name, label in LABELS.items())])
 
 
