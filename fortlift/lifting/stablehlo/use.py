@@ -78,12 +78,14 @@ class Use:
     def temporary(self, type: TensorType | None = None) -> Array:
         return self.tensors.temporary(self.instruction.name, type or self.type)
 
-    def inline(self, block: Block, arguments: Sequence[Tensor], shadows: Mapping[str, Tensor] = {}) -> Sequence[Tensor]:
+    def inline(
+        self, block: Block, arguments: Sequence[Tensor], shadows: Mapping[str, Tensor] | None = None
+    ) -> Sequence[Tensor]:
         """Lifts one of the instruction's regions, which sees the values around it."""
         wanted = [each.type for each in arguments]
         fits = [type for _, type in block.parameters] == wanted
         self.expect(fits, f"its body must take {', '.join(map(str, wanted)) or 'nothing'}")
-        return self._run(block, arguments, {**self._visible, **shadows})
+        return self._run(block, arguments, {**self._visible, **(shadows or {})})
 
     def apply_body(self, takes: Sequence[Element], values: Sequence[Node], gives: Sequence[Element]) -> list[Node]:
         """The one region, on scalars. It becomes part of the instruction's graph, so it can have none of its own."""

@@ -3,6 +3,7 @@
 No arithmetic is ever done twice: it moves only to a place that asks for each of its results at most once.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -70,10 +71,13 @@ class _Fuser:
             return
         (later,) = self._readers[array]
         reader = self.graphs[later]
-        reads = _reads_of(array, reader)
         if reader.serial and (source.serial or not into_reductions):
             return
+        if reader.serial:
+            reader = split_to_match(self.build, reader, source.stores[0].access)
+        reads = _reads_of(array, reader)
         once = len(reads) == 1 and visits_once(reads[0].access, reader.axes)
+        once &= (points(reader.axes) or 0) <= (points(source.parallel) or math.inf)  # or it would compute padding
         if once and self._may_delay(place, later) and (joined := self._inlined(source, reader)) and _is_small(joined):
             self._put(later, joined)
             self._put(place, None)
