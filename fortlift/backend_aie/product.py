@@ -11,7 +11,7 @@ from fortlift.frontend.nest import Type
 from fortlift.hlaie.ir import Design, Routine
 
 STATE_WORDS = 48  # at least the size of product::State
-SLOWEST_MULTIPLY_CYCLES = 90  # for one vector of terms, with special values throughout; 73 are modelled
+SLOWEST_MULTIPLY_CYCLES = 110  # for one vector of terms, with special values throughout; 85 are modelled
 
 
 def slowest_step_cycles(plan: Plan) -> int:

@@ -16,7 +16,7 @@ WORKER_CYCLES = 50  # writing its parameters
 COPY_WORDS = 8  # in a cycle, between a core's buffers
 SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
 PACKETS_AHEAD = 3  # that can travel while a core computes
-TERM_CYCLES = {"f32": 1.45, "bf16": 0.24}  # for one vector of a matrix product's terms, as modelled
+TERM_CYCLES = {"f32": 1.55, "bf16": 0.27}  # for one vector of a matrix product's terms, as modelled
 
 
 @dataclass(frozen=True)

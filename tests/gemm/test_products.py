@@ -92,14 +92,15 @@ def test_special_values(tmp_path):
     assert [loop["runs"] - loop["host_runs"] for loop in result.loops] == [11] * 3
 
 
-@pytest.mark.parametrize(("precision", "gflops", "staged"), [("f32", 0.7 * 819, 0), ("bf16", 2477, 2 * 2 * 256 * 2048)])
+@pytest.mark.parametrize(("precision", "gflops", "staged"), [("f32", 0.7 * 819, 0), ("bf16", 2613, 2 * 2 * 256 * 8192)])
 def test_modelled_speed_of_one_round(tmp_path, precision, gflops, staged):
-    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 2048").succeeded()
+    """2,613 GFLOPS is what the model gives the structure that AMD tuned."""
+    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 8192").succeeded()
     (loop,) = result.loops
-    assert result.stdout == "4096 4096\n"
+    assert result.stdout == "16384 16384\n"
     assert (loop["cores"], loop["bytes_staged"]) == (16, staged)
-    assert loop["bytes_in"] == (staged or 2 * 4 * 256 * 2048)  # each operand travels once
-    assert 2 * 256 * 256 * 2048 / loop["cycles"] * 1.8 >= gflops
+    assert loop["bytes_in"] == (staged or 2 * 4 * 256 * 8192)  # each operand travels once
+    assert 2 * 256 * 256 * 8192 / loop["cycles"] * 1.8 >= gflops
 
 
 def test_many_rounds_are_cut_into_launches(tmp_path):

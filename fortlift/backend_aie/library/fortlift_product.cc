@@ -2,6 +2,13 @@
 
 #include "fortlift_vector.h"
 
+// Before a loop of at least eight iterations. The vendor's compiler pipelines only a loop that it knows to be long.
+#ifdef __AIECC__
+#define FORTLIFT_LONG_LOOP _Pragma("clang loop min_iteration_count(8)")
+#else
+#define FORTLIFT_LONG_LOOP
+#endif
+
 namespace fortlift::product {
 namespace {
 
@@ -119,10 +126,14 @@ template <bool checks>
 Exponents cut(const Panel& panel, bfloat16* __restrict to, int piece_size) {
   const u32 no_sign = all(~detail::top_bit), one = all(1u);
   u32 least = all(~0u), most = all(0u);
-  for (int k = 0; k < panel.depth; k += block_depth) {
-    const int end = k * side + panel.vectors() * lanes;
-    for (int n = k * side; n < end; n += lanes) {
-      const f32 whole = aie::load_v<lanes>(panel.elements + n);
+  // The slabs of a panel of full width make one run.
+  const int end = (panel.depth + block_depth - 1) / block_depth * slab, used = panel.vectors() * lanes;
+  const int run = used == slab ? end : used, pitch = used == slab ? end : slab;
+  const float* elements = panel.elements;
+  for (int first = 0; first < end; first += pitch) {
+    FORTLIFT_LONG_LOOP
+    for (int n = first; n < first + run; n += lanes) {
+      const f32 whole = aie::load_v<lanes>(elements + n);
       aie::accum<accfloat, lanes> rest(whole);
       FORTLIFT_UNROLL for (int piece = 0; piece < pieces; ++piece) {
         const auto part = rest.to_vector<bfloat16>();
@@ -164,8 +175,9 @@ template <int count, int last_rank>
 void add_products(const core::Tile& tile, const bfloat16* __restrict left, const bfloat16* __restrict right,
                   int piece_size, float* __restrict sums) {
   const int width = tile.size[0], height = tile.size[1], end = tile.size[2] * side;
-  for (int j = 0; j < height; j += blocks_along_j * block_width) {
-    for (int i = 0; i < width; i += blocks_along_i * block_width) {
+  if (height <= 0 || end <= 0) return;  // which spares the inner loops their own tests
+  for (int i = 0; i < width; i += blocks_along_i * block_width) {
+    for (int j = 0; j < height; j += blocks_along_j * block_width) {
       float* corner = sums + j * side + i;
       // Pieces are summed apart from the tile's total, which would round the small ones away.
       Mmul products[blocks_along_j * blocks_along_i];
@@ -225,17 +237,12 @@ void add_terms(const State& state, const Factor& factor, const float* left, cons
 
 // Rounds.
 
-template <typename Change>
-FORTLIFT_INLINE void change_sums(float* sums, const core::Tile& tile, Change change) {
-  const int end = (tile.size[1] + 7) / 8 * 8 * side, width = tile.size[0];
-  for (int row = 0; row < end; row += side) {
-    for (int i = 0; i < width; i += lanes) aie::store_v(sums + row + i, change(sums + row + i));
-  }
-}
-
-void scale_sums(State& state, float* sums) {
+void scale_sums(const State& state, float* sums) {
   const f32 factor = fl::splat(state.factor);
-  change_sums(sums, state.tile, [&](const float* sum) { return times(factor, aie::load_v<lanes>(sum)); });
+  const int end = (state.tile.size[1] + block_width - 1) / block_width * block_width * side, width = state.tile.size[0];
+  for (int row = 0; row < end; row += side) {
+    for (int n = row; n < row + width; n += lanes) aie::store_v(sums + n, times(factor, aie::load_v<lanes>(sums + n)));
+  }
 }
 
 void start_round(const Kernel& kernel, const Parameters& launch, State& state, float* sums) {
@@ -259,7 +266,8 @@ void start_round(const Kernel& kernel, const Parameters& launch, State& state, f
     state.factor = __builtin_bit_cast(float, launch.scalars[kernel.factor.scalar] ^ sign);
   }
   const f32 nothing = fl::splat(-0.0f);
-  change_sums(sums, tile, [&](const float*) { return nothing; });
+  FORTLIFT_LONG_LOOP
+  for (int n = 0; n < side * side; n += lanes) aie::store_v(sums + n, nothing);
 }
 
 void step_on_floats(const Design& design, const Factor& factor, State& state, float* sums, bfloat16* scratch,
@@ -324,6 +332,7 @@ void take(const Design& design, const int32_t* parameters, int32_t* words, int32
     return restore_order(design, at<const float>(object, 0), at<float>(scratch, number * side * design.depth));
   }
   const int size = side * design.depth / 2;
+  FORTLIFT_LONG_LOOP
   for (int n = 0; n < size; n += lanes) aie::store_v(scratch + number * size + n, aie::load_v<lanes>(object + n));
 }
 
