@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import fortlift, run, run_gfortran, write
+from fortlift.simulator.aie.sequence import instruction_words
+from tests.support import execute, fortlift, run, run_gfortran, write
 
 HERE = Path(__file__).parent
 VARIANTS, SPECIAL, STORAGE = HERE / "variants.F90", HERE / "special.f90", HERE / "storage.f90"
@@ -188,6 +189,21 @@ def test_hlaie_shows_broadcasts_and_two_streams_in(tmp_path):
     assert "hlaie.kernel @core1_2 (@left1, @right2) -> (@out1_2) at tile(1, 4)" in text
     assert re.search(r"@right2 @mem2 -> @core0_2, @core1_2, @core2_2, @core3_2 : \d+xi32 layout\(", text)
     assert "mmul %left, %right" in text
+
+
+def test_the_host_builds_the_sequence_that_the_design_shows(tmp_path):
+    """Under unified shared memory every window is staged. The emitted runtime is made to print what it launches."""
+    source = program().replace("  integer :: i,", "  !$omp requires unified_shared_memory\n  integer :: i,")
+    fortlift(tmp_path, "compile", write(tmp_path, "prog.f90", source), "-o", "out").succeeded()
+    (design,) = (tmp_path / "out").glob("*.mlir")
+    assert "builds for 256 x 256 x 32 iterations" in design.read_text()
+    npu = tmp_path / "out/support/backend_aie/runtime/npu.cc"
+    launch = "  Context& context = load(design, usage);\n"
+    spy = '  for (auto word : instructions) __builtin_printf("%u\\n", word);\n'
+    npu.write_text(npu.read_text().replace(launch, spy + launch))
+    execute(tmp_path / "out", "make", "sim").succeeded()
+    printed = execute(tmp_path / "out", "./program-sim", stdin="256 32").succeeded().stdout.split()
+    assert list(map(int, printed)) == [*instruction_words(design), 64, 64]
 
 
 def test_the_option_takes_two_values(tmp_path):
