@@ -21,6 +21,8 @@ class Model:
     Each has a `shape`, like a temporary, and subscripts that start at 0. Dimensions are in Fortran's order, which is
     the reverse of NumPy's, so that memory is laid out as NumPy lays it out. Inputs and constants are only read, and
     every element of an output is written. No variable overlaps another, and there is nothing to check at run time.
+
+    The optimiser also takes a Fortran nest in this form, with no inputs, outputs or constants, and none of the above.
     """
 
     name: str
