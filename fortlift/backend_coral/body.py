@@ -1,8 +1,8 @@
 """Writes a kernel as one C function. Each value is computed in the outermost loop that can hold it."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from fortlift.backend_coral.addresses import Address, address_of, load, store_to, sum_text
@@ -12,13 +12,14 @@ from fortlift.backend_coral.kernel import (
     Parameter,
     View,
     is_in_loop,
+    needs,
     needs_two_passes,
     parameter,
     restate,
     signature,
     view_of,
 )
-from fortlift.backend_coral.lanes import depth_of
+from fortlift.backend_coral.lanes import depth_of, heights, in_order_of_use
 from fortlift.backend_coral.operations import Speller, Value, element_type, literal, scalar_type
 from fortlift.backend_coral.plan import Lanes, term_of
 from fortlift.frontend.nest import Type
@@ -26,7 +27,7 @@ from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Axis, Carry, Cell, Graph, Node, walk
 from fortlift.tensor.ops import READS, Op, identity
 
-LONGEST_UNNAMED = 56  # characters
+LONGEST_UNNAMED = 48  # characters
 WIDTH = 120
 
 
@@ -112,11 +113,17 @@ class _Body:
         self._uses: Counter[Node] = Counter()
         self._deepest_use: dict[Node, int] = {}
         self._fused: dict[Node, Node] = {}
+        self._heights = heights(needs(graph))
+        self._assumed: frozenset[Node] = frozenset()  # selects that take their element in the loop being written
+        self._held: set[Node] = set()
         self._count_uses()
         self._fused = self._multiply_adds(contract)
 
     def lines(self) -> list[str]:
-        self._nest(0, len(self._graph.parallel), self._parallel_point)
+        if self._lanes.late_store:
+            self._with_late_store()
+        else:
+            self._nest(0, len(self._graph.parallel), self._parallel_point)
         return self._scopes[0].lines
 
     # Values
@@ -167,18 +174,25 @@ class _Body:
         while pending:
             node = pending[-1]
             if missing := [each for each in self._inputs(node) if not self._known(each)]:
-                pending.append(max(missing, key=lambda each: (bool(each.args), -each.number)))
+                pending.append(max(missing, key=lambda each: self._heights.get(each, (0, 0))))
             elif not self._known(pending.pop()):
                 self._define(node)
         value = self._known(root)
         assert value
         return value
 
+    def _hold(self, nodes: Iterable[Node]) -> None:
+        """Computes the values here and now."""
+        for node in nodes:
+            if node in self._uses:  # which a counter in a subscript is not
+                self._held.add(node)
+                self._value(node)
+
     def _define(self, node: Node) -> None:
         depth = self._depth(node)
         value = Value(self._compute(node), node.type, self._is_vector(node))
         is_free = node.op is Op.SPLAT or value.text.isidentifier()
-        is_shared = self._uses[node] > 1 or self._deepest_use.get(node, depth) > depth
+        is_shared = self._uses[node] > 1 or node in self._held or self._deepest_use.get(node, depth) > depth
         if not is_free and (is_shared or node in self._names or len(value.text) > LONGEST_UNNAMED):
             wanted = f"{node.access.array.name}_value" if node.op in READS else node.op.label
             value = self._declare(value, self._names.get(node, wanted), self._scopes[depth])
@@ -200,6 +214,8 @@ class _Body:
             array = node.access.array
             return array.name if isinstance(array, Parameter) else self._load(node.access).text
         args = list(map(self._value, self._inputs(node)))
+        if node in self._assumed:
+            return args[1].text
         if node in self._fused:
             return self._spell.multiply_add(args[0], args[1], args[2])
         return self._spell.apply(node.op, node.type, args)
@@ -227,8 +243,7 @@ class _Body:
 
     # Loops
 
-    @contextmanager
-    def _loop(self, axis: Axis) -> Iterator[None]:
+    def _loop(self, axis: Axis, inside: Callable[[], None]) -> list[str]:
         counter, extent, step = self._counters[axis], self._extents[axis], self._lanes.step(axis)
         scope = _Scope()
         if axis is self._lanes.axis:
@@ -236,11 +251,10 @@ class _Body:
             length = min(int(extent), step) if is_even else f"fl_least({extent} - {counter}, {step})"
             scope.lines.append(f"const size_t vl = {length};")
         self._scopes.append(scope)
-        yield
+        inside()
         self._scopes.pop()
         advance = f"{counter}++" if step == 1 else f"{counter} += {step}"
-        self._scopes[-1].lines += [f"for (int {counter} = 0; {counter} < {extent}; {advance}) {{"]
-        self._scopes[-1].lines += [*indented(scope.lines), "}"]
+        return [f"for (int {counter} = 0; {counter} < {extent}; {advance}) {{", *indented(scope.lines), "}"]
 
     def _nest(self, depth: int, end: int, point: Callable[[], None], totals: bool = True) -> None:
         """The loops from `depth` to `end`, around `point`. A reduction is stored once the loops it spans are over."""
@@ -260,13 +274,63 @@ class _Body:
         if depth == end:
             point()
         else:
-            with self._loop(self._loops[depth]):
-                self._nest(depth + 1, end, point, totals)
+            self._versions(depth, lambda: self._nest(depth + 1, end, point, totals))
         for number, store in own:
             total = self._totals.pop(number)
             args = [self._load(store.access), self._end_total(total)]
             result = Value(self._spell.apply(total.op, store.value.type, args), store.value.type, args[0].vector)
             self._write(store.access, result, None, result.vector)
+
+    def _versions(self, depth: int, inside: Callable[[], None]) -> None:
+        """A loop that picks between padding and elements gets a second copy, for where there is no padding."""
+        is_innermost = depth + 1 == len(self._loops) and self._lanes.rows
+        choices = [
+            node
+            for node in (self._uses if is_innermost else ())
+            if node.op is Op.SELECT and node.args[1].op in READS and node.args[2].op is Op.SPLAT
+            if self._depth(node.args[0]) <= depth < self._depth(node) and not self._is_vector(node.args[0])
+        ]
+        conditions = {node.args[0] for node in choices}
+        test = " & ".join(self._value(each).text for each in sorted(conditions, key=lambda node: node.number))
+        self._assumed = frozenset(choices)
+        lines = self._loop(self._loops[depth], inside)
+        self._assumed = frozenset()
+        if conditions:
+            lines = [
+                f"if ({test}) {{",
+                *indented(lines),
+                "} else {",
+                *indented(self._loop(self._loops[depth], inside)),
+                "}",
+            ]
+        self._scopes[-1].lines += lines
+
+    def _with_late_store(self) -> None:
+        """Loads and stores go in order, so a store that waited for its value would hold up the next loads."""
+        (store,), lines = self._graph.stores, self._scopes[0].lines
+        view, value = view_of(store.access), Value("", store.value.type, vector=True)
+        result, place, count = (self._identifiers.fresh(f"waiting_{name}") for name in ("result", "place", "lanes"))
+        lines.append(f"{self._spell.type(value)} {result} = {self._spell.anything(value.type)};")
+        lines += [f"{element_type(view)} *{place} = {view.name};", f"size_t {count} = 0;"]
+        text = store_to(
+            self._spell, view, f"*{place}", str(view.element_bytes), None, replace(value, text=result), None
+        )
+        flush = re.sub(r"\bvl\b", count, text).replace("&*", "")
+
+        def point() -> None:
+            arithmetic: list[Node] = []
+            for node in filter(self._is_vector, in_order_of_use([store.value])):
+                if node.op in READS:
+                    self._hold([node, *arithmetic] if self._lanes.early_loads else [*arithmetic, node])
+                    arithmetic = []
+                elif node.args and node not in self._fused.values():
+                    arithmetic.append(node)
+            self._scopes[-1].lines.append(flush)
+            text, element = self._value(store.value).bare, self._place(store.access)[0]
+            self._scopes[-1].lines += [f"{result} = {text};", f"{place} = &{element};", f"{count} = vl;"]
+
+        self._nest(0, len(self._loops), point)
+        lines.append(flush)
 
     def _parallel_point(self) -> None:
         graph, depth = self._graph, len(self._graph.parallel)
@@ -299,6 +363,9 @@ class _Body:
         def point() -> None:
             self._scopes[-1].known |= {carry.value: value for carry, value in running.items()}
             self._stores(stores, [term_of(carry) or carry.next if carry in totals else carry.next for carry in carries])
+            # A scalar that came after a vector load would wait for it, and hold up the instructions behind.
+            terms = filter(None, map(term_of, totals if self._lanes.axis else ()))
+            self._hold(arg for term in terms for arg in term.args if not self._is_vector(arg))
             others = {carry: self._value(carry.next) for carry in carries if carry not in totals}
             if len(carries) > 1:  # each must see the others as they were
                 others = {c: self._declare(value, f"next_{running[c].text}") for c, value in others.items()}
@@ -320,10 +387,7 @@ class _Body:
         stores = [self._graph.stores[number] for number in numbers]
         written = {store.access.array.name for store in stores}
         roots = [*later, *(node for store in stores for node in (store.value, store.guard, *store.access.atoms))]
-        for node in walk(roots, through_subscripts=True):
-            if node.op in READS and node.access.array.name in written:
-                self._uses[node] += 1  # so it is held in a variable
-                self._value(node)
+        self._hold(n for n in walk(roots, through_subscripts=True) if n.op in READS and n.access.array.name in written)
         for number, store in zip(numbers, stores, strict=True):
             if store.combiner:
                 self._accumulate(self._totals[number], store.value)

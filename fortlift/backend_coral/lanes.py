@@ -7,6 +7,7 @@ arithmetic half a cycle for each register, and a dependent floating-point result
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from fortlift.backend_coral.kernel import Kernel, Parameter, is_in_loop, needs, view_of
 from fortlift.backend_coral.library import FASTEST_AT_LMUL_8
@@ -14,13 +15,15 @@ from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, may_reorder_serial
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
-from fortlift.tensor.graph import Access, Axis, Node, operands
+from fortlift.tensor.graph import Access, Axis, Graph, Node, operands, walk
 from fortlift.tensor.ops import READS, Op
 
 REGISTERS = 32
 LATENCY = 6
 FUNCTION_OPERATIONS = 24  # in a function of the maths library
 LARGEST_BLOCK = 8
+LONG_LOOP = 24  # iterations
+MOST_SPILLED_GROUPS = 2
 MOST_BLOCKED_OPERATIONS = 240  # more would crowd ITCM
 
 
@@ -28,10 +31,10 @@ def choose_lanes(kernel: Kernel, choices: Choices, axes: Iterable[Axis]) -> Lane
     """The best of the axes, if any is better than scalar code."""
     nodes = kernel.nodes
     usable = [axis for axis in axes if choices.vectorize and _is_usable(kernel, nodes, axis, choices)]
-    candidates = [lanes for axis in usable for lanes in _candidates(kernel, nodes, axis, choices)]
+    candidates = [each for axis in usable for each in _candidates(kernel, nodes, axis, choices)]
     if not any(isinstance(kernel.extents[axis], str) for axis in usable):
-        candidates.append(Lanes())
-    return min(candidates, key=lambda lanes: cycles(kernel, nodes, lanes))
+        candidates.append((Lanes(), 0))
+    return min(candidates, key=lambda each: cycles(kernel, nodes, *each))[0]
 
 
 def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> bool:
@@ -44,29 +47,40 @@ def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choic
     return types <= {Type.BOOL, Type.I32, *[Type.F32] * choices.device.vector_float}
 
 
-def _candidates(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> Iterator[Lanes]:
-    graph = kernel.graph
-    masks = any(node.type is Type.BOOL and axis in node.axes for node in nodes)
-    masks |= any(node.op in FUNCTIONS and axis in node.axes for node in nodes)
-    needed = groups_needed(kernel, axis)
+def _candidates(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> Iterator[tuple[Lanes, int]]:
+    """Each with the register groups that it lacks."""
+    graph = busiest = kernel.graph
+    if math.prod(kernel.typical[each] for each in graph.serial) >= LONG_LOOP:  # a spill after it does not matter
+        busiest = replace(graph, stores=tuple(store for store in graph.stores if is_in_loop(store, graph)))
+    needed = groups_needed(busiest, axis)
     may_block = graph.carries and not choices.compact and not any(store.combiner for store in graph.stores)
     for lmul in (8, 4, 2, 1):
-        spare = REGISTERS // lmul - masks - needed  # a mask must be in v0, which breaks up the first group
-        if spare < 0 and lmul > 1:
-            continue
-        yield Lanes(axis, lmul)
-        for rows in graph.parallel if may_block else ():
-            operations = sum(FUNCTION_OPERATIONS if n.op in FUNCTIONS else 1 for n in nodes if rows in n.axes)
+        spare = REGISTERS // lmul - needed
+        if spare >= 0 or lmul == 1 or (spare >= -MOST_SPILLED_GROUPS and not choices.compact):
+            late = spare > 0 and _may_store_late(kernel, nodes, axis, lmul)
+            yield Lanes(axis, lmul, late_store=late, early_loads=late and spare > 1), max(-spare, 0)
+        for rows in (rows for rows in graph.parallel if may_block and rows is not axis):
+            operations = sum(FUNCTION_OPERATIONS if n.op in FUNCTIONS else 1 for n in nodes if rows in n.axes) or 1
             most = min(1 + spare // len(graph.carries), kernel.typical[rows], MOST_BLOCKED_OPERATIONS // operations)
-            if rows is not axis:
-                yield from (Lanes(axis, lmul, rows, block) for block in range(2, min(most, LARGEST_BLOCK) + 1))
+            yield from ((Lanes(axis, lmul, rows, block), 0) for block in range(2, min(most, LARGEST_BLOCK) + 1))
 
 
-def in_order_of_use(roots: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
+def _may_store_late(kernel: Kernel, nodes: Sequence[Node], axis: Axis, lmul: int) -> bool:
+    graph, reads = kernel.graph, [node.access for node in nodes if node.op in READS]
+    if graph.serial or len(graph.stores) > 1 or math.prod(kernel.typical.values()) < 16 * lmul:
+        return False
+    (store,) = graph.stores
+    is_plain = not store.combiner and store.guard.detail is True and lane_step(store.access, axis) == 1
+    waits = store.value.args and any(axis in read.axes for read in reads)
+    return bool(is_plain and waits) and all(read.array.name != store.access.array.name for read in reads)
+
+
+def in_order_of_use(roots: Sequence[Node]) -> list[Node]:
     """Each node just before the first that needs it, which keeps few values alive."""
+    height = heights(roots)
     ordered: list[Node] = []
-    seen = set(known)
-    pending = [(root, False) for root in reversed(list(roots))]
+    seen = set()
+    pending = [(root, False) for root in reversed(roots)]
     while pending:
         node, ready = pending.pop()
         if ready:
@@ -74,14 +88,20 @@ def in_order_of_use(roots: Iterable[Node], known: Iterable[Node] = ()) -> list[N
         elif node not in seen:
             seen.add(node)
             pending.append((node, True))
-            # The operand with the longer history goes first, so that a leaf is not kept waiting for it.
-            pending += [(arg, False) for arg in sorted(operands(node, True), key=lambda a: (bool(a.args), -a.number))]
+            pending += [(arg, False) for arg in sorted(operands(node, True), key=height.__getitem__)]
     return ordered
 
 
-def groups_needed(kernel: Kernel, axis: Axis) -> int:
+def heights(roots: Sequence[Node]) -> dict[Node, tuple[int, int]]:
+    """The operand with the longest chain behind it goes first, so that no other is kept waiting for it."""
+    height: dict[Node, tuple[int, int]] = {}
+    for node in walk(roots, through_subscripts=True):
+        height[node] = (max((height[arg][0] + 1 for arg in node.args), default=0), -node.number)
+    return height
+
+
+def groups_needed(graph: Graph, axis: Axis) -> int:
     """The most vectors that are alive at once."""
-    graph = kernel.graph
     carried = [node for carry in graph.carries for node in (carry.initial, carry.next)]
     ordered = in_order_of_use([*carried, *needs(graph)])
     products = {
@@ -95,6 +115,7 @@ def groups_needed(kernel: Kernel, axis: Axis) -> int:
             is_hoisted = operand.axes.isdisjoint(graph.serial) and not node.axes.isdisjoint(graph.serial)
             last_use[operand] = max(last_use[operand], len(ordered) if is_hoisted else place)
     own = {node for carry in graph.carries for node in (carry.value, carry.next, carry.final)} | products
+    own |= {node for node in ordered if node.op is Op.IOTA} - {arg for node in ordered for arg in node.args}
     alive: set[Node] = set()
     most = 0
     for place, node in enumerate(ordered):
@@ -102,7 +123,9 @@ def groups_needed(kernel: Kernel, axis: Axis) -> int:
         if axis in node.axes and node.type is not Type.BOOL and node not in own:
             alive.add(node)
         most = max(most, len(alive) + _working_groups(node) * (axis in node.axes))
-    return most + len(graph.carries) + len(sums)
+    # A mask must be in v0, which breaks up the first group.
+    masks = any(axis in node.axes and (node.type is Type.BOOL or node.op in FUNCTIONS) for node in ordered)
+    return most + len(graph.carries) + len(sums) + masks
 
 
 def _working_groups(node: Node) -> int:
@@ -147,25 +170,23 @@ def rows_touched(kernel: Kernel, lanes: Lanes, access: Access) -> float:
     )
 
 
-def cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes) -> float:
+def cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: int) -> float:
     graph, loops = kernel.graph, lanes.loops(kernel.graph)
     issue: dict[int, float] = defaultdict(float)  # loads, stores and scalar work, which go one after the other
     arithmetic: dict[int, float] = defaultdict(float)
-    simple = max(1, lanes.lmul / 2)
+    summing = {
+        node for carry in graph.carries for node in (carry.next, *carry.next.args) if node.op in (Op.ADD, Op.MUL)
+    }
     for node in nodes:
         depth, copies = depth_of(node.axes, loops), lanes.block if lanes.rows in node.axes else 1
-        weight = FUNCTION_OPERATIONS if node.op in FUNCTIONS else 1
         if node.op in READS and not isinstance(node.access.array, Parameter):
             issue[depth] += copies * (2 + rows_touched(kernel, lanes, node.access))
         elif node.args and lanes.axis in node.axes:
-            slow = node.op in (Op.DIV, Op.REM, Op.SQRT)
             arithmetic[depth] += copies * (
-                9 * lanes.lmul if slow else weight * max(simple, 2) if weight > 1 else simple
+                max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul)
             )
         elif node.args:
-            issue[depth] += copies * (
-                15 if node.op in (Op.DIV, Op.SQRT) else weight * (2 if node.type.is_real else 0.5)
-            )
+            issue[depth] += copies * _scalar_cycles(node)
     folding = 12 + LATENCY * (1 + math.log2(lanes.lmul))
     for store in graph.stores:
         depth = depth_of(store.access.axes if store.combiner else store.axes, loops)
@@ -174,9 +195,25 @@ def cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes) -> float:
             issue[depth] += folding
     if lanes.axis in graph.serial:
         issue[len(graph.parallel)] += lanes.block * folding * len(graph.carries)
-    if lanes.axis and (graph.carries or any(s.combiner and is_in_loop(s, graph) for s in graph.stores)):
-        arithmetic[len(loops)] = max(arithmetic[len(loops)] / 2, LATENCY)
-    counts = passes(kernel, lanes)
+    if lanes.axis and graph.carries:
+        arithmetic[len(loops)] = max(arithmetic[len(loops)], LATENCY)
+    arithmetic[len(loops)] += spilled * (5 + 2 * lanes.lmul)
     return sum(
-        count * (2 + max(issue[d], arithmetic[d]) + min(issue[d], arithmetic[d]) / 4) for d, count in enumerate(counts)
+        count * (2 + max(issue[depth], arithmetic[depth]) + min(issue[depth], arithmetic[depth]) / 4)
+        for depth, count in enumerate(passes(kernel, lanes))
     )
+
+
+def _vector_cycles(node: Node, lmul: int) -> float:
+    """Most operations wait for the one before, and that takes as long whatever the LMUL."""
+    if node.op in FUNCTIONS:
+        return FUNCTION_OPERATIONS * (LATENCY - 1 + lmul / 8)
+    if node.op in (Op.DIV, Op.REM, Op.SQRT):
+        return lmul * (9 if node.type.is_real else 33)
+    return max(lmul / 2, LATENCY - 2 if node.args[-1].type.is_real else 2)
+
+
+def _scalar_cycles(node: Node) -> float:
+    if node.op in FUNCTIONS:
+        return 2 * FUNCTION_OPERATIONS
+    return 15 if node.op in (Op.DIV, Op.SQRT) else 2 if node.type.is_real else 0.5

@@ -101,6 +101,11 @@ class Speller:
     def iota(self, first: str) -> str:
         return f"__riscv_vadd({self._signed(f'__riscv_vid_v_u32m{self.lmul}(vl)')}, {first}, vl)"
 
+    def anything(self, type: Type) -> str:
+        if type is Type.BOOL:
+            return self.spread(Value("false", type, vector=False), "0").text
+        return f"__riscv_vundefined_{'f' if type.is_real else 'i'}32m{self.lmul}()"
+
     def unsigned(self, value: Value) -> str:
         return f"__riscv_vreinterpret_u32m{self.lmul}({value.text})"
 

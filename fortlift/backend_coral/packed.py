@@ -130,7 +130,9 @@ class _Binder:
         self, role: Role, name: str, type: Type, spans: Sequence[Span], access: Access | None, store: Store | None
     ) -> View:
         name = self._fresh(name)
-        pitches: tuple[Size, ...] = (1, *(self._fresh(f"{name}_per_{span.axis.name}") for span in spans[1:]))[: len(spans)]
+        pitches: tuple[Size, ...] = (1, *(self._fresh(f"{name}_per_{span.axis.name}") for span in spans[1:]))[
+            : len(spans)
+        ]
         view = View(name, type, len(spans), element_bytes=4 * type.words, pitches=pitches, external=True)
         self._transfers.append(Transfer(role, view, tuple(spans), access, store))
         return view

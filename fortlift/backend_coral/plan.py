@@ -39,6 +39,8 @@ class Lanes:
     lmul: int = 1
     rows: Axis | None = None
     block: int = 1
+    late_store: bool = False  # each result is stored after the next pass's loads, so that memory need not wait for it
+    early_loads: bool = False  # and each load goes before the arithmetic on the one before
 
     @property
     def width(self) -> int:

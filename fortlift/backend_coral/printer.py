@@ -16,6 +16,8 @@ def show(plan: Plan) -> list[str]:
         lines.append(f"vectors: {lanes.width} lanes (LMUL {lanes.lmul}) along {lanes.axis.name}{folded}")
     else:
         lines.append("vectors: none")
+    if lanes.late_store:
+        lines.append("each store follows the next loads" + ", and loads run one ahead" * lanes.early_loads)
     if lanes.rows:
         lines.append(f"register block: {lanes.block} along {lanes.rows.name}")
     return lines + (_tiling(plan, plan.tiling) if plan.tiling else [])

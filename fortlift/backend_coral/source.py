@@ -33,7 +33,9 @@ def preamble(title: str, choices: Choices, plans: Sequence[Plan]) -> list[str]:
     """The maths library takes clang longer to read than all the rest, so only what is needed of it is included."""
     lines = [f"// {comment(title)}, written by fortlift for {choices.device.isa}.", '#include "fortlift_kernel.h"']
     lines += ['#include "fortlift_dma.h"'] * choices.device.dma
-    calls = [(plan.lanes, node) for plan in plans for node in plan.kernel.nodes if (node.op, node.type) in SCALAR_FUNCTIONS]
+    calls = [
+        (plan.lanes, node) for plan in plans for node in plan.kernel.nodes if (node.op, node.type) in SCALAR_FUNCTIONS
+    ]
     lmuls = sorted({lanes.lmul for lanes, node in calls if lanes.axis in node.axes})
     return lines + [f"#define FL_LMULS ({' | '.join(map(str, lmuls)) or 0})", f'#include "{HEADER}"'] * bool(calls)
 

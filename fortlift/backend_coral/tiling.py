@@ -17,6 +17,8 @@ from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis
 from fortlift.tensor.ops import READS
 
+CHAIN = 32  # descriptors
+
 # Estimates, in cycles.
 TILE_START = 80
 RUN_START = 12  # of one contiguous run of a copy
@@ -31,7 +33,7 @@ def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> 
     planner = _Planner(kernel, lanes, choices, room, plan)
     useful = tuple(window for window in _windows(kernel, choices) if planner.may_pay(window))
     subsets = dict.fromkeys([useful, *((window,) for window in useful[:4])]) if useful else {}
-    tilings = [tiling for windows in subsets if (tiling := planner.grow(windows))]
+    tilings = [tiling for windows in subsets for thrift in (0, 0.5, 1) if (tiling := planner.grow(windows, thrift))]
     best = max(tilings, key=planner.gain, default=None)
     return best if best and planner.gain(best) > WORTHWHILE else None
 
@@ -91,14 +93,18 @@ class _Planner:
 
     def may_pay(self, window: Window) -> bool:
         whole = Tiling(self._kernel.typical, (), (window,))
-        return self._saving(window) > (0 if self._overlaps else self._copy(whole, window))
+        return self._saving(window) > (0 if self._dma else self._copy(whole, window))
 
     def _copy(self, tiling: Tiling, window: Window) -> float:
         """The core's time for one copy."""
         sizes, run = window.sizes(tiling.tile), window.whole_dimensions(tiling.tile, tiling.split) + 1
         runs, rows = math.prod(sizes[run:]), math.ceil(math.prod(sizes[:run]) * window.view.element_bytes / ROW_BYTES)
         moving = runs * (rows * (4 + self._wait) + 5 * math.ceil(rows / 8))
-        return runs * DESCRIPTOR + moving / 4 if self._overlaps else runs * RUN_START + moving
+        if not self._dma:
+            return runs * RUN_START + moving
+        # The core waits for all but the last chain, and for that too unless there is a second buffer.
+        awaited = max(runs - CHAIN / 2, 0) if self._overlaps else runs
+        return runs * DESCRIPTOR + moving / 4 + awaited * rows * (7 + self._wait)
 
     def gain(self, tiling: Tiling) -> float:
         graph = self._kernel.graph
@@ -118,8 +124,11 @@ class _Planner:
         extents = self._kernel.extents
         return Tiling(tile, tuple(axis for axis in self._loops if tile[axis] != extents[axis]), windows, self._schedule)
 
-    def grow(self, windows: tuple[Window, ...]) -> Tiling | None:
-        """Starts from the smallest tile, and keeps enlarging it along the axis where that gains most."""
+    def grow(self, windows: tuple[Window, ...], thrift: float) -> Tiling | None:
+        """Starts from the smallest tile, and keeps enlarging it along the axis where that gains most.
+
+        With a `thrift` of 1 the gain is counted for each byte that it takes, and with 0 whatever it takes.
+        """
         kernel, graph = self._kernel, self._kernel.graph
         tile = {axis: min(self._lanes.step(axis), kernel.typical[axis]) for axis in self._loops}
         if self._two_passes:
@@ -133,7 +142,9 @@ class _Planner:
             if not larger:
                 break
             before, gain = tiling.scratch_bytes(graph), self.gain(tiling)
-            tiling = max(larger, key=lambda new: (self.gain(new) - gain) / max(new.scratch_bytes(graph) - before, 1))
+            tiling = max(
+                larger, key=lambda new: (self.gain(new) - gain) / max(new.scratch_bytes(graph) - before, 1) ** thrift
+            )
         return best
 
     def _enlarged(self, tiling: Tiling, factor: float) -> list[Tiling]:
