@@ -14,7 +14,7 @@ from fortlift.tensor.ops import READS, Op
 
 # The size of a kernel is only an estimate, so half of a core's program memory is kept as a margin.
 CODE_MARGIN = 2
-FRAME_CODE_BYTES = 1200  # counting tiles and passing packets on, once in a design
+FRAME_CODE_BYTES = 1600  # counting tiles, and moving and passing on packets, once in a design
 LOOP_CODE_BYTES = 160
 ACCESS_CODE_BYTES = 16
 # Nothing checks the stack on the chip, so these are generous. The library's longer routines call others.

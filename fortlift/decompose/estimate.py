@@ -1,19 +1,21 @@
 """Estimates a plan's cycles, to choose among plans. Reported cycles come from the simulator, never from here."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.packets import is_direct
-from fortlift.decompose.plan import Packet, Plan, Stage, Traffic
-from fortlift.decompose.tiling import known_extent
+from fortlift.decompose.plan import Packet, Plan, Stage, Traffic, whole_vectors
+from fortlift.decompose.tiling import dimension_of, known_extent
 from fortlift.tensor.graph import Axis, Graph
 
 TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
 STEP_CYCLES = 250  # finding the tile, calls and locks
 WORKER_CYCLES = 50  # writing its parameters
 COPY_WORDS = 8  # in a cycle, between a core's buffers
+TRANSPOSE_COPIES = 4  # that a transposition is worth
+RUN_WORDS = 7.5
 SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
 PACKETS_AHEAD = 3  # that can travel while a core computes
 TERM_CYCLES = {"f32": 1.55, "bf16": 0.27}  # for one vector of a matrix product's terms, as modelled
@@ -60,7 +62,8 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     for traffic in (plan.stages[0].receives, plan.stages[-1].sends):
         packets = rounds * (len(traffic.per_tile) + chunks * len(traffic.per_step)) + len(traffic.per_launch)
         own_tasks = [_tasks(traffic, width, rounds, chunks, edges, counts[plan.tiling.lane], plan) for width in widths]
-        main_memory = max(main_memory, packets * traffic.words * sum(widths) / rates.dram_words)
+        drawn = packets * traffic.words + rounds * (_lost(traffic.per_tile) + chunks * _lost(traffic.per_step))
+        main_memory = max(main_memory, drawn * sum(widths) / rates.dram_words)
         channels = max(channels, packets * traffic.words * widths[0] + own_tasks[0] * rates.task_gap)
         in_turn += packets * traffic.words * max(widths[0], sum(widths) / rates.dram_words)
         tasks += sum(own_tasks) * rates.task_gap
@@ -104,6 +107,18 @@ def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     return Estimate(working, main_memory, channels, tasks, first_and_last + max(working, main_memory, channels, tasks))
 
 
+def _lost(packets: Sequence[Packet]) -> float:
+    """Main memory serves whole bursts, and each run of adjacent words costs a little more. This is that, in words."""
+    lost = 0.0
+    for window in (window for packet in packets for window in packet.windows if is_direct(window)):
+        access = window.store.access if window.store else window.access
+        inner = window.spans[-1] if window.spans else None
+        is_along = access and inner and inner.axis in access.axes and dimension_of(access, inner.axis) == (0, False)
+        run = window.type.words * (inner.size if inner and is_along else 1)
+        lost += window.words / run * (whole_vectors(run) - run + RUN_WORDS)
+    return lost
+
+
 def _tasks(traffic: Traffic, width: int, rounds: int, chunks: int, edges: float, in_a_row: int, plan: Plan) -> float:
     """On one channel, in a launch."""
 
@@ -135,4 +150,6 @@ def _step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float
     stores = sum(packet.words for packet in stage.sends.per_step) / COPY_WORDS
     copied = (len(stage.receives.per_step) - 1) * stage.receives.words
     copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.words
+    windows = (window for packet in stage.receives.per_step + stage.sends.per_step for window in packet.windows)
+    copied += TRANSPOSE_COPIES * sum(window.words for window in windows if window.transposed)
     return STEP_CYCLES + (work + stores) * (SCALAR_SLOWDOWN if plan.lanes == 1 else 1) + copied / COPY_WORDS

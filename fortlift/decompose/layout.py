@@ -7,6 +7,7 @@ from fortlift.decompose import windows
 from fortlift.decompose.packets import pack
 from fortlift.decompose.plan import Choices, Cut, Packet, Plan, Stage, Tiling, Traffic, Window, Wiring, whole_vectors
 from fortlift.decompose.schedule import Switches
+from fortlift.frontend.nest import Type
 from fortlift.tensor.graph import Axis, Graph, Node
 
 SMALLEST_PACKET = 16  # words
@@ -25,6 +26,17 @@ class Outline:
     streams: tuple[tuple[Window, ...], ...]  # the windows into each stage, and out of the last
 
 
+def spare_lanes(outline: Outline) -> int:
+    """How far rows may fall short of whole vectors: the halo, if working out a result twice does no harm."""
+    graph, lane = outline.graph, outline.tiling.lane
+    spans = [span for stream in outline.streams for window in stream for span in window.spans if span.axis is lane]
+    results = (window for stream in outline.streams[1:] for window in stream)
+    is_plain = not graph.serial and outline.lanes > 1 and not any(span.mirrored for span in spans)
+    if is_plain and all(window.spans and window.type in (Type.F32, Type.I32) for window in results):
+        return max(span.halo for span in spans) % outline.lanes
+    return 0
+
+
 def outline(graph: Graph, tiling: Tiling, choices: Choices, cuts: tuple[Cut, ...]) -> Outline:
     scalars, reads = windows.operands(graph, tiling)
     links = (tuple(windows.between_cores(node, tiling) for node in cut.sends) for cut in cuts[:-1])
@@ -35,7 +47,7 @@ def outline(graph: Graph, tiling: Tiling, choices: Choices, cuts: tuple[Cut, ...
 
 def sized(outline: Outline, tile: tuple[int, ...]) -> list[list[Window]]:
     sizes = dict(zip(outline.tiling.axes, tile, strict=True))
-    return [[windows.sized(window, sizes) for window in stream] for stream in outline.streams]
+    return [[windows.sized(window, sizes, outline.lanes > 1) for window in stream] for stream in outline.streams]
 
 
 def packet_sizes(streams: Sequence[Sequence[Window]]) -> list[tuple[int, ...]]:

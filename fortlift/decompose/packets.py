@@ -42,7 +42,7 @@ def _stretched(window: Window, words: int) -> Window:
     """A window that fills its packet by reading too much needs no task for filler, and one task serves many cores."""
     if not (window.access and window.spans and words % window.type.words == 0 and is_direct(window)):
         return window
-    if window.spans[-1].axis not in window.access.subscripts[0].axes:
+    if window.transposed or window.spans[-1].axis not in window.access.subscripts[0].axes:
         return window
     elements = words // window.type.words
     *outer, inner = window.spans

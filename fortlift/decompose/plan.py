@@ -67,6 +67,7 @@ class Window:
     values: tuple[tuple[Node, tuple[int, ...]], ...]  # what it holds, each at an offset in iterations along each span
     access: Access | None = None
     store: Store | None = None
+    transposed: bool = False  # the lanes are the second span from the inside, and the core turns them to the first
 
     @cached_property
     def words(self) -> int:
@@ -181,6 +182,11 @@ class Plan:
 
     def size(self, axis: Axis) -> int:
         return self.tile[self.tiling.axes.index(axis)] if axis in self.tiling.axes else 1
+
+    @property
+    def has_odd_rows(self) -> bool:
+        """A row may be short of whole vectors, so that with its halo it is whole bursts of main memory."""
+        return self.tile[0] % self.wiring.device.lanes != 0
 
     @property
     def parallel(self) -> tuple[Axis, ...]:

@@ -92,5 +92,5 @@ def _traffic(direction: str, traffic: Traffic) -> list[str]:
 
 def _window(window: Window) -> str:
     access = window.store.access if window.store else window.access
-    halo = " with a halo" * any(span.halo for span in window.spans)
+    halo = " with a halo" * any(span.halo for span in window.spans) + ", transposed on the core" * window.transposed
     return f"{access_text(access) if access else window.name} {window_type(window)}{halo}"

@@ -16,8 +16,9 @@ from fortlift.tensor.graph import Axis, Graph
 
 LINE_LENGTHS = (3584, 3072, 2560, 2048, 1536, 1024, 768, 512, 384, 256, 128, 64, 32, 16)
 ROW_LENGTHS = (256, 128, 64, 32, 16)
+BURST_LENGTHS = (208, 160, 128)  # of a row with its halo
 ROWS = (64, 48, 32, 24, 20, 16, 12, 8, 6, 4, 2, 1)
-CHUNKS = (64, 32, 16, 8, 4, 1)
+CHUNKS = (256, 128, 64, 32, 16, 8, 4, 1)
 # Where sizes are unknown, only this many of the largest tiles of each shape that fit are tried.
 LARGEST_TRIED = 2
 
@@ -116,5 +117,7 @@ def _tiles(
         most = max(1, known.get(axis, max(sizes[place])))
         wanted = given or [min(size, most) for size in sizes[place]]
         sizes[place] = tuple(sorted({size if place else whole_vectors(size) for size in wanted}, reverse=True))
+    if tiling.row and not choices.tile and (spare := layout.spare_lanes(outline)):
+        sizes[0] += tuple(length - spare for length in BURST_LENGTHS if length <= sizes[0][0])
     for others in itertools.product(*sizes[:-1]):
         yield [(*others, size) for size in sizes[-1]]

@@ -14,7 +14,8 @@ def verify(plan: Plan) -> None:
         plan.product or (plan.traits.workers, plan.traits.buffers) == (wiring.replicas, wiring.depth),
         "the wiring is not the schedule's",
     )
-    require(plan.tile[0] % wiring.device.lanes == 0, "a tile's rows are not whole vectors")
+    repeats_safely = not plan.graph.serial and not any(store.combiner for store in plan.graph.stores)
+    require(repeats_safely or not plan.has_odd_rows, "a tile's rows are not whole vectors")
     for stage, words, next_words in zip(plan.stages, wiring.packet_words, wiring.packet_words[1:], strict=False):
         require(plan.memory_bytes(stage) <= wiring.device.core.memory_bytes, "a stage overfills its core")
         require(stage.receives.per_step, "a stage has no packet to start a step")

@@ -49,9 +49,21 @@ def between_cores(node: Node, tiling: Tiling) -> Window:
     return Window(name, node.type, spans, ((node, (0,) * len(spans)),))
 
 
-def sized(window: Window, tile: Mapping[Axis, int]) -> Window:
+def sized(window: Window, tile: Mapping[Axis, int], transposable: bool = False) -> Window:
     spans = tuple(Span(s.axis, tile[s.axis] + s.halo, s.first, s.halo, s.mirrored) for s in window.spans)
-    return Window(window.name, window.type, spans, window.values, window.access, window.store)
+    if transposed := transposable and _lies_across_lanes(window, spans):
+        spans = (*spans[:-2], spans[-1], spans[-2])
+    return Window(window.name, window.type, spans, window.values, window.access, window.store, transposed)
+
+
+def _lies_across_lanes(window: Window, spans: tuple[Span, ...]) -> bool:
+    """Whether memory runs along the span outside the lanes, in whole blocks that a core can transpose."""
+    access = window.store.access if window.store else window.access
+    if not access or len(spans) < 2 or window.type.words > 1 or len(window.values) > 1:
+        return False
+    if any(span.mirrored or span.size % 16 for span in spans[-2:]) or spans[-1].axis not in access.axes:
+        return False
+    return spans[-2].axis in access.axes and dimension_of(access, spans[-2].axis) < dimension_of(access, spans[-1].axis)
 
 
 def _steps(access: Access, tiling: Tiling) -> list[tuple[Axis, int] | None]:

@@ -146,6 +146,20 @@ Statement = (
 )
 
 
+def values_used(statement: Statement) -> tuple[Node, ...]:
+    """By the statement itself, not by those inside it."""
+    match statement:
+        case Let(node):
+            return node.args
+        case Save(node) | SkipUnless(node) | Reduce("add", node):
+            return (node,)
+        case AddSums(carry):
+            return (carry.initial,)
+        case Carried("resume" | "advance" as phase, carries):
+            return tuple(carry.initial if phase == "resume" else carry.next for carry in carries)
+    return ()
+
+
 @dataclass(frozen=True, eq=False)
 class Routine:
     """One stage of one graph."""

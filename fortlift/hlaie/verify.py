@@ -64,23 +64,13 @@ def _verify_routine(routine: ir.Routine) -> None:
 def _verify_block(body: Iterable[ir.Statement], known: set[Node], name: str) -> None:
     """Each value is defined before it is used, in a loop around the use."""
     for statement in body:
-        used: Iterable[Node] = ()
+        require(known.issuperset(ir.values_used(statement)), f"{name} uses a value before it is defined")
         match statement:
             case ir.For(body=inner) | ir.Lanes(inner) | ir.AfterLastChunk(inner):
                 _verify_block(inner, set(known), name)
-            case ir.Let(node):
-                used = node.args
+            case ir.Let(node) | ir.Load(node):
                 known.add(node)
             case ir.AddSums(carry):
-                used = [carry.initial]
                 known.add(carry.final)
-            case ir.Load(node):
-                known.add(node)
-            case ir.Save(node) | ir.SkipUnless(node) | ir.Reduce("add", node):
-                used = [node]
             case ir.Carried("resume", carries):
-                used = [carry.initial for carry in carries]
                 known.update(node for carry in carries for node in (carry.value, carry.final))
-            case ir.Carried("advance", carries):
-                used = [carry.next for carry in carries]
-        require(known.issuperset(used), f"{name} uses a value before it is defined")

@@ -88,7 +88,7 @@ BROKEN_PLANS = {
     "another number of stages": lambda p: replace(p, stages=p.stages * 2),
     "more cores": lambda p: replace(p, wiring=replace(p.wiring, replicas=17)),
     "not the schedule's": lambda p: replace(p, wiring=replace(p.wiring, depth=1)),
-    "whole vectors": lambda p: replace(p, tile=(24,)),
+    "whole vectors": lambda p: replace(p, tile=(24,), graph=replace(p.graph, serial=p.graph.parallel)),
     "overfills": lambda p: with_stage(p, scratch_words=2**14),
     "no packet": lambda p: with_stage(p, receives=replace(p.stages[0].receives, per_step=())),
     "differs from the wiring": lambda p: with_stage(p, sends=replace(p.stages[0].sends, words=16)),

@@ -44,6 +44,30 @@ def test_twenty_arrays_share_one_stream_without_staging(run_checked):
     assert (loop["vectorized"], loop["cores"], loop["bytes_staged"]) == (True, 16, 0)
 
 
+@pytest.mark.parametrize(
+    "statement",
+    ["c(i, j) = a(j, i) + b(i, j)", "c(j, i) = a(i, j) + b(i, j)", "c(i, j) = sum(a(:, i)*b(:, j) + 1)"],
+    ids=["read", "written", "summed"],
+)
+def test_windows_across_the_lanes_are_transposed_on_the_core(run_checked, emit, statement):
+    source, options = programs.on_grids(statement), ("--tile", "32,16,16")
+    assert "transposed on the core" in emit(source, "plan", *options)
+    assert run_checked(source, 75, *options)["bytes_staged"] == 0
+
+
+def test_a_stencils_rows_and_halo_fill_whole_bursts(run_checked, emit):
+    (length,) = map(int, re.findall(r"tile: i = (\d+)", emit(programs.STENCIL, "plan")))
+    assert (length + 2) % 16 == 0
+    for size in (1, 15, 16, length - 1, length, length + 17):
+        run_checked(programs.STENCIL, size)
+
+
+def test_division_by_an_invariant_is_correctly_rounded(run_checked):
+    loop = "do i = 1, n; c(i) = a(i)/s + a(i)/b(i)/7.0; end do"
+    fill = "s = 49; a = [(i*1.37**(mod(i, 400) - 200), i = 1, n)]; b = [(sin(1.0*i), i = 1, n)]; a(::9) = 0; c = a"
+    run_checked(programs.checked(programs.VECTORS, loop, setup=fill), 50_000)
+
+
 def test_a_scalar_kernel_is_reported_as_scalar(run_checked):
     assert not run_checked(programs.SAXPY, 5000, "--no-vectorize")["vectorized"]
 

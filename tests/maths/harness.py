@@ -101,8 +101,9 @@ def compile_or_fail(*arguments: str | Path, source: str = "") -> str:
 
 
 def whole_library() -> str:
-    """Without the matrix product, which is no operation of a kernel."""
-    return "".join(f'#include "{path.name}"\n' for path in library.sources() if path.stem != "fortlift_product")
+    """Without the matrix product and the passing of packets, which are no operations of a kernel."""
+    operations = (path for path in library.sources() if path.stem not in ("fortlift_product", "fortlift_core"))
+    return "".join(f'#include "{path.name}"\n' for path in operations)
 
 
 def _aligned(values: np.ndarray, type: str, length: int) -> np.ndarray:

@@ -5,8 +5,12 @@ namespace {
 
 // Both addresses are aligned, and there is at least a vector of words.
 void copy(const int32_t* __restrict from, int32_t* __restrict to, int words) {
-  for (int i = 0; i + vector_words <= words; i += vector_words) {
-    aie::store_v(to + i, aie::load_v<vector_words>(from + i));
+  const auto move = [&](int i) { aie::store_v(to + i, aie::load_v<vector_words>(from + i)); };
+  if (words >= 4 * vector_words) {
+#pragma clang loop min_iteration_count(4)
+    for (int i = 0; i + vector_words <= words; i += vector_words) move(i);
+  } else {
+    for (int i = 0; i + vector_words <= words; i += vector_words) move(i);
   }
   if (words % vector_words) {
     const int last = words - vector_words;
@@ -86,18 +90,43 @@ void give(const Kernel* kernels, const int32_t* parameters, int32_t* words, cons
   }
 }
 
+// Zipping each row with the one eight further on, four times over, transposes a block.
+void transpose_blocks(const void* window, int rows, int pitch) {
+  for (int row = 0; row < rows; row += vector_words) {
+    for (int column = 0; column < pitch; column += vector_words) {
+      int32_t* block = at<int32_t>(static_cast<const int32_t*>(window), row * pitch + column);
+      aie::vector<int32, vector_words> now[vector_words], next[vector_words];
+#pragma unroll
+      for (int k = 0; k < vector_words; ++k) now[k] = aie::load_v<vector_words>(block + k * pitch);
+#pragma unroll
+      for (int pass = 0; pass < 4; ++pass) {
+#pragma unroll
+        for (int k = 0; k < vector_words / 2; ++k) {
+          const auto [front, back] = aie::interleave_zip(now[k], now[k + vector_words / 2], 1);
+          next[2 * k] = front;
+          next[2 * k + 1] = back;
+        }
+#pragma unroll
+        for (int k = 0; k < vector_words; ++k) now[k] = next[k];
+      }
+#pragma unroll
+      for (int k = 0; k < vector_words; ++k) aie::store_v(block + k * pitch, now[k]);
+    }
+  }
+}
+
 void close_gaps(int32_t* window, Part outer, Part middle, Part inner) {
   const auto first = [](Part part) { return part.mirrored ? part.size - part.used : 0; };
   int32_t* to = window;
   for (int k = first(outer); k < first(outer) + outer.used; ++k) {
     for (int j = first(middle); j < first(middle) + middle.used; ++j) {
       const int32_t* from = window + (k * middle.size + j) * inner.size + first(inner);
-      // A row's last store may run on, but never into the next row's source. Its last load must stay in the row.
-      for (int i = 0; i < inner.used; i += vector_words) {
-        const int over = inner.mirrored && i + vector_words > inner.used ? i + vector_words - inner.used : 0;
-        const auto values = aie::load_unaligned_v<vector_words>(from + i - over);
-        aie::store_unaligned_v(to + i, aie::shuffle_down_rotate(values, over));
-      }
+      // The last load stays within the row, and comes first, since the stores may overwrite its source.
+      // A store of a short row runs on, but never into the next row's source.
+      const int last = inner.used - vector_words, back = last < 0 && inner.mirrored ? -last : 0;
+      const auto tail = aie::load_unaligned_v<vector_words>(from + (last < 0 ? -back : last));
+      for (int i = 0; i < last; i += vector_words) aie::store_unaligned_v(to + i, aie::load_unaligned_v<vector_words>(from + i));
+      aie::store_unaligned_v(to + (last < 0 ? 0 : last), aie::shuffle_down_rotate(tail, back));
       to += inner.used;
     }
   }

@@ -64,7 +64,21 @@ inline T* at(const int32_t* buffer, int word) {
 }
 
 inline aie::mask<vector_words> lanes_below(int count) {
-  return aie::mask<vector_words>::from_uint32(count < vector_words ? (1u << count) - 1 : 0xffffu);
+  return aie::mask<vector_words>::from_uint32(count <= 0 ? 0 : count < vector_words ? (1u << count) - 1 : 0xffffu);
+}
+
+// The compiler pipelines a loop only if it is promised a few iterations. Lanes past a tile's end are never stored.
+inline int at_least(int least, int size) { return size < least ? least : size; }
+
+// Where a row is not whole vectors, its last vector moves back and works out a few results again.
+inline int at_most(int most, int place) { return place > most ? most : place; }
+
+// DMA is slow across memory, so a window whose lanes lie across it travels in long runs. Its 16 x 16 blocks are then
+// transposed where they lie, and `across` finds the vector for the lanes from `lane` on, at `index` in the run.
+void transpose_blocks(const void* window, int rows, int pitch);
+
+inline int across(int lane, int index, int pitch) {
+  return (lane + (index & (vector_words - 1))) * pitch + (index & -vector_words);
 }
 
 // How much of one dimension of a window a tile uses. A mirrored dimension is filled from its end.

@@ -15,7 +15,7 @@ FORTLIFT_INLINE Word<N> resize_sticky(const Word<M>& a) {
 }
 
 template <int N>
-FORTLIFT_INLINE Word<N> product(const Word<N>& x, const Word<N>& y) {
+FORTLIFT_INLINE Word<N> rounded_product(const Word<N>& x, const Word<N>& y) {
   const Wide<N> a = unpack(x), b = unpack(y);
   const Word<N> significand = resize_sticky<N>(multiply<2 * N>(a.significand, b.significand));
   const mask nan = a.nan | b.nan | (is_zero(a) & is_infinite(b)) | (is_infinite(a) & is_zero(b));
@@ -94,8 +94,8 @@ FORTLIFT_ROUTINE f64 add(const f64& a, const f64& b) {
 }
 
 f64 sub(const f64& a, const f64& b) { return add(a, neg(b)); }
-FORTLIFT_ROUTINE f64 mul(const f64& a, const f64& b) { return {product(a.bits, b.bits)}; }
-FORTLIFT_ROUTINE f32 mul_exactly(const f32& a, const f32& b) { return from_bits<f32>(product(bits_of(a), bits_of(b))); }
+FORTLIFT_ROUTINE f64 mul(const f64& a, const f64& b) { return {rounded_product(a.bits, b.bits)}; }
+FORTLIFT_ROUTINE f32 mul_exactly(const f32& a, const f32& b) { return from_bits<f32>(rounded_product(bits_of(a), bits_of(b))); }
 
 f64 min(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(b.bits, a.bits))}; }
 f64 max(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(a.bits, b.bits))}; }
@@ -103,8 +103,10 @@ mask lt(const f64& a, const f64& b) { return real_lt(a.bits, b.bits); }
 mask le(const f64& a, const f64& b) { return real_le(a.bits, b.bits); }
 mask eq(const f64& a, const f64& b) { return real_eq(a.bits, b.bits); }
 
+namespace {
+
 template <Real T>
-T div(const T& x, const T& y) {
+FORTLIFT_ROUTINE T divide_anything(const T& x, const T& y) {
   constexpr int N = limbs<T>;
   using F = Format<N>;
   const Wide<N> a = unpack(x), b = unpack(y);
@@ -115,6 +117,47 @@ T div(const T& x, const T& y) {
   const mask nan = a.nan | b.nan | (is_zero(a) & is_zero(b)) | (is_infinite(a) & is_infinite(b));
   const i32 exponent = aie::sub(a.exponent, b.exponent);
   return pack_as<T>(settle<N>({beside_grid_point(point, remainder), exponent, differ(a.negative, b.negative), nan}));
+}
+
+constexpr uint32 units_bit = 1 << 23;
+
+FORTLIFT_INLINE u32 significand_of(const u32& bits) { return aie::bit_or(units_bit, aie::bit_and(units_bit - 1, bits)); }
+
+// Whether the size of a float is from 2^-63 up to 2^63. The quotient of two such is a normal number.
+FORTLIFT_INLINE mask is_ordinary(const u32& size) { return aie::lt(aie::sub(size, 64 * units_bit), 126 * units_bit); }
+
+}  // namespace
+
+Divisor divisor(const f32& y) {
+  const u32 size = without_sign(bits_of(y)).top(), significand = significand_of(size);
+  const u32 reciprocal = fixed_reciprocal(Word<1>{aie::upshift(significand, 8)}).top();
+  return {y, significand, reciprocal, aie::sub(aie::sub(size, significand), 126 * units_bit), is_ordinary(size)};
+}
+
+// The reciprocal gives the quotient's significand to within one unit, and the remainder says which neighbour is nearer.
+f32 div(const f32& x, const Divisor& y) {
+  const u32 size = without_sign(bits_of(x)).top(), whole = significand_of(size);
+  const mask is_less = aie::lt(whole, y.significand), is_zero = aie::eq(size, 0u);
+  const u32 dividend = aie::select(whole, aie::add(whole, whole), is_less);
+  const u32 below = aie::mul(dividend, y.reciprocal).to_vector<uint32>(31);
+  const u32 product = aie::mul(below, y.significand).to_vector<uint32>();
+  const i32 remainder = as_signed(aie::sub(aie::upshift(dividend, 23), product));
+  const u32 quotient = aie::select(below, aie::add(below, 1u), aie::gt(aie::add(remainder, remainder), as_signed(y.significand)));
+  const u32 field = aie::sub(aie::sub(size, whole), aie::select(y.field, aie::add(y.field, units_bit), is_less));
+  const u32 bits = aie::select(aie::add(field, quotient), all(0u), is_zero);
+  if (any(~(y.is_ordinary & (is_zero | is_ordinary(size))))) [[unlikely]] {
+    return divide_anything(x, y.value);
+  }
+  return from_bits<f32>(with_sign(Word<1>{bits}, (bits_of(x) ^ bits_of(y.value)).top()));
+}
+
+template <Real T>
+T div(const T& x, const T& y) {
+  if constexpr (limbs<T> == 1) {
+    return div(x, divisor(y));
+  } else {
+    return divide_anything(x, y);
+  }
 }
 
 template <Real T>

@@ -166,6 +166,16 @@ inline f32 sub(const f32& a, const f32& b) { return aie::sub(a, b); }
 // IEEE's product, made on the integer multiplier.
 f32 mul_exactly(const f32& a, const f32& b);
 
+// What can be worked out once about a float that a loop divides by. The quotient is still correctly rounded.
+struct Divisor {
+  f32 value;
+  detail::u32 significand, reciprocal, field;
+  mask is_ordinary;
+};
+
+Divisor divisor(const f32& y);
+f32 div(const f32& x, const Divisor& y);
+
 // Doubles: IEEE's, in software.
 
 f64 add(const f64& a, const f64& b);
@@ -287,10 +297,12 @@ inline f32 mul(const f32& a, const f32& b) {
   const Word<1> x = bits_of(a), y = bits_of(b), product = bits_of(aie::mul(a, b).to_vector<float>());
   const u32 size = without_sign(product).top(), least = aie::min(without_sign(x).top(), without_sign(y).top());
   const mask is_tiny = aie::lt(aie::min(size, least), smallest_safe) & aie::gt(least, 0u);
-  if (any(is_tiny | aie::ge(size, Format<1>::infinity))) [[unlikely]] {
-    return mul_exactly(a, b);
+  const mask is_rare = is_tiny | aie::ge(size, Format<1>::infinity);
+  const f32 usual = from_bits<f32>(with_sign(Word<1>{size}, (x ^ y).top()));
+  if (any(is_rare)) [[unlikely]] {
+    return select(is_rare, mul_exactly(a, b), usual);  // a lane's last bit must not depend on its neighbours
   }
-  return from_bits<f32>(with_sign(Word<1>{size}, (x ^ y).top()));
+  return usual;
 }
 
 inline f32 min(const f32& a, const f32& b) {
