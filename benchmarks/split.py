@@ -17,6 +17,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks import energy
 from fortlift.devices import AieRates
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -44,6 +45,7 @@ class Figures:
     split_seconds: float
     cpu_share: float
     load: float  # the machine's load average beforehand, for each processor
+    cpu_joules: float | None  # of the whole CPU run, where power counters can be read
 
     @property
     def efficiency(self) -> float:
@@ -70,7 +72,8 @@ def _measure(program: str, size: int, steps: int, folder: Path, progress: Callab
 
     progress(f"{program}: CPU")
     load = os.getloadavg()[0] / (os.cpu_count() or 1)
-    expected = on_the_cpu()
+    with energy.Meter() as meter:
+        expected = on_the_cpu()
 
     def loops_with(share: str) -> list[dict[str, Any]]:
         progress(f"{program}: FORTLIFT_CPU_SHARE={share}")
@@ -92,6 +95,7 @@ def _measure(program: str, size: int, steps: int, folder: Path, progress: Callab
         split_seconds=sum(loop["split_seconds"] for loop in mixed),
         cpu_share=sum(loop["cpu_share"] for loop in mixed) / len(mixed),
         load=load,
+        cpu_joules=meter.joules,
     )
 
 

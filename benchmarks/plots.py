@@ -1,0 +1,31 @@
+"""Draws the tables that are easier to read as pictures."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.results import Table
+
+# For each table: the columns to draw, and what they measure.
+BARS = {
+    "kernels": (("fortlift cycles", "reference cycles", "bound cycles"), "modelled cycles"),
+    "ladder": (("Scalar", "Vec", "Vec+MT", "Vec+MT+DB", "DRAM bound"), "modelled cycles"),
+    "threading": (("gain", "gain with the launch"), "modelled speed-up over one core"),
+    "split": (("CPU ms", "NPU ms", "split ms"), "ms: CPU measured, NPU modelled"),
+}
+
+
+def draw(table: Table, folder: Path) -> None:
+    if table.name not in BARS:
+        return
+    columns, quantity = BARS[table.name]
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    places, width = np.arange(len(table.rows)), 0.8 / len(columns)
+    for number, column in enumerate(columns):
+        axes.bar(places + (number + 0.5) * width - 0.4, [float(row[column]) for row in table.rows], width, label=column)
+    axes.set_xticks(places, [str(next(iter(row.values()))) for row in table.rows])
+    axes.set(ylabel=quantity, yscale="log" if "cycles" in quantity else "linear", title=table.name)
+    axes.legend()
+    figure.savefig(folder / f"{table.name}.png", dpi=120)

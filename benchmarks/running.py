@@ -1,0 +1,127 @@
+"""Builds and runs the programs in programs/, with fortlift and with gfortran."""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from benchmarks import energy
+from fortlift.devices import AieRates
+
+PROGRAMS = Path(__file__).parent / "programs"
+FORTLIFT = Path(sys.executable).with_name("fortlift")
+RATES = AieRates()
+CPU_RUNS = 10
+
+
+@dataclass(frozen=True)
+class Work:
+    program: str
+    n: int
+    elements: int  # in each of the three arrays
+
+    @property
+    def source(self) -> Path:
+        return PROGRAMS / f"{self.program}.f90"
+
+    @property
+    def sources(self) -> list[Path]:
+        return [PROGRAMS / "main.f90", self.source]
+
+
+@dataclass(frozen=True)
+class OnNpu:
+    """Sums over the program's loops. Cycles are modelled."""
+
+    cycles: int
+    launches: int
+    bytes_in: int
+    bytes_out: int
+    bytes_staged: int
+    staging_seconds: float  # measured, where the host converts the operands of a product
+    cores: int
+    reconfigurations: int
+
+    @property
+    def seconds(self) -> float:
+        """With DMA transfers and launches; without loading the design, and without the host's `map` copies."""
+        return (self.cycles + self.launches * RATES.launch) / RATES.hertz
+
+
+@dataclass(frozen=True)
+class Output:
+    seconds: list[float]  # of each run of the kernel, measured
+    checksum: list[float]
+    peak_bytes: int
+    joules: float | None
+
+
+def progress(text: str) -> None:
+    print(f"... {text}", file=sys.stderr, flush=True)
+
+
+def execute(command: Sequence[str | Path], work: Work, runs: int, report: Path | None = None) -> Output:
+    variables = {**os.environ, "FORTLIFT_REPORT": str(report)} if report else None
+    words = [*command, str(work.n), str(work.elements), str(runs)]
+    with energy.Meter() as meter, subprocess.Popen(words, env=variables, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        rows = [line.split() for line in process.stdout]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{work.program} failed")
+    seconds = [float(row[1]) for row in rows[:-1]]
+    return Output(seconds, list(map(float, rows[-1][1:])), 1024 * usage.ru_maxrss, meter.joules)
+
+
+def built_and_run(compiler: Sequence[str | Path], work: Work, runs: int) -> Output:
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
+        subprocess.run([*compiler, *work.sources, "-o", "program"], cwd=folder, check=True)
+        return execute([Path(folder, "program")], work, runs)
+
+
+@cache
+def on_cpu(work: Work, runs: int = CPU_RUNS) -> Output:
+    return built_and_run(["gfortran", "-O3", "-fopenmp", "-foffload=disable"], work, runs)
+
+
+def cpu_seconds(work: Work) -> float:
+    return statistics.median(on_cpu(work).seconds)
+
+
+@cache
+def on_npu(work: Work, *options: str) -> OnNpu | None:
+    """None if a loop stays on the CPU with those options. The result is checked against gfortran's."""
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
+        path = Path(folder, "report.json")
+        output = execute([FORTLIFT, "run", *options, *work.sources, "--"], work, 1, path)
+        report = json.loads(path.read_text(encoding="utf-8"))
+    # The CPU's own sums of millions of terms lose digits.
+    if not all(
+        math.isclose(*pair, rel_tol=2e-2) for pair in zip(output.checksum, on_cpu(work, 1).checksum, strict=True)
+    ):
+        raise RuntimeError(f"{work.program} {' '.join(options)}: the result differs from gfortran's")
+    loops = report["loops"]
+    if any(loop["host_runs"] for loop in loops):
+        return None
+    sums = (sum(loop[key] for loop in loops) for key in ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged"))
+    cycles, launches, bytes_in, bytes_out, bytes_staged = sums
+    staging, cores = sum(loop.get("staging_seconds", 0.0) for loop in loops), max(loop["cores"] for loop in loops)
+    return OnNpu(cycles, launches, bytes_in, bytes_out, bytes_staged, staging, cores, report["reconfigurations"])
+
+
+def offloaded(work: Work, *options: str) -> OnNpu:
+    if (found := on_npu(work, *options)) is None:
+        raise RuntimeError(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
+    return found
+
+
+def dram_bound(words_in: int, words_out: int) -> float:
+    """Cycles for the compulsory traffic, at 27 GB/s each way."""
+    return max(words_in, words_out) / RATES.dram_words
