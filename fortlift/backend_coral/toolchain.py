@@ -154,10 +154,10 @@ def build_elf(
     zig = find_zig()
     with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         scratch = Path(folder)
-        includes = ["-isystem", zig.with_name("lib") / "include", "-I", LIBRARY_DIRECTORY]
+        includes = [f"-isystem{zig.with_name('lib') / 'include'}", f"-I{LIBRARY_DIRECTORY}"]
         objects = [scratch / f"{number}.o" for number in range(len(sources) + 1)]
         for source, target in zip((START_UP, *sources), objects, strict=True):
-            command = [zig, "clang", *compiler_flags(device), "-Qunused-arguments", *includes, *flags]
+            command = [str(zig), "clang", *compiler_flags(device), "-Qunused-arguments", *includes, *flags]
             _run([*command, "-c", source.absolute(), "-o", target])
         elf, script = scratch / "program.elf", scratch / "coral.ld"
 
@@ -203,6 +203,7 @@ def linker_words(device: CoralDevice, with_runtime: bool) -> list[str]:
 
 def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
     from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import SymbolTableSection
 
     with elf.open("rb") as stream:
         file = ELFFile(stream)
@@ -210,7 +211,8 @@ def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
         symbols, functions = {}, {}
         text = next(section for section in sections if section.name == ".text")
         code = text.data()
-        for symbol in file.get_section_by_name(".symtab").iter_symbols():
+        table = next(section for section in sections if isinstance(section, SymbolTableSection))
+        for symbol in table.iter_symbols():
             address, size = symbol["st_value"], symbol["st_size"]
             if size and isinstance(symbol["st_shndx"], int):
                 symbols[symbol.name] = Symbol(sections[symbol["st_shndx"]].name, address, size)

@@ -9,7 +9,7 @@ PART REAL DEFINE(polynomial, REAL x, const float* terms, int count) {
   return sum;
 }
 
-// The vector divider takes 9 cycles for each register and its square root 14, so these two refine an estimate instead.
+// Vector division and square root take 14 cycles for each register, so these two refine an estimate instead.
 // They are within a shade over half an ulp, for a divisor between 2^-126 and 2^126 and a finite radicand.
 PART REAL DEFINE(quotient, REAL n, REAL d) {
 #if FL_LMUL > 2

@@ -55,7 +55,8 @@ void Core::run(const Program& program, std::vector<Instruction>& code, uint64_t 
       in = decode(word, config);
     }
     if (in.needs_float && !(mstatus & float_state)) fail("a float instruction runs while mstatus.FS is off");
-    if (in.unit >= Unit::configure && !(mstatus & vector_state)) fail("a vector instruction runs while mstatus.VS is off");
+    if (in.unit >= Unit::configure && !(mstatus & vector_state))
+      fail("a vector instruction runs while mstatus.VS is off");
     if (counters.instructions == limit)
       fail("the program has not halted after %llu instructions", static_cast<unsigned long long>(limit));
 
@@ -87,7 +88,7 @@ inline void Core::count_arithmetic(const Instruction& in, uint32_t address) {
     if (!on_stack(address)) counters.scalar_elements += take(in.rs2);
   } else {
     lineage_[in.rd] = in.unit == Unit::load && !on_stack(address);
-    counters.scalar_elements += in.unit == Unit::real || in.unit == Unit::real_divide;
+    counters.scalar_elements += in.unit == Unit::real || in.unit == Unit::real_convert || in.unit == Unit::real_divide;
   }
   lineage_[0] = 0;
 }

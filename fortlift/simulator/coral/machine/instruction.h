@@ -11,12 +11,12 @@ struct VectorOp;
 using Handler = void (*)(Core&, const Instruction&);
 
 enum class Unit : uint8_t {
-  alu, multiply, divide, branch, jump, jump_register, load, store, real, real_move, real_divide, system,
-  configure, vector, vector_load, vector_store,
+  alu, multiply, divide, branch, jump, jump_register, load, store, real, real_move, real_convert, real_divide,
+  system, configure, vector, vector_load, vector_store,
 };
 
 enum class VectorUnit : uint8_t {
-  alu, compare, mask, multiply, divide, real, real_simple, real_compare, real_divide, real_root,
+  alu, adder, compare, count, multiply, divide, real, real_compare, estimate, real_divide,
   reduce, real_reduce, slide, gather,
 };
 
@@ -45,10 +45,12 @@ struct Registers {
 
 struct VectorWork {
   VectorUnit unit = VectorUnit::alu;
-  Registers result, a, b;  // for a store, `a` is the data; for an indexed access, `b` is the indices
+  Registers result = {}, a = {}, b = {};  // for a store, `a` is the data; for an indexed access, `b` is the indices
   bool masked = false;
-  unsigned elements = 0;
-  unsigned bits = 32;
+  bool accumulates = false;  // it reads its result's registers
+  unsigned elements = 0, capacity = 0, bits = 0;  // vl, VLMAX and SEW, or zeros if it takes no notice of them
+  unsigned dividend_bits = 0;                    // of the largest
+  unsigned fields = 1;
   unsigned bus_cycles[8] = {};  // of a load or store, by the register that waits for them
 };
 

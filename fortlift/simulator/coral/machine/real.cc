@@ -149,7 +149,8 @@ uint32_t reciprocal_estimate(unsigned mode, uint32_t a) {
   if (exponent < -1) return rounded<Arithmetic::divide>(mode, 0x3f800000, a);  // overflows
   uint32_t estimate = reciprocal_entry(fraction >> 16) << 16;
   int result_exponent = 253 - exponent;
-  return sign | (result_exponent > 0 ? result_exponent << 23 | estimate : (0x800000 | estimate) >> (1 - result_exponent));
+  if (result_exponent > 0) return sign | result_exponent << 23 | estimate;
+  return sign | (0x800000 | estimate) >> (1 - result_exponent);
 }
 
 uint32_t reciprocal_root_estimate(uint32_t a) {
@@ -182,10 +183,9 @@ constexpr Handler real_handler(F) {
   };
 }
 
-#define OF(expression)                                                                                     \
-  real_handler([]([[maybe_unused]] unsigned mode, uint32_t a, [[maybe_unused]] uint32_t b, [[maybe_unused]] uint32_t c) { \
-    return expression;                                                                                     \
-  })
+#define OF(expression)                                                                    \
+  real_handler([]([[maybe_unused]] unsigned mode, uint32_t a, [[maybe_unused]] uint32_t b, \
+                  [[maybe_unused]] uint32_t c) { return expression; })
 constexpr RealOp real_ops[] = {
     {fused, 0x00000043, "ffff", Unit::real, OF(real_fma(mode, a, b, c))},
     {fused, 0x00000047, "ffff", Unit::real, OF(real_fma(mode, a, b, c ^ sign_bit))},
@@ -204,10 +204,10 @@ constexpr RealOp real_ops[] = {
     {binary | exact, 0xa0000053, "xff", Unit::real, OF(real_at_most(a, b))},
     {binary | exact, 0xa0001053, "xff", Unit::real, OF(real_less(a, b))},
     {binary | exact, 0xa0002053, "xff", Unit::real, OF(real_equal(a, b))},
-    {unary, 0xc0000053, "xf", Unit::real, OF(real_to_integer(mode, a, true))},
-    {unary, 0xc0100053, "xf", Unit::real, OF(real_to_integer(mode, a, false))},
-    {unary, 0xd0000053, "fx", Unit::real, OF(rounded<Arithmetic::from_signed>(mode, a))},
-    {unary, 0xd0100053, "fx", Unit::real, OF(rounded<Arithmetic::from_unsigned>(mode, a))},
+    {unary, 0xc0000053, "xf", Unit::real_convert, OF(real_to_integer(mode, a, true))},
+    {unary, 0xc0100053, "xf", Unit::real_convert, OF(real_to_integer(mode, a, false))},
+    {unary, 0xd0000053, "fx", Unit::real_convert, OF(rounded<Arithmetic::from_signed>(mode, a))},
+    {unary, 0xd0100053, "fx", Unit::real_convert, OF(rounded<Arithmetic::from_unsigned>(mode, a))},
     {unary | exact, 0xe0000053, "xf", Unit::real_move, OF(a)},
     {unary | exact, 0xe0001053, "xf", Unit::real_move, OF(real_class(a))},
     {unary | exact, 0xf0000053, "fx", Unit::real_move, OF(a)},

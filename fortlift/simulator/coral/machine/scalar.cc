@@ -56,6 +56,8 @@ void store_scalar(Core& c, const Instruction& in) {
   c.store(c.r[in.rs1] + in.immediate, size, c.r[in.rs2]);
 }
 
+void add_to_pc(Core& c, const Instruction& in) { c.r[in.rd] = c.pc + in.immediate; }
+
 void jump_and_link(Core& c, const Instruction& in) {
   jump(c, in.unit == Unit::jump ? c.pc + in.immediate : (c.r[in.rs1] + in.immediate) & ~1u);
   c.r[in.rd] = c.pc + 4;
@@ -83,7 +85,7 @@ constexpr Handler add = computes(OF(a + b)), sll = computes(OF(a << b % 32)), sr
 
 constexpr ScalarOp scalar_ops[] = {
     {by_opcode, 0x00000037, Format::u, Unit::alu, add},  // lui
-    {by_opcode, 0x00000017, Format::u, Unit::alu, [](Core& c, const Instruction& in) { c.r[in.rd] = c.pc + in.immediate; }},
+    {by_opcode, 0x00000017, Format::u, Unit::alu, add_to_pc},
     {by_opcode, 0x0000006f, Format::j, Unit::jump, jump_and_link},
     {by_funct3, 0x00000067, Format::i, Unit::jump_register, jump_and_link},
     {by_funct3, 0x00000063, Format::b, Unit::branch, branches(OF(a == b))},

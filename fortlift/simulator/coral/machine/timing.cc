@@ -1,101 +1,95 @@
+// The scalar core: fetch, dispatch on four lanes, and the load/store unit.
 #include "timing.h"
 
+#include "memory.h"
+
 namespace coral {
+namespace {
 
-Cycle Timing::operands_ready(const VectorWork& work, unsigned step, unsigned steps) const {
-  Cycle ready = work.masked ? vector_ready_[0] : 0;
-  for (const Registers& group : {work.a, work.b, work.result})
-    if (group.count) ready = std::max(ready, vector_ready_[group.first + step * group.count / steps]);
-  return ready;
+constexpr unsigned refetch_latency = 5;  // from a wrongly predicted branch, or any jalr, to the next dispatch
+constexpr unsigned multiply_latency = 2, divide_latency = 4;  // a division takes a cycle more for each bit
+constexpr unsigned real_latency = 2, convert_latency = 5, real_divide_latency = 15;
+
+bool uses_memory(Unit unit) {
+  return unit == Unit::load || unit == Unit::store || unit == Unit::vector_load || unit == Unit::vector_store;
 }
 
-Cycle Timing::vector_arithmetic(Cycle start, const VectorWork& work) {
-  const unsigned steps = std::max({work.result.count, work.a.count, work.b.count, 1u});
-  Cycle done = 0, results[8];
-  for (unsigned step = 0; step < steps; step++) {
-    Cycle at = vector_dispatch_.pass(std::max({start, reorder_buffer_.vacancy(), operands_ready(work, step, steps)}));
-    auto occupy = [&](Cycle& unit, unsigned cycles) { return unit = std::max(unit, at) + cycles; };
-    switch (work.unit) {
-      case VectorUnit::alu: case VectorUnit::compare: case VectorUnit::mask: done = alus_.pass(at) + 3; break;
-      case VectorUnit::multiply: done = multipliers_.pass(at) + 4; break;
-      case VectorUnit::divide: done = occupy(vector_divider_free_, 33) + 2; break;
-      case VectorUnit::real_divide: done = occupy(vector_divider_free_, 9) + 2; break;
-      case VectorUnit::real_root: done = occupy(vector_divider_free_, 14) + 2; break;
-      case VectorUnit::real_reduce: done = occupy(permuter_free_, 12) + 2; break;
-      case VectorUnit::reduce: case VectorUnit::slide: case VectorUnit::gather:
-        done = occupy(permuter_free_, step ? 3 : 5) + 2;
-        break;
-      default: done = float_units_.pass(at) + 6;
-    }
-    reorder_buffer_.add(retired_ = std::max(retired_, done));
-    results[step] = done;
-  }
-  for (unsigned step = 0; step < steps && work.result.count; step++)
-    vector_ready_[work.result.first + step * work.result.count / steps] = results[step];
-  return done;
+}  // namespace
+
+// One aligned row a cycle, or the rest of one after a jump, while the buffer has room.
+inline Cycle Timing::fetch(uint32_t pc) {
+  if (pc != next_in_row_ || pc % row_bytes == 0) fetched_++;
+  next_in_row_ = pc + 4;
+  return fetched_ = std::max(fetched_, instruction_buffer_.vacancy() + 1);
 }
 
-Cycle Timing::vector_memory(Cycle start, bool store, const VectorWork& work) {
-  const unsigned steps = std::max(work.result.count, work.a.count);
-  Cycle bus = std::max(memory_free_, start) + store;
-  for (unsigned step = 0; step < steps; step++) {
-    Cycle at = std::max(start, reorder_buffer_.vacancy());
-    if (store || work.masked || work.b.count) at = std::max(at, operands_ready(work, step, steps));
-    at = vector_dispatch_.pass(at);
-    bus = std::max(bus, at + 2 * store) + work.bus_cycles[step];
-    memory_busy_ += work.bus_cycles[step];
-    if (!store) vector_ready_[work.result.first + step] = bus + 3;
-    reorder_buffer_.add(retired_ = std::max(retired_, bus + 2));
-  }
-  memory_busy_ += 2 + store;
-  return memory_free_ = bus + 2;
-}
-
-void Timing::account(const Instruction& in, uint32_t pc, uint32_t next_pc, unsigned busy_cycles, const VectorWork& work) {
-  Cycle at = std::max({fetched_, ready_[in.rs1], ready_[in.rs2], ready_[in.rs3], ready_[in.rd]}), done = 0;
-  auto alone = [&](Cycle earliest) {
-    dispatch_.close();
-    at = dispatch_.pass(std::max(at, earliest));
-    dispatch_.close();
-    return at;
-  };
+inline Cycle Timing::dispatch(const Instruction& in, Cycle at) {
+  at = std::max({at, retirement_buffer_.vacancy(), ready_[in.rs1], ready_[in.rs2], ready_[in.rs3], ready_[in.rd]});
+  // Addresses and stored integers are read from the register file, a cycle after they could be forwarded.
+  if (uses_memory(in.unit) || in.unit == Unit::jump_register)
+    at = std::max({at, ready_[in.rs1] + 1, ready_[in.rs2] + (in.rs2 < first_float)});
+  if (uses_memory(in.unit)) at = std::max(at, memory_queue_.vacancy());
   switch (in.unit) {
-    case Unit::alu: done = dispatch_.pass(at) + 1; break;
-    case Unit::multiply:
-      multiplier_free_ = dispatch_.pass(std::max(at, multiplier_free_)) + 1;
-      done = multiplier_free_ + 1;
+    case Unit::multiply: at = std::max(at, multiplier_free_); break;
+    case Unit::divide: at = std::max(at, divider_free_); break;
+    case Unit::real: case Unit::real_move: case Unit::real_convert: case Unit::real_divide:
+      at = std::max(at, float_free_);
       break;
-    case Unit::divide: done = divider_free_ = alone(divider_free_) + 4 + busy_cycles; break;
-    case Unit::branch: case Unit::jump: case Unit::jump_register: {
-      done = dispatch_.pass(at) + 1;
-      bool taken = next_pc != pc + 4, guess = in.unit == Unit::jump || (in.unit == Unit::branch && int32_t(in.immediate) < 0);
-      fetched_ = done + (taken != guess ? 3 : 0);
+    case Unit::system: at = std::max(at, retired_); break;
+    case Unit::vector_load: case Unit::vector_store: at = std::max(at, configured_); break;
+    default: break;
+  }
+  const bool alone = in.unit == Unit::system || in.rd >= first_float || in.rs1 >= first_float || in.rs2 >= first_float;
+  if (alone || in.unit == Unit::divide) dispatch_.close();
+  at = dispatch_.pass(at);
+  if (alone || (in.unit >= Unit::branch && in.unit <= Unit::jump_register)) dispatch_.close();
+  instruction_buffer_.add(at);
+  return at;
+}
+
+// The unit works on one instruction at a time.
+inline Cycle Timing::enter_memory_unit(Cycle dispatched) {
+  Cycle start = std::max(dispatched + 1, memory_free_);
+  memory_queue_.add(start + 1);
+  return start;
+}
+
+void Timing::account(const Instruction& in, uint32_t pc, uint32_t next_pc, unsigned busy_cycles,
+                     const VectorWork& work) {
+  const Cycle at = dispatch(in, fetch(pc));
+  auto forwarded_at = [](Cycle result) { return Completion{result, result + 1}; };
+  auto in_float_unit = [&](unsigned latency) {
+    float_free_ = at + latency;
+    return Completion{float_free_, float_free_};
+  };
+  Completion done = forwarded_at(at + 1);
+  switch (in.unit) {
+    case Unit::alu: case Unit::jump: case Unit::system: break;
+    case Unit::branch: case Unit::jump_register:  // a branch is predicted taken if it goes backward
+      if (in.unit == Unit::jump_register || (next_pc != pc + 4) != (int32_t(in.immediate) < 0))
+        fetched_ = at + refetch_latency - 1, next_in_row_ = ~0u;
       break;
-    }
-    case Unit::load: case Unit::store:
-      at = std::max(at, memory_queue_.vacancy());
-      at = in.needs_float ? alone(0) : dispatch_.pass(at);
-      memory_queue_.add(at = std::max(at + 1, memory_free_));
+    case Unit::multiply: multiplier_free_ = at + 1, done = forwarded_at(at + multiply_latency); break;
+    case Unit::divide: done = forwarded_at(divider_free_ = at + divide_latency + busy_cycles); break;
+    case Unit::real: case Unit::real_move: done = in_float_unit(real_latency); break;
+    case Unit::real_convert: done = in_float_unit(convert_latency); break;
+    case Unit::real_divide: done = in_float_unit(real_divide_latency); break;
+    case Unit::load: case Unit::store:  // the last row's response takes a cycle, and a load's write-back another
       busy_cycles += in.unit == Unit::load ? 2 : 1;
       memory_busy_ += busy_cycles;
-      done = memory_free_ = at + busy_cycles;
+      memory_free_ = enter_memory_unit(at) + busy_cycles;
+      done = forwarded_at(memory_free_ + (in.unit == Unit::store));
       break;
-    case Unit::real: case Unit::real_move: done = float_free_ = alone(float_free_) + 2; break;
-    case Unit::real_divide: done = float_free_ = alone(float_free_) + 15; break;
-    case Unit::system: done = alone(finished_) + 1; break;
-    case Unit::configure: configured_ = done = dispatch_.pass(std::max(at, configured_)) + 1; break;
-    case Unit::vector:
-      done = vector_arithmetic(dispatch_.pass(std::max(at, vector_queue_.vacancy())) + 1, work);
-      vector_queue_.add(vector_dispatch_.now());
-      break;
+    case Unit::configure: configured_ = at + 2; break;
+    case Unit::vector: done = vector_.compute(at, work); break;
     case Unit::vector_load: case Unit::vector_store:
-      at = dispatch_.pass(std::max({at, configured_, vector_queue_.vacancy(), memory_queue_.vacancy()}));
-      memory_queue_.add(std::max(at + 1, memory_free_));
-      done = vector_memory(at + 1, in.unit == Unit::vector_store, work);
-      vector_queue_.add(vector_dispatch_.now());
+      memory_free_ = enter_memory_unit(at);
+      done = vector_.move(at, in.unit == Unit::vector_store, work, memory_free_);
+      memory_busy_ += in.unit == Unit::vector_load ? 2 : 3;
+      for (unsigned cycles : work.bus_cycles) memory_busy_ += cycles;
   }
-  if (in.rd) ready_[in.rd] = done;
-  finished_ = std::max(finished_, done);
+  if (in.rd) ready_[in.rd] = in.rd >= first_float ? done.retired : done.result;  // floats have no forwarding
+  retirement_buffer_.add(retired_ = std::max(retired_, done.retired));
 }
 
 }  // namespace coral

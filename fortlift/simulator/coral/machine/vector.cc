@@ -29,6 +29,13 @@ uint32_t* unpack(const Group& group, unsigned count, uint32_t* space) {
   return space;
 }
 
+unsigned widest_dividend(const Lanes& lanes) {
+  uint32_t all = 0;
+  for (unsigned i = 0; i < lanes.count; i++)
+    all |= lanes.a[i] & lanes.a_sign ? 2 * lanes.a_sign - lanes.a[i] : lanes.a[i];
+  return std::bit_width(all);
+}
+
 uint32_t sign_of(unsigned traits, Trait trait, unsigned bits) { return traits & trait ? 1u << (bits - 1) : 0; }
 bool has_vector_b(const Instruction& in) { return in.funct3() < 3 && in.op->selector == any; }
 unsigned vector_rounding(const Core& c, const Instruction& in) {
@@ -73,14 +80,15 @@ void finish_tail(const Core& c, const Group& result, unsigned written) {
 uint32_t scalar_operand(const Core& c, const Instruction& in) { return c.r[in.rs1] | in.immediate; }
 
 void record_work(Core& c, const Instruction& in, const Group& result, const Group& a, const Group& b) {
-  c.work = {in.op->unit, result, a, b, in.masked(), c.vl, c.type.bits};
+  c.work = {in.op->unit, result, a, b, in.masked(), bool(in.op->traits & accumulates)};
+  c.work.elements = c.vl, c.work.capacity = c.type.capacity(), c.work.bits = c.type.bits;
   if (!(in.op->traits & moves)) c.counters.vector_elements += c.vl;
 }
 
 void run_elementwise(Core& c, const Instruction& in) {
   check_type(c, in);
   const unsigned traits = in.op->traits, count = c.vl, bits = traits & of_masks ? 1 : c.type.bits;
-  const unsigned a_bits = traits & wide_a ? bits * 2 : traits & half_a ? bits / 2 : traits & quarter_a ? bits / 4 : bits;
+  const unsigned a_bits = traits & wide_a ? bits * 2 : bits / (traits & half_a ? 2 : traits & quarter_a ? 4 : 1);
   const Group result = group_at(c, in.vd(), traits & to_mask ? 1 : traits & wide_result ? bits * 2 : bits);
   const Group a = traits & no_a ? Group{} : group_at(c, in.vs2(), a_bits);
   const Group b = has_vector_b(in) ? group_at(c, in.vs1(), bits) : Group{};
@@ -104,13 +112,14 @@ void run_elementwise(Core& c, const Instruction& in) {
                     sign_of(traits, signed_b, bits),
                     bits,
                     vector_rounding(c, in)};
+  record_work(c, in, result, a, b);
+  if (in.op->unit == VectorUnit::divide) c.work.dividend_bits = widest_dividend(lanes);
   in.op->kernel(lanes);
   if (lanes.mask && c.type.mask_agnostic())
     for (unsigned i = 0; i < count; i++) lanes.result[i] |= (v0[i / 8] >> i % 8 & 1) - 1;
   if (result.bits != 32)
     for (unsigned i = 0; i < count; i++) result.set(i, lanes.result[i]);
   finish_tail(c, result, count);
-  record_work(c, in, result, a, b);
 }
 
 // Adds in element order, which is one of the orders that vfredusum may take.

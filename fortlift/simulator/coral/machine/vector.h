@@ -38,7 +38,9 @@ struct Group {
 
 // The group that holds VLMAX elements of this width, checked for legality.
 Group group_at(Core& c, unsigned first, unsigned bits);
-inline Group single_register(Core& c, unsigned number, unsigned bits) { return {c.v + number * row_bytes, number, bits}; }
+inline Group single_register(Core& c, unsigned number, unsigned bits) {
+  return {c.v + number * row_bytes, number, bits};
+}
 inline bool mask_bit(const Core& c, unsigned i) { return c.v[i / 8] >> i % 8 & 1; }
 inline bool is_active(const Core& c, const Instruction& in, unsigned i) { return !in.masked() || mask_bit(c, i); }
 
@@ -66,6 +68,7 @@ enum Trait : unsigned {
   no_a = 1 << 6,
   to_mask = 1 << 7,
   of_masks = 1 << 8,
+  accumulates = 1 << 9,
   takes_carry = 1 << 10,  // v0 is an operand and not a mask
   only_masked = 1 << 11,
   only_unmasked = 1 << 12,

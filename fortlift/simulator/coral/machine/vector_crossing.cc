@@ -141,12 +141,12 @@ constexpr VectorOp crossing_ops[] = {
     {0x27, ivi, any, moves | only_unmasked, U::alu, move_registers},
     {0x10, mvv | fvv, 0, moves | only_unmasked | to_scalar, U::alu, move_to_scalar},
     {0x10, mvx | fvf, any, moves | only_unmasked | no_a, U::alu, move_from_scalar},
-    {0x10, mvv, 16, moves | to_scalar, U::mask, count_or_find},  // vcpop
-    {0x10, mvv, 17, moves | to_scalar, U::mask, count_or_find},  // vfirst
-    {0x14, mvv, 1, moves, U::mask, mark_first},                  // vmsbf
-    {0x14, mvv, 2, moves, U::mask, mark_first},                  // vmsof
-    {0x14, mvv, 3, moves, U::mask, mark_first},                  // vmsif
-    {0x14, mvv, 16, moves, U::mask, iota},
+    {0x10, mvv, 16, moves | to_scalar, U::count, count_or_find},  // vcpop
+    {0x10, mvv, 17, moves | to_scalar, U::count, count_or_find},  // vfirst
+    {0x14, mvv, 1, moves, U::alu, mark_first},                    // vmsbf
+    {0x14, mvv, 2, moves, U::alu, mark_first},                    // vmsof
+    {0x14, mvv, 3, moves, U::alu, mark_first},                    // vmsif
+    {0x14, mvv, 16, moves, U::count, iota},
     {0x14, mvv, 17, moves | no_a, U::alu, number_elements},  // vid
 };
 

@@ -39,19 +39,19 @@ constexpr Kernel same = KERNEL(e.a), sum = KERNEL(e.a + e.b), difference = KERNE
                  plus_product = KERNEL(e.d + uint64_t(e.a) * e.b);
 
 constexpr VectorOp integer_ops[] = {
-    {0x00, ivv | ivx | ivi, any, 0, U::alu, run_elementwise, sum},  // vadd
-    {0x02, ivv | ivx, any, 0, U::alu, run_elementwise, difference},  // vsub
-    {0x03, ivx | ivi, any, 0, U::alu, EACH(e.b - e.a)},  // vrsub
-    {0x04, ivv | ivx, any, 0, U::alu, run_elementwise, least},  // vminu
-    {0x05, ivv | ivx, any, both_signed, U::alu, run_elementwise, least},  // vmin
-    {0x06, ivv | ivx, any, 0, U::alu, run_elementwise, greatest},  // vmaxu
-    {0x07, ivv | ivx, any, both_signed, U::alu, run_elementwise, greatest},  // vmax
+    {0x00, ivv | ivx | ivi, any, 0, U::adder, run_elementwise, sum},  // vadd
+    {0x02, ivv | ivx, any, 0, U::adder, run_elementwise, difference},  // vsub
+    {0x03, ivx | ivi, any, 0, U::adder, EACH(e.b - e.a)},  // vrsub
+    {0x04, ivv | ivx, any, 0, U::adder, run_elementwise, least},  // vminu
+    {0x05, ivv | ivx, any, both_signed, U::adder, run_elementwise, least},  // vmin
+    {0x06, ivv | ivx, any, 0, U::adder, run_elementwise, greatest},  // vmaxu
+    {0x07, ivv | ivx, any, both_signed, U::adder, run_elementwise, greatest},  // vmax
     {0x09, ivv | ivx | ivi, any, 0, U::alu, EACH(e.a & e.b)},  // vand
     {0x0a, ivv | ivx | ivi, any, 0, U::alu, EACH(e.a | e.b)},  // vor
     {0x0b, ivv | ivx | ivi, any, 0, U::alu, EACH(e.a ^ e.b)},  // vxor
-    {0x10, ivv | ivx | ivi, any, takes_carry | only_masked, U::alu, EACH(e.a + e.b + e.carry)},  // vadc
+    {0x10, ivv | ivx | ivi, any, takes_carry | only_masked, U::adder, EACH(e.a + e.b + e.carry)},  // vadc
     {0x11, ivv | ivx | ivi, any, takes_carry | to_mask, U::compare, EACH((e.a + e.b + e.carry) >> e.bits)},  // vmadc
-    {0x12, ivv | ivx, any, takes_carry | only_masked, U::alu, EACH(e.a - e.b - e.carry)},  // vsbc
+    {0x12, ivv | ivx, any, takes_carry | only_masked, U::adder, EACH(e.a - e.b - e.carry)},  // vsbc
     {0x13, ivv | ivx, any, takes_carry | to_mask, U::compare, EACH(e.a - e.b - e.carry < 0)},  // vmsbc
     {0x17, ivv | ivx | ivi, any, takes_carry | only_masked | moves, U::alu, EACH(e.carry ? e.b : e.a)},  // vmerge
     {0x17, ivv | ivx | ivi, any, no_a | only_unmasked | moves, U::alu, EACH(e.b)},  // vmv.v
@@ -74,10 +74,10 @@ constexpr VectorOp integer_ops[] = {
     {0x12, mvv, 6, half_a | moves, U::alu, run_elementwise, same},  // vzext.vf2
     {0x12, mvv, 7, half_a | moves | signed_a, U::alu, run_elementwise, same},  // vsext.vf2
     // Fixed point
-    {0x20, ivv | ivx | ivi, any, 0, U::alu, EACH(clip_unsigned(e, e.a + e.b))},  // vsaddu
-    {0x21, ivv | ivx | ivi, any, both_signed, U::alu, EACH(clip_signed(e, e.a + e.b))},  // vsadd
-    {0x22, ivv | ivx, any, 0, U::alu, EACH(clip_unsigned(e, e.a - e.b))},  // vssubu
-    {0x23, ivv | ivx, any, both_signed, U::alu, EACH(clip_signed(e, e.a - e.b))},  // vssub
+    {0x20, ivv | ivx | ivi, any, 0, U::adder, EACH(clip_unsigned(e, e.a + e.b))},  // vsaddu
+    {0x21, ivv | ivx | ivi, any, both_signed, U::adder, EACH(clip_signed(e, e.a + e.b))},  // vsadd
+    {0x22, ivv | ivx, any, 0, U::adder, EACH(clip_unsigned(e, e.a - e.b))},  // vssubu
+    {0x23, ivv | ivx, any, both_signed, U::adder, EACH(clip_signed(e, e.a - e.b))},  // vssub
     {0x27, ivv | ivx, any, both_signed, U::multiply,  // vsmul
      EACH(clip_signed(e, round_off(e, e.a * e.b, e.bits - 1)))},
     {0x2a, ivv | ivx | ivi, any, unsigned_immediate, U::alu, EACH(round_off(e, e.a, e.b & (e.bits - 1)))},  // vssrl
@@ -87,10 +87,10 @@ constexpr VectorOp integer_ops[] = {
      EACH(clip_unsigned(e, round_off(e, e.a, e.b & (2 * e.bits - 1))))},
     {0x2f, ivv | ivx | ivi, any, unsigned_immediate | wide_a | signed_a, U::alu,  // vnclip
      EACH(clip_signed(e, round_off(e, e.a, e.b & (2 * e.bits - 1))))},
-    {0x08, mvv | mvx, any, 0, U::alu, EACH(round_off(e, e.a + e.b, 1))},  // vaaddu
-    {0x09, mvv | mvx, any, both_signed, U::alu, EACH(round_off(e, e.a + e.b, 1))},  // vaadd
-    {0x0a, mvv | mvx, any, 0, U::alu, EACH(round_off(e, e.a - e.b, 1))},  // vasubu
-    {0x0b, mvv | mvx, any, both_signed, U::alu, EACH(round_off(e, e.a - e.b, 1))},  // vasub
+    {0x08, mvv | mvx, any, 0, U::adder, EACH(round_off(e, e.a + e.b, 1))},  // vaaddu
+    {0x09, mvv | mvx, any, both_signed, U::adder, EACH(round_off(e, e.a + e.b, 1))},  // vaadd
+    {0x0a, mvv | mvx, any, 0, U::adder, EACH(round_off(e, e.a - e.b, 1))},  // vasubu
+    {0x0b, mvv | mvx, any, both_signed, U::adder, EACH(round_off(e, e.a - e.b, 1))},  // vasub
     // Multiplication and division
     {0x20, mvv | mvx, any, 0, U::divide, EACH(e.b ? e.a / e.b : -1)},  // vdivu
     {0x21, mvv | mvx, any, both_signed, U::divide, EACH(e.b ? e.a / e.b : -1)},  // vdiv
@@ -100,35 +100,37 @@ constexpr VectorOp integer_ops[] = {
     {0x25, mvv | mvx, any, 0, U::multiply, run_elementwise, product},  // vmul
     {0x26, mvv | mvx, any, signed_a, U::multiply, run_elementwise, high_product},  // vmulhsu
     {0x27, mvv | mvx, any, both_signed, U::multiply, run_elementwise, high_product},  // vmulh
-    {0x29, mvv | mvx, any, 0, U::multiply, EACH(uint32_t(e.b) * e.d + e.a)},  // vmadd
-    {0x2b, mvv | mvx, any, 0, U::multiply, EACH(e.a - uint32_t(e.b) * e.d)},  // vnmsub
-    {0x2d, mvv | mvx, any, 0, U::multiply, run_elementwise, plus_product},  // vmacc
-    {0x2f, mvv | mvx, any, 0, U::multiply, EACH(e.d - uint64_t(e.a) * e.b)},  // vnmsac
+    {0x29, mvv | mvx, any, accumulates, U::multiply, EACH(uint32_t(e.b) * e.d + e.a)},  // vmadd
+    {0x2b, mvv | mvx, any, accumulates, U::multiply, EACH(e.a - uint32_t(e.b) * e.d)},  // vnmsub
+    {0x2d, mvv | mvx, any, accumulates, U::multiply, run_elementwise, plus_product},  // vmacc
+    {0x2f, mvv | mvx, any, accumulates, U::multiply, EACH(e.d - uint64_t(e.a) * e.b)},  // vnmsac
     // Widening
-    {0x30, mvv | mvx, any, wide_result, U::alu, run_elementwise, sum},  // vwaddu
-    {0x31, mvv | mvx, any, wide_result | both_signed, U::alu, run_elementwise, sum},  // vwadd
-    {0x32, mvv | mvx, any, wide_result, U::alu, run_elementwise, difference},  // vwsubu
-    {0x33, mvv | mvx, any, wide_result | both_signed, U::alu, run_elementwise, difference},  // vwsub
-    {0x34, mvv | mvx, any, wide_result | wide_a, U::alu, run_elementwise, sum},  // vwaddu.w
-    {0x35, mvv | mvx, any, wide_result | wide_a | both_signed, U::alu, run_elementwise, sum},  // vwadd.w
-    {0x36, mvv | mvx, any, wide_result | wide_a, U::alu, run_elementwise, difference},  // vwsubu.w
-    {0x37, mvv | mvx, any, wide_result | wide_a | both_signed, U::alu, run_elementwise, difference},  // vwsub.w
+    {0x30, mvv | mvx, any, wide_result, U::adder, run_elementwise, sum},  // vwaddu
+    {0x31, mvv | mvx, any, wide_result | both_signed, U::adder, run_elementwise, sum},  // vwadd
+    {0x32, mvv | mvx, any, wide_result, U::adder, run_elementwise, difference},  // vwsubu
+    {0x33, mvv | mvx, any, wide_result | both_signed, U::adder, run_elementwise, difference},  // vwsub
+    {0x34, mvv | mvx, any, wide_result | wide_a, U::adder, run_elementwise, sum},  // vwaddu.w
+    {0x35, mvv | mvx, any, wide_result | wide_a | both_signed, U::adder, run_elementwise, sum},  // vwadd.w
+    {0x36, mvv | mvx, any, wide_result | wide_a, U::adder, run_elementwise, difference},  // vwsubu.w
+    {0x37, mvv | mvx, any, wide_result | wide_a | both_signed, U::adder, run_elementwise, difference},  // vwsub.w
     {0x38, mvv | mvx, any, wide_result, U::multiply, run_elementwise, product},  // vwmulu
     {0x3a, mvv | mvx, any, wide_result | signed_a, U::multiply, run_elementwise, product},  // vwmulsu
     {0x3b, mvv | mvx, any, wide_result | both_signed, U::multiply, run_elementwise, product},  // vwmul
-    {0x3c, mvv | mvx, any, wide_result, U::multiply, run_elementwise, plus_product},  // vwmaccu
-    {0x3d, mvv | mvx, any, wide_result | both_signed, U::multiply, run_elementwise, plus_product},  // vwmacc
-    {0x3e, mvx, any, wide_result | signed_a, U::multiply, run_elementwise, plus_product},  // vwmaccus
-    {0x3f, mvv | mvx, any, wide_result | signed_b, U::multiply, run_elementwise, plus_product},  // vwmaccsu
+    {0x3c, mvv | mvx, any, wide_result | accumulates, U::multiply, run_elementwise, plus_product},  // vwmaccu
+    {0x3d, mvv | mvx, any, wide_result | both_signed | accumulates, U::multiply,  // vwmacc
+     run_elementwise, plus_product},
+    {0x3e, mvx, any, wide_result | signed_a | accumulates, U::multiply, run_elementwise, plus_product},  // vwmaccus
+    {0x3f, mvv | mvx, any, wide_result | signed_b | accumulates, U::multiply,  // vwmaccsu
+     run_elementwise, plus_product},
     // Masks
-    {0x18, mvv, any, mask_logic, U::mask, EACH(e.a & ~e.b)},  // vmandn
-    {0x19, mvv, any, mask_logic, U::mask, EACH(e.a & e.b)},  // vmand
-    {0x1a, mvv, any, mask_logic, U::mask, EACH(e.a | e.b)},  // vmor
-    {0x1b, mvv, any, mask_logic, U::mask, EACH(e.a ^ e.b)},  // vmxor
-    {0x1c, mvv, any, mask_logic, U::mask, EACH(e.a | ~e.b)},  // vmorn
-    {0x1d, mvv, any, mask_logic, U::mask, EACH(~(e.a & e.b))},  // vmnand
-    {0x1e, mvv, any, mask_logic, U::mask, EACH(~(e.a | e.b))},  // vmnor
-    {0x1f, mvv, any, mask_logic, U::mask, EACH(~(e.a ^ e.b))},  // vmxnor
+    {0x18, mvv, any, mask_logic, U::alu, EACH(e.a & ~e.b)},  // vmandn
+    {0x19, mvv, any, mask_logic, U::alu, EACH(e.a & e.b)},  // vmand
+    {0x1a, mvv, any, mask_logic, U::alu, EACH(e.a | e.b)},  // vmor
+    {0x1b, mvv, any, mask_logic, U::alu, EACH(e.a ^ e.b)},  // vmxor
+    {0x1c, mvv, any, mask_logic, U::alu, EACH(e.a | ~e.b)},  // vmorn
+    {0x1d, mvv, any, mask_logic, U::alu, EACH(~(e.a & e.b))},  // vmnand
+    {0x1e, mvv, any, mask_logic, U::alu, EACH(~(e.a | e.b))},  // vmnor
+    {0x1f, mvv, any, mask_logic, U::alu, EACH(~(e.a ^ e.b))},  // vmxnor
     // Reductions
     {0x00, mvv, any, 0, U::reduce, run_reduction, sum},  // vredsum
     {0x01, mvv, any, 0, U::reduce, REDUCE(e.a & e.b)},  // vredand

@@ -14,7 +14,8 @@ unsigned encoded_bits(const Instruction& in) { return in.funct3() ? 8u << (in.fu
 unsigned fields_of(const Instruction& in) { return in.field(29, 3) + 1; }
 
 void begin_work(Core& c, const Instruction& in, Registers data, Registers indices = {}) {
-  c.work = {VectorUnit::alu, is_store(in) ? Registers{} : data, is_store(in) ? data : Registers{}, indices, in.masked()};
+  c.work = {.b = indices, .masked = in.masked()};
+  (is_store(in) ? c.work.a : c.work.result) = data;
 }
 
 void move_block(Core& c, const Instruction& in, uint32_t size) {
@@ -60,6 +61,7 @@ void move_elements(Core& c, const Instruction& in) {
   }
   if (!store) check_overlap(in, data, indices);
   begin_work(c, in, {in.vd(), registers}, indices);
+  c.work.elements = c.vl, c.work.capacity = c.type.capacity(), c.work.fields = fields;
 
   if (addressing == unit_stride && fields == 1 && !in.masked() && in.vs2() == plain) {
     move_block(c, in, c.vl * size);
