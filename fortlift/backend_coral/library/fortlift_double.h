@@ -85,7 +85,7 @@ FL_SHARED double fl_tanh(double x) {
 // erfc(a) = exp(-a^2) (1 + P((a - 3)/(a + 3))) / (1 + 2a)
 FL_SHARED double fl_erfc(double x) {
   double a = fl_abs(x), square = a * a, tail = fl_exp_of_sum(-square, -fl_product_error(a, a, square), 0);
-  if (!fl_exceeds(a, 28)) tail = (tail + tail * FL_SERIES((a - 3) / (a + 3), fl_erfc_double)) / (1 + 2 * a);
+  if (!fl_exceeds(a, 28)) tail = (tail + tail * FL_SERIES(2 * a / (a + 3) - 1, fl_erfc_double)) / (1 + 2 * a);
   return fl_is_negative(x) ? 2 - tail : tail;
 }
 

@@ -41,7 +41,12 @@ inline Cycle Timing::dispatch(const Instruction& in, Cycle at) {
   }
   const bool alone = in.unit == Unit::system || in.rd >= first_float || in.rs1 >= first_float || in.rs2 >= first_float;
   if (alone || in.unit == Unit::divide) dispatch_.close();
+  // Instructions that leave together must differ in their rd field, even where it names a vector register.
+  const uint32_t field = in.unit == Unit::store || in.unit == Unit::branch ? 0 : 1u << in.vd();
+  if (field & fields_in_group_) dispatch_.close();
+  const Cycle before = dispatch_.now();
   at = dispatch_.pass(at);
+  fields_in_group_ = field | (at == before ? fields_in_group_ : 0);
   if (alone || (in.unit >= Unit::branch && in.unit <= Unit::jump_register)) dispatch_.close();
   instruction_buffer_.add(at);
   return at;

@@ -96,7 +96,7 @@ class Timing {
   Cycle ready_[64] = {};
   Cycle fetched_ = 0, retired_ = 0, configured_ = 0;
   Cycle multiplier_free_ = 0, divider_free_ = 0, float_free_ = 0, memory_free_ = 0, memory_busy_ = 0;
-  uint32_t next_in_row_ = 0;
+  uint32_t next_in_row_ = 0, fields_in_group_ = 0;
 };
 
 }  // namespace coral

@@ -46,7 +46,7 @@ inline Cycle VectorPipeline::execute(Cycle at, const VectorWork& work, unsigned 
     case VectorUnit::real_compare: return float_units_.pass_alone(at) + 6;
     case VectorUnit::estimate: return float_units_.pass_alone(at) + 7;
     // These are not pipelined.
-    case VectorUnit::divide: return occupy(divider_free_, empty ? 2 : 9 + work.dividend_bits / 4) + 2;
+    case VectorUnit::divide: return occupy(divider_free_, empty ? 2 : 3 + work.dividend_bits / 3) + 2;
     case VectorUnit::real_divide: return occupy(divider_free_, 14) + 2;
     case VectorUnit::reduce: return occupy(reducer_free_, 1) + 4;
     case VectorUnit::real_reduce: return occupy(reducer_free_, empty ? 2 : 12) + 3;
