@@ -13,12 +13,12 @@ _start:
         li      t0, 0x6600              // turn on the floating-point and vector state
         csrs    mstatus, t0
         csrwi   fcsr, 0
+        vsetvli t0, zero, e8, m8, ta, ma // until vtype is set, the core traps even at a whole-register load
 
         la      t0, __bss_start__
         la      t1, __bss_end__
         sub     t1, t1, t0
         beqz    t1, 2f
-        vsetvli t2, zero, e8, m8, ta, ma
         vmv.v.i v8, 0
 1:      vsetvli t2, t1, e8, m8, ta, ma
         vse8.v  v8, (t0)
@@ -40,10 +40,12 @@ _fault:  ebreak
         .size _start, . - _start
 
 // The compiler may call these three for any C program. Each is dropped if nothing does.
+// They must not reach a vector instruction with a length of 0, which hangs the core.
         .section .text.memset, "ax"
         .weak memset
         .type memset, @function
 memset:
+        beqz    a2, 2f
         mv      t0, a0
         vsetvli t1, zero, e8, m8, ta, ma
         vmv.v.x v8, a1
@@ -52,7 +54,7 @@ memset:
         add     t0, t0, t1
         sub     a2, a2, t1
         bnez    a2, 1b
-        ret
+2:      ret
         .size memset, . - memset
 
         .section .text.memcpy, "ax"
@@ -60,6 +62,7 @@ memset:
         .type memcpy, @function
 memcpy:
 .Lupwards:
+        beqz    a2, 2f
         mv      t0, a0
 1:      vsetvli t1, a2, e8, m8, ta, ma
         vle8.v  v8, (a1)
@@ -68,13 +71,14 @@ memcpy:
         add     t0, t0, t1
         sub     a2, a2, t1
         bnez    a2, 1b
-        ret
+2:      ret
         .size memcpy, . - memcpy
 
         .section .text.memmove, "ax"
         .weak memmove
         .type memmove, @function
 memmove:
+        beqz    a2, 2f
         bgtu    a0, a1, 1f
         j       .Lupwards
 1:      vsetvli t1, a2, e8, m8, ta, ma
@@ -84,7 +88,7 @@ memmove:
         add     t0, a0, a2
         vse8.v  v8, (t0)
         bnez    a2, 1b
-        ret
+2:      ret
         .size memmove, . - memmove
 
         .section .data.ret, "aw"
