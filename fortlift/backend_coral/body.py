@@ -315,7 +315,8 @@ class _Body:
         text = store_to(
             self._spell, view, f"*{place}", str(view.element_bytes), None, replace(value, text=result), None
         )
-        flush = re.sub(r"\bvl\b", count, text).replace("&*", "")
+        # The RTL never completes a load or store of no elements.
+        flush = f"if ({count}) " + re.sub(r"\bvl\b", count, text).replace("&*", "")
 
         def point() -> None:
             arithmetic: list[Node] = []
