@@ -168,7 +168,8 @@ def convolution(side: int, inputs: int, outputs: int) -> Kernel:
             for (int dx = 0; dx < 3; dx++) {{
               if (y + dy < 1 || y + dy > {side} || x + dx < 1 || x + dx > {side}) continue;
               for (int c = 0; c < {inputs}; c++)
-                for (int o = 0; o < {outputs}; o++) sum[o] += input_0[0][y + dy - 1][x + dx - 1][c] * input_1[dy][dx][c][o];
+                for (int o = 0; o < {outputs}; o++)
+                  sum[o] += input_0[0][y + dy - 1][x + dx - 1][c] * input_1[dy][dx][c][o];
             }}
           for (int o = 0; o < {outputs}; o++) {{
             float value = sum[o] + input_2[o];

@@ -16,7 +16,7 @@ T = TypeVar("T")
 INCLUDE_DIRECTORY = Path(__file__).with_name("include")
 # The loops are already as they should be, and ITCM has no room for clang's copies of them.
 _FLAGS: tuple[str, ...] = ("-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize", "-fno-builtin")
-# So is the order of the instructions. With no model of this core, clang would gather the loads and run out of registers.
+# So is the order of the instructions. With no model of this core, clang gathers the loads and runs out of registers.
 _FLAGS += ("-mllvm", "-enable-misched=false")
 DESCRIPTOR_BYTES = 2096  # of DTCM, for the DMA engine's two chains
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from fortlift.backend_coral.kernel import Identifiers, Kernel, View, guarded, needs, restate, steps, view_of
 from fortlift.backend_coral.ranges import Range, range_of
@@ -129,7 +129,7 @@ def _collapsed(kernel: Kernel) -> Kernel:
     """Two nested loops that walk memory as one become one, which fills longer vectors."""
     graph = kernel.graph
     for axes in (graph.parallel, graph.serial):
-        for outer, inner in zip(axes, axes[1:], strict=False):
+        for outer, inner in pairwise(axes):
             if joined := _joined(kernel, outer, inner):
                 return _collapsed(joined)
     return kernel

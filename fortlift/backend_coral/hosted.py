@@ -7,12 +7,12 @@ from functools import partial
 
 from fortlift.backend_coral import packed, split
 from fortlift.backend_coral.binary import Binary, build_binary, fitted
-from fortlift.backend_coral.body import indented, wrapped
 from fortlift.backend_coral.kernel import is_in_loop, needs_two_passes, signature
 from fortlift.backend_coral.operations import element_type, scalar_type
 from fortlift.backend_coral.packed import FLAGS, Packed, Transfer
 from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import encoded, functions, plan_kernel, preamble
+from fortlift.backend_coral.text import indented, wrapped
 from fortlift.backend_coral.toolchain import DoesNotFit
 from fortlift.devices import CoralDevice
 from fortlift.diagnostics import KeepOnCpu

@@ -22,7 +22,7 @@ REGISTERS = 32
 LATENCY = 6
 FUNCTION_OPERATIONS = 24  # in a function of the maths library
 LARGEST_BLOCK = 8
-LONG_LOOP = 24  # iterations
+SHORT_LOOP, LONG_LOOP = 4, 24  # iterations
 MOST_SPILLED_GROUPS = 2
 MOST_BLOCKED_OPERATIONS = 240  # more would crowd ITCM
 
@@ -34,7 +34,18 @@ def choose_lanes(kernel: Kernel, choices: Choices, axes: Iterable[Axis]) -> Lane
     candidates = [each for axis in usable for each in _candidates(kernel, nodes, axis, choices)]
     if not any(isinstance(kernel.extents[axis], str) for axis in usable):
         candidates.append((Lanes(), 0))
-    return min(candidates, key=lambda each: cycles(kernel, nodes, *each))[0]
+    lanes, _ = min(candidates, key=lambda each: cycles(kernel, nodes, *each))
+    return replace(lanes, unrolled=not choices.compact and _is_short(kernel, nodes, lanes))
+
+
+def _is_short(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes) -> bool:
+    """Whether the innermost loop of a nest ends so often that its mispredicted branch matters."""
+    loops = lanes.loops(kernel.graph)
+    if not lanes.axis or len(loops) < 2 or not isinstance(extent := kernel.extents[loops[-1]], int):
+        return False
+    trips, inside = math.ceil(extent / lanes.step(loops[-1])), [node for node in nodes if loops[-1] in node.axes]
+    is_small = trips * lanes.block * len(inside) <= MOST_BLOCKED_OPERATIONS / 2
+    return 1 < trips <= SHORT_LOOP and is_small and not any(node.op in FUNCTIONS for node in inside)
 
 
 def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> bool:
@@ -209,7 +220,7 @@ def _vector_cycles(node: Node, lmul: int) -> float:
     if node.op in FUNCTIONS:
         return FUNCTION_OPERATIONS * (LATENCY - 1 + lmul / 8)
     if node.op in (Op.DIV, Op.REM, Op.SQRT):
-        return lmul * (9 if node.type.is_real else 33)
+        return lmul * 14
     return max(lmul / 2, LATENCY - 2 if node.args[-1].type.is_real else 2)
 
 

@@ -11,7 +11,6 @@ from typing import Literal
 from fortlift.backend_coral.kernel import (
     Identifiers,
     Kernel,
-    Size,
     View,
     along,
     guarded,
@@ -124,15 +123,13 @@ class _Binder:
         return Packed(graph, kernel, self._lane, scalars, starts, tuple(self._transfers))
 
     def _ordered(self, axes: Sequence[Axis]) -> list[Axis]:
-        return sorted(reversed(axes), key=lambda axis: axis is not self._lane)
+        return sorted(axes[::-1], key=lambda axis: axis is not self._lane)
 
     def _add(
         self, role: Role, name: str, type: Type, spans: Sequence[Span], access: Access | None, store: Store | None
     ) -> View:
         name = self._fresh(name)
-        pitches: tuple[Size, ...] = (1, *(self._fresh(f"{name}_per_{span.axis.name}") for span in spans[1:]))[
-            : len(spans)
-        ]
+        pitches = tuple(self._fresh(f"{name}_per_{span.axis.name}") if d else 1 for d, span in enumerate(spans))
         view = View(name, type, len(spans), element_bytes=4 * type.words, pitches=pitches, external=True)
         self._transfers.append(Transfer(role, view, tuple(spans), access, store))
         return view

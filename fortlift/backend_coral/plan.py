@@ -41,6 +41,7 @@ class Lanes:
     block: int = 1
     late_store: bool = False  # each result is stored after the next pass's loads, so that memory need not wait for it
     early_loads: bool = False  # and each load goes before the arithmetic on the one before
+    unrolled: bool = False  # the innermost loop, wholly
 
     @property
     def width(self) -> int:

@@ -18,6 +18,8 @@ def show(plan: Plan) -> list[str]:
         lines.append("vectors: none")
     if lanes.late_store:
         lines.append("each store follows the next loads" + ", and loads run one ahead" * lanes.early_loads)
+    if lanes.unrolled:
+        lines.append("the innermost loop is unrolled")
     if lanes.rows:
         lines.append(f"register block: {lanes.block} along {lanes.rows.name}")
     return lines + (_tiling(plan, plan.tiling) if plan.tiling else [])

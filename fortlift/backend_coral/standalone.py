@@ -7,13 +7,13 @@ from pathlib import Path
 
 from fortlift.backend_coral import fixed, memory
 from fortlift.backend_coral.binary import Binary, build_binary, fitted
-from fortlift.backend_coral.body import indented, wrapped
 from fortlift.backend_coral.fixed import bytes_of
 from fortlift.backend_coral.kernel import Identifiers, View, signature
 from fortlift.backend_coral.memory import MemoryPlan, Region, plan_memory
 from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import encoded, functions, plan_kernel, preamble
+from fortlift.backend_coral.text import indented, wrapped
 from fortlift.backend_coral.toolchain import DoesNotFit
 from fortlift.diagnostics import Position
 from fortlift.hostcode.names import comment

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fortlift.backend_coral import body
-from fortlift.backend_coral.body import indented, wrapped
 from fortlift.backend_coral.kernel import (
     Identifiers,
     Kernel,
@@ -20,6 +19,7 @@ from fortlift.backend_coral.kernel import (
 )
 from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Plan, Tiling, Window
+from fortlift.backend_coral.text import head, indented, wrapped
 from fortlift.decompose.schedule import Schedule, Step, TileLoop, traits
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
@@ -30,7 +30,7 @@ from fortlift.tensor.ops import READS, Op
 def functions(name: str, plan: Plan, tiling: Tiling) -> list[str]:
     stream = _Stream(name, plan, tiling)
     tile = body.function(f"{name}_tile", stream.tile_kernel, plan.lanes, plan.choices.contract)
-    return [*tile, "", *body.head(name, plan.kernel, ["char *scratch"]), *indented(stream.lines()), "}"]
+    return [*tile, "", *head(name, plan.kernel, ["char *scratch"]), *indented(stream.lines()), "}"]
 
 
 class _Stream:

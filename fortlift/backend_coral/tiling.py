@@ -2,6 +2,7 @@
 
 The core reads external memory itself at three cycles a row instead of one, and a copy costs more than that. So without
 a DMA engine only data that is used several times is copied, and the rest streams straight through the registers.
+An engine that the user asks for is used, whether or not it pays.
 """
 
 import math
@@ -35,7 +36,7 @@ def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> 
     subsets = dict.fromkeys([useful, *((window,) for window in useful[:4])]) if useful else {}
     tilings = [tiling for windows in subsets for thrift in (0, 0.5, 1) if (tiling := planner.grow(windows, thrift))]
     best = max(tilings, key=planner.gain, default=None)
-    return best if best and planner.gain(best) > WORTHWHILE else None
+    return best if best and (choices.device.dma or planner.gain(best) > WORTHWHILE) else None
 
 
 def _switches(choices: Choices) -> schedule.Switches:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from fortlift.backend_coral import hosted, printer
 from fortlift.backend_coral.plan import Choices
+from fortlift.backend_coral.toolchain import find_zig
 from fortlift.decompose.schedule import Switches
 from fortlift.devices import coral_device
+from fortlift.diagnostics import FortliftError, InvalidIR
 from fortlift.driver.offloading import Generated, Loop, Offloading, require_few_axes
 from fortlift.driver.options import Options, UsageError
 from fortlift.tensor.graph import Program
@@ -23,7 +25,11 @@ class CoralOffloader(Offloading[hosted.Part]):
         # Fortran fixes the order of a loop's sum. A model, whose arrays have shapes, does not.
         is_model = any(array.shape for array in program.arguments)
         label, choices = self._label(program), choices_for(self._options, self._options.fast_math or is_model)
-        return Loop(label, *hosted.build(f"{self._prefix}_{label}", program, choices))
+        find_zig()  # its absence is an error, while its refusal costs only this loop
+        try:
+            return Loop(label, *hosted.build(f"{self._prefix}_{label}", program, choices))
+        except FortliftError as fault:
+            raise InvalidIR(" ".join(str(fault).split())[:400]) from fault
 
     def _pays(self, apart: Sequence[hosted.Part], fused: Sequence[hosted.Part]) -> bool:
         """Unless the values no longer fit the registers, or the code ITCM."""

@@ -1,0 +1,17 @@
+"""Modelled cycles, which are the same on every machine."""
+
+import pytest
+
+from benchmarks.coral import kernels
+from benchmarks.coral.measure import O3, generated, plain_c, prepare
+
+
+@pytest.mark.parametrize("kernel", [k for k in kernels.in_dtcm() if k.streams], ids=lambda kernel: kernel.name)
+def test_streaming_kernels_keep_the_memory_unit_busy(kernel):
+    counters = generated(prepare(kernel)).counters
+    assert counters.load_store_cycles >= 0.9 * counters.cycles
+
+
+def test_a_product_beats_plain_c():
+    case = prepare(kernels.matmul(48, 32, 64))
+    assert 2 * generated(case).cycles < plain_c(case, O3).cycles
