@@ -4,7 +4,7 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.results import Cell, Table, at_most
-from benchmarks.running import Work, offloaded, on_npu, progress
+from benchmarks.running import Work, fits, offloaded, progress
 
 SWEEPS = {
     Work("saxpy", 2**22, 2**22): ("256", "1024", "2048", "2560", "4096"),
@@ -26,7 +26,7 @@ def planner() -> list[Table]:
         progress(f"planner: {len(plans)} plans for {work.program}")
         chosen = offloaded(work).cycles
         with ThreadPoolExecutor(2) as pool:
-            results = pool.map(lambda plan, work=work: on_npu(work, *plan), plans)
+            results = pool.map(lambda plan, work=work: fits(work, *plan) and offloaded(work, *plan), plans)
         found = [(result.cycles, " ".join(plan)) for plan, result in zip(plans, results, strict=True) if result]
         best, options = min(found)
         rows.append(

@@ -67,6 +67,12 @@ def progress(text: str) -> None:
     print(f"... {text}", file=sys.stderr, flush=True)
 
 
+def fits(work: Work, *options: str) -> bool:
+    """Whether the compiler offloads every loop with those options."""
+    command = [FORTLIFT, "compile", "--emit", "host", "--require-offload", *options, work.source]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
 def execute(command: Sequence[str | Path], work: Work, runs: int, report: Path | None = None) -> Output:
     variables = {**os.environ, "FORTLIFT_REPORT": str(report)} if report else None
     words = [*command, str(work.n), str(work.elements), str(runs)]
@@ -96,8 +102,8 @@ def cpu_seconds(work: Work) -> float:
 
 
 @cache
-def on_npu(work: Work, *options: str) -> OnNpu | None:
-    """None if a loop stays on the CPU with those options. The result is checked against gfortran's."""
+def offloaded(work: Work, *options: str) -> OnNpu:
+    """The result is checked against gfortran's."""
     with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         path = Path(folder, "report.json")
         output = execute([FORTLIFT, "run", *options, *work.sources, "--"], work, 1, path)
@@ -109,17 +115,11 @@ def on_npu(work: Work, *options: str) -> OnNpu | None:
         raise RuntimeError(f"{work.program} {' '.join(options)}: the result differs from gfortran's")
     loops = report["loops"]
     if any(loop["host_runs"] for loop in loops):
-        return None
+        raise RuntimeError(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
     sums = (sum(loop[key] for loop in loops) for key in ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged"))
     cycles, launches, bytes_in, bytes_out, bytes_staged = sums
     staging, cores = sum(loop.get("staging_seconds", 0.0) for loop in loops), max(loop["cores"] for loop in loops)
     return OnNpu(cycles, launches, bytes_in, bytes_out, bytes_staged, staging, cores, report["reconfigurations"])
-
-
-def offloaded(work: Work, *options: str) -> OnNpu:
-    if (found := on_npu(work, *options)) is None:
-        raise RuntimeError(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
-    return found
 
 
 def dram_bound(words_in: int, words_out: int) -> float:

@@ -37,7 +37,7 @@ class Windows:
         return lines
 
     def closing(self) -> list[str]:
-        lines = []
+        lines: list[str] = []
         for slot, transfer in self._slots.items():
             if slot.window.store and slot.window.spans:
                 parts = (f"{{{self.size(s.axis)}, {s.size}{', true' * s.mirrored}}}" for s in slot.window.spans)

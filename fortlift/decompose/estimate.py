@@ -15,6 +15,7 @@ STEP_CYCLES = 250  # finding the tile, calls and locks
 WORKER_CYCLES = 50  # writing its parameters
 COPY_WORDS = 8  # in a cycle, between a core's buffers
 TRANSPOSE_COPIES = 4  # that a transposition is worth
+LOOP_LATENCY = 18
 RUN_WORDS = 7.5
 SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
 PACKETS_AHEAD = 3  # that can travel while a core computes
@@ -128,7 +129,9 @@ def _tasks(traffic: Traffic, width: int, rounds: int, chunks: int, edges: float,
             return 1
         at_edges = edges * width * 2 * any(window.store for window in packet.windows)
         whole = len(packet.windows) == 1 and packet.words == traffic.words
-        return at_edges + (1 if whole else width * (direct + (packet.words < traffic.words)))
+        # A read that ends in one run of memory simply runs on, in place of filler.
+        runs_on = packet.windows[-1].access and len(packet.windows[-1].spans) <= 1
+        return at_edges + (1 if whole else width * (direct + (packet.words < traffic.words and not runs_on)))
 
     per_step = sum(map(in_a_round, traffic.per_step))
     if len(traffic.per_step) == 1 and per_step < 1 + edges * width * 2 + 0.01 and not traffic.per_tile:
@@ -147,6 +150,7 @@ def _step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float
             inside *= -(-size // plan.lanes) if axis is tiling.lane else size
             trips[axis] = inside
     work = sum(cycles * max((trips.get(axis, 1) for axis in axes), default=1) for axes, cycles in stage.cut.cycles)
+    work += LOOP_LATENCY * inside * bool(plan.graph.serial)  # a chunk may be short, so its loop is not pipelined
     stores = sum(packet.words for packet in stage.sends.per_step) / COPY_WORDS
     copied = (len(stage.receives.per_step) - 1) * stage.receives.words
     copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.words
