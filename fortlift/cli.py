@@ -79,7 +79,8 @@ def _dispatch(words: Sequence[str]) -> int:
 def _overview() -> str:
     commands = "\n".join(f"  {name:9}{subcommand.summary}" for name, subcommand in SUBCOMMANDS.items())
     return (
-        "usage: fortlift COMMAND ...\n\nCompiles Fortran with OpenMP target loops for AMD's AIE array, simulated.\n\n"
+        "usage: fortlift COMMAND ...\n\n"
+        "Compiles Fortran with OpenMP target loops for AMD's AIE array and Google's Coral NPU, both simulated.\n\n"
         f"commands:\n{commands}\n\n`fortlift COMMAND --help` lists the options."
     )
 

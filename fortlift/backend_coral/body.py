@@ -119,7 +119,8 @@ class _Body(ValueWriter):
         view, value = view_of(store.access), Value("", store.value.type, vector=True)
         result, place, count = (self._identifiers.fresh(f"waiting_{name}") for name in ("result", "place", "lanes"))
         lines.append(f"{self._spell.type(value)} {result} = {self._spell.anything(value.type)};")
-        # The first store has no lanes. If the length never changes, it writes junk where the second will.
+        # The first store is skipped, since the RTL never completes one of no elements. But if the length never
+        # changes, it is cheaper to let it write junk where the second will write.
         address = self._addresses[store.access]
         length = None if address.needs else self._even_length()
         lines.append(f"{element_type(view)} *{place} = &{view.name}[{address.first.constant if length else 0}];")
@@ -127,8 +128,7 @@ class _Body(ValueWriter):
         text = store_to(
             self._spell, view, f"*{place}", str(view.element_bytes), None, replace(value, text=result), None
         )
-        # The RTL never completes a load or store of no elements.
-        flush = f"if ({count}) " + re.sub(r"\bvl\b", count, text).replace("&*", "")
+        flush = f"if ({count}) " * (not length) + re.sub(r"\bvl\b", count, text).replace("&*", "")
 
         def point() -> None:
             arithmetic: list[Node] = []

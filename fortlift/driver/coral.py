@@ -14,7 +14,7 @@ import numpy as np
 from fortlift.backend_coral import listing, standalone
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
 from fortlift.diagnostics import Remark
-from fortlift.driver import coral_simulator, model_aie
+from fortlift.driver import coral_simulator, model_hosted
 from fortlift.driver.command import Command
 from fortlift.driver.coral_offload import choices_for
 from fortlift.driver.export import complete, publish
@@ -50,7 +50,7 @@ def execute(program: Standalone, model: Model, inputs: Sequence[Values]) -> Outc
 
 def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
     if not (program := _one_program(model, options)):
-        return model_aie.run_model(model, inputs, options)
+        return model_hosted.run_model(model, inputs, options)
     outcome = execute(program, model, inputs)
     if path := os.environ.get("FORTLIFT_REPORT"):
         Path(path).write_text(json.dumps(_report(model, inputs, outcome)) + "\n")
@@ -59,7 +59,7 @@ def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[
 
 def compile_model(model: Model, options: Options, directory: Path) -> None:
     if not (program := _one_program(model, options)):
-        return model_aie.compile_model(model, options, directory)
+        return model_hosted.compile_model(model, options, directory)
     files = program.binary.files
     files[f"{program.binary.name}.map"] += os.fsencode(
         "".join(f"\n{line}" for line in listing.temporaries(program)) + "\n"
@@ -75,7 +75,7 @@ def compile_model(model: Model, options: Options, directory: Path) -> None:
 
 def show_level(level: str, model: Model, options: Options) -> str:
     if not (program := _one_program(model, options)):
-        return model_aie.show_level(level, model, options)
+        return model_hosted.show_level(level, model, options)
     if level != "plan":
         raise UsageError(f"--emit {level} does not apply: on Coral this model is one program, with no host code")
     return "\n".join(listing.plans(program)).rstrip("\n") + "\n"

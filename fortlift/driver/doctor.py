@@ -1,5 +1,6 @@
 """`fortlift doctor`: which tools and devices were found, and how to get the rest."""
 
+import importlib.util
 import os
 import platform
 import shutil
@@ -28,8 +29,11 @@ def main(words: Sequence[str]) -> int:
     for role, program, remedy in _OPTIONAL:
         path = shutil.which(program)
         _show(role, bool(path), path or f"{program}, {remedy}")
+    has_zig = importlib.util.find_spec("ziglang") is not None
+    _show("ziglang", has_zig, "for --target coral" + "; pip install 'fortlift[coral]'" * (not has_zig))
     print("\nDevices:")
     _show("AIE simulator", all(healthy), "compiled into the cache at the first link")
+    _show("Coral simulator", all(healthy) and has_zig, "compiled into the cache at its first use")
     nodes = sorted(map(str, Path("/dev/accel").glob("accel*")))
     _show("accelerator", bool(nodes), ", ".join(nodes) or "nothing under /dev/accel; the simulator needs none")
     return 0 if all(healthy) else 1

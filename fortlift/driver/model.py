@@ -41,9 +41,9 @@ def run_model(model: Model, inputs: Sequence[Values], options: str = "") -> list
 def run_on_target(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
     stored = _in_memory(model, inputs)
     if options.target == "aie":
-        from fortlift.driver import model_aie
+        from fortlift.driver import model_hosted
 
-        return _as_declared(model, model_aie.run_model(model, stored, options))
+        return _as_declared(model, model_hosted.run_model(model, stored, options))
     from fortlift.driver import coral
 
     return _as_declared(model, coral.run_model(model, stored, options))

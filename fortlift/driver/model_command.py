@@ -49,9 +49,9 @@ def compile(words: Sequence[str], level: str | None) -> int:
     model = optimize(load_model(path), options.passes)
     text = _level(level, model, options) if level else ""
     if folders and options.target == "aie":
-        from fortlift.driver import model_aie
+        from fortlift.driver import model_hosted
 
-        model_aie.compile_model(model, options, Path(folders[-1]))
+        model_hosted.compile_model(model, options, Path(folders[-1]))
     elif folders:
         from fortlift.driver import coral
 
@@ -69,9 +69,9 @@ def _level(level: str, model: Model, options: Options) -> str:
         from fortlift.driver import coral
 
         return coral.show_level(level, model, options)
-    from fortlift.driver import model_aie
+    from fortlift.driver import model_hosted
 
-    return model_aie.show_level(level, model, options)
+    return model_hosted.show_level(level, model, options)
 
 
 def _repeated(name: str, words: Sequence[str]) -> tuple[list[str], list[str]]:

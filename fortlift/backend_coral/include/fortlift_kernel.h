@@ -10,56 +10,56 @@
 
 static inline int fl_least(int a, int b) { return a < b ? a : b; }
 
-#define FL_INTEGERS(bits, T, U)                                                      \
-  static inline T fl_min##bits(T a, T b) { return a < b ? a : b; }                   \
-  static inline T fl_max##bits(T a, T b) { return a < b ? b : a; }                   \
-  static inline T fl_abs##bits(T a) { return a < 0 ? -a : a; }                       \
+#define FL_INTEGERS(bits, T, U)                                                         \
+  static inline T fl_min##bits(T a, T b) { return a < b ? a : b; }                      \
+  static inline T fl_max##bits(T a, T b) { return a < b ? b : a; }                      \
+  static inline T fl_abs##bits(T a) { return a < 0 ? -a : a; }                          \
   static inline T fl_div##bits(T a, T b) { return b == 0 ? -1 : b == -1 ? -a : a / b; } \
-  static inline T fl_rem##bits(T a, T b) { return b == 0 ? a : b == -1 ? 0 : a % b; } \
-  static inline T fl_shl##bits(T a, T count) { return (U)a << (count & (bits - 1)); } \
-  static inline T fl_shr##bits(T a, T count) { return (U)a >> (count & (bits - 1)); } \
-  static inline T fl_sar##bits(T a, T count) { return a >> (count & (bits - 1)); }   \
-  static inline T fl_powi##bits(T base, int32_t n) {                                 \
-    T power = n >= 0 || base == 1 || base == -1;                                     \
-    for (uint32_t rest = fl_abs32(n); rest; rest >>= 1, base *= base)                \
-      if (rest & 1) power *= base;                                                   \
-    return power;                                                                    \
+  static inline T fl_rem##bits(T a, T b) { return b == 0 ? a : b == -1 ? 0 : a % b; }   \
+  static inline T fl_shl##bits(T a, T count) { return (U)a << (count & (bits - 1)); }   \
+  static inline T fl_shr##bits(T a, T count) { return (U)a >> (count & (bits - 1)); }   \
+  static inline T fl_sar##bits(T a, T count) { return a >> (count & (bits - 1)); }      \
+  static inline T fl_powi##bits(T base, int32_t n) {                                    \
+    T power = n >= 0 || base == 1 || base == -1;                                        \
+    for (uint32_t rest = fl_abs32(n); rest; rest >>= 1, base *= base)                   \
+      if (rest & 1) power *= base;                                                      \
+    return power;                                                                       \
   }
 FL_INTEGERS(32, int32_t, uint32_t)
 FL_INTEGERS(64, int64_t, uint64_t)
 
-#define FL_VECTORS(m, V, MASK, b)                                                                          \
-  static inline MASK fl_mask_##m(bool all, size_t vl) {                                                    \
-    return all ? __riscv_vmset_m_##b(vl) : __riscv_vmclr_m_##b(vl);                                        \
-  }                                                                                                        \
-  static inline V fl_abs32_##m(V a, size_t vl) { return __riscv_vmax(a, __riscv_vneg(a, vl), vl); }        \
-  static inline V fl_powi32_##m(V base, V n, size_t vl) {                                                  \
+#define FL_VECTORS(m, V, MASK, b)                                                                            \
+  static inline MASK fl_mask_##m(bool all, size_t vl) {                                                      \
+    return all ? __riscv_vmset_m_##b(vl) : __riscv_vmclr_m_##b(vl);                                          \
+  }                                                                                                          \
+  static inline V fl_abs32_##m(V a, size_t vl) { return __riscv_vmax(a, __riscv_vneg(a, vl), vl); }          \
+  static inline V fl_powi32_##m(V base, V n, size_t vl) {                                                    \
     MASK is_whole = __riscv_vmor(__riscv_vmsge(n, 0, vl), __riscv_vmseq(fl_abs32_##m(base, vl), 1, vl), vl); \
-    V power = __riscv_vmerge(__riscv_vmv_v_x_i32##m(0, vl), 1, is_whole, vl);                              \
-    for (vuint32##m##_t rest = __riscv_vreinterpret_u32##m(fl_abs32_##m(n, vl));                           \
-         __riscv_vcpop(__riscv_vmsne(rest, 0, vl), vl); rest = __riscv_vsrl(rest, 1, vl)) {                \
-      power = __riscv_vmul_mu(__riscv_vmsne(__riscv_vand(rest, 1, vl), 0, vl), power, power, base, vl);    \
-      base = __riscv_vmul(base, base, vl);                                                                 \
-    }                                                                                                      \
-    return power;                                                                                          \
+    V power = __riscv_vmerge(__riscv_vmv_v_x_i32##m(0, vl), 1, is_whole, vl);                                \
+    for (vuint32##m##_t rest = __riscv_vreinterpret_u32##m(fl_abs32_##m(n, vl));                             \
+         __riscv_vcpop(__riscv_vmsne(rest, 0, vl), vl); rest = __riscv_vsrl(rest, 1, vl)) {                  \
+      power = __riscv_vmul_mu(__riscv_vmsne(__riscv_vand(rest, 1, vl), 0, vl), power, power, base, vl);      \
+      base = __riscv_vmul(base, base, vl);                                                                   \
+    }                                                                                                        \
+    return power;                                                                                            \
   }
 FL_VECTORS(m1, vint32m1_t, vbool32_t, b32)
 FL_VECTORS(m2, vint32m2_t, vbool16_t, b16)
 FL_VECTORS(m4, vint32m4_t, vbool8_t, b8)
 FL_VECTORS(m8, vint32m8_t, vbool4_t, b4)
 
-// A reduction instruction takes three cycles for each lane, so a group is first folded in half until it is one register.
-#define FL_HALVE(name, op, T, kind, t, whole, half, lanes)                                                        \
-  static inline T fl_fold_##name##_##t##whole(v##kind##32##whole##_t v) {                                         \
-    return fl_fold_##name##_##t##half(op(__riscv_vget_##t##half(v, 0), __riscv_vget_##t##half(v, 1), lanes));     \
+// A reduction instruction takes three cycles for each lane, so a group is folded in half instead.
+#define FL_HALVE(name, op, T, kind, t, whole, half, lanes)                                                    \
+  static inline T fl_fold_##name##_##t##whole(v##kind##32##whole##_t v) {                                     \
+    return fl_fold_##name##_##t##half(op(__riscv_vget_##t##half(v, 0), __riscv_vget_##t##half(v, 1), lanes)); \
   }
-#define FL_FOLD(name, op, T, kind, t, first)                               \
-  static inline T fl_fold_##name##_##t##m1(v##kind##32m1_t v) {            \
-    v = op(v, __riscv_vslidedown(v, 2, 2), 2);                             \
-    return first(op(v, __riscv_vslidedown(v, 1, 1), 1));                   \
-  }                                                                        \
-  FL_HALVE(name, op, T, kind, t, m2, m1, 4)                                \
-  FL_HALVE(name, op, T, kind, t, m4, m2, 8)                                \
+#define FL_FOLD(name, op, T, kind, t, first)                    \
+  static inline T fl_fold_##name##_##t##m1(v##kind##32m1_t v) { \
+    v = op(v, __riscv_vslidedown(v, 2, 2), 2);                  \
+    return first(op(v, __riscv_vslidedown(v, 1, 1), 1));        \
+  }                                                             \
+  FL_HALVE(name, op, T, kind, t, m2, m1, 4)                     \
+  FL_HALVE(name, op, T, kind, t, m4, m2, 8)                     \
   FL_HALVE(name, op, T, kind, t, m8, m4, 16)
 FL_FOLD(add, __riscv_vadd, int32_t, int, i32, __riscv_vmv_x)
 FL_FOLD(mul, __riscv_vmul, int32_t, int, i32, __riscv_vmv_x)

@@ -21,7 +21,8 @@ struct Loaded {
 Core::Core(const coral_sim_config& device, const Graph& graph, Usage& usage) : usage_(usage) {
   static std::vector<Loaded>& recent = *new std::vector<Loaded>;  // the latest is last
   usage.reconfigurations += recent.empty() || recent.back().graph != &graph;
-  const auto found = std::find_if(recent.begin(), recent.end(), [&](const Loaded& each) { return each.graph == &graph; });
+  const auto is_wanted = [&](const Loaded& each) { return each.graph == &graph; };
+  const auto found = std::find_if(recent.begin(), recent.end(), is_wanted);
   if (found != recent.end()) {
     machine_ = found->machine;
     recent.erase(found);

@@ -12,7 +12,9 @@ namespace {
 
 constexpr Index longest_axis = INT32_MAX - 4096;  // a kernel counts in 32 bits, and a tile past the end
 
-Index packed_bytes(const Window& window, const Coordinates& size) { return 4 * window.words * pitches(window, size).back(); }
+Index packed_bytes(const Window& window, const Coordinates& size) {
+  return 4 * window.words * pitches(window, size).back();
+}
 
 Index packed_bytes(const Graph& graph, const Coordinates& size) {
   Index bytes = 0;
@@ -94,7 +96,10 @@ class Launches {
     }
     std::vector<std::uint32_t> request = scalars();
     request.insert(request.end(), {resident_ || empty, first, last});
-    for (int axis : axes_) request.insert(request.end(), {std::uint32_t(box.start[axis]), std::uint32_t(box.size[axis])});
+    for (int axis : axes_) {
+      request.push_back(box.start[axis]);
+      request.push_back(box.size[axis]);
+    }
     for (size_t number = 0; number < addresses_.size(); ++number) {
       const Window& window = nth(graph_.windows, number);
       const std::vector<Index> pitch = pitches(window, box.size);

@@ -80,7 +80,8 @@ void pack(const Call& call, const Window& window, const Box& box, char* packed, 
     } else {
       for (Index i = 0; i < row.length; ++i, ++row.at[row.axis], to += bytes) {
         const Address address = call.address(access, row.at);
-        if (mapped.begin <= address && address <= mapped.end - variable.bytes) to_core(variable, pointer_to(address), to);
+        const bool is_mapped = mapped.begin <= address && address <= mapped.end - variable.bytes;
+        if (is_mapped) to_core(variable, pointer_to(address), to);
       }
       if (window.spans.size()) usage.bytes_staged += row.length * bytes;
     }
@@ -101,7 +102,11 @@ void unpack(const Call& call, const Window& window, const Box& box, const char* 
     for (Index i = 0; i < row.length; ++i, ++row.at[row.axis], from += bytes) {
       char* element = call.happens(access, row.at) ? call.element(access, row.at) : nullptr;
       if (!element) continue;
-      window.role == Role::share ? combine(variable, window.combiner, from, element) : from_core(variable, from, element);
+      if (window.role == Role::share) {
+        combine(variable, window.combiner, from, element);
+      } else {
+        from_core(variable, from, element);
+      }
       if (window.spans.size()) usage.bytes_staged += bytes;
     }
   });

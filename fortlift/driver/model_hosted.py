@@ -1,4 +1,7 @@
-"""A model on the AIE array: each graph is a device loop, and a small C++ program calls them in turn."""
+"""A model whose graphs are each a device loop, which a small C++ program calls in turn.
+
+That is every model on the AIE array, and on Coral those that do not fit one program.
+"""
 
 import os
 import re
