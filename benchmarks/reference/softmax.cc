@@ -4,7 +4,8 @@ using Integers = aie::vector<int32, 16>;
 // For x from -87 to 0: 2^(x log2 e) in fixed point, since the integer multiplier is the fast one.
 static inline Floats exponential(const Floats& x) {
   const Floats rounded = aie::add(x, 384.0f), rest = aie::add(aie::sub(x, aie::sub(rounded, 384.0f)), 0x1.8p-7f);
-  const Integers high = aie::sub(rounded.cast_to<int32>(), 0x43c00000), low = aie::sub(rest.cast_to<int32>(), 0x3c400000);
+  const Integers high = aie::sub(rounded.cast_to<int32>(), 0x43c00000),
+                 low = aie::sub(rest.cast_to<int32>(), 0x3c400000);
   const auto power = aie::mac(aie::mul(high, 1549082005), low, 47274);
   const Integers fraction = aie::bit_and(0x7fffffff, power.to_vector<int32>(14));
   constexpr int32 coefficients[] = {1338636, 10389061, 59576786, 257944277, 744260969, 1 << 30};

@@ -76,8 +76,8 @@ class HostFunctions:
         if isinstance(node.detail, int):
             return str(node.detail).lower() if node.type is Type.BOOL else integer_literal(node.detail, node.type)
         if isinstance(bound := node.detail, ArrayBound):
-            array, dimension = f"v[{self._variables[bound.array]}]", bound.dimension
-            return f"index::upper_bound({array}, {dimension})" if bound.upper else f"{array}.lower[{dimension}]"
+            owner, dimension = f"v[{self._variables[bound.array]}]", bound.dimension
+            return f"index::upper_bound({owner}, {dimension})" if bound.upper else f"{owner}.lower[{dimension}]"
         if node.op in READS:
             array, subscripts = node.access.array, ", ".join(_sum(each, text) for each in node.access.subscripts)
             value = f"element(v[{self._variables[array]}], {element_bytes(array)}, {{{subscripts}}})"

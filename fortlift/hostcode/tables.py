@@ -23,8 +23,8 @@ def loop_axes(program: Program, graphs: Iterable[Graph]) -> list[Axis]:
             add(sorted(axis.varies_along, key=lambda outer: outer.name))
             ordered[axis] = None
 
-    for owner in (*graphs, *program.footprints):
-        add(owner.axes)
+    add(axis for graph in graphs for axis in graph.axes)
+    add(axis for footprint in program.footprints for axis in footprint.axes)
     add(axis for array in program.temporaries for axis in array.shape)
     return list(ordered)
 

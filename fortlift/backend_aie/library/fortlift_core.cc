@@ -125,7 +125,8 @@ void close_gaps(int32_t* window, Part outer, Part middle, Part inner) {
       // A store of a short row runs on, but never into the next row's source.
       const int last = inner.used - vector_words, back = last < 0 && inner.mirrored ? -last : 0;
       const auto tail = aie::load_unaligned_v<vector_words>(from + (last < 0 ? -back : last));
-      for (int i = 0; i < last; i += vector_words) aie::store_unaligned_v(to + i, aie::load_unaligned_v<vector_words>(from + i));
+      for (int i = 0; i < last; i += vector_words)
+        aie::store_unaligned_v(to + i, aie::load_unaligned_v<vector_words>(from + i));
       aie::store_unaligned_v(to + (last < 0 ? 0 : last), aie::shuffle_down_rotate(tail, back));
       to += inner.used;
     }

@@ -94,7 +94,8 @@ template <typename T>
 inline void make_dense(T* window, Part outer, Part middle, Part inner) {
   constexpr int words = sizeof(T) / 4;
   if (middle.used < middle.size || inner.used < inner.size || (outer.used < outer.size && outer.mirrored)) {
-    close_gaps(reinterpret_cast<int32_t*>(window), outer, middle, {inner.used * words, inner.size * words, inner.mirrored});
+    close_gaps(reinterpret_cast<int32_t*>(window), outer, middle,
+               {inner.used * words, inner.size * words, inner.mirrored});
   }
 }
 

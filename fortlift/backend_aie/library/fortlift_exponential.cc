@@ -105,7 +105,8 @@ FORTLIFT_INLINE f32 ordinary_exponential(const f32& x) {
   i32 sum = aie::add(aie::mul(fraction, int16{29011}).to_vector<int32>(28), 1338636);
   FORTLIFT_UNROLL for (int32 c : coefficients) sum = aie::add(aie::mul(sum, fraction).to_vector<int32>(31), c);
   // The last step adds no constant term, which is the hidden bit, but half a unit, to round.
-  const i32 mantissa = aie::add(aie::mul(sum, fraction), aie::accum<acc64, lanes>(all(int32{1}), 37)).to_vector<int32>(38);
+  const i32 mantissa =
+      aie::add(aie::mul(sum, fraction), aie::accum<acc64, lanes>(all(int32{1}), 37)).to_vector<int32>(38);
   const i32 exponent = aie::bit_and(-1 << 23, power.to_vector<int32>(22));
   return aie::add(aie::add(exponent, 127 << 23), mantissa).cast_to<float>();
 }

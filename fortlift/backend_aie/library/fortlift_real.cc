@@ -40,7 +40,7 @@ FORTLIFT_INLINE Word<N> beside_grid_point(const Word<N>& point, const Word<N>& r
   Word<N> nudge;  // -1, 0 or 1
   FORTLIFT_UNROLL for (u32& limb : nudge.limb) limb = sign;
   nudge.limb[0] = aie::select(aie::bit_or(1u, sign), 0u, is_zero(remainder));
-  return (point << grid_shift<N>) + nudge;
+  return (point << grid_shift<N>)+nudge;
 }
 
 // A double's magnitude as an integer times a power of two, not normalised, and with a bit free for a carry.
@@ -95,7 +95,9 @@ FORTLIFT_ROUTINE f64 add(const f64& a, const f64& b) {
 
 f64 sub(const f64& a, const f64& b) { return add(a, neg(b)); }
 FORTLIFT_ROUTINE f64 mul(const f64& a, const f64& b) { return {rounded_product(a.bits, b.bits)}; }
-FORTLIFT_ROUTINE f32 mul_exactly(const f32& a, const f32& b) { return from_bits<f32>(rounded_product(bits_of(a), bits_of(b))); }
+FORTLIFT_ROUTINE f32 mul_exactly(const f32& a, const f32& b) {
+  return from_bits<f32>(rounded_product(bits_of(a), bits_of(b)));
+}
 
 f64 min(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(b.bits, a.bits))}; }
 f64 max(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(a.bits, b.bits))}; }
@@ -112,8 +114,8 @@ FORTLIFT_ROUTINE T divide_anything(const T& x, const T& y) {
   const Wide<N> a = unpack(x), b = unpack(y);
   const Word<N> point = nearest_grid_point(fixed_product(a.significand, fixed_reciprocal(b.significand)));
   // Both terms overflow, but their difference is small.
-  const Word<N> remainder = (a.significand << (F::precision + 1 - F::exponent_bits)) -
-                            multiply<N>(point, b.significand >> F::exponent_bits);
+  const Word<N> remainder =
+      (a.significand << (F::precision + 1 - F::exponent_bits)) - multiply<N>(point, b.significand >> F::exponent_bits);
   const mask nan = a.nan | b.nan | (is_zero(a) & is_zero(b)) | (is_infinite(a) & is_infinite(b));
   const i32 exponent = aie::sub(a.exponent, b.exponent);
   return pack_as<T>(settle<N>({beside_grid_point(point, remainder), exponent, differ(a.negative, b.negative), nan}));
@@ -121,7 +123,9 @@ FORTLIFT_ROUTINE T divide_anything(const T& x, const T& y) {
 
 constexpr uint32 units_bit = 1 << 23;
 
-FORTLIFT_INLINE u32 significand_of(const u32& bits) { return aie::bit_or(units_bit, aie::bit_and(units_bit - 1, bits)); }
+FORTLIFT_INLINE u32 significand_of(const u32& bits) {
+  return aie::bit_or(units_bit, aie::bit_and(units_bit - 1, bits));
+}
 
 // Whether the size of a float is from 2^-63 up to 2^63. The quotient of two such is a normal number.
 FORTLIFT_INLINE mask is_ordinary(const u32& size) { return aie::lt(aie::sub(size, 64 * units_bit), 126 * units_bit); }
@@ -142,7 +146,8 @@ f32 div(const f32& x, const Divisor& y) {
   const u32 below = aie::mul(dividend, y.reciprocal).to_vector<uint32>(31);
   const u32 product = aie::mul(below, y.significand).to_vector<uint32>();
   const i32 remainder = as_signed(aie::sub(aie::upshift(dividend, 23), product));
-  const u32 quotient = aie::select(below, aie::add(below, 1u), aie::gt(aie::add(remainder, remainder), as_signed(y.significand)));
+  const u32 quotient =
+      aie::select(below, aie::add(below, 1u), aie::gt(aie::add(remainder, remainder), as_signed(y.significand)));
   const u32 field = aie::sub(aie::sub(size, whole), aie::select(y.field, aie::add(y.field, units_bit), is_less));
   const u32 bits = aie::select(aie::add(field, quotient), all(0u), is_zero);
   if (any(~(y.is_ordinary & (is_zero | is_ordinary(size))))) [[unlikely]] {

@@ -48,7 +48,8 @@ void Instructions::start(const Channel& channel, const Task& task, int descripto
   const uint32_t second = linear ? 0 : middle.size << 20 | stride_field(middle);
   const uint32_t iteration = repeat.stride ? (repeat.size - 1) << 20 | stride_field(repeat) : 0;
   const uint32_t address = register_at(channel.shim, 0, descriptors + 0x20 * descriptor);
-  record({write_block, 0, address, 48, length, 0, 0, first, longest_burst | second, cacheable | stride_field(outer), iteration, valid});
+  record({write_block, 0, address, 48, length, 0, 0, first, longest_burst | second, cacheable | stride_field(outer),
+          iteration, valid});
   record({patch_address, 48, 0, 0, 0, 0, address + 4, 0, uint32_t(task.buffer), 0, uint32_t(4 * task.offset), 0});
 
   const uint32_t control = controls + 0x10 * channel.to_device + 8 * channel.number;
@@ -57,11 +58,13 @@ void Instructions::start(const Channel& channel, const Task& task, int descripto
 }
 
 void Instructions::wait(const Channel& channel) {
-  record({wait_token, 16, uint32_t(channel.to_device | channel.shim << 16), uint32_t(1 << 8 | 1 << 16 | channel.number << 24)});
+  record({wait_token, 16, uint32_t(channel.to_device | channel.shim << 16),
+          uint32_t(1 << 8 | 1 << 16 | channel.number << 24)});
 }
 
 // A wait blocks the whole stream, so the task waited for must need nothing that starts later. Each task therefore
-// starts when the one that it replaces in the queue ends, taking steps in order, and a step's inputs before its outputs.
+// starts when the one that it replaces in the queue ends, taking steps in order, and a step's inputs before its
+// outputs.
 void Instructions::run(const std::vector<Channel>& channels) {
   std::vector<std::vector<Task>> tasks;
   std::vector<std::tuple<Index, bool, size_t, size_t, size_t>> order;  // step, outward, place in step, channel, task
@@ -91,12 +94,15 @@ void Instructions::run(const std::vector<Channel>& channels) {
 void Instructions::run_blocking(const std::vector<Channel>& channels, Index ahead) {
   std::vector<std::vector<Task>> tasks;
   Index last_step = 0;
-  for (const Channel& channel : channels) last_step = std::max(last_step, tasks.emplace_back(channel.tasks()).back().last_step);
+  for (const Channel& channel : channels)
+    last_step = std::max(last_step, tasks.emplace_back(channel.tasks()).back().last_step);
   std::vector<size_t> started(channels.size()), ended(channels.size());
   const auto copy = [&](bool to_device, Index step) {
     for (bool more = true; std::exchange(more, false);) {
       for (size_t k = 0; k < channels.size(); ++k) {
-        if (channels[k].to_device != to_device || started[k] == tasks[k].size() || tasks[k][started[k]].first_step > step) continue;
+        if (channels[k].to_device != to_device || started[k] == tasks[k].size() ||
+            tasks[k][started[k]].first_step > step)
+          continue;
         for (; started[k] - ended[k] == queue_depth; ++ended[k]) wait(channels[k]);
         start(channels[k], tasks[k][started[k]], descriptor_for(channels[k], started[k]), true);
         ++started[k];

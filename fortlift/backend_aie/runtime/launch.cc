@@ -25,7 +25,8 @@ class Launcher {
  private:
   Index rounds_in_a_launch() const {
     double windows = 1, staged = 1;
-    for (const auto& [traffic, words] : {std::pair(graph_.in, graph_.design->in_words), {graph_.out, graph_.design->out_words}}) {
+    for (const auto& [traffic, words] :
+         {std::pair(graph_.in, graph_.design->in_words), {graph_.out, graph_.design->out_words}}) {
       for (const auto& [packets, times] : {std::pair(traffic.per_step, grid_.chunks), {traffic.per_tile, 1}}) {
         for (const Packet& packet : packets) {
           const auto is_staged = [&](const Window& window) { return !routes_[window].is_direct(); };
@@ -35,8 +36,8 @@ class Launcher {
       }
     }
     const double workers = pipelines(*graph_.design);
-    return std::max(1.0, std::min({launch_cycles / (graph_.step_cycles * grid_.chunks), launch_windows / (windows * workers),
-                                   launch_staging_words / (staged * workers)}));
+    return std::max(1.0, std::min({launch_cycles / (graph_.step_cycles * grid_.chunks),
+                                   launch_windows / (windows * workers), launch_staging_words / (staged * workers)}));
   }
 
   void launch(Index first, Index end, Usage& usage) const {
@@ -61,7 +62,9 @@ class Launcher {
 
   // A blocking copy in would never end if the core could neither take its packets nor get rid of its results.
   bool can_prefetch() const {
-    const auto packets = [](const Traffic& each) { return each.per_step.size() + each.per_tile.size() + each.per_launch.size(); };
+    const auto packets = [](const Traffic& each) {
+      return each.per_step.size() + each.per_tile.size() + each.per_launch.size();
+    };
     return graph_.schedule.prefetch && std::min(packets(graph_.in), packets(graph_.out)) <= 2;
   }
 
@@ -91,14 +94,16 @@ class Launcher {
     Index step = -1;
     const auto send = [&](const List<Packet>& packets, size_t working) {
       for (const Packet& packet : packets) {
-        for (Index slot = 0; slot < width; ++slot) packer.add(channel, step, packet, size_t(slot) < working ? &tiles[slot] : nullptr);
+        for (Index slot = 0; slot < width; ++slot)
+          packer.add(channel, step, packet, size_t(slot) < working ? &tiles[slot] : nullptr);
       }
     };
     for (Index first = share.first; first < share.end; first += share.stride) {
       for (Index chunk = 0; chunk <= last_chunk; ++chunk) {
         ++step;
         tiles.clear();
-        for (Index tile = first; tile < std::min(first + width, share.end); ++tile) tiles.push_back(grid_.tile(tile, chunk));
+        for (Index tile = first; tile < std::min(first + width, share.end); ++tile)
+          tiles.push_back(grid_.tile(tile, chunk));
         if (channel.to_device && chunk == 0) send(traffic.per_tile, tiles.size());
         send(traffic.per_step, grid_.is_idle() ? 0 : tiles.size());
         if (!channel.to_device && chunk == last_chunk) send(traffic.per_tile, tiles.size());

@@ -54,10 +54,11 @@ bool Routes::may_be_overwritten(const Route& route) const {
   const Access& access = route.window->access;
   const int bytes = call.variable(access).bytes, rank = call.variables()[access.variable].rank;
   return route.is_store && std::any_of(windows_.begin(), windows_.end(), [&](const Window* window) {
-    const Route& other = routes_.at(window);
-    if (&other == &route || !other.is_store || !other.happens || window->access.variable != access.variable) return false;
-    return !window->access.linear || !apart(route.lattice, bytes, other.lattice, bytes, rank);
-  });
+           const Route& other = routes_.at(window);
+           if (&other == &route || !other.is_store || !other.happens || window->access.variable != access.variable)
+             return false;
+           return !window->access.linear || !apart(route.lattice, bytes, other.lattice, bytes, rank);
+         });
 }
 
 int Routes::buffer_holding(const Route& route) {

@@ -30,7 +30,8 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
   for (const Graph& graph : loop.graphs) {
-    const bool fits = graph.design->panels.rows ? product::fits_in_launches(call, graph) : fits_in_launches(call, graph);
+    const bool fits =
+        graph.design->panels.rows ? product::fits_in_launches(call, graph) : fits_in_launches(call, graph);
     if (!fits) return "its inner loop is so long that the driver's watchdog might stop the NPU";
   }
   if (usage->split) {
@@ -38,7 +39,8 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
     if (axis >= 0 && is_parallel_along(loop, axis)) usage->split->offer(call, axis);
   }
   call.allocate_temporaries();
-  for (const Graph& graph : loop.graphs) (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, *usage);
+  for (const Graph& graph : loop.graphs)
+    (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, *usage);
   usage->modelled_seconds = (usage->cycles + usage->launches * modelled_launch_cycles) / modelled_hertz;
   return nullptr;
 } catch (const std::exception& fault) {

@@ -24,7 +24,8 @@ std::optional<Dimensions> encode(const Transfer& transfer) {
     auto [size, stride] = transfer.dimensions[d];
     if (stride < 0 || stride > longest_stride) return {};
     // A contiguous run is only a length, unless there is more inside the three inner dimensions.
-    const bool repeats_only = transfer.rank == 2 && transfer.dimensions[1].size <= longest[3] && transfer.dimensions[1].stride == 0;
+    const bool repeats_only =
+        transfer.rank == 2 && transfer.dimensions[1].size <= longest[3] && transfer.dimensions[1].stride == 0;
     if (d == 0 && stride == 1 && (transfer.rank == 1 || repeats_only)) {
       encoded[0].size = size;
       slot = 3;

@@ -53,8 +53,9 @@ inline const char* run(Loop& loop, const Argument* arguments, Usage* usage) {
   loop.done = true;
   save_all(loop, arguments, ".after");
   std::FILE* log = open("runs", "a");
-  std::fprintf(log, "%s %ld %ld %ld %ld %u\n", loop.stem, usage->cycles - before.cycles, usage->bytes_in - before.bytes_in,
-               usage->bytes_out - before.bytes_out, usage->launches - before.launches, usage->cores);
+  std::fprintf(log, "%s %ld %ld %ld %ld %u\n", loop.stem, usage->cycles - before.cycles,
+               usage->bytes_in - before.bytes_in, usage->bytes_out - before.bytes_out,
+               usage->launches - before.launches, usage->cores);
   std::fclose(log);
   return nullptr;
 }

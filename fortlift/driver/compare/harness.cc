@@ -32,7 +32,8 @@ int main(int count, char** files) {
   launch.set_arg(1, instructions);
   launch.set_arg(2, instructions.size() / 4);
   std::vector<xrt::bo> buffers;
-  for (int k = 2; k < count; ++k) launch.set_arg(k + 1, buffers.emplace_back(load(files[k], XRT_BO_FLAGS_HOST_ONLY, k + 1)));
+  for (int k = 2; k < count; ++k)
+    launch.set_arg(k + 1, buffers.emplace_back(load(files[k], XRT_BO_FLAGS_HOST_ONLY, k + 1)));
   launch.start();
   if (launch.wait() != ERT_CMD_STATE_COMPLETED) return 1;
 

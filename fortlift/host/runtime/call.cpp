@@ -35,13 +35,15 @@ Index index::element(const Argument& variable, int bytes, std::initializer_list<
 
 Index index::upper_bound(const Argument& variable, int dimension) {
   Index extent = variable.extent[dimension];
-  if (extent == 0 && dimension + 1 == variable.rank && variable.begin < variable.end && variable.stride[dimension] > 0) {
+  if (extent == 0 && dimension + 1 == variable.rank && variable.begin < variable.end &&
+      variable.stride[dimension] > 0) {
     extent = (variable.end - variable.base + variable.stride[dimension] - 1) / variable.stride[dimension];
   }
   return variable.lower[dimension] + extent - 1;
 }
 
-Call::Call(const Nest& nest, const Argument* arguments) : nest(nest), variables_(arguments, arguments + nest.arguments) {
+Call::Call(const Nest& nest, const Argument* arguments)
+    : nest(nest), variables_(arguments, arguments + nest.arguments) {
   for (size_t number = 0; number < nest.axes.size(); ++number) {
     const Axis& axis = nth(nest.axes, number);
     for_each_point(axis.varies_along, [&](const Coordinates& at) {
@@ -66,7 +68,8 @@ void Call::allocate_temporaries() {
       bytes *= extents_[axis];
     }
     temporary.base = temporary.begin = allocate_device(bytes);
-    if (!temporary.base) fail("no device memory for the %lld bytes of %s", static_cast<long long>(bytes), variable.name);
+    if (!temporary.base)
+      fail("no device memory for the %lld bytes of %s", static_cast<long long>(bytes), variable.name);
     temporary.end = temporary.begin + bytes;
     variables_.push_back(temporary);
   }
@@ -92,7 +95,8 @@ char* Call::element(const Access& access, const Coordinates& at) const {
     if (!within_bounds(array, d, subscripts[d])) return nullptr;
   }
   const Address address = locate(array, subscripts);
-  return mapped(access).holds({address, index::add<Index>(address, variable(access).bytes)}) ? pointer_to(address) : nullptr;
+  return mapped(access).holds({address, index::add<Index>(address, variable(access).bytes)}) ? pointer_to(address)
+                                                                                             : nullptr;
 }
 
 Lattice Call::lattice(const Access& access, const std::vector<int>& axes) const {

@@ -68,10 +68,14 @@ inline void combine(const Variable& variable, Combiner combiner, const void* wor
   if (variable.kind == Kind::real) {
     const double a = load_real(element, variable.bytes), b = load_real(words, 4 * variable.words);
     const double extreme = combiner == Combiner::min ? std::fmin(a, b) : std::fmax(a, b);
-    return store_real(element, variable.bytes, combiner == Combiner::add ? a + b : combiner == Combiner::mul ? a * b : extreme);
+    return store_real(element, variable.bytes,
+                      combiner == Combiner::add   ? a + b
+                      : combiner == Combiner::mul ? a * b
+                                                  : extreme);
   }
   const Index a = load_integer(element, variable.bytes), b = load_integer(words, 4 * variable.words);
-  const Index by_combiner[] = {b, index::add(a, b), index::mul(a, b), index::min(a, b), index::max(a, b), a & b, a | b, a ^ b};
+  const Index by_combiner[] = {
+      b, index::add(a, b), index::mul(a, b), index::min(a, b), index::max(a, b), a & b, a | b, a ^ b};
   store_integer(element, variable.bytes, by_combiner[static_cast<int>(combiner)]);
 }
 

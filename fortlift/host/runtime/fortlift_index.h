@@ -37,7 +37,9 @@ T powi(T base, int32_t power) {
   return result;
 }
 
-inline Index trips(Index start, Index stop, Index step) { return max<Index>(0, div(add(sub(stop, start), step), step)); }
+inline Index trips(Index start, Index stop, Index step) {
+  return max<Index>(0, div(add(sub(stop, start), step), step));
+}
 
 // An integer or logical of that many bytes; 0 if it lies outside what is mapped.
 Index element(const Argument& variable, int bytes, std::initializer_list<Index> subscripts);

@@ -12,7 +12,7 @@ constexpr int max_rank = 15;
 
 // A variable as the device sees it. A scalar has rank 0.
 struct Argument {
-  char* base;  // the element at the lower bounds, which may lie outside [begin, end) if a section was mapped
+  char* base;   // the element at the lower bounds, which may lie outside [begin, end) if a section was mapped
   char* begin;  // the bytes that may be touched; empty for a variable that is absent or not allocated
   char* end;
   int rank;
@@ -31,9 +31,9 @@ struct Usage {
   Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
-  Index staging_nanoseconds;               // measured on the host
-  double modelled_seconds;  // the cycles and the launches
-  Split* split;             // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
+  Index staging_nanoseconds;  // measured on the host
+  double modelled_seconds;    // the cycles and the launches
+  Split* split;  // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,
@@ -45,7 +45,7 @@ using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
 
 }  // namespace fortlift
 
-// A back end that is linked in keeps the device copies where its DMA can reach them. Allocation gives null if it cannot,
-// and release gives false for memory that is not the back end's.
+// A back end that is linked in keeps the device copies where its DMA can reach them. Allocation gives null if it
+// cannot, and release gives false for memory that is not the back end's.
 __attribute__((weak)) char* fortlift_allocate_for_dma(fortlift::Index bytes);
 __attribute__((weak)) bool fortlift_release_from_dma(char* memory);

@@ -20,7 +20,9 @@ struct Reach {
   Range range;  // empty if it does not happen at all
 };
 
-bool is_argument(const Call& call, const Footprint& footprint) { return footprint.access.variable < call.nest.arguments; }
+bool is_argument(const Call& call, const Footprint& footprint) {
+  return footprint.access.variable < call.nest.arguments;
+}
 
 Reach reach_of(const Call& call, const Footprint& footprint) {
   const Access& access = footprint.access;
@@ -30,7 +32,8 @@ Reach reach_of(const Call& call, const Footprint& footprint) {
   reach.bytes = call.variable(access).bytes;
   reach.anywhere = !access.subscripts && call.variables()[access.variable].rank > 0;
   reach.linear = access.linear && !reach.anywhere;
-  const bool has_points = std::all_of(reach.axes.begin(), reach.axes.end(), [&](int axis) { return call.extent(axis); });
+  const bool has_points =
+      std::all_of(reach.axes.begin(), reach.axes.end(), [&](int axis) { return call.extent(axis); });
   if (!has_points || (!access.guard_varies && !call.happens(access, {}))) return reach;
   reach.range = call.mapped(access);
   if (reach.linear) {
@@ -44,7 +47,8 @@ bool stays_in_bounds(const Call& call, const Reach& reach) {
   const Access& access = reach.footprint->access;
   if (!reach.footprint->certain || (reach.linear && reach.lattice.in_bounds)) return true;
   if (!access.guard_varies && !call.happens(access, {})) return true;
-  return call.for_each_point(reach.axes, [&](const Coordinates& at) { return !call.happens(access, at) || call.element(access, at); });
+  return call.for_each_point(
+      reach.axes, [&](const Coordinates& at) { return !call.happens(access, at) || call.element(access, at); });
 }
 
 // Whether an address tells the point of `axes`: so it is if each stride clears all that the smaller ones span.
@@ -68,7 +72,8 @@ bool tells_points_apart(const Call& call, const Reach& reach, const std::vector<
 bool meet_by_inspection(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
   const auto visit_elements = [&](const Reach& reach, auto visit) {
     return call.for_each_point(reach.axes, [&](const Coordinates& at) {
-      const char* element = call.happens(reach.footprint->access, at) ? call.element(reach.footprint->access, at) : nullptr;
+      const char* element =
+          call.happens(reach.footprint->access, at) ? call.element(reach.footprint->access, at) : nullptr;
       Index point = 0;
       for (size_t k = 0; same && k < same->size(); ++k) point = point * call.extent((*same)[k]) + at[(*same)[k]];
       return !element || visit(address_of(element), point);
@@ -82,7 +87,8 @@ bool meet_by_inspection(const Call& call, const Reach& write, const Reach& other
   std::sort(written.begin(), written.end());
   written.erase(std::unique(written.begin(), written.end()), written.end());
   return !visit_elements(other, [&](Address address, Index point) {
-    auto found = std::lower_bound(written.begin(), written.end(), std::pair<Address, Index>(address - write.bytes + 1, 0));
+    auto found =
+        std::lower_bound(written.begin(), written.end(), std::pair<Address, Index>(address - write.bytes + 1, 0));
     for (; found != written.end() && found->first < address + other.bytes; ++found) {
       if (!same || found->second != point) return false;
     }
@@ -110,7 +116,8 @@ std::string overlap(const Call& call, const std::vector<Reach>& reaches) {
       const Footprint &first = *write.footprint, &second = *other.footprint;
       if (first.access.variable == second.access.variable) continue;
       // An iteration may read through one name what it later writes through another.
-      const bool reads_first = !second.writes && 0 <= second.order && second.order < first.order && write.axes == other.axes;
+      const bool reads_first =
+          !second.writes && 0 <= second.order && second.order < first.order && write.axes == other.axes;
       if (meet(call, write, other, reads_first ? &write.axes : nullptr)) {
         return std::string(call.variable(first.access).name) + " and " + call.variable(second.access).name +
                " overlap in memory; pass separate arrays";
@@ -126,12 +133,14 @@ std::string too_large(const Call& call) {
     if (axis.most && call.extent(number) > axis.most) {
       return "it reduces into an array of more than " + std::to_string(axis.most) + " elements";
     }
-    if (call.extent(number) > largest_extent) return std::string(axis.name) + " has more iterations than a core can count";
+    if (call.extent(number) > largest_extent)
+      return std::string(axis.name) + " has more iterations than a core can count";
   }
   for (const Variable& variable : call.nest.variables) {
     double bytes = variable.bytes;
     for (int axis : variable.shape) bytes *= call.extent(axis);
-    if (bytes > most_temporary_bytes) return std::string("a copy of ") + variable.name + " for each iteration needs over 2 GiB";
+    if (bytes > most_temporary_bytes)
+      return std::string("a copy of ") + variable.name + " for each iteration needs over 2 GiB";
   }
   return {};
 }
