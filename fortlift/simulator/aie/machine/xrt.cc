@@ -31,13 +31,13 @@ Machine& machine() {
 }
 
 // Held while cores may run. They share none of the host program's floating-point traps, flags or rounding.
-class Session {
+class Visit {
  public:
-  Session() : lock_(machine().mutex) {
+  Visit() : lock_(machine().mutex) {
     std::fegetenv(&host_);
     std::fesetenv(FE_DFL_ENV);
   }
-  ~Session() { std::fesetenv(&host_); }
+  ~Visit() { std::fesetenv(&host_); }
 
  private:
   std::lock_guard<std::recursive_mutex> lock_;
@@ -87,7 +87,7 @@ struct device_impl {
 
 struct hw_context_impl {
   explicit hw_context_impl(std::shared_ptr<const sim::Image> image) {
-    sim::Session session;
+    sim::Visit visit;
     if (++sim::machine().contexts > sim::kMostContexts) fail("too many contexts: the device has ", sim::kMostContexts);
     sequencer = std::make_unique<sim::Sequencer>(std::move(image), sim::machine().usage);
   }
@@ -265,7 +265,7 @@ void run::start() {
     if (buffer.storage->flags != bo::flags::host_only) fail("data buffers need XRT_BO_FLAGS_HOST_ONLY");
     buffers.push_back({buffer.device(), buffer.size});
   }
-  sim::Session session;
+  sim::Visit visit;
   launch.set_running(true);
   sim::Sequencer& sequencer = *launch.context->sequencer;
   bool is_loaded = std::exchange(sim::machine().loaded, &sequencer) == &sequencer;
