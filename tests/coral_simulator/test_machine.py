@@ -36,6 +36,8 @@ WITH_DMA = coral_device(dma=True)
         ("vsetivli t0, 4, e32, m4, ta, ma; vadd.vv v9, v8, v8", "a group of 4 cannot start at v9"),
         ("csrwi frm, 5; fadd.s ft0, ft0, ft0", "5 is not a rounding mode"),
         ("li a0, 0x600; csrc mstatus, a0; vsetivli t0, 4, e32, m1, ta, ma", "mstatus.VS is off"),
+        ("vsetivli t0, 4, e64, m1, ta, ma; vl8re32.v v8, (gp)", "vtype is not set"),
+        ("vsetivli t0, 0, e32, m1, ta, ma; vse32.v v8, (gp)", "vl = 0 hangs the core"),
         ("1: j 1b", "waits for ever"),
         ("1: nop; j 1b", "has not halted after 1000 instructions"),
         ("ebreak", "ebreak"),

@@ -73,6 +73,7 @@ void compress(Core& c, const Instruction& in) {
 }
 
 void move_registers(Core& c, const Instruction& in) {
+  check_type(c, in);
   const unsigned count = in.vs1() + 1;
   require(count <= 8 && std::has_single_bit(count) && !((in.vd() | in.vs2()) % count), in, "no such register group");
   std::memmove(c.v + in.vd() * row_bytes, c.v + in.vs2() * row_bytes, count * row_bytes);

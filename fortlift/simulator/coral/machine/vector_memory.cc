@@ -18,8 +18,12 @@ void begin_work(Core& c, const Instruction& in, Registers data, Registers indice
   (is_store(in) ? c.work.a : c.work.result) = data;
 }
 
+// RVV allows it, but Coral's vector unit drops the instruction and the scalar core then waits for it.
+void refuse_empty(const Core& c) {
+  if (!c.vl) fail("a vector load or store with vl = 0 hangs the core");
+}
+
 void move_block(Core& c, const Instruction& in, uint32_t size) {
-  if (!size) return;
   const uint32_t address = c.r[in.rs1];
   auto [memory, row_cycles] = c.access(address, size, is_store(in));
   uint8_t* registers = c.v + in.vd() * row_bytes;
@@ -31,6 +35,7 @@ void move_block(Core& c, const Instruction& in, uint32_t size) {
 }
 
 void move_whole_registers(Core& c, const Instruction& in) {
+  check_type(c, in);  // RVV does not ask for a valid vtype here, but Coral does
   const unsigned count = fields_of(in);
   require(std::has_single_bit(count) && in.vd() % count == 0 && !in.masked(), in, "no such register group");
   begin_work(c, in, {in.vd(), count});
@@ -39,6 +44,7 @@ void move_whole_registers(Core& c, const Instruction& in) {
 
 void move_mask(Core& c, const Instruction& in) {
   check_type(c, in);
+  refuse_empty(c);
   const unsigned size = (c.vl + 7) / 8;
   begin_work(c, in, {in.vd(), 1});
   move_block(c, in, size);
@@ -47,6 +53,7 @@ void move_mask(Core& c, const Instruction& in) {
 
 void move_elements(Core& c, const Instruction& in) {
   check_type(c, in);
+  refuse_empty(c);
   const unsigned addressing = in.field(26, 2), fields = fields_of(in);
   const bool store = is_store(in), has_indices = addressing & 1;
   const Group data = group_at(c, in.vd(), has_indices ? c.type.bits : encoded_bits(in));
