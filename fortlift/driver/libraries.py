@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
 from fortlift.driver.command import Command
 from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
+from fortlift.simulator.aie.processor import processor
 
 if TYPE_CHECKING:
     from fortlift.simulator.aie.build import Toolchain
@@ -140,4 +141,4 @@ def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable
             file.unlink()
 
     inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]
-    return cached(name, digest(contents(inputs), CXX.identity(), support.sanitize), fill) / archive
+    return cached(name, digest(contents(inputs), CXX.identity(), processor(), support.sanitize), fill) / archive

@@ -27,6 +27,7 @@ from fortlift.driver.pipeline import Unit, offloader_for
 from fortlift.driver.program import Workshop
 from fortlift.driver.tools import TOOLS, ToolFailed
 from fortlift.hostcode.names import comment
+from fortlift.simulator.aie.processor import processor
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.evaluate import Values
 from fortlift.tensor.graph import Program
@@ -130,5 +131,5 @@ def _executable(generated: _Generated, target: str) -> Path:
             generated.write(workshop.folder)
             workshop.link(workshop.compile(generated.unit), entry / "program")
 
-    key = digest(generated.files, stamps(files_under(PACKAGE)), [tool.identity() for tool in TOOLS])
+    key = digest(generated.files, stamps(files_under(PACKAGE)), [tool.identity() for tool in TOOLS], processor())
     return cached("model", key, fill) / "program"

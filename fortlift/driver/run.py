@@ -13,6 +13,7 @@ from fortlift.driver.options import Option, Options, UsageError, read_options
 from fortlift.driver.sources import Text, load, require_files, source_options
 from fortlift.driver.tools import FORTRAN, TOOLS, attempt, become, relay
 from fortlift.frontend.lines import read_lines
+from fortlift.simulator.aie.processor import processor
 
 OWN_OPTIONS = (
     Option("--input", "A.npy", "for MODEL.mlir: its next input"),
@@ -125,5 +126,6 @@ def _key(request: Request) -> str:
         stamps(file for folder in libraries for file in sorted(Path(folder).glob("lib*"))),
         stamps(files_under(PACKAGE)),
         [tool.identity() for tool in TOOLS],
+        processor(),
         [os.environ.get(name) for name in _COMPILERS_VARIABLES],
     )

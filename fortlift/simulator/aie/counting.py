@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
-from pathlib import Path
 
 from fortlift.simulator.aie.blocks import Block, innermost_loops, is_instruction, split
+from fortlift.simulator.aie.processor import has_avx2
 
 # Cycles. docs/simulator.md gives the sources. A core has no scalar float unit and no divider, and no measurement of
 # the routines that stand in for them has been published, so the last four are estimates.
@@ -62,11 +62,6 @@ def _counts_instructions() -> bool:
     return platform.machine() == "x86_64"
 
 
-def _has_avx2() -> bool:
-    processors = Path("/proc/cpuinfo")
-    return processors.exists() and " avx2" in processors.read_text(encoding="utf-8", errors="replace")
-
-
 def compiler_flags() -> list[str]:
     flags = [
         "-D__AIECC__",  # as the vendor's compiler does; AMD's macros for loop hints look for it
@@ -80,7 +75,7 @@ def compiler_flags() -> list[str]:
     ]
     if _counts_instructions():
         # Two registers are kept free for the counting, which must not disturb the condition flags.
-        flags += ["-ffixed-r11", "-ffixed-xmm15", *(_AVX2 if _has_avx2() else ())]
+        flags += ["-ffixed-r11", "-ffixed-xmm15", *(_AVX2 if has_avx2() else ())]
     return flags
 
 
