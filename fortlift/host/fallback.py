@@ -9,7 +9,7 @@ from fortlift.frontend.openmp.environment import Environment, category_of
 from fortlift.frontend.openmp.liveness import Liveness, associated_loops
 from fortlift.frontend.openmp.loops import Candidate
 from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.usage import do_variable, usage_of
+from fortlift.frontend.openmp.usage import do_variable, has_step, usage_of
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind
 from fortlift.frontend.symbols import Category, Shape
@@ -92,7 +92,7 @@ def _acceptable(node: Node, directive: Directive, serial: bool) -> Directive:
         return Directive(("single",))
     words = tuple(word for word in directive.words if word not in ("workshare", "workdistribute"))
     clauses = [_whole_arrays(clause) if clause.name == "reduction" else clause for clause in directive.clauses]
-    if (depth := _rectangular_depth(node)) < len(associated_loops(node)):
+    if (depth := _collapsible_depth(node)) < len(associated_loops(node)):
         clauses = [Clause("collapse", str(depth)) if clause.name == "collapse" else clause for clause in clauses]
     if words != directive.words or (serial and not directive.is_loop and directive.has("teams", "parallel")):
         dropped = ("num_teams", "num_threads", "default(none)")
@@ -103,9 +103,11 @@ def _acceptable(node: Node, directive: Directive, serial: bool) -> Directive:
     return replace(directive, words=words, clauses=tuple(clauses))
 
 
-def _rectangular_depth(node: Node) -> int:
+def _collapsible_depth(node: Node) -> int:
     """How many of a directive's loops gfortran can collapse: those nested perfectly, with independent bounds."""
     loops = associated_loops(node)
+    if node.directive and node.directive.has("simd") and any(has_step(loop.first) for loop in loops):
+        return 1  # gfortran 12 crashes on some of these
     indices: set[str | None] = set()
     for depth, (outer, inner) in enumerate(pairwise(loops), 1):
         indices.add(do_variable(outer.first))

@@ -45,6 +45,11 @@ def do_variable(statement: Statement) -> str | None:
     return found[1] if found else None
 
 
+def has_step(statement: Statement) -> bool:
+    found = _COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
+    return found is not None and len(split(found[2])) > 2
+
+
 def action_of(statement: Statement) -> Kind:
     """Its kind, or that of the action of a one-line IF."""
     return classify(bracketed(statement.code)[1]) if statement.kind is Kind.IF else statement.kind

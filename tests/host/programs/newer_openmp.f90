@@ -42,6 +42,13 @@ program loop
   !$omp end target
   !$omp end taskgroup
   if (total /= 3) error stop 'in_reduction'
+  !$omp target teams distribute parallel do simd collapse(2)
+  do j = 1, 2, 2
+    do i = 4, 1, -total
+      a(i, j) = -1
+    end do
+  end do
+  if (any(a(:4, 1) /= [-1, 2, 3, -1])) error stop 'simd with steps'
   call shadowed(present)
   print '(a)', 'ok'
 contains
