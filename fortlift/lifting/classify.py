@@ -91,10 +91,20 @@ def _carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
             name = carry.value.detail.name
             if name.startswith(JUMP):
                 return "an iteration can end the whole loop, so each depends on those before it"
-            reduces = carry.next.op in (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
-            remedy = "name it in a reduction clause" if reduces else "set it in every iteration, or make it private"
+            if _looks_like_reduction(carry.value, carry.next):
+                remedy = "name it in a reduction clause of a loop directive"
+            else:
+                remedy = "set it in every iteration, or make it private"
             return f"{name} carries a value from one iteration of {loop.axis.name} to the next; {remedy}"
     return None
+
+
+def _looks_like_reduction(running: Node, following: Node) -> bool:
+    if following.op is Op.SELECT:
+        condition, *arms = following.args
+        is_extremum = condition.op in (Op.LT, Op.LE) and set(condition.args) == set(arms)
+        return is_extremum or (running in arms and any(running in arm.args for arm in arms))
+    return following.op in (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
 
 
 def _describe(loop: TracedLoop, write: Footprint, other: Footprint, conflict: dependence.Conflict) -> str | None:

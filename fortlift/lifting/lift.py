@@ -1,5 +1,6 @@
 """From a loop nest to a program of tensor graphs."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
@@ -9,6 +10,7 @@ from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
 from fortlift.lifting.fuse import fuse
 from fortlift.lifting.recurrence import carry_recurrences
+from fortlift.lifting.reductions import unnamed_reductions
 from fortlift.lifting.subscripts import compute_subscripts_first
 from fortlift.tensor.addressing import all_reads, all_roots, is_addressable, subscript_atoms
 from fortlift.tensor.builder import Builder
@@ -19,6 +21,14 @@ from fortlift.tensor.verify import verify
 
 def lift(nest: Nest, real8: str = "host") -> Program:
     """Raises KeepOnCpu where the graphs cannot be shown to mean what the nest does."""
+    if unnamed := unnamed_reductions(nest):
+        live_out = nest.live_out - {each.variable for each in unnamed}
+        with suppress(KeepOnCpu):  # the loop may use them for more than reducing
+            return _lift(replace(nest, reductions=nest.reductions + unnamed, live_out=live_out), real8)
+    return _lift(nest, real8)
+
+
+def _lift(nest: Nest, real8: str) -> Program:
     build = Builder()
     trace = execute(build, nest, real8)
     verdict = classify(build, trace)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.nest import Type
+from fortlift.frontend.nest import Apply, Assign, If, Loop, Nest, Reduction, Ref, Stmt, Type, Variable
+from fortlift.lifting import survey
 from fortlift.lifting.memory import Memory, Place
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
@@ -12,6 +13,37 @@ from fortlift.tensor.ops import BY_LABEL, Op, identity
 
 # Every iteration is offered to every element of the array, so the work grows with their product.
 MOST_BINS = 256
+
+
+def unnamed_reductions(nest: Nest) -> tuple[Reduction, ...]:
+    """Scalars that no clause names, but that look like reductions whose order cannot change the result.
+
+    This is only a guess. `Reductions` refuses any use of them that is not a reduction's.
+    """
+    statements = list(survey.statements(nest.body))
+    found = dict(filter(None, map(_exact_update, statements)))
+    allowed = nest.live_out - {each.variable for each in nest.reductions}
+    allowed -= {variable for each in statements if isinstance(each, Loop) for variable in (each.index, *each.private)}
+    return tuple(Reduction(variable, op) for variable, op in found.items() if variable in allowed)
+
+
+def _exact_update(statement: Stmt) -> tuple[Variable, str] | None:
+    match statement:
+        case Assign(Ref(variable, ()) as target, Apply(op, args)) if target in args:
+            exact = ("min", "max") if variable.type.is_real else ("add", "sub", "mul", "min", "max", "and", "or", "xor")
+            return (variable, "add" if op == "sub" else op) if op in exact else None
+        # With reals, this form would keep a NaN that `max` drops.
+        case If(Apply("lt" | "le", args), (Assign(target, value),), ()) if target.type.is_integer:
+            extremum = {(target, value): "max", (value, target): "min"}.get((args[0], args[1]))
+            return (target.variable, extremum) if extremum else None
+    return None
+
+
+def _survives_narrowing(combiner: Op, wide: Type, narrow: Type) -> bool:
+    """Whether a term may be narrowed before it is combined, where the text narrows the result."""
+    if (wide, narrow) == (Type.I64, Type.I32):
+        return combiner not in (Op.MIN, Op.MAX)
+    return (wide, narrow) == (Type.F64, Type.F32)
 
 
 class Reductions:
@@ -67,6 +99,11 @@ class Reductions:
             return nothing
         if value is {Op.AND: build.false, Op.OR: build.true}.get(combiner):
             return value
+        if value.op is Op.CONVERT and _survives_narrowing(combiner, value.args[0].type, value.type):
+            (wide,) = value.args
+            nothing_wide = build.splat(identity(combiner, wide.type), wide.type)
+            term = self._term(wide, build.convert(running, wide.type), combiner, nothing_wide)
+            return term and build.convert(term, value.type)
         holds = [running in walk([arg], through_subscripts=True) for arg in value.args]
         if value.op is Op.SELECT and not holds[0]:
             yes, no = (self._term(arm, running, combiner, nothing) for arm in value.args[1:])

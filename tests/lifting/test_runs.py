@@ -29,6 +29,15 @@ LOCAL_ARRAY = """
       end block
     end do
 """
+HUGE_LOCALS = """
+    do i = 1, n
+      block
+        integer :: own(1000)
+        do j = 1, m; own(j) = i; end do
+        do j = 1, m; last = max(last, own(m + 1 - j)); end do
+      end block
+    end do
+"""
 
 # The body, arguments other than the usual ones, and why it stays on the CPU if it does.
 CASES = {
@@ -76,6 +85,20 @@ CASES = {
     "index_after_empty_search": (SEARCH.format("2, m"), {"m": "0"}, None),
     "index_after_backward_search": (SEARCH.format("i, 1, -1"), {}, None),
     "index_after_unrolled_search": (SEARCH.format("1, 5, 2"), {}, None),
+    "count_with_no_clause": (
+        "do i = 1, n; if (v(i) > 0) last = last + p(i); total = max(total, u(i)); end do",
+        {},
+        None,
+    ),
+    "largest_with_no_clause": ("do i = 1, n; if (p(i) > last) last = p(i); end do", {}, None),
+    "running_count": ("do i = 1, n; last = last + 1; p(i) = last; end do", {}, "last carries a value"),
+    "real_sum_with_no_clause": ("do i = 1, n; total = total + u(i); end do", {}, "clause of a loop directive"),
+    "real_largest_with_no_clause": ("do i = 1, n; if (u(i) > total) total = u(i); end do", {}, "reduction clause"),
+    "sum_through_a_wider_type": (
+        "!$omp target parallel do reduction(+: last)\ndo i = 1, n; last = last + 3000000000_8 / p(i) / n; end do",
+        {},
+        None,
+    ),
     "steps_that_could_overflow": (
         "do i = 1, n; do j = 1, 1000000000, 1000000000 / i; u(i) = u(i) + 1; end do; end do",
         {},
@@ -93,6 +116,17 @@ CASES = {
     ),
     "large_local_array": (LOCAL_ARRAY.format(200), {}, None),
     "automatic_local_array": (LOCAL_ARRAY.format("m"), {}, None),
+    "local_arrays_of_over_2_gib": (HUGE_LOCALS, {"n": "600000", "m": "1"}, "needs over 2 GiB"),
+    "too_many_iterations_to_count": (
+        "do i = 1, n; do j = 1, m; if (j > 2) exit; u(i) = u(i) + j; end do; end do",
+        {"m": "huge(1) - 1"},
+        "j has more iterations than a core can count",
+    ),
+    "too_long_for_the_watchdog": (
+        "do i = 1, n; t = 0; do j = 1, m; if (j > 2) exit; t = t + sin(1.0 * j); end do; u(i) = t; end do",
+        {"m": "2000000000"},
+        "watchdog",
+    ),
     "scatter_into_a_private_array": (PRIVATE_SCATTER, {}, "may come back to an element of w"),
     "forward_substitution": (
         "do i = 1, n; do j = 1, m; t = g(j, i); do k = j + 1, m; g(k, i) = g(k, i) - t; end do; end do; end do",
