@@ -1,6 +1,8 @@
 #include "mapping.h"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace fortlift {
 namespace {
@@ -41,6 +43,29 @@ std::vector<const Item*> mapping_order(const std::vector<Item>& items) {
   return order;
 }
 
+// Arguments may alias, so a directive's items may overlap in part. Those that are not on the device yet share one copy.
+std::shared_ptr<Entry> create_with_aliases(const Item& first, const std::vector<const Item*>& items) {
+  Span whole = first.span;
+  auto joins = [&](const Item* item) {
+    return item->has(implicit) == first.has(implicit) && item->span.dense() && whole.overlaps(item->span);
+  };
+  for (bool grew = whole.dense(); std::exchange(grew, false);) {
+    for (const Item* item : items) {
+      if (!joins(item) || whole.contains(item->span) || !overlapping(item->span).empty()) continue;
+      char* begin = std::min(whole.begin, item->span.begin);
+      whole = Span::of_bytes(begin, std::max(whole.end, item->span.end) - begin);
+      grew = true;
+    }
+  }
+  if (first.span.contains(whole)) return create(first);
+  auto entry = add_entry(whole);
+  poison(entry->copy, whole.run);
+  for (const Item* item : items) {
+    if (joins(item) && item->has(to | linked)) entry->transfer(item->span, Direction::to_device);
+  }
+  return entry;
+}
+
 }  // namespace
 
 bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry) {
@@ -69,11 +94,12 @@ std::shared_ptr<Entry> create(const Item& item) {
 // However many items of a directive share an entry, its count changes once.
 void map_items(Construct& construct) {
   Entries counted, created;
-  for (const Item* item : mapping_order(construct.items)) {
+  const std::vector<const Item*> order = mapping_order(construct.items);
+  for (const Item* item : order) {
     Entries found = overlapping(item->span);
     check_present(construct, *item, found);
     if (found.empty()) {
-      counted.push_back(create(*item));
+      counted.push_back(create_with_aliases(*item, order));
       counted.back()->references = 1;
       created.push_back(counted.back());
       continue;
