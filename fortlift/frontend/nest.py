@@ -58,6 +58,7 @@ class Home:
     size: int  # bytes of one value
     offset: int = 0  # bytes from the element's start, for an imaginary part
     module: str | None = None  # set when only an inlined procedure can see the first name
+    inquiry: str | None = None  # `present` or `allocated`: the variable is that function of the name, not its data
 
     @property
     def picked_by(self) -> list[str]:
@@ -139,7 +140,7 @@ class Loop:
     step: Expr
     body: tuple[Stmt, ...]
     position: Position
-    private: tuple[Variable, ...] = ()  # undefined whenever an iteration starts, by a clause on this very loop
+    private: tuple[Variable, ...] = ()  # undefined whenever an iteration starts: by a clause, or as its locals
     unordered: bool = False  # array syntax or FORALL: right only if no iteration depends on another
 
 

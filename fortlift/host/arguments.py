@@ -8,7 +8,7 @@ from fortlift.frontend.openmp.liveness import Names
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Statement
 from fortlift.frontend.symbols import Symbol
-from fortlift.host.describe import describe, in_block
+from fortlift.host.describe import describe, describe_status, in_block
 
 _ALIAS = "fortlift_variable"
 
@@ -21,6 +21,8 @@ def describe_argument(
     if home is None:
         raise KeepOnCpu(f"{variable.name} has no place in the host's memory")
     first, *components = (part.name for part in home.parts)
+    if home.inquiry:
+        return describe_status(home.inquiry, first, at)
     path = "%".join(map(str, home.parts))
     symbols = _in_module(home.module, first, path, at.scope) if home.module else at.scope.designator(path)
     if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:

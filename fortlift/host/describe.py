@@ -44,12 +44,26 @@ def describe(code: str, symbols: Sequence[Symbol], roles: str, at: Statement, na
         lines = [*calls, "do while (fortlift_next())", *lines, "end do"]
     lines = _with_inquiries(lines, code, at.scope)
     for inquiry, argument in reversed(guards):
-        lines = [f"if ({inquiry}({argument})) then", *lines, "end if"]
-        if _is_shadowed(inquiry, at.scope):
-            if inquiry in names_in(code):
-                raise FortliftError(f"fortlift needs the intrinsic {inquiry} here; rename the variable", at.position)
-            lines = in_block([f"intrinsic :: {inquiry}"], lines)
+        lines = _asking(inquiry, code, at, [f"if ({inquiry}({argument})) then", *lines, "end if"])
     return [*lines, f"call fortlift_item({string(name or code)}, {string(roles)})"]
+
+
+def describe_status(inquiry: str, name: str, at: Statement) -> list[str]:
+    """Hands over PRESENT or ALLOCATED of a variable as one of two constants, since their storage outlasts the call."""
+    yes, no = (f"call fortlift_at({value}_4, 32_8)" for value in (1, 0))
+    lines = _asking(inquiry, name, at, [f"if ({inquiry}({name})) then", yes, "else", no, "end if"])
+    if inquiry != "present" and "optional" in at.scope.lookup(name).attributes:
+        lines = _asking("present", name, at, [f"if (present({name})) then", *lines, "else", no, "end if"])
+    return [*lines, f"call fortlift_item({string(f'{inquiry}({name})')}, {string('local')})"]
+
+
+def _asking(inquiry: str, code: str, at: Statement, lines: list[str]) -> list[str]:
+    """Lines that apply an intrinsic to an item, even where a name of the user's hides it."""
+    if not _is_shadowed(inquiry, at.scope):
+        return lines
+    if inquiry in names_in(code):
+        raise FortliftError(f"fortlift needs the intrinsic {inquiry} here; rename the variable", at.position)
+    return in_block([f"intrinsic :: {inquiry}"], lines)
 
 
 def in_block(declarations: Sequence[str], lines: Sequence[str]) -> list[str]:

@@ -44,7 +44,7 @@ def split_of(
         assert variable.home
         name = variable.home.parts[0].name
         results |= {name} if written else set()
-        if written and name in temporary:
+        if variable.home.inquiry or (written and name in temporary):
             return None
         if name in viewable and not variable.home.parts[0].fixed:
             views.setdefault(name, number)

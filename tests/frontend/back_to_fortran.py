@@ -58,7 +58,8 @@ def body(statements):
                 yield from [f"if ({expr(condition)}) then", *body(then), "else", *body(otherwise), "end if"]
             case Loop(index, start, stop, step, inner, _, private):
                 yield f"do {designator(Ref(index))} = {expr(start)}, {expr(stop)}, {expr(step)}"
-                yield from (f"if (allocated(my_{each.name})) deallocate(my_{each.name})" for each in private)
+                arrays = [each.name for each in private if each.rank]
+                yield from (f"if (allocated(my_{name})) deallocate(my_{name})" for name in arrays)
                 yield from [*body(inner), "end do"]
             case Block(label, inner):
                 yield from [f"my_{label}: block", *body(inner), f"end block my_{label}"]

@@ -86,6 +86,19 @@ def field(word: Word, value: Expr, at: Expr, length: Expr) -> Expr:
     return apply("and", shift_right(word, value, at), word.low_bits(length))
 
 
+def merge(word: Word, first: Expr, second: Expr, mask: Expr) -> Expr:
+    return apply("or", apply("and", first, mask), apply("and", second, apply("not", mask)))
+
+
+def pair_left(word: Word, high: Expr, low: Expr, count: Expr) -> Expr:
+    rest = apply("sub", word.number(word.width), count)
+    return apply("or", shift_left(word, high, count), shift_right(word, low, rest))
+
+
+def pair_right(word: Word, high: Expr, low: Expr, count: Expr) -> Expr:
+    return pair_left(word, high, low, word.out.share(apply("sub", word.number(word.width), count)))
+
+
 def ones(word: Word, value: Expr) -> Expr:
     """Adds neighbouring groups of 1, 2, 4 ... bits."""
     total, group = word.unsigned(value), 1

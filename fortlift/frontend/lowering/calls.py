@@ -12,7 +12,7 @@ from fortlift.frontend.lowering.assignments import frozen
 from fortlift.frontend.lowering.constants import construct_record
 from fortlift.frontend.lowering.elementals import ELEMENTALS
 from fortlift.frontend.lowering.inlining import Actual, agree, inline
-from fortlift.frontend.lowering.intrinsics import by_keyword, call_intrinsic, is_intrinsic_name
+from fortlift.frontend.lowering.intrinsics import STATUSES, by_keyword, call_intrinsic, is_intrinsic_name
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.transformations import Site
 from fortlift.frontend.lowering.values import LOGICAL, Scalar, Value, rank_of, scalar
@@ -40,8 +40,8 @@ def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple
     if symbol.category is Category.STATEMENT_FUNCTION:
         return _statement_function(frame, symbol, arguments)
     if _is_intrinsic(symbol):
-        if symbol.name == "present":
-            return _present(frame, arguments)
+        if symbol.name in STATUSES:
+            return _status(frame, symbol.name, arguments)
         return _intrinsic(frame, symbol.name, _actuals(frame, arguments, pinned=False))
     actuals = _actuals(frame, arguments, pinned=True)
     procedure = _resolve(frame, symbol, name, actuals)
@@ -113,12 +113,15 @@ def _actuals(frame: Frame, arguments: tuple[Argument, ...], pinned: bool) -> Arg
     return actuals
 
 
-def _present(frame: Frame, arguments: tuple[Argument, ...]) -> Value:
+def _status(frame: Frame, inquiry: str, arguments: tuple[Argument, ...]) -> Value:
+    names = frame.names
     name = plain_name(arguments[0].value) if len(arguments) == 1 else None
     symbol = frame.scope.lookup(name) if name else None
-    if symbol is None or symbol.scope not in frame.names.open:
-        raise KeepOnCpu("PRESENT is not available on the device; keep its result in a variable before the region")
-    return Scalar(LOGICAL, (constant(not frame.names.is_absent(symbol), Type.BOOL),))
+    if symbol and symbol.scope in names.open and inquiry == "present":
+        return Scalar(LOGICAL, (constant(not names.is_absent(symbol), Type.BOOL),))
+    if not name or not symbol or names.root.lookup(name) is not symbol or symbol in names.private:
+        raise KeepOnCpu(f"the device cannot ask {inquiry.upper()} here; keep it in a variable before the region")
+    return Scalar(LOGICAL, (names.status(inquiry, name),))
 
 
 def _result(frame: Frame, procedure: Scope | None, name: str, actuals: Arguments) -> Value:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.lowering import bits
+from fortlift.frontend.lowering import bits, complexes
 from fortlift.frontend.lowering.algebra import apply, constant, known, select
 from fortlift.frontend.lowering.arithmetic import converted, promoted
 from fortlift.frontend.lowering.emitter import Emitter
@@ -93,11 +93,11 @@ def _abs(out: Emitter, a: Scalar) -> Scalar:
     return _real_part(a, apply("hypot", *a.parts)) if a.type.base == "complex" else _op("abs")(out, a)
 
 
-def _exp(out: Emitter, x: Scalar) -> Scalar:
-    if x.type.base != "complex":
-        return _op("exp")(out, x)
-    size, angle = out.share(apply("exp", x.parts[0])), out.share(x.parts[1])
-    return Scalar(x.type, (apply("mul", size, apply("cos", angle)), apply("mul", size, apply("sin", angle))))
+def _real_or_complex(name: str, of_parts: Callable[[Emitter, Expr, Expr], complexes.Parts]) -> Elemental:
+    def rule(out: Emitter, x: Scalar) -> Scalar:
+        return Scalar(x.type, of_parts(out, *x.map(out.share).parts)) if x.type.base == "complex" else _op(name)(out, x)
+
+    return Elemental("x", "real complex", rule)
 
 
 def _cmplx(out: Emitter, x: Scalar, y: Scalar | None = None) -> Scalar:
@@ -153,15 +153,20 @@ _ROWS = {
     "dcmplx": Elemental("x y?", _NUMERIC, _cmplx, "doublecomplex"),
     "aimag imag dimag imagpart": Elemental("z", "complex", lambda out, z: _real_part(z, z.parts[1])),
     "conjg dconjg": Elemental("z", "complex", lambda out, z: Scalar(z.type, (z.expr, apply("neg", z.parts[1])))),
-    "exp dexp cexp cdexp zexp": Elemental("x", "real complex", _exp),
-    "log alog dlog": Elemental("x", "real", _op("log")),
+    "exp dexp cexp cdexp zexp": _real_or_complex("exp", complexes.exp),
+    "log alog dlog clog cdlog zlog": _real_or_complex("log", complexes.log),
+    "sqrt dsqrt csqrt cdsqrt zsqrt": _real_or_complex("sqrt", complexes.sqrt),
+    "sin dsin csin cdsin zsin": _real_or_complex("sin", complexes.sin),
+    "cos dcos ccos cdcos zcos": _real_or_complex("cos", complexes.cos),
+    "sinh dsinh": _real_or_complex("sinh", complexes.sinh),
+    "cosh dcosh": _real_or_complex("cosh", complexes.cosh),
     "log10 alog10 dlog10": Elemental("x", "real", _op("log10")),
     "atan datan": Elemental("y x?", "real", _atan),
     "atan2 datan2": Elemental("y x", "real", _op("atan2")),
     "hypot": Elemental("x y", "real", _op("hypot")),
     **{
         f"{name} d{name}": Elemental("x", "real", _op(name))
-        for name in ("sqrt", "sin", "cos", "tan", "asin", "acos", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+        for name in ("tan", "asin", "acos", "tanh", "asinh", "acosh", "atanh")
     },
     "erf derf": Elemental("x", "real", _op("erf")),
     "erfc derfc": Elemental("x", "real", _op("erfc")),
@@ -180,6 +185,9 @@ _ROWS = {
     "ibset": Elemental("i pos", "integer", bits.rule(bits.set_bit)),
     "ibclr": Elemental("i pos", "integer", bits.rule(bits.clear_bit)),
     "ibits": Elemental("i pos len", "integer", bits.rule(bits.field)),
+    "merge_bits": Elemental("i j mask", "integer", bits.rule(bits.merge)),
+    "dshiftl": Elemental("i j shift", "integer", bits.rule(bits.pair_left)),
+    "dshiftr": Elemental("i j shift", "integer", bits.rule(bits.pair_right)),
     "popcnt": Elemental("i", "integer", bits.rule(bits.ones), "integer"),
     "poppar": Elemental("i", "integer", bits.rule(bits.parity), "integer"),
     "leadz": Elemental("i", "integer", bits.rule(bits.leading_zeros), "integer"),

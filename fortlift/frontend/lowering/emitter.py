@@ -21,13 +21,13 @@ class Emitter:
         self.statements: list[Stmt] = []
         self.fixed: set[Variable] = set()  # that keep their value for as long as anything made now can read them
         self.assigned: set[Variable] = set()
-        self.local_arrays: list[list[Variable]] = [[]]  # made outside all loops, then within each open loop
+        self.fresh: list[list[Variable]] = [[]]  # made outside all loops, then within each open loop
         self._counts: dict[str, int] = {}
         self._steps = 0
 
     @property
     def in_loop(self) -> bool:
-        return len(self.local_arrays) > 1
+        return len(self.fresh) > 1
 
     def spend(self) -> None:
         """Inlining and unrolling can multiply the work without end."""
@@ -96,18 +96,18 @@ class Emitter:
 
     @contextmanager
     def iteration(self, indices: Sequence[Variable]) -> Iterator[tuple[list[Stmt], list[Variable]]]:
-        """Collects the body of a loop, and the local arrays that each iteration has afresh."""
+        """Collects the body of a loop, and the local variables that each iteration has afresh."""
         self.fixed.update(indices)
         self.assigned.update(indices)
-        self.local_arrays.append([])
+        self.fresh.append([])
         try:
             with self.collect() as body:
-                yield body, self.local_arrays[-1]
-            if self.local_arrays[-1]:
+                yield body, self.fresh[-1]
+            if self.fresh[-1]:
                 used = {ref.variable for ref in references(body)}
-                self.local_arrays[-1][:] = [each for each in self.local_arrays[-1] if each in used]
+                self.fresh[-1][:] = [each for each in self.fresh[-1] if each in used]
         finally:
-            self.local_arrays.pop()
+            self.fresh.pop()
             self.fixed.difference_update(indices)
 
     @contextmanager

@@ -18,22 +18,22 @@ from fortlift.frontend.symbols import DataType
 
 T = TypeVar("T")
 
+STATUSES = ("present", "allocated")  # they ask about a variable, which may have no value
 _SELECTED_KINDS = {"selected_int_kind": ["r"], "selected_real_kind": ["p", "r", "radix"]}
 
 # gfortran prefers these to an external procedure of the same name that is not declared EXTERNAL.
 _NOT_SUPPORTED = """
-    abort access achar acosd adjustl adjustr alarm algama allocated asind associated atan2d atand besj0 besj1 besjn
-    bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn besy0 besy1 besyn bge bgt ble blt ccos cdcos cdlog
-    cdsin cdsqrt char chdir chmod clog complex cosd cotan cotand cpu_time cshift csin csqrt ctime date_and_time dgamma
-    dlgama dshiftl dshiftr dtime eoshift erfc_scaled etime exit exponent extends_type_of fdate fget findloc flush fnum
-    fput fraction free fseek fstat ftell gamma getarg getenv getpid iachar iargc ichar idate ierrno index int2 int8
-    irand is_contiguous isatty itime kill len len_trim lgamma lge lgt link lle llt lnblnk loc log_gamma long lstat
-    ltime malloc maskl maskr maxloc mclock merge_bits minloc move_alloc mvbits nearest new_line norm2 null num_images
-    pack perror ran rand random_init random_number random_seed rank realpart rename repeat rrspacing same_type_as
-    scale scan second secnds set_exponent short signal sind sizeof sleep spacing srand stat symlnk system system_clock
-    tand this_image time time8 transfer trim umask unlink unpack verify zcos zlog zsin zsqrt
+    abort access achar acosd adjustl adjustr alarm algama asind associated atan2d atand besj0 besj1 besjn bessel_j0
+    bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn besy0 besy1 besyn bge bgt ble blt char chdir chmod complex cosd
+    cotan cotand cpu_time cshift ctime date_and_time dgamma dlgama dtime eoshift erfc_scaled etime exit exponent
+    extends_type_of fdate fget findloc flush fnum fput fraction free fseek fstat ftell gamma getarg getenv getpid
+    iachar iargc ichar idate ierrno index int2 int8 irand is_contiguous isatty itime kill len len_trim lgamma lge lgt
+    link lle llt lnblnk loc log_gamma long lstat ltime malloc maskl maskr mclock move_alloc mvbits nearest new_line
+    null num_images pack perror ran rand random_init random_number random_seed rank realpart rename repeat rrspacing
+    same_type_as scale scan second secnds set_exponent short signal sind sizeof sleep spacing srand stat symlnk system
+    system_clock tand this_image time time8 transfer trim umask unlink unpack verify
 """
-_NAMES = frozenset({*ELEMENTALS, *TRANSFORMATIONS, *_SELECTED_KINDS, "present", *_NOT_SUPPORTED.split()})
+_NAMES = frozenset({*ELEMENTALS, *TRANSFORMATIONS, *_SELECTED_KINDS, *STATUSES, *_NOT_SUPPORTED.split()})
 
 
 def is_intrinsic_name(name: str) -> bool:

@@ -10,6 +10,7 @@ from fortlift.frontend.lowering.assignments import has_bindings
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import Storage, check_usable, components_of, is_indirect, local, type_of
 from fortlift.frontend.lowering.values import Span, Value
+from fortlift.frontend.nest import Home, Part, Ref, Type, Variable
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.symbols import DataType, Symbol
 
@@ -23,11 +24,14 @@ class Names:
         self.reached_by_callee: set[Symbol] = set()
         self.constants: dict[Symbol, Value] = {}
         self.open: dict[Scope, dict[Symbol, Value | None]] = {}  # BLOCKs and callees; None for an absent argument
+        self._depths: dict[Scope, int] = {}  # how many loops were open when each was entered
+        self._statuses: dict[Home, Ref] = {}
 
     @contextmanager
     def entering(self, scope: Scope) -> Iterator[dict[Symbol, Value | None]]:
         """The scope's variables are new each time, and local to the nest."""
         self.open[scope] = {}
+        self._depths[scope] = len(self.out.fresh) - 1
         try:
             yield self.open[scope]
         finally:
@@ -35,6 +39,13 @@ class Names:
 
     def is_absent(self, symbol: Symbol) -> bool:
         return symbol in self.open.get(symbol.scope, {}) and self.open[symbol.scope][symbol] is None
+
+    def status(self, inquiry: str, name: str) -> Ref:
+        """No statement of a nest can change the answer, so the host gives it as an argument."""
+        home = Home((Part(name, 0),), 4, inquiry=inquiry)
+        if home not in self._statuses:
+            self._statuses[home] = Ref(Variable(self.out.name(f"{name}_{inquiry}"), Type.BOOL, home=home))
+        return self._statuses[home]
 
     def variable(self, symbol: Symbol, name: str, scope: Scope) -> Value:
         """`name` is what `scope` calls it."""
@@ -63,7 +74,7 @@ class Names:
             raise KeepOnCpu(f"the local variable {symbol.name} is allocatable, a pointer or of no known shape")
         if symbol.scope.source.options.zeroes_locals:
             raise KeepOnCpu(f"an -finit option gives the local variable {symbol.name} a value; build without it")
-        value = local(self.out, symbol.name, type_of(symbol), spans)
+        value = local(self.out, symbol.name, type_of(symbol), spans, self._depths[symbol.scope])
         if has_defaults(value.type) or has_bindings(value):
             raise KeepOnCpu(f"the local variable {symbol.name} has a type with default values or a final procedure")
         self.open[symbol.scope][symbol] = value

@@ -73,7 +73,7 @@ class Storage:
     module: str | None = None
     is_private: bool = False
     spans: tuple[Span, ...] = ()  # if it is local
-    fresh: list[Variable] = field(default_factory=list)  # to which its local arrays are added
+    fresh: list[Variable] = field(default_factory=list)  # to which its variables are added, if it is local
     fixed: Fixed = ()  # if it stands for the allocatable and pointer components of one element
     _variables: dict[Path, tuple[Variable, ...]] = field(default_factory=dict)
     _elements: dict[Fixed, Storage] = field(default_factory=dict)
@@ -148,7 +148,7 @@ class Storage:
                 variable = Variable(self.out.name("_".join(names) + suffix), machine, sum(self._ranks(path)), home)
                 variables.append(self._with_bounds(variable, path) if self.is_private or not home else variable)
             self._variables[path] = tuple(variables)
-            self.fresh += [variable for variable in variables if variable.rank and not variable.home]
+            self.fresh += [variable for variable in variables if not variable.home]
         return self._variables[path]
 
     def _ranks(self, path: Path) -> list[int]:
@@ -211,6 +211,6 @@ def _constant_bounds(symbol: Symbol, dimension: int) -> tuple[Expr | None, Expr 
     return bound(lower[0]) if lower and lower[0] else ONE, bound(upper)
 
 
-def local(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...] = ()) -> Value:
-    """A new variable that lives only in the nest."""
-    return Storage(out, name, type, spans=spans, fresh=out.local_arrays[-1]).value()
+def local(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...] = (), depth: int = -1) -> Value:
+    """A new variable that lives only in the nest, for one iteration of the open loop at `depth`."""
+    return Storage(out, name, type, spans=spans, fresh=out.fresh[depth]).value()

@@ -87,7 +87,7 @@ def _start(name: str, type: DataType) -> Scalar:
 def _combine(out: Emitter, name: str, total: Scalar, term: Scalar) -> Scalar:
     if name in _OPERATORS:
         return binary(out, _OPERATORS[name], total, term)
-    return ELEMENTALS[_FUNCTIONS[name]].rule(out, total, term)
+    return ELEMENTALS["hypot" if name == "norm2" else _FUNCTIONS[name]].rule(out, total, term)
 
 
 def _accumulate(
@@ -158,6 +158,34 @@ def _logical_reduction(name: str, site: Site, mask: Value, dim: Value | None = N
 def _count(site: Site, mask: Value, dim: Value | None = None, kind: Value | None = None) -> Value:
     ones = elementwise(site.out, lambda chosen: site.whole(select(condition(chosen), ONE, ZERO), kind), [mask])
     return _reduce(site.out, "sum", _array(ones), dim)
+
+
+def _norm2(site: Site, x: Value, dim: Value | None = None) -> Value:
+    """A chain of HYPOTs, since the squares might overflow."""
+    sizes = elementwise(site.out, partial(ELEMENTALS["abs"].rule, site.out), [x])
+    return _reduce(site.out, "norm2", _array(sizes), dim)
+
+
+def _location(name: str, site: Site, array: Value, dim: Value | None = None, mask: Value | None = None) -> Value:
+    """The first place of the extreme value. A NaN is chosen only if there is nothing else."""
+    out, source = site.out, _array(array)
+    if dim and dim.type.base == "logical":
+        dim, mask = None, dim
+    if source.rank != 1:
+        raise KeepOnCpu(f"{name.upper()} is available on the device only for rank 1")
+    chosen = _array(elementwise(out, lambda _, each: each, [source, mask])) if mask else None
+    best, place = out.local("best", machine_type(source.type)), out.local(name, Type.I32)
+    out.assign(best, constant(0, best.type))
+    out.assign(place, ZERO)
+    with out.over(source.extents) as at, out.when(condition(chosen.element(at)) if chosen else TRUE):
+        value = out.share(scalar(source.element(at)).expr)
+        beats = apply("lt", best, value) if name == "maxloc" else apply("lt", value, best)
+        if best.type.is_real:
+            beats = apply("or", beats, apply("and", apply("not", apply("eq", best, best)), apply("eq", value, value)))
+        with out.when(apply("or", apply("eq", place, ZERO), beats)):
+            out.assign(best, value)
+            out.assign(place, convert(at[0], Type.I32))
+    return _per_dimension(site, source, dim, lambda _: site.whole(place, None))
 
 
 def _inner_product(out: Emitter, types: list[DataType], extent: Expr, pair: Callable[[Expr], list[Element]]) -> Scalar:
@@ -274,6 +302,8 @@ TRANSFORMATIONS: dict[str, Callable[..., Value]] = {
     **{name: partial(_numeric_reduction, name) for name in ("sum", "product", *_FUNCTIONS)},
     **{name: partial(_logical_reduction, name) for name in ("any", "all", "parity")},
     **{name: partial(model_number, name) for name in _MODEL.split()},
+    **{name: partial(_location, name) for name in ("maxloc", "minloc")},
+    "norm2": _norm2,
     "count": _count,
     "dot_product": _dot_product,
     "matmul": _matmul,

@@ -57,4 +57,20 @@ program intrinsics
       tanh(x(i)), erf(x(i)), i**0.3, 4*atan(1.0), sngl(dcos(1d0*i)), epsilon(x) + tiny(x)]
   end do
   print *, 'roughly', c, f
+
+  z = [(0.0, 0.0), (-4.0, 0.0), (-4.0, -0.0), (3e38, 3e38), (1e-30, -2e-30), (1.0, 1e-4), (-0.3, 0.8), (2.5, -1.5), z(1)]
+  !$omp target
+  do i = 1, n
+    c(:2, i) = [sqrt(z(i)), log(z(max(i, 2)))]
+    c(3:, i) = [sin(z(5 + i/3)), cos(z(5 + i/3)), sinh(z(5 + i/3)), cosh(z(5 + i/3))]
+    f(:2, i) = [norm2(x(i:i)), norm2(x(:i)*1e30)]
+  end do
+  print *, 'roughly', c, f
+  x(1) = x(4)/x(4)
+  !$omp target
+  do i = 1, n
+    w(:7, i) = [maxloc(x(:i)), minloc(x(2:i), 1), maxloc(k/100, 1, k < 0 .and. i > 1), minloc(abs(k(i:)/9), mask=k(i:) > -9), &
+      merge_bits(k(i), i, 6), dshiftl(k(i), -i, 4*i - 4), dshiftr(small(i), 5_1, i - 1) + 0]
+  end do
+  print *, w
 end program
