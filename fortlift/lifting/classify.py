@@ -17,6 +17,7 @@ from fortlift.tensor.ops import Op
 @dataclass(frozen=True)
 class Verdict:
     serial: frozenset[Axis]
+    summing: frozenset[Axis]  # parallel but for values that the body never uses, which a later graph carries
     live: frozenset[Node]
     footprints: tuple[Footprint, ...]
     doubted: tuple[tuple[Footprint, Footprint], ...]  # a write and another access that isl could not tell apart
@@ -26,11 +27,15 @@ def classify(build: Builder, trace: Trace) -> Verdict:
     live = _live_nodes(trace)
     footprints = _footprints(trace, live)
     serial: set[Axis] = set()
+    summing: set[Axis] = set()
     doubted: dict[tuple[Footprint, Footprint], None] = {}
     for loop in trace.loops:
         # A parallel loop is moved outside the serial ones around it, so those are not held equal.
         same = [axis for axis in loop.outer if axis not in serial]
         reason, doubts = _carried_scalar(loop, live), []
+        if reason and loop.outer and serial.isdisjoint(loop.outer) and _sums_inner_results(loop, trace, live):
+            reason = None
+            summing.add(loop.axis)
         for write, other in () if reason else _pairs(footprints, loop.axis):
             if conflict := dependence.across(build, write, other, same, loop.axis):
                 if reason := _describe(loop, write, other, conflict):
@@ -42,14 +47,28 @@ def classify(build: Builder, trace: Trace) -> Verdict:
             serial.add(loop.axis)
         else:
             doubted.update(dict.fromkeys(doubts))
-    return Verdict(frozenset(serial), live, footprints, tuple(doubted))
+    return Verdict(frozenset(serial), frozenset(summing - serial), live, footprints, tuple(doubted))
+
+
+def _needed(trace: Trace) -> list[Node]:
+    stores = [store for span in trace.spans for store in span.stores]
+    stored = [node for store in stores for node in (store.value, store.guard, *store.access.atoms)]
+    return stored + [node for loop in trace.loops for node in (loop.axis.start, loop.axis.stop, loop.axis.step)]
+
+
+def _sums_inner_results(loop: TracedLoop, trace: Trace, live: frozenset[Node]) -> bool:
+    """Whether loops inside it carry values of their own, and nothing but its own carries uses what it carries."""
+    others = [(each, carry) for each in trace.loops if each is not loop for carry in each.live_carries(live)]
+    if not any(loop.axis in each.outer for each, _ in others):
+        return False
+    roots = _needed(trace) + [node for _, carry in others for node in (carry.initial, carry.next)]
+    roots += [atom for touch in trace.touches for atom in touch.access.atoms]
+    return {carry.value for carry in loop.carries}.isdisjoint(walk(roots, through_subscripts=True))
 
 
 def _live_nodes(trace: Trace) -> frozenset[Node]:
     carries = {node: carry for loop in trace.loops for carry in loop.carries for node in (carry.value, carry.final)}
-    stores = [store for span in trace.spans for store in span.stores]
-    pending = [node for store in stores for node in (store.value, store.guard, *store.access.atoms)]
-    pending += [node for loop in trace.loops for node in (loop.axis.start, loop.axis.stop, loop.axis.step)]
+    pending = _needed(trace)
     live: set[Node] = set()
     while pending:
         fresh = set(walk(pending, through_subscripts=True)) - live
@@ -85,17 +104,16 @@ def _pairs(footprints: tuple[Footprint, ...], axis: Axis) -> Iterator[tuple[Foot
 
 
 def _carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
-    for carry in loop.carries:
-        if carry.value in live or carry.final in live:
-            assert isinstance(carry.value.detail, Cell)
-            name = carry.value.detail.name
-            if name.startswith(JUMP):
-                return "an iteration can end the whole loop, so each depends on those before it"
-            if _looks_like_reduction(carry.value, carry.next):
-                remedy = "name it in a reduction clause of a loop directive"
-            else:
-                remedy = "set it in every iteration, or make it private"
-            return f"{name} carries a value from one iteration of {loop.axis.name} to the next; {remedy}"
+    for carry in loop.live_carries(live):
+        assert isinstance(carry.value.detail, Cell)
+        name = carry.value.detail.name
+        if name.startswith(JUMP):
+            return "an iteration can end the whole loop, so each depends on those before it"
+        if _looks_like_reduction(carry.value, carry.next):
+            remedy = "name it in a reduction clause of a loop directive"
+        else:
+            remedy = "set it in every iteration, or make it private"
+        return f"{name} carries a value from one iteration of {loop.axis.name} to the next; {remedy}"
     return None
 
 

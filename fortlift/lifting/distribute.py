@@ -21,11 +21,14 @@ from fortlift.tensor.rewrite import rewrite
 
 @dataclass
 class _Part:
-    """The spans of one graph: a single one, or all those of a serial loop."""
+    """The spans of one graph: a single one, or all those of a serial loop. A summing loop's carries have none."""
 
     spans: list[Span]
     serial_loop: TracedLoop | None
     spills: list[Store] = field(default_factory=list)
+
+    def lies_in(self, axis: Axis) -> bool:
+        return axis in (self.serial_loop.outer if self.serial_loop else self.spans[0].loops)
 
 
 def spill(build: Builder, node: Node, axes: tuple[Axis, ...], name: str, position: Position) -> Store:
@@ -45,6 +48,10 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
         _Part(list(spans), key if isinstance(key, TracedLoop) else None)
         for key, spans in itertools.groupby(trace.spans, outermost_serial)
     ]
+    for loop in reversed(trace.loops):
+        if loop.axis in verdict.summing:
+            ends = (number for number, part in enumerate(parts, 1) if part.lies_in(loop.axis))
+            parts.insert(max(ends), _Part([], loop))
     by_epoch = {span.epoch: part for part in parts for span in part.spans}
     by_final = {carry.final: part for part in parts if part.serial_loop for carry in part.serial_loop.carries}
     spilled: dict[Node, Node] = {}
@@ -82,11 +89,13 @@ def _parallel_graph(part: _Part) -> Graph:
 def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -> Graph:
     assert part.serial_loop
     top = part.serial_loop
+    if top.axis in verdict.summing:
+        return Graph(top.outer, (top.axis,), _flatten_carries(build, [top], verdict) or (), tuple(part.spills))
     too_tangled = KeepOnCpu(
         f"the loop at line {top.position.line} must run in order, and holds more than one plain nest of work; "
         "split it, or move it outside the target region"
     )
-    inner = [loop for loop in trace.loops if top.axis in (*loop.outer, loop.axis) and _live(loop, verdict)]
+    inner = [loop for loop in trace.loops if top.axis in (*loop.outer, loop.axis) and loop.live_carries(verdict.live)]
     working = [span for span in part.spans if span.stores]
     paths = [span.loops for span in working] + [(*loop.outer, loop.axis) for loop in inner]
     deepest = max(paths, key=len, default=(*top.outer, top.axis))
@@ -124,15 +133,11 @@ def _reads_between_levels(build: Builder, top: TracedLoop, deepest: tuple[Axis, 
     )
 
 
-def _live(loop: TracedLoop, verdict: Verdict) -> list[Carry]:
-    return [carry for carry in loop.carries if carry.value in verdict.live or carry.final in verdict.live]
-
-
 def _flatten_carries(build: Builder, chain: list[TracedLoop], verdict: Verdict) -> tuple[Carry, ...] | None:
     """One carry for each value that passes straight through all the nested serial loops; None if one does not."""
-    carries = _live(chain[0], verdict)
+    carries = chain[0].live_carries(verdict.live)
     for loop in chain[1:]:
-        by_final = {carry.final: carry for carry in _live(loop, verdict)}
+        by_final = {carry.final: carry for carry in loop.live_carries(verdict.live)}
         if len(by_final) != len(carries):
             return None
         for number, outer in enumerate(carries):

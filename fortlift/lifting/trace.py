@@ -35,6 +35,9 @@ class TracedLoop:
     unordered: bool
     position: Position
 
+    def live_carries(self, live: frozenset[Node]) -> list[Carry]:
+        return [carry for carry in self.carries if carry.value in live or carry.final in live]
+
 
 @dataclass(frozen=True)
 class Trace:

@@ -29,6 +29,18 @@ LOCAL_ARRAY = """
       end block
     end do
 """
+SUM_OF_SUMS = """
+    do i = 1, n
+      w1 = u(i)
+      do j = 1, {}
+        t = g(j, i)
+        do k = 1, {}; t = t + h(k, i) * v(j + k); end do
+        w1 = w1 + t * g(j, i)
+        {}
+      end do
+      u(i) = w1
+    end do
+"""
 HUGE_LOCALS = """
     do i = 1, n
       block
@@ -128,6 +140,10 @@ CASES = {
         "watchdog",
     ),
     "scatter_into_a_private_array": (PRIVATE_SCATTER, {}, "may come back to an element of w"),
+    "quadratic_form": (SUM_OF_SUMS.format("m", "m", ""), {}, None),
+    "sum_of_empty_sums": (SUM_OF_SUMS.format("m", "s", ""), {}, None),
+    "triangular_sum_of_sums_that_are_stored": (SUM_OF_SUMS.format("i - 1", "j", "g(j, i) = g(j, i) + t"), {}, None),
+    "sum_of_sums_that_feed_back": (SUM_OF_SUMS.format("m", "m", "h(j, i) = t"), {"m": "3"}, "in order"),
     "forward_substitution": (
         "do i = 1, n; do j = 1, m; t = g(j, i); do k = j + 1, m; g(k, i) = g(k, i) - t; end do; end do; end do",
         {"m": "6"},
