@@ -30,7 +30,7 @@ from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 
 SIDE = 64  # of a core's tile; the kernel library has the same
-DEPTHS = {"f32": (32, 16), "bf16": (64, 32, 16)}  # of a panel: the deepest that fits is best
+DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 40, 32, 16)}  # of a panel: the deepest that fits is best
 PIECES = 3  # bfloat16s that make a float
 TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
 LIBRARY_CODE_BYTES = 3500  # an estimate for fortlift_product.cc, without the float multiply
