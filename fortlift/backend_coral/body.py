@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from fortlift.backend_coral.addresses import store_to
+from fortlift.backend_coral.addresses import store_to, sum_text
 from fortlift.backend_coral.kernel import (
     Kernel,
     is_in_loop,
@@ -119,16 +119,16 @@ class _Body(ValueWriter):
         view, value = view_of(store.access), Value("", store.value.type, vector=True)
         result, place, count = (self._identifiers.fresh(f"waiting_{name}") for name in ("result", "place", "lanes"))
         lines.append(f"{self._spell.type(value)} {result} = {self._spell.anything(value.type)};")
-        # The first store is skipped, since the RTL never completes one of no elements. But if the length never
-        # changes, it is cheaper to let it write junk where the second will write.
-        address = self._addresses[store.access]
-        length = None if address.needs else self._even_length()
-        lines.append(f"{element_type(view)} *{place} = &{view.name}[{address.first.constant if length else 0}];")
-        lines.append(f"{'const ' * bool(length)}size_t {count} = {length or 0};")
+        # The first store writes junk where the second will write. A test in the loop would cost registers, and the RTL
+        # never completes a store of no elements.
+        address, length = self._addresses[store.access].first, self._even_length()
+        start = replace(address, terms=tuple(term for term in address.terms if not any(f.axes for f in term[0])))
+        lines.append(f"{element_type(view)} *{place} = &{view.name}[{sum_text(start, lambda n: self._value(n).text)}];")
+        lines.append(f"{'const ' * bool(length)}size_t {count} = {length or 1};")
         text = store_to(
             self._spell, view, f"*{place}", str(view.element_bytes), None, replace(value, text=result), None
         )
-        flush = f"if ({count}) " * (not length) + re.sub(r"\bvl\b", count, text).replace("&*", "")
+        flush = re.sub(r"\bvl\b", count, text).replace("&*", "")
 
         def point() -> None:
             arithmetic: list[Node] = []

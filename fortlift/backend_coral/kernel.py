@@ -46,9 +46,9 @@ class View(Array):
     external: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Parameter(Array):
-    """A scalar that is passed by value."""
+    """A scalar that is passed by value. Two of one name are the same."""
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,9 @@ def _may_store_late(kernel: Kernel, nodes: Sequence[Node], axis: Axis, lmul: int
     (store,) = graph.stores
     is_plain = not store.combiner and store.guard.detail is True and lane_step(store.access, axis) == 1
     waits = store.value.args and any(axis in read.axes for read in reads)
-    return bool(is_plain and waits) and all(read.array.name != store.access.array.name for read in reads)
+    return bool(is_plain and index.is_linear(store.access) and waits) and all(
+        read.array.name != store.access.array.name for read in reads
+    )
 
 
 def in_order_of_use(roots: Sequence[Node]) -> list[Node]:

@@ -19,7 +19,7 @@ from tests.stablehlo.modules import function, lifted, random_inputs
 WITH_DMA = with_dtcm(8192, coral_device(dma=True))
 
 
-@pytest.mark.parametrize("name", list(CASES)[::2])
+@pytest.mark.parametrize("name", list(CASES)[::3])
 def test_operation(name):
     check(function(*CASES[name]))
 

@@ -5,8 +5,10 @@ import pytest
 from benchmarks.coral import kernels
 from benchmarks.coral.measure import O3, generated, plain_c, prepare
 
+STREAMING = [*(kernel for kernel in kernels.in_dtcm() if kernel.streams), kernels.stencil(20, 150)]
 
-@pytest.mark.parametrize("kernel", [k for k in kernels.in_dtcm() if k.streams], ids=lambda kernel: kernel.name)
+
+@pytest.mark.parametrize("kernel", STREAMING, ids=lambda kernel: kernel.name)
 def test_streaming_kernels_keep_the_memory_unit_busy(kernel):
     counters = generated(prepare(kernel)).counters
     assert counters.load_store_cycles >= 0.9 * counters.cycles

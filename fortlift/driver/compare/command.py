@@ -63,7 +63,10 @@ def main(words: Sequence[str]) -> int:
     own, others = take(OWN_OPTIONS, ours)
     if "against" not in own:
         raise UsageError("compare needs --against DIR, the folder with your design")
-    found = compare(read_request(others), own["against"], arguments, own.get("line", ()))
+    request = read_request(others)
+    if request.options.target != "aie":
+        raise UsageError("compare takes designs for the AIE array only")
+    found = compare(request, own["against"], arguments, own.get("line", ()))
     tolerance = own.get("tolerance", found.tolerance)
     print(f"\nfirst run of {', '.join(map(str, found.positions))}\n\n{_figures(found, own['against'])}\n")
     for each in found.agreements:
