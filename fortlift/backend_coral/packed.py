@@ -123,7 +123,8 @@ class _Binder:
         return Packed(graph, kernel, self._lane, scalars, starts, tuple(self._transfers))
 
     def _ordered(self, axes: Sequence[Axis]) -> list[Axis]:
-        return sorted(axes[::-1], key=lambda axis: axis is not self._lane)
+        """The lanes first, and then the rest from the inside out."""
+        return sorted(axes, key=lambda axis: axis is self._lane)[::-1]
 
     def _add(
         self, role: Role, name: str, type: Type, spans: Sequence[Span], access: Access | None, store: Store | None
