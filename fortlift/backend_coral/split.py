@@ -1,6 +1,5 @@
 """Makes two graphs of one, the first of which leaves values in temporaries for the second."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from fortlift.backend_coral.kernel import along, is_in_loop
@@ -19,7 +18,7 @@ def halves(graph: Graph) -> tuple[Graph, Graph] | None:
     on_device = set(walk(graph.roots))
     operations = [node for node in in_order_of_use(graph.roots) if node.args and node in on_device]
     movable = [node for node in operations if node not in carried]
-    weights = _code_weights(movable)
+    weights = {node: 2 * FUNCTION_OPERATIONS if node.op in FUNCTIONS else 1 for node in movable}  # calls are inlined
     early: set[Node] = set()
     total = 0
     for node in movable[: len(operations) - 1]:
@@ -30,17 +29,6 @@ def halves(graph: Graph) -> tuple[Graph, Graph] | None:
     used = {*graph.roots, *(arg for node in operations if node not in early for arg in node.args)}
     crossing = [node for node in movable if node in early and node in used]
     return _through_memory(replace(graph, carries=()), graph, crossing) if crossing else None
-
-
-def _code_weights(nodes: Iterable[Node]) -> dict[Node, int]:
-    """A function's code is there once, however often it is called."""
-    firsts: dict[object, Node] = {}
-    return {
-        node: 4 * FUNCTION_OPERATIONS
-        if node.op in FUNCTIONS and firsts.setdefault((node.op, node.type), node) is node
-        else 1
-        for node in nodes
-    }
 
 
 def finals_first(graph: Graph) -> tuple[Graph, Graph]:
