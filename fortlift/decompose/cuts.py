@@ -65,6 +65,11 @@ class Operations:
     def most_stages(self) -> int:
         return max(1, len(self._movable) + any(node.args for node in self._last))
 
+    @property
+    def fewest_stages(self) -> int:
+        """A quick lower bound, from the size of the code."""
+        return -(-self._costs.code_bytes(map(use_of, self._movable)) // self._limit)
+
     def cut(self, stages: int) -> tuple[Cut, ...]:
         """That many stages of about equal work, or more where the code of one would not fit a core."""
         groups = [part for group in self._balanced(stages) for part in self._within_program_memory(group)]

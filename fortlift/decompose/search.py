@@ -43,18 +43,25 @@ def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
     graph, tiling = choose_tiling(graph)
     cores, extents = choices.cores or choices.device.cores, typical_extents(graph)
     operations = Operations(graph, costs, choices.device.program_bytes)
+    _require_cores(operations.fewest_stages, cores)
     pipelines = [
         cuts for stages in _stage_counts(graph, choices, operations) if len(cuts := operations.cut(stages)) <= cores
     ]
-    if not pipelines and len(cuts := operations.cut(1)) > cores:
-        raise KeepOnCpu(f"its code would fill {len(cuts)} cores, by an estimate, and there are {cores}; split the loop")
-    outlines = (layout.outline(graph, tiling, choices, each) for each in pipelines or [cuts])
+    if not pipelines:
+        pipelines.append(operations.cut(1))
+        _require_cores(len(pipelines[0]), cores)
+    outlines = (layout.outline(graph, tiling, choices, each) for each in pipelines)
     found = (Decomposition(outline, choices, plan) for outline in outlines for plan in _plans(outline, choices))
     best = min(found, key=lambda each: estimate(each.plan, extents).cycles, default=None)
     if best is None:
         remedy = "choose a smaller --tile" if choices.tile else "split the loop, or pass --no-double-buffer"
         raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
     return best
+
+
+def _require_cores(needed: int, cores: int) -> None:
+    if needed > cores:
+        raise KeepOnCpu(f"its code would fill {needed} cores, by an estimate, and there are {cores}; split the loop")
 
 
 def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> list[int]:
