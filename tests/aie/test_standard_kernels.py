@@ -35,8 +35,8 @@ def test_softmax_is_vectorised_on_16_cores_in_one_design(tmp_path, emit):
 
 
 def test_a_stencil_reads_little_more_than_it_must(run_checked):
-    loop = run_checked(programs.STENCIL, 1024)
-    assert loop["bytes_in"] + loop["bytes_out"] <= 1.15 * 2 * 4 * 1024**2
+    loop = run_checked(programs.STENCIL, 2048)
+    assert loop["bytes_in"] + loop["bytes_out"] <= 1.15 * 2 * 4 * 2048**2
 
 
 def test_twenty_arrays_share_one_stream_without_staging(run_checked):

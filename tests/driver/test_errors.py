@@ -16,7 +16,7 @@ def names(folder):
         ("frobnicate", 2, "unknown command 'frobnicate'"),
         ("run", 2, "no Fortran file"),
         ("run --fast a.f90", 2, "unknown option --fast"),
-        ("run --target coral a.f90", 2, "--target must be aie, not 'coral'"),
+        ("run --target gpu a.f90", 2, "--target must be aie or coral, not 'gpu'"),
         ("run a.f90 -o a", 2, "-o is for `fortlift fc`"),
         ("compile a.f90", 2, "-o DIR or --emit"),
         ("check --tolerance nan a.f90", 2, "--tolerance must be a number"),
