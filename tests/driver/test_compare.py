@@ -45,6 +45,11 @@ def test_buffers_with_other_names_match_in_order_and_a_wrong_kernel_differs(comp
     assert re.search(r"%c against y: DIFFERS, .* absolute 1\.00e-02", result.stdout)
 
 
+def test_a_kernel_may_carry_chess_loop_hints(compare):
+    result = compare([("i += 16)", "i += 16) chess_prepare_for_pipelining chess_loop_range(64, )")]).succeeded()
+    assert "%y_out against y: agrees" in result.stdout
+
+
 def test_partial_results_are_combined(compare, tmp_path):
     dot = SAXPY.read_text().replace("y(i) = alpha*x(i) + y(i)", "total = total + (alpha*x(i) + y(i))")
     dot = dot.replace("map(tofrom: y)", "reduction(+: total)").replace(

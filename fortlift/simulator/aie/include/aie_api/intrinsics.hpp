@@ -5,6 +5,14 @@
 
 #define restrict __restrict
 
+// Hints to the Chess compiler. Peano accepts and ignores them, and so does the cycle model.
+#define chess_flatten_loop
+#define chess_loop_count(...)
+#define chess_loop_range(...)
+#define chess_prepare_for_pipelining
+#define chess_storage(...)
+#define chess_unroll_loop(...)
+
 namespace aie_sim {
 
 // A compiler's vector type. Unlike the stand-in's aie::vector it is laid out as memory is, so a pointer can be cast.
