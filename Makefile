@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test lint format demo-setup test-setup clean
+.PHONY: demo test benchmark lint format demo-setup test-setup clean
 
 demo: demo-setup
 	@mkdir -p build
@@ -11,6 +11,9 @@ demo: demo-setup
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist worksteal -q
+
+benchmark: test-setup
+	$(BIN)/python -m benchmarks
 
 lint: test-setup
 	$(BIN)/ruff check .

@@ -16,11 +16,10 @@ def simulator_speed() -> list[Table]:
         progress(f"simulator: {name}")
         work = Work(name, N, N)
         serial, simulated = (built_and_run([*fc, "-O2"], work, RUNS) for fc in (["gfortran"], [FORTLIFT, "fc"]))
-        constant = built_and_run([FORTLIFT, "fc", "-O2"], Work(name, 16, 16), 1).peak_bytes
         ours, theirs = (statistics.median(each.seconds) for each in (simulated, serial))
-        memory = (simulated.peak_bytes - constant) / ARRAY_BYTES
+        memory = simulated.peak_bytes / ARRAY_BYTES
         times = {"simulated ms": 1e3 * ours, "serial ms": 1e3 * theirs, "ratio": ours / theirs}
-        rows.append({"kernel": name, **times, "memory over the arrays'": memory, "constant MiB": constant / 2**20})
+        rows.append({"kernel": name, **times, "peak memory over the arrays'": memory})
         targets.append(at_most(f"simulator, {name}: time over serial gfortran -O2", ours / theirs, 20))
         targets.append(at_most(f"simulator, {name}: memory over the arrays'", memory, 4))
     title = "The simulator itself, on 4,194,304 elements. Measured wall time of the kernel's call, with its map copies."

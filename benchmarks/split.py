@@ -9,6 +9,7 @@ import argparse
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 FORTLIFT = Path(sys.executable).with_name("fortlift")
 PROGRAMS = ("advection", "shallow_water")
 SIZE, STEPS = 2046, 40  # with their edges, the arrays have 2048 x 2048 elements
+ROUNDS = 5  # each measured figure is the median of so many runs
 TARGET = 0.85
 BUSY = 1.0  # load for each processor; the benchmark's own builds account for some
 LABELS = {
@@ -85,18 +87,25 @@ def _measure(program: str, size: int, steps: int, folder: Path, progress: Callab
             raise RuntimeError(f"{program} with share {share} gave {results} and not {expected}, or left the NPU")
         return loops
 
-    alone, mixed, rates = loops_with("0"), loops_with("auto"), AieRates()
+    # The two measured figures take turns, so that a change in the machine's pace falls on both.
+    rounds = [(on_the_cpu()["seconds"], loops_with("auto")) for _ in range(ROUNDS)]
+    mixed = sorted((loops for _, loops in rounds), key=_split_seconds)[ROUNDS // 2]
+    alone, rates = loops_with("0"), AieRates()
     return Figures(
         program,
         size,
         steps,
-        cpu_seconds=min(expected["seconds"], on_the_cpu()["seconds"]),
+        cpu_seconds=statistics.median(seconds for seconds, _ in rounds),
         npu_seconds=sum(loop["cycles"] + loop["launches"] * rates.launch for loop in alone) / rates.hertz,
-        split_seconds=sum(loop["split_seconds"] for loop in mixed),
+        split_seconds=_split_seconds(mixed),
         cpu_share=sum(loop["cpu_share"] for loop in mixed) / len(mixed),
         load=load,
         cpu_joules=meter.joules,
     )
+
+
+def _split_seconds(loops: Sequence[Mapping[str, Any]]) -> float:
+    return float(sum(loop["split_seconds"] for loop in loops))
 
 
 def _output(command: Sequence[str | Path], folder: Path, variables: Mapping[str, str] | None = None) -> str:
