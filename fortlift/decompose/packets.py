@@ -6,6 +6,7 @@ from dataclasses import replace
 from fortlift.decompose.plan import Packet, Window
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access
+from fortlift.tensor.model import element_size
 
 
 def is_direct(window: Window) -> bool:
@@ -15,8 +16,7 @@ def is_direct(window: Window) -> bool:
 
 
 def _needs_no_conversion(access: Access) -> bool:
-    variable = access.array.variable
-    return not (variable and variable.home) or variable.home.size == 4 * access.array.type.words
+    return element_size(access.array) == 4 * access.array.type.words
 
 
 def pack(windows: Sequence[Window], words: int) -> tuple[Packet, ...]:

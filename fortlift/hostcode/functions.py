@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from fortlift.frontend.nest import Type
 from fortlift.hostcode.names import Names
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
+from fortlift.tensor.model import element_size
 from fortlift.tensor.ops import READS, Op
 
 _TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
@@ -18,10 +19,6 @@ def integer_literal(value: int, type: Type) -> str:
     lowest = -(1 << 32 * type.words - 1)
     digits = f"{value + 1} - 1" if value == lowest else str(value)
     return f"int64_t{{{digits}}}" if type is Type.I64 else digits
-
-
-def element_bytes(array: Array) -> int:
-    return array.variable.home.size if array.variable and array.variable.home else 4 * array.type.words
 
 
 class HostFunctions:
@@ -80,7 +77,7 @@ class HostFunctions:
             return f"index::upper_bound({owner}, {dimension})" if bound.upper else f"{owner}.lower[{dimension}]"
         if node.op in READS:
             array, subscripts = node.access.array, ", ".join(_sum(each, text) for each in node.access.subscripts)
-            value = f"element(v[{self._variables[array]}], {element_bytes(array)}, {{{subscripts}}})"
+            value = f"element(v[{self._variables[array]}], {element_size(array)}, {{{subscripts}}})"
             return f"({value} != 0)" if node.type is Type.BOOL else value
         match node.op:
             case Op.IOTA:

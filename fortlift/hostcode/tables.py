@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from fortlift.frontend.nest import Type
-from fortlift.hostcode.functions import HostFunctions, element_bytes
+from fortlift.hostcode.functions import HostFunctions
 from fortlift.hostcode.names import Names, comment, quoted
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Graph, Node, Program
+from fortlift.tensor.model import element_size
 from fortlift.tensor.ops import Op
 from fortlift.tensor.text import access_text
 
@@ -90,7 +91,7 @@ class NestTables:
     def _variable(self, array: Array) -> str:
         kind = "Kind::" + ("logical" if array.type is Type.BOOL else "real" if array.type.is_real else "integer")
         shape = array.shape if array in self._program.temporaries else ()
-        return braced([quoted(array.name), kind, element_bytes(array), array.type.words, self._list(shape)])
+        return braced([quoted(array.name), kind, element_size(array), array.type.words, self._list(shape)])
 
     def _axis(self, axis: Axis) -> str:
         outer = self._list(each for each in self.axes if each in axis.varies_along)
