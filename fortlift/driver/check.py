@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from fortlift.diagnostics import FortliftError, Position
+from fortlift.driver.executable import build
 from fortlift.driver.options import Option, take
-from fortlift.driver.run import build, read_request, split_arguments
+from fortlift.driver.request import read_request, split_arguments
 from fortlift.host.interface import CHECK_VARIABLE
 
 TOLERANCE = 1e-4

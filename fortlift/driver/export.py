@@ -19,7 +19,7 @@ from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import UsageError, choice, take
 from fortlift.driver.pipeline import Translation, Unit
 from fortlift.driver.program import Workshop, relocated, translate_program
-from fortlift.driver.run import names_a_model, read_request
+from fortlift.driver.request import names_a_model, read_request
 from fortlift.driver.tools import FORTRAN
 
 OWN_OPTIONS = (choice("--emit", ["host", "tensor", "plan", "hlaie"], "print this level"),)

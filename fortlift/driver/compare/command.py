@@ -13,7 +13,7 @@ from fortlift.driver.compare.compiled import run_compiled
 from fortlift.driver.compare.figures import Figures, lines_of_code
 from fortlift.driver.compare.rival import read_rival, run_rival
 from fortlift.driver.options import Option, UsageError, take
-from fortlift.driver.run import Request, read_request, split_arguments
+from fortlift.driver.request import Request, read_request, split_arguments
 
 BFLOAT16_TOLERANCE = 2e-2
 

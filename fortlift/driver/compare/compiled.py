@@ -16,7 +16,7 @@ from fortlift.driver.command import Flag
 from fortlift.driver.compare.figures import Figures
 from fortlift.driver.libraries import Support
 from fortlift.driver.program import Workshop, relocated, translate_program
-from fortlift.driver.run import Request
+from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call
 from fortlift.tensor.graph import Array, Program
 from fortlift.tensor.model import element_size
