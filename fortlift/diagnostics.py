@@ -34,7 +34,10 @@ class FortliftError(Exception):
 
 
 class KeepOnCpu(Exception):
-    """A loop cannot be proven right on the device. The text completes "kept on the CPU: ..."."""
+    """A loop cannot be proven right on the device.
+
+    The text completes "kept on the CPU: ...". It gives the reason and then, after its only "; ", a remedy if any.
+    """
 
 
 class InvalidIR(Exception):

@@ -41,7 +41,10 @@ def dimension_of(access: Access, axis: Axis) -> tuple[int, bool]:
 def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
     """The graph gains an axis of one iteration if it has none for the lanes."""
     if len(graph.axes) >= MOST_AXES:
-        raise KeepOnCpu(f"it nests more than {MOST_AXES - 1} loops")
+        raise KeepOnCpu(
+            f"it nests more than {MOST_AXES - 1} loops; "
+            "merge some of them, or move the outer ones out of the target region"
+        )
     # A tile gives one partial result for each reduction, so it cannot extend along an axis that picks the element.
     kept = {axis for store in graph.stores if store.combiner for axis in store.access.axes}
     votes: Counter[Axis] = Counter()

@@ -49,7 +49,10 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
         frame = Frame(names, first.scope, partial(run_body, region))
         Body(region, frame, Jumps(out)).sequence(first.index, first.index + 1)
     except RecursionError:
-        raise KeepOnCpu("its expressions, constructs and calls are nested too deeply") from None
+        raise KeepOnCpu(
+            "its expressions, constructs and calls are nested too deeply; "
+            "split its longest statement, or call fewer levels deep"
+        ) from None
     except FortliftError as error:
         raise KeepOnCpu(str(error)) from None
     reductions = tuple(_reductions(names, sharing))
@@ -65,9 +68,14 @@ def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:
             continue
         combiner = _COMBINERS.get(operator)
         if combiner is None or is_derived(storage.type):
-            raise KeepOnCpu(f"the reduction of {name} is user-defined")
+            raise KeepOnCpu(
+                f"the reduction of {name} is user-defined; reduce plain numbers with OpenMP's own operators"
+            )
         if storage.type.base == "complex" and combiner != "add":
-            raise KeepOnCpu(f"the reduction of {name} is a complex product")
+            raise KeepOnCpu(
+                f"the reduction of {name} is a complex product; "
+                "multiply the moduli and add the phases, in two real reductions"
+            )
         yield from (Reduction(variable, combiner) for variable in storage.variables)
 
 

@@ -48,7 +48,7 @@ _TOKEN = re.compile(
 def parse(code: str) -> Syntax:
     """The tree of an expression, from a statement's `code`."""
     if len(code) > MAX_LENGTH:
-        raise KeepOnCpu(f"an expression is longer than {MAX_LENGTH} characters")
+        raise KeepOnCpu(f"an expression is longer than {MAX_LENGTH} characters; split it into several statements")
     return _expression(code, 0)
 
 
@@ -67,12 +67,15 @@ def parse_arguments(code: str, depth: int = 0) -> tuple[Argument, ...]:
 
 
 def _not_understood(code: str) -> KeepOnCpu:
-    return KeepOnCpu(f"the expression '{code if len(code) < 60 else code[:57] + '...'}' is not understood")
+    shown = code if len(code) < 60 else code[:57] + "..."
+    return KeepOnCpu(f"the expression '{shown}' is not understood; write it in standard Fortran")
 
 
 def _expression(code: str, depth: int) -> Syntax:
     if depth > MAX_DEPTH:
-        raise KeepOnCpu(f"an expression has brackets nested more than {MAX_DEPTH} deep")
+        raise KeepOnCpu(
+            f"an expression has brackets nested more than {MAX_DEPTH} deep; split it into several statements"
+        )
     code = code.replace(": :", "::")
     tokens: list[Syntax | str] = []
     at = 0

@@ -19,14 +19,14 @@ def describe_argument(
     """`local` names what is private to the region, and `temporary` what the loop may change only in a copy."""
     home = variable.home
     if home is None:
-        raise KeepOnCpu(f"{variable.name} has no place in the host's memory")
+        raise KeepOnCpu(f"{variable.name} has no place in the host's memory; declare it outside the target region")
     first, *components = (part.name for part in home.parts)
     if home.inquiry:
         return describe_status(home.inquiry, first, at)
     path = "%".join(map(str, home.parts))
     symbols = _in_module(home.module, first, path, at.scope) if home.module else at.scope.designator(path)
     if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:
-        raise KeepOnCpu(f"the host cannot find the address of {path}")
+        raise KeepOnCpu(f"the host cannot find the address of {path}; pass it to the loop's procedure as an argument")
     is_own = home.module is None
     more = {
         "real": variable.type.is_real,

@@ -78,7 +78,10 @@ def _live_nodes(trace: Trace) -> frozenset[Node]:
             if carry := carries.get(node):
                 pending += (carry.initial, carry.next)
             elif isinstance(node.detail, Cell):
-                raise KeepOnCpu(f"it uses the value that {node.detail.name} has partway through a loop")
+                raise KeepOnCpu(
+                    f"it uses the value that {node.detail.name} has partway through a loop; "
+                    "use it only after the loop, and leave running totals to a loop on the CPU"
+                )
     return frozenset(live)
 
 
@@ -108,7 +111,8 @@ def _carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
         assert isinstance(carry.value.detail, Cell)
         name = carry.value.detail.name
         if name.startswith(JUMP):
-            return "an iteration can end the whole loop, so each depends on those before it"
+            remedy = "find where to stop with a min reduction, and run a second loop up to there"
+            return f"an iteration can end the whole loop, so each depends on those before it; {remedy}"
         if _looks_like_reduction(carry.value, carry.next):
             remedy = "name it in a reduction clause of a loop directive"
         else:
@@ -133,8 +137,10 @@ def _describe(loop: TracedLoop, write: Footprint, other: Footprint, conflict: de
         # A condition may pick just one of the iterations. An inner loop need not count on that: it can run in order.
         if axis not in write.access.axes and (loop.outer or axis not in write.guard.axes):
             return f"every iteration of {axis.name} writes the same elements of {name}; {remedy}"
+        if write.access.array.variable:
+            return None
         # The guards run before temporaries exist.
-        return None if write.access.array.variable else f"two iterations of {axis.name} may use one element of {name}"
+        return f"two iterations of {axis.name} may use one element of {name}; {remedy}"
     writer, visitor = (f"{axis.name}={instance.indices[axis]}" for instance in conflict.witness)
     element = f"{name}({', '.join(map(str, conflict.witness[0].subscripts))})"
     if loop.unordered and not other.writes:

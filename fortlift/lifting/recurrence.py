@@ -74,7 +74,8 @@ def _writes(graph: Graph, read: Node) -> bool:
 def _untracked(graph: Graph, store: Store) -> KeepOnCpu:
     return KeepOnCpu(
         f"the inner loop over {graph.serial[-1].name} may come back to an element of {store.access.array.name} that "
-        f"line {store.position.line} wrote, and not at a fixed distance of at most {FURTHEST_BACK} iterations"
+        f"line {store.position.line} wrote, and not at a fixed distance of at most {FURTHEST_BACK} iterations; "
+        "move that loop outside the target region, or write to a second array"
     )
 
 

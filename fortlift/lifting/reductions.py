@@ -79,7 +79,10 @@ class Reductions:
         nothing = build.splat(identity(combiner, array.type), array.type)
         term = self._term(value, self.running_value(access), combiner, nothing)
         if term is None:
-            raise KeepOnCpu(f"line {position.line} does not update {array.name} with the operator of its reduction")
+            raise KeepOnCpu(
+                f"line {position.line} does not update {array.name} with the operator of its reduction; "
+                "make the statement and the reduction clause agree"
+            )
         self._running = {other: node for other, node in self._running.items() if other.array is not array}
         term = build.select(build.both(place.in_range, place.mask), term, nothing)
         store = Store(access, term, build.true, place.loops, position, combiner)

@@ -18,7 +18,10 @@ def compute_subscripts_first(build: Builder, graph: Graph, position: Position) -
         return [graph]
     for node in walk(hard, through_subscripts=True):
         if isinstance(node.detail, Cell):
-            raise KeepOnCpu(f"a subscript depends on {node.detail.name}, which an inner loop changes as it goes")
+            raise KeepOnCpu(
+                f"a subscript depends on {node.detail.name}, which an inner loop changes as it goes; "
+                "work out the subscripts in a loop of their own, into an array"
+            )
     needed = {axis for atom in hard for axis in atom.axes}
     for axis in reversed(graph.axes):
         needed |= axis.varies_along if axis in needed else set()

@@ -145,7 +145,10 @@ class Values:
         bounds = [[build.convert(self.evaluate(each, place), Type.I64) for each in pair] for pair in variable.bounds]
         fixed = all(not node.axes and self.memory.is_addressable(node) for pair in bounds for node in pair)
         if len(bounds) < variable.rank or not fixed:
-            raise KeepOnCpu(f"the size of the private array {variable.name} is not known before the loop")
+            raise KeepOnCpu(
+                f"the size of the private array {variable.name} is not known before the loop; "
+                "declare it with the largest size that it needs"
+            )
         loops = self._private.get(variable) or ()
         shape = (*(Axis(variable.name, lower, upper, build.splat(1, Type.I64)) for lower, upper in bounds), *loops)
         array = Array(variable.name, self._variables.device_type(variable.type), len(shape), shape=shape)
@@ -162,7 +165,9 @@ class Values:
             if held := self.current(element, place):
                 value = self._build.select(hit, held, value) if value else held
         if value is None:
-            raise KeepOnCpu(f"{variable.name} is private, and is used before it has a value")
+            raise KeepOnCpu(
+                f"{variable.name} is private, and is used before it has a value; set it first, or make it firstprivate"
+            )
         return value
 
     def _load_each_choice(self, access: Access, place: Place, choices: int) -> Node:

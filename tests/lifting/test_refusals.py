@@ -75,12 +75,12 @@ def test_remark(body, expected):
 
 def test_reduction_with_another_operator():
     found = remark("do i = 1, n; total = total * v(i); end do", reductions=[("+", "total")])
-    assert found == "line 7 does not update total with the operator of its reduction"
+    assert found.startswith("line 7 does not update total with the operator of its reduction; ")
 
 
 def test_running_value_of_a_reduction():
     found = remark("do i = 1, n; total = total + v(i); u(i) = total; end do", reductions=[("+", "total")])
-    assert found == "it uses the value that total has partway through a loop"
+    assert found.startswith("it uses the value that total has partway through a loop; ")
 
 
 def test_last_value_set_by_no_certain_iteration():
@@ -90,12 +90,12 @@ def test_last_value_set_by_no_certain_iteration():
 
 def test_private_variable_with_no_value():
     found = remark("do i = 1, n; u(i) = t; end do", private=["t"])
-    assert found == "t is private, and is used before it has a value"
+    assert found.startswith("t is private, and is used before it has a value; ")
 
 
 def test_local_array_whose_size_varies():
     found = remark("do i = 1, n; block; real :: own(i); own = 1; u(i) = own(1); end block; end do")
-    assert found == "the size of the private array own is not known before the loop"
+    assert found.startswith("the size of the private array own is not known before the loop; ")
 
 
 def test_question_that_is_too_hard(monkeypatch):

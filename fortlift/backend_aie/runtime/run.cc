@@ -32,7 +32,7 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   for (const Graph& graph : loop.graphs) {
     const bool fits =
         graph.design->panels.rows ? product::fits_in_launches(call, graph) : fits_in_launches(call, graph);
-    if (!fits) return "its inner loop is so long that the driver's watchdog might stop the NPU";
+    if (!fits) return "its inner loop is so long that the driver's watchdog might stop the NPU; split that loop";
   }
   if (usage->split) {
     const int axis = outermost_axis(loop.nest);

@@ -196,7 +196,7 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
   for (size_t axis = 0; axis < loop.nest.axes.size(); ++axis) {
-    if (call.extent(axis) > longest_axis) return "it has more iterations than the core can count";
+    if (call.extent(axis) > longest_axis) return "it has more iterations than the core can count; split the loop";
   }
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs) {

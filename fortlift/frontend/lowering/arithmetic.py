@@ -37,7 +37,9 @@ def converted(value: Scalar, type: DataType) -> Scalar:
     """As by assignment."""
     machine = machine_type(type)
     if (value.type.base == "logical") != (type.base == "logical") or (value.type.base == "boz" and machine.is_real):
-        raise KeepOnCpu(f"{value.type.base} data is used as {type.base}")
+        raise KeepOnCpu(
+            f"{value.type.base} data is used as {type.base}; convert it explicitly, with a comparison or MERGE"
+        )
     parts = [convert(part, machine) for part in value.parts]
     if type.base == "complex":
         return Scalar(type, (*parts, constant(0, machine))[:2])
@@ -131,7 +133,8 @@ def _complex_power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
     count = known(exponent.expr)
     if count is None or abs(count) > _MAX_COMPLEX_POWER:
         raise KeepOnCpu(
-            f"a complex power is understood only for a constant integer exponent up to {_MAX_COMPLEX_POWER}"
+            f"a complex power is understood only for a constant integer exponent up to {_MAX_COMPLEX_POWER}; "
+            "work it out from the modulus and the phase"
         )
     base = base.map(out.share)
     one = converted(Scalar(DataType("integer", 4), (constant(1, Type.I32),)), base.type)

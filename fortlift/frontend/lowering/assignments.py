@@ -62,7 +62,10 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
     if isinstance(target, Array):
         size = known_size(target.extents)
         if size is None or size > MAX_BUFFERED:
-            raise KeepOnCpu(f"a structure with an array of more than {MAX_BUFFERED} elements is assigned whole")
+            raise KeepOnCpu(
+                f"a structure with an array of more than {MAX_BUFFERED} elements is assigned whole; "
+                "assign each component"
+            )
         value = value.map(out.hold) if isinstance(value, Scalar) else value
         for at in positions(target.extents):
             yield from _pairs(out, target.element(at), value.element(at) if isinstance(value, Array) else value)

@@ -30,7 +30,10 @@ Arguments = Sequence[tuple[str | None, Actual]]
 
 def unusable(symbol: Symbol, name: str) -> KeepOnCpu:
     if name.startswith("omp_"):
-        return KeepOnCpu(f"{name} belongs to the OpenMP library, which the device does not have")
+        return KeepOnCpu(
+            f"{name} belongs to the OpenMP library, which the device does not have; "
+            "call it before the loop, or do without it"
+        )
     if symbol.category is Category.UNKNOWN:
         return KeepOnCpu(f"{name} may come from {symbol.value}, whose source is not known; compile that with fortlift")
     return KeepOnCpu(f"the {symbol.category.value} {name} is used as data")
@@ -55,7 +58,7 @@ def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple
 def call_subroutine(frame: Frame, name: str, arguments: tuple[Argument, ...]) -> None:
     symbol = frame.scope.lookup(name)
     if _is_intrinsic(symbol) and (symbol.name not in ELEMENTALS or symbol.declared):
-        raise KeepOnCpu(f"the intrinsic {name.upper()} is not available on the device")
+        raise KeepOnCpu(f"the intrinsic {name.upper()} is not available on the device; call it outside the loop")
     actuals = _actuals(frame, arguments, pinned=True)
     procedure = _resolve(frame, symbol, name, actuals)
     if procedure is None or procedure.kind is not ScopeKind.SUBROUTINE:
@@ -97,7 +100,10 @@ def _intrinsic(frame: Frame, name: str, actuals: Arguments) -> Value:
 def _given(actuals: Arguments) -> list[tuple[str | None, Value]]:
     given = [(keyword, value) for keyword, value in actuals if value is not None]
     if len(given) < len(actuals):
-        raise KeepOnCpu("an absent optional argument is passed on to an intrinsic or a constructor")
+        raise KeepOnCpu(
+            "an absent optional argument is passed on to an intrinsic or a constructor; "
+            "test PRESENT, and leave the argument out"
+        )
     return given
 
 
@@ -143,7 +149,8 @@ def _resolve(frame: Frame, symbol: Symbol, name: str, actuals: Arguments) -> Sco
 def _body(symbol: Symbol, caller: Scope) -> Scope:
     if symbol.attributes & {"dummy", "pointer", "result"}:
         raise KeepOnCpu(
-            f"{symbol.name} is a dummy procedure, a procedure pointer or recursive, so it cannot be inlined"
+            f"{symbol.name} is a dummy procedure, a procedure pointer or recursive, so it cannot be inlined; "
+            "call a procedure that is not recursive, by its own name"
         )
     known = symbol.definition
     if known and not known.interface:
@@ -166,7 +173,10 @@ def _specific(generic: Symbol, actuals: Arguments) -> Scope | None:
             if known and (not elemental or "elemental" in known.prefixes) and _accepts(known, actuals, elemental):
                 return _body(symbol, symbol.scope)
         if "incomplete" in generic.attributes or any(symbol.definition is None for symbol in specifics):
-            raise KeepOnCpu(f"not every procedure of the generic {generic.name} is known")
+            raise KeepOnCpu(
+                f"not every procedure of the generic {generic.name} is known; "
+                "call the specific procedure, or compile its module with fortlift"
+            )
     return None
 
 
@@ -189,7 +199,7 @@ def _statement_function(frame: Frame, symbol: Symbol, arguments: tuple[Argument,
     dummies, body = bracketed(symbol.value or "")
     inner = frame.within(symbol.scope)
     if len(split(dummies)) != len(arguments):
-        raise KeepOnCpu(f"the statement function {symbol.name} has other arguments")
+        raise KeepOnCpu(f"the statement function {symbol.name} is given the wrong number of arguments")
     values = {
         name: converted(scalar(frame.evaluate(each.value)), type_of(symbol.scope.lookup(name))).map(frame.out.share)
         for name, each in zip(split(dummies), arguments, strict=True)

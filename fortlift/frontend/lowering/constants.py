@@ -44,7 +44,9 @@ def named_constant(frame: Frame, symbol: Symbol) -> Value:
         with frame.out.collect() as statements:
             value = _as_declared(frame, symbol, frame.read(symbol.value or ""))
         if statements:
-            raise KeepOnCpu(f"the value of the constant {symbol.name} cannot be worked out")
+            raise KeepOnCpu(
+                f"the value of the constant {symbol.name} cannot be worked out; copy it to a variable before the region"
+            )
         frame.names.constants[symbol] = value
     return frame.names.constants[symbol]
 
@@ -73,7 +75,10 @@ def _element(frame: Frame, value: Value, type: DataType) -> Element:
 def _check_size(extents: Sequence[Expr]) -> None:
     size = known_size(extents)
     if size is None or size > MAX_ELEMENTS:
-        raise KeepOnCpu(f"the size of a constructor or constant is not known, or is over {MAX_ELEMENTS}")
+        raise KeepOnCpu(
+            f"the size of a constructor or constant is not known, or is over {MAX_ELEMENTS}; "
+            "fill an array with it before the region"
+        )
 
 
 def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[str | None, Value]]) -> Record:
@@ -81,7 +86,7 @@ def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[
     values = {}
     for name, symbol in definition.components.items():
         if given is None or is_indirect(symbol) or (name not in given and symbol.value is None):
-            raise KeepOnCpu(f"the constructor of type({definition.name}) is not understood")
+            raise KeepOnCpu(f"the constructor of type({definition.name}) is not understood; assign each component")
         value = given.get(name) or frame.within(symbol.scope).read(symbol.value or "")
         values[name] = _as_declared(frame, symbol, value)
     return Record(DataType("type", None, definition), values.__getitem__)
@@ -96,7 +101,7 @@ def construct_array(frame: Frame, syntax: Constructor) -> Array:
                 return _generated(frame, loop.index, only, limits, type)
     elements = list(_items(frame, syntax.items))
     if type is None and not elements:
-        raise KeepOnCpu("an array constructor is empty")
+        raise KeepOnCpu("an array constructor is empty and has no type; give it one, as in [real ::]")
     type = type or elements[0].type
     return table(frame.out, type, [_element(frame, element, type) for element in elements])
 

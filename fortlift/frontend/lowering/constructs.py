@@ -74,7 +74,7 @@ class Body:
     def sequence(self, first: int, stop: int, closing: Statement | None = None) -> None:
         """The statements from index `first` to before `stop`. A GO TO may also reach the `closing` one."""
         if self.depth > MAX_NESTING:
-            raise KeepOnCpu(f"constructs are nested more than {MAX_NESTING} deep")
+            raise KeepOnCpu(f"constructs are nested more than {MAX_NESTING} deep; flatten them, with ELSE IF or CYCLE")
         items = list(self._items(first, stop))
         inner = replace(self, depth=self.depth + 1)
         labels = [each.label for each in (*items, closing) if each and each.label is not None]
@@ -111,9 +111,12 @@ class Body:
         if statement.kind is Kind.DIRECTIVE:
             matters = self.is_callee and not _HARMLESS_IN_CALLEE.match(statement.code)
             if matters or statement in self.region.directives:
-                raise KeepOnCpu(f"the directive '{statement.text.split('(')[0].strip()}' cannot run on the device")
+                raise KeepOnCpu(
+                    f"the directive '{statement.text.split('(')[0].strip()}' cannot run on the device; "
+                    "remove it, or give its work a loop of its own"
+                )
         elif statement.kind in (Kind.INCLUDE, Kind.ENTRY):
-            raise KeepOnCpu(f"'{statement.text}' cannot be followed")
+            raise KeepOnCpu(f"'{statement.text}' cannot be followed; write out the statements that it stands for")
         elif not statement.kind.is_executable or (
             self.is_callee and statement.index < scope.unit.first_executable.index
         ):
@@ -141,7 +144,9 @@ class Body:
         elif kind is Kind.FORALL_CONSTRUCT:
             self._forall(inside, lambda body: body.sequence(statement.index + 1, end.index))
         else:
-            raise KeepOnCpu("SELECT TYPE and SELECT RANK cannot run on the device")
+            raise KeepOnCpu(
+                "SELECT TYPE and SELECT RANK cannot run on the device; put the construct around the target region"
+            )
 
     def _action(self, kind: Kind, code: str) -> None:
         inside, rest = bracketed(code)
@@ -154,7 +159,9 @@ class Body:
         elif kind is Kind.CALL:
             name, rest = leading_name(code.removeprefix("call"))
             if len(split(rest, "%")) > 1:
-                raise KeepOnCpu("a type-bound procedure is called, which is not inlined")
+                raise KeepOnCpu(
+                    "a type-bound procedure is called, which is not inlined; call the procedure that it is bound to"
+                )
             calls.call_subroutine(self.frame, name, parse_arguments(inside))
         elif kind in (Kind.CYCLE, Kind.EXIT, Kind.GO_TO, Kind.RETURN):
             self.jumps.leave(re.sub(r"^(cycle|exit|goto|return)0*", r"\1 ", code).strip())
@@ -164,7 +171,9 @@ class Body:
             self._forall(inside, lambda body: body._action(classify(rest), rest))
         elif kind is not Kind.CONTINUE:
             reasons = (reason for pattern, reason in _REFUSALS.items() if re.match(pattern, code))
-            raise KeepOnCpu(next(reasons, "a statement is not understood"))
+            raise KeepOnCpu(
+                next(reasons, "a statement is of a kind that the device cannot run; move it out of the loop")
+            )
 
     def _assignment(self, code: str) -> None:
         left = split(code, "=")[0]
@@ -198,7 +207,7 @@ class Body:
             raise KeepOnCpu("a DO loop has no count; give it one, and leave it with EXIT")
         index = scalar(frame.read(found[1]), "integer").expr
         if not isinstance(index, Ref) or index.subscripts:
-            raise KeepOnCpu(f"the index {found[1]} stands for an array element")
+            raise KeepOnCpu(f"the index {found[1]} stands for an array element; count with a scalar variable")
         given = [scalar(frame.read(limit), "integer", "real").expr for limit in limits]
         start, stop, step = (convert(limit, index.type) for limit in (*given, ONE)[:3])
         with out.iteration([index.variable]) as (body, fresh):
@@ -220,7 +229,7 @@ class Body:
         arms = [each for each in self._items(opening.index + 1, end.index) if each.kind in _ARMS]
         arms = [opening, *arms] if opening.kind is Kind.IF_THEN else arms
         if len(arms) > MAX_BRANCHES:
-            raise KeepOnCpu(f"a construct has more than {MAX_BRANCHES} branches")
+            raise KeepOnCpu(f"a construct has more than {MAX_BRANCHES} branches; look the values up in an array")
         ranges = sorted(pairwise([*arms, end]), key=lambda pair: not bracketed(pair[0].code)[0])  # the default last
         lowered: list[tuple[list[Stmt], Expr, list[Stmt], Position]] = []
         for arm, following in ranges:

@@ -76,9 +76,14 @@ def _expand(caller: Frame, procedure: Scope, given: dict[str, Value]) -> Value |
     names, header = caller.names, procedure.header
     assert header is not None
     if procedure in names.open or names.root.is_within(procedure):
-        raise KeepOnCpu(f"{procedure.name} is recursive, so it cannot be inlined")
+        raise KeepOnCpu(
+            f"{procedure.name} is recursive, so it cannot be inlined; turn the recursion into a counted loop"
+        )
     if len(names.open) >= MAX_CALL_DEPTH or procedure.declarations.has_entry:
-        raise KeepOnCpu(f"{procedure.name} has an ENTRY, or is called more than {MAX_CALL_DEPTH} deep")
+        raise KeepOnCpu(
+            f"{procedure.name} has an ENTRY, or is called more than {MAX_CALL_DEPTH} deep; "
+            "write its statements out in its caller"
+        )
     frame, position = caller.within(procedure), caller.out.position
     frame.out.spend()
     with names.entering(procedure) as bound:
@@ -104,11 +109,14 @@ def _associate(frame: Frame, dummy: Symbol, actual: Value) -> Value:
     check_usable(dummy)
     where = f"the argument {dummy.name} of {dummy.scope.name}"
     if not agree(type, actual.type) and not type.base == actual.type.base == "logical":
-        raise KeepOnCpu(f"{where} is {type}, but is given {actual.type}")
+        raise KeepOnCpu(f"{where} is {type}, but is given {actual.type}; make the two types agree")
     if dummy.intent == "out" and (is_indirect(dummy) or has_defaults(type)):
-        raise KeepOnCpu(f"{where} is reset on entry, as it is INTENT(OUT)")
+        raise KeepOnCpu(f"{where} is reset on entry, as it is INTENT(OUT); make it INTENT(INOUT)")
     if "optional" in dummy.attributes and _may_be_absent(frame, actual):
-        raise KeepOnCpu(f"{where} is optional, and whether it is present is known only at run time")
+        raise KeepOnCpu(
+            f"{where} is optional, and whether it is present is known only at run time; "
+            "test PRESENT before the region, and write a loop for each case"
+        )
     if "value" in dummy.attributes:
         actual = copy_of(out, dummy.name, actual)
     elif not actual.is_variable:
@@ -148,7 +156,7 @@ def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbo
         source = actual
         start: Sequence[Expr] = [ONE] * actual.rank
     elif isinstance(actual, Record) or actual.origin is None:
-        raise KeepOnCpu(f"{where} is an array, but is given a scalar")
+        raise KeepOnCpu(f"{where} is an array, but is given a scalar; pass an array of one element")
     else:
         source, subscripts = actual.origin
         start = [trip_count(source.lower(dimension), at) for dimension, at in enumerate(subscripts)]
@@ -158,7 +166,7 @@ def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbo
 
     def span(dimension: int) -> Span:
         if is_assumed and dimension == len(spans) - 1:
-            raise KeepOnCpu(f"the size of {dummy.name} is assumed")
+            raise KeepOnCpu(f"the size of {dummy.name} is assumed; declare its last upper bound")
         return spans[dimension]
 
     def at(subscripts: Subscripts) -> Element:

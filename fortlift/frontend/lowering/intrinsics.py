@@ -56,7 +56,10 @@ def call_intrinsic(site: Site, name: str, arguments: Sequence[tuple[str | None, 
         kind = selected_kind(name, {key: known_integer(value, key.upper()) for key, value in named.items()})
         return site.whole(constant(kind, Type.I32), None)
     if name not in TRANSFORMATIONS:
-        raise KeepOnCpu(f"the intrinsic {name.upper()} is not available on the device")
+        raise KeepOnCpu(
+            f"the intrinsic {name.upper()} is not available on the device; "
+            "work it out before the loop, or write it with DO loops and arithmetic"
+        )
     function = TRANSFORMATIONS[name]
     _, *parameters = inspect.signature(function).parameters.values()
     keywords = [each.name + ("" if each.default is each.empty else "?") for each in parameters]
@@ -67,7 +70,10 @@ def _match(name: str, arguments: Sequence[tuple[str | None, Value]], keywords: l
     plain = [keyword.rstrip("?") for keyword in keywords]
     named = by_keyword(arguments, plain)
     if named is None or any(keyword not in named for keyword in keywords if not keyword.endswith("?")):
-        raise KeepOnCpu(f"{name.upper()} is not available on the device with these arguments")
+        raise KeepOnCpu(
+            f"{name.upper()} is not available on the device with these arguments; "
+            "leave out the optional ones, or write it with DO loops"
+        )
     return {keyword: named[keyword] for keyword in plain if keyword in named}
 
 
@@ -78,7 +84,10 @@ def _elemental(site: Site, name: str, row: Elemental, arguments: Sequence[tuple[
     operands = list(named.values())
     for operand in operands:
         if operand.type.base not in row.bases.split():
-            raise KeepOnCpu(f"{name.upper()} of {operand.type.base} data is not available on the device")
+            raise KeepOnCpu(
+                f"{name.upper()} of {operand.type.base} data is not available on the device; "
+                "convert the argument, or work it out before the loop"
+            )
     type = _result_type(site, row.result, kind, operands[0].type)
 
     def each(*elements: Value) -> Scalar:
@@ -90,7 +99,10 @@ def _elemental(site: Site, name: str, row: Elemental, arguments: Sequence[tuple[
 
 def _result_type(site: Site, base: str | None, kind: int | None, first: DataType) -> DataType | None:
     if site.options.kinds_remapped:
-        raise KeepOnCpu("an option changes the meaning of kinds")
+        raise KeepOnCpu(
+            "a compiler option changes the meaning of kinds, and so of an intrinsic's result; "
+            "declare the kinds, and build without it"
+        )
     if base is None:
         return DataType(first.base, kind) if kind else None
     if base.startswith("double"):

@@ -31,7 +31,10 @@ class Jumps:
 
     def leave(self, jump: str) -> None:
         if not self._targets.get(jump):
-            raise KeepOnCpu(f"'{jump.upper()}' jumps backward, out of the loop, or to a place that is computed")
+            raise KeepOnCpu(
+                f"'{jump.upper()}' jumps backward, out of the loop, or to a place that is computed; "
+                "use a counted DO loop, IF or SELECT CASE, and jump only forward within an iteration"
+            )
         target = self._targets[jump][-1]
         target.label = target.label or self.out.name(jump.replace(" ", "_"))
         self.out.emit(Leave(target.label))

@@ -79,7 +79,9 @@ class _Reader:
         self.has_assigned = True
         rank = self.masks[0].rank
         if not isinstance(target, Array) or not target.is_variable or is_derived(target.type):
-            raise KeepOnCpu("a WHERE assigns to something other than an array of numbers or logicals")
+            raise KeepOnCpu(
+                "a WHERE assigns to something other than an array of numbers or logicals; assign each component"
+            )
         if target.rank != rank or rank_of(value) not in (0, rank):
             raise KeepOnCpu("arrays of different ranks are combined")
 

@@ -59,7 +59,9 @@ class Names:
             self.declare(symbol, ())
         value = self.open[symbol.scope][symbol]
         if value is None:
-            raise KeepOnCpu(f"the optional argument {name} is used, and may be absent")
+            raise KeepOnCpu(
+                f"the optional argument {name} is used, and may be absent; use it only under IF (PRESENT({name}))"
+            )
         return value
 
     def declare(self, symbol: Symbol, spans: tuple[Span, ...]) -> None:
@@ -71,12 +73,18 @@ class Names:
             remedy = "if it never changes, make it a PARAMETER"
             raise KeepOnCpu(f"{symbol.name} is saved between calls (an initial value implies SAVE); {remedy}")
         if is_indirect(symbol) or "dummy" in symbol.attributes or symbol.rank != len(spans):
-            raise KeepOnCpu(f"the local variable {symbol.name} is allocatable, a pointer or of no known shape")
+            raise KeepOnCpu(
+                f"the local variable {symbol.name} is allocatable, a pointer or of no known shape; "
+                "declare it with explicit bounds"
+            )
         if symbol.scope.source.options.zeroes_locals:
             raise KeepOnCpu(f"an -finit option gives the local variable {symbol.name} a value; build without it")
         value = local(self.out, symbol.name, type_of(symbol), spans, self._depths[symbol.scope])
         if has_defaults(value.type) or has_bindings(value):
-            raise KeepOnCpu(f"the local variable {symbol.name} has a type with default values or a final procedure")
+            raise KeepOnCpu(
+                f"the local variable {symbol.name} has a type with default values or a final procedure; "
+                "use a plain type, and set the components by assignment"
+            )
         self.open[symbol.scope][symbol] = value
 
     def _home(self, symbol: Symbol, name: str) -> Storage:

@@ -52,7 +52,10 @@ def component_type(type: DataType, name: str) -> DataType:
     if type.base == "complex" and name in ("re", "im"):
         return DataType("real", type.kind)
     if name not in components_of(type):
-        raise KeepOnCpu(f"{name} is not a data component of {type}, and type-bound calls are not inlined")
+        raise KeepOnCpu(
+            f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
+            "call the procedure that it is bound to"
+        )
     return type_of(components_of(type)[name])
 
 

@@ -30,10 +30,10 @@ Fixed = tuple[tuple[int | str, ...], ...]  # as `Part.fixed`, for each of the fi
 NAME_THE_COMPONENT = "pass it to the loop's procedure as an array, or name it with ASSOCIATE outside the region"
 
 _REFUSED = {
-    "volatile": "is VOLATILE",
-    "equivalence": "shares its storage by EQUIVALENCE",
-    "cray": "is a Cray pointee",
-    "codimension": "is a coarray",
+    "volatile": "is VOLATILE; use a copy that is not",
+    "equivalence": "shares its storage by EQUIVALENCE; give it storage of its own",
+    "cray": "is a Cray pointee; pass it to the loop's procedure as an ordinary argument",
+    "codimension": "is a coarray; pass it to the loop's procedure as an ordinary argument",
 }
 
 
@@ -59,7 +59,7 @@ def check_usable(symbol: Symbol) -> None:
         for attribute in sorted(each.attributes & _REFUSED.keys()):
             raise KeepOnCpu(f"{each.name} {_REFUSED[attribute]}")
     if symbol.shape is Shape.ASSUMED_RANK:
-        raise KeepOnCpu(f"the rank of {symbol.name} is assumed")
+        raise KeepOnCpu(f"the rank of {symbol.name} is assumed; declare its rank")
 
 
 @dataclass(eq=False)
@@ -93,7 +93,7 @@ class Storage:
 
         def span(dimension: int) -> Span:
             if last and last.shape is Shape.ASSUMED_SIZE and dimension == rank - 1:
-                raise KeepOnCpu(f"the size of {last.name} is assumed")
+                raise KeepOnCpu(f"the size of {last.name} is assumed; give its last upper bound")
             return self._declared(path, dimension)
 
         return Array(
@@ -114,9 +114,15 @@ class Storage:
         def component(name: str) -> Value:
             symbol = components_of(type).get(name)
             if symbol is None or "external" in symbol.attributes:
-                raise KeepOnCpu(f"{name} is not a data component of {type}, and type-bound calls are not inlined")
+                raise KeepOnCpu(
+                    f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
+                    "call the procedure that it is bound to"
+                )
             if is_indirect(symbol) and self.symbol is None:
-                raise KeepOnCpu(f"{name} is an allocatable or pointer component of a local variable")
+                raise KeepOnCpu(
+                    f"{name} is an allocatable or pointer component of a local variable; "
+                    "give the component explicit bounds"
+                )
             check_usable(symbol)
             if is_indirect(symbol) and subscripts:
                 return self._fixed_at(path, subscripts, name).value((*path, symbol))
@@ -187,7 +193,10 @@ class Storage:
         for symbol in components_of(type).values():
             if not is_indirect(symbol) and symbol.type and symbol.type.base != "character":
                 return self._any_variable((*path, symbol))
-        raise KeepOnCpu(f"the bounds of {self.name} are needed, but {type} has no plain numeric component")
+        raise KeepOnCpu(
+            f"the bounds of {self.name} are needed, but {type} has no plain numeric component; "
+            "keep them in variables before the region"
+        )
 
 
 def _host_subscript(subscript: Expr) -> int | str | None:

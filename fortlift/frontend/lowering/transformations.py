@@ -172,7 +172,7 @@ def _location(name: str, site: Site, array: Value, dim: Value | None = None, mas
     if dim and dim.type.base == "logical":
         dim, mask = None, dim
     if source.rank != 1:
-        raise KeepOnCpu(f"{name.upper()} is available on the device only for rank 1")
+        raise KeepOnCpu(f"{name.upper()} is available on the device only for rank 1; search one column at a time")
     chosen = _array(elementwise(out, lambda _, each: each, [source, mask])) if mask else None
     best, place = out.local("best", machine_type(source.type)), out.local(name, Type.I32)
     out.assign(best, constant(0, best.type))
@@ -235,7 +235,7 @@ def _spread(site: Site, source: Value, dim: Value, ncopies: Value) -> Value:
 def _reshape(site: Site, source: Value, shape: Value) -> Value:
     flat, sizes = _array(source), _array(shape)
     if known_size(sizes.extents) not in range(1, 16):
-        raise KeepOnCpu("the rank that RESHAPE gives is not a constant")
+        raise KeepOnCpu("the rank that RESHAPE gives is not a constant; write its SHAPE as an array constructor")
     extents = [site.out.hoist(integer(sizes.element(at))) for at in positions(sizes.extents)]
 
     def at(places: Subscripts) -> Element:

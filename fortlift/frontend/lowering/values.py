@@ -91,9 +91,14 @@ Value = Scalar | Record | Array
 def machine_type(type: DataType) -> Type:
     """The type of each part of a scalar."""
     if type.base == "character":
-        raise KeepOnCpu("character data is used, which the device does not have")
+        raise KeepOnCpu(
+            "character data is used, which the device does not have; turn it into integers or logicals before the loop"
+        )
     if type.kind is None:
-        raise KeepOnCpu(f"the kind of some {type.base} data cannot be worked out")
+        raise KeepOnCpu(
+            f"the kind of some {type.base} data cannot be worked out; "
+            "give it as a plain PARAMETER, in a module that fortlift compiles"
+        )
     if type.base == "logical" and type.kind <= 8:
         return Type.BOOL
     if type.base in ("integer", "boz") and type.kind in (1, 2, 4, 8):
@@ -129,7 +134,7 @@ def condition(value: Value) -> Expr:
 def known_integer(value: Value, what: str) -> int:
     number = known(integer(value))
     if number is None:
-        raise KeepOnCpu(f"{what} is not a constant")
+        raise KeepOnCpu(f"{what} is not a constant; make it a literal or a PARAMETER")
     return number
 
 

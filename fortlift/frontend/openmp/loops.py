@@ -102,15 +102,15 @@ def needs_its_threads(region: Node, liveness: Liveness) -> str | None:
     for node in region.walk():
         directive = node.directive
         if directive and not directive.understood and (directive.is_loop or directive.has("parallel", "teams")):
-            return f"the clauses of the directive at line {node.first.position.line} are not understood"
+            return f"the directive at line {node.first.position.line} is not understood; check its clauses"
         if not directive or directive.is_loop or not directive.has("parallel", "teams"):
             continue
         if any(_THREAD_QUERY.search(inner.first.code) for inner in node.walk()):
-            return "its region asks about its threads or teams"
+            return "its region asks about its threads or teams; let a loop directive share out the work"
         if directive.all("num_threads", "num_teams") and not directive.has(*_ONE_THREAD_WORDS):
             private = liveness.private[node]
             if any(_is_redundant(child, private, liveness) for child in node.body):
-                return "its region has code that each of a given number of threads or teams runs"
+                return "its region has code that each of a given number of threads or teams runs; leave the number out"
     return None
 
 
@@ -159,9 +159,13 @@ def _check_sequential(node: Node, directive: Directive) -> None:
     if directive.has("atomic"):
         raise KeepOnCpu(f"it has an atomic update at line {line}; a reduction clause can run on the device")
     if not directive.understood or not _SEQUENTIAL_WORDS.issuperset(directive.words):
-        raise KeepOnCpu(f"it has the directive `{directive.name}` at line {line}")
+        raise KeepOnCpu(
+            f"it has the directive `{directive.name}` at line {line}; remove it, or give its work a loop of its own"
+        )
     if not directive.is_loop and directive.all("num_threads"):
-        raise KeepOnCpu(f"each of a given number of threads runs the code after line {line}")
+        raise KeepOnCpu(
+            f"each of a given number of threads runs the code after line {line}; remove the num_threads clause"
+        )
     if linear := directive.listed("linear") - {do_variable(loop.first) for loop in associated_loops(node)}:
         raise KeepOnCpu(f"{min(linear)} is in a linear clause; compute it from the loop's index")
 
@@ -198,7 +202,10 @@ def _reductions(candidate: Candidate, liveness: Liveness) -> dict[str, str]:
     inner = {name: op for node in nest.walk() if node.directive for name, op in _reduced(node.directive).items()}
     for name, operator in (inner | operators).items():
         if operator not in _OPERATORS:
-            raise KeepOnCpu(f"the reduction `{operator}` into {name} is not one of OpenMP's own")
+            raise KeepOnCpu(
+                f"the reduction `{operator}` into {name} is not one of OpenMP's own; "
+                "reduce with +, *, max, min or a logical or bitwise operator"
+            )
     operators |= {name: op for name, op in inner.items() if _only_reduced(nest, name, op, liveness)}
     return {name: op for name, op in operators.items() if name in liveness.effect[nest].changes}
 
