@@ -13,8 +13,8 @@ from fortlift.backend_aie.kernel import kernel_body
 from fortlift.backend_aie.sample import sample
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.plan import PARAMETER_WORDS
-from fortlift.diagnostics import Position
 from fortlift.hlaie.ir import Design, Kernel, Memory, Routine, Transfer
+from fortlift.hostcode.citations import cite
 from fortlift.hostcode.names import comment
 from fortlift.hostcode.tables import braced
 from fortlift.tensor.graph import Program
@@ -60,15 +60,9 @@ def emit(
     files[host] = _TEMPLATES.get_template("host.cc.jinja").render(
         source=source,
         designs=list(map(_host_design, designs)),
-        loops=[
-            (loop_tables(each.program, each.launches), each.symbol, _place(each.program.position)) for each in loops
-        ],
+        loops=[(loop_tables(each.program, each.launches), each.symbol, cite(each.program.position)) for each in loops],
     )
     return Emitted(files, design_files, kernels, host)
-
-
-def _place(position: Position) -> str:
-    return comment(f"{Path(position.file).name}:{position.line}")
 
 
 def _symbol(design: Design, stage: int) -> str:
@@ -82,11 +76,11 @@ def _stack_bytes(design: Design, stage: int) -> int:
 def _kernel_group(design: Design, stage: int) -> dict[str, object]:
     def describe(routine: Routine) -> dict[str, object]:
         if routine.plan.product:
-            return {"name": routine.name, "position": _place(routine.program.position), **product.describe(routine)}
+            return {"name": routine.name, "position": cite(routine.program.position), **product.describe(routine)}
         transfers = (each for each in routine.body if isinstance(each, Transfer))
         return {
             "name": routine.name,
-            "position": _place(routine.program.position),
+            "position": cite(routine.program.position),
             "body": kernel_body(routine),
             "held": [f"{{{each.held or 0}, {each.words}}}" for each in transfers],
             "plan": routine.plan,
@@ -135,7 +129,7 @@ def _design(design: Design, kernel_object: str) -> str:
     return _TEMPLATES.get_template("product.mlir.jinja" if panels else "design.mlir.jinja").render(
         design=design,
         wiring=design.wiring,
-        positions=dict.fromkeys(_place(routine.program.position) for routine in design.routines[0]),
+        positions=dict.fromkeys(cite(routine.program.position) for routine in design.routines[0]),
         tiles=tiles,
         tile_of=tile_of,
         stages=list(map(stage, range(design.wiring.stages))),

@@ -8,6 +8,7 @@ from fortlift.backend_aie.expressions import ELEMENTS
 from fortlift.backend_aie.kernel_windows import Windows
 from fortlift.frontend.nest import Type
 from fortlift.hlaie import ir
+from fortlift.hostcode.citations import Citations, cited
 from fortlift.hostcode.names import Names
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import ArrayBound, Cell, Node
@@ -43,6 +44,7 @@ class _Writer:
         self._divisors: dict[Node, str] = {}
         self._use_count, self._use_depth = Counter(node for node, _ in uses), dict(uses)
         self._text: dict[Node, str] = {}
+        self._citations = Citations()
         self._windows = Windows(routine, self._names, self._counters)
         self._kept: dict[Node, str] = {}
         self._totals: dict[ir.Slot, str] = {}
@@ -79,7 +81,7 @@ class _Writer:
                 total = f"aie::add({self._text[carry.initial]}, {self._windows.load(sums, (0, 0))})"
                 return self._define(carry.final, total, "total", depth)
             case ir.Save(node, slot):
-                return [self._windows.save(slot, self._text[node])]
+                return [self._saving(self._windows.save(slot, self._text[node]), node, slot)]
             case ir.Reduce(phase, node, slot):
                 return self._reduce(phase, node, slot)
             case ir.Carried():
@@ -105,9 +107,14 @@ class _Writer:
         is_plain = node not in self._routine.program.names and len(text) <= LONGEST_UNNAMED
         if node.op is Op.SPLAT or (used_once_here and is_plain) or not self._use_count[node]:
             self._text[node] = text
+            self._citations.leave_unnamed(node, node.args)
             return []
         self._text[node] = self._names.fresh(self._routine.program.names.get(node, name))
-        return [f"const auto {self._text[node]} = {text};"]
+        return [cited(f"const auto {self._text[node]} = {text};", self._citations.of_definition(node, node.args))]
+
+    def _saving(self, line: str, node: Node, slot: ir.Slot) -> str:
+        store = slot.window.store
+        return cited(line, self._citations.of_uses([node]) | ({store.position} if store else set()))
 
     def _prepare_division(self, node: Node, depth: int) -> list[str]:
         """Most of the work of dividing by a value is done once, outside the loops that divide by it."""
@@ -159,7 +166,7 @@ class _Writer:
             if self._vectorized:  # the last vector may reach past the tile's end
                 left = f"{self._windows.size(lane)} - {self._counters[lane]}"
                 term = f"fl::select(core::lanes_below({left}), {term}, {nothing})"
-            return [f"{total} = {combine}({total}, {term});"]
+            return [self._saving(f"{total} = {combine}({total}, {term});", node, slot)]
         lines = [f"{total} = fl::reduce_{store.combiner.label}({total});"]
         if not store.access.axes:
             lines.append(f"if (!tile.first_step) {total} = {combine}(fl::load_splat({pointer}), {total});")
@@ -173,18 +180,19 @@ class _Writer:
             assert isinstance(carry.value.detail, Cell)
             type, name = carry.value.type, carry.value.detail.name
             waiting = f"core::at<{ELEMENTS[type]}>(buffers.scratch, {offset}){row} + {self._counters[tiling.lane]}"
+            origins = self._citations.of_uses([carry.next])
             if statement.phase == "resume":
                 text[carry.value] = text[carry.final] = self._names.fresh(f"{name}_carried")
                 self._kept[carry.value] = kept = self._names.fresh(f"{name}_kept")
                 lines.append(f"auto* const {kept} = {waiting};")
                 start = f"tile.first_chunk ? {text[carry.initial]} : {self._windows.vector_load(kept, type)}"
-                lines.append(f"auto {text[carry.value]} = {start};")
+                lines.append(cited(f"auto {text[carry.value]} = {start};", self._citations.of_uses([carry.initial])))
             elif statement.phase == "suspend":
                 lines.append(self._windows.vector_store(self._kept[carry.value], type, text[carry.value]))
             elif len(statement.carries) == 1:
-                lines.append(f"{text[carry.value]} = {text[carry.next]};")
+                lines.append(cited(f"{text[carry.value]} = {text[carry.next]};", origins))
             else:  # each new value may need the old values of the others
                 following = self._names.fresh(f"{name}_next")
-                lines.append(f"const auto {following} = {text[carry.next]};")
+                lines.append(cited(f"const auto {following} = {text[carry.next]};", origins))
                 updates.append(f"{text[carry.value]} = {following};")
         return lines + updates

@@ -16,7 +16,9 @@ from fortlift.backend_coral.operations import Value, element_type, literal
 from fortlift.backend_coral.plan import Lanes, term_of
 from fortlift.backend_coral.text import head, indented
 from fortlift.backend_coral.values import Scope, ValueWriter
+from fortlift.diagnostics import Position
 from fortlift.frontend.nest import Type
+from fortlift.hostcode.citations import cited
 from fortlift.tensor.graph import Axis, Carry, Cell, Node, walk
 from fortlift.tensor.ops import READS, Op, identity
 
@@ -87,7 +89,7 @@ class _Body(ValueWriter):
             total = self._totals.pop(number)
             args = [self._load(store.access), self._end_total(total)]
             result = Value(self._spell.apply(total.op, store.value.type, args), store.value.type, args[0].vector)
-            self._write(store.access, result, None, result.vector)
+            self._write(store, result, None, result.vector)
 
     def _versions(self, depth: int, inside: Callable[[], None]) -> None:
         """A loop that picks between padding and elements gets a second copy, for where there is no padding."""
@@ -140,7 +142,7 @@ class _Body(ValueWriter):
                     arithmetic.append(node)
             self._scopes[-1].lines.append(flush)
             text, element = self._value(store.value).bare, self._place(store.access)[0]
-            self._scopes[-1].lines += [f"{result} = {text};", f"{place} = &{element};"]
+            self._scopes[-1].lines += [cited(f"{result} = {text};", self._origins(store)), f"{place} = &{element};"]
             self._scopes[-1].lines += [f"{count} = vl;"] * (not length)
 
         self._nest(0, len(self._loops), point)
@@ -184,10 +186,11 @@ class _Body(ValueWriter):
             if len(carries) > 1:  # each must see the others as they were
                 others = {c: self._declare(value, f"next_{running[c].text}") for c, value in others.items()}
             for carry, total in totals.items():
-                self._accumulate(total, term_of(carry) or carry.next)
+                self._accumulate(total, term_of(carry) or carry.next, carry.next.position)
             for carry, value in others.items():
                 value = self._spell.spread(value) if running[carry].vector else value
-                self._scopes[-1].lines.append(f"{running[carry].text} = {value.bare};")
+                line = f"{running[carry].text} = {value.bare};"
+                self._scopes[-1].lines.append(cited(line, self._citations.of_uses([carry.next])))
 
         self._nest(len(self._graph.parallel), len(self._loops), point, totals=bool(stores))
         for carry in carries if across else ():
@@ -204,10 +207,10 @@ class _Body(ValueWriter):
         self._hold(n for n in walk(roots, through_subscripts=True) if n.op in READS and n.access.array.name in written)
         for number, store in zip(numbers, stores, strict=True):
             if store.combiner:
-                self._accumulate(self._totals[number], store.value)
+                self._accumulate(self._totals[number], store.value, store.position)
             else:
                 guard = None if store.guard.detail is True else self._value(store.guard)
-                self._write(store.access, self._value(store.value), guard, self._lanes.axis in store.axes)
+                self._write(store, self._value(store.value), guard, self._lanes.axis in store.axes)
 
     # Reductions
 
@@ -217,7 +220,7 @@ class _Body(ValueWriter):
             nothing = self._spell.spread(nothing, str(self._lanes.width))
         return _Total(self._declare(nothing, f"{name}_so_far", constant=False), op, across)
 
-    def _accumulate(self, total: _Total, term: Node) -> None:
+    def _accumulate(self, total: _Total, term: Node, position: Position | None) -> None:
         depth = len(self._scopes) - 1
         if total.op is Op.ADD and self._is_private_product(term, depth) and self._is_vector(term) == total.value.vector:
             left, right = map(self._value, term.args)
@@ -226,7 +229,8 @@ class _Body(ValueWriter):
             text = self._spell.take_in(total.op, total.value, self._value(term))
         else:
             text = self._spell.apply(total.op, term.type, [total.value, self._value(term)])
-        self._scopes[-1].lines.append(f"{total.value.text} = {replace(total.value, text=text).bare};")
+        origins = self._citations.of_uses([term]).union(filter(None, [position]))
+        self._scopes[-1].lines.append(cited(f"{total.value.text} = {replace(total.value, text=text).bare};", origins))
 
     def _end_total(self, total: _Total) -> Value:
         return self._spell.fold(total.op, total.value) if total.across and total.value.vector else total.value

@@ -175,7 +175,8 @@ def restate(
 
     for node in walk(needs(graph), through_subscripts=True):
         if node not in new:
-            new[node] = leaf(node) or copy(node)
+            with build.at(node.position):
+                new[node] = leaf(node) or copy(node)
         if node in build.names:
             build.names.setdefault(new[node], build.names[node])
     carries = (Carry(new[c.value], new[c.initial], new[c.next], new[c.final]) for c in graph.carries)

@@ -24,7 +24,7 @@ from fortlift.frontend.nest import Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Axis, Cell, Graph, Index, Node, Store, walk
+from fortlift.tensor.graph import Access, Axis, Cell, Graph, Node, Store, walk
 from fortlift.tensor.ops import READS, Op
 
 TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants
@@ -164,10 +164,12 @@ class _Binder:
             spans.append(Span(axis, min(along_axis), max(along_axis) - min(along_axis)))
         view = self._add("operand", access.array.name, access.array.type, spans, access, None)
 
-        def local(offset: Mapping[Axis, int]) -> tuple[Index, ...]:
-            return tuple(along(self._build, span.axis, offset.get(span.axis, 0) - span.first) for span in spans)
+        def local(read: Node, offset: Mapping[Axis, int]) -> Node:
+            subscripts = tuple(along(self._build, span.axis, offset.get(span.axis, 0) - span.first) for span in spans)
+            with self._build.at(read.position):
+                return self._build.read(Access(view, subscripts))
 
-        return {read: self._build.read(Access(view, local(each))) for read, each in zip(group, offsets, strict=True)}
+        return {read: local(read, each) for read, each in zip(group, offsets, strict=True)}
 
 
 def _has_constant_steps(access: Access) -> bool:

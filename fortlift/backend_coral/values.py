@@ -19,8 +19,9 @@ from fortlift.backend_coral.lanes import depth_of, heights
 from fortlift.backend_coral.operations import Speller, Value, literal
 from fortlift.backend_coral.plan import Lanes
 from fortlift.frontend.nest import Type
+from fortlift.hostcode.citations import Citations, Origins, cited
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Graph, Node
+from fortlift.tensor.graph import Access, Graph, Node, Store
 from fortlift.tensor.ops import READS, Op
 
 LONGEST_UNNAMED = 48  # characters
@@ -64,6 +65,7 @@ class ValueWriter:
         self._identifiers = Identifiers(kernel)
         self._counters = {axis: self._identifiers.fresh(axis.name) for axis in self._loops}
         self._scopes = [Scope()]
+        self._citations = Citations()
         accesses = replace(kernel, graph=graph).accesses
         self._addresses: dict[Access, Address] = {
             access: address_of(build, access, lanes.axis) for access in accesses if isinstance(access.array, View)
@@ -144,13 +146,23 @@ class ValueWriter:
         is_shared = self._uses[node] > 1 or node in self._held or self._deepest_use.get(node, depth) > depth
         if not is_free and (is_shared or node in self._names or len(value.text) > LONGEST_UNNAMED):
             wanted = f"{node.access.array.name}_value" if node.op in READS else node.op.label
-            value = self._declare(value, self._names.get(node, wanted), self._scopes[depth])
+            origins = self._citations.of_definition(node, self._inputs(node))
+            value = self._declare(value, self._names.get(node, wanted), self._scopes[depth], origins=origins)
+        else:
+            self._citations.leave_unnamed(node, self._inputs(node))
         self._scopes[depth].known[node] = value
 
-    def _declare(self, value: Value, wanted: str, scope: Scope | None = None, constant: bool = True) -> Value:
+    def _declare(
+        self,
+        value: Value,
+        wanted: str,
+        scope: Scope | None = None,
+        constant: bool = True,
+        origins: Origins = frozenset(),
+    ) -> Value:
         name = self._identifiers.fresh(wanted)
         line = f"{'const ' * constant}{self._spell.type(value)} {name} = {value.bare};"
-        (scope or self._scopes[-1]).lines.append(line)
+        (scope or self._scopes[-1]).lines.append(cited(line, origins))
         return replace(value, text=name)
 
     def _compute(self, node: Node) -> str:
@@ -183,9 +195,14 @@ class ValueWriter:
     def _load(self, access: Access) -> Value:
         return load(self._spell, view_of(access), *self._place(access))
 
-    def _write(self, access: Access, value: Value, guard: Value | None, vector: bool) -> None:
+    def _write(self, store: Store, value: Value, guard: Value | None, vector: bool) -> None:
+        access = store.access
         element, stride, offsets = self._place(access)
         stride = stride or ("0" if vector and not offsets else None)
         mask = guard if guard and guard.vector else None
         line = store_to(self._spell, view_of(access), element, stride, offsets, value, mask)
-        self._scopes[-1].lines.append(f"if ({guard.bare}) {line}" if guard and not mask else line)
+        line = f"if ({guard.bare}) {line}" if guard and not mask else line
+        self._scopes[-1].lines.append(cited(line, self._origins(store)))
+
+    def _origins(self, store: Store) -> Origins:
+        return self._citations.of_uses([store.value]) | {store.position}

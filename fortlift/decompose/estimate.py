@@ -23,6 +23,14 @@ TERM_CYCLES = {"f32": 1.55, "bf16": 0.27}  # for one vector of a matrix product'
 
 
 @dataclass(frozen=True)
+class Flow:
+    """What travels in one direction, between main memory and the cores."""
+
+    words: float
+    cycles: float  # if nothing else held it up
+
+
+@dataclass(frozen=True)
 class Estimate:
     """What each resource would take alone, and the whole."""
 
@@ -31,6 +39,10 @@ class Estimate:
     channels: float
     tasks: float
     cycles: float
+    steps: int  # that each core takes
+    stage_cycles: tuple[float, ...]  # for one step
+    inward: Flow
+    outward: Flow
 
     @property
     def limit(self) -> str:
@@ -60,12 +72,15 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     edges = min(1.0, sum(1 / counts[axis] for axis, odd in zip(plan.tiling.axes, ragged, strict=True) if odd))
 
     main_memory = channels = tasks = first_and_last = in_turn = 0.0
+    flows = []
     for traffic in (plan.stages[0].receives, plan.stages[-1].sends):
         packets = rounds * (len(traffic.per_tile) + chunks * len(traffic.per_step)) + len(traffic.per_launch)
         own_tasks = [_tasks(traffic, width, rounds, chunks, edges, counts[plan.tiling.lane], plan) for width in widths]
         drawn = packets * traffic.words + rounds * (_lost(traffic.per_tile) + chunks * _lost(traffic.per_step))
-        main_memory = max(main_memory, drawn * sum(widths) / rates.dram_words)
-        channels = max(channels, packets * traffic.words * widths[0] + own_tasks[0] * rates.task_gap)
+        in_memory = drawn * sum(widths) / rates.dram_words
+        in_channel = packets * traffic.words * widths[0] + own_tasks[0] * rates.task_gap
+        main_memory, channels = max(main_memory, in_memory), max(channels, in_channel)
+        flows.append(Flow(packets * traffic.words * sum(widths), max(in_memory, in_channel)))
         in_turn += packets * traffic.words * max(widths[0], sum(widths) / rates.dram_words)
         tasks += sum(own_tasks) * rates.task_gap
         words = traffic.words * len(traffic.packets)
@@ -83,7 +98,7 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     start = rates.first_task + 2 * len(widths) * rates.task_gap + WORKER_CYCLES * wiring.replicas
     # The second term breaks ties in favour of slack in the other resources.
     cycles = start + busy + 0.01 * (cores + tasks + channels) + first_and_last + sum(steps)
-    return Estimate(cores, main_memory, channels, tasks, cycles)
+    return Estimate(cores, main_memory, channels, tasks, cycles, rounds * chunks, tuple(steps), flows[0], flows[1])
 
 
 def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
@@ -101,11 +116,14 @@ def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     finishing = vectors * sum(cycles for _, cycles in stage.cut.cycles) + operands + stage.sends.words
     working = rounds * (chunks * STEP_CYCLES + vectors * terms * TERM_CYCLES[panels.precision] + finishing)
     inward = (panels.columns + panels.rows) * chunks * stage.receives.words + panels.columns * operands
-    main_memory = rounds * max(inward, plan.wiring.replicas * stage.sends.words) / rates.dram_words
-    channels = rounds * max(chunks * stage.receives.words + operands, panels.rows * stage.sends.words)
+    words = [rounds * inward, rounds * plan.wiring.replicas * stage.sends.words]
+    in_channel = [rounds * (chunks * stage.receives.words + operands), rounds * panels.rows * stage.sends.words]
+    main_memory, channels = max(words) / rates.dram_words, max(in_channel)
+    flows = [Flow(each, max(each / rates.dram_words, cycles)) for each, cycles in zip(words, in_channel, strict=True)]
     tasks = rounds * (2 * panels.columns + panels.rows) * rates.task_gap
     first_and_last = rates.first_task + tasks / rounds + panels.rows * stage.sends.words
-    return Estimate(working, main_memory, channels, tasks, first_and_last + max(working, main_memory, channels, tasks))
+    cycles, steps = first_and_last + max(working, main_memory, channels, tasks), rounds * chunks
+    return Estimate(working, main_memory, channels, tasks, cycles, steps, (working / steps,), flows[0], flows[1])
 
 
 def _lost(packets: Sequence[Packet]) -> float:

@@ -1,7 +1,7 @@
 """Whether offloading a graph pays, and from what size. Both sides are estimates, and the CPU is an assumed one."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.decompose.estimate import estimate, typical_extents
@@ -22,14 +22,15 @@ class Payoff:
     speedup: float  # at the largest size
 
 
-def payoff(plan: Plan, cpu: Cpu = LAPTOP_CPU) -> Payoff:
-    """With the data already on the device and the design loaded."""
-    rates = plan.wiring.device.rates
+def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
+    """For plans that are launched in turn, with the data already on the device and the design loaded."""
+    rates = plans[0].wiring.device.rates
     speedups = {}
     for points in SIZES:
-        extents = typical_extents(plan.graph, points)
-        npu_seconds = (estimate(plan, extents).cycles + rates.launch) / rates.hertz
-        speedups[math.prod(extents.values())] = _cpu_seconds(plan, extents, cpu) / npu_seconds
+        runs = [(plan, typical_extents(plan.graph, points)) for plan in plans]
+        npu_seconds = sum(estimate(*run).cycles + rates.launch for run in runs) / rates.hertz
+        cpu_seconds = cpu.start_seconds + sum(_cpu_seconds(*run, cpu) for run in runs)
+        speedups[max(math.prod(extents.values()) for _, extents in runs)] = cpu_seconds / npu_seconds
     sizes = sorted(speedups)
     paying = (size for place, size in enumerate(sizes) if all(speedups[each] > 1 for each in sizes[place:]))
     return Payoff(next(paying, None), speedups[sizes[-1]])
@@ -49,4 +50,4 @@ def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
     read = {(node.access.array, node.axes) for node in nodes if node.op in READS}
     moved = [*read, *((store.access.array, store.access.axes) for store in plan.graph.stores)]
     traffic = sum(4 * array.type.words * points(axes) for array, axes in moved)
-    return cpu.start_seconds + max(work / (cpu.cores * cpu.hertz), traffic / cpu.bytes_per_second)
+    return max(work / (cpu.cores * cpu.hertz), traffic / cpu.bytes_per_second)

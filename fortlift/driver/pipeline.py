@@ -17,6 +17,7 @@ from fortlift.frontend.statements import Kind
 
 if TYPE_CHECKING:
     from fortlift.driver.offloading import Offloading
+    from fortlift.host.interface import Placement
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,13 @@ class Translation:
     unit: Unit
     files: Mapping[str, bytes]
     remarks: tuple[Remark, ...] = ()
-    kept_on_cpu: int = 0
     account: str = ""  # of allocations, transfers and launches
     offloader: Offloading[Any] | None = None
+    placements: tuple[Placement, ...] = ()
+
+    @property
+    def kept_on_cpu(self) -> int:
+        return sum(placement.call is None for placement in self.placements)
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -68,8 +73,7 @@ def translate(source: Source, options: Options) -> Translation:
     unit = Unit(name, fortran, source.options.fixed_form, True, host, made.kernels, made.designs, made.embedded)
     files[unit.fortran] = _fortran_bytes(source, rewritten.text)
     remarks = sorted(dict.fromkeys([*rewritten.remarks, *offloader.remarks]), key=lambda remark: remark.position)
-    kept = sum(loop.call is None for loop in rewritten.loops)
-    return Translation(source, unit, files, tuple(remarks), kept, rewritten.account, offloader)
+    return Translation(source, unit, files, tuple(remarks), rewritten.account, offloader, rewritten.loops)
 
 
 def offloader_for(name: str, options: Options) -> Offloading[Any]:

@@ -1,6 +1,7 @@
 """Prints a design in the manner of MLIR."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from fortlift.decompose.mesh import Place
 from fortlift.decompose.plan import Plan
@@ -53,6 +54,18 @@ def _route(fifo: ir.Fifo) -> str:
     return f"channels = {fifo.channels[0]} -> {fifo.channels[1]}" if fifo.channels else "shared memory"
 
 
+def _origin(statement: ir.Statement) -> str:
+    """The line of the source, as a comment."""
+    match statement:
+        case ir.Let(node) | ir.Load(node) if node.op is not Op.SPLAT:
+            position = node.position
+        case ir.Save(_, slot) | ir.Reduce("add", _, slot) if slot.window.store:
+            position = slot.window.store.position
+        case _:
+            position = None
+    return f"  // {Path(position.file).name}:{position.line}" if position else ""
+
+
 class _Printer:
     def __init__(self) -> None:
         self._numbers: dict[Node | ir.Slot, int] = {}
@@ -64,7 +77,7 @@ class _Printer:
         return f"%{value.window.name}.{number}" if isinstance(value, ir.Slot) else f"%{number}"
 
     def block(self, body: Iterable[ir.Statement]) -> Iterator[str]:
-        return (f"  {line}" for statement in body for line in self._statement(statement))
+        return (f"  {line}{_origin(statement)}" for statement in body for line in self._statement(statement))
 
     def _statement(self, statement: ir.Statement) -> list[str]:
         name = self._name

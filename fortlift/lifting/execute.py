@@ -57,7 +57,8 @@ class _Run:
 
     def _statements(self, body: Sequence[Stmt], place: Place) -> None:
         for number, statement in enumerate(body, 1):
-            self._statement(statement, place)
+            with self._build.at(None if isinstance(statement, Block | Leave) else statement.position):
+                self._statement(statement, place)
             if len(self._build) > MOST_NODES:
                 raise KeepOnCpu(f"its body has more than {MOST_NODES} operations; split it into several loops")
             if labels := survey.escapes([statement]):

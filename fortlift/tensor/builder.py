@@ -1,8 +1,10 @@
 """Makes the nodes of a graph, so that equal nodes are one object and already simplified."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
+from fortlift.diagnostics import Position
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index as polynomial
 from fortlift.tensor.constants import Number, exact_reciprocal, fold, representable
@@ -27,6 +29,7 @@ class Builder:
         """To build on another builder's nodes, start past their numbers."""
         self._first_number = first_number
         self._nodes: dict[Hashable, Node] = {}
+        self._position: Position | None = None
         self.names: dict[Node, str] = {}
         self.true = self.splat(True, Type.BOOL)
         self.false = self.splat(False, Type.BOOL)
@@ -42,10 +45,19 @@ class Builder:
     def __len__(self) -> int:
         return len(self._nodes)
 
+    @contextmanager
+    def at(self, position: Position | None) -> Iterator[None]:
+        """The nodes made meanwhile come from this line of the source."""
+        outer, self._position = self._position, position or self._position
+        try:
+            yield
+        finally:
+            self._position = outer
+
     def _intern(self, op: Op, type: Type, args: tuple[Node, ...], detail: Detail, axes: frozenset[Axis]) -> Node:
         key = _key(op, type, args, detail)
         if key not in self._nodes:
-            self._nodes[key] = Node(op, type, args, detail, axes, self._first_number + len(self._nodes))
+            self._nodes[key] = Node(op, type, args, detail, axes, self._first_number + len(self._nodes), self._position)
         return self._nodes[key]
 
     def splat(self, value: Number, type: Type) -> Node:
@@ -176,9 +188,11 @@ class Builder:
             if node in replacements:
                 new[node] = replacements[node]
             elif node.op in READS:
-                new[node] = self.read(self.rewrite_access(node.access, new))
+                with self.at(node.position):
+                    new[node] = self.read(self.rewrite_access(node.access, new))
             elif node.args:
-                new[node] = self._operation(node.op, node.type, tuple(new[arg] for arg in node.args))
+                with self.at(node.position):
+                    new[node] = self._operation(node.op, node.type, tuple(new[arg] for arg in node.args))
             else:
                 new[node] = node
             if node in self.names:

@@ -106,6 +106,7 @@ class Node:
     detail: Detail  # of a leaf, as `Op` lists them
     axes: frozenset[Axis]  # those that the value varies along
     number: int  # in order of creation, so greater than that of every node it is made from
+    position: Position | None = None  # of the first statement that needed it
 
     def __repr__(self) -> str:
         return f"%{self.number}={self.op.label}"

@@ -84,7 +84,8 @@ class _Interpreter:
         instruction.expect(instruction.name in self._lifters, "this operation is not supported")
         instruction.expect(not instruction.regions or instruction.name in WITH_BODIES, "it takes no body")
         use = Use(self._tensors, instruction, _operands(instruction, values), values, self._run)
-        results = self._lifters[instruction.name](use)
+        with self._tensors.build.at(instruction.position):
+            results = self._lifters[instruction.name](use)
         instruction.expect(not use.unread, f"the attribute {min(use.unread, default='')[:40]} is not supported")
         _same_types(instruction, "its type says that it gives", instruction.result_types, results)
         return results
