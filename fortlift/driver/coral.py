@@ -49,16 +49,16 @@ def execute(program: Standalone, model: Model, inputs: Sequence[Values]) -> Outc
 
 
 def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    if not (program := _one_program(model, options)):
+    if not (program := one_program(model, options)):
         return model_hosted.run_model(model, inputs, options)
     outcome = execute(program, model, inputs)
     if path := os.environ.get("FORTLIFT_REPORT"):
-        Path(path).write_text(json.dumps(_report(model, inputs, outcome)) + "\n")
+        Path(path).write_text(json.dumps(report_of(model, inputs, outcome)) + "\n")
     return outcome.outputs
 
 
 def compile_model(model: Model, options: Options, directory: Path) -> None:
-    if not (program := _one_program(model, options)):
+    if not (program := one_program(model, options)):
         return model_hosted.compile_model(model, options, directory)
     files = program.binary.files
     files[f"{program.binary.name}.map"] += os.fsencode(
@@ -74,14 +74,14 @@ def compile_model(model: Model, options: Options, directory: Path) -> None:
 
 
 def show_level(level: str, model: Model, options: Options) -> str:
-    if not (program := _one_program(model, options)):
+    if not (program := one_program(model, options)):
         return model_hosted.show_level(level, model, options)
     if level != "plan":
         raise UsageError(f"--emit {level} does not apply: on Coral this model is one program, with no host code")
     return "\n".join(listing.plans(program)).rstrip("\n") + "\n"
 
 
-def _one_program(model: Model, options: Options) -> Standalone | None:
+def one_program(model: Model, options: Options) -> Standalone | None:
     try:
         return build(model, options)
     except NeedsHost as reason:
@@ -89,7 +89,7 @@ def _one_program(model: Model, options: Options) -> Standalone | None:
         return None
 
 
-def _report(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[str, object]:
+def report_of(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[str, object]:
     position, counters = model.program.position, outcome.counters
     entry = {
         **{"file": position.file, "line": position.line, "device": "coral", "reason": None, "runs": 1, "host_runs": 0},

@@ -5,7 +5,6 @@ That is every model on the AIE array, and on Coral those that do not fit one pro
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from fortlift.driver.offloading import Offloading, show
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Unit, offloader_for
 from fortlift.driver.program import Workshop
-from fortlift.driver.tools import TOOLS, ToolFailed
+from fortlift.driver.tools import TOOLS, ToolFailed, run_aloud
 from fortlift.hostcode.names import comment
 from fortlift.simulator.aie.processor import processor
 from fortlift.tensor.addressing import all_reads
@@ -38,7 +37,7 @@ BYTES_IN_A_LINE = 28
 
 
 @dataclass(frozen=True)
-class _Generated:
+class GeneratedModel:
     unit: Unit
     files: Mapping[str, bytes]
     offloader: Offloading[Any]
@@ -49,12 +48,15 @@ class _Generated:
 
 
 def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    program = _executable(_generate(model, options), options.target)
+    return execute(executable(generate(model, options), options.target), model, inputs, os.environ)
+
+
+def execute(program: Path, model: Model, inputs: Sequence[Values], variables: Mapping[str, str]) -> list[Values]:
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
         for file, values in zip(files, inputs, strict=False):
             values.tofile(file)
-        status = subprocess.run([program, *files]).returncode
+        status = run_aloud([program, *files], None, variables).returncode
         if status < 0:
             raise FortliftError(f"the simulated run was ended by signal {-status}")
         if status:
@@ -63,7 +65,7 @@ def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[
 
 
 def compile_model(model: Model, options: Options, directory: Path) -> None:
-    generated = _generate(model, options)
+    generated = generate(model, options)
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()
@@ -73,12 +75,12 @@ def compile_model(model: Model, options: Options, directory: Path) -> None:
 
 
 def show_level(level: str, model: Model, options: Options) -> str:
-    generated = _generate(model, options)
+    generated = generate(model, options)
     main = os.fsdecode(generated.files[generated.unit.host[0]])
     return main if level == "host" else show(level, [generated.offloader])
 
 
-def _generate(model: Model, options: Options) -> _Generated:
+def generate(model: Model, options: Options) -> GeneratedModel:
     if options.target == "aie":  # Lanes run along parallel axes, so a sum to one value would have one lane to itself.
         model = optimize(model, ["parallel-reductions"])
     program = model.program
@@ -111,7 +113,7 @@ def _generate(model: Model, options: Options) -> _Generated:
         for array, values in model.constants.items()
     )
     unit = Unit(name, "", False, True, (main, weights, *made.host), made.kernels, made.designs, made.embedded)
-    return _Generated(unit, {**made.files, **{file: os.fsencode(text) for file, text in files.items()}}, offloader)
+    return GeneratedModel(unit, {**made.files, **{file: os.fsencode(text) for file, text in files.items()}}, offloader)
 
 
 def _literal(place: object) -> str:
@@ -124,7 +126,7 @@ def _lines(data: bytes) -> str:
     return "\n".join('    "\\x' + chunk.hex(" ").replace(" ", "\\x") + '"' for chunk in chunks)
 
 
-def _executable(generated: _Generated, target: str) -> Path:
+def executable(generated: GeneratedModel, target: str) -> Path:
     def fill(entry: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
             workshop = Workshop(Command(()), Path(scratch), Path(scratch), Support(), target)

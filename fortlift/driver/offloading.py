@@ -117,7 +117,8 @@ class Offloading(ABC, Generic[Part]):
         try:
             return self._plan(optimize_nest(program, self._options.passes))
         except KeepOnCpu:  # apart, graphs may fit a core that they overfill together
-            return self._plan(program)
+            users_own = [each for each in self._options.passes if not isinstance(each, str)]
+            return self._plan(optimize_nest(program, users_own))
 
     def _label(self, program: Program) -> str:
         label = f"line{program.position.line}"

@@ -5,9 +5,12 @@ import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from fortlift.diagnostics import FortliftError
+
+if TYPE_CHECKING:
+    from fortlift.tensor.passes.pipeline import Pass
 
 
 class UsageError(FortliftError):
@@ -35,7 +38,7 @@ class Options:
     fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
     require_offload: bool = False
     openmp40_scalars: bool = False
-    passes: tuple[str, ...] = ("default",)
+    passes: "tuple[Pass | str, ...]" = ("default",)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import FortliftError
@@ -48,14 +49,14 @@ def require_files(inputs: Sequence[Input]) -> None:
             raise FortliftError(f"{file.path}: Is a directory")
 
 
-def load(file: Input, command: Command) -> Text:
+def load(file: Input, command: Command, folder: Path = Path()) -> Text:
     if not command.needs_preprocessing(file):
         from fortlift.frontend.lines import MAX_CHARACTERS
 
-        with open(file.path, "rb") as stream:
+        with open(folder / file.path, "rb") as stream:
             return Text(file, stream.read(MAX_CHARACTERS + 1).decode("latin-1"))
     flags = [flag for flag in command.compiler_flags if flag.name != "-P"]  # which would drop the line markers
-    done = attempt(FORTRAN, [*words_of(flags), *OPENMP, "-cpp", "-E", *file.words])
+    done = attempt(FORTRAN, [*words_of(flags), *OPENMP, "-cpp", "-E", *file.words], folder)
     require_success(FORTRAN, done)
     return Text(file, done.stdout.decode("latin-1"), done.stderr)
 

@@ -69,7 +69,17 @@ def environment() -> dict[str, str]:
 
 def call(tool: Tool, words: Words, folder: Path | None = None) -> None:
     """Run a tool that talks to the user directly."""
-    require_success(tool, subprocess.run([*tool.find(), *words], cwd=folder, env=environment()))
+    require_success(tool, run_aloud([*tool.find(), *words], folder, environment()))
+
+
+def run_aloud(command: Words, folder: Path | None, variables: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+    """Its messages go to `sys.stderr`, also where that is not the process's own stream, as in a notebook."""
+    if sys.stderr is sys.__stderr__:
+        return subprocess.run(command, cwd=folder, env=variables)
+    done = subprocess.run(command, cwd=folder, env=variables, stderr=subprocess.PIPE)
+    relay(done.stderr)
+    done.stderr = b""
+    return done
 
 
 def attempt(tool: Tool, words: Words, folder: Path | None = None) -> subprocess.CompletedProcess[bytes]:
@@ -87,7 +97,10 @@ def require_success(tool: Tool, done: subprocess.CompletedProcess[bytes]) -> Non
 
 
 def relay(messages: bytes) -> None:
-    sys.stderr.buffer.write(messages)
+    if hasattr(sys.stderr, "buffer"):
+        sys.stderr.buffer.write(messages)
+    else:
+        sys.stderr.write(messages.decode(errors="replace"))
     sys.stderr.flush()
 
 

@@ -195,6 +195,13 @@ void write_at_exit() {
 
 [[maybe_unused]] static const int registered = (records(), std::atexit(write_at_exit));
 
+void write_report_and_start_afresh() {
+  write_at_exit();
+  RecordsLock lock;
+  records().loops.clear();
+  records().by_address.clear();
+}
+
 void record_device_run(const char* place, const char* device, const Usage& usage) {
   RecordsLock lock;
   LoopRecord& loop = record_of(place);

@@ -23,6 +23,9 @@ void record_mixture(const char* place, const Mixture& mixture);
 void record_host_run(const char* place, const std::string& reason, bool say_so);
 void record_check(const char* place, const Difference& absolute, const Difference& relative);
 
+// For the Python API, which reports each call of a routine.
+void write_report_and_start_afresh();
+
 bool checking();
 
 }  // namespace fortlift

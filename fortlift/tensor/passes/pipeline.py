@@ -1,7 +1,7 @@
 """The passes by name, and the pipelines that run them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fortlift.diagnostics import FortliftError, InvalidIR
 from fortlift.tensor.graph import Program
@@ -18,7 +18,7 @@ MOST_ROUNDS = 20  # ours settle in a few; a user's pass may never
 @dataclass(frozen=True)
 class Pass:
     name: str
-    run: Callable[[Model], Model]
+    run: Callable[[Model], Model] = field(repr=False)  # an address would give generated files a new name in each run
 
 
 DEFAULT = (
