@@ -4,7 +4,7 @@ import argparse
 import sys
 from statistics import geometric_mean
 
-from benchmarks.coral import kernels
+from benchmarks.coral import estimates, kernels
 from benchmarks.coral.measure import FAST_MATH, O3, generated, plain_c, prepare
 from fortlift.tensor.passes.pipeline import DEFAULT
 
@@ -64,8 +64,15 @@ def ladder() -> list[str]:
     return []
 
 
+def estimated() -> list[str]:
+    table("The compiler's estimate against the simulator", "Kernel", "Estimated", "Modelled", "Ratio")
+    for each in estimates.comparisons():
+        row(each.name, round(each.estimated), each.simulated, f"{each.ratio:.2f}")
+    return []
+
+
 def main() -> int:
-    tables = {"against-c": against_c, "passes": passes, "ladder": ladder}
+    tables = {"against-c": against_c, "passes": passes, "ladder": ladder, "estimate": estimated}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coral", description=__doc__)
     parser.add_argument("--only", choices=tables)
     only = parser.parse_args().only

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.coral.kernels import Kernel, Shape
 from fortlift import Model, evaluate_model, load_model, optimize
+from fortlift.backend_coral.plan import Plan
 from fortlift.backend_coral.toolchain import Layout, build_elf
 from fortlift.driver import coral, coral_simulator
 from fortlift.driver.options import read_options
@@ -23,6 +24,7 @@ FAST_MATH = (*O3, "-ffp-contract=fast", "-fno-signed-zeros", "-freciprocal-math"
 class Measured:
     counters: Counters
     layout: Layout
+    plans: tuple[Plan, ...] = ()  # if fortlift wrote the code
 
     @property
     def cycles(self) -> int:
@@ -54,7 +56,7 @@ def generated(case: Case, *words: str) -> Measured:
     program = coral.build(model, options)
     outcome = coral.execute(program, model, case.inputs)
     case.check(outcome.outputs[0])
-    return Measured(outcome.counters, program.binary.layout)
+    return Measured(outcome.counters, program.binary.layout, tuple(step.plan for step in program.steps))
 
 
 def plain_c(case: Case, flags: Sequence[str]) -> Measured:

@@ -83,13 +83,15 @@ def build_binary(name: str, sources: Mapping[str, bytes], choices: Choices) -> B
         return Binary(name, sources, flags, choices.device, (folder / "program.elf").read_bytes(), layout)
 
 
-def fitted(attempt: Callable[[Choices, int], T], choices: Choices, reserve: int) -> T:
-    """Calls `attempt` with the DTCM that it may use for data, until the program fits or cannot be made to.
+def data_budget(device: CoralDevice, reserve: int) -> int:
+    """Bytes of DTCM. `reserve` is a guess at what the stack and the code's constants take; only the linker knows."""
+    return device.dtcm.bytes - reserve - (DESCRIPTOR_BYTES if device.dma else 0)
 
-    `reserve` is a guess at what the stack and the code's constants take. Only the linker knows.
-    """
+
+def fitted(attempt: Callable[[Choices, int], T], choices: Choices, reserve: int) -> T:
+    """Calls `attempt` with the DTCM that it may use for data, until the program fits or cannot be made to."""
     device = choices.device
-    budget = device.dtcm.bytes - reserve - DESCRIPTOR_BYTES * device.dma
+    budget = data_budget(device, reserve)
     while True:
         try:
             return attempt(choices, budget)

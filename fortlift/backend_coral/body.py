@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.backend_coral.addresses import store_to, sum_text
+from fortlift.backend_coral.costs import depth_of
 from fortlift.backend_coral.kernel import (
     Kernel,
     is_in_loop,
     needs_two_passes,
     view_of,
 )
-from fortlift.backend_coral.lanes import depth_of, in_order_of_use
 from fortlift.backend_coral.operations import Value, element_type, literal
 from fortlift.backend_coral.plan import Lanes, term_of
+from fortlift.backend_coral.registers import in_order_of_use
 from fortlift.backend_coral.text import head, indented
 from fortlift.backend_coral.values import Scope, ValueWriter
 from fortlift.diagnostics import Position

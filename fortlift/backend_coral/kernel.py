@@ -65,9 +65,12 @@ class Kernel:
         return walk(needs(self.graph), through_subscripts=True)
 
     @property
+    def reads(self) -> list[Access]:
+        return [node.access for node in self.nodes if node.op in READS]
+
+    @property
     def accesses(self) -> list[Access]:
-        reads = [node.access for node in self.nodes if node.op in READS]
-        return reads + [store.access for store in self.graph.stores]
+        return self.reads + [store.access for store in self.graph.stores]
 
     def builder(self) -> Builder:
         build = Builder()

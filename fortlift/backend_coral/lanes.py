@@ -1,26 +1,20 @@
-"""Chooses the vector axis, LMUL and the register block, by a rough count of cycles.
-
-The costs are those measured on the RTL: an access takes 2 cycles and one for each 16-byte row, a scalar load 3,
-arithmetic half a cycle for each register, and a dependent floating-point result 6.
-"""
+"""Chooses the vector axis, LMUL and the register block, by a rough count of cycles."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from fortlift.backend_coral.kernel import Kernel, Parameter, is_in_loop, needs, view_of
-from fortlift.backend_coral.library import FASTEST_AT_LMUL_8
+from fortlift.backend_coral.costs import FUNCTION_OPERATIONS, kernel_cycles, lane_step
+from fortlift.backend_coral.kernel import Kernel, is_in_loop
 from fortlift.backend_coral.operations import FUNCTIONS
-from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, may_reorder_serial
+from fortlift.backend_coral.plan import Choices, Lanes, may_reorder_serial
+from fortlift.backend_coral.registers import groups_needed
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
-from fortlift.tensor.graph import Access, Axis, Graph, Node, operands, walk
-from fortlift.tensor.ops import READS, Op
+from fortlift.tensor.graph import Axis, Node
+from fortlift.tensor.ops import READS
 
 REGISTERS = 32
-LATENCY = 6
-FUNCTION_OPERATIONS = 24  # in a function of the maths library
 LARGEST_BLOCK = 8
 SHORT_LOOP, LONG_LOOP = 4, 24  # iterations
 MOST_SPILLED_GROUPS = 2
@@ -34,7 +28,7 @@ def choose_lanes(kernel: Kernel, choices: Choices, axes: Iterable[Axis]) -> Lane
     candidates = [each for axis in usable for each in _candidates(kernel, nodes, axis, choices)]
     if not any(isinstance(kernel.extents[axis], str) for axis in usable):
         candidates.append((Lanes(), 0))
-    lanes, _ = min(candidates, key=lambda each: cycles(kernel, nodes, *each))
+    lanes, _ = min(candidates, key=lambda each: kernel_cycles(kernel, nodes, *each))
     return replace(lanes, unrolled=not choices.compact and _is_short(kernel, nodes, lanes))
 
 
@@ -58,12 +52,17 @@ def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choic
     return types <= {Type.BOOL, Type.I32, *[Type.F32] * choices.device.vector_float}
 
 
+def busiest_groups(kernel: Kernel, axis: Axis) -> int:
+    """The register groups that a kernel needs where a spill would matter, which after a long loop it would not."""
+    graph = kernel.graph
+    if math.prod(kernel.typical[each] for each in graph.serial) >= LONG_LOOP:
+        graph = replace(graph, stores=tuple(store for store in graph.stores if is_in_loop(store, graph)))
+    return groups_needed(graph, axis)
+
+
 def _candidates(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> Iterator[tuple[Lanes, int]]:
     """Each with the register groups that it lacks."""
-    graph = busiest = kernel.graph
-    if math.prod(kernel.typical[each] for each in graph.serial) >= LONG_LOOP:  # a spill after it does not matter
-        busiest = replace(graph, stores=tuple(store for store in graph.stores if is_in_loop(store, graph)))
-    needed = groups_needed(busiest, axis)
+    graph, needed = kernel.graph, busiest_groups(kernel, axis)
     may_block = graph.carries and not choices.compact and not any(store.combiner for store in graph.stores)
     for lmul in (8, 4, 2, 1):
         spare = REGISTERS // lmul - needed
@@ -86,147 +85,3 @@ def _may_store_late(kernel: Kernel, nodes: Sequence[Node], axis: Axis, lmul: int
     return bool(is_plain and index.is_linear(store.access) and waits) and all(
         read.array.name != store.access.array.name for read in reads
     )
-
-
-def in_order_of_use(roots: Sequence[Node]) -> list[Node]:
-    """Each node just before the first that needs it, which keeps few values alive."""
-    height = heights(roots)
-    ordered: list[Node] = []
-    seen = set()
-    pending = [(root, False) for root in reversed(roots)]
-    while pending:
-        node, ready = pending.pop()
-        if ready:
-            ordered.append(node)
-        elif node not in seen:
-            seen.add(node)
-            pending.append((node, True))
-            pending += [(arg, False) for arg in sorted(operands(node, True), key=height.__getitem__)]
-    return ordered
-
-
-def heights(roots: Sequence[Node]) -> dict[Node, tuple[int, int]]:
-    """The operand with the longest chain behind it goes first, so that no other is kept waiting for it."""
-    height: dict[Node, tuple[int, int]] = {}
-    for node in walk(roots, through_subscripts=True):
-        height[node] = (max((height[arg][0] + 1 for arg in node.args), default=0), -node.number)
-    return height
-
-
-def groups_needed(graph: Graph, axis: Axis) -> int:
-    """The most vectors that are alive at once."""
-    carried = [node for carry in graph.carries for node in (carry.initial, carry.next)]
-    ordered = in_order_of_use([*carried, *needs(graph)])
-    products = {
-        arg for carry in graph.carries if carry.next.op is Op.ADD for arg in carry.next.args if arg.op is Op.MUL
-    }
-    sums = [store for store in graph.stores if store.combiner]
-    products |= {store.value for store in sums if store.value.op is Op.MUL}
-    last_use = {node: place for place, node in enumerate(ordered)}
-    for place, node in enumerate(ordered):
-        for operand in operands(node, through_subscripts=True):
-            is_hoisted = operand.axes.isdisjoint(graph.serial) and not node.axes.isdisjoint(graph.serial)
-            last_use[operand] = max(last_use[operand], len(ordered) if is_hoisted else place)
-    own = {node for carry in graph.carries for node in (carry.value, carry.next, carry.final)} | products
-    own |= {node for node in ordered if node.op is Op.IOTA} - {arg for node in ordered for arg in node.args}
-    alive: set[Node] = set()
-    most = 0
-    for place, node in enumerate(ordered):
-        alive = {each for each in alive if last_use[each] > place}
-        if axis in node.axes and node.type is not Type.BOOL and node not in own:
-            alive.add(node)
-        most = max(most, len(alive) + _working_groups(node) * (axis in node.axes))
-    # A mask must be in v0, which breaks up the first group.
-    masks = any(axis in node.axes and (node.type is Type.BOOL or node.op in FUNCTIONS) for node in ordered)
-    return most + len(graph.carries) + len(sums) + masks
-
-
-def _working_groups(node: Node) -> int:
-    """What a function needs besides its result."""
-    return 0 if node.op not in FUNCTIONS else 2 if node.op in FASTEST_AT_LMUL_8 else 4
-
-
-def lane_step(access: Access, axis: Axis) -> int | None:
-    """Elements from lane to lane, if that is known."""
-    total = 0
-    for subscript, pitch in zip(access.subscripts, view_of(access).pitches, strict=True):
-        for factors, coefficient in subscript.terms:
-            if any(axis in factor.axes for factor in factors):
-                if len(factors) > 1 or factors[0].op is not Op.IOTA or isinstance(pitch, str):
-                    return None
-                total += coefficient * pitch
-    return total
-
-
-def passes(kernel: Kernel, lanes: Lanes) -> list[int]:
-    """How often the code at each depth of the loops runs."""
-    counts = [1]
-    for axis in lanes.loops(kernel.graph):
-        counts.append(counts[-1] * math.ceil(kernel.typical[axis] / lanes.step(axis)))
-    return counts
-
-
-def depth_of(axes: Iterable[Axis], loops: Sequence[Axis]) -> int:
-    return max((loops.index(axis) + 1 for axis in axes), default=0)
-
-
-def rows_touched(kernel: Kernel, lanes: Lanes, access: Access) -> float:
-    """By one access, on average."""
-    if not lanes.axis or lanes.axis not in access.axes:
-        return 1
-    extent, step = max(kernel.typical[lanes.axis], 1), lane_step(access, lanes.axis)
-    active = extent / math.ceil(extent / lanes.width)
-    return (
-        active
-        if step is None
-        else min(active, math.ceil(active * abs(step) * view_of(access).element_bytes / ROW_BYTES))
-    )
-
-
-def cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: int) -> float:
-    graph, loops = kernel.graph, lanes.loops(kernel.graph)
-    issue: dict[int, float] = defaultdict(float)  # loads, stores and scalar work, which go one after the other
-    arithmetic: dict[int, float] = defaultdict(float)
-    summing = {
-        node for carry in graph.carries for node in (carry.next, *carry.next.args) if node.op in (Op.ADD, Op.MUL)
-    }
-    for node in nodes:
-        depth, copies = depth_of(node.axes, loops), lanes.block if lanes.rows in node.axes else 1
-        if node.op in READS and not isinstance(node.access.array, Parameter):
-            issue[depth] += copies * (2 + rows_touched(kernel, lanes, node.access))
-        elif node.args and lanes.axis in node.axes:
-            arithmetic[depth] += copies * (
-                max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul)
-            )
-        elif node.args:
-            issue[depth] += copies * _scalar_cycles(node)
-    folding = 12 + LATENCY * (1 + math.log2(lanes.lmul))
-    for store in graph.stores:
-        depth = depth_of(store.access.axes if store.combiner else store.axes, loops)
-        issue[depth] += lanes.block * (3 + rows_touched(kernel, lanes, store.access))
-        if store.combiner and lanes.axis in set(store.axes) - store.access.axes:
-            issue[depth] += folding
-    if lanes.axis in graph.serial:
-        issue[len(graph.parallel)] += lanes.block * folding * len(graph.carries)
-    if lanes.axis and graph.carries:
-        arithmetic[len(loops)] = max(arithmetic[len(loops)], LATENCY)
-    arithmetic[len(loops)] += spilled * (5 + 2 * lanes.lmul)
-    return sum(
-        count * (2 + max(issue[depth], arithmetic[depth]) + min(issue[depth], arithmetic[depth]) / 4)
-        for depth, count in enumerate(passes(kernel, lanes))
-    )
-
-
-def _vector_cycles(node: Node, lmul: int) -> float:
-    """Most operations wait for the one before, and that takes as long whatever the LMUL."""
-    if node.op in FUNCTIONS:
-        return FUNCTION_OPERATIONS * (LATENCY - 1 + lmul / 8)
-    if node.op in (Op.DIV, Op.REM, Op.SQRT):
-        return lmul * 14
-    return max(lmul / 2, LATENCY - 2 if node.args[-1].type.is_real else 2)
-
-
-def _scalar_cycles(node: Node) -> float:
-    if node.op in FUNCTIONS:
-        return 2 * FUNCTION_OPERATIONS
-    return 15 if node.op in (Op.DIV, Op.SQRT) else 2 if node.type.is_real else 0.5

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from fortlift.backend_coral.costs import FUNCTION_OPERATIONS
 from fortlift.backend_coral.kernel import along, is_in_loop
-from fortlift.backend_coral.lanes import FUNCTION_OPERATIONS, in_order_of_use
 from fortlift.backend_coral.operations import FUNCTIONS
+from fortlift.backend_coral.registers import in_order_of_use
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Graph, Node, Store, walk

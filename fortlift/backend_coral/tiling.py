@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
+from fortlift.backend_coral import costs
 from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, steps
-from fortlift.backend_coral.lanes import depth_of, passes, rows_touched
 from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, Tiling, Window
 from fortlift.decompose import schedule
 from fortlift.tensor import index
@@ -19,12 +19,7 @@ from fortlift.tensor.graph import Access, Axis
 from fortlift.tensor.ops import READS
 
 CHAIN = 32  # descriptors
-
-# Estimates, in cycles.
-TILE_START = 80
-RUN_START = 12  # of one contiguous run of a copy
-DESCRIPTOR = 30
-WORTHWHILE = 200  # a smaller gain does not pay for the code
+WORTHWHILE = 200  # cycles; a smaller gain does not pay for the code
 
 
 def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> Tiling | None:
@@ -76,8 +71,7 @@ def _windows(kernel: Kernel, choices: Choices) -> list[Window]:
 class _Planner:
     def __init__(self, kernel: Kernel, lanes: Lanes, choices: Choices, room: int, plan: schedule.Schedule) -> None:
         self._kernel, self._lanes, self._room, self._schedule = kernel, lanes, room, plan
-        self._loops, self._passes = lanes.loops(kernel.graph), passes(kernel, lanes)
-        self._wait, self._dma = choices.device.external_wait, choices.device.dma
+        self._loops, self._device = lanes.loops(kernel.graph), choices.device
         self._overlaps = schedule.traits(plan).asynchronous
         self._two_passes = needs_two_passes(kernel.graph)
         self._savings: dict[Window, float] = {}
@@ -85,40 +79,34 @@ class _Planner:
     def _saving(self, window: Window) -> float:
         """What the kernel's own accesses gain by finding the window in DTCM."""
         if window not in self._savings:
-            lanes, axes = self._lanes, window.accesses[0].axes
-            count = self._passes[depth_of(axes, self._loops)] * (lanes.block if lanes.rows in axes else 1)
-            rows = rows_touched(self._kernel, lanes, window.accesses[0])
-            each = rows * (2 + self._wait) + (lanes.axis not in axes)
-            self._savings[window] = count * len(window.accesses) * each * (1 + self._two_passes)
+            each = costs.external_cycles(self._kernel, self._lanes, window.accesses[0], self._device)
+            self._savings[window] = each * len(window.accesses) * (2 if self._two_passes else 1)
         return self._savings[window]
 
     def may_pay(self, window: Window) -> bool:
         whole = Tiling(self._kernel.typical, (), (window,))
-        return self._saving(window) > (0 if self._dma else self._copy(whole, window))
+        return self._saving(window) > (0 if self._device.dma else self._copy(whole, window))
 
     def _copy(self, tiling: Tiling, window: Window) -> float:
         """The core's time for one copy."""
-        sizes, run = window.sizes(tiling.tile), window.whole_dimensions(tiling.tile, tiling.split) + 1
-        runs, rows = math.prod(sizes[run:]), math.ceil(math.prod(sizes[:run]) * window.view.element_bytes / ROW_BYTES)
-        moving = runs * (rows * (4 + self._wait) + 5 * math.ceil(rows / 8))
-        if not self._dma:
-            return runs * RUN_START + moving
+        runs, rows = costs.runs_and_rows(tiling, window)
+        moving = runs * costs.core_copy_cycles(rows, self._device)
+        if not self._device.dma:
+            return runs * costs.RUN_START + moving
         # The core waits for all but the last chain, and for that too unless there is a second buffer.
         awaited = max(runs - CHAIN / 2, 0) if self._overlaps else runs
-        return runs * DESCRIPTOR + moving / 4 + awaited * rows * (7 + self._wait)
+        return runs * costs.DESCRIPTOR + moving / 4 + awaited * rows * (costs.DMA_ROW + self._device.external_wait)
 
     def gain(self, tiling: Tiling) -> float:
+        """In cycles, against working in external memory."""
         graph = self._kernel.graph
-        counts = {axis: self._kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split}
-        tiles = math.prod(counts.values())
-        states = sum(tiling.state_bytes(graph, carry) for carry in graph.carries) / ROW_BYTES
-        total = -tiles * (TILE_START + 4 * states)
+        tiles = math.prod(self._kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split)
+        state_rows = sum(tiling.state_bytes(graph, carry) for carry in graph.carries) / ROW_BYTES
+        exposed = 2 if self._overlaps else 0  # nothing hides the first copy and the last
+        total = -tiles * (costs.TILE_START + 4 * state_rows)
         for window in tiling.windows:
-            # A window is copied again only when an axis that it lies along, or one outside that, moves on.
-            depth = depth_of(window.accesses[0].axes.intersection(tiling.split), tiling.split)
-            copies = min(math.prod(counts[axis] for axis in tiling.split[:depth]) * tiling.buffers(window), tiles)
-            exposed = 2 * self._overlaps  # nothing hides the first and the last
-            total += self._saving(window) - (copies + exposed) * self._copy(tiling, window)
+            copies = costs.copies_of(self._kernel, tiling, window) + exposed
+            total += self._saving(window) - copies * self._copy(tiling, window)
         return total
 
     def _tiling(self, tile: Mapping[Axis, int], windows: tuple[Window, ...]) -> Tiling:

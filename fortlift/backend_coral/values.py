@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from fortlift.backend_coral.addresses import Address, address_of, load, store_to, sum_text
+from fortlift.backend_coral.costs import depth_of
 from fortlift.backend_coral.kernel import (
     Identifiers,
     Kernel,
@@ -15,9 +16,9 @@ from fortlift.backend_coral.kernel import (
     restate,
     view_of,
 )
-from fortlift.backend_coral.lanes import depth_of, heights
 from fortlift.backend_coral.operations import Speller, Value, literal
 from fortlift.backend_coral.plan import Lanes
+from fortlift.backend_coral.registers import heights
 from fortlift.frontend.nest import Type
 from fortlift.hostcode.citations import Citations, Origins, cited
 from fortlift.tensor.builder import Builder

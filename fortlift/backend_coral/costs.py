@@ -1,0 +1,147 @@
+"""A rough count of a kernel's cycles, by which lanes and tiles are chosen. Reported cycles never come from here.
+
+The costs are those of the simulator's model, which docs/coral.md lists: an access takes 2 cycles and one for each
+16-byte row, arithmetic half a cycle for each register, and a dependent floating-point result 6.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from fortlift.backend_coral.kernel import Kernel, Parameter, view_of
+from fortlift.backend_coral.operations import FUNCTIONS
+from fortlift.backend_coral.plan import ROW_BYTES, Lanes, Tiling, Window
+from fortlift.devices import CoralDevice
+from fortlift.tensor.graph import Access, Axis, Node
+from fortlift.tensor.ops import READS, Op
+
+FUNCTION_OPERATIONS = 24  # in a function of the maths library
+
+# In cycles.
+LOAD, STORE = 2, 3  # besides one for each row
+EXTERNAL_ROW = 3  # besides the device's wait
+LATENCY = 6
+BRANCH = 2
+TILE_START = 80
+RUN_START = 12  # of one contiguous run of a copy
+DESCRIPTOR = 30  # for the core to write one
+DMA_ROW = 7  # besides the device's wait
+
+
+def passes(kernel: Kernel, lanes: Lanes) -> list[int]:
+    """How often the code at each depth of the loops runs."""
+    counts = [1]
+    for axis in lanes.loops(kernel.graph):
+        counts.append(counts[-1] * math.ceil(kernel.typical[axis] / lanes.step(axis)))
+    return counts
+
+
+def depth_of(axes: Iterable[Axis], loops: Sequence[Axis]) -> int:
+    """How many of the loops lie around a value that varies along the axes."""
+    return max((loops.index(axis) + 1 for axis in axes), default=0)
+
+
+def repeats(kernel: Kernel, lanes: Lanes, axes: frozenset[Axis]) -> int:
+    """How often the code for a value that varies along the axes runs."""
+    depth = depth_of(axes, lanes.loops(kernel.graph))
+    return passes(kernel, lanes)[depth] * (lanes.block if lanes.rows in axes else 1)
+
+
+def lane_step(access: Access, axis: Axis) -> int | None:
+    """Elements from lane to lane, if that is known."""
+    total = 0
+    for subscript, pitch in zip(access.subscripts, view_of(access).pitches, strict=True):
+        for factors, coefficient in subscript.terms:
+            if any(axis in factor.axes for factor in factors):
+                if len(factors) > 1 or factors[0].op is not Op.IOTA or isinstance(pitch, str):
+                    return None
+                total += coefficient * pitch
+    return total
+
+
+def rows_touched(kernel: Kernel, lanes: Lanes, access: Access) -> float:
+    """By one load or store, on average."""
+    if not lanes.axis or lanes.axis not in access.axes:
+        return 1
+    extent, step = max(kernel.typical[lanes.axis], 1), lane_step(access, lanes.axis)
+    active = extent / math.ceil(extent / lanes.width)
+    if step is None:
+        return active
+    return min(active, math.ceil(active * abs(step) * view_of(access).element_bytes / ROW_BYTES))
+
+
+def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: int) -> float:
+    """With all data in DTCM. `nodes` are the kernel's, and `spilled` the register groups that it lacks."""
+    graph, loops = kernel.graph, lanes.loops(kernel.graph)
+    # Both are for one pass, by the depth of the loop.
+    issue: dict[int, float] = defaultdict(float)  # loads, stores and scalar work, which go one after the other
+    arithmetic: dict[int, float] = defaultdict(float)
+    carried = (node for carry in graph.carries for node in (carry.next, *carry.next.args))
+    summing = {node for node in carried if node.op in (Op.ADD, Op.MUL)}
+    for node in nodes:
+        depth, copies = depth_of(node.axes, loops), lanes.block if lanes.rows in node.axes else 1
+        if node.op in READS and not isinstance(node.access.array, Parameter):
+            issue[depth] += copies * (LOAD + rows_touched(kernel, lanes, node.access))
+        elif node.args and lanes.axis in node.axes:
+            each = max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul)
+            arithmetic[depth] += copies * each
+        elif node.args:
+            issue[depth] += copies * _scalar_cycles(node)
+    folding = 12 + LATENCY * (1 + math.log2(lanes.lmul))
+    for store in graph.stores:
+        depth = depth_of(store.access.axes if store.combiner else store.axes, loops)
+        issue[depth] += lanes.block * (STORE + rows_touched(kernel, lanes, store.access))
+        if store.combiner and lanes.axis in set(store.axes) - store.access.axes:
+            issue[depth] += folding
+    if lanes.axis in graph.serial:
+        issue[len(graph.parallel)] += lanes.block * folding * len(graph.carries)
+    if lanes.axis and graph.carries:
+        arithmetic[len(loops)] = max(arithmetic[len(loops)], LATENCY)
+    arithmetic[len(loops)] += spilled * (LOAD + STORE + 2 * lanes.lmul)
+    # The two kinds of work overlap, but for a quarter of the lesser.
+    return sum(
+        count * (BRANCH + max(issue[depth], arithmetic[depth]) + min(issue[depth], arithmetic[depth]) / 4)
+        for depth, count in enumerate(passes(kernel, lanes))
+    )
+
+
+def _vector_cycles(node: Node, lmul: int) -> float:
+    """Most operations wait for the one before, and that takes as long whatever the LMUL."""
+    if node.op in FUNCTIONS:
+        return FUNCTION_OPERATIONS * (LATENCY - 1 + lmul / 8)
+    if node.op in (Op.DIV, Op.REM, Op.SQRT):
+        return lmul * 14
+    return max(lmul / 2, LATENCY - 2 if node.args[-1].type.is_real else 2)
+
+
+def _scalar_cycles(node: Node) -> float:
+    if node.op in FUNCTIONS:
+        return 2 * FUNCTION_OPERATIONS
+    if node.op in (Op.DIV, Op.SQRT):
+        return 15
+    return 2 if node.type.is_real else 0.5
+
+
+def external_cycles(kernel: Kernel, lanes: Lanes, access: Access, device: CoralDevice) -> float:
+    """What an access takes over the whole kernel in external memory, beyond what it would in DTCM."""
+    is_scalar = lanes.axis not in access.axes
+    each = rows_touched(kernel, lanes, access) * (EXTERNAL_ROW - 1 + device.external_wait) + is_scalar
+    return repeats(kernel, lanes, access.axes) * each
+
+
+def runs_and_rows(tiling: Tiling, window: Window) -> tuple[int, int]:
+    """A window's contiguous runs, and the rows of memory in each."""
+    sizes, inner = window.sizes(tiling.tile), window.whole_dimensions(tiling.tile, tiling.split) + 1
+    return math.prod(sizes[inner:]), math.ceil(math.prod(sizes[:inner]) * window.view.element_bytes / ROW_BYTES)
+
+
+def core_copy_cycles(rows: int, device: CoralDevice) -> int:
+    """For the core to load and store one run, eight rows at a time."""
+    return rows * (EXTERNAL_ROW + device.external_wait + 1) + (LOAD + STORE) * math.ceil(rows / 8)
+
+
+def copies_of(kernel: Kernel, tiling: Tiling, window: Window) -> float:
+    """A window is copied again only when an axis that it lies along, or one outside that, moves on."""
+    counts = [kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split]
+    depth = depth_of(window.accesses[0].axes.intersection(tiling.split), tiling.split)
+    return min(math.prod(counts[:depth]) * tiling.buffers(window), math.prod(counts))

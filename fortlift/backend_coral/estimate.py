@@ -1,0 +1,162 @@
+"""Estimates a plan's cycles and what they buy, for `explain`. Reported cycles come from the simulator, never from here.
+
+docs/coral.md says how far the two differ. Like the simulator's, these cycles leave out the host's work.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from fortlift.backend_coral import costs
+from fortlift.backend_coral.binary import data_budget
+from fortlift.backend_coral.hosted import RESERVE
+from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, view_of
+from fortlift.backend_coral.lanes import REGISTERS, busiest_groups
+from fortlift.backend_coral.operations import FUNCTIONS
+from fortlift.backend_coral.plan import LANES_PER_REGISTER, ROW_BYTES, Lanes, Plan, Tiling
+from fortlift.decompose.schedule import traits
+from fortlift.devices import CoralDevice
+from fortlift.frontend.nest import Type
+from fortlift.tensor.graph import Access, Axis, Node, walk
+from fortlift.tensor.ops import Op
+
+# In cycles, as the simulator counts them.
+LAUNCH = 70  # the start-up code, reading the request, and the halt
+DOUBLE_OPERATION = 150  # in software
+DOUBLE_FUNCTION = 5000
+
+REGISTERS_PER_CYCLE = 2  # of vector arithmetic
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A kernel without tiles counts as one tile with no copies."""
+
+    extents: Mapping[Axis, int]  # that it is for
+    external: bool  # whether any data lies in external memory
+    tiles: int
+    copy_in: float  # cycles for one tile, on average; so are the next two
+    compute: float
+    copy_out: float
+    overlapped: bool  # whether the copies run beside the compute
+    bytes: int  # that it must read and write, if no element travels twice in one direction
+    operations: int  # on elements; a multiply-add is two, and a function one
+    launch: int = LAUNCH
+
+    @property
+    def cycles(self) -> float:
+        """In all, with the launch."""
+        copies = self.copy_in + self.copy_out
+        if self.overlapped:  # nothing hides the first tile's lesser share
+            return self.launch + self.tiles * max(self.compute, copies) + min(self.compute, copies)
+        return self.launch + self.tiles * (self.compute + copies)
+
+    @property
+    def iterations(self) -> int:
+        return math.prod(self.extents.values())
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """The most that the core can do in a cycle: the roof of a roofline. Its clock depends on the SoC."""
+
+    operations: float
+    dtcm_bytes: float
+    external_bytes: float
+
+
+def peaks(device: CoralDevice) -> Peaks:
+    """Arithmetic is at its peak when it is all vector multiply-adds, which the 2025 core has only for integers."""
+    external = ROW_BYTES / (costs.EXTERNAL_ROW + device.external_wait)
+    return Peaks(2 * REGISTERS_PER_CYCLE * LANES_PER_REGISTER, ROW_BYTES, external)
+
+
+def estimate(plan: Plan, extents: Mapping[Axis, int] | None = None) -> Estimate:
+    """By default, for the extents that the plan was chosen for. The axes are those of the plan's kernel."""
+    sizes = {axis: max((extents or plan.kernel.typical)[axis], 1) for axis in plan.kernel.graph.axes}
+    kernel, lanes, device = replace(plan.kernel, typical=sizes), plan.lanes, plan.choices.device
+    external = _uses_external_memory(kernel, device)
+    tiling = plan.tiling if external else None
+
+    compute = _cycles_in_dtcm(kernel, lanes)
+    if external:
+        compute += sum(costs.external_cycles(kernel, lanes, access, device) for access in _uncopied(kernel, tiling))
+    if needs_two_passes(kernel.graph):
+        compute *= 2
+
+    tiles, copy_in, copy_out, overlapped = 1, 0.0, 0.0, False
+    if tiling:
+        tiling = replace(tiling, tile={axis: min(size, sizes[axis]) for axis, size in tiling.tile.items()})
+        tiles = math.prod(math.ceil(sizes[axis] / tiling.tile[axis]) for axis in tiling.split)
+        copy_in = _copy_cycles(kernel, tiling, device, written=False) / tiles
+        copy_out = _copy_cycles(kernel, tiling, device, written=True) / tiles
+        compute = compute / tiles + costs.TILE_START
+        overlapped = traits(tiling.schedule).asynchronous
+    return Estimate(sizes, external, tiles, copy_in, compute, copy_out, overlapped, _bytes(kernel), _operations(kernel))
+
+
+def _uses_external_memory(kernel: Kernel, device: CoralDevice) -> bool:
+    """A host, whose kernels take their extents as parameters, puts the windows in DTCM if they all fit."""
+    if any(isinstance(extent, str) for extent in kernel.extents.values()):
+        return _bytes(kernel) > data_budget(device, RESERVE)
+    return any(map(_is_external, kernel.accesses))
+
+
+def _is_external(access: Access) -> bool:
+    return isinstance(access.array, View) and access.array.external
+
+
+def _uncopied(kernel: Kernel, tiling: Tiling | None) -> list[Access]:
+    """The loads and stores that go to external memory."""
+    copied = {(access, each.written) for each in (tiling.windows if tiling else ()) for access in each.accesses}
+    loads = [access for access in kernel.reads if (access, False) not in copied]
+    stores = [store.access for store in kernel.graph.stores if (store.access, True) not in copied]
+    return list(filter(_is_external, loads + stores))
+
+
+def _cycles_in_dtcm(kernel: Kernel, lanes: Lanes) -> float:
+    nodes = kernel.nodes
+    spilled = max(busiest_groups(kernel, lanes.axis) - REGISTERS // lanes.lmul, 0) if lanes.axis else 0
+    software = sum(costs.repeats(kernel, lanes, node.axes) * _software_cycles(node) for node in nodes)
+    return costs.kernel_cycles(kernel, nodes, lanes, spilled) + software
+
+
+def _software_cycles(node: Node) -> int:
+    if not node.args or node.args[-1].type is not Type.F64 or node.op in (Op.SELECT, Op.NEG, Op.ABS):
+        return 0
+    return DOUBLE_FUNCTION if node.op in FUNCTIONS else DOUBLE_OPERATION
+
+
+def _copy_cycles(kernel: Kernel, tiling: Tiling, device: CoralDevice, written: bool) -> float:
+    """Of all tiles, in one direction."""
+    total = 0.0
+    for window in tiling.windows:
+        if window.written == written:
+            runs, rows = costs.runs_and_rows(tiling, window)
+            if device.dma:
+                each = costs.DESCRIPTOR + rows * (costs.DMA_ROW + device.external_wait)
+            else:
+                each = costs.RUN_START + costs.core_copy_cycles(rows, device)
+            total += costs.copies_of(kernel, tiling, window) * runs * each
+    return total
+
+
+def _points(kernel: Kernel, axes: frozenset[Axis]) -> int:
+    return math.prod(kernel.typical[axis] for axis in axes)
+
+
+def _bytes(kernel: Kernel) -> int:
+    """However many offsets a stencil has, its array is read once."""
+    total = 0
+    for accesses in (kernel.reads, [store.access for store in kernel.graph.stores]):
+        moved = {(view_of(access), access.axes) for access in accesses if isinstance(access.array, View)}
+        for view, axes in moved:
+            elements = _points(kernel, axes)
+            total += view.element_bytes * (min(elements, math.prod(view.sizes)) if view.sizes else elements)
+    return total
+
+
+def _operations(kernel: Kernel) -> int:
+    graph = kernel.graph
+    arithmetic = sum(_points(kernel, node.axes) for node in walk(graph.roots) if node.args)
+    return arithmetic + sum(_points(kernel, frozenset(store.axes)) for store in graph.stores if store.combiner)

@@ -1,0 +1,68 @@
+"""The order in which a kernel computes its values, and the vector registers that they then need."""
+
+from collections.abc import Sequence
+
+from fortlift.backend_coral.kernel import needs
+from fortlift.backend_coral.library import FASTEST_AT_LMUL_8
+from fortlift.backend_coral.operations import FUNCTIONS
+from fortlift.frontend.nest import Type
+from fortlift.tensor.graph import Axis, Graph, Node, operands, walk
+from fortlift.tensor.ops import Op
+
+
+def in_order_of_use(roots: Sequence[Node]) -> list[Node]:
+    """Each node just before the first that needs it, which keeps few values alive."""
+    height = heights(roots)
+    ordered: list[Node] = []
+    seen = set()
+    pending = [(root, False) for root in reversed(roots)]
+    while pending:
+        node, ready = pending.pop()
+        if ready:
+            ordered.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            pending += [(arg, False) for arg in sorted(operands(node, True), key=height.__getitem__)]
+    return ordered
+
+
+def heights(roots: Sequence[Node]) -> dict[Node, tuple[int, int]]:
+    """The operand with the longest chain behind it goes first, so that no other is kept waiting for it."""
+    height: dict[Node, tuple[int, int]] = {}
+    for node in walk(roots, through_subscripts=True):
+        height[node] = (max((height[arg][0] + 1 for arg in node.args), default=0), -node.number)
+    return height
+
+
+def groups_needed(graph: Graph, axis: Axis) -> int:
+    """The most vectors that are alive at once."""
+    carried = [node for carry in graph.carries for node in (carry.initial, carry.next)]
+    ordered = in_order_of_use([*carried, *needs(graph)])
+    products = {
+        arg for carry in graph.carries if carry.next.op is Op.ADD for arg in carry.next.args if arg.op is Op.MUL
+    }
+    sums = [store for store in graph.stores if store.combiner]
+    products |= {store.value for store in sums if store.value.op is Op.MUL}
+    last_use = {node: place for place, node in enumerate(ordered)}
+    for place, node in enumerate(ordered):
+        for operand in operands(node, through_subscripts=True):
+            is_hoisted = operand.axes.isdisjoint(graph.serial) and not node.axes.isdisjoint(graph.serial)
+            last_use[operand] = max(last_use[operand], len(ordered) if is_hoisted else place)
+    own = {node for carry in graph.carries for node in (carry.value, carry.next, carry.final)} | products
+    own |= {node for node in ordered if node.op is Op.IOTA} - {arg for node in ordered for arg in node.args}
+    alive: set[Node] = set()
+    most = 0
+    for place, node in enumerate(ordered):
+        alive = {each for each in alive if last_use[each] > place}
+        if axis in node.axes and node.type is not Type.BOOL and node not in own:
+            alive.add(node)
+        most = max(most, len(alive) + _working_groups(node) * (axis in node.axes))
+    # A mask must be in v0, which breaks up the first group.
+    masks = any(axis in node.axes and (node.type is Type.BOOL or node.op in FUNCTIONS) for node in ordered)
+    return most + len(graph.carries) + len(sums) + masks
+
+
+def _working_groups(node: Node) -> int:
+    """What a function needs besides its result."""
+    return 0 if node.op not in FUNCTIONS else 2 if node.op in FASTEST_AT_LMUL_8 else 4
