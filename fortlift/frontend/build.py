@@ -15,20 +15,21 @@ from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.statements import Kind, Statement
+from fortlift.ops import Op
 
 _COMBINERS = {
-    "+": "add",
-    "-": "add",
-    "*": "mul",
-    "max": "max",
-    "min": "min",
-    "iand": "and",
-    "ior": "or",
-    "ieor": "xor",
-    ".and.": "and",
-    ".or.": "or",
-    ".eqv.": "eq",
-    ".neqv.": "xor",
+    "+": Op.ADD,
+    "-": Op.ADD,
+    "*": Op.MUL,
+    "max": Op.MAX,
+    "min": Op.MIN,
+    "iand": Op.AND,
+    "ior": Op.OR,
+    "ieor": Op.XOR,
+    ".and.": Op.AND,
+    ".or.": Op.OR,
+    ".eqv.": Op.EQ,
+    ".neqv.": Op.XOR,
 }
 
 
@@ -71,7 +72,7 @@ def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:
             raise KeepOnCpu(
                 f"the reduction of {name} is user-defined; reduce plain numbers with OpenMP's own operators"
             )
-        if storage.type.base == "complex" and combiner != "add":
+        if storage.type.base == "complex" and combiner is not Op.ADD:
             raise KeepOnCpu(
                 f"the reduction of {name} is a complex product; "
                 "multiply the moduli and add the phases, in two real reductions"

@@ -7,32 +7,10 @@ and array syntax, WHERE, SELECT CASE and DO CONCURRENT are loops and IFs. Expres
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
 
 from fortlift.diagnostics import Position
-
-
-class Type(Enum):
-    """Integers and logicals of fewer bytes compute as I32 and BOOL; `Home.size` has their size in memory."""
-
-    BOOL = "i1"
-    I32 = "i32"
-    I64 = "i64"
-    F32 = "f32"
-    F64 = "f64"
-
-    @property
-    def is_real(self) -> bool:
-        return self in (Type.F32, Type.F64)
-
-    @property
-    def is_integer(self) -> bool:
-        return self in (Type.I32, Type.I64)
-
-    @property
-    def words(self) -> int:
-        """32-bit words that one value takes on the device."""
-        return 2 if self in (Type.I64, Type.F64) else 1
+from fortlift.ops import Number, Op
+from fortlift.ops import Type as Type
 
 
 @dataclass(frozen=True)
@@ -79,7 +57,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Const:
-    value: bool | int | float
+    value: Number
     type: Type
 
 
@@ -105,9 +83,7 @@ class Bound:
 
 @dataclass(frozen=True)
 class Apply:
-    """An element-wise operation, named and typed as in `fortlift.tensor.ops`."""
-
-    op: str
+    op: Op
     args: tuple[Expr, ...]
     type: Type
 
@@ -163,7 +139,7 @@ Stmt = Assign | If | Loop | Block | Leave
 @dataclass(frozen=True)
 class Reduction:
     variable: Variable
-    op: str  # add, mul, min, max, and, or, xor; or eq, for .eqv.
+    op: Op  # ADD, MUL, MIN, MAX, AND, OR, XOR; or EQ, for .eqv.
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,10 @@
 """Walking, printing and verifying a typed nest."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
 
 from fortlift.diagnostics import require
-from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, Expr, If, Leave, Loop, Nest, Ref, Stmt, Type
-
-
-class Signature(Protocol):
-    """A row of `fortlift.tensor.ops`, which this level cannot import."""
-
-    @property
-    def arity(self) -> int: ...
-
-    @property
-    def types(self) -> Collection[Type]: ...
+from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, Expr, If, Leave, Loop, Nest, Ref, Stmt
+from fortlift.ops import Op, Type
 
 
 def statements_in(body: Sequence[Stmt]) -> Iterator[Stmt]:
@@ -55,7 +45,7 @@ def references(body: Sequence[Stmt]) -> Iterator[Ref]:
 
 
 def format_nest(nest: Nest) -> str:
-    lines = [f"reduce {each.op} {each.variable.name}" for each in nest.reductions]
+    lines = [f"reduce {each.op.label} {each.variable.name}" for each in nest.reductions]
     lines += [f"live {name}" for name in sorted(each.name for each in nest.live_out)]
     return "\n".join([*lines, *_format(nest.body, "")])
 
@@ -69,7 +59,7 @@ def format_expr(expr: Expr) -> str:
         case Bound(variable, dimension, upper):
             return f"{'upper' if upper else 'lower'}({variable.name}, {dimension})"
         case Apply(op, args, type):
-            return f"{type.value if op == 'convert' else op}({', '.join(map(format_expr, args))})"
+            return f"{type.value if op is Op.CONVERT else op.label}({', '.join(map(format_expr, args))})"
 
 
 def _format(body: Sequence[Stmt], indent: str) -> Iterator[str]:
@@ -93,8 +83,7 @@ def _format(body: Sequence[Stmt], indent: str) -> Iterator[str]:
                 yield f"{indent}leave {label}"
 
 
-def verify_nest(nest: Nest, ops: Mapping[str, Signature]) -> None:
-    """`ops` is `fortlift.tensor.ops.BY_LABEL`."""
+def verify_nest(nest: Nest) -> None:
     variables = {ref.variable for ref in references(nest.body)}
     require(len({each.name for each in variables}) == len(variables), "two variables have one name")
     for each in variables:
@@ -105,7 +94,7 @@ def verify_nest(nest: Nest, ops: Mapping[str, Signature]) -> None:
     for statement in statements_in(nest.body):
         for expr in expressions_of(statement):
             for part in walk(expr):
-                _verify_expr(part, ops)
+                _verify_expr(part)
     _verify_body(nest.body, frozenset())
 
 
@@ -127,7 +116,7 @@ def _verify_body(body: Sequence[Stmt], labels: frozenset[str]) -> None:
                 require(label in labels, f"no block {label} is open")
 
 
-def _verify_expr(expr: Expr, ops: Mapping[str, Signature]) -> None:
+def _verify_expr(expr: Expr) -> None:
     match expr:
         case Const(value, type):
             wanted = bool if type is Type.BOOL else float if type.is_real else int
@@ -138,14 +127,5 @@ def _verify_expr(expr: Expr, ops: Mapping[str, Signature]) -> None:
         case Bound(variable, dimension):
             require(variable.home and dimension < variable.rank, f"{variable.name} has no bound {dimension}")
         case Apply(op, args, type):
-            require(op in ops and ops[op].arity == len(args), f"there is no {op} of {len(args)} operands")
-            require(args[0].type in ops[op].types, f"{op} does not take {args[0].type.value}")
-            types = [each.type for each in args]
-            if op == "convert":
-                require(type is not Type.BOOL, "a number is converted to a logical")
-            elif op == "powi":
-                require(types == [type, Type.I32], "powi has wrong types")
-            elif op in ("lt", "le", "eq"):
-                require(type is Type.BOOL and types[0] is types[1], f"{op} has wrong types")
-            else:
-                require(set(types[op == "select" :]) == {type}, f"{op} has wrong types")
+            fault = op.fault([each.type for each in args], type)
+            require(args and not fault, f"{op.label} {fault or 'is a leaf of the graph'}")

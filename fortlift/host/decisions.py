@@ -102,7 +102,7 @@ class Decider:
     def _describe(
         self, candidate: Candidate, nest: Nest, call: DeviceCall, temporary: Names = NONE, split: Split | None = None
     ) -> tuple[str, ...]:
-        combiners = {reduction.variable: reduction.op for reduction in nest.reductions} if split else {}
+        combiners = {reduction.variable: reduction.op.label for reduction in nest.reductions} if split else {}
         lines = []
         for variable, written in call.arguments:
             if variable.home and (unsteady := set(variable.home.picked_by) - self._steady):

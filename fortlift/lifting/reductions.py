@@ -9,10 +9,12 @@ from fortlift.lifting.memory import Memory, Place
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Cell, Node, Store, walk
-from fortlift.tensor.ops import BY_LABEL, Op, identity
+from fortlift.tensor.ops import Op, identity
 
 # Every iteration is offered to every element of the array, so the work grows with their product.
 MOST_BINS = 256
+
+_EXACT_ON_INTEGERS = (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
 
 
 def unnamed_reductions(nest: Nest) -> tuple[Reduction, ...]:
@@ -27,14 +29,14 @@ def unnamed_reductions(nest: Nest) -> tuple[Reduction, ...]:
     return tuple(Reduction(variable, op) for variable, op in found.items() if variable in allowed)
 
 
-def _exact_update(statement: Stmt) -> tuple[Variable, str] | None:
+def _exact_update(statement: Stmt) -> tuple[Variable, Op] | None:
     match statement:
         case Assign(Ref(variable, ()) as target, Apply(op, args)) if target in args:
-            exact = ("min", "max") if variable.type.is_real else ("add", "sub", "mul", "min", "max", "and", "or", "xor")
-            return (variable, "add" if op == "sub" else op) if op in exact else None
+            exact = (Op.MIN, Op.MAX) if variable.type.is_real else _EXACT_ON_INTEGERS
+            return (variable, Op.ADD if op is Op.SUB else op) if op in exact else None
         # With reals, this form would keep a NaN that `max` drops.
-        case If(Apply("lt" | "le", args), (Assign(target, value),), ()) if target.type.is_integer:
-            extremum = {(target, value): "max", (value, target): "min"}.get((args[0], args[1]))
+        case If(Apply(Op.LT | Op.LE, args), (Assign(target, value),), ()) if target.type.is_integer:
+            extremum = {(target, value): Op.MAX, (value, target): Op.MIN}.get((args[0], args[1]))
             return (target.variable, extremum) if extremum else None
     return None
 
@@ -47,11 +49,11 @@ def _survives_narrowing(combiner: Op, wide: Type, narrow: Type) -> bool:
 
 
 class Reductions:
-    def __init__(self, build: Builder, memory: Memory, operators: dict[Array, str]) -> None:
+    def __init__(self, build: Builder, memory: Memory, operators: dict[Array, Op]) -> None:
         self._build = build
         self._memory = memory
         # .eqv. is the exclusive or of the negated terms.
-        self.combiners = {array: Op.XOR if op == "eq" else BY_LABEL[op] for array, op in operators.items()}
+        self.combiners = {array: Op.XOR if op is Op.EQ else op for array, op in operators.items()}
         self._running: dict[Access, Node] = {}
 
     def running_value(self, access: Access) -> Node:

@@ -14,7 +14,7 @@ from fortlift.lifting.variables import Variables
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node
-from fortlift.tensor.ops import BY_LABEL, Op
+from fortlift.tensor.ops import Op
 
 # A private array up to this size is so many scalars. A larger one lives in memory, a copy for each iteration.
 LARGEST_ARRAY_OF_SCALARS = 128
@@ -110,8 +110,8 @@ class Values:
                 return build.convert(build.bound(ArrayBound(self._variables.array(variable), dimension, upper)), type)
             case Ref(variable, subscripts):
                 return self._load(variable, [self.evaluate(each, place) for each in subscripts], place)
-            case Apply(label, args, type):
-                op, type = BY_LABEL[label], self._variables.device_type(type)
+            case Apply(op, args, type):
+                type = self._variables.device_type(type)
                 if op is Op.SELECT or (type is Type.BOOL and op in (Op.AND, Op.OR)):
                     place = replace(place, lazy=True)
                 operands = [self.evaluate(arg, place) for arg in args]

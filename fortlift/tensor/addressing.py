@@ -5,8 +5,8 @@ The host finds addresses and trip counts, which is integer work. All else is the
 
 from collections.abc import Container, Iterator
 
+from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Array, Graph, Node, walk
-from fortlift.tensor.ops import READS, Op
 
 
 def is_addressable(root: Node, written: Container[Array]) -> bool:

@@ -1,18 +1,22 @@
 """Makes the nodes of a graph, so that equal nodes are one object and already simplified."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from fortlift.constants import exact_reciprocal, fold, representable
 from fortlift.diagnostics import Position
-from fortlift.frontend.nest import Type
+from fortlift.ops import COMPARISONS, READS, Number, Op, Type
 from fortlift.tensor import index as polynomial
-from fortlift.tensor.constants import Number, exact_reciprocal, fold, representable
 from fortlift.tensor.graph import Access, ArrayBound, Axis, Cell, Detail, Index, Node, walk
-from fortlift.tensor.ops import COMPARISONS, READS, Op
 
 # Beyond this, a constant power is left to a loop on the device.
 LONGEST_EXPANDED_POWER = 64
+
+# On finite constants these give the evaluator's bits. The rest are left to the constant-folding pass.
+_FOLDED = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.REM, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.CONVERT}
+_FOLDED |= {Op.AND, Op.OR, Op.XOR, Op.NOT}
 
 
 def constant_of(node: Node) -> Number | None:
@@ -82,7 +86,7 @@ class Builder:
 
     def apply(self, op: Op, *args: Node) -> Node:
         """Any element-wise operation but CONVERT."""
-        return self._operation(op, Type.BOOL if op in COMPARISONS else args[op is Op.SELECT].type, args)
+        return self._operation(op, op.result(*(arg.type for arg in args)), args)
 
     def select(self, condition: Node, yes: Node, no: Node) -> Node:
         return self.apply(Op.SELECT, condition, yes, no)
@@ -95,7 +99,8 @@ class Builder:
 
     def _operation(self, op: Op, type: Type, args: tuple[Node, ...]) -> Node:
         known = [value for arg in args if (value := constant_of(arg)) is not None]
-        if len(known) == len(args) and (value := fold(op, type, known)) is not None:
+        is_foldable = op in _FOLDED and len(known) == len(args) and all(map(math.isfinite, known))
+        if is_foldable and (value := fold(op, type, known)) is not None:
             return self.splat(value, type)
         simpler = self._simplify_logic(op, args) or self._simplify_arithmetic(op, type, args)
         return simpler or self._intern(op, type, args, None, frozenset().union(*(arg.axes for arg in args)))

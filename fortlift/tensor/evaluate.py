@@ -6,21 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import DTYPES as DTYPES
+from fortlift.ops import READS, Op
+from fortlift.ops import Values as Values
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, Program, Store, walk
-from fortlift.tensor.ops import READS, Op
-
-Values = NDArray[Any]
-
-DTYPES: dict[Type, type[np.generic]] = {
-    Type.BOOL: np.bool_,
-    Type.I32: np.int32,
-    Type.I64: np.int64,
-    Type.F32: np.float32,
-    Type.F64: np.float64,
-}
 
 
 @dataclass(frozen=True)
@@ -29,68 +19,6 @@ class Argument:
 
     values: Values
     lower: tuple[int, ...] = ()
-
-
-def _divide(x: Values, y: Values) -> Any:
-    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
-
-
-def _integer_power(x: Values, n: Values) -> Any:
-    if x.dtype.kind == "f":
-        return np.power(x.astype(np.float64), n)
-    return np.where((n < 0) & (np.abs(x) != 1), 0, np.power(x, np.abs(n.astype(np.int64))))
-
-
-ELEMENTWISE: dict[Op, Any] = {
-    Op.ADD: np.add,
-    Op.SUB: np.subtract,
-    Op.MUL: np.multiply,
-    Op.DIV: _divide,
-    Op.REM: np.fmod,
-    Op.NEG: np.negative,
-    Op.ABS: np.abs,
-    Op.MIN: np.fmin,
-    Op.MAX: np.fmax,
-    Op.COPYSIGN: np.copysign,
-    Op.POW: np.power,
-    Op.POWI: _integer_power,
-    Op.LT: np.less,
-    Op.LE: np.less_equal,
-    Op.EQ: np.equal,
-    Op.AND: np.bitwise_and,
-    Op.OR: np.bitwise_or,
-    Op.XOR: np.bitwise_xor,
-    Op.NOT: np.invert,
-    Op.SHL: np.left_shift,
-    Op.SHR: lambda x, n: x.astype(f"u{x.itemsize}") >> n.astype(f"u{x.itemsize}"),
-    Op.SAR: np.right_shift,
-    Op.SELECT: np.where,
-    Op.CONVERT: lambda x: x,  # every result is converted to its node's type
-    Op.FLOOR: np.floor,
-    Op.CEIL: np.ceil,
-    Op.TRUNC: np.trunc,
-    Op.ROUND: lambda x: np.trunc(x) + np.copysign(np.abs(x - np.trunc(x)) >= 0.5, x),
-    Op.SQRT: np.sqrt,
-    Op.HYPOT: np.hypot,
-    Op.EXP: np.exp,
-    Op.LOG: np.log,
-    Op.LOG10: np.log10,
-    Op.SIN: np.sin,
-    Op.COS: np.cos,
-    Op.TAN: np.tan,
-    Op.ASIN: np.arcsin,
-    Op.ACOS: np.arccos,
-    Op.ATAN: np.arctan,
-    Op.ATAN2: np.arctan2,
-    Op.SINH: np.sinh,
-    Op.COSH: np.cosh,
-    Op.TANH: np.tanh,
-    Op.ASINH: np.arcsinh,
-    Op.ACOSH: np.arccosh,
-    Op.ATANH: np.arctanh,
-    Op.ERF: np.vectorize(math.erf, otypes=[float]),
-    Op.ERFC: np.vectorize(math.erfc, otypes=[float]),
-}
 
 
 def evaluate(program: Program, arguments: Mapping[str, Argument]) -> dict[str, Values]:
@@ -135,7 +63,9 @@ class _Points:
             return array.lower[bound.dimension] + bound.upper * (array.values.shape[bound.dimension] - 1)
         if node.op is Op.IOTA:
             return self.iotas[node.axis]
-        return node.detail if node.op is Op.SPLAT else ELEMENTWISE[node.op](*(self.known[arg] for arg in node.args))
+        if node.op is Op.SPLAT:
+            return node.detail
+        return node.op.row.evaluate(*(self.known[arg] for arg in node.args))
 
     def subscript(self, index: Index) -> Any:
         terms = (math.prod((self.value(f).astype(np.int64) for f in factors), start=c) for factors, c in index.terms)
@@ -205,6 +135,8 @@ def _run(graph: Graph, memory: Mapping[Array, Argument]) -> None:
                 # Only the elements that are written take the device's type, which may be narrower.
                 positions, slots = np.unique(positions, return_inverse=True)
                 totals = elements.flat[positions].astype(values.dtype)
-                ELEMENTWISE[store.combiner].at(totals, slots, values)
+                combine = store.combiner.row.evaluate
+                assert isinstance(combine, np.ufunc)
+                combine.at(totals, slots, values)
                 values = totals
             elements.flat[positions] = values

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.nest import Type, Variable
-from fortlift.tensor.ops import Op
+from fortlift.frontend.nest import Variable
+from fortlift.ops import Number, Op, Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Cell:
     name: str
 
 
-Detail = bool | int | float | Axis | Access | ArrayBound | Cell | None
+Detail = Number | Axis | Access | ArrayBound | Cell | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Access, Axis, Index, Node, walk
-from fortlift.tensor.ops import Op
 
 # Multiplying out can grow without bound, so a product beyond these sizes stays one factor.
 MOST_TERMS = 64

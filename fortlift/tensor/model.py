@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from fortlift.frontend.nest import Home, Part, Type, Variable
+from fortlift.frontend.nest import Home, Part, Variable
+from fortlift.ops import Type
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Array, Axis, Program
 

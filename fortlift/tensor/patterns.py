@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from fortlift.ops import Op
 from fortlift.tensor.graph import Carry, Graph, Node, walk
-from fortlift.tensor.ops import Op
 
 
 @dataclass(frozen=True)

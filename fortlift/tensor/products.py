@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Axis, Carry, Graph, Node, walk
-from fortlift.tensor.ops import READS, Op
 
 
 @dataclass(frozen=True)

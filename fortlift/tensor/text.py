@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Number, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import constant_of
-from fortlift.tensor.constants import Number
 from fortlift.tensor.graph import Access, ArrayBound, Index, Node
-from fortlift.tensor.ops import READS, Op
 
 DEEPEST = 3
 

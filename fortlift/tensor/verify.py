@@ -1,10 +1,9 @@
 """What makes a program of tensor graphs well formed."""
 
 from fortlift.diagnostics import require
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor.addressing import all_roots, is_addressable, subscript_atoms
 from fortlift.tensor.graph import Graph, Node, Program, walk
-from fortlift.tensor.ops import COMPARISONS, READS, Op
 
 
 def verify(program: Program) -> None:
@@ -23,19 +22,8 @@ def verify(program: Program) -> None:
 
 
 def verify_types(node: Node) -> None:
-    op, types = node.op, [arg.type for arg in node.args]
-    require(len(types) == op.arity, f"{node} needs {op.arity} operands")
-    require((types or [node.type])[0] in op.types, f"{node} does not take that type")
-    if op is Op.SELECT:
-        expected = [Type.BOOL, node.type, node.type]
-    elif op is Op.POWI:
-        expected = [node.type, Type.I32]
-    elif op in COMPARISONS or op is Op.CONVERT:
-        require((node.type is Type.BOOL) == (op in COMPARISONS), f"{node} cannot give {node.type.value}")
-        expected = types[:1] * op.arity
-    else:
-        expected = [node.type] * op.arity
-    require(types == expected, f"{node} has operands of the wrong types")
+    fault = node.op.fault([arg.type for arg in node.args], node.type)
+    require(not fault, f"{node} {fault}")
 
 
 def _verify_carries(graph: Graph, nodes: list[Node]) -> None:

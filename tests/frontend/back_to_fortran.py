@@ -3,11 +3,11 @@
 import struct
 
 from fortlift.frontend.build import build_nest
-from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, If, Leave, Loop, Ref, Type
+from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, If, Leave, Loop, Ref
 from fortlift.frontend.nest_check import expressions_of, statements_in, verify_nest, walk
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.statements import Kind
-from fortlift.tensor.ops import BY_LABEL
+from fortlift.ops import Type
 
 TYPES = {"i1": "logical", "i32": "integer(4)", "i64": "integer(8)", "f32": "real(4)", "f64": "real(8)"}
 INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "powi": "**", "lt": "<", "le": "<=", "eq": "=="}
@@ -24,7 +24,7 @@ def translate(source):
     for directive in directives:
         statements = source.construct(source.statements[directive.index + 1])
         nest = build_nest(statements, statements[0].scope, Sharing())
-        verify_nest(nest, BY_LABEL)
+        verify_nest(nest)
         first, last = statements[0].first, statements[-1].last
         lines[first : last + 1] = ["\n".join(block(nest))] + [""] * (last - first)
     return "\n".join(lines) + "\n", len(directives)
@@ -100,7 +100,7 @@ def expr(node):
                 if dimension < part.rank:
                     return f"{'ubound' if upper else 'lbound'}({'%'.join(names)}, {dimension + 1}, 4)"
         case Apply(op, args):
-            return operation(op, [expr(each) for each in args], args[0].type, node.type)
+            return operation(op.label, [expr(each) for each in args], args[0].type, node.type)
 
 
 def operation(op, args, operand, result):

@@ -7,7 +7,6 @@ from fortlift.frontend.nest_check import verify_nest
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.source import read_source
-from fortlift.tensor.ops import BY_LABEL
 
 
 def read(text, name="prog.f90", *flags):
@@ -29,5 +28,5 @@ def marked_loop(source):
 def nest_of(source, sharing=None):
     loop = marked_loop(source)
     nest = build_nest(source.construct(loop), loop.scope, sharing or Sharing())
-    verify_nest(nest, BY_LABEL)
+    verify_nest(nest)
     return nest

@@ -123,7 +123,8 @@ class _Printer:
                 )
             case n.Ref(variable, subscripts):
                 return self.reference(variable, [self.expression(subscript) for subscript in subscripts])
-            case n.Apply(op, args, kind):
+            case n.Apply(operation, args, kind):
+                op = operation.label
                 texts = [self.expression(arg) for arg in args]
                 if op == "not":
                     text = ("!" if kind is n.Type.BOOL else "~") + texts[0]

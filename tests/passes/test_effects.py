@@ -10,9 +10,9 @@ import pytest
 import fortlift
 from fortlift import Model, Pass, evaluate_model, optimize
 from fortlift.diagnostics import InvalidIR
+from fortlift.ops import Op
 from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import walk
-from fortlift.tensor.ops import Op
 from fortlift.tensor.passes.pipeline import optimize_nest
 from fortlift.tensor.patterns import contractions
 from tests.stablehlo.cases import GROUPS, NHWC, chain

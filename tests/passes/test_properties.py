@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fortlift import Model, evaluate_model, optimize
+from fortlift.ops import Op
 from fortlift.tensor.graph import walk
-from fortlift.tensor.ops import Op
 from fortlift.tensor.passes.editing import points
 from fortlift.tensor.passes.pipeline import DEFAULT, INEXACT
 from tests.passes.random_models import random_model

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.graph import ArrayBound, Graph
-from fortlift.tensor.ops import Op
 from tests.tensor.graphs import Sketch, given
 
 CASES = {}

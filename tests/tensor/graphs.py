@@ -3,12 +3,12 @@
 import numpy as np
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.nest import Type, Variable
+from fortlift.frontend.nest import Variable
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.evaluate import Argument
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Footprint, Graph, Index, Node, Program, Store
-from fortlift.tensor.ops import Op
 from fortlift.tensor.verify import verify
 
 HERE = Position("sketch.f90", 1)

@@ -8,13 +8,12 @@ from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from fortlift.frontend.nest import Type
+from fortlift.constants import exact_reciprocal, representable
+from fortlift.ops import DTYPES, Op, Type, identity
 from fortlift.tensor import index
 from fortlift.tensor.builder import constant_of
-from fortlift.tensor.constants import exact_reciprocal, representable
-from fortlift.tensor.evaluate import DTYPES, ELEMENTWISE, evaluate
+from fortlift.tensor.evaluate import evaluate
 from fortlift.tensor.graph import Index, walk
-from fortlift.tensor.ops import Op, identity
 from tests.tensor.graphs import Sketch, given
 
 repeatable = settings(deadline=None, derandomize=True, max_examples=150)
@@ -45,7 +44,7 @@ def build(s, tree, leaves, type):
 def compute(tree, leaves, dtype):
     if isinstance(tree, tuple):
         with np.errstate(all="ignore"):
-            return np.asarray(ELEMENTWISE[tree[0]](*(compute(each, leaves, dtype) for each in tree[1:])), dtype)
+            return np.asarray(tree[0].row.evaluate(*(compute(each, leaves, dtype) for each in tree[1:])), dtype)
     return np.asarray(leaves[tree] if isinstance(tree, str) else tree, dtype)
 
 
@@ -106,7 +105,7 @@ def test_constants_round_and_wrap_as_their_types_do():
     assert representable(-1e39, Type.F32) == -math.inf
     assert constant_of(s.convert(s.splat(-2.9, Type.F32), Type.I32)) == -2
     assert constant_of(s.apply(Op.DIV, s.integer(1), s.integer(0))) is None
-    assert constant_of(s.convert(s.splat(2**60 + 2**36 + 1, Type.I64), Type.F32)) is None  # would round twice
+    assert constant_of(s.convert(s.splat(2**60 + 2**36 + 1, Type.I64), Type.F32)) == 2**60 + 2**37  # rounded only once
     assert [exact_reciprocal(x) for x in (-4.0, 3.0, 0.0, 2.0**-127, math.inf)] == [-0.25, None, None, None, None]
 
 
@@ -115,7 +114,7 @@ def test_an_identity_changes_nothing(type):
     samples = np.array([x for x in KINDS[type][1] if x == x], DTYPES[type])
     for op in (Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR):
         if type in op.types:
-            result = ELEMENTWISE[op](samples, DTYPES[type](identity(op, type)))
+            result = op.row.evaluate(samples, DTYPES[type](identity(op, type)))
             assert result.tobytes() == samples.tobytes(), op
 
 

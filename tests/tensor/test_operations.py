@@ -7,10 +7,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from fortlift.frontend.nest import Type
-from fortlift.tensor.evaluate import DTYPES, ELEMENTWISE, evaluate
+from fortlift.ops import DTYPES, Op, Type
+from fortlift.tensor.evaluate import evaluate
 from fortlift.tensor.mlir import export
-from fortlift.tensor.ops import Op
 from tests.tensor.executors import Compiled, check_with_mlir_opt
 from tests.tensor.graphs import Sketch, given
 
@@ -36,7 +35,7 @@ EXPONENTS = [2, 3, -2, -3, 0, 1, -1, 5]
 
 
 def operations(type):
-    found = [op for op in ELEMENTWISE if op is Op.SELECT or (type in op.types and op is not Op.CONVERT)]
+    found = [op for op in Op if op is Op.SELECT or (op.arity and type in op.types and op is not Op.CONVERT)]
     return found + [other for other in Type if other is not type and Type.BOOL not in (type, other)]
 
 
@@ -79,10 +78,6 @@ def reference(op, type, args):
         return (PYTHON.get(op) or getattr(operator, op.label, None) or getattr(math, op.label))(*args)
     except ValueError:
         return None
-
-
-def test_the_evaluator_has_a_row_for_each_operation():
-    assert set(ELEMENTWISE) == {op for op in Op if op.arity}
 
 
 @pytest.mark.parametrize("type", Type)

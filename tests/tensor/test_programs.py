@@ -11,12 +11,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import Graph, Program
 from fortlift.tensor.mlir import export
 from fortlift.tensor.mlir.text import literal
-from fortlift.tensor.ops import Op
 from fortlift.tensor.patterns import contractions
 from tests.tensor.cases import CASES, CONTRACTIONS
 from tests.tensor.executors import Compiled, check_with_mlir_opt

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pytest
 
 from fortlift.diagnostics import InvalidIR
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Array, Graph
-from fortlift.tensor.ops import Op
 from tests.tensor.graphs import Sketch
 
 

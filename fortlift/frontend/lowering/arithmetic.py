@@ -6,14 +6,15 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.algebra import apply, constant, convert, known, select
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.values import LOGICAL, Scalar, machine_type
-from fortlift.frontend.nest import Const, Expr, Type
+from fortlift.frontend.nest import Const, Expr
 from fortlift.frontend.symbols import DataType
+from fortlift.ops import Op, Type
 
 NUMERIC = ("integer", "real", "complex")
 
-_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
-_LOGIC = {".and.": "and", ".or.": "or", ".eqv.": "eq", ".neqv.": "xor"}
-_ORDER = {"<": ("lt", 1), "<=": ("le", 1), ">": ("lt", -1), ">=": ("le", -1)}
+_ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
+_LOGIC = {".and.": Op.AND, ".or.": Op.OR, ".eqv.": Op.EQ, ".neqv.": Op.XOR}
+_ORDER = {"<": (Op.LT, 1), "<=": (Op.LE, 1), ">": (Op.LT, -1), ">=": (Op.LE, -1)}
 _MAX_COMPLEX_POWER = 64
 
 
@@ -30,7 +31,7 @@ def narrowed(expr: Expr, kind: int | None) -> Expr:
     if kind not in (1, 2):
         return expr
     spare = constant(32 - 8 * kind, Type.I32)
-    return apply("sar", apply("shl", expr, spare), spare)
+    return apply(Op.SAR, apply(Op.SHL, expr, spare), spare)
 
 
 def converted(value: Scalar, type: DataType) -> Scalar:
@@ -62,7 +63,7 @@ def promoted(*values: Scalar) -> list[Scalar]:
 
 
 def unary(operator: str, value: Scalar) -> Scalar:
-    return value.map(lambda part: part if operator == "+" else apply("neg" if operator == "-" else "not", part))
+    return value.map(lambda part: part if operator == "+" else apply(Op.NEG if operator == "-" else Op.NOT, part))
 
 
 def binary(out: Emitter, operator: str, left: Scalar, right: Scalar) -> Scalar:
@@ -75,34 +76,36 @@ def binary(out: Emitter, operator: str, left: Scalar, right: Scalar) -> Scalar:
         op, direction = _ORDER[operator]
         return Scalar(LOGICAL, (apply(op, *(a.expr, b.expr)[::direction]),))
     if operator in ("==", "/="):
-        same = [apply("eq", x, y) for x, y in zip(a.parts, b.parts, strict=True)]
-        equal = apply("and", *same) if len(same) == 2 else same[0]
-        return Scalar(LOGICAL, (equal if operator == "==" else apply("not", equal),))
+        same = [apply(Op.EQ, x, y) for x, y in zip(a.parts, b.parts, strict=True)]
+        equal = apply(Op.AND, *same) if len(same) == 2 else same[0]
+        return Scalar(LOGICAL, (equal if operator == "==" else apply(Op.NOT, equal),))
     op = _ARITHMETIC[operator]
-    if a.type.base != "complex" or op in ("add", "sub"):
+    if a.type.base != "complex" or op in (Op.ADD, Op.SUB):
         return Scalar(a.type, tuple(apply(op, x, y) for x, y in zip(a.parts, b.parts, strict=True)))
     a, b = a.map(out.share), b.map(out.share)
     if right.type.base != "complex":
         return a.map(lambda part: apply(op, part, b.expr))
-    if left.type.base != "complex" and op == "mul":
+    if left.type.base != "complex" and op is Op.MUL:
         return b.map(lambda part: apply(op, a.expr, part))
-    return Scalar(a.type, _product(*a.parts, *b.parts) if op == "mul" else _quotient(out, *a.parts, *b.parts))
+    return Scalar(a.type, _product(*a.parts, *b.parts) if op is Op.MUL else _quotient(out, *a.parts, *b.parts))
 
 
 def _product(a: Expr, b: Expr, c: Expr, d: Expr) -> tuple[Expr, Expr]:
-    return apply("sub", apply("mul", a, c), apply("mul", b, d)), apply("add", apply("mul", a, d), apply("mul", b, c))
+    """(a + bi)(c + di)."""
+    real = apply(Op.SUB, apply(Op.MUL, a, c), apply(Op.MUL, b, d))
+    return real, apply(Op.ADD, apply(Op.MUL, a, d), apply(Op.MUL, b, c))
 
 
 def _quotient(out: Emitter, a: Expr, b: Expr, c: Expr, d: Expr) -> tuple[Expr, Expr]:
     """(a + bi)/(c + di) by Smith's method, which does not overflow on the way, as gfortran does it."""
-    steep = out.share(apply("lt", apply("abs", c), apply("abs", d)))
+    steep = out.share(apply(Op.LT, apply(Op.ABS, c), apply(Op.ABS, d)))
     small, large = out.share(select(steep, c, d)), out.share(select(steep, d, c))
-    ratio = out.share(apply("div", small, large))
-    scale = out.share(apply("add", apply("mul", small, ratio), large))
-    a_ratio, b_ratio = out.share(apply("mul", a, ratio)), out.share(apply("mul", b, ratio))
-    real = select(steep, apply("add", a_ratio, b), apply("add", b_ratio, a))
-    imaginary = select(steep, apply("sub", b_ratio, a), apply("sub", b, a_ratio))
-    return apply("div", real, scale), apply("div", imaginary, scale)
+    ratio = out.share(apply(Op.DIV, small, large))
+    scale = out.share(apply(Op.ADD, apply(Op.MUL, small, ratio), large))
+    a_ratio, b_ratio = out.share(apply(Op.MUL, a, ratio)), out.share(apply(Op.MUL, b, ratio))
+    real = select(steep, apply(Op.ADD, a_ratio, b), apply(Op.ADD, b_ratio, a))
+    imaginary = select(steep, apply(Op.SUB, b_ratio, a), apply(Op.SUB, b, a_ratio))
+    return apply(Op.DIV, real, scale), apply(Op.DIV, imaginary, scale)
 
 
 def _power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
@@ -113,20 +116,20 @@ def _power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
         return Scalar(base.type, (_integer_power(out, base.expr, exponent.expr),))
     base, exponent = promoted(base, exponent)
     if isinstance(exponent.expr, Const) and exponent.expr.value in (2, 1, -1):
-        return Scalar(base.type, (apply("powi", base.expr, convert(exponent.expr, Type.I32)),))
-    return Scalar(base.type, (apply("pow", base.expr, exponent.expr),))
+        return Scalar(base.type, (apply(Op.POWI, base.expr, convert(exponent.expr, Type.I32)),))
+    return Scalar(base.type, (apply(Op.POW, base.expr, exponent.expr),))
 
 
 def _integer_power(out: Emitter, base: Expr, count: Expr) -> Expr:
     if count.type is Type.I32 or known(count) == known(convert(count, Type.I32)) is not None:
-        return apply("powi", base, convert(count, Type.I32))
+        return apply(Op.POWI, base, convert(count, Type.I32))
     if base.type is Type.F64:
-        return apply("pow", base, convert(count, Type.F64))
+        return apply(Op.POW, base, convert(count, Type.F64))
     # Past 32 bits, only the exponent's sign and parity can matter to these types.
     count, limit = out.share(count), (1 << 31) - 1
-    clamped = apply("max", apply("min", count, constant(limit, Type.I64)), constant(-limit, Type.I64))
-    odd, even = apply("and", count, constant(1, Type.I64)), apply("and", clamped, constant(-2, Type.I64))
-    return apply("powi", base, convert(apply("or", even, odd), Type.I32))
+    clamped = apply(Op.MAX, apply(Op.MIN, count, constant(limit, Type.I64)), constant(-limit, Type.I64))
+    odd, even = apply(Op.AND, count, constant(1, Type.I64)), apply(Op.AND, clamped, constant(-2, Type.I64))
+    return apply(Op.POWI, base, convert(apply(Op.OR, even, odd), Type.I32))
 
 
 def _complex_power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:

@@ -16,11 +16,11 @@ from fortlift.frontend.lowering.intrinsics import STATUSES, by_keyword, call_int
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.transformations import Site
 from fortlift.frontend.lowering.values import LOGICAL, Scalar, Value, rank_of, scalar
-from fortlift.frontend.nest import Type
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.symbols import Category, Symbol
 from fortlift.frontend.syntax import Argument, plain_name
 from fortlift.frontend.text import bracketed, split
+from fortlift.ops import Type
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame

@@ -24,6 +24,7 @@ from fortlift.frontend.parser import parse, parse_arguments
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.statements import Kind, Statement, classify
 from fortlift.frontend.text import NAME, bracketed, leading_name, split
+from fortlift.ops import Op
 
 MAX_BRANCHES = 100  # of one IF or SELECT CASE
 MAX_NESTING = 50
@@ -257,10 +258,10 @@ class Body:
         for count, item in enumerate(split(code), 1):
             match split(item, ":"):
                 case [low, high]:
-                    matches = apply("and", compare(">=", low), compare("<=", high))
+                    matches = apply(Op.AND, compare(">=", low), compare("<=", high))
                 case _:
                     matches = compare(".eqv." if selector.type.base == "logical" else "==", item)
-            chosen = apply("or", chosen if count % 16 else self.frame.out.share(chosen), matches)
+            chosen = apply(Op.OR, chosen if count % 16 else self.frame.out.share(chosen), matches)
         return chosen
 
     def _block(self, opening: Statement, end: Statement) -> None:

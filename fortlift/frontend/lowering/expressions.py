@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
@@ -33,6 +35,7 @@ from fortlift.frontend.symbols import Category, DataType, Symbol
 from fortlift.frontend.syntax import Argument, Binary, Constructor, Designator, Literal, Segment, Syntax, Triplet, Unary
 from fortlift.frontend.text import split
 
+_RADIXES = {"b": 2, "o": 8, "z": 16}
 _MAX_CHAIN = 32  # operations of a long sum before its value so far is stored, to keep the nest's expressions shallow
 
 
@@ -97,15 +100,18 @@ class Frame:
         digits = literal.digits
         type = DataType("boz", 8) if literal.base == "boz" else literal_type(literal, self.scope)
         machine = machine_type(type)
+        if literal.base == "logical":
+            return Scalar(type, (constant(digits == ".true.", machine),))
         try:
-            if literal.base == "logical":
-                return Scalar(type, (constant(digits == ".true.", machine),))
-            if literal.base == "real":
-                return Scalar(type, (constant(float(digits.replace("d", "e")), machine),))
-            value = int(digits[2:-1], {"b": 2, "o": 8, "z": 16}[digits[0]]) if type.base == "boz" else int(digits)
-            return Scalar(type, (constant(value, machine),))
-        except (OverflowError, ValueError):
-            raise KeepOnCpu(f"{digits[:40]} is out of the range of {type}") from None
+            if literal.base == "boz":
+                number = constant(int(digits[2:-1], _RADIXES[digits[0]]), machine)
+            else:
+                number = constant(Decimal(digits.replace("d", "e")) if machine.is_real else int(digits), machine)
+        except (ArithmeticError, ValueError):
+            number = None
+        if number is None or math.isinf(number.value):
+            raise KeepOnCpu(f"{digits[:40]} is out of the range of {type}")
+        return Scalar(type, (number,))
 
     def _parenthesised(self, value: Value) -> Value:
         if isinstance(value, Record):

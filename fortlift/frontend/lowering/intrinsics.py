@@ -13,8 +13,8 @@ from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.elementals import ELEMENTALS, Elemental
 from fortlift.frontend.lowering.transformations import TRANSFORMATIONS, Site
 from fortlift.frontend.lowering.values import Scalar, Value, elementwise, known_integer, scalar
-from fortlift.frontend.nest import Type
 from fortlift.frontend.symbols import DataType
+from fortlift.ops import Type
 
 T = TypeVar("T")
 

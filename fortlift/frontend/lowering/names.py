@@ -10,9 +10,10 @@ from fortlift.frontend.lowering.assignments import has_bindings
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import Storage, check_usable, components_of, is_indirect, local, type_of
 from fortlift.frontend.lowering.values import Span, Value
-from fortlift.frontend.nest import Home, Part, Ref, Type, Variable
+from fortlift.frontend.nest import Home, Part, Ref, Variable
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.symbols import DataType, Symbol
+from fortlift.ops import Type
 
 
 class Names:

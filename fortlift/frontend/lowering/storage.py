@@ -20,9 +20,10 @@ from fortlift.frontend.lowering.values import (
     is_derived,
     machine_type,
 )
-from fortlift.frontend.nest import Bound, Const, Expr, Home, Part, Ref, Type, Variable
+from fortlift.frontend.nest import Bound, Const, Expr, Home, Part, Ref, Variable
 from fortlift.frontend.symbols import Category, DataType, Shape, Symbol
 from fortlift.frontend.text import split
+from fortlift.ops import Type
 
 Path = tuple[Symbol, ...]  # components, each of the one before
 Fixed = tuple[tuple[int | str, ...], ...]  # as `Part.fixed`, for each of the first few parts

@@ -17,6 +17,7 @@ from fortlift.frontend.lowering.algebra import (
     at_least_zero,
     constant,
     convert,
+    is_nan,
     known,
     select,
     times,
@@ -40,9 +41,10 @@ from fortlift.frontend.lowering.values import (
     positions,
     scalar,
 )
-from fortlift.frontend.nest import Bound, Expr, Ref, Type
+from fortlift.frontend.nest import Bound, Expr, Ref
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.symbols import DataType
+from fortlift.ops import Op, Type
 
 MAX_UNROLLED = 16  # elements
 
@@ -145,10 +147,10 @@ def _numeric_reduction(
     else:
         any_element: Expr = TRUE
         for extent in [source.extent(_dimension(dim, source.rank))] if dim else source.extents:
-            any_element = apply("and", any_element, apply("lt", *widest(ZERO, extent)))
+            any_element = apply(Op.AND, any_element, apply(Op.LT, *widest(ZERO, extent)))
         found = Scalar(values.LOGICAL, (any_element,))
     limit = model_number("huge", site, source)
-    return elementwise(out, merge, [result, limit if name == "minval" else limit.map(partial(apply, "neg")), found])
+    return elementwise(out, merge, [result, limit if name == "minval" else limit.map(partial(apply, Op.NEG)), found])
 
 
 def _logical_reduction(name: str, site: Site, mask: Value, dim: Value | None = None) -> Value:
@@ -179,10 +181,10 @@ def _location(name: str, site: Site, array: Value, dim: Value | None = None, mas
     out.assign(place, ZERO)
     with out.over(source.extents) as at, out.when(condition(chosen.element(at)) if chosen else TRUE):
         value = out.share(scalar(source.element(at)).expr)
-        beats = apply("lt", best, value) if name == "maxloc" else apply("lt", value, best)
+        beats = apply(Op.LT, best, value) if name == "maxloc" else apply(Op.LT, value, best)
         if best.type.is_real:
-            beats = apply("or", beats, apply("and", apply("not", apply("eq", best, best)), apply("eq", value, value)))
-        with out.when(apply("or", apply("eq", place, ZERO), beats)):
+            beats = apply(Op.OR, beats, apply(Op.AND, is_nan(best), apply(Op.EQ, value, value)))
+        with out.when(apply(Op.OR, apply(Op.EQ, place, ZERO), beats)):
             out.assign(best, value)
             out.assign(place, convert(at[0], Type.I32))
     return _per_dimension(site, source, dim, lambda _: site.whole(place, None))
@@ -272,7 +274,7 @@ def _bound(upper: bool, site: Site, array: Value, dim: Value | None = None, kind
             return site.whole(source.assumed_from, kind)
         low, high = span = widest(*source.span(dimension))
         # The bounds of an empty dimension are 1 and 0. The host's are so already.
-        is_empty = FALSE if isinstance(high, Bound) or (known(low) == 1 and not upper) else apply("lt", high, low)
+        is_empty = FALSE if isinstance(high, Bound) or (known(low) == 1 and not upper) else apply(Op.LT, high, low)
         return site.whole(select(is_empty, constant(not upper, low.type), span[upper]), kind)
 
     return _per_dimension(site, source, dim, each)

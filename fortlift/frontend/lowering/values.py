@@ -24,8 +24,9 @@ from fortlift.frontend.lowering.algebra import (
     widest,
 )
 from fortlift.frontend.lowering.emitter import Emitter
-from fortlift.frontend.nest import Const, Expr, Type
+from fortlift.frontend.nest import Const, Expr
 from fortlift.frontend.symbols import DataType
+from fortlift.ops import Op, Type
 
 LOGICAL = DataType("logical", 4)
 MAX_TABLE = 512  # elements of a constant array that a run-time subscript may choose from
@@ -169,8 +170,8 @@ def element_after(out: Emitter, source: Array, offset: Expr) -> Element:
     places = []
     for dimension in range(source.rank - 1):
         offset, extent = widest(out.share(offset), at_least_zero(source.extent(dimension)))
-        places.append(plus(apply("rem", offset, extent), ONE))
-        offset = apply("div", offset, extent)
+        places.append(plus(apply(Op.REM, offset, extent), ONE))
+        offset = apply(Op.DIV, offset, extent)
     return source.element([*places, plus(offset, ONE)])
 
 
@@ -194,7 +195,7 @@ def table(out: Emitter, type: DataType, elements: Sequence[Element]) -> Array:
             return scalar(elements[first - 1]).parts
         middle = (first + last) // 2
         halves = zip(choose(at, first, middle), choose(at, middle + 1, last), strict=True)
-        return tuple(select(apply("le", at, constant(middle, at.type)), low, high) for low, high in halves)
+        return tuple(select(apply(Op.LE, at, constant(middle, at.type)), low, high) for low, high in halves)
 
     def at(subscripts: Subscripts) -> Element:
         out.spend()

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fortlift.ops import Op
 from fortlift.tensor.graph import Carry, Cell, Graph, Node, walk
 from fortlift.tensor.mlir.elementwise import apply
 from fortlift.tensor.mlir.scope import Scope
 from fortlift.tensor.mlir.space import Axes, Space, Value
 from fortlift.tensor.mlir.text import commas, listed
-from fortlift.tensor.ops import Op
 from fortlift.tensor.patterns import Contraction, contractions, made_from
 
 

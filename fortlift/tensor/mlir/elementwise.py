@@ -4,73 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fortlift.frontend.nest import Type
+from fortlift.diagnostics import FortliftError
+from fortlift.ops import COMPARISONS, Op, Type
 from fortlift.tensor.mlir.space import Space, Value
 from fortlift.tensor.mlir.text import Typed, commas, listed, tensor_type
-from fortlift.tensor.ops import COMPARISONS, Op
 
 HIGHEST_TOSA_RANK = 6
 
-# TOSA has no f64, and leaves integer overflow undefined. So these are for f32 and logicals.
-_TOSA_REAL = {
-    Op.ADD: "add",
-    Op.SUB: "sub",
-    Op.MUL: "mul",
-    Op.ABS: "abs",
-    Op.LT: "greater",
-    Op.LE: "greater_equal",
-    Op.EQ: "equal",
-    Op.FLOOR: "floor",
-    Op.CEIL: "ceil",
-    Op.EXP: "exp",
-    Op.LOG: "log",
-    Op.SIN: "sin",
-    Op.COS: "cos",
-    Op.TANH: "tanh",
-    Op.ERF: "erf",
-    Op.SELECT: "select",
-}
-_TOSA = {
-    Type.F32: _TOSA_REAL,
-    Type.I32: {Op.LT: "greater", Op.LE: "greater_equal", Op.EQ: "equal", Op.SELECT: "select"},
-    Type.BOOL: {Op.AND: "logical_and", Op.OR: "logical_or", Op.XOR: "logical_xor", Op.NOT: "logical_not"},
-}
-
-# The other operations on reals have the same name in the math dialect.
-_REAL = {
-    Op.ADD: "arith.addf",
-    Op.SUB: "arith.subf",
-    Op.MUL: "arith.mulf",
-    Op.DIV: "arith.divf",
-    Op.REM: "arith.remf",
-    Op.NEG: "arith.negf",
-    Op.ABS: "math.absf",
-    Op.MIN: "arith.minnumf",
-    Op.MAX: "arith.maxnumf",
-    Op.POW: "math.powf",
-    Op.LT: "arith.cmpf olt,",
-    Op.LE: "arith.cmpf ole,",
-    Op.EQ: "arith.cmpf oeq,",
-}
-_INTEGER = {
-    Op.ADD: "arith.addi",
-    Op.SUB: "arith.subi",
-    Op.MUL: "arith.muli",
-    Op.DIV: "arith.divsi",
-    Op.REM: "arith.remsi",
-    Op.ABS: "math.absi",
-    Op.MIN: "arith.minsi",
-    Op.MAX: "arith.maxsi",
-    Op.LT: "arith.cmpi slt,",
-    Op.LE: "arith.cmpi sle,",
-    Op.EQ: "arith.cmpi eq,",
-    Op.AND: "arith.andi",
-    Op.OR: "arith.ori",
-    Op.XOR: "arith.xori",
-    Op.SHL: "arith.shli",
-    Op.SHR: "arith.shrui",
-    Op.SAR: "arith.shrsi",
-}
+# TOSA has no f64, and leaves integer overflow undefined. Apart from f32, it serves only for these.
+_TOSA_ALSO = {Type.I32: {*COMPARISONS, Op.SELECT}, Type.BOOL: {Op.AND, Op.OR, Op.XOR, Op.NOT}}
 
 # Outside a linalg operation, IREE runs the other operations on reals only on tensors, if need be of rank 0.
 _ON_SCALARS = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.NEG, Op.ABS, Op.SQRT, Op.SELECT, *COMPARISONS})
@@ -82,8 +24,8 @@ def apply(space: Space, op: Op, *args: Value) -> Value:
     match op, args:
         case Op.DIV | Op.REM, (x, y) if type.is_integer and y.constant in (None, 0, -1):
             return _spell(space, op, (x, _safe_divisor(space, x, y)))
-        case Op.SHL | Op.SHR | Op.SAR, (x, count) if count.constant not in range(_bits(type)):
-            return _spell(space, op, (x, apply(space, Op.AND, count, space.constant(_bits(type) - 1, type))))
+        case Op.SHL | Op.SHR | Op.SAR, (x, count) if count.constant not in range(type.bits):
+            return _spell(space, op, (x, apply(space, Op.AND, count, space.constant(type.bits - 1, type))))
         case Op.NEG, (x,) if type.is_integer:
             return apply(space, Op.SUB, space.constant(0, type), x)
         case Op.NOT, (x,) if not _tosa_name(space, op, type, len(x.axes)):
@@ -112,37 +54,35 @@ def convert(space: Space, value: Value, type: Type) -> Value:
     if name != "fptosi":
         return result
     # A real that does not fit gives poison, which is harmless only while a select passes it over.
-    limit = 1 << _bits(type) - 1
+    limit = 1 << (type.bits - 1)
     fits = apply(space, Op.LT, apply(space, Op.ABS, value), space.constant(limit, source))
     return apply(space, Op.SELECT, fits, result, space.constant(-limit, type))
 
 
-def _bits(type: Type) -> int:
-    return 32 * type.words
-
-
 def _tosa_name(space: Space, op: Op, type: Type, rank: int) -> str | None:
+    is_exact = type is Type.F32 or op in _TOSA_ALSO.get(type, ())
     # Inside an scf.for, TOSA's broadcasting would hide from IREE that a carried tensor keeps its size.
-    return _TOSA.get(type, {}).get(op) if 0 < rank <= HIGHEST_TOSA_RANK and not space.held else None
+    return op.row.tosa if is_exact and 0 < rank <= HIGHEST_TOSA_RANK and not space.held else None
 
 
 def _spell(space: Space, op: Op, args: Sequence[Value]) -> Value:
     axes, type = space.axes_of(args), args[-1].element
-    result = Value("", Type.BOOL if op in COMPARISONS else type, axes)
+    result = Value("", op.result(*(arg.element for arg in args)), axes)
     if name := _tosa_name(space, op, type, len(axes)):
         operation = _tosa(space, name, args[::-1] if op in (Op.LT, Op.LE) else args, result)
         return replace(result, name=space.block.emit(operation))
+    name = op.row.real if type.is_real else op.row.integer
+    if not name:
+        raise FortliftError(f"MLIR has no operation for {op.label} of {type.value}")
     operands = [space.spread(arg, axes) for arg in args]
     if op is Op.SELECT and axes:
         # arith.select takes no condition of dynamic size.
         inputs, output = listed([each.typed for each in operands]), listed([space.empty(axes, type)])
-        return replace(result, name=space.block.emit(f"linalg.map {{ arith.select }} ins({inputs}) outs({output})"))
-    name = "arith.select" if op is Op.SELECT else _REAL.get(op, f"math.{op.label}") if type.is_real else _INTEGER[op]
+        return replace(result, name=space.block.emit(f"linalg.map {{ {name} }} ins({inputs}) outs({output})"))
     if type.is_real and op not in _ON_SCALARS and not space.in_linalg:
         tensors = [space.boxed(each) for each in operands]
-        return space.unboxed(
-            space.block.emit(f"{name} {commas(x.name for x in tensors)} : {tensors[0].type}"), type, axes
-        )
+        operation = f"{name} {commas(x.name for x in tensors)} : {tensors[0].type}"
+        return space.unboxed(space.block.emit(operation), type, axes)
     return replace(result, name=space.block.emit(f"{name} {commas(x.name for x in operands)} : {operands[-1].type}"))
 
 
@@ -167,7 +107,7 @@ def _equals(space: Space, value: Value, constant: float) -> Value:
 
 def _safe_divisor(space: Space, x: Value, y: Value) -> Value:
     """1 in place of a divisor that would trap: zero, or -1 under the most negative number."""
-    overflows = apply(space, Op.AND, _equals(space, x, -1 << _bits(x.element) - 1), _equals(space, y, -1))
+    overflows = apply(space, Op.AND, _equals(space, x, -1 << (x.element.bits - 1)), _equals(space, y, -1))
     traps = apply(space, Op.OR, _equals(space, y, 0), overflows)
     return apply(space, Op.SELECT, traps, space.constant(1, y.element), y)
 
@@ -197,7 +137,7 @@ def _integer_power(space: Space, x: Value, exponent: Value) -> Value:
             return [product.name, apply(inner, Op.MUL, square, square).name, apply(inner, Op.SHR, rest, bit).name]
 
         hints = ["product", "square", "rest"]
-        product = Value(point.repeat(_bits(Type.I32), [each.typed for each in state], hints, step)[0], type)
+        product = Value(point.repeat(Type.I32.bits, [each.typed for each in state], hints, step)[0], type)
         if type.is_real:
             inverse = apply(point, Op.DIV, one, product)
         else:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index as polynomial
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Footprint, Index, Node, walk
 from fortlift.tensor.mlir.elementwise import apply, convert
 from fortlift.tensor.mlir.space import Axes, Space, Value
 from fortlift.tensor.mlir.text import Typed, commas, tensor_type
-from fortlift.tensor.ops import READS, Op
 
 
 def type_in_memory(array: Array) -> Type:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fortlift.frontend.nest import Type
-from fortlift.tensor.constants import Number
+from fortlift.ops import Number, Type
 from fortlift.tensor.graph import Axis
 from fortlift.tensor.mlir.text import Block, Typed, commas, listed, literal, tensor_type
 

@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type, identity
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, Store
 from fortlift.tensor.mlir.elementwise import apply, convert
 from fortlift.tensor.mlir.scope import Run, Scope, Window, element_at, runs_of, tensor_of, type_in_memory
 from fortlift.tensor.mlir.space import Axes, Space, Value
-from fortlift.tensor.ops import Op, identity
 
 
 def perform(scope: Scope, store: Store, tensor: str) -> str:

@@ -10,8 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fortlift.frontend.nest import Type
-from fortlift.tensor.constants import Number
+from fortlift.ops import Number, Type
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from fortlift.ops import Op
 from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Array, Axis, Carry, Cell, Graph, Index, Node, Program, walk
 from fortlift.tensor.model import Model, constant_extent
-from fortlift.tensor.ops import Op
 from fortlift.tensor.rewrite import rewrite
 
 

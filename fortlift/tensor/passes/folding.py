@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from fortlift.ops import DTYPES, READS, Op, Values
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_roots
-from fortlift.tensor.evaluate import DTYPES, ELEMENTWISE, Argument, Values, evaluate
+from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import Access, Array, Graph, Node, Program, Store, walk
 from fortlift.tensor.model import Model, argument, element_size, numpy_shape, numpy_type
-from fortlift.tensor.ops import READS, Op
 from fortlift.tensor.passes.editing import (
     arrays_read,
     arrays_written,
@@ -77,7 +77,7 @@ class _Folder:
     def _single_value(self, node: Node) -> Node | None:
         if node.args and all(arg.op is Op.SPLAT for arg in node.args):
             with np.errstate(all="ignore"):
-                value = ELEMENTWISE[node.op](*(np.asarray(arg.detail, DTYPES[arg.type]) for arg in node.args))
+                value = node.op.row.evaluate(*(np.asarray(arg.detail, DTYPES[arg.type]) for arg in node.args))
                 return self.build.splat(np.asarray(value).astype(DTYPES[node.type]).item(), node.type)
         if node.op in READS and node.access.array in self.constants:
             values = self.constants[node.access.array]

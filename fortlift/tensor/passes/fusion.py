@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from fortlift.ops import READS, Op
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, is_addressable, subscript_atoms
 from fortlift.tensor.graph import Array, Graph, Node, Store, walk
 from fortlift.tensor.model import Model
-from fortlift.tensor.ops import READS, Op
 from fortlift.tensor.passes.editing import arrays_read, arrays_written, builder_for, moved, points, with_graphs
 from fortlift.tensor.passes.places import solve, split_to_match, visits_once
 from fortlift.tensor.rewrite import rewrite

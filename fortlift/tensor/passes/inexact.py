@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from fortlift.ops import Op
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Carry, Graph, Node, Store, walk
 from fortlift.tensor.model import Model
-from fortlift.tensor.ops import Op
 from fortlift.tensor.passes.editing import builder_for, with_graphs
 from fortlift.tensor.patterns import made_from
 from fortlift.tensor.rewrite import rewrite
