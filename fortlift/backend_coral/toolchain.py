@@ -10,6 +10,8 @@ Caching is the caller's business.
 """
 
 import importlib.util
+import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -21,6 +23,7 @@ from string import Template
 from fortlift.backend_coral.stack import deepest_stack
 from fortlift.devices import CORAL, CoralDevice, Memory
 from fortlift.diagnostics import FortliftError
+from fortlift.places import cache_folder
 
 _HERE = Path(__file__).parent
 LIBRARY_DIRECTORY = _HERE / "library"
@@ -43,6 +46,9 @@ _FLAGS = (
     "-fdata-sections",
     "-mno-global-merge",
     "-nostdinc",
+)
+_MACHINE_FAULT = re.compile(
+    r"no ?space ?left|disk ?quota|out ?of ?memory|read-?only ?file ?system|AccessDenied|cache directory", re.IGNORECASE
 )
 # A map in which any program fits, to learn the sizes of one that does not fit the real map.
 _ROOMY = {
@@ -109,20 +115,8 @@ class DoesNotFit(FortliftError):
 def find_zig() -> Path:
     package = importlib.util.find_spec("ziglang")
     if not package or not package.origin:
-        raise FortliftError("building for Coral needs the ziglang package: pip install 'fortlift[coral]'")
+        raise FortliftError("building for Coral needs ziglang; in fortlift's checkout, run pip install '.[coral]'")
     return Path(package.origin).with_name("zig")
-
-
-def own_files() -> list[Path]:
-    """Every file that can change what `build_elf` writes: the stuff of a cache key."""
-    return [
-        Path(__file__),
-        _HERE / "stack.py",
-        START_UP,
-        _LINKER_SCRIPT,
-        *sorted(LIBRARY_DIRECTORY.glob("*.h")),
-        find_zig(),
-    ]
 
 
 def compiler_flags(device: CoralDevice) -> list[str]:
@@ -223,9 +217,12 @@ def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
 
 
 def _run(command: Sequence[str | Path]) -> None:
-    try:
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise FortliftError(f"cannot run {command[0]}: {error.strerror}") from None
+    """A fault of the machine is an OSError, so that it is not taken for a refusal of the program, and remembered."""
+    zigs_cache = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(cache_folder() / "zig"))
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", env=os.environ | zigs_cache)
+    if done.returncode < 0:
+        raise OSError(f"zig was ended by signal {-done.returncode}")
+    if done.returncode and _MACHINE_FAULT.search(done.stderr):
+        raise OSError(f"zig {command[1]} failed while building for Coral:\n{done.stderr.rstrip()}")
     if done.returncode:
         raise FortliftError(f"zig {command[1]} failed while building for Coral:\n{done.stderr.rstrip()}")

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
@@ -29,6 +29,7 @@ _SEPARATE = """-A -B -T -e -u -z -Xassembler -Xlinker -Xpreprocessor -aux-info -
 _TAKES_VALUE = frozenset((*_JOINABLE, *_SEPARATE.split()))
 _DEPENDENCY_FLAGS = ("-M", "-MM", "-MD", "-MMD", "-MP", "-MG", "-MF", "-MT", "-MQ")
 _LINKER_FLAGS = ("-l", "-L", "-Xlinker", "-T", "-e", "-u", "-z")
+_PATH_FLAGS = ("-I", "-L", "-T", "-fintrinsic-modules-path", "-include", "-isystem", "-iquote")
 
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp")
 _FREE_SUFFIXES = (".f90", ".f95", ".f03", ".f08")
@@ -128,6 +129,21 @@ class Command:
 
 def words_of(items: Sequence[Flag | Input]) -> list[str]:
     return [word for item in items for word in item.words]
+
+
+def relocated(command: Command) -> Command:
+    """The command without its Fortran sources, in a form that means the same in any working directory."""
+    beside = [os.curdir, *(os.path.dirname(file.path) for file in command.inputs if file.is_fortran)]
+    items: list[Flag | Input] = [Flag("-I", folder) for folder in dict.fromkeys(map(os.path.abspath, beside))]
+    for item in command.items:
+        match item:
+            case Input(path) if not item.is_fortran:
+                items.append(replace(item, path=os.path.abspath(path)))
+            case Flag(name, str(path)) if name in (*_PATH_FLAGS, "-J"):
+                items.append(Flag("-I" if name == "-J" else name, os.path.abspath(path)))
+            case Flag() if not item.is_for_dependencies:
+                items.append(item)
+    return Command(tuple(items))
 
 
 def expand_response_files(words: Sequence[str], depth: int = 0) -> Iterator[str]:

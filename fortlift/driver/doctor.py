@@ -9,9 +9,9 @@ from pathlib import Path
 
 from fortlift import __version__
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.cache import cache_folder
 from fortlift.driver.options import UsageError
 from fortlift.driver.tools import TOOLS, Tool, attempt
+from fortlift.places import cache_folder
 
 _OPTIONAL = (
     ("MPI", "mpif90", "for FORTLIFT_FC=mpif90; install the packages openmpi-bin and libopenmpi-dev"),
@@ -30,7 +30,11 @@ def main(words: Sequence[str]) -> int:
         path = shutil.which(program)
         _show(role, bool(path), path or f"{program}, {remedy}")
     has_zig = importlib.util.find_spec("ziglang") is not None
-    _show("ziglang", has_zig, "for --target coral" + "; pip install 'fortlift[coral]'" * (not has_zig))
+    _show(
+        "ziglang",
+        has_zig,
+        "for --target coral" + "; pip install '.[coral]' in the checkout" * (not has_zig),
+    )
     print("\nDevices:")
     _show("AIE simulator", all(healthy), "compiled into the cache at the first link")
     _show("Coral simulator", all(healthy) and has_zig, "compiled into the cache at its first use")

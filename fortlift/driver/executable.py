@@ -1,18 +1,23 @@
 """A whole program's executable, built in the cache unless it is there."""
 
 import os
+import re
 import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from fortlift.driver.cache import PACKAGE, cached, digest, files_under, stamps
-from fortlift.driver.command import words_of
+from fortlift.driver import keys
+from fortlift.driver.cache import cached, digest, stamps
+from fortlift.driver.command import Command, relocated, words_of
 from fortlift.driver.request import Request
-from fortlift.driver.sources import source_options
-from fortlift.driver.tools import FORTRAN, TOOLS, attempt, relay
-from fortlift.frontend.lines import read_lines
-from fortlift.simulator.aie.processor import processor
+from fortlift.driver.sources import OPENMP
+from fortlift.driver.tools import FORTRAN, attempt, relay
+from fortlift.frontend.lines import MAX_CHARACTERS
 
-_COMPILERS_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "OMPI_FC", "MPICH_FC")
+_INCLUDE = re.compile("[ \t]*".join("include") + r"""[\s&]*(?:'([^'\n]+)'|"([^"\n]+)")""", re.IGNORECASE)
+_MODULE_FILE = re.compile(r"\.s?mod(\.fortlift)?$")
 
 
 def build(request: Request) -> Path:
@@ -22,7 +27,7 @@ def build(request: Request) -> Path:
     def fill(entry: Path) -> None:
         nonlocal built_now
         from fortlift.driver.libraries import Support
-        from fortlift.driver.program import Workshop, relocated, translate_program
+        from fortlift.driver.program import Workshop, translate_program
 
         command = request.command
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
@@ -34,34 +39,56 @@ def build(request: Request) -> Path:
         (entry / "remarks").write_bytes(os.fsencode(remarks))
         built_now = True
 
-    entry = cached("program", _key(request), fill)
+    entry = cached("program", partial(_key, request), fill, f"building {request.texts[0].file.path}")
     if not built_now:
         relay((entry / "remarks").read_bytes())
     return entry / "program"
 
 
 def _key(request: Request) -> str:
-    """Everything that the executable depends on. Includes are followed anew, so a new file that hides one counts."""
+    """Everything that the executable depends on. The working directory counts only through the files found there."""
     command = request.command
-    listings = []
-    searched = [Path(), *map(Path, command.values("-fintrinsic-modules-path"))]
-    for text in request.texts:
-        options = source_options(text.file, command)
-        listings.append(read_lines(text.text, text.file.path, options).lines)
-        searched += [Path(text.file.path).parent, *map(Path, options.include_dirs)]
-    others = [file for file in command.inputs if not file.is_fortran]
-    flags = words_of(command.compiler_flags)
-    libraries = [*command.values("-L"), *filter(None, os.environ.get("LIBRARY_PATH", "").split(os.pathsep))]
+    plan = keys.fortran_plan(command)
+    folders = [os.curdir, *(os.path.dirname(text.file.path) for text in request.texts), *command.values("-J")]
+    searched = list(dict.fromkeys(map(Path, folders + plan.values("-I", "-fintrinsic-modules-path"))))
     return digest(
         request.options,
         command,
-        listings,
-        [attempt(FORTRAN, [*flags, "-E", *file.words]).stdout for file in others if file.is_source],
-        stamps(Path(file.path) for file in others),
-        stamps(file for folder in dict.fromkeys(searched) for file in sorted(folder.glob("*.*mod"))),
-        stamps(file for folder in libraries for file in sorted(Path(folder).glob("lib*"))),
-        stamps(files_under(PACKAGE)),
-        [tool.identity() for tool in TOOLS],
-        processor(),
-        [os.environ.get(name) for name in _COMPILERS_VARIABLES],
+        [text.text for text in request.texts],
+        _included([text.text for text in request.texts], searched),
+        stamps(file for folder in searched for file in _modules_in(folder)),
+        stamps(file.path for file in command.inputs if not file.is_fortran),
+        _other_sources(relocated(command)),
+        keys.of_programs(plan),
     )
+
+
+def _included(texts: Sequence[str], folders: Sequence[Path]) -> dict[Path, str]:
+    """Every file that an INCLUDE line could mean, so that a new one which hides another counts."""
+    found: dict[Path, str] = {}
+    unread, names = list(texts), set()
+    while unread:
+        for single, double in _INCLUDE.findall(unread.pop()):
+            if (name := os.fsdecode((single or double).encode("latin-1", "replace"))) in names:
+                continue
+            names.add(name)
+            for file in (folder / name for folder in folders):
+                with suppress(OSError, ValueError):  # the build says what is wrong with it
+                    if file.is_file():
+                        with file.open("rb") as stream:
+                            found[file] = stream.read(MAX_CHARACTERS + 1).decode("latin-1")
+                        unread.append(found[file])
+    return found
+
+
+def _modules_in(folder: Path) -> list[Path]:
+    try:
+        return [folder / name for name in sorted(os.listdir(folder)) if _MODULE_FILE.search(name)]
+    except OSError:
+        return []
+
+
+def _other_sources(command: Command) -> list[bytes]:
+    """C and its like, with their headers."""
+    flags = [*words_of(command.compiler_flags), *OPENMP, "-E"]
+    return [attempt(FORTRAN, [*flags, *file.words]).stdout for file in command.inputs if file.is_source]

@@ -13,12 +13,12 @@ from typing import Any
 
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import files_under
-from fortlift.driver.command import Command, words_of
+from fortlift.driver.command import Command, relocated, words_of
 from fortlift.driver.libraries import Support
 from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import UsageError, choice, take
 from fortlift.driver.pipeline import Translation, Unit
-from fortlift.driver.program import Workshop, relocated, translate_program
+from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import names_a_model, read_request
 from fortlift.driver.tools import FORTRAN
 

@@ -87,8 +87,10 @@ def _compile(file: Input, command: Command, options: Options, scratch: Path) -> 
     source = read(text, command)
     if uses_device(source):
         from fortlift.driver.separate import compile_rewritten
+        from fortlift.progress import step
 
-        compile_rewritten(text, source, command, options, scratch)
+        with step(f"compiling {file.path}"):
+            compile_rewritten(text, source, command, options, scratch)
     else:
         _compile_as_it_is(file, command)
     return _summarize(source, command)

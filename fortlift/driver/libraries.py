@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fortlift.driver import keys
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
 from fortlift.driver.command import Command
 from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
-from fortlift.simulator.aie.processor import processor
 
 if TYPE_CHECKING:
     from fortlift.simulator.aie.build import Toolchain
@@ -114,7 +114,7 @@ def _coral_simulator(support: Support) -> Path:
     def build(folder: Path) -> None:
         from fortlift.driver.coral_simulator import machine_object
 
-        shutil.copyfile(machine_object(CXX.find()[0]), folder / "machine.o")
+        shutil.copyfile(machine_object(), folder / "machine.o")
 
     return _archive("coral_simulator", support, [_CORAL_SIMULATOR], build)
 
@@ -141,4 +141,5 @@ def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable
             file.unlink()
 
     inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]
-    return cached(name, digest(contents(inputs), CXX.identity(), processor(), support.sanitize), fill) / archive
+    doing = f"compiling the {name.replace('_', ' ')} library, once for this machine"
+    return cached(name, lambda: digest(contents(inputs), keys.of_libraries(), support.sanitize), fill, doing) / archive

@@ -9,8 +9,6 @@ import numpy as np
 
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.options import Options, UsageError, read_options
-from fortlift.frontend.stablehlo.reader import read_module
-from fortlift.lifting.stablehlo.lift import lift_module
 from fortlift.tensor.evaluate import Argument, Values, evaluate
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import Model, numpy_shape, numpy_type
@@ -18,16 +16,19 @@ from fortlift.tensor.model import Model, numpy_shape, numpy_type
 
 def load_model(path: str | PathLike[str]) -> Model:
     """The public function of a StableHLO module, with a graph for each operation."""
+    from fortlift.frontend.stablehlo.reader import read_module
+    from fortlift.lifting.stablehlo.lift import lift_module
+
     return lift_module(read_module(Path(path)))
 
 
 def evaluate_model(model: Model, inputs: Sequence[Values]) -> list[Values]:
     """The outputs by NumPy, with no device. This is what the graphs mean, so a pass must not change it."""
     arrays = {array: np.zeros(numpy_shape(array), numpy_type(array)) for array in model.outputs}
-    arrays |= {**model.constants, **dict(zip(model.inputs, _in_memory(model, inputs), strict=True))}
+    arrays |= {**model.constants, **dict(zip(model.inputs, in_memory(model, inputs), strict=True))}
     values = {array.name: each.T for array, each in arrays.items()}
     values |= evaluate(model.program, {name: Argument(each, (0,) * each.ndim) for name, each in values.items()})
-    return _as_declared(model, [values[array.name].T for array in model.outputs])
+    return as_declared(model, [values[array.name].T for array in model.outputs])
 
 
 def run_model(model: Model, inputs: Sequence[Values], options: str = "") -> list[Values]:
@@ -39,14 +40,14 @@ def run_model(model: Model, inputs: Sequence[Values], options: str = "") -> list
 
 
 def run_on_target(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    stored = _in_memory(model, inputs)
+    stored = in_memory(model, inputs)
     if options.target == "aie":
         from fortlift.driver import model_hosted
 
-        return _as_declared(model, model_hosted.run_model(model, stored, options))
+        return as_declared(model, model_hosted.run_model(model, stored, options))
     from fortlift.driver import coral
 
-    return _as_declared(model, coral.run_model(model, stored, options))
+    return as_declared(model, coral.run_model(model, stored, options))
 
 
 def declared_type(model: Model, array: Array) -> str:
@@ -73,7 +74,7 @@ def check_input(model: Model, number: int, dtype: np.dtype[np.generic], shape: t
         )
 
 
-def _in_memory(model: Model, inputs: Sequence[Values]) -> list[Values]:
+def in_memory(model: Model, inputs: Sequence[Values]) -> list[Values]:
     check_count(model, "input", len(model.inputs), len(inputs))
     given = list(map(np.asarray, inputs))
     for number, values in enumerate(given):
@@ -81,7 +82,7 @@ def _in_memory(model: Model, inputs: Sequence[Values]) -> list[Values]:
     return [values.astype(numpy_type(array), order="C") for array, values in zip(model.inputs, given, strict=True)]
 
 
-def _as_declared(model: Model, outputs: Sequence[Values]) -> list[Values]:
+def as_declared(model: Model, outputs: Sequence[Values]) -> list[Values]:
     pairs = zip(model.outputs, outputs, strict=True)
     return [
         values.reshape(numpy_shape(array)).astype(declared_type(model, array), order="C") for array, values in pairs

@@ -10,29 +10,31 @@ from pathlib import Path
 import numpy as np
 
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.model import check_count, check_input, load_model, run_on_target
+from fortlift.driver.model import check_count, check_input
+from fortlift.driver.model_file import ModelFile
 from fortlift.driver.options import Options, UsageError, read_options
+from fortlift.progress import step
 from fortlift.tensor.evaluate import Values
 from fortlift.tensor.model import Model
-from fortlift.tensor.passes.pipeline import optimize
 
 
 def run(words: Sequence[str]) -> int:
     inputs, words = _repeated("--input", words)
     outputs, words = _repeated("--output", words)
     path, options = _request(words)
-    model = load_model(path)
+    file = ModelFile(Path(path))
+    model = file.interface()
     check_count(model, "input", len(model.inputs), len(inputs))
     check_count(model, "output", len(model.outputs), len(outputs))
     if len({os.path.realpath(each) for each in outputs}) < len(outputs):
         raise UsageError("two outputs go to one file")
-    values = [_read_input(model, number, file) for number, file in enumerate(inputs)]
+    values = [_read_input(model, number, each) for number, each in enumerate(inputs)]
     with ExitStack() as cleanup:
-        drafts = [_draft_of(Path(file), cleanup) for file in outputs]  # first, so that a bad path costs no run
-        results = run_on_target(optimize(model, options.passes), values, options)
+        drafts = [_draft_of(Path(each), cleanup) for each in outputs]  # first, so that a bad path costs no run
+        results = file.run(values, options)
         for (draft, _), result in zip(drafts, results, strict=True):
-            with draft.open("wb") as file:
-                np.lib.format.write_array(file, result)
+            with draft.open("wb") as stream:
+                np.lib.format.write_array(stream, result)
         for draft, destination in drafts:
             if destination.exists() and not destination.is_file():  # a pipe or a device
                 destination.write_bytes(draft.read_bytes())
@@ -46,7 +48,13 @@ def compile(words: Sequence[str], level: str | None) -> int:
     path, options = _request(words)
     if not folders and not level:
         raise UsageError("compile needs -o DIR or --emit LEVEL")
-    model = optimize(load_model(path), options.passes)
+    with step(f"compiling {path}"):
+        text = _compile(ModelFile(Path(path)).optimized(options), options, level, folders)
+    sys.stdout.buffer.write(os.fsencode(text))
+    return 0
+
+
+def _compile(model: Model, options: Options, level: str | None, folders: Sequence[str]) -> str:
     text = _level(level, model, options) if level else ""
     if folders and options.target == "aie":
         from fortlift.driver import model_hosted
@@ -56,8 +64,7 @@ def compile(words: Sequence[str], level: str | None) -> int:
         from fortlift.driver import coral
 
         coral.compile_model(model, options, Path(folders[-1]))
-    sys.stdout.buffer.write(os.fsencode(text))
-    return 0
+    return text
 
 
 def _level(level: str, model: Model, options: Options) -> str:

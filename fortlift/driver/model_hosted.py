@@ -13,20 +13,19 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
-import numpy as np
 
 from fortlift.diagnostics import FortliftError, KeepOnCpu
-from fortlift.driver.cache import PACKAGE, cached, digest, files_under, stamps
+from fortlift.driver import keys
+from fortlift.driver.cache import cached, digest
 from fortlift.driver.command import Command
 from fortlift.driver.export import complete, publish
 from fortlift.driver.libraries import Support
+from fortlift.driver.model_execution import execute_hosted
 from fortlift.driver.offloading import Offloading, show
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Unit, offloader_for
 from fortlift.driver.program import Workshop
-from fortlift.driver.tools import TOOLS, ToolFailed, run_aloud
 from fortlift.hostcode.names import comment
-from fortlift.simulator.aie.processor import processor
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.evaluate import Values
 from fortlift.tensor.graph import Program
@@ -48,20 +47,7 @@ class GeneratedModel:
 
 
 def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    return execute(executable(generate(model, options), options.target), model, inputs, os.environ)
-
-
-def execute(program: Path, model: Model, inputs: Sequence[Values], variables: Mapping[str, str]) -> list[Values]:
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
-        for file, values in zip(files, inputs, strict=False):
-            values.tofile(file)
-        status = run_aloud([program, *files], None, variables).returncode
-        if status < 0:
-            raise FortliftError(f"the simulated run was ended by signal {-status}")
-        if status:
-            raise ToolFailed
-        return [np.fromfile(Path(scratch, array.name), numpy_type(array)) for array in model.outputs]
+    return execute_hosted(executable(generate(model, options), options.target), model, inputs, os.environ)
 
 
 def compile_model(model: Model, options: Options, directory: Path) -> None:
@@ -133,5 +119,5 @@ def executable(generated: GeneratedModel, target: str) -> Path:
             generated.write(workshop.folder)
             workshop.link(workshop.compile(generated.unit), entry / "program")
 
-    key = digest(generated.files, stamps(files_under(PACKAGE)), [tool.identity() for tool in TOOLS], processor())
-    return cached("model", key, fill) / "program"
+    key = digest(generated.files, keys.of_programs(keys.fortran_plan(Command(()))))
+    return cached("model", key, fill, "compiling the model's program") / "program"

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from fortlift.driver.command import Command, Flag, Input, words_of
+from fortlift.driver.command import Command, words_of
 from fortlift.driver.libraries import Support, link_words
 from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
 from fortlift.driver.options import Options
@@ -14,8 +14,7 @@ from fortlift.driver.pipeline import Translation, Unit, require_offload, transla
 from fortlift.driver.sources import OPENMP, Text, read_in_order
 from fortlift.driver.tools import FORTRAN, call, relay
 from fortlift.frontend.source import Source
-
-_PATH_FLAGS = ("-I", "-L", "-T", "-fintrinsic-modules-path", "-include", "-isystem", "-iquote")
+from fortlift.progress import step
 
 
 @dataclass(frozen=True)
@@ -66,21 +65,6 @@ class Workshop:
         call(FORTRAN, [*objects, *rest, *OPENMP, *libraries, "-o", output])
 
 
-def relocated(command: Command) -> Command:
-    """The command without its Fortran sources, in a form that means the same in any working directory."""
-    beside = [os.curdir, *(os.path.dirname(file.path) for file in command.inputs if file.is_fortran)]
-    items: list[Flag | Input] = [Flag("-I", folder) for folder in dict.fromkeys(map(os.path.abspath, beside))]
-    for item in command.items:
-        match item:
-            case Input(path) if not item.is_fortran:
-                items.append(replace(item, path=os.path.abspath(path)))
-            case Flag(name, str(path)) if name in (*_PATH_FLAGS, "-J"):
-                items.append(Flag("-I" if name == "-J" else name, os.path.abspath(path)))
-            case Flag() if not item.is_for_dependencies:
-                items.append(item)
-    return Command(tuple(items))
-
-
 def translate_program(
     texts: Sequence[Text], command: Command, options: Options, workshop: Workshop, finish: Callable[[Unit], list[Path]]
 ) -> tuple[list[Translation], list[Path]]:
@@ -88,12 +72,13 @@ def translate_program(
     for text in texts:
         relay(text.warnings)
     translations, objects = [], []
-    for source in read_in_order(texts, command):
+    for number, source in enumerate(read_in_order(texts, command), 1):
         workshop.lay_out(source)
-        with compiler_speaks_first(partial(_as_written, source, options, workshop), workshop.bench):
-            translation = translate(source, options)
-        translation.write(workshop.folder)
-        objects += finish(translation.unit)
+        with step(f"compiling {source.file}" + f", file {number} of {len(texts)}" * (len(texts) > 1)):
+            with compiler_speaks_first(partial(_as_written, source, options, workshop), workshop.bench):
+                translation = translate(source, options)
+            translation.write(workshop.folder)
+            objects += finish(translation.unit)
         show_remarks(translation.remarks)
         require_offload(translation, options)
         translations.append(translation)

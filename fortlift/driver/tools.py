@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,9 @@ Words = Sequence[str | Path]
 
 # Set for every tool, so that a wrapper which leads back to fortlift is an error and not an endless chain.
 _NESTED = "FORTLIFT_NESTED"
+
+# Only the main thread hears Ctrl-C. This tells the jobs of `side_by_side` to stop waiting for anything.
+interrupted = threading.Event()
 
 
 class ToolFailed(Exception):
@@ -121,5 +125,10 @@ def side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
     pool = ThreadPoolExecutor(max(2, os.cpu_count() or 1))
     try:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
+    except (KeyboardInterrupt, SystemExit):
+        interrupted.set()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
+        if threading.current_thread() is threading.main_thread():
+            interrupted.clear()

@@ -9,6 +9,7 @@ from fortlift.backend_coral import standalone
 from fortlift.backend_coral.plan import Choices
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.driver import coral
+from fortlift.driver.model_execution import Outcome
 from fortlift.tensor.model import numpy_type
 from tests.stablehlo.modules import lifted, random_inputs
 
@@ -26,7 +27,7 @@ def assert_close(got: np.ndarray, wanted: np.ndarray) -> None:
     np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-4 * finite.max(initial=0))
 
 
-def check(model: Model | str, device: CoralDevice = CORAL, **choices) -> tuple[standalone.Standalone, coral.Outcome]:
+def check(model: Model | str, device: CoralDevice = CORAL, **choices) -> tuple[standalone.Standalone, Outcome]:
     model = optimize(lifted(model)) if isinstance(model, str) else model
     program = standalone.build("model", model, Choices(device, reassociate=True, **choices))
     inputs = random_inputs(model)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.driver.command import Flag
+from fortlift.driver.command import Flag, relocated
 from fortlift.driver.compare.figures import Figures
 from fortlift.driver.libraries import Support
-from fortlift.driver.program import Workshop, relocated, translate_program
+from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call
 from fortlift.tensor.graph import Array, Program

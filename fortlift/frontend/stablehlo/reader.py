@@ -27,6 +27,10 @@ def read_module(path: Path) -> Module:
         data = path.read_bytes()
     except OSError as error:
         raise FortliftError(f"cannot read {path}: {error.strerror}") from None
+    return decode_module(data, path)
+
+
+def decode_module(data: bytes, path: Path) -> Module:
     if data.startswith(_BYTECODE):
         raise FortliftError(f"{path} is MLIR bytecode; export the module as text")
     return parse_module(data.decode("utf-8-sig", errors="replace"), str(path))

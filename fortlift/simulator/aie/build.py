@@ -57,12 +57,6 @@ class Toolchain:
 _DEFAULT = Toolchain()
 
 
-def own_files() -> list[Path]:
-    """Every file of the simulator that can change what these functions write: the stuff of a cache key."""
-    files = (path for path in _HERE.rglob("*") if path.suffix in (".py", ".cc", ".h", ".hpp"))
-    return [*sorted(files), _HERE.parents[1] / "frontend" / "mlir.py", _HERE.parents[1] / "devices.py"]
-
-
 def build_machine(output: Path, toolchain: Toolchain = _DEFAULT) -> None:
     """The machine, and the XRT API in front of it. It is the same for every program."""
     # One translation unit reads the standard headers once, and lets the scheduler inline across files.

@@ -1,0 +1,76 @@
+"""Runs a model that has been built. Nothing here needs the compiler, so a model from the cache starts quickly."""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fortlift.devices import CoralDevice
+from fortlift.diagnostics import FortliftError
+from fortlift.driver import coral_simulator
+from fortlift.driver.tools import ToolFailed, run_aloud
+from fortlift.simulator.coral.wrapper import Counters
+from fortlift.tensor.evaluate import Values
+from fortlift.tensor.graph import Array
+from fortlift.tensor.model import Model, numpy_type
+
+MOST_INSTRUCTIONS = 1 << 44  # every loop of a kernel is counted, so this need only exceed the longest run
+
+
+@dataclass(frozen=True)
+class Outcome:
+    outputs: list[Values]
+    counters: Counters
+
+
+@dataclass(frozen=True)
+class CoreProgram:
+    """A whole model as one ELF for Coral."""
+
+    elf: bytes
+    device: CoralDevice
+    symbols: Mapping[Array, str]
+
+    def execute(self, model: Model, inputs: Sequence[Values]) -> Outcome:
+        machine = coral_simulator.load(self.elf, self.device)
+        for array, values in zip(model.inputs, inputs, strict=True):
+            machine.write(self.symbols[array], values.tobytes())
+        counters = machine.run(MOST_INSTRUCTIONS)
+        return Outcome([np.frombuffer(machine.read(self.symbols[a]), numpy_type(a)) for a in model.outputs], counters)
+
+    def run(self, model: Model, inputs: Sequence[Values]) -> list[Values]:
+        """With the report, if the environment asks for it."""
+        outcome = self.execute(model, inputs)
+        if path := os.environ.get("FORTLIFT_REPORT"):
+            Path(path).write_text(json.dumps(report_of(model, inputs, outcome)) + "\n")
+        return outcome.outputs
+
+
+def execute_hosted(program: Path, model: Model, inputs: Sequence[Values], variables: Mapping[str, str]) -> list[Values]:
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
+        for file, values in zip(files, inputs, strict=False):
+            values.tofile(file)
+        status = run_aloud([program, *files], None, variables).returncode
+        if status < 0:
+            raise FortliftError(f"the simulated run was ended by signal {-status}")
+        if status:
+            raise ToolFailed
+        return [np.fromfile(Path(scratch, array.name), numpy_type(array)) for array in model.outputs]
+
+
+def report_of(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[str, object]:
+    position, counters = model.program.position, outcome.counters
+    entry = {
+        **{"file": position.file, "line": position.line, "device": "coral", "reason": None, "runs": 1, "host_runs": 0},
+        **{"vectorized": counters.vector_elements >= 9 * counters.scalar_elements, "cores": 1, "launches": 1},
+        "bytes_in": sum(values.nbytes for values in inputs),
+        "bytes_out": sum(values.nbytes for values in outcome.outputs),
+        "bytes_staged": 0,
+        "cycles": counters.cycles,
+    }
+    return {"format": 1, "runtime": "sim", "reconfigurations": 1, "loops": [entry]}
