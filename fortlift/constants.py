@@ -11,7 +11,9 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from fortlift.ops import Number, Op, Type
+import numpy as np
+
+from fortlift.ops import DTYPES, Number, Op, Type
 
 
 def quotient(x: int, y: int) -> int:
@@ -57,8 +59,12 @@ _FOLDS: dict[Op, Callable[..., Any]] = {
 
 def fold(op: Op, type: Type, values: Sequence[Number]) -> Number | None:
     """The result, which is of that type; or None to leave the operation to the device, as outside its domain."""
+    if any(map(math.isnan, values)):
+        return None
+    if op is Op.BITCAST:
+        return evaluated(op, type, [(values[0], op.result(type))])
     function = _FOLDS.get(op) or getattr(math, op.label, None)
-    if function is None or any(map(math.isnan, values)):
+    if function is None:
         return None
     if op is Op.SHR:
         values = (int(values[0]) % (1 << type.bits), values[1])
@@ -66,6 +72,14 @@ def fold(op: Op, type: Type, values: Sequence[Number]) -> Number | None:
         return representable(function(*values), type)
     except (ArithmeticError, ValueError):
         return None
+
+
+def evaluated(op: Op, type: Type, operands: Sequence[tuple[Number, Type]]) -> Number | None:
+    """The result as the evaluator gives it. None for a NaN made from bits, since a constant would not keep them."""
+    with np.errstate(all="ignore"):
+        result = op.row.evaluate(*(np.asarray(value, DTYPES[each]) for value, each in operands))
+        value: Number = np.asarray(result).astype(DTYPES[type]).item()
+    return None if op is Op.BITCAST and math.isnan(value) else value
 
 
 def representable(value: Number | Decimal, type: Type) -> Number:

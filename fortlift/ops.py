@@ -74,6 +74,11 @@ def _choice(given: Sequence[Type]) -> Signature:
     return [Type.BOOL, given[1], given[1]], given[1]
 
 
+def _same_size(given: Sequence[Type]) -> Signature:
+    counterparts = {Type.I32: Type.F32, Type.I64: Type.F64, Type.F32: Type.I32, Type.F64: Type.I64}
+    return [given[0]], counterparts[given[0]]
+
+
 # The evaluations that NumPy has no one function for.
 
 
@@ -89,6 +94,10 @@ def _integer_power(x: Values, n: Values) -> Any:
 
 def _shift_unsigned(x: Values, count: Values) -> Any:
     return x.astype(f"u{x.itemsize}") >> count.astype(f"u{x.itemsize}")
+
+
+def _reinterpret(x: Values) -> Any:
+    return x.view(f"{'i' if x.dtype.kind == 'f' else 'f'}{x.itemsize}")
 
 
 def _round_half_away(x: Values) -> Any:
@@ -151,6 +160,7 @@ class Op(Enum):
     SAR = Row("sar", 2, _INTEGER, np.right_shift, integer="arith.shrsi")  # fills with the sign
     SELECT = Row("select", 3, frozenset({Type.BOOL}), np.where, "arith.select", "arith.select", "select", rule=_choice)
     CONVERT = Row("convert", 1, _NUMBER)  # to any number, so it has no rule; a real is truncated to an integer
+    BITCAST = Row("bitcast", 1, _NUMBER, _reinterpret, "arith.bitcast", "arith.bitcast", rule=_same_size)
 
     FLOOR = Row("floor", 1, _REAL, np.floor, "math.floor", tosa="floor")
     CEIL = Row("ceil", 1, _REAL, np.ceil, "math.ceil", tosa="ceil")

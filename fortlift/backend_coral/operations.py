@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, function_name
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Type
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import element_size
@@ -21,6 +22,7 @@ _BUILTINS = {Op.ABS: "fabs", Op.MIN: "fmin", Op.MAX: "fmax", Op.COPYSIGN: "copys
 _MNEMONICS = {Op.COPYSIGN: "sgnj", Op.SHL: "sll", Op.SAR: "sra", Op.SHR: "srl"}
 _ON_MASKS = {Op.AND: "vmand", Op.OR: "vmor", Op.XOR: "vmxor", Op.EQ: "vmxnor", Op.NOT: "vmnot"}
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR, Op.EQ})
+_WITHOUT_LIBRARY = {*_INFIX, *_BUILTINS, *_MNEMONICS, Op.NEG, Op.NOT, Op.SELECT, Op.CONVERT, Op.BITCAST}
 _REVERSED = {Op.SUB: "rsub", Op.LT: "gt", Op.LE: "ge"}
 
 
@@ -72,6 +74,8 @@ def _on_scalars(op: Op, type: Type, args: Sequence[Value]) -> str:
     given = args[0].type
     if op is Op.CONVERT:
         return f"(({scalar_type(type)}){args[0].text})"
+    if op is Op.BITCAST:
+        return f"__builtin_bit_cast({scalar_type(type)}, ({scalar_type(given)}){args[0].text})"
     if op is Op.SELECT:
         return f"({args[0].text} ? {args[1].bare} : {args[2].text})"
     if op in (Op.NEG, Op.NOT):
@@ -123,6 +127,8 @@ class Speller:
         return Value(_call(name, [value], length), value.type, vector=True)
 
     def apply(self, op: Op, type: Type, args: Sequence[Value]) -> str:
+        if op not in _WITHOUT_LIBRARY and op not in FUNCTIONS:
+            raise KeepOnCpu(f"Coral's kernel library has no {op.label}; work that out before the loop")
         if not any(arg.vector for arg in args):
             return _on_scalars(op, type, args)
         given, everywhere = args[0].type, list(map(self.spread, args))
@@ -134,6 +140,8 @@ class Speller:
             return _call(function_name(op, given, self.lmul), everywhere, "vl")
         if op is Op.CONVERT:
             return _call(f"__riscv_vfcvt_{'f' if type.is_real else 'rtz_x'}", args, "vl")
+        if op is Op.BITCAST:
+            return _call(f"__riscv_vreinterpret_{'f' if type.is_real else 'i'}32m{self.lmul}", args)
         if op is Op.POWI or (op is Op.ABS and given.is_integer):
             return _call(f"fl_{op.label}32_m{self.lmul}", everywhere, "vl")
         if op in (Op.SHL, Op.SHR, Op.SAR):

@@ -11,7 +11,7 @@ from fortlift.tensor.graph import Axis, walk
 from fortlift.tensor.ops import COMPARISONS, READS, Op
 
 _SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
-_SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR}
+_SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR, Op.BITCAST}
 _DIVIDING = frozenset({Op.DIV, Op.REM, Op.SQRT, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
 SIZES = [2**power for power in range(10, 31)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.parser import parse
@@ -14,7 +14,14 @@ from fortlift.frontend.text import bracketed, leading_name
 if TYPE_CHECKING:
     from fortlift.frontend.scopes import Scope
 
-REAL_MODELS = {4: (6, 37), 8: (15, 307), 10: (18, 4931), 16: (33, 4931)}  # precision and range of each kind
+
+class RealModel(NamedTuple):
+    precision: int
+    range: int
+
+
+# By kind.
+REAL_MODELS = {4: RealModel(6, 37), 8: RealModel(15, 307), 10: RealModel(18, 4931), 16: RealModel(33, 4931)}
 INTEGER_RANGES = {1: 2, 2: 4, 4: 9, 8: 18, 16: 38}
 
 _NUMERIC = ("integer", "real", "complex", "logical")
@@ -67,11 +74,19 @@ def integer_constant(code: str, scope: Scope) -> int | None:
         return None
 
 
-def selected_kind(name: str, values: dict[str, int]) -> int:
-    if name == "selected_int_kind":
-        return next((kind for kind, digits in INTEGER_RANGES.items() if digits >= values.get("r", 0)), -1)
-    fits = (kind for kind, (p, r) in REAL_MODELS.items() if p >= values.get("p", 0) and r >= values.get("r", 0))
-    return next(fits, -1)
+def selected_int_kind(r: int) -> int:
+    return next((kind for kind, digits in INTEGER_RANGES.items() if digits >= r), -1)
+
+
+def selected_real_kind(p: int = 0, r: int = 0, radix: int = 2) -> int:
+    """If there is none, a negative number says which requests cannot be met."""
+    if radix != 2:
+        return -5
+    fitting = [kind for kind, model in REAL_MODELS.items() if model.precision >= p and model.range >= r]
+    if fitting:
+        return fitting[0]
+    widest = REAL_MODELS[16]
+    return -3 if p > widest.precision and r > widest.range else -1 if p > widest.precision else -2
 
 
 def _fold(syntax: Syntax | Triplet, scope: Scope) -> int:
@@ -111,12 +126,16 @@ def _call(name: str, arguments: tuple[Argument, ...], scope: Scope) -> int:
         if type and type.kind and name == "kind":
             return type.kind
         if type and type.base == "real" and type.kind in REAL_MODELS:
-            return REAL_MODELS[type.kind][name == "range"]
+            model = REAL_MODELS[type.kind]
+            return model.range if name == "range" else model.precision
         raise _NotConstant
     values = [_fold(argument.value, scope) for argument in arguments]
-    if name in ("selected_int_kind", "selected_real_kind"):
-        keywords = ("r",) if name == "selected_int_kind" else ("p", "r", "radix")
-        return selected_kind(name, {a.keyword or k: v for a, k, v in zip(arguments, keywords, values, strict=False)})
+    if name == "selected_int_kind":
+        return selected_int_kind(values[0])
+    if name == "selected_real_kind":
+        rows = zip(arguments, ("p", "r", "radix"), values, strict=False)
+        named = {argument.keyword or keyword: value for argument, keyword, value in rows}
+        return selected_real_kind(named.get("p", 0), named.get("r", 0), named.get("radix", 2))
     if name in ("min", "max"):
         return min(values) if name == "min" else max(values)
     if name == "merge" and len(values) == 3 and not any(argument.keyword for argument in arguments):

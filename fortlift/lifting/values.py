@@ -115,7 +115,10 @@ class Values:
                 if op is Op.SELECT or (type is Type.BOOL and op in (Op.AND, Op.OR)):
                     place = replace(place, lazy=True)
                 operands = [self.evaluate(arg, place) for arg in args]
-                return build.convert(operands[0], type) if op is Op.CONVERT else build.apply(op, *operands)
+                result = build.convert(operands[0], type) if op is Op.CONVERT else build.apply(op, *operands)
+                if result.type is not type:
+                    raise KeepOnCpu("it uses the bits of a real(8), which demotion changes; pass --real8 emulate")
+                return result
 
     def assign(self, target: Ref, value: Node, place: Place, position: Position) -> None:
         build, variable = self._build, target.variable

@@ -109,6 +109,8 @@ def operation(op, args, operand, result):
         return f"merge({args[1]}, {args[2]}, {args[0]})"
     if op == "convert":
         return f"{'real' if result.is_real else 'int'}({args[0]}, {kind})"
+    if op == "bitcast":
+        return f"transfer({args[0]}, {'0.0' if result.is_real else '0'}_{kind})"
     if op in ("floor", "ceil"):
         return f"real({'floor' if op == 'floor' else 'ceiling'}({args[0]}, 8), {kind})"
     if op == "neg" or (op == "not" and operand is Type.BOOL):

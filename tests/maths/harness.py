@@ -1,6 +1,7 @@
 """Compiles the kernel library against the stand-in, with a C function around each operation, and calls those."""
 
 import ctypes
+import re
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from fortlift.backend_aie import library
 from fortlift.frontend.nest import Type
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY
-from fortlift.tensor.ops import COMPARISONS, Op
+from fortlift.tensor.ops import Op
 
 LANES = 16
 COMPILER = ("g++", "-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE_DIRECTORY}", f"-I{library.DIRECTORY}")
@@ -45,9 +46,10 @@ class Call:
 
 
 def operations() -> list[Call]:
-    """Every row of the graph's table that is no leaf, in every type."""
+    """Every row of the graph's table that is no leaf and that the library has a function for, in every type."""
     calls = []
-    for op in Op:
+    declared = set(re.findall(r" (?:bit_)?(\w+)\(const", (library.DIRECTORY / "fortlift_vector.h").read_text()))
+    for op in (op for op in Op if op.label in declared):
         for type in (type.value for type in Type if op.arity and (type in op.types or op is Op.SELECT)):
             if op is Op.SELECT:
                 calls.append(Call("select", type, ("i1", type, type), type))
@@ -55,7 +57,7 @@ def operations() -> list[Call]:
                 calls += [Call("convert", type, (type,), to, to) for to in NUMBERS]
             else:
                 operands = (type, "i32") if op is Op.POWI else (type,) * op.arity
-                calls.append(Call(op.label, type, operands, "i1" if op in COMPARISONS else type))
+                calls.append(Call(op.label, type, operands, op.result(*map(Type, operands)).value))
     return calls
 
 

@@ -24,7 +24,8 @@ def test_any_one_operation_fits_half_a_core():
     uses += [(op.label, type.value) for op in Op if op.arity == 0 for type in op.types]
     for use in uses:
         assert costs.cycles(*use) > 0
-        assert 0 < costs.code_bytes([use]) <= 8192, use
+        least = 0 if use[0] == "bitcast" else 1  # it only renames a register
+        assert least <= costs.code_bytes([use]) <= 8192, use
 
 
 def test_routines_count_once():

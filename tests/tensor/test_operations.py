@@ -2,6 +2,7 @@
 
 import math
 import operator
+import struct
 from fractions import Fraction
 
 import numpy as np
@@ -72,6 +73,11 @@ def reference(op, type, args):
     """None outside the operation's domain."""
     if isinstance(op, Type):
         return float(args[0]) if op.is_real else int(args[0])
+    if op is Op.BITCAST:
+        real, integer = ("<f", "<i") if type.words == 1 else ("<d", "<q")
+        source, target = (real, integer) if type.is_real else (integer, real)
+        value = struct.unpack(target, struct.pack(source, args[0]))[0]
+        return None if math.isnan(value) else value
     if op is Op.SHR:
         return args[0] % 2 ** (32 * type.words) >> args[1]
     try:

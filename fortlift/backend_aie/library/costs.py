@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from fortlift.backend_aie.library import DIRECTORY
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.ops import Op
 
 
@@ -31,7 +32,10 @@ _LEAVES = frozenset(op.label for op in Op if op.arity == 0)
 
 def cost(op: str, type: str) -> Cost:
     """A leaf of the graph counts as a load."""
-    return COSTS[f"{'load_unaligned' if op in _LEAVES else op} {type}"]
+    use = f"{'load_unaligned' if op in _LEAVES else op} {type}"
+    if use not in COSTS:
+        raise KeepOnCpu(f"the AIE's kernel library has no {op} of {type}; work that out before the loop")
+    return COSTS[use]
 
 
 def cycles(op: str, type: str) -> int:

@@ -165,6 +165,11 @@ inline To convert(From x) {
   }
 }
 
+inline i32 bitcast(f32 x) { return bits_of(x); }
+inline i64 bitcast(f64 x) { return bits_of(x); }
+inline f32 bitcast(i32 x) { return __builtin_bit_cast(f32, x); }
+inline f64 bitcast(i64 x) { return __builtin_bit_cast(f64, x); }
+
 // One lane is its own reduction.
 
 template <Number T> inline T reduce_add(T x) { return x; }

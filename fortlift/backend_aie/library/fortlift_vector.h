@@ -242,6 +242,12 @@ template <Real T> T erfc(const T& x);
 // By repeated squaring, in the order that gfortran's run-time library takes.
 template <Number T> T powi(const T& x, const i32& n);
 
+// The same bits, as the other type of that size.
+inline i32 bitcast(const f32& x) { return from_bits<i32>(bits_of(x)); }
+inline f32 bitcast(const i32& x) { return from_bits<f32>(bits_of(x)); }
+inline i64 bitcast(const f64& x) { return {x.bits}; }
+inline f64 bitcast(const i64& x) { return {x.bits}; }
+
 // The conversions that the chip has no instruction for.
 template <Number To, Number From> To convert_in_software(const From& x);
 

@@ -10,8 +10,17 @@ from fortlift.frontend.lowering.algebra import ONE
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import components_of, is_indirect, local
-from fortlift.frontend.lowering.transformations import MAX_UNROLLED
-from fortlift.frontend.lowering.values import Array, Record, Scalar, Value, known_size, positions, rank_of, scalar
+from fortlift.frontend.lowering.values import (
+    MAX_UNROLLED,
+    Array,
+    Record,
+    Scalar,
+    Value,
+    known_size,
+    positions,
+    rank_of,
+    scalar,
+)
 from fortlift.frontend.nest import Expr, Ref
 from fortlift.frontend.nest_check import references
 

@@ -13,8 +13,8 @@ from fortlift.frontend.lowering.constants import construct_record
 from fortlift.frontend.lowering.elementals import ELEMENTALS
 from fortlift.frontend.lowering.inlining import Actual, agree, inline
 from fortlift.frontend.lowering.intrinsics import STATUSES, by_keyword, call_intrinsic, is_intrinsic_name
+from fortlift.frontend.lowering.sites import Site
 from fortlift.frontend.lowering.storage import type_of
-from fortlift.frontend.lowering.transformations import Site
 from fortlift.frontend.lowering.values import LOGICAL, Scalar, Value, rank_of, scalar
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.symbols import Category, Symbol

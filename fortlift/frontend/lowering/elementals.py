@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.lowering import bits, complexes
+from fortlift.frontend.lowering import bits, complexes, reals
 from fortlift.frontend.lowering.algebra import apply, constant, is_nan, known, select
 from fortlift.frontend.lowering.arithmetic import converted, promoted
 from fortlift.frontend.lowering.emitter import Emitter
@@ -167,6 +167,13 @@ _ROWS = {
     "atan2 datan2": Elemental("y x", "real", _op(Op.ATAN2)),
     "isnan ieee_is_nan": Elemental("x", "real", _formula(lambda out, x: is_nan(x))),
     "ieee_is_finite": Elemental("x", "real", _formula(_is_finite)),
+    "exponent": Elemental("x", "real", reals.exponent, "integer"),
+    "fraction": Elemental("x", "real", reals.fraction),
+    "set_exponent": Elemental("x i", _NUMBER, reals.set_exponent),
+    "scale": Elemental("x i", _NUMBER, reals.scale),
+    "spacing": Elemental("x", "real", reals.spacing),
+    "rrspacing": Elemental("x", "real", reals.rrspacing),
+    "nearest": Elemental("x s", "real", reals.nearest),
     "iand and": Elemental("i j", _BITS, _op(Op.AND)),
     "ior or": Elemental("i j", _BITS, _op(Op.OR)),
     "ieor xor": Elemental("i j", _BITS, _op(Op.XOR)),

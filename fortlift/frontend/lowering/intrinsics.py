@@ -1,4 +1,4 @@
-"""Calls of intrinsic functions: matching the arguments to a row of `elementals` or `transformations`."""
+"""Calls of intrinsic functions: finding the row for a name, and matching the arguments to it."""
 
 from __future__ import annotations
 
@@ -7,36 +7,37 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.kinds import selected_kind
-from fortlift.frontend.lowering.algebra import constant
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.elementals import ELEMENTALS, Elemental
-from fortlift.frontend.lowering.transformations import TRANSFORMATIONS, Site
+from fortlift.frontend.lowering.inquiries import INQUIRIES
+from fortlift.frontend.lowering.reductions import REDUCTIONS
+from fortlift.frontend.lowering.sites import Site
+from fortlift.frontend.lowering.transformations import TRANSFORMATIONS
 from fortlift.frontend.lowering.values import Scalar, Value, elementwise, known_integer, scalar
 from fortlift.frontend.symbols import DataType
-from fortlift.ops import Type
 
 T = TypeVar("T")
 
 STATUSES = ("present", "allocated")  # they ask about a variable, which may have no value
-_SELECTED_KINDS = {"selected_int_kind": ["r"], "selected_real_kind": ["p", "r", "radix"]}
+_OF_WHOLE_VALUES = REDUCTIONS | TRANSFORMATIONS | INQUIRIES
+SUPPORTED = frozenset({*ELEMENTALS, *_OF_WHOLE_VALUES, *STATUSES})
 
-# gfortran prefers these to an external procedure of the same name that is not declared EXTERNAL.
-_NOT_SUPPORTED = """
+# The rest of gfortran's. It prefers them to an external procedure of the same name that is not declared EXTERNAL.
+_OTHERS = """
     abort access achar acosd adjustl adjustr alarm algama asind associated atan2d atand besj0 besj1 besjn bessel_j0
     bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn besy0 besy1 besyn bge bgt ble blt char chdir chmod complex cosd
-    cotan cotand cpu_time cshift ctime date_and_time dgamma dlgama dtime eoshift erfc_scaled etime exit exponent
-    extends_type_of fdate fget findloc flush fnum fput fraction free fseek fstat ftell gamma getarg getenv getpid
-    iachar iargc ichar idate ierrno index int2 int8 irand is_contiguous isatty itime kill len len_trim lgamma lge lgt
-    link lle llt lnblnk loc log_gamma long lstat ltime malloc maskl maskr mclock move_alloc mvbits nearest new_line
-    null num_images pack perror ran rand random_init random_number random_seed rank realpart rename repeat rrspacing
-    same_type_as scale scan second secnds set_exponent short signal sind sizeof sleep spacing srand stat symlnk system
-    system_clock tand this_image time time8 transfer trim umask unlink unpack verify
+    cotan cotand cpu_time cshift ctime date_and_time dgamma dlgama dtime eoshift erfc_scaled etime exit extends_type_of
+    fdate fget findloc flush fnum fput free fseek fstat ftell gamma getarg getenv getpid iachar iargc ichar idate
+    ierrno index int2 int8 irand is_contiguous isatty itime kill len len_trim lgamma lge lgt link lle llt lnblnk loc
+    log_gamma long lstat ltime malloc maskl maskr mclock move_alloc mvbits new_line null num_images pack perror ran
+    rand random_init random_number random_seed rank realpart rename repeat same_type_as scan second secnds short signal
+    sind sizeof sleep srand stat symlnk system system_clock tand this_image time time8 trim umask unlink unpack verify
 """
-_NAMES = frozenset({*ELEMENTALS, *TRANSFORMATIONS, *_SELECTED_KINDS, *STATUSES, *_NOT_SUPPORTED.split()})
+_NAMES = SUPPORTED.union(_OTHERS.split())
 
 
 def is_intrinsic_name(name: str) -> bool:
+    """Whether the name means an intrinsic without any USE statement."""
     return name in _NAMES and not name.startswith("ieee_")
 
 
@@ -51,16 +52,12 @@ def by_keyword(arguments: Sequence[tuple[str | None, T]], keywords: Sequence[str
 def call_intrinsic(site: Site, name: str, arguments: Sequence[tuple[str | None, Value]]) -> Value:
     if name in ELEMENTALS:
         return _elemental(site, name, ELEMENTALS[name], arguments)
-    if name in _SELECTED_KINDS:
-        named = _match(name, arguments, [f"{keyword}?" for keyword in _SELECTED_KINDS[name]])
-        kind = selected_kind(name, {key: known_integer(value, key.upper()) for key, value in named.items()})
-        return site.whole(constant(kind, Type.I32), None)
-    if name not in TRANSFORMATIONS:
+    if name not in _OF_WHOLE_VALUES:
         raise KeepOnCpu(
             f"the intrinsic {name.upper()} is not available on the device; "
             "work it out before the loop, or write it with DO loops and arithmetic"
         )
-    function = TRANSFORMATIONS[name]
+    function = _OF_WHOLE_VALUES[name]
     _, *parameters = inspect.signature(function).parameters.values()
     keywords = [each.name + ("" if each.default is each.empty else "?") for each in parameters]
     return function(site, **_match(name, arguments, keywords))
@@ -92,7 +89,7 @@ def _elemental(site: Site, name: str, row: Elemental, arguments: Sequence[tuple[
 
     def each(*elements: Value) -> Scalar:
         result = row.rule(site.out, *(scalar(element) for element in elements))
-        return converted(result, type) if type else result.map(lambda part: part)
+        return converted(result, type) if type else Scalar(result.type, result.parts)  # never a variable
 
     return elementwise(site.out, each, operands)
 

@@ -29,6 +29,7 @@ from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op, Type
 
 LOGICAL = DataType("logical", 4)
+MAX_UNROLLED = 16  # elements of an array that are spelled out, in place of a loop over them
 MAX_TABLE = 512  # elements of a constant array that a run-time subscript may choose from
 
 Subscripts = tuple[Expr, ...]

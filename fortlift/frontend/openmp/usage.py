@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from fortlift.frontend.lowering.intrinsics import SUPPORTED
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind, Statement, classify
 from fortlift.frontend.symbols import Category, DataType, Symbol
@@ -16,14 +17,9 @@ _REFERENCE = re.compile(rf"(?<![\w$%.])({NAME}(?:%{NAME})*)(\(?)")
 _LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _DOTTED = re.compile(r"\.[a-z]+\.")
 _INTRINSIC_DOTTED = re.compile(r"\.(?:and|or|not|eqv|neqv|xor|eq|ne|lt|le|gt|ge|true|false)\.")
-# One that is missing here is taken for the user's, which costs only time.
-_INTRINSIC = re.compile(
-    r"[dc]?(?:abs|sqrt|exp|log|log10|a?(?:sin|cos|tan)h?|atan2|sign|dim|mod|erfc?|gamma|conjg|cmplx|float|nint|int)"
-    r"|[ad]?(?:max|min)[01]?|(?:max|min)(?:val|loc)|a?imag|an?int|alog|alog10|amod|iabs|isign|ifix|sngl|real|dble"
-    r"|logical|modulo|floor|ceiling|merge|hypot|sum|product|count|any|all|dot_product|matmul|transpose|norm2|size"
-    r"|shape|[lu]bound|kind|huge|tiny|epsilon|iand|ior|ieor|not|ishftc?|shift[lra]|btest|ib(?:set|clr|its)|popcnt"
-    r"|allocated|associated|present|len|len_trim|trim|i?a?char|reshape|spread|cshift|eoshift|transfer|isnan"
-    r"|integer|complex|character|dimension|omp_\w+|ieee_\w+"
+# These cannot run on the device, but call none of the user's code. One that is missing here costs only time.
+_HARMLESS = re.compile(
+    r"d?gamma|associated|len|len_trim|trim|i?a?char|cshift|eoshift|integer|complex|character|dimension|omp_\w+|ieee_\w+"
 )
 
 
@@ -145,7 +141,7 @@ def _reaches_further(path: str, is_call: bool, scope: Scope) -> bool:
     if symbol.category is Category.UNKNOWN:
         return not path.startswith(("omp_", "ieee_"))
     if symbol.category in (Category.UNDECLARED, Category.VARIABLE) and is_call:
-        return not _INTRINSIC.fullmatch(path)
+        return "dummy" in symbol.attributes or not (path in SUPPORTED or _HARMLESS.fullmatch(path))
     parts = scope.designator(path)
     if not parts or (symbol.category is Category.ASSOCIATE and not symbol.selected):
         return symbol.category is not Category.UNDECLARED

@@ -79,6 +79,8 @@ def _spell(space: Space, op: Op, args: Sequence[Value]) -> Value:
         # arith.select takes no condition of dynamic size.
         inputs, output = listed([each.typed for each in operands]), listed([space.empty(axes, type)])
         return replace(result, name=space.block.emit(f"linalg.map {{ {name} }} ins({inputs}) outs({output})"))
+    if op is Op.BITCAST:
+        return replace(result, name=space.block.emit(f"{name} {listed([operands[0].typed])} to {result.type}"))
     if type.is_real and op not in _ON_SCALARS and not space.in_linalg:
         tensors = [space.boxed(each) for each in operands]
         operation = f"{name} {commas(x.name for x in tensors)} : {tensors[0].type}"

@@ -10,9 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fortlift.constants import evaluated
 from fortlift.ops import DTYPES, READS, Op, Values
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_roots
+from fortlift.tensor.builder import constant_of
 from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import Access, Array, Graph, Node, Program, Store, walk
 from fortlift.tensor.model import Model, argument, element_size, numpy_shape, numpy_type
@@ -75,10 +77,10 @@ class _Folder:
         return graph
 
     def _single_value(self, node: Node) -> Node | None:
-        if node.args and all(arg.op is Op.SPLAT for arg in node.args):
-            with np.errstate(all="ignore"):
-                value = node.op.row.evaluate(*(np.asarray(arg.detail, DTYPES[arg.type]) for arg in node.args))
-                return self.build.splat(np.asarray(value).astype(DTYPES[node.type]).item(), node.type)
+        known = [(value, arg.type) for arg in node.args if (value := constant_of(arg)) is not None]
+        if node.args and len(known) == len(node.args):
+            result = evaluated(node.op, node.type, known)
+            return None if result is None else self.build.splat(result, node.type)
         if node.op in READS and node.access.array in self.constants:
             values = self.constants[node.access.array]
             if node.access.array in self._uniform:
