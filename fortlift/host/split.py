@@ -10,7 +10,7 @@ from fortlift.frontend.openmp.liveness import Liveness, Names
 from fortlift.frontend.openmp.loops import Candidate, private_to
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.statements import Statement
-from fortlift.frontend.text import NAME, split
+from fortlift.frontend.text import NAME, names_in, split
 from fortlift.host.interface import DeviceCall
 from fortlift.host.views import declare_views, viewable_arrays
 
@@ -29,13 +29,9 @@ def split_of(
     candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liveness, local: Names, temporary: Names
 ) -> Split | None:
     """None if the loop must run whole. The lifter has shown that its iterations are independent."""
-    found = _COUNTED_DO.fullmatch(candidate.nest.first.code)
+    index_bytes = _index_bytes(nest)
     viewable = viewable_arrays(candidate.text, liveness)
-    *bounds, loop = nest.body or [None]
-    if not found or viewable is None or not isinstance(loop, Loop) or not loop.index.home or nest.live_out:
-        return None
-    has_real_limit = any(part.type.is_real for limit in (loop.start, loop.stop, loop.step) for part in walk(limit))
-    if "." in found[3] or has_real_limit or loop.index.home.size < 4 or not all(isinstance(s, Assign) for s in bounds):
+    if index_bytes is None or viewable is None or nest.live_out or not _can_shorten(candidate.nest, liveness):
         return None
     reduced = {reduction.variable for reduction in nest.reductions}
     views: dict[str, int] = {}
@@ -43,14 +39,34 @@ def split_of(
     for number, (variable, written) in enumerate(call.arguments):
         assert variable.home
         name = variable.home.parts[0].name
-        results |= {name} if written else set()
+        if written:
+            results.add(name)
         if variable.home.inquiry or (written and name in temporary):
             return None
         if name in viewable and not variable.home.parts[0].fixed:
             views.setdefault(name, number)
         elif variable not in reduced and (written or (variable.rank and name not in local)):
             return None
-    return None if _has_race(candidate, results, liveness) else Split(views, loop.index.home.size)
+    return None if _has_race(candidate, results, liveness) else Split(views, index_bytes)
+
+
+def _index_bytes(nest: Nest) -> int | None:
+    """None unless the nest is one loop, with integer limits and an index that can hold any count of its iterations."""
+    *before, loop = nest.body or [None]
+    if not isinstance(loop, Loop) or not all(isinstance(each, Assign) for each in before):
+        return None
+    has_real_limit = any(part.type.is_real for limit in (loop.start, loop.stop, loop.step) for part in walk(limit))
+    home = loop.index.home
+    return home.size if home and home.size >= 4 and not has_real_limit else None
+
+
+def _can_shorten(loop: Node, liveness: Liveness) -> bool:
+    """The DO statement runs again for each piece, so the loop must not change a scalar of its own limits."""
+    found = _COUNTED_DO.fullmatch(loop.first.code)
+    if not found or "." in found[3]:  # a real constant, which the nest holds as an integer already
+        return False
+    changed = liveness.effect[loop].changes & set(names_in(found[3]))
+    return all(loop.first.scope.lookup(name).rank for name in changed)
 
 
 def _has_race(candidate: Candidate, results: set[str], liveness: Liveness) -> bool:

@@ -57,8 +57,10 @@ def test_the_cpu_takes_its_share_where_the_writes_lie_apart(split):
         assert (loop["cpu_seconds"] > 0) == (loop["cpu_iterations"] > 0)
 
 
-def test_a_share_of_one_launches_nothing(split):
-    assert {(loop["launches"], loop["cpu_share"]) for loop in split("1").loops} == {(0, 1)}
+def test_a_share_of_one_launches_nothing_that_the_cpu_can_take(split):
+    result = split("1")
+    loops = [result.loop(line) for line, mark in marks("split.f90").items() if mark != "never"]
+    assert {(loop["launches"], loop["cpu_share"]) for loop in loops} == {(0, 1)}
 
 
 @pytest.mark.parametrize("share", ["0", "0.3"])

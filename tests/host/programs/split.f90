@@ -1,4 +1,5 @@
-! Each loop's results are compared with those of the same text on the host. A mark says whether it may split.
+! Each loop's results are compared with those of the same text on the host. A mark says whether it splits, runs
+! whole on one side or the other, or is never given to the CPU.
 program split
   implicit none
   integer, parameter :: n = 1003, m = 37
@@ -75,6 +76,21 @@ program split
   !$omp end target
   if (old(m, 1) /= 504 .or. any(old /= grid) .or. any(grid(-1, :) /= -1)) error stop 'block'
   if (grid(5, m) /= 2*((m + 2)*(m - 1) + 7) .or. total /= 498 + m*m*(size(old) + 1)/2) error stop 'collapse'
+
+  ! These change what their own DO statements were worked out from.
+  y = 0
+  scale = n
+  i = 2
+  !$omp target
+  do j = 1, scale  ! never
+    scale = j + 1
+    y(j) = y(j) + scale
+  end do
+  do i = i, n  ! never
+    y(i) = y(i) - i
+  end do
+  !$omp end target
+  if (y(1) /= 2 .or. any(y(2:) /= 1)) error stop 'changed limits'
 
   wide = 0
   call double(x, wide(::2), pair)
