@@ -17,8 +17,9 @@ void move_to(Argument& argument, char* begin) {
 // The other combiners may start from the variable's own value, since taking that twice changes nothing.
 void start_reduction(const Item& item, char* element) {
   if (item.combiner != Combiner::add && item.combiner != Combiner::mul && item.combiner != Combiner::bit_xor) return;
-  const int identity = item.combiner == Combiner::mul, bytes = item.element_bytes;
-  item.has(real) ? store_real(element, bytes, identity) : store_integer(element, bytes, identity);
+  const int identity = item.combiner == Combiner::mul ? 1 : 0;
+  if (item.has(real)) return store_real(element, item.element_bytes, identity);
+  store_integer(element, item.element_bytes, identity);
 }
 
 }  // namespace
@@ -86,6 +87,7 @@ void Arguments::combine_reductions(const std::vector<Item>& items) const {
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Item& item = items[i];
     if (item.combiner == Combiner::none) continue;
+    // The copy is combined as if it were a core's share, in two words so that nothing is lost.
     const Variable variable{item.name, item.has(real) ? Kind::real : Kind::integer, int(item.element_bytes), 2, {}};
     for (Index at = 0; at < on_device[i].end - on_device[i].begin; at += item.element_bytes) {
       std::int64_t words;

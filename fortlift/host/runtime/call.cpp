@@ -68,8 +68,9 @@ void Call::allocate_temporaries() {
       bytes *= extents_[axis];
     }
     temporary.base = temporary.begin = allocate_device(bytes);
-    if (!temporary.base)
+    if (!temporary.base) {
       fail("no device memory for the %lld bytes of %s", static_cast<long long>(bytes), variable.name);
+    }
     temporary.end = temporary.begin + bytes;
     variables_.push_back(temporary);
   }
@@ -95,8 +96,8 @@ char* Call::element(const Access& access, const Coordinates& at) const {
     if (!within_bounds(array, d, subscripts[d])) return nullptr;
   }
   const Address address = locate(array, subscripts);
-  return mapped(access).holds({address, index::add<Index>(address, variable(access).bytes)}) ? pointer_to(address)
-                                                                                             : nullptr;
+  const Range bytes{address, index::add<Index>(address, variable(access).bytes)};
+  return mapped(access).holds(bytes) ? pointer_to(address) : nullptr;
 }
 
 Lattice Call::lattice(const Access& access, const std::vector<int>& axes) const {

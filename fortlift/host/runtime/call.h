@@ -79,7 +79,8 @@ class Call {
   Coordinates extents_{};
 };
 
-// Whether two lattices, of elements of these sizes, certainly share no byte.
+// Whether two lattices, of elements of these sizes, certainly share no byte. If they lie in one array, `common_rank`
+// is its rank, and their subscripts are compared too; otherwise it is 0.
 bool apart(const Lattice& first, int first_bytes, const Lattice& second, int second_bytes, int common_rank);
 
 }  // namespace fortlift

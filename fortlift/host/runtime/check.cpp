@@ -1,7 +1,9 @@
 #include "check.h"
 
+#include <cmath>
 #include <cstring>
 
+#include "elements.h"
 #include "report.h"
 
 namespace fortlift {
@@ -10,21 +12,9 @@ namespace {
 // A long double holds every 64-bit integer exactly.
 using Value = long double;
 
-template <class T>
-Value load(const char* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
-}
-
 Value value_at(const Item& item, const char* address) {
-  if (item.has(real)) return item.element_bytes == 4 ? load<float>(address) : load<double>(address);
-  switch (item.element_bytes) {
-    case 1: return load<std::int8_t>(address);
-    case 2: return load<std::int16_t>(address);
-    case 4: return load<std::int32_t>(address);
-    default: return load<std::int64_t>(address);
-  }
+  if (item.has(real)) return load_real(address, item.element_bytes);
+  return load_integer(address, item.element_bytes);
 }
 
 // Calls visit(subscripts, offset from on_device.begin) for each element that the device could touch.
@@ -52,8 +42,8 @@ Value typical_size(const Output& output, const char* host) {
   Index count = 0;
   each_element(output, [&](const std::vector<Index>&, Index offset) {
     if (std::memcmp(output.before.data() + offset, host + offset, output.item.element_bytes) == 0) return;
-    if (Value cpu = value_at(output.item, host + offset); __builtin_isfinite(cpu)) {
-      sum += __builtin_fabsl(cpu);
+    if (Value cpu = value_at(output.item, host + offset); std::isfinite(cpu)) {
+      sum += std::fabs(cpu);
       ++count;
     }
   });
@@ -91,11 +81,11 @@ void compare_outputs(const char* place, const std::vector<Output>& outputs) {
       // Untouched elements may be signalling NaNs, which must not trap.
       if (std::memcmp(output.values.data() + offset, host + offset, item.element_bytes) == 0) return;
       Value device = value_at(item, output.values.data() + offset), cpu = value_at(item, host + offset);
-      if (device == cpu || (device != device && cpu != cpu)) return;
-      bool finite = __builtin_isfinite(device) && __builtin_isfinite(cpu);
-      Value gap = finite ? __builtin_fabsl(device - cpu) : __builtin_infl();
-      Value scale = __builtin_fmaxl(__builtin_fabsl(cpu), least_scale);
-      Value ratio = finite && scale != 0 ? gap / scale : __builtin_infl();
+      if (device == cpu || (std::isnan(device) && std::isnan(cpu))) return;
+      bool finite = std::isfinite(device) && std::isfinite(cpu);
+      Value gap = finite ? std::fabs(device - cpu) : HUGE_VALL;
+      Value scale = std::fmax(std::fabs(cpu), least_scale);
+      Value ratio = finite && scale != 0 ? gap / scale : HUGE_VALL;
       for (auto [worst, size] : {std::pair{&absolute, gap}, std::pair{&relative, ratio}}) {
         if (double(size) > worst->size) *worst = {double(size), decoded(item.name), index, double(device), double(cpu)};
       }

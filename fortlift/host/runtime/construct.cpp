@@ -17,6 +17,9 @@ namespace {
 
 thread_local std::vector<Construct> constructs;
 
+// Which part of a region calls a procedure, and so may use data that it does not name. host/target.py has the same.
+enum class Calls : Index { none, in_device_loops, on_cpu };
+
 // Programs free data without unmapping it. Large blocks then leave the address space, and must not be touched.
 bool still_exists(const Span& span) {
   const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
@@ -43,14 +46,17 @@ std::shared_ptr<Entry> entry_with_all_of(const Item& item) {
   return found.size() == 1 && found[0]->span.contains(item.span) ? found[0] : nullptr;
 }
 
-void expose_items(Construct& construct, bool all) {
+enum class Which { needed, all };
+
+void expose_items(Construct& construct, Which which) {
   for (const Item& item : construct.items) {
     if (item.has(not_device_data)) continue;
-    if (all || item.has(exposed)) expose(construct, overlapping(item.span));
+    if (which == Which::all || item.has(exposed)) expose(construct, overlapping(item.span));
     if (item.has(viewed) && !entry_with_all_of(item)) expose(construct, pieces_of(construct, item));
   }
 }
 
+// `separate` says whether the region has device copies.
 void offer_region_views(const Construct& region, bool separate) {
   std::vector<Argument> views;
   for (const Item& item : region.items) {
@@ -63,6 +69,25 @@ void offer_region_views(const Construct& region, bool separate) {
 
 void hide_all(Construct& construct) {
   for (const auto& entry : construct.exposed) entry->hide();
+}
+
+// Those arrays whose private copy, as gfortran makes it, shares the original's storage.
+void save_firstprivates(Construct& region) {
+  for (const Item& item : region.items) {
+    if (!item.has(restore)) continue;
+    region.saved.emplace_back(item.span, "");
+    item.span.each_run([&](char* first, Index bytes) { region.saved.back().second.append(first, bytes); });
+  }
+}
+
+void restore_firstprivates(const Construct& region) {
+  for (const auto& [span, bytes_before] : region.saved) {
+    const char* before = bytes_before.data();
+    span.each_run([&](char* first, Index bytes) {
+      if (std::memcmp(first, before, bytes) != 0) std::memcpy(first, before, bytes);
+      before += bytes;
+    });
+  }
 }
 
 // Takes the items that were described. Returns whether they need device copies.
@@ -132,7 +157,7 @@ void resume(Construct& region) { expose(region, std::exchange(region.suspended, 
 void expose_region(Construct& region) {
   resume(region);
   if (region.why_host || unified_memory() || std::exchange(region.all_exposed, true)) return;
-  expose_items(region, true);
+  expose_items(region, Which::all);
   if (region.calls_out) expose(region, reachable_by_calls(region));
 }
 
@@ -176,7 +201,7 @@ void fortlift_begin_data() {
   if (!gather(construct)) return;
   DeviceLock lock;
   map_items(construct);
-  expose_items(construct, false);
+  expose_items(construct, Which::needed);
 }
 
 void fortlift_end_data() {
@@ -188,35 +213,28 @@ void fortlift_end_data() {
   constructs.pop_back();
 }
 
-// `calls` is 0 if the region's text names all that it uses, 1 if a loop of the device does not, and 2 otherwise.
-void fortlift_begin_target(Index calls) {
+void fortlift_begin_target(Calls calls) {
   Construct& region = constructs.back();
   bool separate = gather(region);
   if (!region.why_host) lock_device();
   enter_region(!region.why_host);
-  for (const Item& item : region.items) {
-    if (!item.has(restore)) continue;
-    region.saved.emplace_back(item.span, "");
-    item.span.each_run([&](char* first, Index bytes) { region.saved.back().second.append(first, bytes); });
-  }
+  save_firstprivates(region);
   if (separate) {
-    region.calls_out = calls > 0;
+    region.calls_out = calls != Calls::none;
     map_items(region);
-    calls == 2 ? expose_region(region) : expose_items(region, false);
+    if (calls == Calls::on_cpu) {
+      expose_region(region);
+    } else {
+      expose_items(region, Which::needed);
+    }
   }
   offer_region_views(region, separate);
 }
 
 void fortlift_end_target() {
   Construct& region = constructs.back();
-  for (const auto& [span, bytes_before] : region.saved) {
-    const char* before = bytes_before.data();
-    span.each_run([&](char* first, Index bytes) {
-      if (std::memcmp(first, before, bytes) != 0) std::memcpy(first, before, bytes);
-      before += bytes;
-    });
-  }
-  bool on_device = !region.why_host;
+  restore_firstprivates(region);
+  const bool on_device = !region.why_host;
   if (on_device && !unified_memory()) {
     hide_all(region);
     unmap_items(region);

@@ -15,7 +15,9 @@ constexpr int host_mark = 1 << 20;
 
 bool marked_as_host() { return omp_get_default_device() >= host_mark / 2; }
 
-[[maybe_unused]] const bool main_thread_marked = (omp_set_default_device(default_device() + host_mark), true);
+void set_default_device(Index device) { omp_set_default_device(device % (host_mark / 2) + host_mark); }
+
+[[maybe_unused]] const bool main_thread_marked = (set_default_device(default_device()), true);
 
 std::atomic<bool> device_busy{false};
 std::atomic<bool> unified{false};
@@ -65,8 +67,8 @@ int omp_get_initial_device_() { return device_count(); }
 int omp_get_device_num_() { return on_device() ? 0 : device_count(); }
 int omp_is_initial_device_() { return !on_device(); }
 int omp_get_default_device_() { return default_device(); }
-void omp_set_default_device_(const int* device) { omp_set_default_device(*device % (host_mark / 2) + host_mark); }
-void omp_set_default_device_8_(const Index* device) { omp_set_default_device(*device % (host_mark / 2) + host_mark); }
+void omp_set_default_device_(const int* device) { set_default_device(*device); }
+void omp_set_default_device_8_(const Index* device) { set_default_device(*device); }
 
 }  // extern "C"
 }  // namespace fortlift

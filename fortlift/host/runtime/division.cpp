@@ -7,7 +7,7 @@ namespace {
 
 // The NPU does not snoop the CPU's caches, and a sync acts on whole lines.
 constexpr Index cache_line = 64;
-constexpr Index seams[] = {0, 1, 2, 4, 16, 64};  // in iterations
+constexpr Index seams[] = {0, 1, 2, 4, 16, 64};  // how many iterations at an end of the CPU's part may have to wait
 
 struct Write {
   Range bytes, mapped;

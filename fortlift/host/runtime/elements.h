@@ -41,7 +41,8 @@ inline void store_integer(void* to, int bytes, Index value) {
 inline double load_real(const void* from, int bytes) { return bytes == 4 ? load<float>(from) : load<double>(from); }
 
 inline void store_real(void* to, int bytes, double value) {
-  bytes == 4 ? store<float>(to, static_cast<float>(value)) : store<double>(to, value);
+  if (bytes == 4) return store<float>(to, static_cast<float>(value));
+  store<double>(to, value);
 }
 
 inline void convert(Kind kind, const void* from, int from_bytes, void* to, int to_bytes) {
@@ -63,20 +64,37 @@ inline void from_core(const Variable& variable, const void* words, void* element
   convert(variable.kind, words, 4 * variable.words, element, variable.bytes);
 }
 
+inline double combine_reals(Combiner combiner, double a, double b) {
+  switch (combiner) {
+    case Combiner::add: return a + b;
+    case Combiner::mul: return a * b;
+    case Combiner::min: return std::fmin(a, b);
+    default: return std::fmax(a, b);
+  }
+}
+
+inline Index combine_integers(Combiner combiner, Index a, Index b) {
+  switch (combiner) {
+    case Combiner::add: return index::add(a, b);
+    case Combiner::mul: return index::mul(a, b);
+    case Combiner::min: return index::min(a, b);
+    case Combiner::max: return index::max(a, b);
+    case Combiner::bit_and: return a & b;
+    case Combiner::bit_or: return a | b;
+    case Combiner::bit_xor: return a ^ b;
+    default: return b;
+  }
+}
+
 // Folds one core's share of a reduction into the variable.
 inline void combine(const Variable& variable, Combiner combiner, const void* words, void* element) {
+  const int bytes = variable.bytes, core_bytes = 4 * variable.words;
   if (variable.kind == Kind::real) {
-    const double a = load_real(element, variable.bytes), b = load_real(words, 4 * variable.words);
-    const double extreme = combiner == Combiner::min ? std::fmin(a, b) : std::fmax(a, b);
-    return store_real(element, variable.bytes,
-                      combiner == Combiner::add   ? a + b
-                      : combiner == Combiner::mul ? a * b
-                                                  : extreme);
+    store_real(element, bytes, combine_reals(combiner, load_real(element, bytes), load_real(words, core_bytes)));
+  } else {
+    const Index share = load_integer(words, core_bytes);
+    store_integer(element, bytes, combine_integers(combiner, load_integer(element, bytes), share));
   }
-  const Index a = load_integer(element, variable.bytes), b = load_integer(words, 4 * variable.words);
-  const Index by_combiner[] = {
-      b, index::add(a, b), index::mul(a, b), index::min(a, b), index::max(a, b), a & b, a | b, a ^ b};
-  store_integer(element, variable.bytes, by_combiner[static_cast<int>(combiner)]);
 }
 
 }  // namespace fortlift

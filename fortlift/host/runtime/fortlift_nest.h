@@ -14,7 +14,7 @@ using List = std::initializer_list<T>;
 using Variables = const Argument*;  // the loop's arguments, and then its temporaries
 using Point = const Index*;         // an iteration, counted from 0, of each axis of the loop
 
-constexpr int most_loop_axes = 64;
+constexpr int most_loop_axes = 64;  // no loop has the last, so a back end can use it to mean none
 
 enum class Kind { integer, real, logical };
 

@@ -11,7 +11,7 @@ constexpr double most_temporary_bytes = 1u << 31;
 
 // What a footprint touches in this run.
 struct Reach {
-  const Footprint* footprint = nullptr;
+  const Footprint* footprint = nullptr;  // null for one of a temporary, which needs no check
   std::vector<int> axes;
   int bytes = 0;
   bool anywhere = false;  // only the device knows the subscripts
@@ -68,7 +68,8 @@ bool tells_points_apart(const Call& call, const Reach& reach, const std::vector<
   return true;
 }
 
-// The slow and sure way: lists the written elements, and looks up each element of the other access.
+// The slow and sure way: lists the written elements, and looks up each element of the other access. Each goes with
+// its point of the `same` axes, as one number.
 bool meet_by_inspection(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
   const auto visit_elements = [&](const Reach& reach, auto visit) {
     return call.for_each_point(reach.axes, [&](const Coordinates& at) {
@@ -109,6 +110,7 @@ bool meet(const Call& call, const Reach& write, const Reach& other, const std::v
   return meet_by_inspection(call, write, other, same);
 }
 
+// Of a variable that is written with another variable.
 std::string overlap(const Call& call, const std::vector<Reach>& reaches) {
   for (const Reach& write : reaches) {
     for (const Reach& other : reaches) {
@@ -131,16 +133,18 @@ std::string too_large(const Call& call) {
   for (size_t number = 0; number < call.nest.axes.size(); ++number) {
     const Axis& axis = nth(call.nest.axes, number);
     if (axis.most && call.extent(number) > axis.most) {
-      return "it reduces into an array of more than " + std::to_string(axis.most) + " elements";
+      return "it reduces into an array of more than " + std::to_string(axis.most) + " elements; reduce into fewer";
     }
-    if (call.extent(number) > largest_extent)
-      return std::string(axis.name) + " has more iterations than a core can count";
+    if (call.extent(number) > largest_extent) {
+      return std::string(axis.name) + " has more iterations than a core can count; split that loop";
+    }
   }
   for (const Variable& variable : call.nest.variables) {
     double bytes = variable.bytes;
     for (int axis : variable.shape) bytes *= call.extent(axis);
-    if (bytes > most_temporary_bytes)
-      return std::string("a copy of ") + variable.name + " for each iteration needs over 2 GiB";
+    if (bytes > most_temporary_bytes) {
+      return std::string("a copy of ") + variable.name + " for each iteration needs over 2 GiB; split the loop";
+    }
   }
   return {};
 }
@@ -161,7 +165,8 @@ std::string objection(const Call& call) {
     const std::vector<int> axes = doubt.axes;
     if (meet(call, reaches[doubt.write], reaches[doubt.other], &axes)) {
       return std::string("with these values, one iteration writes an element of ") +
-             call.variable(reaches[doubt.write].footprint->access).name + " that another also uses";
+             call.variable(reaches[doubt.write].footprint->access).name +
+             " that another also uses; give each iteration elements of its own";
     }
   }
   return overlap(call, reaches);

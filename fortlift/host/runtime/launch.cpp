@@ -31,7 +31,7 @@ struct Launch {
   const char* place;
   const char* device;
   DeviceLoop* loop;
-  std::vector<Item> items = take_items();
+  std::vector<Item> items;
 };
 
 // A loop that the device and the CPU are both at work on.
@@ -54,7 +54,7 @@ struct Checked {
 };
 
 thread_local Together* together = nullptr;
-thread_local bool whole_text_due = false;
+thread_local bool whole_text_due = false;  // the loop is left to the CPU, as a single piece
 thread_local Checked checked;
 thread_local std::vector<const char*> fused_places;
 
@@ -84,15 +84,16 @@ std::string run_on_device(const Construct& region, const Launch& launch) {
   Usage usage = {};
   const double started = seconds_now();
   if (const char* reason = launch.loop(arguments.on_device.data(), &usage)) return reason;
-  const double seconds = device_seconds(usage, started);
-  note_run(launch, usage, {0, 0, 0, seconds, seconds});
+  Mixture device_alone = {};
+  device_alone.seconds = device_alone.device_seconds = device_seconds(usage, started);
+  note_run(launch, usage, device_alone);
   if (!checking()) return {};
   undo_outputs(outputs);
   checked = {launch.place, std::move(outputs)};
   return {};
 }
 
-void finish(const Together& run) {
+void finish_together(const Together& run) {
   run.arguments->combine_reductions(run.launch.items);
   note_run(run.launch, run.split->usage, run.split->mixture);
 }
@@ -103,7 +104,8 @@ std::string start_together(const Construct& region, const Launch& launch) {
   std::vector<bool> reduced;
   for (const Item& item : launch.items) {
     reduced.push_back(item.combiner != Combiner::none);
-    for (const auto& entry : item.has(viewed) ? Entries() : entries_for(region, item)) {
+    if (item.has(viewed)) continue;
+    for (const auto& entry : entries_for(region, item)) {
       entry->expose();
       run->exposed.push_back(entry);
     }
@@ -114,12 +116,12 @@ std::string start_together(const Construct& region, const Launch& launch) {
   Split& split = run->split.emplace(history_of(launch.loop).share, launch.loop, arguments.on_device.data(), reduced);
   if (!split.start()) {
     if (split.refusal) return split.refusal;
-    finish(*run);
+    finish_together(*run);
     return {};
   }
   std::vector<Argument> views;
-  for (const Argument& argument : arguments.on_device) {
-    views.push_back(view_of(launch.items[views.size()], argument.base));
+  for (std::size_t i = 0; i < launch.items.size(); ++i) {
+    views.push_back(view_of(launch.items[i], arguments.on_device[i].base));
   }
   offer_views(std::move(views));
   together = run.release();
@@ -127,20 +129,19 @@ std::string start_together(const Construct& region, const Launch& launch) {
 }
 
 // Readies the loop's text to run all its iterations, at the host's addresses.
-bool leave_to_cpu(Construct& region, const Launch& launch) {
+void leave_to_cpu(Construct& region, const Launch& launch) {
   std::vector<Argument> views;
   for (const Item& item : launch.items) views.push_back(view_of(item, item.array.base));
   offer_views(std::move(views));
   whole_text_due = true;
-  if (region.why_host) return true;
+  if (region.why_host) return;
   expose_region(region);
   for (const Item& item : launch.items) expose(region, entries_for(region, item));
-  return true;
 }
 
 bool wants_cpu_share(Index may_split) { return may_split && cpu_share_asked() && !checking(); }
 
-void compare() {
+void finish_check() {
   if (checked.place) compare_outputs(checked.place, checked.outputs);
   checked = {};
 }
@@ -152,14 +153,18 @@ extern "C" {
 // The loop's arguments have just been described. Returns whether its text has to run.
 bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
   Construct& region = current_construct();
-  const Launch launch{place, device, loop};
-  if (region.why_host) record_host_run(place, region.why_host, false);
-  if (region.why_host || checked.fused) return leave_to_cpu(region, launch);
-  return_arrays(region, launch);
-  const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
-  const std::string refusal = splits ? start_together(region, launch) : run_on_device(region, launch);
-  if (!refusal.empty()) record_host_run(place, refusal, true);
-  return refusal.empty() && !checking() ? together != nullptr : leave_to_cpu(region, launch);
+  const Launch launch{place, device, loop, take_items()};
+  if (region.why_host) {
+    record_host_run(place, region.why_host, /*say_so=*/false);
+  } else if (!checked.fused) {
+    return_arrays(region, launch);
+    const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
+    const std::string refusal = splits ? start_together(region, launch) : run_on_device(region, launch);
+    if (refusal.empty() && !checking()) return together != nullptr;
+    if (!refusal.empty()) record_host_run(place, refusal, /*say_so=*/true);
+  }
+  leave_to_cpu(region, launch);
+  return true;
 }
 
 // Whether the text of a loop that may split has to run once more, and how many iterations it leaves out at each end.
@@ -169,7 +174,7 @@ bool fortlift_piece(void* before, void* after, Index bytes) {
   store_integer(after, bytes, piece ? together->split->mixture.iterations - piece->end : 0);
   if (!together) return std::exchange(whole_text_due, false);
   if (piece) return true;
-  finish(*together);
+  finish_together(*together);
   delete std::exchange(together, nullptr);
   return false;
 }
@@ -178,7 +183,7 @@ bool fortlift_piece(void* before, void* after, Index bytes) {
 void fortlift_ran() {
   whole_text_due = false;
   end_views();
-  if (!checked.fused) compare();
+  if (!checked.fused) finish_check();
 }
 
 // Names a loop that is fused into the next one launched.
@@ -187,17 +192,19 @@ void fortlift_fused(const char* place) { fused_places.push_back(place); }
 // Returns whether the loops have to be launched one by one: if a guard fails, or so that each may split.
 bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
   Construct& region = current_construct();
-  const Launch launch{place, device, loop};
+  const Launch launch{place, device, loop, take_items()};
   const std::vector<const char*> others = std::exchange(fused_places, {});
   if (region.why_host || wants_cpu_share(may_split)) return true;
   return_arrays(region, launch);
   if (!run_on_device(region, launch).empty()) return true;
   for (const char* other : others) record_fused_run(other, device, place);
-  checked.fused = checking();
-  return checking() && leave_to_cpu(region, launch);
+  if (!checking()) return false;
+  checked.fused = true;
+  leave_to_cpu(region, launch);
+  return true;
 }
 
-void fortlift_ran_fused() { compare(); }
+void fortlift_ran_fused() { finish_check(); }
 
 // Follows a launch if statements on the CPU come next.
 void fortlift_resume() { resume(current_construct()); }
@@ -205,7 +212,7 @@ void fortlift_resume() { resume(current_construct()); }
 // Precedes a loop that has no device code. If every thread of every team comes by, only the first counts.
 void fortlift_count(const char* place, const char* reason, Index every_thread) {
   if (every_thread && (omp_get_thread_num() != 0 || omp_get_team_num() != 0)) return;
-  record_host_run(place, decoded(reason), false);
+  record_host_run(place, decoded(reason), /*say_so=*/false);
 }
 
 }  // extern "C"

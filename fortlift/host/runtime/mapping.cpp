@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "descriptor.h"
+
 namespace fortlift {
 namespace {
 
@@ -17,7 +19,7 @@ bool is_mapped(const Item& item) { return !item.has(lookup | not_device_data) &&
 // it is found by its first word, the address of the data.
 void attach(const Item& structure, const Item& component) {
   if (!component.array.base) return;
-  Index bytes = component.array.rank ? 40 + 24 * component.array.rank : 8;
+  Index bytes = descriptor_bytes(component.array.rank);
   for (char* at = structure.span.begin; structure.span.end - at >= bytes; at += sizeof(char*)) {
     if (std::memcmp(at, &component.array.base, sizeof(char*)) != 0) continue;
     Span descriptor = Span::of_bytes(at, bytes);
@@ -35,11 +37,9 @@ std::vector<const Item*> mapping_order(const std::vector<Item>& items) {
   };
   std::vector<const Item*> order;
   for (const Item& item : items) {
-    if (!is_mapped(item)) continue;
-    auto at = order.begin();
-    while (at != order.end() && !before(&item, *at)) ++at;
-    order.insert(at, &item);
+    if (is_mapped(item)) order.push_back(&item);
   }
+  std::stable_sort(order.begin(), order.end(), before);
   return order;
 }
 
@@ -67,13 +67,6 @@ std::shared_ptr<Entry> create_with_aliases(const Item& first, const std::vector<
 }
 
 }  // namespace
-
-bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry) {
-  for (const auto& other : entries) {
-    if (other == entry) return true;
-  }
-  return false;
-}
 
 void check_present(const Construct& construct, const Item& item, const Entries& found) {
   if (item.has(present) && found.empty()) refuse(construct, item, "should be present on the device, but is not");

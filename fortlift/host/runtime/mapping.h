@@ -14,6 +14,4 @@ std::shared_ptr<Entry> create(const Item& item);
 // Fails if the item has the `present` modifier and nothing was found.
 void check_present(const Construct& construct, const Item& item, const Entries& found);
 
-bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry);
-
 }  // namespace fortlift

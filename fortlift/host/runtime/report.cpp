@@ -4,17 +4,18 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cinttypes>
-#include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 
 #include "item.h"
+#include "json.h"
 
 namespace fortlift {
 namespace {
+
+using json::field, json::number, json::quoted;
 
 struct LoopRecord {
   std::string device = "host", reason;
@@ -86,45 +87,6 @@ LoopRecord& record_of(const char* place) {
   return *record;
 }
 
-// The length of the UTF-8 sequence that starts here, or 0 if none does.
-int sequence_length(const char* text) {
-  unsigned char first = *text;
-  int length = first < 0x80 ? 1 : first < 0xc2 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : first < 0xf5 ? 4 : 0;
-  for (int i = 1; i < length; ++i) {
-    if ((text[i] & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
-
-std::string quoted(const std::string& text) {
-  std::string result = "\"";
-  for (const char* at = text.c_str(); *at;) {
-    int length = sequence_length(at);
-    unsigned char first = *at;
-    if (length == 0 || first < ' ' || first == '"' || first == '\\') {
-      char escape[8];
-      std::snprintf(escape, sizeof escape, "\\u%04x", first);
-      result += escape;
-      ++at;
-    } else {
-      result.append(at, length);
-      at += length;
-    }
-  }
-  return result + '"';
-}
-
-std::string number(double value) {
-  if (value != value) return "NaN";
-  if (__builtin_isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
-  char text[32];
-  std::snprintf(text, sizeof text, "%.17g", value);
-  return text;
-}
-
-std::string field(const char* name, const std::string& value) { return std::string(", \"") + name + "\": " + value; }
-std::string field(const char* name, Index value) { return field(name, std::to_string(value)); }
-
 std::string mixture_fields(const Mixture& mixture) {
   const double share = mixture.iterations ? double(mixture.cpu_iterations) / mixture.iterations : 0;
   return field("cpu_share", number(share)) + field("iterations", mixture.iterations) +
@@ -135,7 +97,8 @@ std::string mixture_fields(const Mixture& mixture) {
 std::string report_fields(const LoopRecord& loop) {
   const Usage& usage = loop.usage;
   const Usage& seen = loop.fused_into ? loop.fused_into->usage : usage;
-  bool vectorized = loop.runs > loop.host_runs && seen.vector_elements / 9 >= seen.scalar_elements;
+  const bool mostly_vectors = seen.vector_elements / 9 >= seen.scalar_elements;  // 90% or more
+  const bool vectorized = loop.runs > loop.host_runs && mostly_vectors;
   return field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
          field("runs", loop.runs) + field("host_runs", loop.host_runs) +
          field("vectorized", vectorized ? "true" : "false") + field("cores", __builtin_popcount(usage.cores)) +
@@ -205,7 +168,8 @@ void write_report_and_start_afresh() {
 void record_device_run(const char* place, const char* device, const Usage& usage) {
   RecordsLock lock;
   LoopRecord& loop = record_of(place);
-  if (loop.runs++ == loop.host_runs) loop.device = decoded(device);
+  if (loop.runs == loop.host_runs) loop.device = decoded(device);  // its first run there
+  ++loop.runs;
   for (Index Usage::*counter : {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out,
                                 &Usage::bytes_staged, &Usage::cycles, &Usage::vector_elements,
                                 &Usage::scalar_elements, &Usage::staging_nanoseconds}) {
@@ -251,15 +215,5 @@ void record_check(const char* place, const Difference& absolute, const Differenc
 }
 
 bool checking() { return !records().check_path.empty(); }
-
-void fail(const char* format, ...) {
-  std::va_list arguments;
-  va_start(arguments, format);
-  std::fputs("fortlift: error: ", stderr);
-  std::vfprintf(stderr, format, arguments);
-  std::fputc('\n', stderr);
-  va_end(arguments);
-  std::exit(1);
-}
 
 }  // namespace fortlift

@@ -26,6 +26,7 @@ void record_check(const char* place, const Difference& absolute, const Differenc
 // For the Python API, which reports each call of a routine.
 void write_report_and_start_afresh();
 
+// Whether `fortlift check` is running the program.
 bool checking();
 
 }  // namespace fortlift

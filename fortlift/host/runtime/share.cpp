@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 namespace fortlift {
@@ -19,7 +20,7 @@ double read_setting() {
   if (strcasecmp(text, "auto") == 0) return automatic;
   char* end;
   const double value = std::strtod(text, &end);
-  if (*end || value != value || value < 0 || value > 1) {
+  if (*end || std::isnan(value) || value < 0 || value > 1) {
     fail("FORTLIFT_CPU_SHARE is '%s'; it must be a number from 0 to 1, or auto", text);
   }
   return value;

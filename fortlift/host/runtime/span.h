@@ -42,7 +42,10 @@ struct Span {
 
   template <class Visit>
   void each_run(Visit visit) const {
-    any_run([&](char* first, Index bytes) { return visit(first, bytes), false; });
+    any_run([&](char* first, Index bytes) {
+      visit(first, bytes);
+      return false;
+    });
   }
 
   // Visits the bytes that two spans share.

@@ -75,7 +75,7 @@ std::optional<Piece> Split::next() {
     mixture.cpu_seconds += seconds;
     mixture.seconds += seconds;
   }
-  if (pieces_given_ == 1) join();
+  if (pieces_given_ == 1) join();  // the other pieces share cache lines with the device's part
   while (pieces_given_ < 3) {
     const Piece piece = pieces[pieces_given_++];
     piece_started_ = seconds_now();

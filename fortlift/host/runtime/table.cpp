@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -10,7 +11,7 @@ namespace fortlift {
 namespace {
 
 constexpr Index alignment = 64;
-constexpr Index chunk = 4096;
+constexpr Index chunk = 4096;  // bytes that are compared at a time
 
 // Dense entries never overlap, so they can be searched. Strided ones interleave, and are few.
 struct Table {
@@ -30,7 +31,7 @@ pthread_mutex_t device_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 template <class Visit>
 void each_difference(char* a, char* b, Index bytes, Visit visit) {
   for (Index at = 0; at < bytes; at += chunk) {
-    Index length = bytes - at < chunk ? bytes - at : chunk;
+    Index length = std::min(bytes - at, chunk);
     if (std::memcmp(a + at, b + at, length) != 0) visit(a + at, b + at, length);
   }
 }
@@ -104,6 +105,10 @@ void Entry::pin(const Span& descriptor) {
   pinned.push_back(descriptor);
 }
 
+bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry) {
+  return std::find(entries.begin(), entries.end(), entry) != entries.end();
+}
+
 Entries overlapping(const Span& span) {
   Entries found;
   if (span.empty()) return found;
@@ -146,11 +151,7 @@ void remove_entry(const std::shared_ptr<Entry>& entry) {
     return;
   }
   Entries& strided = table().strided;
-  for (auto at = strided.begin(); at != strided.end(); ++at) {
-    if (*at != entry) continue;
-    strided.erase(at);
-    return;
-  }
+  strided.erase(std::remove(strided.begin(), strided.end(), entry), strided.end());
 }
 
 void lock_device() { pthread_mutex_lock(&device_mutex); }

@@ -42,6 +42,8 @@ struct Entry {
 
 using Entries = std::vector<std::shared_ptr<Entry>>;
 
+bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry);
+
 // All of these need the lock.
 Entries overlapping(const Span& span);
 Entries all_entries();

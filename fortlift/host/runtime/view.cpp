@@ -2,22 +2,10 @@
 
 #include <utility>
 
+#include "descriptor.h"
+
 namespace fortlift {
 namespace {
-
-// gfortran's, since its version 8. C descriptors would need Fortran 2018, and much more code at each call.
-struct Descriptor {
-  char* base;
-  Index offset;
-  Index element_bytes;
-  int version;
-  signed char rank, type;
-  short attribute;
-  Index span;
-  struct {
-    Index stride, lower, upper;
-  } dimensions[max_rank];
-};
 
 thread_local std::vector<Argument> offered_views;
 thread_local std::vector<Descriptor*> open_views;
@@ -67,6 +55,7 @@ void end_views() {
 
 extern "C" {
 
+// With gfortran's number for each type, and the bytes of an element.
 FORTLIFT_VIEWS(integer4, 1, 4)
 FORTLIFT_VIEWS(integer8, 1, 8)
 FORTLIFT_VIEWS(logical4, 2, 4)

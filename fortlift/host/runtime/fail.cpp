@@ -1,0 +1,19 @@
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+#include "fortlift_loop.h"
+
+namespace fortlift {
+
+void fail(const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  std::fputs("fortlift: error: ", stderr);
+  std::vfprintf(stderr, format, arguments);
+  std::fputc('\n', stderr);
+  va_end(arguments);
+  std::exit(1);
+}
+
+}  // namespace fortlift
