@@ -8,7 +8,8 @@ from fortlift.frontend.openmp.liveness import Names
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Statement
 from fortlift.frontend.symbols import Symbol
-from fortlift.host.describe import describe, describe_status, in_block
+from fortlift.host.describe import describe, describe_status
+from fortlift.host.splice import in_block
 
 _ALIAS = "fortlift_variable"
 
@@ -27,27 +28,22 @@ def describe_argument(
     symbols = _in_module(home.module, first, path, at.scope) if home.module else at.scope.designator(path)
     if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:
         raise KeepOnCpu(f"the host cannot find the address of {path}; pass it to the loop's procedure as an argument")
-    is_own = home.module is None
-    more = {
-        "real": variable.type.is_real,
-        "local": is_own and first in local,
-        "temporary": is_own and first in temporary,
-    }
-    code = path if is_own else "%".join([_ALIAS, *components])
+    roles = [*roles, "real"] if variable.type.is_real else [*roles]
+    if not home.module:
+        roles += [role for role, names in (("local", local), ("temporary", temporary)) if first in names]
+    code = "%".join([_ALIAS, *components]) if home.module else path
     data_type = symbols[-1].type
-    is_complex = data_type is not None and data_type.base == "complex"
-    name = f"{path}%{'im' if home.offset else 're'}" if is_complex else path
-    lines = describe(code, symbols, " ".join([*roles, *(role for role, applies in more.items() if applies)]), at, name)
-    if is_complex:
+    if data_type and data_type.base == "complex":
+        lines = describe(code, symbols, " ".join(roles), at, f"{path}%{'im' if home.offset else 're'}")
         lines.append(f"call fortlift_part({home.offset}_8, {home.size}_8)")
-    return lines if is_own else in_block([f"use {home.module}, only: {_ALIAS} => {first}"], lines)
+    else:
+        lines = describe(code, symbols, " ".join(roles), at, path)
+    return in_block([f"use {home.module}, only: {_ALIAS} => {first}"], lines) if home.module else lines
 
 
 def _in_module(name: str, variable: str, path: str, scope: Scope) -> tuple[Symbol, ...]:
+    """The symbols of a variable that only a callee names. A module cannot be used from inside itself."""
     module = scope.source.modules.find(name)
-    host: Scope | None = scope
-    while host and host is not module:
-        host = host.parent
-    if host or not isinstance(module, Scope) or not module.exported(variable):
+    if not isinstance(module, Scope) or scope.is_within(module) or not module.exported(variable):
         raise KeepOnCpu(f"a procedure that it calls uses {variable}, which module {name} hides here; make it public")
     return module.designator(path)

@@ -7,6 +7,8 @@ variable that is first mentioned there.
 import re
 from collections.abc import Iterable
 
+from fortlift.host.splice import literal
+
 _DUMMIES = {
     "index": "integer(c_int64_t), value :: {}",
     "text": "character(kind=c_char) :: {}(*)",
@@ -55,14 +57,13 @@ def interfaces(lines: Iterable[str], loops: dict[str, str]) -> list[str]:
     bodies = [line for name in _PROCEDURES if name in used for line in _interface(name)]
     bodies += [line for name in sorted(used) if (view := _VIEW.fullmatch(name)) for line in _view_interface(view)]
     for symbol, name in loops.items():
-        pieces = "//".join(f"'{symbol[at : at + 48]}'" for at in range(0, len(symbol), 48))
-        bodies += [f"subroutine {name}() bind(c, name={pieces})", "end subroutine"]
+        bodies += [f"subroutine {name}() bind(c, name={literal(symbol)})", "end subroutine"]
     return ["interface", *bodies, *(_OBJECT if "object" in used else ()), "end interface"]
 
 
 def _view_interface(view: re.Match[str]) -> list[str]:
     attribute, base, kind, rank = view.groups()
-    target = ", target" * (attribute == "allocatable")
+    target = ", target" if attribute == "allocatable" else ""
     array = f"{base}({kind}), {attribute}{target} :: array({', '.join(':' * int(rank))})"
     return [f"subroutine fortlift_{view[0]}(array, number)", array, "integer(8), value :: number", "end subroutine"]
 
@@ -80,4 +81,6 @@ def _interface(short_name: str) -> list[str]:
             lines.append(_DUMMIES[kind].format(dummy))
         if kind == "address":
             lines.append(f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {dummy}")
-    return [*lines, *([_RESULTS[result].format(name)] if result else []), f"end {keyword}"]
+    if result:
+        lines.append(_RESULTS[result].format(name))
+    return [*lines, f"end {keyword}"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from fortlift.diagnostics import KeepOnCpu
+from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.frontend.build import build_nest
 from fortlift.frontend.fusion import fuse_nests
 from fortlift.frontend.nest import Nest
@@ -23,7 +23,7 @@ from fortlift.host.arguments import describe_argument
 from fortlift.host.interface import DeviceCall, Fuse, Offload, Placement
 from fortlift.host.split import Split, split_of
 
-MOST_FUSED = 8  # each loop that joins has all before it lifted again
+MOST_FUSED = 8  # since each loop that joins has all those before it lifted again
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,16 @@ class Fused:
     members: tuple[Decision, ...]
     launch: Launch
 
+    @property
+    def position(self) -> Position:
+        return self.members[0].placement.position
+
 
 class Decider:
     def __init__(self, liveness: Liveness, environment: Environment, offload: Offload, fuse: Fuse | None) -> None:
         self._liveness, self._offload, self._fuse = liveness, offload, fuse
         self._local = environment.firstprivate | environment.private
-        self._steady = environment.firstprivate - liveness.inside(liveness.region).changes
+        self._steady = environment.firstprivate - liveness.inside(liveness.region).changes  # one value throughout
         self._refusal = needs_its_threads(liveness.region, liveness)
 
     def decide(self, candidates: Iterable[Candidate]) -> Iterator[Decision]:
@@ -109,8 +113,11 @@ class Decider:
                 raise KeepOnCpu(
                     f"{min(unsteady)} chooses an array, and the region maps or changes it; make it firstprivate"
                 )
-            is_viewed = bool(split and variable.home and variable.home.parts[0].name in split.views)
-            roles = [*["written"] * written, *["viewed"] * is_viewed, *filter(None, [combiners.get(variable)])]
+            roles = ["written"] if written else []
+            if split and variable.home and variable.home.parts[0].name in split.views:
+                roles.append("viewed")
+            if variable in combiners:
+                roles.append(combiners[variable])
             lines += describe_argument(variable, roles, candidate.nest.first, self._local, temporary)
         return tuple(lines)
 

@@ -33,11 +33,13 @@ def rewrite_target_directive(
     if directive.is_loop and region.body[0].first.code.startswith("doconcurrent("):
         # OpenMP 6 allows this, and gfortran does not.
         directive = Directive(("target",), tuple(directive.all("private", "firstprivate")))
-        splicer.after(region.last, [] if region.end_directive else [omp("end target")])
+        if not region.end_directive:
+            splicer.after(region.last, [omp("end target")])
     clauses = [Clause("if", "target:.false."), *_maps(environment, region.first.scope)]
     for clause in directive.clauses:
         if clause.name == "if" and not clause.modifier:
-            clauses += [Clause("if", f"parallel:{clause.value}")] if directive.has("parallel") else []
+            if directive.has("parallel"):
+                clauses.append(Clause("if", f"parallel:{clause.value}"))
         elif clause.name not in _HANDLED and not (clause.name == "if" and clause.modifier == "target"):
             clauses.append(clause)
     _put(region, replace(directive, clauses=tuple(clauses)), splicer)
@@ -53,8 +55,9 @@ def rewrite_inner_directive(node: Node, directive: Directive, splicer: Splicer, 
 
 def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
     """For our own variables, which the user's `default` clause knows nothing of."""
-    added = [Clause("shared", ",".join(names))] if names and directive.all("default") else []
-    return replace(directive, clauses=(*directive.clauses, *added))
+    if not directive.all("default"):
+        return directive
+    return replace(directive, clauses=(*directive.clauses, *_listing("shared", names)))
 
 
 def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -> None:
@@ -69,15 +72,22 @@ def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -
     private = (liveness.private[team] & effect.mentions) - effect.indices - named
     if directive.all("default") and directive.all("default")[0].value.endswith("private"):
         return
+    # The new threads would take their copies with them, and an array may hold values from one loop to the next.
     if any(name in liveness.after[own] or scope.lookup(name).rank for name in private & effect.changes):
         return
-    added = [Clause("firstprivate", ",".join(sorted(private)))] if private else []
+    added = _listing("firstprivate", sorted(private))
     for clause in directive.all("reduction"):
         names = sorted(({leading_name(item)[0] for item in clause.items} & effect.changes) - named)
-        added += [Clause("reduction", f"{clause.modifier}:{','.join(names)}")] if names else []
+        added += _listing("reduction", names, clause.modifier)
     kept = tuple(clause for clause in clauses if clause.name != "nowait")
     threaded = Directive(("parallel", *own.directive.words), (*kept, *added, *directive.all("if")))
     _put(own, _acceptable(own, threaded, serial=False), splicer)
+
+
+def _listing(name: str, items: Sequence[str], modifier: str | None = None) -> list[Clause]:
+    """A clause with these items, or none if there are none."""
+    prefix = f"{modifier}:" if modifier else ""
+    return [Clause(name, prefix + ",".join(items))] if items else []
 
 
 def _put(node: Node, directive: Directive, splicer: Splicer) -> None:
@@ -133,5 +143,4 @@ def _maps(environment: Environment, scope: Scope) -> list[Clause]:
             mapped.append(f"{name}({':,' * (symbol.rank - 1)}:lbound({name},{symbol.rank}))")
     copied = [name for name in plain if name in environment.by_default and name not in scalars]
     clauses = [Clause("defaultmap", "tofrom:scalar")] if environment.maps_scalars else []
-    clauses += [Clause("map", f"tofrom:{','.join(mapped)}")] if mapped else []
-    return [*clauses, *([Clause("firstprivate", ",".join(copied))] if copied else [])]
+    return [*clauses, *_listing("map", mapped, "tofrom"), *_listing("firstprivate", copied)]

@@ -3,21 +3,18 @@
     rewritten = fortlift.host.rewrite.rewrite(source, offload, Options())
 
 The rewritten text is compiled with `-fopenmp` in the source's own form, and needs no module file of ours. It links
-with the objects of `runtime_sources()` (C++17, no other flag), libgomp and libstdc++. The objects must come before
-libgomp and must not be put in an archive: they replace its device routines and write the report at exit.
+with all of runtime/ (C++17, no other flag), libgomp and libstdc++. The runtime must be linked whole, and before
+libgomp: it replaces libgomp's device routines and writes the report at exit.
 The text uses BLOCK, so it needs `-std=f2008` or later. It keeps `target` directives that never offload, so
 `-foffload=disable` saves time. Any file with a `target`, `declare target` or `requires` directive must be rewritten.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from fortlift.diagnostics import Position, Remark
 from fortlift.frontend.fusion import Fusion
 from fortlift.frontend.nest import Nest, Variable
-
-RUNTIME_DIRECTORY = Path(__file__).parent / "runtime"
 
 # Names a file. Every offloaded loop then also runs on the CPU, and the differences are written there at exit:
 #   {"format": 1, "loops": [{"file": "heat.f90", "line": 14, "runs": 100, "absolute": WORST, "relative": WORST}]}
@@ -26,10 +23,6 @@ RUNTIME_DIRECTORY = Path(__file__).parent / "runtime"
 # Numbers that are not finite are spelled Infinity and NaN, as Python's json reads them. A NaN on one side only differs
 # by Infinity. Under MPI, rank N writes NAME.N.json for NAME.json, here and for FORTLIFT_REPORT.
 CHECK_VARIABLE = "FORTLIFT_CHECK"
-
-
-def runtime_sources() -> list[Path]:
-    return sorted(RUNTIME_DIRECTORY.glob("*.cpp"))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Rewrites a source file so that its target directives call the runtime."""
 
+from dataclasses import dataclass
+
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.openmp.directives import MapItem
 from fortlift.frontend.openmp.regions import block_end, directive_of, read_region
@@ -12,17 +14,25 @@ from fortlift.host.output import Output
 from fortlift.host.target import TargetRewriter
 
 
+@dataclass(frozen=True)
+class _DataRegion:
+    """A `target data` construct that is still open."""
+
+    directive: Statement
+    items: list[MapItem]
+    last: Statement | None  # None if an end directive is to close it
+
+
 def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | None = None) -> Rewritten:
     """Raises FortliftError for an invalid directive."""
     output = Output(source)
-    # The open `target data` regions: the directive, its items, and its last statement if that is known already.
-    data_regions: list[tuple[Statement, list[MapItem], Statement | None]] = []
+    data_regions: list[_DataRegion] = []
     declaring: dict[Scope, Statement] = {}
-    done = -1
+    done = -1  # the last statement of the latest compute region
     for statement in source.statements:
         directive = directive_of(statement) if statement.index > done else None
-        if data_regions and statement is data_regions[-1][2]:
-            data.end_data_region(statement, data_regions.pop()[1], output)
+        if data_regions and statement is data_regions[-1].last:
+            data.end_data_region(statement, data_regions.pop().items, output)
         elif data_regions and statement.kind in (Kind.END, Kind.CONTAINS):
             break
         elif directive is None:
@@ -35,9 +45,9 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
         elif directive.words[0] != "target":
             continue
         elif directive.is_end:
-            if directive.name != "target data" or not data_regions or data_regions[-1][2]:
+            if directive.name != "target data" or not data_regions or data_regions[-1].last:
                 raise FortliftError(f"this end {directive.name} closes nothing", statement.position)
-            data.end_data_region(statement, data_regions.pop()[1], output)
+            data.end_data_region(statement, data_regions.pop().items, output)
         elif directive.is_compute:
             region = read_region(source, statement)
             TargetRewriter(region, directive, options, output).rewrite(offload, fuse)
@@ -45,9 +55,9 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
         else:
             items = data.rewrite_data_directive(directive, statement, output)
             if directive.name == "target data":
-                data_regions.append((statement, items, block_end(source, statement, directive)))
+                data_regions.append(_DataRegion(statement, items, block_end(source, statement, directive)))
     if data_regions:
-        raise FortliftError("the target data directive has no end target data", data_regions[-1][0].position)
+        raise FortliftError("the target data directive has no end target data", data_regions[-1].directive.position)
     for scope, statement in declaring.items():
         if scope.unit is scope:
             data.declare_variables(scope, statement, output)

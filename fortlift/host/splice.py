@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from fortlift.diagnostics import Position
 from fortlift.frontend.lines import line_marker
@@ -27,8 +27,17 @@ def string(text: object) -> str:
     plain = "".join(
         chr(byte) if 32 <= byte < 127 and chr(byte) not in "%$'\"\\&!;" else f"%{byte:02x}" for byte in data
     )
-    plain += "$"
+    return literal(f"{plain}$")
+
+
+def literal(plain: str) -> str:
+    """Of text without quotes, in pieces so that none has to be continued on another line."""
     return "//".join(f"'{plain[at : at + _LITERAL_LENGTH]}'" for at in range(0, len(plain), _LITERAL_LENGTH))
+
+
+def in_block(declarations: Sequence[str], lines: Sequence[str]) -> list[str]:
+    """CONTINUE keeps a directive just before from taking the BLOCK for its whole construct."""
+    return ["continue", "block", *declarations, *lines, "end block"]
 
 
 class Splicer:
@@ -88,8 +97,7 @@ def _pieces(code: str, width: int) -> list[str]:
 
 def _free(line: str) -> list[str]:
     margin = "!$omp&" if line.startswith(_SENTINEL) else "&"
-    pieces = _pieces(line, 120)
-    return [(margin if n > 1 else "") + piece + ("&" if n < len(pieces) else "") for n, piece in enumerate(pieces, 1)]
+    return f"&\n{margin}".join(_pieces(line, 120)).split("\n")
 
 
 def _fixed(line: str) -> list[str]:

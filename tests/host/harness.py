@@ -6,17 +6,19 @@ from pathlib import Path
 
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.source import read_source
-from fortlift.host.interface import RUNTIME_DIRECTORY, Options, Rewritten, runtime_sources
+from fortlift.host.interface import Options, Rewritten
 from fortlift.host.rewrite import rewrite
 from tests.host.standin import StandIn
-from tests.support import Result, execute, write
+from tests.support import ROOT, Result, execute, write
 
+RUNTIME_DIRECTORY = ROOT / "fortlift" / "host" / "runtime"
 OPENMP = ["-fopenmp", "-foffload=disable"]
 
 
 def compile_runtime(folder: Path, *flags: str) -> Path:
     """One translation unit, since the library's headers are most of the work."""
-    unity = write(folder, "runtime.cpp", "".join(f'#include "{source}"\n' for source in runtime_sources()))
+    sources = sorted(RUNTIME_DIRECTORY.glob("*.cpp"))
+    unity = write(folder, "runtime.cpp", "".join(f'#include "{source}"\n' for source in sources))
     subprocess.run(["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *flags, "-c", unity], cwd=folder, check=True)
     return folder / "runtime.o"
 
