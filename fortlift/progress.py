@@ -109,8 +109,15 @@ class _StatusLine(_Display):
                 return self._write(erase)
             elif (seconds := time.monotonic() - began) > _STATUS_AFTER_S and not mid_line and _in_front(self._terminal):
                 for step in self.steps[-1:]:
-                    self._write(_ERASE + _UNWRAPPED % f"fortlift: {step.text}... {seconds:.0f} s".encode())
+                    line = f"fortlift: {step.text}... {seconds:.0f} s"[: self._room()]
+                    self._write(_ERASE + _UNWRAPPED % line.encode())
                     erase = _ERASE
+
+    def _room(self) -> int | None:
+        """The width, less what the terminal needs to echo ^C."""
+        with suppress(OSError):
+            return max(os.get_terminal_size(self._terminal).columns - 3, 0) or None
+        return None
 
 
 _lock = threading.Lock()

@@ -68,10 +68,10 @@ def cached(name: str, key: str | Callable[[], str], build: Callable[[Path], None
         return _touched(entry)
     with _writing():
         entries.mkdir(parents=True, exist_ok=True)
-        _sweep(entries)
     with _locked(entry, doing):
         if _is_whole(entry):
             return _touched(entry)
+        _sweep(entries, entry)
         with step(doing), _draft_of(entry) as draft:
             build(draft)
             if find_key() != first_key:
@@ -155,18 +155,26 @@ def _locked(entry: Path, doing: str) -> Iterator[None]:
         lock.release()
 
 
-def _sweep(entries: Path) -> None:
-    """Remove the drafts of builds that were killed, and whatever is long unused."""
+def _sweep(entries: Path, ours: Path) -> None:
+    """Remove the drafts of builds that were killed, and whatever is long unused. We hold the lock of `ours`."""
     from filelock import FileLock
 
-    for path in entries.iterdir():
+    for path in entries.glob(f"{ours.name}{_DRAFT}*"):
+        _remove(path, ours)
+    for path in entries.glob("*"):
         is_draft = _DRAFT in path.name
         if not is_draft and _unused_for(path) < _KEPT_UNUSED_S:
             continue
         entry = path.with_name(path.name.partition(_DRAFT)[0].removesuffix(".lock"))
         with suppress(OSError), FileLock(f"{entry}.lock", timeout=0):  # a lock that is held raises an OSError too
             if is_draft:
-                shutil.rmtree(path)
+                _remove(path, entry)
             elif not entry.exists() or _unused_for(entry) >= _KEPT_UNUSED_S:
-                shutil.rmtree(entry, ignore_errors=True)
+                _remove(entry, entry)
                 os.unlink(f"{entry}.lock")
+
+
+def _remove(folder: Path, entry: Path) -> None:
+    """Renamed first: where locks do not hold, its build may be alive, and must fail rather than publish a remnant."""
+    with suppress(OSError):
+        shutil.rmtree(folder.rename(f"{entry}{_DRAFT}{os.urandom(4).hex()}"))

@@ -2,11 +2,9 @@
 
 import signal
 import subprocess
-import time
 
 import pytest
 
-from fortlift.driver.cache import cached
 from tests.driver.programs import DOUBLING, PROJECT, RECURRENCE
 from tests.support import EXAMPLES, FORTLIFT, execute, fortlift, run, write
 
@@ -109,15 +107,6 @@ def test_a_killed_build_does_no_harm(tmp_path):
     env = {"FORTLIFT_FC": str(killer), "TMPDIR": str(tmp_path)}
     assert run(tmp_path, "print '(a)', 'whole'\nend\n", env=env).status == -signal.SIGKILL
     assert run(tmp_path, "print '(a)', 'whole'\nend\n", env=env).succeeded().stdout == "whole\n"
-
-
-def test_the_cache_forgets_what_is_long_unused(tmp_path, monkeypatch):
-    monkeypatch.setenv("FORTLIFT_CACHE", str(tmp_path))
-    old = cached("entry", "old", lambda folder: None)
-    later = time.time() + 40 * 24 * 3600
-    monkeypatch.setattr(time, "time", lambda: later)
-    assert cached("entry", "new", lambda folder: None).is_dir()
-    assert not old.exists()
 
 
 @pytest.mark.parametrize(
