@@ -39,13 +39,13 @@ def build(request: Request) -> Path:
         (entry / "remarks").write_bytes(os.fsencode(remarks))
         built_now = True
 
-    entry = cached("program", partial(_key, request), fill, f"building {request.texts[0].file.path}")
+    entry = cached("program", partial(program_key, request), fill, f"building {request.texts[0].file.path}")
     if not built_now:
         relay((entry / "remarks").read_bytes())
     return entry / "program"
 
 
-def _key(request: Request) -> str:
+def program_key(request: Request) -> str:
     """Everything that the executable depends on. The working directory counts only through the files found there."""
     command = request.command
     plan = keys.fortran_plan(command)

@@ -29,6 +29,12 @@ def split_arguments(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]
 
 
 def read_request(words: Sequence[str], takes_output: bool = False) -> Request:
+    options, command = read_command(words, takes_output)
+    require_files(command.inputs)
+    return Request(options, command, tuple(load(file, command) for file in command.inputs if file.is_fortran))
+
+
+def read_command(words: Sequence[str], takes_output: bool = False) -> tuple[Options, Command]:
     options, others = read_options(list(expand_response_files(words)))
     command = parse_command(others)
     if unknown := [flag.name for flag in command.flags if flag.name.startswith("--")]:
@@ -37,7 +43,7 @@ def read_request(words: Sequence[str], takes_output: bool = False) -> Request:
         raise UsageError(f"{command.goal.value or '-o'} is for `fortlift fc`; this command builds a whole program")
     if Input("-") in [Input(file.path) for file in command.inputs]:
         raise UsageError("this command cannot read a source from standard input")
-    require_files(command.inputs)
-    if not (fortran := [file for file in command.inputs if file.is_fortran]):
+    if not any(file.is_fortran for file in command.inputs):
+        require_files(command.inputs)
         raise UsageError("no Fortran file was given; the suffixes are .f90, .F90, .f, .F and their like")
-    return Request(options, command, tuple(load(file, command) for file in fortran))
+    return options, command
