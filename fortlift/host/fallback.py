@@ -61,7 +61,10 @@ def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
 
 
 def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -> None:
-    """Gives a `do` loop threads of its own, when the `parallel` block around it has been cut down to one thread."""
+    """Gives a `do` loop threads of its own, when the `parallel` block around it has been cut down to one thread.
+
+    The loop keeps that one thread wherever more might change its results.
+    """
     own, effect = candidate.own, liveness.effect[candidate.whole]
     teams = [(node, d) for node, d in candidate.constructs if d.has("parallel") and node is not own]
     if not own or not own.directive or own.directive.words[0] != "do" or not teams:
@@ -70,10 +73,13 @@ def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -
     scope, clauses = own.first.scope, own.directive.clauses
     named = own.directive.listed("firstprivate", "lastprivate", "reduction", "linear")
     private = (liveness.private[team] & effect.mentions) - effect.indices - named
-    if directive.all("default") and directive.all("default")[0].value.endswith("private"):
+    if any(clause.value.endswith("private") for clause in directive.all("default")):
         return
     # The new threads would take their copies with them, and an array may hold values from one loop to the next.
     if any(name in liveness.after[own] or scope.lookup(name).rank for name in private & effect.changes):
+        return
+    # What a BLOCK or an ASSOCIATE inside the `parallel` block names may be a thread's own, with no clause to say so.
+    if any(scope.lookup(name) is not team.first.scope.lookup(name) for name in effect.changes - effect.indices):
         return
     added = _listing("firstprivate", sorted(private))
     for clause in directive.all("reduction"):

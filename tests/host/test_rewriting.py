@@ -148,6 +148,24 @@ def test_a_region_wholly_on_the_device_exposes_nothing_to_the_cpu():
     assert "exposed" in rewritten(f"!$omp target map(a)\n{LOOP}a(1) = 2\n!$omp end target").text
 
 
+@pytest.mark.parametrize(
+    ("frame", "scratch", "threads"),
+    [
+        ("{}", "t", True),
+        ("block\nreal v\n{}end block\n", "t", True),
+        ("block\nreal v\n{}end block\n", "v", False),
+        ("associate (v => t)\n{}end associate\n", "v", False),
+    ],
+)
+def test_a_loop_left_on_the_cpu_gets_threads_unless_they_would_share_a_temporary(frame, scratch, threads):
+    on_device = "!$omp do\ndo i = 1, n\na(i) = 1\nend do\n"
+    on_cpu = f"!$omp do schedule(guided)\ndo i = 1, n\n{scratch} = refused\na(i) = {scratch}\nend do\n"
+    body = f"!$omp target\n!$omp parallel private(t)\n{frame.format(on_device + on_cpu)}!$omp end parallel"
+    text = rewritten(f"{body}\n!$omp end target").text
+    assert "num_threads(1)" in text
+    assert ("parallel do schedule(guided)" in text) == threads
+
+
 def test_account_lists_transfers_and_launches():
     body = f"!$omp target data map(to: a)\n!$omp target loop private(t)\n{LOOP}!$omp end target data"
     assert rewritten(body).account.splitlines() == [
