@@ -3,10 +3,10 @@
 A program links `build_machine`'s object with `LINK_FLAGS`, and finds coral_sim.h in `INCLUDE_DIRECTORY`.
 """
 
-import subprocess
+from functools import partial
 from pathlib import Path
 
-from fortlift.diagnostics import FortliftError
+from fortlift.simulator.processes import output_of
 
 _HERE = Path(__file__).parent
 INCLUDE_DIRECTORY = _HERE / "include"
@@ -15,6 +15,8 @@ LINK_FLAGS = ("-lstdc++", "-lm")
 # The simulated FPU is the host's, so the compiler must leave its roundings and exceptions as they are written.
 _FLAGS = ("-std=c++20", "-O2", "-fPIC", "-fno-semantic-interposition", "-fno-strict-aliasing", "-fno-math-errno")
 _FLOAT_FLAGS = ("-ffp-contract=off", "-frounding-math", "-fsignaling-nans")
+
+_run = partial(output_of, purpose="building the Coral simulator")
 
 
 def own_files() -> list[Path]:
@@ -27,18 +29,9 @@ def build_machine(output: Path, cxx: str = "g++") -> None:
     # One translation unit reads the standard headers once, and lets the main loop inline across files.
     source = "".join(f'#include "{path.name}"\n' for path in sorted((_HERE / "machine").glob("*.cc")))
     includes = [f"-I{INCLUDE_DIRECTORY}", f"-I{_HERE / 'machine'}"]
-    _run([cxx, *_FLAGS, *_FLOAT_FLAGS, *includes, "-xc++", "-c", "-", "-o", str(output)], source)
+    _run([cxx, *_FLAGS, *_FLOAT_FLAGS, *includes, "-xc++", "-c", "-", "-o", output], source)
 
 
 def build_shared_library(machine: Path, output: Path, cxx: str = "g++") -> None:
     """For `fortlift.simulator.coral.wrapper`, from `build_machine`'s object."""
-    _run([cxx, "-shared", str(machine), *LINK_FLAGS, "-o", str(output)])
-
-
-def _run(command: list[str], text: str = "") -> None:
-    try:
-        done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise FortliftError(f"cannot run {command[0]}: {error.strerror}") from None
-    if done.returncode:
-        raise FortliftError(f"{command[0]} failed while building the Coral simulator:\n{done.stderr.rstrip()}")
+    _run([cxx, "-shared", machine, *LINK_FLAGS, "-o", output])

@@ -1,3 +1,4 @@
+// The C API of coral_sim.h.
 #include <cfenv>
 
 #include "coral_sim.h"
@@ -31,7 +32,10 @@ int attempt(coral_sim* sim, Action action) {
 // The host program may flush denormals or trap on exceptions, and must not see the simulated program's flags.
 class DefaultFloats {
  public:
-  DefaultFloats() { std::fegetenv(&saved_), std::fesetenv(FE_DFL_ENV); }
+  DefaultFloats() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
   ~DefaultFloats() { std::fesetenv(&saved_); }
 
  private:

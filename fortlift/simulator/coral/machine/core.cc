@@ -41,7 +41,10 @@ Core::Core(const coral_sim_config& config, Memories& memories, coral_sim_counter
 
 void Core::run(const Program& program, std::vector<Instruction>& code, uint64_t limit) {
   const Symbol *low = program.find("__stack_start__"), *high = program.find("__stack_end__");
-  if (low && high) stack_start_ = low->address, stack_end_ = high->address;
+  if (low && high) {
+    stack_start_ = low->address;
+    stack_end_ = high->address;
+  }
   const uint32_t origin = memories.itcm.start;
   const size_t words = code.size();
   next_pc = pc = program.entry;

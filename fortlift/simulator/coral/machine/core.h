@@ -49,7 +49,7 @@ struct Core {
 
   uint32_t pc = 0, next_pc = 0;
   bool halted = false;
-  uint32_t r[64];
+  uint32_t r[64];  // the integer registers, and then the bits of the float ones
   uint32_t mstatus = 0, mtvec = 0, mscratch = 0;
   unsigned frm = 0, vxrm = 0;  // the host's floating-point environment holds fflags
   bool vxsat = false;

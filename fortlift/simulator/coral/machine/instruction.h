@@ -10,6 +10,7 @@ struct Instruction;
 struct VectorOp;
 using Handler = void (*)(Core&, const Instruction&);
 
+// In this order: integer arithmetic first, the three that jump together, and all that needs the vector state last.
 enum class Unit : uint8_t {
   alu, multiply, divide, branch, jump, jump_register, load, store, real, real_move, real_convert, real_divide,
   system, configure, vector, vector_load, vector_store,
@@ -33,10 +34,12 @@ struct Instruction {
 
   uint32_t field(unsigned low, unsigned bits) const { return word >> low & ((1u << bits) - 1); }
   unsigned funct3() const { return field(12, 3); }
+  // The register fields, which scalar instructions have in the same places.
   unsigned vd() const { return field(7, 5); }
   unsigned vs1() const { return field(15, 5); }
   unsigned vs2() const { return field(20, 5); }
   bool masked() const { return !field(25, 1); }
+  bool is_float_memory_opcode() const { return (word & 0x5f) == 0x07; }  // LOAD-FP or STORE-FP, which vectors share
 };
 
 struct Registers {

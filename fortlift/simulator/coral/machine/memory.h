@@ -1,30 +1,15 @@
-// The three memories, and the error that stops a run.
+// The three memories.
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <cstring>
-#include <string>
 #include <vector>
+
+#include "fault.h"
 
 namespace coral {
 
 constexpr uint32_t row_bytes = 16;  // memory moves in aligned rows, which are as wide as a vector register
-
-struct Fault {
-  std::string cause;
-};
-
-template <typename... Arguments>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* format, Arguments... arguments) {
-  if constexpr (sizeof...(arguments) == 0) {
-    throw Fault{format};
-  } else {
-    char text[300];
-    std::snprintf(text, sizeof text, format, arguments...);
-    throw Fault{text};
-  }
-}
 
 struct Memory {
   const char* name;

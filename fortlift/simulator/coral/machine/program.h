@@ -1,3 +1,4 @@
+// A loaded program's entry and symbols.
 #pragma once
 
 #include "memory.h"

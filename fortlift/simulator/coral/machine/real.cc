@@ -1,9 +1,7 @@
-// What the host's FPU does otherwise than RISC-V, and the instructions of the F extension.
+// What the host's FPU does otherwise than RISC-V.
 #include "real.h"
 
 #include <array>
-
-#include "core.h"
 
 namespace coral {
 namespace {
@@ -157,77 +155,6 @@ uint32_t reciprocal_root_estimate(uint32_t a) {
   if (!a || a >= infinity) return result_bits(1 / std::sqrt(as_float(a)));
   auto [exponent, fraction] = normalize(a);
   return (380 - exponent) / 2 << 23 | root_table[(exponent & 1) << 6 | fraction >> 17] << 16;
-}
-
-unsigned rounding_mode(const Core& c, unsigned field) {
-  unsigned mode = field == dynamic_rounding ? c.frm : field;
-  if (mode > nearest_away) fail("illegal instruction: %u is not a rounding mode", mode);
-  return mode;
-}
-
-namespace {
-
-struct RealOp {
-  uint32_t mask, match;
-  const char* registers;  // of rd, rs1, rs2 and rs3: x or f
-  Unit unit;
-  Handler run;
-};
-
-constexpr uint32_t fused = 0x0600007f, binary = 0xfe00007f, unary = 0xfff0007f, exact = 0x7000;
-
-template <typename F>
-constexpr Handler real_handler(F) {
-  return [](Core& c, const Instruction& in) {
-    c.r[in.rd] = F{}(rounding_mode(c, in.funct3()), c.r[in.rs1], c.r[in.rs2], c.r[in.rs3]);
-  };
-}
-
-#define OF(expression)                                                                    \
-  real_handler([]([[maybe_unused]] unsigned mode, uint32_t a, [[maybe_unused]] uint32_t b, \
-                  [[maybe_unused]] uint32_t c) { return expression; })
-constexpr RealOp real_ops[] = {
-    {fused, 0x00000043, "ffff", Unit::real, OF(real_fma(mode, a, b, c))},
-    {fused, 0x00000047, "ffff", Unit::real, OF(real_fma(mode, a, b, c ^ sign_bit))},
-    {fused, 0x0000004b, "ffff", Unit::real, OF(real_fma(mode, a ^ sign_bit, b, c))},
-    {fused, 0x0000004f, "ffff", Unit::real, OF(real_fma(mode, a ^ sign_bit, b, c ^ sign_bit))},
-    {binary, 0x00000053, "fff", Unit::real, OF(real_add(mode, a, b))},
-    {binary, 0x08000053, "fff", Unit::real, OF(real_add(mode, a, b ^ sign_bit))},
-    {binary, 0x10000053, "fff", Unit::real, OF(rounded<Arithmetic::multiply>(mode, a, b))},
-    {binary, 0x18000053, "fff", Unit::real_divide, OF(rounded<Arithmetic::divide>(mode, a, b))},
-    {unary, 0x58000053, "ff", Unit::real_divide, OF(rounded<Arithmetic::root>(mode, a))},
-    {binary | exact, 0x20000053, "fff", Unit::real_move, OF((a & ~sign_bit) | (b & sign_bit))},
-    {binary | exact, 0x20001053, "fff", Unit::real_move, OF((a & ~sign_bit) | (~b & sign_bit))},
-    {binary | exact, 0x20002053, "fff", Unit::real_move, OF(a ^ (b & sign_bit))},
-    {binary | exact, 0x28000053, "fff", Unit::real, OF(real_min(a, b))},
-    {binary | exact, 0x28001053, "fff", Unit::real, OF(real_max(a, b))},
-    {binary | exact, 0xa0000053, "xff", Unit::real, OF(real_at_most(a, b))},
-    {binary | exact, 0xa0001053, "xff", Unit::real, OF(real_less(a, b))},
-    {binary | exact, 0xa0002053, "xff", Unit::real, OF(real_equal(a, b))},
-    {unary, 0xc0000053, "xf", Unit::real_convert, OF(real_to_integer(mode, a, true))},
-    {unary, 0xc0100053, "xf", Unit::real_convert, OF(real_to_integer(mode, a, false))},
-    {unary, 0xd0000053, "fx", Unit::real_convert, OF(rounded<Arithmetic::from_signed>(mode, a))},
-    {unary, 0xd0100053, "fx", Unit::real_convert, OF(rounded<Arithmetic::from_unsigned>(mode, a))},
-    {unary | exact, 0xe0000053, "xf", Unit::real_move, OF(a)},
-    {unary | exact, 0xe0001053, "xf", Unit::real_move, OF(real_class(a))},
-    {unary | exact, 0xf0000053, "fx", Unit::real_move, OF(a)},
-};
-#undef OF
-
-}  // namespace
-
-bool decode_real(Instruction& in) {
-  for (const auto& [mask, match, registers, unit, run] : real_ops) {
-    if ((in.word & mask) != match) continue;
-    in.run = run;
-    in.unit = unit;
-    in.needs_float = true;
-    uint8_t* operands[] = {&in.rd, &in.rs1, &in.rs2, &in.rs3};
-    const unsigned numbers[] = {in.vd(), in.vs1(), in.vs2(), in.field(27, 5)};
-    for (int i = 0; registers[i]; i++) *operands[i] = numbers[i] + (registers[i] == 'f' ? first_float : 0);
-    return true;
-  }
-  return false;
 }
 
 }  // namespace coral

@@ -71,11 +71,19 @@ void Timing::account(const Instruction& in, uint32_t pc, uint32_t next_pc, unsig
   switch (in.unit) {
     case Unit::alu: case Unit::jump: case Unit::system: break;
     case Unit::branch: case Unit::jump_register:  // a branch is predicted taken if it goes backward
-      if (in.unit == Unit::jump_register || (next_pc != pc + 4) != (int32_t(in.immediate) < 0))
-        fetched_ = at + refetch_latency - 1, next_in_row_ = ~0u;
+      if (in.unit == Unit::jump_register || (next_pc != pc + 4) != (int32_t(in.immediate) < 0)) {
+        fetched_ = at + refetch_latency - 1;
+        next_in_row_ = ~0u;
+      }
       break;
-    case Unit::multiply: multiplier_free_ = at + 1, done = forwarded_at(at + multiply_latency); break;
-    case Unit::divide: done = forwarded_at(divider_free_ = at + divide_latency + busy_cycles); break;
+    case Unit::multiply:
+      multiplier_free_ = at + 1;
+      done = forwarded_at(at + multiply_latency);
+      break;
+    case Unit::divide:
+      divider_free_ = at + divide_latency + busy_cycles;
+      done = forwarded_at(divider_free_);
+      break;
     case Unit::real: case Unit::real_move: done = in_float_unit(real_latency); break;
     case Unit::real_convert: done = in_float_unit(convert_latency); break;
     case Unit::real_divide: done = in_float_unit(real_divide_latency); break;
@@ -94,7 +102,8 @@ void Timing::account(const Instruction& in, uint32_t pc, uint32_t next_pc, unsig
       for (unsigned cycles : work.bus_cycles) memory_busy_ += cycles;
   }
   if (in.rd) ready_[in.rd] = in.rd >= first_float ? done.retired : done.result;  // floats have no forwarding
-  retirement_buffer_.add(retired_ = std::max(retired_, done.retired));
+  retired_ = std::max(retired_, done.retired);
+  retirement_buffer_.add(retired_);
 }
 
 }  // namespace coral

@@ -12,10 +12,13 @@ using Cycle = uint64_t;
 
 // A queue that holds `depth` entries: the next may enter when the oldest has left.
 template <unsigned depth>
-class Window {
+class Queue {
  public:
   Cycle vacancy() const { return leaves_[next_]; }
-  void add(Cycle leaves) { leaves_[next_] = leaves, next_ = (next_ + 1) % depth; }
+  void add(Cycle leaves) {
+    leaves_[next_] = leaves;
+    next_ = (next_ + 1) % depth;
+  }
 
  private:
   Cycle leaves_[depth] = {};
@@ -27,8 +30,10 @@ template <unsigned width>
 class Stage {
  public:
   Cycle pass(Cycle ready) {
-    if (ready > now_) now_ = ready, used_ = 0;
-    if (used_ == width) now_++, used_ = 0;
+    if (ready > now_ || used_ == width) {
+      now_ = std::max(ready, now_ + 1);
+      used_ = 0;
+    }
     used_++;
     return now_;
   }
@@ -69,7 +74,7 @@ class VectorPipeline {
   Stage<3> dispatcher_;
   Stage<2> alus_, multipliers_, float_units_;
   Stage<4> retirement_;
-  Window<16> reorder_buffer_;
+  Queue<16> reorder_buffer_;
   Cycle ready_[32] = {};
   Cycle divider_free_ = 0, permuter_free_ = 0, reducer_free_ = 0, handed_over_ = 0;
 };
@@ -90,9 +95,9 @@ class Timing {
 
   VectorPipeline vector_;
   Stage<4> dispatch_;
-  Window<8> instruction_buffer_;
-  Window<4> memory_queue_;
-  Window<16> retirement_buffer_;
+  Queue<8> instruction_buffer_;
+  Queue<4> memory_queue_;
+  Queue<16> retirement_buffer_;
   Cycle ready_[64] = {};
   Cycle fetched_ = 0, retired_ = 0, configured_ = 0;
   Cycle multiplier_free_ = 0, divider_free_ = 0, float_free_ = 0, memory_free_ = 0, memory_busy_ = 0;

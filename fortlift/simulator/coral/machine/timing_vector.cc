@@ -61,14 +61,16 @@ Completion VectorPipeline::compute(Cycle dispatched, const VectorWork& work) {
   const bool compares = work.unit == VectorUnit::compare || work.unit == VectorUnit::real_compare;
   unsigned steps = std::max({result.count, a.count, b.count, 1u});
   if (work.unit == VectorUnit::count) steps = std::max(steps, std::bit_ceil(work.elements) * work.bits / 8 / row_bytes);
-  Cycle earliest = std::max(decoder_.pass(dispatched + decode_latency), work.masked ? ready_[0] : 0), done[8];
+  const Cycle earliest = std::max(decoder_.pass(dispatched + decode_latency), work.masked ? ready_[0] : 0);
+  Cycle done[8];
   // The permuter reads the register file itself, so it waits until all that came before has retired.
   if (work.unit == VectorUnit::slide || work.unit == VectorUnit::gather)
     permuter_free_ = std::max(permuter_free_, retirement_.now());
   for (unsigned step = 0; step < steps; step++) {
     Cycle operands = std::max(ready(a, step, steps), ready(b, step, steps));
     if (work.accumulates || (compares && step + 1 == steps)) operands = std::max(operands, ready(result, step, steps));
-    finish(done[step] = execute(start(std::max(earliest, operands)), work, step));
+    done[step] = execute(start(std::max(earliest, operands)), work, step);
+    finish(done[step]);
   }
   for (unsigned step = 0; step < steps && result.count; step++)
     written(result.first + step * result.count / steps, done[step]);
@@ -87,7 +89,10 @@ Completion VectorPipeline::move(Cycle dispatched, bool store, const VectorWork& 
   for (unsigned step = 0; step < steps; step++) {
     const unsigned number = whole.first + step % work.fields * apart + step / work.fields;
     const Cycle at = start(std::max({earliest, store ? ready_[number] : 0, ready(indices, step, steps)}));
-    if (hands_over) bus = std::max(bus, handed_over_ = std::max(handed_over_, at) + 1);
+    if (hands_over) {
+      handed_over_ = std::max(handed_over_, at) + 1;
+      bus = std::max(bus, handed_over_);
+    }
     bus += work.bus_cycles[step];
     written_back = std::max(written_back + 1, bus + 2);
     const Cycle done = std::max(written_back, at) + 2;

@@ -81,7 +81,9 @@ uint32_t scalar_operand(const Core& c, const Instruction& in) { return c.r[in.rs
 
 void record_work(Core& c, const Instruction& in, const Group& result, const Group& a, const Group& b) {
   c.work = {in.op->unit, result, a, b, in.masked(), bool(in.op->traits & accumulates)};
-  c.work.elements = c.vl, c.work.capacity = c.type.capacity(), c.work.bits = c.type.bits;
+  c.work.elements = c.vl;
+  c.work.capacity = c.type.capacity();
+  c.work.bits = c.type.bits;
   if (!(in.op->traits & moves)) c.counters.vector_elements += c.vl;
 }
 
@@ -100,23 +102,23 @@ void run_elementwise(Core& c, const Instruction& in) {
   uint8_t v0[row_bytes];
   std::memcpy(v0, c.v, sizeof v0);
   const bool carries = in.masked() && traits & takes_carry;
-  const Lanes lanes{c,
-                    unpack(a, count, space[0]),
-                    b.bytes ? unpack(b, count, space[1]) : &scalar,
-                    unpack(result, count, space[2]),
-                    in.masked() && !carries ? v0 : nullptr,
-                    carries ? v0 : nullptr,
-                    count,
-                    b.bytes != nullptr,
-                    sign_of(traits, signed_a, a_bits),
-                    sign_of(traits, signed_b, bits),
-                    bits,
-                    vector_rounding(c, in)};
+  const Lanes lanes{.core = c,
+                    .a = unpack(a, count, space[0]),
+                    .b = b.bytes ? unpack(b, count, space[1]) : &scalar,
+                    .result = unpack(result, count, space[2]),
+                    .mask = in.masked() && !carries ? v0 : nullptr,
+                    .carry = carries ? v0 : nullptr,
+                    .count = count,
+                    .b_step = b.bytes != nullptr,
+                    .a_sign = sign_of(traits, signed_a, a_bits),
+                    .b_sign = sign_of(traits, signed_b, bits),
+                    .bits = bits,
+                    .mode = vector_rounding(c, in)};
   record_work(c, in, result, a, b);
   if (in.op->unit == VectorUnit::divide) c.work.dividend_bits = widest_dividend(lanes);
   in.op->kernel(lanes);
   if (lanes.mask && c.type.mask_agnostic())
-    for (unsigned i = 0; i < count; i++) lanes.result[i] |= (v0[i / 8] >> i % 8 & 1) - 1;
+    for (unsigned i = 0; i < count; i++) lanes.result[i] |= bit_at(v0, i) ? 0 : ~0u;
   if (result.bits != 32)
     for (unsigned i = 0; i < count; i++) result.set(i, lanes.result[i]);
   finish_tail(c, result, count);
@@ -130,8 +132,18 @@ void run_reduction(Core& c, const Instruction& in) {
   const Group result = single_register(c, in.vd(), sum_bits), start = single_register(c, in.vs1(), sum_bits);
   const Group a = group_at(c, in.vs2(), bits);
   uint32_t sum = start.get(0), element = 0;
-  const Lanes lanes{c,    &element, &sum, &sum, nullptr, nullptr, 1, 0, sign_of(traits, signed_a, bits),
-                    sign_of(traits, signed_b, sum_bits), bits, vector_rounding(c, in)};
+  const Lanes lanes{.core = c,
+                    .a = &element,
+                    .b = &sum,
+                    .result = &sum,
+                    .mask = nullptr,
+                    .carry = nullptr,
+                    .count = 1,
+                    .b_step = 0,
+                    .a_sign = sign_of(traits, signed_a, bits),
+                    .b_sign = sign_of(traits, signed_b, sum_bits),
+                    .bits = bits,
+                    .mode = vector_rounding(c, in)};
   for (unsigned i = 0; i < c.vl; i++) {
     if (!is_active(c, in, i)) continue;
     element = a.get(i);

@@ -10,6 +10,8 @@ namespace coral {
 
 constexpr unsigned most_elements = 8 * row_bytes;
 
+inline bool bit_at(const uint8_t* bytes, unsigned i) { return bytes[i / 8] >> i % 8 & 1; }
+
 // An operand. A mask has elements of one bit.
 struct Group {
   uint8_t* bytes = nullptr;
@@ -23,7 +25,7 @@ struct Group {
   }
 
   uint32_t get(unsigned i) const {
-    if (bits == 1) return bytes[i / 8] >> i % 8 & 1;
+    if (bits == 1) return bit_at(bytes, i);
     if (bits == 8) return bytes[i];
     return bits == 16 ? reinterpret_cast<uint16_t*>(bytes)[i] : reinterpret_cast<uint32_t*>(bytes)[i];
   }
@@ -41,8 +43,7 @@ Group group_at(Core& c, unsigned first, unsigned bits);
 inline Group single_register(Core& c, unsigned number, unsigned bits) {
   return {c.v + number * row_bytes, number, bits};
 }
-inline bool mask_bit(const Core& c, unsigned i) { return c.v[i / 8] >> i % 8 & 1; }
-inline bool is_active(const Core& c, const Instruction& in, unsigned i) { return !in.masked() || mask_bit(c, i); }
+inline bool is_active(const Core& c, const Instruction& in, unsigned i) { return !in.masked() || bit_at(c.v, i); }
 
 void require(bool condition, const Instruction& in, const char* complaint);
 void check_type(const Core& c, const Instruction& in);
@@ -119,9 +120,9 @@ constexpr Kernel kernel_of(F) {
   return [](const Lanes& given) {
     const Lanes l = given;
     for (unsigned i = 0; i < l.count; i++) {
-      if (l.mask && !(l.mask[i / 8] >> i % 8 & 1)) continue;
+      if (l.mask && !bit_at(l.mask, i)) continue;
       int64_t a = int64_t(l.a[i] ^ l.a_sign) - l.a_sign, b = int64_t(l.b[i * l.b_step] ^ l.b_sign) - l.b_sign;
-      l.result[i] = F{}(Element{a, b, l.result[i], l.carry && l.carry[i / 8] >> i % 8 & 1, l.bits, l.mode, l.core});
+      l.result[i] = F{}(Element{a, b, l.result[i], l.carry && bit_at(l.carry, i), l.bits, l.mode, l.core});
     }
   };
 }

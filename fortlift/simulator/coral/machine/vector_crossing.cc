@@ -1,5 +1,6 @@
 // The vector instructions that move data across lanes: slides, gathers, scans of masks, and moves.
 #include <algorithm>
+#include <utility>
 
 #include "vector.h"
 
@@ -99,8 +100,11 @@ void count_or_find(Core& c, const Instruction& in) {
   check_type(c, in);
   const Group a = single_register(c, in.vs2(), 1);
   uint32_t count = 0, first = ~0u;
-  for (unsigned i = 0; i < c.vl; i++)
-    if (is_active(c, in, i) && a.get(i)) count++, first = std::min(first, i);
+  for (unsigned i = 0; i < c.vl; i++) {
+    if (!is_active(c, in, i) || !a.get(i)) continue;
+    count++;
+    first = std::min(first, i);
+  }
   c.r[in.rd] = in.vs1() & 1 ? first : count;
   record_work(c, in, {}, a, {});
 }
@@ -123,7 +127,7 @@ void iota(Core& c, const Instruction& in) {
   const Group result = checked_group(c, in, in.vd()), a = single_register(c, in.vs2(), 1);
   keep_apart(in, result, a);
   uint32_t count = 0;
-  fill(c, in, result, 0, [&](unsigned i) { return (count += a.get(i)) - a.get(i); });
+  fill(c, in, result, 0, [&](unsigned i) { return std::exchange(count, count + a.get(i)); });
   record_work(c, in, result, a, {});
 }
 

@@ -23,11 +23,14 @@ void refuse_empty(const Core& c) {
   if (!c.vl) fail("a vector load or store with vl = 0 hangs the core");
 }
 
+void transfer(bool store, uint8_t* registers, uint8_t* memory, uint32_t size) {
+  std::memcpy(store ? memory : registers, store ? registers : memory, size);
+}
+
 void move_block(Core& c, const Instruction& in, uint32_t size) {
   const uint32_t address = c.r[in.rs1];
   auto [memory, row_cycles] = c.access(address, size, is_store(in));
-  uint8_t* registers = c.v + in.vd() * row_bytes;
-  is_store(in) ? std::memcpy(memory, registers, size) : std::memcpy(registers, memory, size);
+  transfer(is_store(in), c.v + in.vd() * row_bytes, memory, size);
   for (uint32_t done = 0; done < size; done += row_bytes) {
     uint32_t rows = rows_touched(address, std::min(size, done + row_bytes)) - rows_touched(address, done);
     c.work.bus_cycles[done / row_bytes] = rows * row_cycles;
@@ -68,7 +71,9 @@ void move_elements(Core& c, const Instruction& in) {
   }
   if (!store) check_overlap(in, data, indices);
   begin_work(c, in, {in.vd(), registers}, indices);
-  c.work.elements = c.vl, c.work.capacity = c.type.capacity(), c.work.fields = fields;
+  c.work.elements = c.vl;
+  c.work.capacity = c.type.capacity();
+  c.work.fields = fields;
 
   if (addressing == unit_stride && fields == 1 && !in.masked() && in.vs2() == plain) {
     move_block(c, in, c.vl * size);
@@ -83,8 +88,7 @@ void move_elements(Core& c, const Instruction& in) {
       }
       for (unsigned f = 0; f < fields; f++, address += size) {
         auto [memory, row_cycles] = c.access(address, size, store);
-        uint8_t* element = field[f].bytes + i * size;
-        store ? std::memcpy(memory, element, size) : std::memcpy(element, memory, size);
+        transfer(store, field[f].bytes + i * size, memory, size);
         unsigned rows = rows_touched(address, size) - (address / row_bytes == last_row);
         c.work.bus_cycles[i * size / row_bytes * fields] += rows * row_cycles;
         last_row = (address + size - 1) / row_bytes;
@@ -98,7 +102,7 @@ void move_elements(Core& c, const Instruction& in) {
 
 bool decode_vector_memory(Instruction& in) {
   const unsigned width = in.funct3(), addressing = in.field(26, 2);
-  if ((in.word & 0x5f) != 0x07 || in.field(28, 1) || (width != 0 && width != 5 && width != 6)) return false;
+  if (!in.is_float_memory_opcode() || in.field(28, 1) || (width != 0 && width != 5 && width != 6)) return false;
   in.unit = in.word & 0x20 ? Unit::vector_store : Unit::vector_load;
   in.rs1 = in.vs1();
   in.rs2 = addressing == strided ? in.vs2() : 0;
