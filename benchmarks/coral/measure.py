@@ -9,8 +9,9 @@ import numpy as np
 
 from benchmarks.coral.kernels import Kernel, Shape
 from fortlift import Model, evaluate_model, load_model, optimize
+from fortlift.backend_coral.layout import Layout
 from fortlift.backend_coral.plan import Plan
-from fortlift.backend_coral.toolchain import Layout, build_elf
+from fortlift.backend_coral.toolchain import build_elf
 from fortlift.driver import coral, coral_simulator
 from fortlift.driver.options import read_options
 from fortlift.simulator.coral.wrapper import Counters

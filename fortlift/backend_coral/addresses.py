@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from fortlift.backend_coral.kernel import View, parameter, view_of
-from fortlift.backend_coral.operations import Speller, Value, element_type
+from fortlift.backend_coral.operations import Speller, Value
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
@@ -42,29 +42,35 @@ def address_of(build: Builder, access: Access, lane: Axis | None) -> Address:
 
 
 def sum_text(polynomial: Index, text: Callable[[Node], str]) -> str:
+    """As C, with `text` spelling each factor."""
     terms = []
     for factors, coefficient in sorted(polynomial.terms, key=lambda term: (len(term[0]), abs(term[1]))):
-        product = [str(abs(coefficient))] * (abs(coefficient) != 1) + list(map(text, factors))
-        terms.append("-" * (coefficient < 0) + " * ".join(product))
-    return " + ".join([*terms, *[str(polynomial.constant)] * bool(polynomial.constant or not terms)]).replace(
-        "+ -", "- "
-    )
+        product = " * ".join(map(text, factors))
+        if abs(coefficient) != 1:
+            product = f"{abs(coefficient)} * {product}"
+        terms.append(f"-{product}" if coefficient < 0 else product)
+    if polynomial.constant or not terms:
+        terms.append(str(polynomial.constant))
+    return " + ".join(terms).replace("+ -", "- ")
 
 
 def load(spell: Speller, view: View, element: str, stride: str | None, offsets: Value | None) -> Value:
     is_bool, bits = view.type is Type.BOOL, 8 * view.element_bytes
     if not (stride or offsets):
         return Value(f"({element} != 0)" if is_bool else element, view.type, vector=False)
-    group = Fraction(spell.lmul * view.element_bytes, 4)
-    suffix = f"{element_type(view)[0]}{bits}{f'm{group}' if group >= 1 else f'mf{1 / group}'}"
+    registers = Fraction(spell.lmul * view.element_bytes, 4)
+    group = f"m{registers}" if registers >= 1 else f"mf{1 / registers}"
+    suffix = f"{'f' if view.type.is_real else 'i'}{bits}{group}"
     if offsets:
         text = f"__riscv_vluxei32(&{element}, {spell.unsigned(offsets)}, vl)"
     elif stride == str(view.element_bytes):
         text = f"__riscv_vle{bits}_v_{suffix}(&{element}, vl)"
     else:
         text = f"__riscv_vlse{bits}_v_{suffix}(&{element}, {stride}, vl)"
-    if is_bool or bits < 32:
-        text = f"__riscv_vmsne({text}, 0, vl)" if is_bool else f"__riscv_vsext_vf{32 // bits}({text}, vl)"
+    if is_bool:
+        text = f"__riscv_vmsne({text}, 0, vl)"
+    elif bits < 32:
+        text = f"__riscv_vsext_vf{32 // bits}({text}, vl)"
     return Value(text, view.type, vector=True)
 
 
@@ -82,9 +88,9 @@ def store_to(
     bits, text = 8 * view.element_bytes, spell.spread(value).text
     if view.type is Type.BOOL:
         text = f"__riscv_vmerge({spell.spread(Value('0', Type.I32, vector=False)).text}, 1, {text}, vl)"
-    for _ in range({8: 2, 16: 1}.get(bits, 0)):
+    for _ in range({8: 2, 16: 1}.get(bits, 0)):  # each halves the width
         text = f"__riscv_vncvt_x({text}, vl)"
-    where = f"{f'{mask.text}, ' if mask else ''}&{element}"
+    where = f"{mask.text}, &{element}" if mask else f"&{element}"
     if offsets:
         return f"__riscv_vsoxei32({where}, {spell.unsigned(offsets)}, {text}, vl);"
     if stride == str(view.element_bytes):

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from fortlift.backend_coral.kernel import round_up
+from fortlift.backend_coral.layout import DoesNotFit, Layout
 from fortlift.backend_coral.plan import ROW_BYTES, Choices
-from fortlift.backend_coral.toolchain import DoesNotFit, Layout, build_elf, compiler_flags, linker_script, linker_words
+from fortlift.backend_coral.toolchain import build_elf, compiler_flags, linker_script, linker_words
 from fortlift.devices import CoralDevice
 
 T = TypeVar("T")
@@ -63,7 +64,8 @@ class Binary:
             for name, symbol in sorted(layout.symbols.items(), key=lambda pair: pair[1].address):
                 if memory.start <= symbol.address < memory.end:
                     lines.append(f"  {symbol.address:#010x} {symbol.bytes:8}  {symbol.section:9} {name}")
-            lines += [f"  {'':10} {layout.stack:8}  .stack"] * (memory is device.dtcm)
+            if memory is device.dtcm:
+                lines.append(f"  {'':10} {layout.stack:8}  .stack")
         return lines
 
 
@@ -73,12 +75,13 @@ def _compiled(sources: Mapping[str, bytes]) -> list[str]:
 
 def build_binary(name: str, sources: Mapping[str, bytes], choices: Choices) -> Binary:
     """Raises DoesNotFit."""
-    flags = (*_FLAGS, *["-Os"] * choices.compact)
+    flags = (*_FLAGS, "-Os") if choices.compact else _FLAGS
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         folder = Path(scratch)
         for file, content in sources.items():
             (folder / file).write_bytes(content)
-        paths, includes = [folder / file for file in _compiled(sources)], [f"-I{folder}", f"-I{INCLUDE_DIRECTORY}"]
+        paths = [folder / file for file in _compiled(sources)]
+        includes = [f"-I{folder}", f"-I{INCLUDE_DIRECTORY}"]
         layout = build_elf(paths, folder / "program.elf", choices.device, flags=[*flags, *includes])
         return Binary(name, sources, flags, choices.device, (folder / "program.elf").read_bytes(), layout)
 

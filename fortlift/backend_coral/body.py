@@ -6,12 +6,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.backend_coral.addresses import store_to, sum_text
 from fortlift.backend_coral.costs import depth_of
-from fortlift.backend_coral.kernel import (
-    Kernel,
-    is_in_loop,
-    needs_two_passes,
-    view_of,
-)
+from fortlift.backend_coral.kernel import Kernel, is_in_loop, name_of, needs_two_passes, view_of
 from fortlift.backend_coral.operations import Value, element_type, literal
 from fortlift.backend_coral.plan import Lanes, term_of
 from fortlift.backend_coral.registers import in_order_of_use
@@ -20,7 +15,7 @@ from fortlift.backend_coral.values import Scope, ValueWriter
 from fortlift.diagnostics import Position
 from fortlift.frontend.nest import Type
 from fortlift.hostcode.citations import cited
-from fortlift.tensor.graph import Axis, Carry, Cell, Node, walk
+from fortlift.tensor.graph import Axis, Carry, Node, walk
 from fortlift.tensor.ops import READS, Op, identity
 
 
@@ -59,8 +54,9 @@ class _Body(ValueWriter):
         inside()
         self._scopes.pop()
         advance = f"{counter}++" if step == 1 else f"{counter} += {step}"
-        pragma = ["#pragma unroll"] * (self._lanes.unrolled and axis is self._loops[-1] and isinstance(extent, int))
-        return [*pragma, f"for (int {counter} = 0; {counter} < {extent}; {advance}) {{", *indented(scope.lines), "}"]
+        lines = [f"for (int {counter} = 0; {counter} < {extent}; {advance}) {{", *indented(scope.lines), "}"]
+        is_unrolled = self._lanes.unrolled and axis is self._loops[-1] and isinstance(extent, int)
+        return ["#pragma unroll", *lines] if is_unrolled else lines
 
     def _even_length(self) -> int | None:
         """Of every vector, if they are all alike."""
@@ -85,14 +81,14 @@ class _Body(ValueWriter):
         if depth == end:
             point()
         else:
-            self._versions(depth, lambda: self._nest(depth + 1, end, point, totals))
+            self._add_loop(depth, lambda: self._nest(depth + 1, end, point, totals))
         for number, store in own:
             total = self._totals.pop(number)
             args = [self._load(store.access), self._end_total(total)]
             result = Value(self._spell.apply(total.op, store.value.type, args), store.value.type, args[0].vector)
             self._write(store, result, None, result.vector)
 
-    def _versions(self, depth: int, inside: Callable[[], None]) -> None:
+    def _add_loop(self, depth: int, inside: Callable[[], None]) -> None:
         """A loop that picks between padding and elements gets a second copy, for where there is no padding."""
         is_innermost = depth + 1 == len(self._loops) and self._lanes.rows
         choices = [
@@ -107,13 +103,8 @@ class _Body(ValueWriter):
         lines = self._loop(self._loops[depth], inside)
         self._assumed = frozenset()
         if conditions:
-            lines = [
-                f"if ({test}) {{",
-                *indented(lines),
-                "} else {",
-                *indented(self._loop(self._loops[depth], inside)),
-                "}",
-            ]
+            padded = self._loop(self._loops[depth], inside)
+            lines = [f"if ({test}) {{", *indented(lines), "} else {", *indented(padded), "}"]
         self._scopes[-1].lines += lines
 
     def _with_late_store(self) -> None:
@@ -127,7 +118,7 @@ class _Body(ValueWriter):
         address, length = self._addresses[store.access].first, self._even_length()
         start = replace(address, terms=tuple(term for term in address.terms if not any(f.axes for f in term[0])))
         lines.append(f"{element_type(view)} *{place} = &{view.name}[{sum_text(start, lambda n: self._value(n).text)}];")
-        lines.append(f"{'const ' * bool(length)}size_t {count} = {length or 1};")
+        lines.append(f"const size_t {count} = {length};" if length else f"size_t {count} = 1;")
         text = store_to(
             self._spell, view, f"*{place}", str(view.element_bytes), None, replace(value, text=result), None
         )
@@ -144,7 +135,8 @@ class _Body(ValueWriter):
             self._scopes[-1].lines.append(flush)
             text, element = self._value(store.value).bare, self._place(store.access)[0]
             self._scopes[-1].lines += [cited(f"{result} = {text};", self._origins(store)), f"{place} = &{element};"]
-            self._scopes[-1].lines += [f"{count} = vl;"] * (not length)
+            if not length:
+                self._scopes[-1].lines.append(f"{count} = vl;")
 
         self._nest(0, len(self._loops), point)
         lines.append(flush)
@@ -152,7 +144,7 @@ class _Body(ValueWriter):
     def _parallel_point(self) -> None:
         graph, depth = self._graph, len(self._graph.parallel)
         inner = [number for number, store in enumerate(graph.stores) if is_in_loop(store, graph)]
-        later = inner if needs_two_passes(graph) else []
+        later = inner if needs_two_passes(graph) else []  # these wait for a second pass, which knows the final values
         if graph.carries or inner:
             finals = self._serial_loops(graph.carries, [] if later else inner)
             self._scopes[depth].known |= finals
@@ -167,8 +159,7 @@ class _Body(ValueWriter):
         running: dict[Carry, Value] = {}
         totals: dict[Carry, _Total] = {}
         for carry in carries:
-            assert isinstance(carry.value.detail, Cell)
-            name, vector = carry.value.detail.name, self._lanes.axis is not None
+            name, vector = name_of(carry), self._lanes.axis is not None
             if across:
                 totals[carry] = self._begin_total(name, carry.next.op, carry.value.type, vector, across)
             else:

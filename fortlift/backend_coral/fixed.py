@@ -3,11 +3,12 @@
 import math
 from collections.abc import Container, Mapping
 from dataclasses import replace
-from functools import cache
-from itertools import combinations, pairwise
+from itertools import combinations
 
-from fortlift.backend_coral.kernel import Identifiers, Kernel, View, guarded, needs, restate, steps, view_of
+from fortlift.backend_coral.collapsing import collapsed
+from fortlift.backend_coral.kernel import Identifiers, Kernel, View, dense_pitches, needs, steps
 from fortlift.backend_coral.ranges import Range, range_of
+from fortlift.backend_coral.rewriting import guarded, restate
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
@@ -67,14 +68,10 @@ def overreach(graph: Graph) -> dict[Array, Range]:
                 box[dimension] = (min(low, box[dimension][0]), max(high, box[dimension][1]))
     reach = {}
     for array, box in boxes.items():
-        pitches = _dense_pitches(sizes_of(array))
+        pitches = dense_pitches(sizes_of(array))
         low, high = (sum(ends[side] * pitch for ends, pitch in zip(box, pitches, strict=True)) for side in (0, 1))
         reach[array] = (-low * element_size(array), max((high + 1) * element_size(array) - bytes_of(array), 0))
     return reach
-
-
-def _dense_pitches(sizes: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(math.prod(sizes[:dimension]) for dimension in range(len(sizes)))
 
 
 def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) -> tuple[Kernel, dict[str, Array]]:
@@ -84,19 +81,28 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
     views = {}
     for array in arrays_of(graph):
         name, sizes = identifiers.fresh(array.name), sizes_of(array)
-        layout = (element_size(array), _dense_pitches(sizes), sizes, array in external)
-        views[array] = View(name, array.type, array.rank, None, (), *layout)
+        views[array] = View(
+            name,
+            array.type,
+            array.rank,
+            element_bytes=element_size(array),
+            pitches=dense_pitches(sizes),
+            sizes=sizes,
+            external=array in external,
+        )
 
     def leaf(node: Node) -> Node | None:
         if isinstance(bound := node.detail, ArrayBound):
-            return build.splat(bound.upper * (sizes_of(bound.array)[bound.dimension] - 1), Type.I32)
+            return build.splat(sizes_of(bound.array)[bound.dimension] - 1 if bound.upper else 0, Type.I32)
         return build.splat(0, Type.I32) if node.op is Op.IOTA and extents[node.axis] == 1 else None
 
     def inside(subscript: Index, size: int) -> list[Node]:
+        """The conditions that keep a subscript in bounds, but for those that always hold."""
         low, high = range_of(subscript, extents)
         value = build.from_index(subscript)
         zero, end = build.splat(0, value.type), build.splat(size, value.type)
-        return [build.apply(Op.LE, zero, value)] * (low < 0) + [build.apply(Op.LT, value, end)] * (high >= size)
+        conditions = ((build.apply(Op.LE, zero, value), low < 0), (build.apply(Op.LT, value, end), high >= size))
+        return [condition for condition, may_fail in conditions if may_fail]
 
     def clamped(subscript: Index, size: int) -> Index:
         """A subscript that walks evenly is left to the margins around the arrays. Any other must stay inside."""
@@ -122,52 +128,4 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
         stores.append(store)
     graph = restate(build, replace(graph, stores=tuple(stores)), place=place)
     extents = {axis: extents[axis] for axis in graph.axes}
-    return _collapsed(Kernel(graph, extents, extents, build.names)), {view.name: array for array, view in views.items()}
-
-
-def _collapsed(kernel: Kernel) -> Kernel:
-    """Two nested loops that walk memory as one become one, which fills longer vectors."""
-    graph = kernel.graph
-    for axes in (graph.parallel, graph.serial):
-        for outer, inner in pairwise(axes):
-            if joined := _joined(kernel, outer, inner):
-                return _collapsed(joined)
-    return kernel
-
-
-def _joined(kernel: Kernel, outer: Axis, inner: Axis) -> Kernel | None:
-    graph, build, pair = kernel.graph, kernel.builder(), {outer, inner}
-    values = walk([*graph.roots, *(store.guard for store in graph.stores)])
-    if any(node.op is Op.IOTA and node.axis in pair for node in values):
-        return None
-
-    @cache
-    def merged_view(view: View, low: int, high: int) -> View:
-        sizes = (*view.sizes[:low], math.prod(view.sizes[low : high + 1]), *view.sizes[high + 1 :])
-        return replace(view, rank=len(sizes), sizes=sizes, pitches=_dense_pitches(sizes))
-
-    def merged(access: Access) -> tuple[Access, int] | None:
-        """With one dimension for all those from the first to the last that the pair moves in; and which that is."""
-        view, moved = view_of(access), [d for d, each in enumerate(access.subscripts) if each.axes & pair]
-        low, high = moved[0], moved[-1]
-        total = Index()
-        for subscript, pitch in zip(access.subscripts[low : high + 1], _dense_pitches(view.sizes[low:]), strict=False):
-            total = index.add(total, index.multiply(subscript, Index(pitch)))
-        moves = steps(total)
-        if moves is None or moves.get(outer, 0) != moves.get(inner, 0) * kernel.typical[inner]:
-            return None
-        subscripts = (*access.subscripts[:low], total, *access.subscripts[high + 1 :])
-        return Access(merged_view(view, low, high), subscripts), low
-
-    if not all(merged(access) for access in kernel.accesses if access.axes & pair):
-        return None
-
-    def place(access: Access) -> Access:
-        if not (access.axes & pair and (found := merged(access))):
-            return access
-        return build.rewrite_access(found[0], {build.iota(outer): build.splat(0, Type.I32)})
-
-    parallel, serial = (tuple(axis for axis in axes if axis is not outer) for axes in (graph.parallel, graph.serial))
-    extents = {axis: kernel.typical[axis] for axis in parallel + serial}
-    extents[inner] *= kernel.typical[outer]
-    return Kernel(restate(build, graph, place=place, axes=(parallel, serial)), extents, extents, build.names)
+    return collapsed(Kernel(graph, extents, extents, build.names)), {view.name: array for array, view in views.items()}

@@ -5,34 +5,24 @@ A model's sizes are numbers. A Fortran loop's are names of parameters, and the c
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from fortlift.frontend.nest import Type
 from fortlift.hostcode.names import Names
 from fortlift.tensor import index
-from fortlift.tensor.builder import Builder, constant_of
+from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, Store, walk
-from fortlift.tensor.ops import READS, Op, identity
+from fortlift.tensor.ops import READS, Op
 
 Size = int | str
 
-_OWN_NAMES = (
-    "vl",
-    "t",
-    "tile",
-    "tiles",
-    "scratch",
-    "request",
-    "workspace",
-    "compute",
-    "stream",
-    "main",
-    "size_t",
-    "uint32_t",
-    "int8_t",
-)
+# What the generated code itself declares.
+_OWN_NAMES = """
+    vl t tile tiles scratch in_tags out_tags request workspace external_workspace compute stream stream_tile main size_t
+""".split()  # noqa: SIM905
 _LIBRARY_NAMES = re.compile(r"fl_|v(float|u?int|bool)\d|u?int\d+_t|mem(cpy|set|move)", re.IGNORECASE)
 
 
@@ -98,6 +88,10 @@ def view_of(access: Access) -> View:
     return access.array
 
 
+def dense_pitches(sizes: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(sizes[:dimension]) for dimension in range(len(sizes)))
+
+
 def signature(kernel: Kernel) -> dict[str, Array]:
     """What a caller passes, by name: pointers, and then scalars."""
     arrays = [access.array for access in kernel.accesses]
@@ -112,6 +106,7 @@ def parameter(build: Builder, size: Size, type: Type = Type.I32) -> Node:
 
 
 def along(build: Builder, axis: Axis, offset: int = 0) -> Index:
+    """The subscript that is the axis's counter plus the offset."""
     return index.add(index.atom(build.iota(axis)), Index(offset))
 
 
@@ -123,87 +118,19 @@ def steps(subscript: Index) -> dict[Axis, int] | None:
 
 
 def is_in_loop(store: Store, graph: Graph) -> bool:
+    """Whether the store is inside the serial loops, and not after them."""
     return len(store.axes) > len(graph.parallel)
+
+
+def name_of(carry: Carry) -> str:
+    assert isinstance(carry.value.detail, Cell)
+    return carry.value.detail.name
 
 
 def needs_two_passes(graph: Graph) -> bool:
     """Whether a store inside the serial loops uses a value that only their end gives."""
     values = [store.value for store in graph.stores if is_in_loop(store, graph)]
     return any(node.op is Op.FINAL for node in walk(values))
-
-
-def guarded(build: Builder, store: Store, condition: Node) -> Store:
-    """Where the condition fails, a reduction takes in its identity, so reductions never have guards."""
-    guard = build.both(store.guard, condition)
-    if not store.combiner:
-        return replace(store, guard=guard)
-    nothing = build.splat(identity(store.combiner, store.value.type), store.value.type)
-    return replace(store, value=build.select(guard, store.value, nothing), guard=build.true)
-
-
-def restate(
-    build: Builder,
-    graph: Graph,
-    leaf: Callable[[Node], Node | None] = lambda _: None,
-    place: Callable[[Access], Access] = lambda access: access,
-    axes: tuple[tuple[Axis, ...], tuple[Axis, ...]] | None = None,
-) -> Graph:
-    """A copy made with `build`, with carries of its own, and perhaps other parallel and serial axes.
-
-    `leaf` may give a node's replacement. `place` sees each other access, with its new subscripts.
-    """
-    parallel, serial = axes or (graph.parallel, graph.serial)
-    new: dict[Node, Node] = {}
-    for carry in graph.carries:
-        assert isinstance(carry.value.detail, Cell)
-        cell = Cell(carry.value.detail.name)
-        new[carry.value] = build.carried(Op.CARRY, cell, carry.value.type, parallel + serial)
-        new[carry.final] = build.carried(Op.FINAL, cell, carry.value.type, parallel)
-
-    def copy(node: Node) -> Node:
-        if node.op in READS:
-            return build.read(place(build.rewrite_access(node.access, new)))
-        if node.op is Op.IOTA:
-            return build.iota(node.axis)
-        if (value := constant_of(node)) is not None:
-            return build.splat(value, node.type)
-        args = [new[arg] for arg in node.args]
-        return (
-            build.convert(args[0], node.type)
-            if node.op is Op.CONVERT
-            else build.apply(node.op, *args)
-            if args
-            else node
-        )
-
-    for node in walk(needs(graph), through_subscripts=True):
-        if node not in new:
-            with build.at(node.position):
-                new[node] = leaf(node) or copy(node)
-        if node in build.names:
-            build.names.setdefault(new[node], build.names[node])
-    carries = (Carry(new[c.value], new[c.initial], new[c.next], new[c.final]) for c in graph.carries)
-    stores = (
-        replace(
-            store,
-            access=place(build.rewrite_access(store.access, new)),
-            value=new[store.value],
-            guard=new[store.guard],
-            axes=parallel + serial * is_in_loop(store, graph),
-        )
-        for store in graph.stores
-    )
-    return Graph(parallel, serial, tuple(carries), tuple(stores))
-
-
-def resumable(build: Builder, graph: Graph, states: Iterable[Access], first: Node, last: Node) -> Graph:
-    """The graph for one stretch of its serial axes. Between stretches, each carry waits in its state."""
-    stores = [store if is_in_loop(store, graph) else guarded(build, store, last) for store in graph.stores]
-    carries = []
-    for carry, state in zip(graph.carries, states, strict=True):
-        carries.append(replace(carry, initial=build.select(first, carry.initial, build.read(state))))
-        stores.append(Store(state, carry.final, build.negation(last), graph.parallel, graph.stores[0].position))
-    return replace(graph, carries=tuple(carries), stores=tuple(stores))
 
 
 def round_up(value: int, multiple: int) -> int:

@@ -26,7 +26,7 @@ def choose_lanes(kernel: Kernel, choices: Choices, axes: Iterable[Axis]) -> Lane
     nodes = kernel.nodes
     usable = [axis for axis in axes if choices.vectorize and _is_usable(kernel, nodes, axis, choices)]
     candidates = [each for axis in usable for each in _candidates(kernel, nodes, axis, choices)]
-    if not any(isinstance(kernel.extents[axis], str) for axis in usable):
+    if not any(isinstance(kernel.extents[axis], str) for axis in usable):  # else the typical extent is only a guess
         candidates.append((Lanes(), 0))
     lanes, _ = min(candidates, key=lambda each: kernel_cycles(kernel, nodes, *each))
     return replace(lanes, unrolled=not choices.compact and _is_short(kernel, nodes, lanes))
@@ -37,7 +37,8 @@ def _is_short(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes) -> bool:
     loops = lanes.loops(kernel.graph)
     if not lanes.axis or len(loops) < 2 or not isinstance(extent := kernel.extents[loops[-1]], int):
         return False
-    trips, inside = math.ceil(extent / lanes.step(loops[-1])), [node for node in nodes if loops[-1] in node.axes]
+    trips = math.ceil(extent / lanes.step(loops[-1]))
+    inside = [node for node in nodes if loops[-1] in node.axes]
     is_small = trips * lanes.block * len(inside) <= MOST_BLOCKED_OPERATIONS / 2
     return 1 < trips <= SHORT_LOOP and is_small and not any(node.op in FUNCTIONS for node in inside)
 
@@ -49,7 +50,9 @@ def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choic
     if any(s.combiner and axis in s.access.axes and not index.is_slice(s.access) for s in graph.stores):
         return False  # two lanes might update one element
     types = {node.type for node in nodes if axis in node.axes} | {store.value.type for store in graph.stores}
-    return types <= {Type.BOOL, Type.I32, *[Type.F32] * choices.device.vector_float}
+    if Type.F32 in types and not choices.device.vector_float:
+        return False
+    return types <= {Type.BOOL, Type.I32, Type.F32}
 
 
 def busiest_groups(kernel: Kernel, axis: Axis) -> int:
@@ -81,7 +84,6 @@ def _may_store_late(kernel: Kernel, nodes: Sequence[Node], axis: Axis, lmul: int
         return False
     (store,) = graph.stores
     is_plain = not store.combiner and store.guard.detail is True and lane_step(store.access, axis) == 1
-    waits = store.value.args and any(axis in read.axes for read in reads)
-    return bool(is_plain and index.is_linear(store.access) and waits) and all(
-        read.array.name != store.access.array.name for read in reads
-    )
+    has_arithmetic = bool(store.value.args) and any(axis in read.axes for read in reads)
+    in_place = any(read.array.name == store.access.array.name for read in reads)
+    return is_plain and index.is_linear(store.access) and has_arithmetic and not in_place

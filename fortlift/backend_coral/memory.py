@@ -73,7 +73,8 @@ def plan_memory(
     lives: dict[Array, range] = {}
     reach: dict[Array, tuple[int, int]] = {}
     for step, graph in enumerate(graphs):
-        lives |= {array: range(lives.get(array, range(step, 0)).start, step + 1) for array in arrays_of(graph)}
+        for array in arrays_of(graph):
+            lives[array] = range(lives[array].start if array in lives else step, step + 1)
         for array, (before, after) in overreach(graph).items():
             known = reach.get(array, (0, 0))
             reach[array] = (max(before, known[0]), max(after, known[1]))
@@ -83,7 +84,7 @@ def plan_memory(
     def region(arrays: Sequence[Array]) -> Region:
         margins = (max((reach.get(array, (0, 0))[side] for array in arrays), default=0) for side in (0, 1))
         before, after = (round_up(margin, ROW_BYTES) for margin in margins)
-        gap = max(before, after) * apart
+        gap = max(before, after) if apart else 0
         arena = _packed({array: lives[array] for array in arrays if array not in loaded}, gap)
         return Region(tuple(array for array in arrays if array in loaded), arena, before, after, gap)
 

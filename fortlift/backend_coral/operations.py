@@ -22,8 +22,8 @@ _BUILTINS = {Op.ABS: "fabs", Op.MIN: "fmin", Op.MAX: "fmax", Op.COPYSIGN: "copys
 _MNEMONICS = {Op.COPYSIGN: "sgnj", Op.SHL: "sll", Op.SAR: "sra", Op.SHR: "srl"}
 _ON_MASKS = {Op.AND: "vmand", Op.OR: "vmor", Op.XOR: "vmxor", Op.EQ: "vmxnor", Op.NOT: "vmnot"}
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR, Op.EQ})
+_REVERSED = {Op.SUB: "rsub", Op.DIV: "rdiv", Op.LT: "gt", Op.LE: "ge"}
 _WITHOUT_LIBRARY = {*_INFIX, *_BUILTINS, *_MNEMONICS, Op.NEG, Op.NOT, Op.SELECT, Op.CONVERT, Op.BITCAST}
-_REVERSED = {Op.SUB: "rsub", Op.LT: "gt", Op.LE: "ge"}
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,19 @@ def literal(value: bool | int | float, type: Type) -> str:
     if type is Type.BOOL:
         return str(bool(value)).lower()
     if type.is_integer:
-        text = f"INT{32 * type.words}_MIN" if value == identity(Op.MAX, type) else f"{value}{'LL' * (type is Type.I64)}"
+        suffix = "LL" if type is Type.I64 else ""
+        text = f"INT{32 * type.words}_MIN" if value == identity(Op.MAX, type) else f"{value}{suffix}"
     elif math.isfinite(value):
-        text = number_text(value, type) + "f" * (type is Type.F32)
+        text = number_text(value, type) + _real_suffix(type)
     else:
-        suffix = "f" * (type is Type.F32)
+        suffix = _real_suffix(type)
         special = f'__builtin_nan{suffix}("")' if math.isnan(value) else f"__builtin_inf{suffix}()"
-        text = "-" * (math.copysign(1, value) < 0) + special
+        text = f"-{special}" if math.copysign(1, value) < 0 else special
     return f"({text})" if text[0] == "-" else text
+
+
+def _real_suffix(type: Type) -> str:
+    return "f" if type is Type.F32 else ""
 
 
 def _call(name: str, args: Sequence[Value], *more: str) -> str:
@@ -78,15 +83,17 @@ def _on_scalars(op: Op, type: Type, args: Sequence[Value]) -> str:
         return f"__builtin_bit_cast({scalar_type(type)}, ({scalar_type(given)}){args[0].text})"
     if op is Op.SELECT:
         return f"({args[0].text} ? {args[1].bare} : {args[2].text})"
-    if op in (Op.NEG, Op.NOT):
-        return f"({'-' if op is Op.NEG else '!' if given is Type.BOOL else '~'}{args[0].text})"
+    if op is Op.NEG:
+        return f"(-{args[0].text})"
+    if op is Op.NOT:
+        return f"({'!' if given is Type.BOOL else '~'}{args[0].text})"
     if op in _INFIX and not (op is Op.DIV and given.is_integer):
         return f"({args[0].text} {_INFIX[op]} {args[1].text})"
     if given.is_integer:
         return _call(f"fl_{op.label}{32 * given.words}", args)
     if (op, type) in SCALAR_FUNCTIONS:
         return _call(function_name(op, type), args)
-    return _call(f"__builtin_{_BUILTINS[op]}{'f' * (type is Type.F32)}", args)
+    return _call(f"__builtin_{_BUILTINS[op]}{_real_suffix(type)}", args)
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,7 @@ class Speller:
         return f"__riscv_vadd({self._signed(f'__riscv_vid_v_u32m{self.lmul}(vl)')}, {first}, vl)"
 
     def anything(self, type: Type) -> str:
+        """A vector whose value does not matter."""
         if type is Type.BOOL:
             return self.spread(Value("false", type, vector=False), "0").text
         return f"__riscv_vundefined_{'f' if type.is_real else 'i'}32m{self.lmul}()"
@@ -154,13 +162,15 @@ class Speller:
     def _instruction(self, op: Op, args: Sequence[Value], suffix: str = "") -> str:
         """Only an instruction's last operand may be a scalar."""
         name, is_real = _MNEMONICS.get(op, op.label), args[0].type.is_real
-        if args[0].vector:
-            pass
-        elif op in _COMMUTATIVE or op in _REVERSED or (op is Op.DIV and is_real):
-            name, args = name if op in _COMMUTATIVE else _REVERSED.get(op, "rdiv"), args[::-1]
-        else:
-            args = [self.spread(args[0]), *args[1:]]
-        prefix = ("vmf" if is_real else "vms") if op in COMPARISONS else "vf" if is_real else "v"
+        if not args[0].vector:
+            if op in _COMMUTATIVE:
+                args = args[::-1]
+            elif op in _REVERSED and (is_real or op is not Op.DIV):  # integers have no reversed division
+                name, args = _REVERSED[op], args[::-1]
+            else:
+                args = [self.spread(args[0]), *args[1:]]
+        for_reals, for_integers = ("vmf", "vms") if op in COMPARISONS else ("vf", "v")
+        prefix = for_reals if is_real else for_integers
         return _call(f"__riscv_{prefix}{name}{suffix}", args, "vl")
 
     def _select(self, condition: Value, yes: Value, no: Value) -> str:
@@ -177,8 +187,9 @@ class Speller:
     def multiply_add(self, left: Value, right: Value, addend: Value, keep_tail: bool = False) -> str:
         if not (left.vector or right.vector):
             return _call("__builtin_fmaf", [left, right, addend])
-        name = f"__riscv_v{'f' * left.type.is_real}macc{'_tu' * keep_tail}"
-        return _call(name, [self.spread(addend), *sorted((left, right), key=lambda value: value.vector)], "vl")
+        name = "__riscv_vfmacc" if left.type.is_real else "__riscv_vmacc"
+        factors = [right, left] if left.vector and not right.vector else [left, right]  # a scalar goes first
+        return _call(f"{name}_tu" if keep_tail else name, [self.spread(addend), *factors], "vl")
 
     def take_in(self, op: Op, total: Value, term: Value) -> str:
         """A step of a reduction across the lanes. Lanes past `vl` keep their shares, and conditions are counted."""

@@ -8,29 +8,22 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fortlift.backend_coral.kernel import (
-    Identifiers,
-    Kernel,
-    View,
-    along,
-    guarded,
-    parameter,
-    restate,
-    resumable,
-)
+from fortlift.backend_coral.kernel import Identifiers, Kernel, View, along, name_of, parameter
 from fortlift.backend_coral.plan import Choices, may_reorder_serial
+from fortlift.backend_coral.rewriting import guarded, restate, resumable
 from fortlift.decompose.tiling import SHORT, dimension_of, known_extent, stride_along
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Axis, Cell, Graph, Node, Store, walk
+from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
 from fortlift.tensor.ops import READS, Op
 
 TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants
 TYPICAL_POINTS = 65536  # of a nest of one loop
 WIDEST_HALO = 8  # further apart than this, two reads get a window each
-FLAGS = ("resident", "first", "last")
+FIRST, LAST = "first", "last"  # whether a launch has that stretch of the serial axes
+FLAGS = ("resident", FIRST, LAST)
 
 Role = Literal["operand", "result", "total", "share", "state"]  # as in runtime/fortlift_coral.h
 
@@ -72,7 +65,7 @@ def _lane(graph: Graph, choices: Choices) -> Axis | None:
     """The axis along which most operands already lie, if it is long enough to fill vectors."""
     votes: Counter[Axis] = Counter()
     reads = [node.access for node in walk(graph.roots) if node.op in READS]
-    for access in reads + [store.access for store in graph.stores] * 2:
+    for access in reads + 2 * [store.access for store in graph.stores]:  # a store has two votes
         votes.update(sorted(access.axes, key=lambda axis: (dimension_of(access, axis), axis.name))[:1])
     free = [axis for axis in reversed(graph.parallel) if known_extent(axis) != 1]
     if graph.serial and may_reorder_serial(graph, choices.reassociate):
@@ -83,7 +76,7 @@ def _lane(graph: Graph, choices: Choices) -> Axis | None:
 class _Binder:
     def __init__(self, graph: Graph, names: Mapping[Node, str], lane: Axis | None) -> None:
         self._graph, self._lane = graph, lane
-        self._build, self._fresh = Builder(), Identifiers(taken=[*FLAGS, "external_workspace"]).fresh
+        self._build, self._fresh = Builder(), Identifiers(taken=FLAGS).fresh
         self._build.names.update(names)
         self._transfers: list[Transfer] = []
 
@@ -111,11 +104,13 @@ class _Binder:
         results = zip(bound.stores, graph.stores, strict=True)
         bound = replace(bound, stores=tuple(replace(store, access=self._result(own)) for store, own in results))
         if graph.serial:
-            cells = [(carry.value.detail, carry.value.type) for carry in graph.carries]
             states = [
-                self._window("state", f"{c.name}_state", t, graph.parallel) for c, t in cells if isinstance(c, Cell)
+                self._window("state", f"{name_of(carry)}_state", carry.value.type, graph.parallel)
+                for carry in graph.carries
             ]
-            whole = resumable(build, bound, states, *(parameter(build, flag, Type.BOOL) for flag in FLAGS[1:]))
+            whole = resumable(
+                build, bound, states, parameter(build, FIRST, Type.BOOL), parameter(build, LAST, Type.BOOL)
+            )
             # The host takes the results of the last stretch only, so they need no guard.
             bound = replace(whole, stores=bound.stores + whole.stores[len(bound.stores) :])
         unknown = TYPICAL_EXTENT if len(graph.axes) > 1 else TYPICAL_POINTS
@@ -143,15 +138,7 @@ class _Binder:
     def _result(self, store: Store) -> Access:
         graph, array = self._graph, store.access.array
         axes = [axis for axis in store.axes if not store.combiner or axis in store.access.axes]
-        others = [each.access for each in graph.stores if each is not store] + [
-            read.access for read in all_reads(graph)
-        ]
-        is_alone = (
-            index.is_slice(store.access)
-            and _has_constant_steps(store.access)
-            and all(o.array is not array for o in others)
-        )
-        role: Role = "result" if not store.combiner else "total" if is_alone else "share"
+        role = _role(graph, store)
         return self._window(role, f"{array.name}_out", store.value.type, axes, store)
 
     def _operand(self, group: Sequence[Node]) -> dict[Node, Node]:
@@ -170,6 +157,15 @@ class _Binder:
                 return self._build.read(Access(view, subscripts))
 
         return {read: local(read, each) for read, each in zip(group, offsets, strict=True)}
+
+
+def _role(graph: Graph, store: Store) -> Role:
+    """A reduction's variable goes to the core only if its elements are distinct, and nothing else touches them."""
+    if not store.combiner:
+        return "result"
+    others = [each.access for each in graph.stores if each is not store] + [read.access for read in all_reads(graph)]
+    is_alone = all(other.array is not store.access.array for other in others)
+    return "total" if is_alone and index.is_slice(store.access) and _has_constant_steps(store.access) else "share"
 
 
 def _has_constant_steps(access: Access) -> bool:

@@ -68,10 +68,12 @@ class Window:
 
     @property
     def moves(self) -> list[dict[Axis, int]]:
+        """For each dimension, its step along each axis."""
         return [steps(subscript) or {} for subscript in self.accesses[0].subscripts]
 
     @property
     def corner(self) -> list[int]:
+        """The lowest subscripts that the first iteration names."""
         return [min(each.subscripts[d].constant for each in self.accesses) for d in range(self.view.rank)]
 
     @property
@@ -122,7 +124,9 @@ class Tiling:
 
     def state_bytes(self, graph: Graph, carry: Carry) -> int:
         """Of the values that wait from one tile of the serial axes to the next."""
-        elements = math.prod(self.tile[axis] for axis in graph.parallel) * self.splits_serial(graph)
+        if not self.splits_serial(graph):
+            return 0
+        elements = math.prod(self.tile[axis] for axis in graph.parallel)
         return round_up(4 * carry.value.type.words * elements, ROW_BYTES)
 
     def scratch_bytes(self, graph: Graph) -> int:

@@ -6,18 +6,19 @@ from fortlift.decompose import schedule_printer
 
 def show(plan: Plan) -> list[str]:
     kernel, lanes, graph = plan.kernel, plan.lanes, plan.kernel.graph
-    loops = (
-        f"{axis.name} < {kernel.extents[axis]}{' in order' * (axis in graph.serial and axis is not lanes.axis)}"
-        for axis in lanes.loops(graph)
-    )
+    loops = []
+    for axis in lanes.loops(graph):
+        order = " in order" if axis in graph.serial and axis is not lanes.axis else ""
+        loops.append(f"{axis.name} < {kernel.extents[axis]}{order}")
     lines = [f"loops: {', '.join(loops) or 'none'}"]
     if lanes.axis:
-        folded = ", folded at the end" * (lanes.axis in graph.serial)
+        folded = ", folded at the end" if lanes.axis in graph.serial else ""
         lines.append(f"vectors: {lanes.width} lanes (LMUL {lanes.lmul}) along {lanes.axis.name}{folded}")
     else:
         lines.append("vectors: none")
     if lanes.late_store:
-        lines.append("each store follows the next loads" + ", and loads run one ahead" * lanes.early_loads)
+        ahead = ", and loads run one ahead" if lanes.early_loads else ""
+        lines.append(f"each store follows the next loads{ahead}")
     if lanes.unrolled:
         lines.append("the innermost loop is unrolled")
     if lanes.rows:
@@ -31,6 +32,6 @@ def _tiling(plan: Plan, tiling: Tiling) -> list[str]:
     lines = [f"tiles: {sizes}; {plan.scratch_bytes} bytes of DTCM, copied by {mover}"]
     for window in tiling.windows:
         shape = " x ".join(map(str, window.sizes(tiling.tile)))
-        twice = ", in two buffers" * (tiling.buffers(window) > 1)
+        twice = ", in two buffers" if tiling.buffers(window) > 1 else ""
         lines.append(f"  {'out' if window.written else 'in'} {window.view.name}: {shape}{twice}")
     return [*lines, "schedule:", *(f"  {line}" for line in schedule_printer.show(tiling.schedule))]

@@ -39,30 +39,42 @@ def groups_needed(graph: Graph, axis: Axis) -> int:
     """The most vectors that are alive at once."""
     carried = [node for carry in graph.carries for node in (carry.initial, carry.next)]
     ordered = in_order_of_use([*carried, *needs(graph)])
-    products = {
-        arg for carry in graph.carries if carry.next.op is Op.ADD for arg in carry.next.args if arg.op is Op.MUL
-    }
-    sums = [store for store in graph.stores if store.combiner]
-    products |= {store.value for store in sums if store.value.op is Op.MUL}
+    last_use, groupless = _last_uses(graph, ordered), _without_a_group(graph, ordered)
+    alive: set[Node] = set()
+    most = 0
+    for place, node in enumerate(ordered):
+        alive = {each for each in alive if last_use[each] > place}
+        is_vector = axis in node.axes
+        if is_vector and node.type is not Type.BOOL and node not in groupless:
+            alive.add(node)
+        most = max(most, len(alive) + (_working_groups(node) if is_vector else 0))
+    totals = len(graph.carries) + sum(1 for store in graph.stores if store.combiner)
+    # A mask must be in v0, which breaks up the first group.
+    has_masks = any(axis in node.axes and (node.type is Type.BOOL or node.op in FUNCTIONS) for node in ordered)
+    return most + totals + (1 if has_masks else 0)
+
+
+def _last_uses(graph: Graph, ordered: Sequence[Node]) -> dict[Node, int]:
+    """A value from outside the serial loops that is used inside them stays alive to the end."""
     last_use = {node: place for place, node in enumerate(ordered)}
     for place, node in enumerate(ordered):
         for operand in operands(node, through_subscripts=True):
             is_hoisted = operand.axes.isdisjoint(graph.serial) and not node.axes.isdisjoint(graph.serial)
             last_use[operand] = max(last_use[operand], len(ordered) if is_hoisted else place)
-    own = {node for carry in graph.carries for node in (carry.value, carry.next, carry.final)} | products
-    own |= {node for node in ordered if node.op is Op.IOTA} - {arg for node in ordered for arg in node.args}
-    alive: set[Node] = set()
-    most = 0
-    for place, node in enumerate(ordered):
-        alive = {each for each in alive if last_use[each] > place}
-        if axis in node.axes and node.type is not Type.BOOL and node not in own:
-            alive.add(node)
-        most = max(most, len(alive) + _working_groups(node) * (axis in node.axes))
-    # A mask must be in v0, which breaks up the first group.
-    masks = any(axis in node.axes and (node.type is Type.BOOL or node.op in FUNCTIONS) for node in ordered)
-    return most + len(graph.carries) + len(sums) + masks
+    return last_use
+
+
+def _without_a_group(graph: Graph, ordered: Sequence[Node]) -> set[Node]:
+    """Values that lie in a total's registers, products that go straight there, and counters that only address."""
+    carried = {node for carry in graph.carries for node in (carry.value, carry.next, carry.final)}
+    terms = [arg for carry in graph.carries if carry.next.op is Op.ADD for arg in carry.next.args]
+    terms += [store.value for store in graph.stores if store.combiner]
+    counters = {node for node in ordered if node.op is Op.IOTA} - {arg for node in ordered for arg in node.args}
+    return carried | {term for term in terms if term.op is Op.MUL} | counters
 
 
 def _working_groups(node: Node) -> int:
     """What a function needs besides its result."""
-    return 0 if node.op not in FUNCTIONS else 2 if node.op in FASTEST_AT_LMUL_8 else 4
+    if node.op not in FUNCTIONS:
+        return 0
+    return 2 if node.op in FASTEST_AT_LMUL_8 else 4

@@ -32,13 +32,12 @@ def functions(name: str, plan: Plan) -> list[str]:
 def preamble(title: str, choices: Choices, plans: Sequence[Plan]) -> list[str]:
     """The maths library takes clang longer to read than all the rest, so only what is needed of it is included."""
     lines = [f"// {comment(title)}, written by fortlift for {choices.device.isa}.", '#include "fortlift_kernel.h"']
-    lines += ['#include "fortlift_dma.h"'] * choices.device.dma
+    if choices.device.dma:
+        lines.append('#include "fortlift_dma.h"')
     calls = [
         (plan.lanes, node) for plan in plans for node in plan.kernel.nodes if (node.op, node.type) in SCALAR_FUNCTIONS
     ]
-    lmuls = sorted({lanes.lmul for lanes, node in calls if lanes.axis in node.axes})
-    return lines + [f"#define FL_LMULS ({' | '.join(map(str, lmuls)) or 0})", f'#include "{HEADER}"'] * bool(calls)
-
-
-def encoded(lines: Iterable[str]) -> bytes:
-    return "".join(f"{line}\n" for line in lines).encode()
+    if calls:
+        lmuls = sorted({lanes.lmul for lanes, node in calls if lanes.axis in node.axes})
+        lines += [f"#define FL_LMULS ({' | '.join(map(str, lmuls)) or 0})", f'#include "{HEADER}"']
+    return lines

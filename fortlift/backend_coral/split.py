@@ -22,7 +22,7 @@ def halves(graph: Graph) -> tuple[Graph, Graph] | None:
     weights = {node: 2 * FUNCTION_OPERATIONS if node.op in FUNCTIONS else 1 for node in movable}  # calls are inlined
     early: set[Node] = set()
     total = 0
-    for node in movable[: len(operations) - 1]:
+    for node in movable[: len(operations) - 1]:  # the second half keeps at least one operation
         if total and 2 * total + weights[node] > sum(weights.values()):
             break
         early.add(node)
@@ -40,6 +40,7 @@ def finals_first(graph: Graph) -> tuple[Graph, Graph]:
 
 
 def _through_memory(first: Graph, second: Graph, values: list[Node]) -> tuple[Graph, Graph]:
+    """The first graph now only stores the values, and the second reads them in place of computing them."""
     nodes = walk(all_roots(second), through_subscripts=True)
     build = Builder(1 + max(node.number for node in (*nodes, *values)))
     stores, reads = [], {}

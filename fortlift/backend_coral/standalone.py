@@ -9,12 +9,12 @@ from fortlift.backend_coral import fixed, memory
 from fortlift.backend_coral.binary import Binary, build_binary, fitted
 from fortlift.backend_coral.fixed import bytes_of
 from fortlift.backend_coral.kernel import Identifiers, View, signature
+from fortlift.backend_coral.layout import DoesNotFit
 from fortlift.backend_coral.memory import MemoryPlan, Region, plan_memory
 from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Choices, Plan
-from fortlift.backend_coral.source import encoded, functions, plan_kernel, preamble
-from fortlift.backend_coral.text import indented, wrapped
-from fortlift.backend_coral.toolchain import DoesNotFit
+from fortlift.backend_coral.source import functions, plan_kernel, preamble
+from fortlift.backend_coral.text import encoded, indented, wrapped
 from fortlift.diagnostics import Position
 from fortlift.hostcode.names import comment
 from fortlift.tensor.graph import Array, Graph
@@ -82,28 +82,20 @@ def _code(
 ) -> list[str]:
     lines = preamble(Path(model.program.position.file).name, choices, [step.plan for step in steps])
     lines += ["", "extern char arena[], external_arena[];"]
-    lines += [
-        f"extern {'const ' * (array in model.constants)}{element_type(array)} {name}[];"
-        for array, name in symbols.items()
-    ]
+    for array, name in symbols.items():
+        lines.append(f"extern {'const ' if array in model.constants else ''}{element_type(array)} {name}[];")
     addresses = dict(symbols)
     for region, arena in ((places.dtcm, "arena"), (places.external, "external_arena")):
         addresses |= {slot.array: f"({element_type(slot.array)} *)({arena} + {slot.offset})" for slot in region.arena}
     calls = []
     for number, step in enumerate(steps):
-        lines += [
-            "",
-            f"// {comment(Path(step.position.file).name)}:{step.position.line}",
-            *functions(step.name, step.plan),
-        ]
-        arguments = [
-            addresses[step.arrays[name]]
-            for name, array in signature(step.plan.kernel).items()
-            if isinstance(array, View)
-        ]
-        calls += wrapped(
-            f"{step.name}(", arguments + [f"arena + {places.dtcm.top(number)}"] * bool(step.plan.tiling), ");"
-        )
+        place = f"{comment(Path(step.position.file).name)}:{step.position.line}"
+        lines += ["", f"// {place}", *functions(step.name, step.plan)]
+        pointers = (name for name, array in signature(step.plan.kernel).items() if isinstance(array, View))
+        arguments = [addresses[step.arrays[name]] for name in pointers]
+        if step.plan.tiling:
+            arguments.append(f"arena + {places.dtcm.top(number)}")
+        calls += wrapped(f"{step.name}(", arguments, ");")
     return [*lines, "", "int main(void) {", *indented([*calls, "return 0;"]), "}"]
 
 
@@ -116,20 +108,19 @@ def _data(
     def define(symbol: str, size: int, content: str) -> list[str]:
         return ["  .balign 16", f"  .global {symbol}", f"  .size {symbol}, {size}", f"{symbol}:", f"  {content}"]
 
+    def margin(size: int) -> list[str]:
+        return [f"  .zero {size}  // margin"] if size else []
+
     def section(region: Region, loaded: str, unloaded: str, arena: str, size: int) -> list[str]:
-        lines = [
-            "",
-            f'  .section {loaded}, "aw", @progbits',
-            *[f"  .zero {region.before}  // margin"] * bool(region.before),
-        ]
+        lines = ["", f'  .section {loaded}, "aw", @progbits', *margin(region.before)]
         for array in region.loaded:
             content = f".zero {bytes_of(array)}"
             if array in model.constants and bytes_of(array):
                 content = f'.incbin "{name}_constants.bin", {len(weights)}, {bytes_of(array)}'
                 weights.extend(model.constants[array].tobytes())
-            lines += [*define(symbols[array], bytes_of(array), content), *[f"  .zero {region.gap}"] * bool(region.gap)]
+            lines += [*define(symbols[array], bytes_of(array), content), *margin(region.gap)]
         lines += ["", f'  .section {unloaded}, "aw", @nobits', *define(arena, size, f".zero {size}")]
-        return lines + [f"  .zero {region.after}  // margin"] * bool(region.after)
+        return lines + margin(region.after)
 
     lines = [f"// The arrays of {name}.c, written by fortlift."]
     lines += section(places.dtcm, ".data", ".noinit", "arena", arena_bytes)

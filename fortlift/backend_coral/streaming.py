@@ -2,28 +2,30 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from fortlift.backend_coral import body
+from fortlift.backend_coral.costs import depth_of
 from fortlift.backend_coral.kernel import (
     Identifiers,
     Kernel,
     Size,
     View,
     along,
+    dense_pitches,
+    name_of,
     parameter,
-    restate,
-    resumable,
     signature,
 )
 from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Plan, Tiling, Window
+from fortlift.backend_coral.rewriting import restate, resumable
 from fortlift.backend_coral.text import head, indented, wrapped
 from fortlift.decompose.schedule import Schedule, Step, TileLoop, traits
 from fortlift.frontend.nest import Type
 from fortlift.tensor import index
-from fortlift.tensor.graph import Access, Axis, Cell, Index, Node
+from fortlift.tensor.graph import Access, Axis, Index, Node
 from fortlift.tensor.ops import READS, Op
 
 
@@ -36,7 +38,7 @@ def functions(name: str, plan: Plan, tiling: Tiling) -> list[str]:
 class _Stream:
     def __init__(self, name: str, plan: Plan, tiling: Tiling) -> None:
         self._name, self._plan, self._tiling, self._kernel = name, plan, tiling, plan.kernel
-        fresh = Identifiers(plan.kernel, ["in_tags", "out_tags"]).fresh
+        fresh = Identifiers(plan.kernel).fresh
         self._origins = {axis: fresh(f"{axis.name}_start") for axis in tiling.split}
         self._counts = {axis: fresh(f"{axis.name}_tiles") for axis in tiling.split}
         self._extents: dict[Axis, Size] = dict(tiling.tile)
@@ -47,8 +49,7 @@ class _Stream:
         self._walkers = [fresh(f"d{dimension}") for dimension in range(max(w.view.rank for w in tiling.windows))]
         self._buffers = {window: self._buffer(window, fresh(f"{window.view.name}_tile")) for window in tiling.windows}
         carries = plan.kernel.graph.carries if tiling.splits_serial(plan.kernel.graph) else ()
-        cells = [(carry.value.detail, carry.value.type) for carry in carries]
-        self._states = [self._state(fresh(f"{cell.name}_kept"), type) for cell, type in cells if isinstance(cell, Cell)]
+        self._states = [self._state(fresh(f"{name_of(carry)}_kept"), carry.value.type) for carry in carries]
         self.tile_kernel = self._one_tile()
 
     def _buffer(self, window: Window, name: str) -> View:
@@ -57,8 +58,7 @@ class _Stream:
 
     def _state(self, name: str, type: Type) -> View:
         sizes = [self._tiling.tile[axis] for axis in self._parallel]
-        pitches = tuple(math.prod(sizes[:dimension]) for dimension in range(len(sizes)))
-        return View(name, type, len(sizes), element_bytes=4 * type.words, pitches=pitches)
+        return View(name, type, len(sizes), element_bytes=4 * type.words, pitches=dense_pitches(sizes))
 
     @property
     def _parallel(self) -> list[Axis]:
@@ -87,9 +87,8 @@ class _Stream:
         )
         if self._tiling.splits_serial(graph):
             states = (Access(view, tuple(along(build, axis) for axis in self._parallel)) for view in self._states)
-            graph = resumable(
-                build, graph, states, *(parameter(build, n, Type.BOOL) for n in (self._first, self._last))
-            )
+            first, last = (parameter(build, name, Type.BOOL) for name in (self._first, self._last))
+            graph = resumable(build, graph, states, first, last)
         return Kernel(graph, self._extents, self._tiling.tile, build.names)
 
     def lines(self) -> list[str]:
@@ -130,33 +129,31 @@ class _Stream:
             return [f"fl_dma_wait({step.direction}_tags[({tile}) & 1]);"]
         else:
             title, lines = f"copy {step.direction}", [line for window in windows for line in self._copy(window)]
-            if self._plan.choices.device.dma:
-                lines.append(
-                    f"{step.direction}_tags[tile & 1] = fl_dma_tag();"
-                    if step.action == "start"
-                    else "fl_dma_wait(fl_dma_tag());"
-                )
+            if step.action == "start":
+                lines.append(f"{step.direction}_tags[tile & 1] = fl_dma_tag();")
+            elif self._plan.choices.device.dma:
+                lines.append("fl_dma_wait(fl_dma_tag());")
         opening = f"if ({tile} < tiles) {{" if step.tile.offset > 0 else "{"
         return [f"{opening}  // {title}", *indented([*self._coordinates(tile, lines), *lines]), "}"]
 
-    def _coordinates(self, tile: str, users: Iterable[str]) -> list[str]:
+    def _coordinates(self, tile: str, users: Sequence[str]) -> list[str]:
         """Declares those of a tile's numbers that the lines use."""
         split, definitions = self._tiling.split, [("tile", tile)]
         for depth, axis in enumerate(split):
             number = "tile" + "".join(f" / {self._counts[inner]}" for inner in split[depth + 1 :])
-            number += f" % {self._counts[axis]}" * (depth > 0)
+            if depth:
+                number += f" % {self._counts[axis]}"
             definitions.append((self._origins[axis], f"{number} * {self._tiling.tile[axis]}"))
             if isinstance(size := self._extents[axis], str):
                 left = f"{self._kernel.extents[axis]} - {self._origins[axis]}"
                 definitions.append((size, f"fl_least({left}, {self._tiling.tile[axis]})"))
         stretches = self._product(axis for axis in split if axis in self._kernel.graph.serial)
         definitions += [(self._first, f"tile % {stretches} == 0"), (self._last, f"(tile + 1) % {stretches} == 0")]
-        lines = list(users)
-        count = len(lines)
+        declarations: list[str] = []
         for name, value in reversed(definitions):
-            if any(re.search(rf"\b{name}\b", line) for line in lines):
-                lines.insert(0, f"const int {name} = {value};")
-        return lines[:-count]
+            if any(re.search(rf"\b{name}\b", line) for line in (*declarations, *users)):
+                declarations.insert(0, f"const int {name} = {value};")
+        return declarations
 
     def _product(self, axes: Iterable[Axis]) -> str:
         counts = [self._counts[axis] for axis in axes]
@@ -168,32 +165,39 @@ class _Stream:
     def _compute(self) -> list[str]:
         buffers = {view.name: self._in_use(window) for window, view in self._buffers.items()}
         call = wrapped(f"{self._name}_tile(", [buffers.get(name, name) for name in signature(self.tile_kernel)], ");")
-        return ["fl_dma_start();"] * traits(self._tiling.schedule).asynchronous + call
+        return ["fl_dma_start();", *call] if traits(self._tiling.schedule).asynchronous else call
 
-    def _copy(self, window: Window) -> list[str]:
-        tiling, view, near = self._tiling, window.view, self._buffers[window]
-        run = window.whole_dimensions(tiling.tile, tiling.split)
+    def _box(self, window: Window) -> tuple[list[Size], list[Size]]:
+        """The sizes of a tile's window, and the subscripts of its first element."""
         sizes, corner = [], []
-        for moves, low, halo, pitch in zip(window.moves, window.corner, window.halo, view.pitches, strict=True):
+        for moves, low, halo in zip(window.moves, window.corner, window.halo, strict=True):
             reach = [(self._extents[axis], step) for axis, step in moves.items()]
             sizes.append(_sum([*reach, (halo + 1 - sum(moves.values()), 1)]))
-            origins: list[tuple[Size, int]] = [
-                (self._origins[a], step) for a, step in moves.items() if a in self._origins
-            ]
-            corner.append((_sum([*origins, (low, 1)]), pitch))
-        # The innermost dimension beyond the run gives the rows of one call, and each further one a loop.
-        outer = [d for d in range(run + 1, view.rank) if sizes[d] != 1]
-        rows, walkers = next(iter(outer), None), [(self._walkers[d], d) for d in outer[1:]]
-        far = f"&{view.name}[{_sum([*corner, *((name, view.pitches[d]) for name, d in walkers)])}]"
-        close = f"&{self._in_use(window)}[{_sum((name, near.pitches[d]) for name, d in walkers)}]"
-        ends = [
-            (start, "0" if rows is None else _sum([(each.pitches[rows], view.element_bytes)]))
-            for start, each in ((far, view), (close, near))
-        ]
-        (to, to_pitch), (source, source_pitch) = ends if window.written else ends[::-1]
-        length = _sum([(sizes[run], int(near.pitches[run]) * view.element_bytes)])
+            origins = [(self._origins[axis], step) for axis, step in moves.items() if axis in self._origins]
+            corner.append(_sum([*origins, (low, 1)]))
+        return sizes, corner
+
+    def _copy(self, window: Window) -> list[str]:
+        array, buffer = window.view, self._buffers[window]
+        sizes, corner = self._box(window)
+        # One call copies rows of contiguous runs. The innermost dimension beyond the run gives the rows, and each
+        # further one a loop.
+        run = window.whole_dimensions(self._tiling.tile, self._tiling.split)
+        outer = [d for d in range(run + 1, array.rank) if sizes[d] != 1]
+        walkers = [(self._walkers[d], d) for d in outer[1:]]
+        rows = sizes[outer[0]] if outer else 1
+
+        def end(name: str, view: View, start: Iterable[tuple[Size, Size]]) -> tuple[str, Size]:
+            """The address of the first row, and the bytes from row to row."""
+            offset = _sum([*start, *((walker, view.pitches[d]) for walker, d in walkers)])
+            return f"&{name}[{offset}]", _sum([(view.pitches[outer[0]], view.element_bytes)]) if outer else 0
+
+        far = end(array.name, array, zip(corner, array.pitches, strict=True))
+        near = end(self._in_use(window), buffer, ())
+        to, source = (far, near) if window.written else (near, far)
+        length = _sum([(sizes[run], int(buffer.pitches[run]) * array.element_bytes)])
         mover = "fl_dma_rows" if self._plan.choices.device.dma else "fl_copy_rows"
-        arguments = (to, to_pitch, source, source_pitch, 1 if rows is None else sizes[rows], length)
+        arguments = (*to, *source, rows, length)
         lines = wrapped(f"{mover}(", list(map(str, arguments)), ");")
         for name, d in walkers:
             lines = [f"for (int {name} = 0; {name} < {sizes[d]}; {name}++)", *indented(lines)]
@@ -203,19 +207,22 @@ class _Stream:
     def _when(self, window: Window) -> str | None:
         """A buffer keeps an operand until an axis that it lies along moves on, and has a result only at the end."""
         split, axes = self._tiling.split, window.accesses[0].axes
-        inner = self._product(split[max((depth + 1 for depth, axis in enumerate(split) if axis in axes), default=0) :])
+        inner = self._product(split[depth_of(axes.intersection(split), split) :])
         if not inner:
             return None
         return self._last if window.written else f"tile % {inner} < {self._tiling.buffers(window)}"
 
 
 def _sum(products: Iterable[tuple[Size, Size]]) -> Size:
+    """A number if every factor is one, and otherwise C."""
     constant, terms = 0, []
     for pair in products:
         number = math.prod(each for each in pair if isinstance(each, int))
         names = [f"({each})" if " " in each else each for each in pair if isinstance(each, str)]
         if names and number:
-            terms.append(" * ".join([str(number)] * (number != 1) + names))
+            terms.append(" * ".join(names if number == 1 else [str(number), *names]))
         else:
             constant += number
-    return " + ".join(terms + [str(constant)] * bool(constant)).replace("+ -", "- ") if terms else constant
+    if not terms:
+        return constant
+    return " + ".join([*terms, str(constant)] if constant else terms).replace("+ -", "- ")

@@ -2,24 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
-from fortlift.backend_coral.kernel import (
-    Kernel,
-    View,
-    signature,
-)
+from fortlift.backend_coral.kernel import Kernel, View, signature
 from fortlift.backend_coral.operations import element_type, scalar_type
 
 WIDTH = 120
 
 
 def head(name: str, kernel: Kernel, more: Sequence[str] = ()) -> list[str]:
+    """Opens the function. `more` are parameters after the kernel's own."""
     written = {store.access.array.name for store in kernel.graph.stores}
-    parameters = [
-        f"{'const ' * (name not in written)}{element_type(array)} *restrict {name}"
-        if isinstance(array, View)
-        else f"{scalar_type(array.type)} {name}"
-        for name, array in signature(kernel).items()
-    ]
+    parameters = []
+    for parameter, array in signature(kernel).items():
+        if isinstance(array, View):
+            const = "" if parameter in written else "const "
+            parameters.append(f"{const}{element_type(array)} *restrict {parameter}")
+        else:
+            parameters.append(f"{scalar_type(array.type)} {parameter}")
     return wrapped(f"FL_KERNEL void {name}(", [*parameters, *more], ") {")
 
 
@@ -31,6 +29,10 @@ def wrapped(opening: str, items: Sequence[str], closing: str) -> list[str]:
             lines[-1:] = [lines[-1].rstrip(), "    "]
         lines[-1] += item
     return lines
+
+
+def encoded(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def indented(lines: Iterable[str]) -> list[str]:

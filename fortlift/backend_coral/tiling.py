@@ -15,57 +15,56 @@ from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, steps
 from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, Tiling, Window
 from fortlift.decompose import schedule
 from fortlift.tensor import index
-from fortlift.tensor.graph import Access, Axis
-from fortlift.tensor.ops import READS
+from fortlift.tensor.graph import Access, Axis, Store
 
-CHAIN = 32  # descriptors
+CHAIN = 32  # descriptors, as in fortlift_dma.h
 WORTHWHILE = 200  # cycles; a smaller gain does not pay for the code
 
 
 def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> Tiling | None:
     if choices.compact or not all(kernel.typical.values()):
         return None
-    *_, (_, plan) = ("plain", schedule.PLAIN), *schedule.passes(_switches(choices), workers=1, uneven=False)
-    planner = _Planner(kernel, lanes, choices, room, plan)
+    planner = _Planner(kernel, lanes, choices, room, _schedule(choices))
     useful = tuple(window for window in _windows(kernel, choices) if planner.may_pay(window))
-    subsets = dict.fromkeys([useful, *((window,) for window in useful[:4])]) if useful else {}
+    if not useful:
+        return None
+    subsets = dict.fromkeys([useful, *((window,) for window in useful[:4])])  # all of them, or one alone
     tilings = [tiling for windows in subsets for thrift in (0, 0.5, 1) if (tiling := planner.grow(windows, thrift))]
     best = max(tilings, key=planner.gain, default=None)
     return best if best and (choices.device.dma or planner.gain(best) > WORTHWHILE) else None
 
 
-def _switches(choices: Choices) -> schedule.Switches:
+def _schedule(choices: Choices) -> schedule.Schedule:
     """A second buffer is of use only if something other than the core fills it."""
-    return replace(
-        choices.switches, forall=False, fork=False, ping_pong=choices.switches.ping_pong and choices.device.dma
-    )
+    ping_pong = choices.switches.ping_pong and choices.device.dma
+    switches = replace(choices.switches, forall=False, fork=False, ping_pong=ping_pong)
+    stages = [each for _, each in schedule.passes(switches, workers=1, uneven=False)]
+    return stages[-1] if stages else schedule.PLAIN
 
 
 def _windows(kernel: Kernel, choices: Choices) -> list[Window]:
-    def is_box(access: Access) -> bool:
-        moves = [steps(subscript) for subscript in access.subscripts]
-        forwards = all(each is not None and all(step > 0 for step in each.values()) for each in moves)
-        return isinstance(access.array, View) and access.array.external and bool(access.axes) and forwards
-
+    """Those that could be copied. The core gains nothing by storing to DTCM first, so only an engine takes results."""
     groups: dict[Hashable, list[Access]] = defaultdict(list)
-    for node in kernel.nodes:
-        if node.op in READS and is_box(node.access):
-            groups[node.access.array, tuple(subscript.terms for subscript in node.access.subscripts)].append(
-                node.access
-            )
+    for read in filter(_is_external_box, kernel.reads):
+        groups[read.array, tuple(subscript.terms for subscript in read.subscripts)].append(read)
     windows = [Window(tuple(group), written=False) for group in groups.values()]
-    for store in kernel.graph.stores if choices.device.dma else ():
-        access = store.access
-        dense = all(step == 1 for each in access.subscripts for _, step in each.terms) and index.is_slice(access)
-        if (
-            is_box(access)
-            and dense
-            and access.axes == set(store.axes)
-            and store.guard.detail is True
-            and not store.combiner
-        ):
-            windows.append(Window((access,), written=True))
+    if choices.device.dma:
+        windows += [Window((store.access,), written=True) for store in kernel.graph.stores if _fills_a_box(store)]
     return windows
+
+
+def _is_external_box(access: Access) -> bool:
+    moves = [steps(subscript) for subscript in access.subscripts]
+    forwards = all(each is not None and all(step > 0 for step in each.values()) for each in moves)
+    return isinstance(access.array, View) and access.array.external and bool(access.axes) and forwards
+
+
+def _fills_a_box(store: Store) -> bool:
+    """A buffer is copied out whole, so the store must write every element of it."""
+    access = store.access
+    is_dense = all(step == 1 for each in access.subscripts for _, step in each.terms) and index.is_slice(access)
+    is_plain = store.guard.detail is True and not store.combiner
+    return _is_external_box(access) and is_dense and is_plain and access.axes == set(store.axes)
 
 
 class _Planner:

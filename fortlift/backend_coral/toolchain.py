@@ -1,6 +1,6 @@
 """Builds C sources into an ELF for Coral, with the clang and lld that the ziglang package carries.
 
-The sources define `int main(void)`, and may include the headers in `LIBRARY_DIRECTORY`. Data goes by its section:
+The sources define `int main(void)`, and may include the headers of `library`. Data goes by its section:
 
     .data     DTCM, loaded with the program     .extdata  external SRAM, loaded with the program
     .rodata   DTCM, likewise                    .extbss   external SRAM, neither loaded nor cleared
@@ -15,20 +15,20 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 
-from fortlift.backend_coral.stack import deepest_stack
+from fortlift.backend_coral import library
+from fortlift.backend_coral.kernel import round_up
+from fortlift.backend_coral.layout import DoesNotFit, Layout, read_layout
 from fortlift.devices import CORAL, CoralDevice, Memory
 from fortlift.diagnostics import FortliftError
 from fortlift.places import cache_folder
 
-_HERE = Path(__file__).parent
-LIBRARY_DIRECTORY = _HERE / "library"
-START_UP = _HERE / "templates" / "start.S"
-_LINKER_SCRIPT = _HERE / "templates" / "coral.ld"
+_TEMPLATES = Path(__file__).with_name("templates")
+_STACK_ALIGNMENT = 16
 
 # zig's run-time library, which has the double and 64-bit arithmetic, passes floats in float registers.
 _FLAGS = (
@@ -50,66 +50,6 @@ _FLAGS = (
 _MACHINE_FAULT = re.compile(
     r"no ?space ?left|disk ?quota|out ?of ?memory|read-?only ?file ?system|AccessDenied|cache directory", re.IGNORECASE
 )
-# A map in which any program fits, to learn the sizes of one that does not fit the real map.
-_ROOMY = {
-    "itcm": Memory("", 0, 1 << 24),
-    "dtcm": Memory("", 1 << 24, 1 << 28),
-    "external": Memory("", 1 << 29, 1 << 30),
-}
-
-
-@dataclass(frozen=True)
-class Symbol:
-    section: str
-    address: int
-    bytes: int
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a program takes, in bytes."""
-
-    sections: Mapping[str, int]
-    symbols: Mapping[str, Symbol]  # functions and variables
-    stack_needed: int | None  # None if the code sets no bound
-    with_runtime: bool = False  # whether it links zig's run-time library
-
-    def _total(self, *names: str) -> int:
-        return sum(self.sections.get(name, 0) for name in names)
-
-    @property
-    def itcm(self) -> int:
-        return self._total(".text")
-
-    @property
-    def stack(self) -> int:
-        return self._total(".stack")
-
-    @property
-    def dtcm(self) -> int:
-        return self._total(".data", ".rodata", ".bss", ".noinit", ".stack")
-
-    @property
-    def external(self) -> int:
-        return self._total(".extdata", ".extbss")
-
-    def excess(self, device: CoralDevice) -> dict[str, tuple[int, int]]:
-        """The bytes needed and there, for each of "ITCM", "DTCM", "external SRAM" and "stack" that overflows."""
-        uses = {
-            device.itcm.name: (self.itcm, device.itcm.bytes),
-            device.dtcm.name: (self.dtcm, device.dtcm.bytes),
-            device.external.name: (self.external, device.external.bytes),
-            "stack": (self.stack_needed or 0, self.stack),
-        }
-        return {name: (needed, there) for name, (needed, there) in uses.items() if needed > there}
-
-
-class DoesNotFit(FortliftError):
-    def __init__(self, layout: Layout, device: CoralDevice) -> None:
-        self.layout = layout
-        self.excess = layout.excess(device)
-        needs = (f"{needed} bytes of {name}, which has {there}" for name, (needed, there) in self.excess.items())
-        super().__init__(f"the program needs {', and '.join(needs)}")
 
 
 def find_zig() -> Path:
@@ -126,10 +66,10 @@ def compiler_flags(device: CoralDevice) -> list[str]:
 
 def linker_script(device: CoralDevice, stack_bytes: int) -> str:
     memories = {"itcm": device.itcm, "dtcm": device.dtcm, "external": device.external}
-    return Template(_LINKER_SCRIPT.read_text()).substitute(
+    return Template((_TEMPLATES / "coral.ld").read_text()).substitute(
         {f"{name}_start": f"{memory.start:#x}" for name, memory in memories.items()},
         **{f"{name}_bytes": memory.bytes for name, memory in memories.items()},
-        stack_bytes=-(-stack_bytes // 16) * 16,
+        stack_bytes=round_up(stack_bytes, _STACK_ALIGNMENT),
     )
 
 
@@ -148,9 +88,9 @@ def build_elf(
     zig = find_zig()
     with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         scratch = Path(folder)
-        includes = [f"-isystem{zig.with_name('lib') / 'include'}", f"-I{LIBRARY_DIRECTORY}"]
+        includes = [f"-isystem{zig.with_name('lib') / 'include'}", f"-I{library.DIRECTORY}"]
         objects = [scratch / f"{number}.o" for number in range(len(sources) + 1)]
-        for source, target in zip((START_UP, *sources), objects, strict=True):
+        for source, target in zip((_TEMPLATES / "start.S", *sources), objects, strict=True):
             command = [str(zig), "clang", *compiler_flags(device), "-Qunused-arguments", *includes, *flags]
             _run([*command, "-c", source.absolute(), "-o", target])
         elf, script = scratch / "program.elf", scratch / "coral.ld"
@@ -160,22 +100,26 @@ def build_elf(
             _run([zig, *linker_words(device, with_runtime), "-T", script, *objects, "-o", elf])
             return replace(read_layout(elf, device), with_runtime=with_runtime)
 
-        roomy = replace(device, itcm=_ROOMY["itcm"], dtcm=_ROOMY["dtcm"], external=_ROOMY["external"])
+        # zig takes seconds to build its library the first time, so only a program that needs it waits.
         try:
-            with_runtime, trial = False, link(roomy, 0, False)
-        except (
-            FortliftError
-        ):  # zig takes seconds to build its library the first time, so only a program that needs it waits
-            with_runtime, trial = True, link(roomy, 0, True)
+            trial = link(_roomy(device), 0, with_runtime=False)
+        except FortliftError:
+            trial = link(_roomy(device), 0, with_runtime=True)
         stack = trial.stack_needed if stack_bytes is None else stack_bytes
         if stack is None:
             raise FortliftError("the program recurses or calls through a pointer, so its stack must be given a size")
-        trial = replace(trial, sections={**trial.sections, ".stack": -(-stack // 16) * 16})
+        trial = replace(trial, sections={**trial.sections, ".stack": round_up(stack, _STACK_ALIGNMENT)})
         if trial.excess(device):
             raise DoesNotFit(trial, device)
-        layout = link(device, stack, with_runtime)
+        layout = link(device, stack, trial.with_runtime)
         shutil.move(elf, output)
     return layout
+
+
+def _roomy(device: CoralDevice) -> CoralDevice:
+    """With a map in which any program fits, to learn the sizes of one that does not fit the real map."""
+    itcm, dtcm, external = Memory("", 0, 1 << 24), Memory("", 1 << 24, 1 << 28), Memory("", 1 << 29, 1 << 30)
+    return replace(device, itcm=itcm, dtcm=dtcm, external=external)
 
 
 def linker_words(device: CoralDevice, with_runtime: bool) -> list[str]:
@@ -193,27 +137,6 @@ def linker_words(device: CoralDevice, with_runtime: bool) -> list[str]:
         "-Wl,--gc-sections",
         "-Wl,-z,max-page-size=16",
     ]
-
-
-def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.sections import SymbolTableSection
-
-    with elf.open("rb") as stream:
-        file = ELFFile(stream)
-        sections = list(file.iter_sections())
-        symbols, functions = {}, {}
-        text = next(section for section in sections if section.name == ".text")
-        code = text.data()
-        table = next(section for section in sections if isinstance(section, SymbolTableSection))
-        for symbol in table.iter_symbols():
-            address, size = symbol["st_value"], symbol["st_size"]
-            if size and isinstance(symbol["st_shndx"], int):
-                symbols[symbol.name] = Symbol(sections[symbol["st_shndx"]].name, address, size)
-                if symbol["st_info"]["type"] == "STT_FUNC":
-                    functions[address] = code[address - text["sh_addr"] :][:size]
-        sizes = {section.name: section["sh_size"] for section in sections if section["sh_flags"] & 2}  # SHF_ALLOC
-        return Layout(sizes, symbols, deepest_stack(functions, file["e_entry"], device.vector_bytes))
 
 
 def _run(command: Sequence[str | Path]) -> None:

@@ -6,19 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from fortlift.backend_coral.addresses import Address, address_of, load, store_to, sum_text
 from fortlift.backend_coral.costs import depth_of
-from fortlift.backend_coral.kernel import (
-    Identifiers,
-    Kernel,
-    Parameter,
-    View,
-    needs,
-    parameter,
-    restate,
-    view_of,
-)
+from fortlift.backend_coral.kernel import Identifiers, Kernel, Parameter, View, needs, parameter, view_of
 from fortlift.backend_coral.operations import Speller, Value, literal
 from fortlift.backend_coral.plan import Lanes
 from fortlift.backend_coral.registers import heights
+from fortlift.backend_coral.rewriting import restate
 from fortlift.frontend.nest import Type
 from fortlift.hostcode.citations import Citations, Origins, cited
 from fortlift.tensor.builder import Builder
@@ -35,7 +27,8 @@ def _blocked(build: Builder, kernel: Kernel, lanes: Lanes) -> Graph:
         def leaf(node: Node) -> Node | None:
             if not (row and node.op is Op.IOTA and node.axis is lanes.rows):
                 return None
-            moved, extent = build.apply(Op.ADD, build.iota(node.axis), parameter(build, row)), kernel.extents[node.axis]
+            moved = build.apply(Op.ADD, build.iota(node.axis), parameter(build, row))
+            extent = kernel.extents[node.axis]
             if isinstance(extent, int) and row < (extent % lanes.block or lanes.block):
                 return moved
             # Past the edge, a block does the last row again.
@@ -73,17 +66,20 @@ class ValueWriter:
         }
         self._uses: Counter[Node] = Counter()
         self._deepest_use: dict[Node, int] = {}
-        self._fused: dict[Node, Node] = {}
+        self._fused: dict[Node, Node] = {}  # each addition that takes in a product, with that
         self._heights = heights(needs(graph))
         self._assumed: frozenset[Node] = frozenset()  # selects that take their element in the loop being written
-        self._held: set[Node] = set()
+        self._held: set[Node] = set()  # values that must be named where they were asked for
         self._count_uses()
         self._fused = self._multiply_adds(contract)
 
     def _inputs(self, node: Node) -> Sequence[Node]:
         if product := self._fused.get(node):
-            return (*product.args, node.args[node.args[0] is product])
-        return self._addresses[node.access].needs if node.op in READS and node.access in self._addresses else node.args
+            left, right = node.args
+            return (*product.args, right if left is product else left)
+        if node.op in READS and node.access in self._addresses:
+            return self._addresses[node.access].needs
+        return node.args
 
     def _depth(self, node: Node) -> int:
         return depth_of(node.axes, self._loops)
@@ -162,7 +158,7 @@ class ValueWriter:
         origins: Origins = frozenset(),
     ) -> Value:
         name = self._identifiers.fresh(wanted)
-        line = f"{'const ' * constant}{self._spell.type(value)} {name} = {value.bare};"
+        line = f"{'const ' if constant else ''}{self._spell.type(value)} {name} = {value.bare};"
         (scope or self._scopes[-1]).lines.append(cited(line, origins))
         return replace(value, text=name)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fortlift.backend_coral import hosted, printer
+from fortlift.backend_coral.host import host_code
 from fortlift.backend_coral.plan import Choices
 from fortlift.backend_coral.toolchain import find_zig
 from fortlift.decompose.schedule import Switches
@@ -46,7 +47,7 @@ class CoralOffloader(Offloading[hosted.Part]):
             return Generated()
         files = {name: data for loop in self.loops for part in loop.parts for name, data in part.binary.files.items()}
         host = f"{self._prefix}_host.cc"
-        code = hosted.host_code([(f"{self._prefix}_{loop.label}", loop.program, loop.parts) for loop in self.loops])
+        code = host_code([(f"{self._prefix}_{loop.label}", loop.program, loop.parts) for loop in self.loops])
         return Generated({**files, host: code}, (host,), embedded=tuple(files))
 
     def listing(self, level: str) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fortlift.backend_coral.toolchain import read_layout
+from fortlift.backend_coral.layout import read_layout
 from tests.coral import layers
 from tests.coral.models import assert_close
 from tests.support import FORTLIFT_FC, ROOT, execute, fortlift, run, write
@@ -126,6 +126,22 @@ def test_loops_beyond_dtcm_and_beyond_external_memory(options, tmp_path):
     assert reduction["launches"] > 1 and recurrence["launches"] > 1 and product["launches"] == 1
     assert all(loop["vectorized"] and not loop["host_runs"] for loop in (reduction, recurrence, product))
     assert 0 <= reduction["bytes_in"] - 4 * 1300000 < 100
+
+
+def test_arrays_may_have_the_names_of_the_generated_code(tmp_path):
+    names = "in_tags, out_tags, stream_tile, tile, scratch, workspace"
+    source = f"""
+        real, dimension(9000) :: {names}
+        in_tags = 1; out_tags = 2; stream_tile = 3; tile = 4; scratch = 5
+        !$omp target teams distribute parallel do
+        do i = 1, 9000
+          workspace(i) = in_tags(i) + out_tags(i) + stream_tile(i) + tile(i) + scratch(i)
+        end do
+        if (any(workspace /= 15)) error stop
+        end
+    """
+    (entry,) = run(tmp_path, source, *CORAL, "--dma", "--require-offload").succeeded().loops
+    assert not entry["host_runs"]
 
 
 def test_a_loop_with_too_much_code_is_split(tmp_path):

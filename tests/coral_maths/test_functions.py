@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pytest
 
+from fortlift.backend_coral.layout import read_layout
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS
-from fortlift.backend_coral.toolchain import read_layout
 from fortlift.frontend.nest import Type
 from fortlift.tensor.ops import BY_LABEL, Op
 from tests.coral_maths import coefficients

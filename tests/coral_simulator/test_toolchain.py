@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from fortlift.backend_coral.toolchain import DoesNotFit, read_layout
+from fortlift.backend_coral.layout import DoesNotFit, read_layout
 from fortlift.devices import CORAL, coral_device
 from fortlift.diagnostics import FortliftError
 from tests.coral_simulator.programs import assemble, build, load

@@ -7,7 +7,6 @@ from fortlift.tensor.ops import Op
 
 DIRECTORY = Path(__file__).parent
 HEADER = "fortlift_maths.h"
-LMULS = (1, 2, 4, 8)
 
 _OPS = frozenset(
     {Op.EXP, Op.LOG, Op.LOG10, Op.POW, Op.POWI, Op.HYPOT, Op.REM, Op.ERF, Op.ERFC}
@@ -24,4 +23,6 @@ FASTEST_AT_LMUL_8 = frozenset({Op.EXP, Op.TANH, Op.LOG, Op.ERF, Op.FLOOR, Op.CEI
 
 def function_name(op: Op, type: Type, lmul: int | None = None) -> str:
     """Of a pair in VECTOR_FUNCTIONS or, without `lmul`, in SCALAR_FUNCTIONS."""
-    return f"fl_{op.label}{f'_m{lmul}' if lmul else 'f' if type is Type.F32 else ''}"
+    if lmul:
+        return f"fl_{op.label}_m{lmul}"
+    return f"fl_{op.label}f" if type is Type.F32 else f"fl_{op.label}"

@@ -1,0 +1,75 @@
+"""The host code of a source's loops: the tables that runtime/fortlift_coral.h describes, with the ELFs embedded."""
+
+import struct
+from collections.abc import Sequence
+
+from fortlift.backend_coral.hosted import Part
+from fortlift.backend_coral.kernel import is_in_loop
+from fortlift.backend_coral.packed import Transfer
+from fortlift.backend_coral.text import encoded, indented
+from fortlift.devices import CoralDevice
+from fortlift.frontend.nest import Type
+from fortlift.hostcode.names import comment
+from fortlift.hostcode.tables import NestTables, braced, combiner, field
+from fortlift.tensor.graph import Graph, Program
+from fortlift.tensor.ops import identity
+
+_FORMATS = {Type.BOOL: "i", Type.I32: "i", Type.I64: "q", Type.F32: "f", Type.F64: "d"}
+
+
+def host_code(loops: Sequence[tuple[str, Program, Sequence[Part]]]) -> bytes:
+    """Each loop is given with the symbol of its DeviceLoop."""
+    lines = [
+        f"// The host code of {comment(loops[0][1].position.file)}, written by fortlift.",
+        "// For each run, fortlift::coral::run checks the guards, moves the windows and launches the programs.",
+        '#include "fortlift_coral.h"',
+        "",
+        "using namespace fortlift;",
+        "using namespace fortlift::coral;",
+        "using fortlift::index::element;",
+    ]
+    for symbol, program, parts in loops:
+        tables = NestTables(program, program.graphs)
+        device = _configuration(parts[0].binary.device) if parts else "{}"
+        loop = [f"/* device */ {device},", *tables.nest()]
+        loop += field("graphs", [line for part in parts for line in _graph(tables, part)])
+        lines += [
+            "",
+            f"// {comment(str(program.position))}",
+            *(f"FORTLIFT_EMBED({part.binary.name});" for part in parts),
+        ]
+        lines += ["", "namespace {", f"namespace {symbol}_tables {{", "", "namespace index = fortlift::index;", ""]
+        lines += [*tables.definitions(), "", "const Loop loop{", *indented(loop), "};", ""]
+        lines += [f"}}  // namespace {symbol}_tables", "}  // namespace", ""]
+        lines.append(f'extern "C" const char* {symbol}(const Argument* arguments, Usage* usage) {{')
+        lines += [f"  return run({symbol}_tables::loop, arguments, usage);", "}"]
+    return encoded(lines)
+
+
+def _configuration(device: CoralDevice) -> str:
+    memories = (
+        text for memory in (device.itcm, device.dtcm, device.external) for text in (hex(memory.start), memory.bytes)
+    )
+    return braced([*memories, device.external_wait, device.vector_float, device.dma])
+
+
+def _graph(tables: NestTables, part: Part) -> list[str]:
+    graph, name = part.packed.graph, part.binary.name
+    lines = [
+        f"{name}_elf, {name}_elf_end,",
+        f"/* parallel */ {braced(tables.axes[axis] for axis in graph.parallel)},",
+        f"/* serial */ {braced(tables.axes[axis] for axis in graph.serial)},",
+        *field("scalars", [f"{tables.scalar(node)}," for node in part.packed.scalars]),
+        *field("windows", [f"{_window(tables, graph, transfer)}," for transfer in part.packed.transfers]),
+    ]
+    return ["{", *indented(lines), "},"]
+
+
+def _window(tables: NestTables, graph: Graph, transfer: Transfer) -> str:
+    store, type = transfer.store, transfer.view.type
+    access = tables.access(transfer.access, store.guard if store else None) if transfer.access else "{}"
+    spans = braced(braced([tables.axes[span.axis], span.first, span.halo]) for span in transfer.spans)
+    op = store.combiner if store else None
+    at_the_end = store is not None and not is_in_loop(store, graph)
+    bits = int.from_bytes(struct.pack(f"<{_FORMATS[type]}", identity(op, type)), "little") if op else 0
+    return braced([f"Role::{transfer.role}", access, spans, type.words, at_the_end, combiner(op), hex(bits)])
