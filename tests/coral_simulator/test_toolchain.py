@@ -99,5 +99,5 @@ def test_doubles_and_long_division_come_from_the_run_time_library(tmp_path):
 
 def test_without_ziglang_the_message_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ziglang", None)
-    with pytest.raises(FortliftError, match=r"^[^\n]*pip install 'fortlift\[coral\]'$"):
+    with pytest.raises(FortliftError, match=r"^[^\n]*pip install '\.\[coral\]'$"):
         build(tmp_path, "int main(void) { return 0; }")
