@@ -10,27 +10,11 @@ from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.names import Names
 from fortlift.frontend.lowering.storage import NAME_THE_COMPONENT
-from fortlift.frontend.lowering.values import is_derived
 from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.frontend.scopes import Scope
-from fortlift.frontend.sharing import Sharing
+from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.ops import Op
-
-_COMBINERS = {
-    "+": Op.ADD,
-    "-": Op.ADD,
-    "*": Op.MUL,
-    "max": Op.MAX,
-    "min": Op.MIN,
-    "iand": Op.AND,
-    "ior": Op.OR,
-    "ieor": Op.XOR,
-    ".and.": Op.AND,
-    ".or.": Op.OR,
-    ".eqv.": Op.EQ,
-    ".neqv.": Op.XOR,
-}
 
 
 def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) -> Nest:
@@ -67,8 +51,8 @@ def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:
         storage = names.homes.get(names.root.lookup(name))
         if storage is None:
             continue
-        combiner = _COMBINERS.get(operator)
-        if combiner is None or is_derived(storage.type):
+        combiner = COMBINERS.get(operator)
+        if combiner is None or storage.type.is_derived:
             raise KeepOnCpu(
                 f"the reduction of {name} is user-defined; reduce plain numbers with OpenMP's own operators"
             )

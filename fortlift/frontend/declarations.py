@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fortlift.frontend.statements import TYPE_KEYWORD, Kind, Statement
-from fortlift.frontend.text import NAME, bracketed, leading_name, outer_marks, split
+from fortlift.frontend.text import COMPARISON_SYMBOLS, NAME, bracketed, leading_name, outer_marks, split
 
 _TYPE = re.compile(rf"(?:{TYPE_KEYWORD})(?:\*\d+|\*(?=\())?")
 _PREFIX = re.compile(r"pure|impure|elemental|recursive|non_recursive|module")
@@ -75,17 +75,20 @@ def read_header(code: str, outermost: bool) -> Header | None:
         else:
             break
     found = _PROCEDURE.fullmatch(code)
-    if not found or (found[3] is None if found[1] == "function" else type_code):
+    if not found:
         return None
-    named = re.search(rf"result\(({NAME})\)", found[4] or "")
-    result = named[1] if named else found[2] if found[1] == "function" else None
-    return Header(found[1], found[2], tuple(split(found[3] or "")), frozenset(prefixes), type_code, result)
+    keyword, name, dummies, suffixes = found.groups()
+    if (keyword == "function" and dummies is None) or (keyword == "subroutine" and type_code):
+        return None  # such as `real functional`, a declaration
+    result = name if keyword == "function" else None
+    if named := re.search(rf"result\(({NAME})\)", suffixes or ""):
+        result = named[1]
+    return Header(keyword, name, tuple(split(dummies or "")), frozenset(prefixes), type_code, result)
 
 
 def operator_name(name: str) -> str:
     """One spelling for `operator(.eq.)` and `operator(==)`."""
-    spellings = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
-    return re.sub(r"\.\w+\.", lambda found: spellings.get(found[0], found[0]), name)
+    return re.sub(r"\.\w+\.", lambda found: COMPARISON_SYMBOLS.get(found[0], found[0]), name)
 
 
 class Declarations:
@@ -192,8 +195,9 @@ class Declarations:
             if rest.startswith("["):
                 entity.attributes.add("codimension")
                 rest = bracketed(rest)[1]
-            if initial := next((at for mark, at in outer_marks(" " + rest) if mark in ("=", "=>", "/")), 0):
-                entity.value = rest[initial:].removeprefix(">")
+            value_starts = [at + len(mark) for mark, at in outer_marks(rest) if mark in ("=", "=>", "/")]
+            if value_starts:
+                entity.value = rest[value_starts[0] :]
                 if "parameter" not in entity.attributes:
                     entity.attributes.add("save")
 

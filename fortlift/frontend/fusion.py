@@ -24,7 +24,8 @@ def fuse_nests(first: Nest, second: Nest) -> Fusion | None:
     renaming.variables |= {their.index: our.index for our, their in zip(ours, theirs, strict=True)}
     theirs = [renaming.loop(loop) for loop in theirs]
     reductions = {each.variable: each for each in first.reductions}
-    their_reductions = {new: replace(e, variable=new) for e in second.reductions for new in [renaming.of(e.variable)]}
+    renamed = (replace(each, variable=renaming.of(each.variable)) for each in second.reductions)
+    their_reductions = {each.variable: each for each in renamed}
     common = _variables(first.body) & _variables(theirs[:1])
     if any(reductions.get(variable) != their_reductions.get(variable) for variable in common):
         return None
@@ -100,9 +101,8 @@ class _Renaming:
     def loop(self, loop: Loop) -> Loop:
         start, stop, step = map(self._expression, (loop.start, loop.stop, loop.step))
         private = tuple(map(self.of, loop.private))
-        return Loop(
-            self.of(loop.index), start, stop, step, self._body(loop.body), loop.position, private, loop.unordered
-        )
+        index, body = self.of(loop.index), self._body(loop.body)
+        return Loop(index, start, stop, step, body, loop.position, private, loop.unordered)
 
     def _body(self, body: tuple[Stmt, ...]) -> tuple[Stmt, ...]:
         return tuple(map(self._statement, body))

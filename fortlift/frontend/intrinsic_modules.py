@@ -57,6 +57,7 @@ _RESERVED_PREFIXES = {
 
 def may_export(module: str, name: str) -> bool:
     """Whether a module or file that cannot be read might define a name. Standard ones keep to their prefixes."""
-    return next(
-        (name.startswith(prefixes) for modules, prefixes in _RESERVED_PREFIXES.items() if module in modules), True
-    )
+    for modules, prefixes in _RESERVED_PREFIXES.items():
+        if module in modules:
+            return name.startswith(prefixes)
+    return True

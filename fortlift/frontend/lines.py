@@ -126,7 +126,8 @@ class _Includer:
 
 
 def _free_code(line: str) -> _Code | None:
-    sentinel = (directive := _FREE_DIRECTIVE.match(line)) or _FREE_CONDITIONAL.match(line)
+    directive = _FREE_DIRECTIVE.match(line)
+    sentinel = directive or _FREE_CONDITIONAL.match(line)
     column = sentinel.end() if sentinel else 0
     if line[column:].lstrip(" \t\f")[:1] in ("", "!"):
         return None
@@ -170,7 +171,9 @@ class _Joiner:
 
     def add(self, line: str, position: Position) -> None:
         fixed = self.options.fixed_form
-        code = None if line[:1] == "#" else _fixed_code(line, self.options) if fixed else _free_code(line)
+        code = None
+        if not line.startswith("#"):
+            code = _fixed_code(line, self.options) if fixed else _free_code(line)
         if code is None or (self.continued and code.is_directive and not self.is_directive):
             self._emit(line, position)
             return

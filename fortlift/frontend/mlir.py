@@ -13,6 +13,7 @@ from pathlib import Path
 from fortlift.diagnostics import FortliftError, Position
 
 MAX_NESTING = 100
+CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def tokens(items: Sequence[Item], prefix: str | tuple[str, ...] = "") -> list[st
 
 
 def _angle_brackets(depth: int) -> str:
+    """The pattern of `<...>`, with others nested that deep in it."""
     nested = "|" + _angle_brackets(depth - 1) if depth else ""
     return rf'<(?:->|[^<>"]|"[^"\n]*"{nested})*+>'
 
@@ -89,7 +91,6 @@ _TOKEN = re.compile(
     rf"|[!#@^]?[\w$.]+(?:{_angle_brackets(3)})?|{_angle_brackets(3)}|\S"
 )
 _OPERATION_NAME = re.compile(r'"?[a-z_]\w*\.[\w.]+"?$|(module|return|call)$')
-_CLOSING = {"(": ")", "[": "]", "{": "}"}
 _END = "the end of the file"
 _STOPS = frozenset((")", "]", "}", _END))
 
@@ -121,7 +122,7 @@ class _Parser:
         if words[at][0] == "%":
             if words[at - 1] == ",":
                 return None
-            while True:
+            while True:  # over the results, as in `%a, %b:2 =`
                 at += 3 if words[at + 1] == ":" and words[at + 2].isdigit() else 1
                 if words[at] != "," or words[at + 1][0] != "%":
                     break
@@ -152,7 +153,7 @@ class _Parser:
         attributes: dict[str, tuple[Item, ...]] = {}
         regions: list[tuple[Operation, ...]] = []
         while (token := self.tokens[self.at]) not in _STOPS:
-            if token in _CLOSING:
+            if token in CLOSING:
                 group = self.bracketed(regions, depth + 1)
                 if group is None:
                     continue
@@ -194,12 +195,12 @@ class _Parser:
             return None
         items: list[Item] = []
         while (token := self.tokens[self.at]) not in _STOPS:
-            if token not in _CLOSING:
+            if token not in CLOSING:
                 items.append(token)
                 self.at += 1
             elif (group := self.bracketed(regions, depth + 1)) is not None:
                 items.append(group)
-        self.close(_CLOSING[bracket])
+        self.close(CLOSING[bracket])
         return Group(bracket, tuple(items))
 
     def close(self, expected: str) -> None:

@@ -60,4 +60,6 @@ class SourceOptions:
             return 16 if self.default_real_8 and not self.default_double_8 else 8
         if base in ("real", "complex"):
             return 8 if self.default_real_8 else 4
-        return 1 if base == "character" else 8 if self.default_integer_8 else 4
+        if base == "character":
+            return 1
+        return 8 if self.default_integer_8 else 4

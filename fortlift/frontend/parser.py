@@ -24,14 +24,21 @@ from fortlift.frontend.syntax import (
     Triplet,
     Unary,
 )
-from fortlift.frontend.text import NAME, outer_marks, split
+from fortlift.frontend.text import COMPARISON_SYMBOLS, NAME, outer_marks, split
 
 MAX_DEPTH = 60  # of brackets
 MAX_LENGTH = 50_000  # characters
 
 _RUN = 8  # operands of a long sum or product that fparser sees at once
-_SYMBOLS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">=", ".xor.": ".neqv."}
+_SYMBOLS = COMPARISON_SYMBOLS | {".xor.": ".neqv."}
 _ARITHMETIC = ("+", "-", "*", "/", "**")
+# Operators that make chains, each with those that bind more tightly.
+_CHAINS = (
+    (("*", "/"), ("**",)),
+    (("+", "-"), _ARITHMETIC),
+    ((".and.",), (*_ARITHMETIC, *COMPARISON_SYMBOLS.values(), ".not.")),
+    ((".or.",), (*_ARITHMETIC, *COMPARISON_SYMBOLS.values(), ".not.", ".and.")),
+)
 _TOKEN = re.compile(
     rf"""(?P<boz>[boz](?:'[0-9a-fA-F]+'|"[0-9a-fA-F]+"))
     | (?P<character>(?:'[^']*'|"[^"]*")+)
@@ -57,6 +64,7 @@ def parse_arguments(code: str, depth: int = 0) -> tuple[Argument, ...]:
     arguments = []
     for item in split(code):
         named = re.match(rf"({NAME})=(?!=)", item)
+        # `split` takes :: as one mark, so the colons of `a(::2)` are parted; `_expression` rejoins any others.
         pieces = split(item[named.end() if named else 0 :].replace("::", ": :"), ":") or [""]
         if len(pieces) == 1:
             arguments.append(Argument(_expression(pieces[0], depth), named[1] if named else None))
@@ -166,12 +174,7 @@ def _bind_signs(tokens: list[Syntax | str]) -> list[Syntax | str]:
 
 def _fold_runs(tokens: list[Syntax | str]) -> list[Syntax | str]:
     """Parses the head of a long chain by itself, which is right because these operators group to the left."""
-    for chained, tighter in (
-        (("*", "/"), ("**",)),
-        (("+", "-"), _ARITHMETIC),
-        ((".and.",), (*_ARITHMETIC, *list(_SYMBOLS.values())[:6], ".not.")),
-        ((".or.",), (*_ARITHMETIC, *list(_SYMBOLS.values())[:6], ".not.", ".and.")),
-    ):
+    for chained, tighter in _CHAINS:
         folded: list[Syntax | str] = []
         start = 0
         for token in tokens:

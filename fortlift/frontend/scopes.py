@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fortlift.frontend.source import Source
 
 _STATEMENT_FUNCTION = re.compile(rf"({NAME})\((?:{NAME}(?:,{NAME})*)?\)=")
-_RUN_ON = re.compile(r"^do\d*(?=.*=.*,)")
+_DO_KEYWORD = re.compile(r"^do\d*(?=.*=.*,)")
 _CATEGORIES = {
     "parameter": Category.CONSTANT,
     "external": Category.PROCEDURE,
@@ -60,9 +60,8 @@ class Scope:
     contains: int | None = None
     statements: list[Statement] = field(default_factory=list)  # its own, without those of inner scopes
     children: list[Scope] = field(default_factory=list)
-    specifics: list[tuple[Statement, Statement]] = field(
-        default_factory=list
-    )  # INTERFACE, and a MODULE PROCEDURE in it
+    # Each MODULE PROCEDURE statement of an interface block, after the block's INTERFACE statement.
+    specifics: list[tuple[Statement, Statement]] = field(default_factory=list)
     _found: dict[str, Symbol | None] = field(default_factory=dict)
     _implied: dict[str, Symbol] = field(default_factory=dict)
 
@@ -113,9 +112,11 @@ class Scope:
         symbols: list[Symbol] = []
         for part in split(code, "%"):
             name, rest = leading_name(part)
-            owner = symbols[-1].type if symbols else None
-            components = owner.definition.components if owner and owner.definition else {}
-            symbol = components.get(name) if symbols else self.lookup(name) if name else None
+            if symbols:
+                owner = symbols[-1].type
+                symbol = owner.components.get(name) if owner else None
+            else:
+                symbol = self.lookup(name) if name else None
             if symbol is None or symbol.category not in (Category.VARIABLE, Category.ASSOCIATE):
                 return ()
             if rest and not (rest[0] == "(" and not bracketed(rest)[1] and symbol.rank):
@@ -159,19 +160,6 @@ class Scope:
             return self.parent.implicit_type(name)
         return "integer" if "i" <= name[:1] <= "n" else "real"
 
-    def used_modules(self) -> list[Scope]:
-        """The readable modules that this scope or a host uses, directly or not, with a submodule's ancestors."""
-        found: dict[Scope, None] = {}
-        waiting: list[Scope] = [self]
-        while waiting:
-            scope = waiting.pop()
-            used = [scope.source.modules.find(use.module, use.nature) for use in scope.declarations.uses]
-            for other in (*used, scope._host):
-                if isinstance(other, Scope) and other not in found:
-                    found[other] = None
-                    waiting.append(other)
-        return [scope for scope in found if scope.kind in (ScopeKind.MODULE, ScopeKind.SUBMODULE)]
-
     def exported(self, name: str) -> Symbol | None:
         """What a USE of this module gives for a name."""
         access = self.declarations.access
@@ -206,14 +194,17 @@ class Scope:
     def _search(self, name: str) -> Symbol | None:
         entity = self.declarations.entities.get(name)
         # VOLATILE may be given to a variable that is declared elsewhere.
-        if entity and not entity.type_code and entity.attributes and entity.attributes <= {"volatile", "asynchronous"}:
-            outer = _merge(list(self._used(name))) or (self._host._visible(name) if self._host else None)
-            if outer:
-                return replace(outer, attributes=outer.attributes | entity.attributes)
+        added = entity.attributes if entity and not entity.type_code else set()
+        if added and added <= {"volatile", "asynchronous"} and (outer := self._from_outside(name)):
+            return replace(outer, attributes=outer.attributes | added)
         local = self._local(name)
         if local and local.category is not Category.GENERIC:
             return local
         return _merge([local, *self._used(name)] if local else list(self._used(name)))
+
+    def _from_outside(self, name: str) -> Symbol | None:
+        """By USE, or else from the host."""
+        return _merge(list(self._used(name))) or (self._host._visible(name) if self._host else None)
 
     def _local(self, name: str) -> Symbol | None:
         entity = self.declarations.entities.get(name)
@@ -284,7 +275,7 @@ class Scope:
     def _words(self) -> frozenset[str]:
         statements = self.source.statements[self.first : self.contains or self.last]
         # Fixed form may have blanks within a name, or none before one.
-        texts = (f"{each.text.lower()} {re.sub(_RUN_ON, '', each.code)}" for each in statements)
+        texts = (f"{each.text.lower()} {_DO_KEYWORD.sub('', each.code)}" for each in statements)
         return frozenset(word for text in texts for word in re.findall(NAME, text))
 
     def _imply(self, name: str) -> Symbol:
@@ -328,7 +319,7 @@ class Scope:
         if entity := self.declarations.entities.get(name):
             return bool(entity.dimensions)
         symbol = self._from_interface(name) if self.kind is ScopeKind.MODULE_PROCEDURE else None
-        symbol = symbol or _merge(list(self._used(name))) or (self._host._visible(name) if self._host else None)
+        symbol = symbol or self._from_outside(name)
         return symbol is not None and (symbol.rank > 0 or symbol.category is not Category.VARIABLE)
 
 
@@ -337,7 +328,8 @@ def _remote_names(name: str, use: Use, uses: list[Use]) -> list[str]:
     listed = [remote for local, remote in use.names if local == name]
     if listed or use.only:
         return listed
-    renamed = any(remote == name != local for u in uses if u.module == use.module for local, remote in u.names)
+    pairs = (pair for other in uses if other.module == use.module for pair in other.names)
+    renamed = any(remote == name and local != name for local, remote in pairs)
     return [] if renamed else [name]
 
 

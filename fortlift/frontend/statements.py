@@ -92,6 +92,7 @@ class Statement:
 
 
 TYPE_KEYWORD = r"integer|real|doubleprecision|doublecomplex|complex|logical|character|byte|(?:type|class)(?=\()"
+COUNTED_DO = re.compile(rf"do\d*,?({NAME})=(.*)")  # its index, and its limits
 
 _PATTERNS = {
     Kind.END_DO: "enddo",

@@ -40,7 +40,16 @@ class Shape(Enum):
 class DataType:
     base: str  # integer, real, complex, logical, character, type or class
     kind: int | None = None  # None for a derived type, or when it cannot be worked out
-    definition: Scope | None = field(default=None, repr=False)  # of a derived type, if known: see `Scope.components`
+    definition: Scope | None = field(default=None, repr=False)  # of a derived type, if known
+
+    @property
+    def components(self) -> dict[str, Symbol]:
+        """Empty, unless it is a derived type whose definition is known."""
+        return self.definition.components if self.definition else {}
+
+    @property
+    def is_derived(self) -> bool:
+        return self.base in ("type", "class")
 
     def __str__(self) -> str:
         return f"{self.base}({self.definition.name if self.definition else self.kind or '?'})"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 NAME = r"[a-z_$][a-z0-9_$]*"
+COMPARISON_SYMBOLS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 
 _LITERAL = re.compile(r"""('[^']*'|"[^"]*")""")
 _PUNCTUATION = re.compile(r"""'[^']*'|"[^"]*"|::|=>|[=/<>]=|[()\[\],:=/%]""")
@@ -21,10 +22,12 @@ def outer_marks(code: str, start: int = 0) -> Iterator[tuple[str, int]]:
     depth = 0
     for found in _PUNCTUATION.finditer(code, start):
         mark = found[0]
-        depth -= mark in (")", "]")
+        if mark in (")", "]"):
+            depth -= 1
         if depth == 0:
             yield mark, found.start()
-        depth += mark in ("(", "[")
+        if mark in ("(", "["):
+            depth += 1
 
 
 def split(code: str, separator: str = ",") -> list[str]:
@@ -54,7 +57,12 @@ def leading_name(code: str) -> tuple[str, str]:
     return (found[0], code[found.end() :]) if found else ("", code)
 
 
+def without_literals(code: str) -> str:
+    """With a blank in place of each character literal."""
+    return _LITERAL.sub(" ", code)
+
+
 def names_in(code: str) -> list[str]:
     """The names in an expression, without components, operators and the letters of literals."""
-    bare = re.sub(r"\.[a-z]+\.", " ", _LITERAL.sub(" ", code))
+    bare = re.sub(r"\.[a-z]+\.", " ", without_literals(code))
     return re.findall(rf"(?<![\w$%.]){NAME}", bare)

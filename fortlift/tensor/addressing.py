@@ -21,7 +21,7 @@ def all_roots(graph: Graph) -> Iterator[Node]:
     """Every value that a graph needs, on the device or on the host."""
     yield from graph.roots
     for axis in graph.axes:
-        yield from (axis.start, axis.stop, axis.step)
+        yield from axis.bounds
     for store in graph.stores:
         yield store.guard
         yield from store.access.atoms

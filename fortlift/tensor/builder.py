@@ -88,6 +88,10 @@ class Builder:
         """Any element-wise operation but CONVERT."""
         return self._operation(op, op.result(*(arg.type for arg in args)), args)
 
+    def with_operands(self, node: Node, args: Sequence[Node]) -> Node:
+        """The node's operation on other values. A leaf stays as it is."""
+        return self._operation(node.op, node.type, tuple(args)) if args else node
+
     def select(self, condition: Node, yes: Node, no: Node) -> Node:
         return self.apply(Op.SELECT, condition, yes, no)
 
@@ -122,11 +126,14 @@ class Builder:
                     return no
                 if condition.op is Op.NOT:
                     return self.select(condition.args[0], no, yes)
-                if yes is self.true or no is self.false:
-                    return self.apply(Op.OR, condition, no) if yes is self.true else self.both(condition, yes)
-                if yes is self.false or no is self.true:
-                    negated = self.negation(condition)
-                    return self.both(negated, no) if yes is self.false else self.apply(Op.OR, negated, yes)
+                if yes is self.true:
+                    return self.apply(Op.OR, condition, no)
+                if no is self.false:
+                    return self.both(condition, yes)
+                if yes is self.false:
+                    return self.both(self.negation(condition), no)
+                if no is self.true:
+                    return self.apply(Op.OR, self.negation(condition), yes)
         return None
 
     def _simplify_arithmetic(self, op: Op, type: Type, args: tuple[Node, ...]) -> Node | None:
@@ -158,7 +165,7 @@ class Builder:
         return self.apply(Op.ADD, steps, axis.start)
 
     def trip_count(self, axis: Axis) -> Node:
-        start, stop, step = (self.convert(node, Type.I64) for node in (axis.start, axis.stop, axis.step))
+        start, stop, step = (self.convert(node, Type.I64) for node in axis.bounds)
         span = self.apply(Op.ADD, self.apply(Op.SUB, stop, start), step)
         return self.apply(Op.MAX, self.apply(Op.DIV, span, step), self.splat(0, Type.I64))
 
@@ -168,9 +175,7 @@ class Builder:
             return self.true
         # Where the step varies, the longest loop's count times another's step may overflow.
         type = Type.I64 if axis.step.axes else axis.step.type
-        count, start, stop, step = (
-            self.convert(each, type) for each in (self.iota(axis), axis.start, axis.stop, axis.step)
-        )
+        count, start, stop, step = (self.convert(each, type) for each in (self.iota(axis), *axis.bounds))
         value = self.apply(Op.ADD, self.apply(Op.MUL, count, step), start)
         rising = self.apply(Op.LT, self.splat(0, type), step)
         return self.select(rising, self.apply(Op.LE, value, stop), self.apply(Op.LE, stop, value))
@@ -197,7 +202,7 @@ class Builder:
                     new[node] = self.read(self.rewrite_access(node.access, new))
             elif node.args:
                 with self.at(node.position):
-                    new[node] = self._operation(node.op, node.type, tuple(new[arg] for arg in node.args))
+                    new[node] = self.with_operands(node, [new[arg] for arg in node.args])
             else:
                 new[node] = node
             if node in self.names:

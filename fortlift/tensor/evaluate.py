@@ -1,4 +1,4 @@
-"""Runs a program of tensor graphs with NumPy. This is what the graphs mean; no compiled program depends on it."""
+"""Runs a program of tensor graphs with NumPy. This is what the graphs mean. The compiler runs it only on constants."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -60,7 +60,8 @@ class _Points:
             return values[tuple(np.where(inside, place, 0) for place in places)] if values.size else 0
         if isinstance(bound := node.detail, ArrayBound):
             array = self.memory[bound.array]
-            return array.lower[bound.dimension] + bound.upper * (array.values.shape[bound.dimension] - 1)
+            lower, extent = array.lower[bound.dimension], array.values.shape[bound.dimension]
+            return lower + extent - 1 if bound.upper else lower
         if node.op is Op.IOTA:
             return self.iotas[node.axis]
         if node.op is Op.SPLAT:
@@ -68,8 +69,10 @@ class _Points:
         return node.op.row.evaluate(*(self.known[arg] for arg in node.args))
 
     def subscript(self, index: Index) -> Any:
-        terms = (math.prod((self.value(f).astype(np.int64) for f in factors), start=c) for factors, c in index.terms)
-        return sum(terms, index.constant)
+        total: Any = index.constant
+        for factors, coefficient in index.terms:
+            total = total + coefficient * math.prod(self.value(factor).astype(np.int64) for factor in factors)
+        return total
 
     def locate(self, access: Access) -> tuple[list[Values], Any]:
         """The elements' places, counted from 0, and whether each lies inside the array."""
@@ -100,7 +103,7 @@ def _iotas(axes: Iterable[Axis], memory: Mapping[Array, Argument]) -> dict[Axis,
 
 def _extent(axis: Axis, memory: Mapping[Array, Argument]) -> int:
     points = _Points(memory, _iotas(axis.varies_along, memory))
-    start, stop, step = (points.value(node).astype(np.int64) for node in (axis.start, axis.stop, axis.step))
+    start, stop, step = (points.value(node).astype(np.int64) for node in axis.bounds)
     return int(np.max((stop - start + step) // step, initial=0))
 
 
@@ -125,7 +128,7 @@ def _run(graph: Graph, memory: Mapping[Array, Argument]) -> None:
 
     # A store inside the serial loop may use a final value, so those are found first.
     finals = walk_serial_axes({}, lambda _: None) if graph.carries else {}
-    if any(store.axes != graph.parallel for store in graph.stores):
+    if any(map(graph.is_in_loop, graph.stores)):
         walk_serial_axes(finals, note_stores)
     note_stores(_Points(memory, iotas, finals))
     for store, batches in zip(graph.stores, writes, strict=True):

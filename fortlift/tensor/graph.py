@@ -29,6 +29,10 @@ class Axis:
     most: int | None = None  # with more iterations than this, the CPU is the better place for the nest
 
     @property
+    def bounds(self) -> tuple[Node, Node, Node]:
+        return self.start, self.stop, self.step
+
+    @property
     def varies_along(self) -> frozenset[Axis]:
         return self.start.axes | self.stop.axes | self.step.axes
 
@@ -166,7 +170,12 @@ class Graph:
     def roots(self) -> tuple[Node, ...]:
         """The values that the device must compute. Subscripts, guards and bounds are the host's work."""
         carried = (node for carry in self.carries for node in (carry.initial, carry.next))
-        return (*carried, *(store.value for store in self.stores), *filter(None, [self.live]))
+        roots = (*carried, *(store.value for store in self.stores))
+        return (*roots, self.live) if self.live else roots
+
+    def is_in_loop(self, store: Store) -> bool:
+        """Whether the store happens in each serial iteration, and not after them all."""
+        return store.axes != self.parallel
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ class Model:
     the reverse of NumPy's, so that memory is laid out as NumPy lays it out. Inputs and constants are only read, and
     every element of an output is written. No variable overlaps another, and there is nothing to check at run time.
 
-    The optimiser also takes a Fortran nest in this form, with no inputs, outputs or constants, and none of the above.
+    The optimiser also takes a Fortran nest in this form. It has no inputs, outputs or constants, and those promises
+    do not hold for it.
     """
 
     name: str
@@ -43,7 +44,7 @@ def counted_axis(builder: Builder, name: str, extent: int) -> Axis:
 
 
 def constant_extent(axis: Axis) -> int | None:
-    start, stop, step = (node.detail for node in (axis.start, axis.stop, axis.step))
+    start, stop, step = (node.detail for node in axis.bounds)
     if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int) and step:
         return max((stop - start + step) // step, 0)
     return None

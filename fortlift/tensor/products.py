@@ -1,7 +1,7 @@
 """Recognises a graph that is one matrix product, with element-wise work before and after the sum."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fortlift.ops import READS, Op, Type
@@ -24,15 +24,10 @@ class MatrixProduct:
 
 def matrix_product(graph: Graph, i: Axis) -> MatrixProduct | None:
     """`i` is one of the parallel axes."""
-    if list(map(len, (graph.parallel, graph.serial, graph.carries, graph.stores))) != [2, 1, 1, 1]:
+    if not _is_one_sum(graph):
         return None
-    (j,), (k,) = (axis for axis in graph.parallel if axis is not i), graph.serial
-    (carry,), (store,) = graph.carries, graph.stores
-    around = walk([carry.initial, store.value, store.guard], through_subscripts=True)
-    if carry.final not in around or any(k in node.axes or node is carry.value for node in around):
-        return None
-    if store.combiner or k in store.axes or graph.live or any(axis.varies_along for axis in graph.axes):
-        return None
+    j = next(axis for axis in graph.parallel if axis is not i)
+    (k,), (carry,) = graph.serial, graph.carries
     match carry.next.op, carry.next.args:
         case Op.ADD, (term, total) if total is carry.value:
             sign = 1.0
@@ -42,23 +37,38 @@ def matrix_product(graph: Graph, i: Axis) -> MatrixProduct | None:
             return None
 
     factors, negations = _factors(term)
-    varying = {node.axes: node for node in factors if node.op in READS}
-    left, right = varying.get(frozenset({i, k})), varying.get(frozenset({j, k}))
+    reads = {node.axes: node for node in factors if node.op in READS}
+    left, right = reads.get(frozenset({i, k})), reads.get(frozenset({j, k}))
     scales = [node for node in factors if not node.axes]
     if not left or not right or term.type is not Type.F32 or len(factors) != 2 + len(scales) or len(scales) > 1:
         return None
-    sign *= (-1) ** negations
-    if not scales:
-        return MatrixProduct((i, j, k), carry, left, right, sign, None, "product")
-    (scale,), constant = scales, constant_of(scales[0])
-    if scale.op not in READS and not (constant is not None and math.isfinite(constant)):
+    product = MatrixProduct((i, j, k), carry, left, right, sign * (-1) ** negations, None, "product")
+    return _with_scale(product, term, scales[0]) if scales else product
+
+
+def _is_one_sum(graph: Graph) -> bool:
+    """Whether it walks a box of three axes to carry one value along the last, and only then stores."""
+    if (len(graph.parallel), len(graph.serial), len(graph.carries), len(graph.stores)) != (2, 1, 1, 1):
+        return False
+    (k,), (carry,), (store,) = graph.serial, graph.carries, graph.stores
+    around = walk([carry.initial, store.value, store.guard], through_subscripts=True)
+    if carry.final not in around or any(k in node.axes or node is carry.value for node in around):
+        return False
+    return not (store.combiner or k in store.axes or graph.live or any(axis.varies_along for axis in graph.axes))
+
+
+def _with_scale(product: MatrixProduct, term: Node, scale: Node) -> MatrixProduct | None:
+    partial_products = [set(_factors(node)[0]) for node in walk([term])]
+    if {scale, product.left} in partial_products:
+        product = replace(product, scaled="left")
+    elif {scale, product.right} in partial_products:
+        product = replace(product, scaled="right")
+    if scale.op in READS:
+        return replace(product, factor=scale)
+    constant = constant_of(scale)
+    if constant is None or not math.isfinite(constant):
         return None
-    pairs = [set(_factors(node)[0]) for node in walk([term])]
-    scaled: Literal["product", "left", "right"]
-    scaled = "left" if {scale, left} in pairs else "right" if {scale, right} in pairs else "product"
-    if constant is None:
-        return MatrixProduct((i, j, k), carry, left, right, sign, scale, scaled)
-    return MatrixProduct((i, j, k), carry, left, right, sign * constant, None, scaled)
+    return replace(product, constant=product.constant * constant)
 
 
 def _factors(term: Node, depth: int = 2) -> tuple[list[Node], int]:

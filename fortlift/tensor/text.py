@@ -7,7 +7,7 @@ from fortlift.tensor import index
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, ArrayBound, Index, Node
 
-DEEPEST = 3
+DEEPEST = 3  # subscripts within subscripts; the rest is shown as "..."
 
 
 def number_text(value: Number, type: Type) -> str:
@@ -29,8 +29,9 @@ def _index_text(subscript: Index, depth: int) -> str:
     """Graphs count iterations from 0. Where the step is 1 or -1, this goes back to the DO variable."""
     parts = []
     for atom in sorted((atom for atom in subscript.atoms if atom.op is Op.IOTA), key=lambda atom: -atom.number):
-        form, step = index.split(subscript), constant_of(atom.axis.step)
-        if form and step in (1, -1) and (stride := form[1].get(atom.axis)):
+        _, strides = index.split(subscript) or (subscript, {})
+        step = constant_of(atom.axis.step)
+        if step in (1, -1) and (stride := strides.get(atom.axis)):
             times = index.multiply(stride, Index(int(step)))
             value = index.add(index.of(atom.axis.start), index.multiply(index.atom(atom), Index(int(step))))
             subscript = index.subtract(subscript, index.multiply(times, value))
@@ -39,13 +40,16 @@ def _index_text(subscript: Index, depth: int) -> str:
     return text.replace("+ -", "- ")
 
 
-def _terms(polynomial: Index, depth: int, times: str | None = None) -> list[str]:
+def _terms(polynomial: Index, depth: int, *times: str) -> list[str]:
+    """Each term, with its sign, multiplied by those names."""
     texts = []
     for factors, coefficient in (*polynomial.terms, ((), polynomial.constant)):
-        names = [_node_text(factor, depth + 1) for factor in factors] + [times] * bool(times)
-        if coefficient:
-            product = "*".join(filter(None, [str(abs(coefficient)) * (abs(coefficient) != 1 or not names), *names]))
-            texts.append("-" * (coefficient < 0) + product)
+        if not coefficient:
+            continue
+        names = [*(_node_text(factor, depth + 1) for factor in factors), *times]
+        if abs(coefficient) != 1 or not names:
+            names.insert(0, str(abs(coefficient)))
+        texts.append(("-" if coefficient < 0 else "") + "*".join(names))
     return texts
 
 

@@ -38,7 +38,7 @@ def _verify_carries(graph: Graph, nodes: list[Node]) -> None:
 
 def _verify_stores(graph: Graph) -> None:
     written = {store.access.array for store in graph.stores}
-    bounds = [node for axis in graph.axes for node in (axis.start, axis.stop, axis.step)]
+    bounds = [node for axis in graph.axes for node in axis.bounds]
     for node in subscript_atoms(graph) + bounds + [store.guard for store in graph.stores]:
         require(is_addressable(node, written), f"the host cannot work out {node}")
     for store in graph.stores:

@@ -166,10 +166,10 @@ def test_a_loop_without_an_end_is_an_error():
         source.construct(source.statements[0])
 
 
-def test_reading_does_not_import_fparser():
+def test_reading_imports_neither_fparser_nor_numpy():
     script = (
         "import sys; from fortlift.frontend import source, summaries, options;"
         "source.read_source('module m\\nreal(kind(1d0)) x\\nend', 'm.f90', options.SourceOptions());"
-        "sys.exit('fparser' in sys.modules)"
+        "sys.exit('fparser' in sys.modules or 'numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

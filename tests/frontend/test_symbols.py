@@ -53,7 +53,6 @@ def test_use_and_host_association():
     scope = last_scope(source)
     assert [scope.lookup(name).module for name in ("a", "x", "b", "hidden")] == ["m", "m", None, None]
     assert scope.lookup("c") is scope.lookup("a")
-    assert {module.name for module in scope.used_modules()} == {"m", "n"}
 
 
 def test_a_name_is_not_guessed_past_an_unknown_module():

@@ -33,8 +33,8 @@ def reads_see_old_memory_and_later_stores_win(s: Sketch):
     a = s.array("a")
     axis, i = s.loop("i", 0, 3)
     yield s.parallel(
-        s.store(s.access(a, s.plus(i, 1), certain=True), s.at(a, i, certain=True), axis),
-        s.store(s.access(a, s.plus(i, 3), certain=True), s.apply(Op.NEG, s.at(a, i)), axis),
+        s.store(s.access(a, s.plus(i, 1), certain=True), s.element(a, i, certain=True), axis),
+        s.store(s.access(a, s.plus(i, 3), certain=True), s.apply(Op.NEG, s.element(a, i)), axis),
     )
     yield {"a": given([9, 1, 2, 3, 4, 5, 6, 7, 8], lower=(-1,))}, {"a": [9, 1, 1, 2, -1, -2, -3, -4, 8]}
 
@@ -43,7 +43,7 @@ def reads_see_old_memory_and_later_stores_win(s: Sketch):
 def transposes_and_broadcasts(s: Sketch):
     a, b, c = s.array("a", 3), s.array("b"), s.array("c", 2)
     (outer, j), (inner, i) = s.loop("j", 1, s.scalar("m")), s.loop("i", 1, s.scalar("n"))
-    value = s.apply(Op.SUB, s.at(a, j, 2, i, certain=True), s.at(b, j, certain=True))
+    value = s.apply(Op.SUB, s.element(a, j, 2, i, certain=True), s.element(b, j, certain=True))
     yield s.parallel(s.store(s.access(c, i, j, certain=True), value, outer, inner))
     a, b, c = numbers(3, 2, 4), numbers(3), numbers(4, 3)
     yield {"a": a, "b": b, "c": c, "m": ints(3), "n": ints(4)}, {"c": a.values[:, 1, :].T - b.values}
@@ -57,7 +57,7 @@ def transposes_and_broadcasts(s: Sketch):
 def _strided(s: Sketch, step, certain=True):
     a, b = s.array("a"), s.array("b")
     axis, i = s.loop("i", s.scalar("first"), s.scalar("last"), s.scalar("step") if step is None else step)
-    value = s.apply(Op.ADD, s.at(a, i, certain=certain), s.convert(i, Type.F32))
+    value = s.apply(Op.ADD, s.element(a, i, certain=certain), s.convert(i, Type.F32))
     yield s.parallel(s.store(s.access(b, i, certain=certain), value, axis))
     a, b = numbers(12, lower=(-2,)), numbers(13, lower=(-3,))
     for by in [step] if step else [3, -2]:
@@ -82,9 +82,9 @@ CASES["scatter_that_leaves_its_array"] = lambda s: _strided(s, None, certain=Fal
 def masked_lanes_may_read_nothing_and_divide_by_zero(s: Sketch):
     a, b, d = (s.array(name, type=Type.I32) for name in "abd")
     axis, i = s.loop("i", 1, 4)
-    divisor = s.at(d, i, certain=True)
+    divisor = s.element(d, i, certain=True)
     guard = s.negation(s.apply(Op.EQ, divisor, s.integer(0)))
-    yield s.parallel(s.store(s.access(b, i), s.apply(Op.DIV, s.at(a, i), divisor), axis, guard=guard))
+    yield s.parallel(s.store(s.access(b, i), s.apply(Op.DIV, s.element(a, i), divisor), axis, guard=guard))
     yield {"a": ints([-7, 1, -(2**31)]), "b": ints([5, 5, 5]), "d": ints([2, 0, -1, 0])}, {"b": [-3, 5, -(2**31)]}
     yield {"a": ints([]), "b": ints([5]), "d": ints([0, 0, 0, 0])}, {"b": [5]}
 
@@ -102,7 +102,7 @@ def combiners_keep_some_axes(s: Sketch):
     a, rows, columns, top = s.array("a", 2), s.array("rows"), s.array("columns"), s.array("top", 0)
     some = s.array("some", 0, Type.BOOL)
     (outer, j), (inner, i) = s.loop("j", 1, s.scalar("m")), s.loop("i", 1, 4)
-    value, odd = s.at(a, i, j, certain=True), s.apply(Op.EQ, s.apply(Op.AND, i, s.integer(1)), s.integer(1))
+    value, odd = s.element(a, i, j, certain=True), s.apply(Op.EQ, s.apply(Op.AND, i, s.integer(1)), s.integer(1))
     yield s.parallel(
         s.store(s.access(rows, i, certain=True), value, outer, inner, combiner=Op.ADD),
         s.store(s.access(columns, j), value, outer, inner, guard=odd, combiner=Op.MUL),
@@ -129,7 +129,7 @@ def histogram_and_scatter(s: Sketch):
     bins, place, seen = s.array("bins"), s.array("place", type=Type.I32), s.array("seen", type=Type.BOOL)
     last = s.array("last", 0, Type.I32)
     axis, i = s.loop("i", 1, 6)
-    where = s.at(place, i, certain=True)
+    where = s.element(place, i, certain=True)
     yield s.parallel(
         s.store(s.access(bins, where), s.convert(i, Type.F32), axis, combiner=Op.ADD),
         s.store(s.access(seen, where), s.true, axis, guard=s.apply(Op.LT, i, s.integer(3))),
@@ -149,7 +149,7 @@ def triangle(s: Sketch):
     a, x = s.array("a", 2), s.array("x")
     outer, j = s.loop("j", 1, s.scalar("n"))
     inner, i = s.loop("i", j, 4)
-    yield s.parallel(s.store(s.access(a, i, j), s.at(x, i), outer, inner, guard=s.in_range(inner)))
+    yield s.parallel(s.store(s.access(a, i, j), s.element(x, i), outer, inner, guard=s.in_range(inner)))
     a, x = numbers(5, 4), numbers(5)
     below = np.tri(5, 4, dtype=bool) & (np.arange(5) < 4)[:, None]
     yield {"a": a, "x": x, "n": ints(4)}, {"a": np.where(below, x.values[:, None], a.values)}
@@ -161,10 +161,10 @@ def sparse_rows(s: Sketch):
     starts, column = s.array("starts", type=Type.I32), s.array("column", type=Type.I32)
     x, y = s.array("x"), s.array("y")
     rows, i = s.loop("i", 1, 3)
-    entries, k = s.loop("k", s.at(starts, i), s.plus(s.at(starts, s.plus(i, 1)), -1))
+    entries, k = s.loop("k", s.element(starts, i), s.plus(s.element(starts, s.plus(i, 1)), -1))
 
     def step(total):
-        return s.select(s.in_range(entries), s.apply(Op.ADD, total, s.at(x, s.at(column, k))), total)
+        return s.select(s.in_range(entries), s.apply(Op.ADD, total, s.element(x, s.element(column, k))), total)
 
     total = s.carry(s.splat(0, Type.F32), step, (rows,), (entries,))
     yield s.program(Graph((rows,), (entries,), (total,), (s.store(s.access(y, i, certain=True), total.final, rows),)))
@@ -178,7 +178,7 @@ def carries_step_together(s: Sketch):
     """Fibonacci's rule in each column, with a store inside the loop that also needs a final value."""
     seed, history, last = s.array("seed"), s.array("history", 2), s.array("last")
     (columns, i), (steps, k) = s.loop("i", 1, 2), s.loop("k", 1, s.scalar("n"))
-    newer = s.carry(s.at(seed, i, certain=True), lambda value: value, (columns,), (steps,))
+    newer = s.carry(s.element(seed, i, certain=True), lambda value: value, (columns,), (steps,))
     older = s.carry(s.splat(0, Type.F32), lambda _: newer.value, (columns,), (steps,))
     newer = replace(newer, next=s.apply(Op.ADD, newer.value, older.value))
     stores = (
@@ -231,10 +231,10 @@ CASES |= {name: lambda s, formula=formula: _contraction(s, formula) for name, fo
 def temporaries_pass_between_graphs(s: Sketch):
     a = s.array("a")
     axis, i = s.loop("i", 2, s.scalar("n"))
-    mirror = s.apply(Op.SUB, s.at(s.arguments[1]), i)
+    mirror = s.apply(Op.SUB, s.element(s.arguments[1]), i)
     t = s.temporary("t", axis)
-    first = s.store(s.access(t, s.iota(axis)), s.at(a, i, certain=True), axis)
-    second = s.store(s.access(a, i), s.apply(Op.ADD, s.at(t, mirror), s.at(t, s.iota(axis))), axis)
+    first = s.store(s.access(t, s.iota(axis)), s.element(a, i, certain=True), axis)
+    second = s.store(s.access(a, i), s.apply(Op.ADD, s.element(t, mirror), s.element(t, s.iota(axis))), axis)
     yield s.program(*(Graph((axis,), (), (), (store,)) for store in (first, second)))
     yield {"a": given([1, 2, 4, 8, 16]), "n": ints(4)}, {"a": [1, 10, 8, 10, 16]}
     yield {"a": given([1, 2]), "n": ints(0)}, {"a": [1, 2]}
@@ -244,7 +244,7 @@ def temporaries_pass_between_graphs(s: Sketch):
 def demotion_rounds_only_what_is_written(s: Sketch):
     a, total, idle = s.array("a", in_memory=Type.F64), *(s.array(x, 0, in_memory=Type.F64) for x in ("total", "idle"))
     axis, i = s.loop("i", 1, 3)
-    value = s.at(a, i, certain=True)
+    value = s.element(a, i, certain=True)
     yield s.parallel(
         s.store(s.access(a, i), s.apply(Op.NEG, value), axis, guard=s.apply(Op.EQ, i, s.integer(2))),
         s.store(s.access(total), value, axis, guard=s.apply(Op.EQ, i, s.integer(1)), combiner=Op.ADD),

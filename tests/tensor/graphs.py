@@ -37,7 +37,7 @@ class Sketch(Builder):
         return self.temporaries[-1]
 
     def scalar(self, name: str, type: Type = Type.I32) -> Node:
-        return self.at(self.array(name, 0, type))
+        return self.element(self.array(name, 0, type))
 
     def integer(self, value: Node | int) -> Node:
         return self.splat(value, Type.I32) if isinstance(value, int) else value
@@ -55,7 +55,7 @@ class Sketch(Builder):
             self.footprints.append(Footprint(access, self.true, tuple(access.axes), False, True, -1))
         return access
 
-    def at(self, array: Array, *subscripts: Node | int, certain: bool = False) -> Node:
+    def element(self, array: Array, *subscripts: Node | int, certain: bool = False) -> Node:
         return self.read(self.access(array, *subscripts, certain=certain))
 
     def store(self, access: Access, value: Node, *axes: Axis, guard: Node | None = None, combiner=None) -> Store:

@@ -52,7 +52,7 @@ def values_of(tree, type, samples, change=lambda s, node: node):
     """The tree's values at each pair of samples: through the builder, and without it."""
     s, dtype = Sketch(), DTYPES[type]
     (rows, i), (columns, j) = s.loop("i", 1, len(samples)), s.loop("j", 1, len(samples))
-    node = build(s, tree, {"x": s.at(s.array("x", 1, type), i), "y": s.at(s.array("y", 1, type), j)}, type)
+    node = build(s, tree, {"x": s.element(s.array("x", 1, type), i), "y": s.element(s.array("y", 1, type), j)}, type)
     program = s.parallel(s.store(s.access(s.array("z", 2, type), i, j), change(s, node), rows, columns))
     x, y = np.meshgrid(samples, samples, indexing="ij")
     built = evaluate(program, {"x": given(samples, dtype), "y": given(samples, dtype), "z": given(x, dtype)})["z"]
@@ -151,5 +151,5 @@ def test_a_read_is_a_slice_only_if_each_subscript_has_its_own_axis():
     s = Sketch()
     a, places = s.array("a", 2), s.array("places", type=Type.I32)
     (_, i), (_, j) = s.loop("i", 1, 9), s.loop("j", 9, 1, s.scalar("step"))
-    assert {s.at(a, *each).op for each in [(i, j), (j, i), (2, i), (1, 1)]} == {Op.EXTRACT_SLICE}
-    assert {s.at(a, *each).op for each in [(i, i), (s.plus(i, j), 1), (s.at(places, i), j)]} == {Op.GATHER}
+    assert {s.element(a, *each).op for each in [(i, j), (j, i), (2, i), (1, 1)]} == {Op.EXTRACT_SLICE}
+    assert {s.element(a, *each).op for each in [(i, i), (s.plus(i, j), 1), (s.element(places, i), j)]} == {Op.GATHER}

@@ -69,8 +69,9 @@ def test_a_contraction_is_one_operation(name):
 def test_a_sum_whose_partial_values_are_stored_is_no_contraction():
     s = Sketch()
     a, (axis, k) = s.array("a"), s.loop("k", 1, 9)
-    total = s.carry(s.at(a, 0), lambda x: s.apply(Op.ADD, s.apply(Op.MUL, s.at(a, k), s.at(a, k)), x), (), (axis,))
-    horner = s.carry(s.at(a, 0), lambda x: s.apply(Op.ADD, x, s.apply(Op.MUL, x, s.at(a, k))), (), (axis,))
+    start, term = s.element(a, 0), s.element(a, k)
+    total = s.carry(start, lambda x: s.apply(Op.ADD, s.apply(Op.MUL, term, term), x), (), (axis,))
+    horner = s.carry(start, lambda x: s.apply(Op.ADD, x, s.apply(Op.MUL, x, term)), (), (axis,))
     last, each = s.store(s.access(a, 0), total.final), s.store(s.access(a, k), total.next, axis)
     assert [found.carry for found in contractions(Graph((), (axis,), (total, horner), (last,)))] == [total]
     assert contractions(Graph((), (axis,), (total,), (each,))) == []
@@ -95,7 +96,7 @@ def test_any_name_is_safe():
 def test_a_deep_graph_needs_no_recursion():
     s = Sketch()
     a, (axis, i) = s.array("a"), s.loop("i", 1, 2)
-    value = s.at(a, i, certain=True)
+    value = s.element(a, i, certain=True)
     for _ in range(3000):
         value = s.apply(Op.ADD, value, s.splat(1, Type.F32))
     program = s.parallel(s.store(s.access(a, i), value, axis))
@@ -109,6 +110,5 @@ def test_a_literal_keeps_every_bit(value):
     text = literal(value, Type.F32).removesuffix(" : f32")
     if math.isfinite(value):
         assert re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", text)
-    assert (struct.pack(">f", float(text)) if math.isfinite(value) else bytes.fromhex(text[2:])) == struct.pack(
-        ">f", value
-    )
+    bits = struct.pack(">f", float(text)) if math.isfinite(value) else bytes.fromhex(text[2:])
+    assert bits == struct.pack(">f", value)

@@ -15,7 +15,7 @@ class RowSums(Sketch):
         super().__init__()
         self.a, self.sums = self.array("a", 2), self.array("sums")
         (self.rows, self.i), (self.columns, self.k) = self.loop("i", 1, 4), self.loop("k", 1, 4)
-        self.x, self.zero = self.at(self.a, self.i, self.k), self.splat(0, Type.F32)
+        self.x, self.zero = self.element(self.a, self.i, self.k), self.splat(0, Type.F32)
         self.total = self.carry(self.zero, lambda x: self.apply(Op.ADD, x, self.x), (self.rows,), (self.columns,))
         self.result = self.store(self.access(self.sums, self.i), self.total.final, self.rows)
         self.graph = Graph((self.rows,), (self.columns,), (self.total,), (self.result,))
@@ -33,8 +33,8 @@ class RowSums(Sketch):
 
 FAULTS = {
     "an axis that its graph lacks": lambda s: replace(s.graph, serial=()),
-    "neither an argument nor a temporary": lambda s: s.with_carry(next=s.at(Array("stray", Type.F32, 0))),
-    "wrong rank": lambda s: s.with_carry(next=s.at(s.a, s.i)),
+    "neither an argument nor a temporary": lambda s: s.with_carry(next=s.element(Array("stray", Type.F32, 0))),
+    "wrong rank": lambda s: s.with_carry(next=s.element(s.a, s.i)),
     "not yet placed": lambda s: s.with_carry(next=s.read(replace(s.x.access, epoch=1))),
     "needs 2 operands": lambda s: s.with_carry(next=replace(s.total.next, args=(s.x,))),
     "does not take that type": lambda s: s.with_carry(next=s.apply(Op.SHL, s.x, s.x)),

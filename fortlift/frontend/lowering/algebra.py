@@ -60,8 +60,26 @@ def widest(*exprs: Expr) -> list[Expr]:
 
 def linear(*terms: tuple[int, Expr]) -> Expr:
     """A sum of multiples of integers, with like terms gathered, so that the subscripts made here stay readable."""
-    waiting = list(zip((factor for factor, _ in terms), widest(*(expr for _, expr in terms)), strict=True))[::-1]
-    type = waiting[0][1].type
+    exprs = widest(*(expr for _, expr in terms))
+    factors, offset = _gathered([(factor, expr) for (factor, _), expr in zip(terms, exprs, strict=True)])
+    type = exprs[0].type
+    total: Expr | None = None
+    for expr, factor in sorted(factors.items(), key=lambda item: item[1] < 0):
+        if not factor:
+            continue
+        term = expr if abs(factor) == 1 else apply(Op.MUL, constant(abs(factor), type), expr)
+        if total is None:
+            total = term if factor > 0 else apply(Op.NEG, term)
+        else:
+            total = apply(Op.ADD if factor > 0 else Op.SUB, total, term)
+    if total is None:
+        return constant(offset, type)
+    return apply(Op.ADD if offset > 0 else Op.SUB, total, constant(abs(offset), type)) if offset else total
+
+
+def _gathered(terms: list[tuple[int, Expr]]) -> tuple[dict[Expr, int], int]:
+    """The factor of each operand that is no sum, multiple or constant; and the constant."""
+    waiting = terms[::-1]
     factors: dict[Expr, int] = {}
     offset = 0
     while waiting:
@@ -75,17 +93,7 @@ def linear(*terms: tuple[int, Expr]) -> Expr:
                 waiting.append((factor * int(value), other))
             case _:
                 factors[expr] = factors.get(expr, 0) + factor
-    total: Expr | None = None
-    for expr, factor in sorted(factors.items(), key=lambda item: item[1] < 0):
-        if factor:
-            term = expr if abs(factor) == 1 else apply(Op.MUL, constant(abs(factor), type), expr)
-            if total is None:
-                total = term if factor > 0 else apply(Op.NEG, term)
-            else:
-                total = apply(Op.ADD if factor > 0 else Op.SUB, total, term)
-    if total is None:
-        return constant(offset, type)
-    return apply(Op.ADD if offset > 0 else Op.SUB, total, constant(abs(offset), type)) if offset else total
+    return factors, offset
 
 
 def plus(left: Expr, right: Expr) -> Expr:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.algebra import apply, constant, convert, known, select
 from fortlift.frontend.lowering.emitter import Emitter
@@ -10,11 +12,10 @@ from fortlift.frontend.nest import Const, Expr
 from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op, Type
 
-NUMERIC = ("integer", "real", "complex")
-
 _ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
 _LOGIC = {".and.": Op.AND, ".or.": Op.OR, ".eqv.": Op.EQ, ".neqv.": Op.XOR}
-_ORDER = {"<": (Op.LT, 1), "<=": (Op.LE, 1), ">": (Op.LT, -1), ">=": (Op.LE, -1)}
+_LESS = {"<": Op.LT, "<=": Op.LE}
+_GREATER = {">": Op.LT, ">=": Op.LE}  # with the operands exchanged
 _MAX_COMPLEX_POWER = 64
 
 
@@ -22,8 +23,10 @@ def is_intrinsic(operator: str, types: list[DataType]) -> bool:
     """Whether Fortran itself defines an operator for these operands. Then no user can."""
     if operator in _LOGIC or operator == ".not.":
         return all(type.base == "logical" for type in types)
-    bases = NUMERIC[:2] if operator in _ORDER else NUMERIC
-    return operator in (*_ARITHMETIC, *_ORDER, "**", "==", "/=") and all(type.base in bases for type in types)
+    if operator in _LESS or operator in _GREATER:
+        return all(type.base in ("integer", "real") for type in types)
+    is_numeric = all(type.base in ("integer", "real", "complex") for type in types)
+    return is_numeric and operator in (*_ARITHMETIC, "**", "==", "/=")
 
 
 def narrowed(expr: Expr, kind: int | None) -> Expr:
@@ -43,7 +46,7 @@ def converted(value: Scalar, type: DataType) -> Scalar:
         )
     parts = [convert(part, machine) for part in value.parts]
     if type.base == "complex":
-        return Scalar(type, (*parts, constant(0, machine))[:2])
+        return Scalar(type, (parts[0], parts[1] if len(parts) == 2 else constant(0, machine)))
     if value.type.base in ("integer", "boz") and machine.is_integer and (type.kind or 0) < (value.type.kind or 0):
         return Scalar(type, (narrowed(parts[0], type.kind),))
     return Scalar(type, (parts[0],))
@@ -63,7 +66,9 @@ def promoted(*values: Scalar) -> list[Scalar]:
 
 
 def unary(operator: str, value: Scalar) -> Scalar:
-    return value.map(lambda part: part if operator == "+" else apply(Op.NEG if operator == "-" else Op.NOT, part))
+    if operator == "+":
+        return Scalar(value.type, value.parts)  # no longer a variable
+    return value.map(partial(apply, Op.NEG if operator == "-" else Op.NOT))
 
 
 def binary(out: Emitter, operator: str, left: Scalar, right: Scalar) -> Scalar:
@@ -72,9 +77,10 @@ def binary(out: Emitter, operator: str, left: Scalar, right: Scalar) -> Scalar:
     if operator == "**":
         return _power(out, left, right)
     a, b = promoted(left, right)
-    if operator in _ORDER:
-        op, direction = _ORDER[operator]
-        return Scalar(LOGICAL, (apply(op, *(a.expr, b.expr)[::direction]),))
+    if operator in _LESS:
+        return Scalar(LOGICAL, (apply(_LESS[operator], a.expr, b.expr),))
+    if operator in _GREATER:
+        return Scalar(LOGICAL, (apply(_GREATER[operator], b.expr, a.expr),))
     if operator in ("==", "/="):
         same = [apply(Op.EQ, x, y) for x, y in zip(a.parts, b.parts, strict=True)]
         equal = apply(Op.AND, *same) if len(same) == 2 else same[0]
@@ -121,7 +127,8 @@ def _power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
 
 
 def _integer_power(out: Emitter, base: Expr, count: Expr) -> Expr:
-    if count.type is Type.I32 or known(count) == known(convert(count, Type.I32)) is not None:
+    number = known(count)
+    if count.type is Type.I32 or (number is not None and -(2**31) <= number < 2**31):
         return apply(Op.POWI, base, convert(count, Type.I32))
     if base.type is Type.F64:
         return apply(Op.POW, base, convert(count, Type.F64))

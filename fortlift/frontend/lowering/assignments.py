@@ -9,13 +9,14 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.algebra import ONE
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.emitter import Emitter
-from fortlift.frontend.lowering.storage import components_of, is_indirect, local
+from fortlift.frontend.lowering.storage import is_indirect, local
 from fortlift.frontend.lowering.values import (
     MAX_UNROLLED,
     Array,
     Record,
     Scalar,
     Value,
+    element_of,
     known_size,
     positions,
     rank_of,
@@ -35,7 +36,7 @@ def assign(out: Emitter, target: Value, value: Value) -> None:
         return
     value = value.map(out.hoist) if isinstance(value, Scalar) else value
     with out.collect() as loops, out.over(target.extents, unordered=True) as at:
-        stored = store(out, target.element(at), value.element(at) if isinstance(value, Array) else value)
+        stored = store(out, target.element(at), element_of(value, at))
     written = {ref.variable for ref in stored}
     overlaps = any(ref.variable in written and ref not in stored for ref in references(loops))
     if overlaps and out.in_loop and size is not None and size <= MAX_BUFFERED:
@@ -77,12 +78,12 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
             )
         value = value.map(out.hold) if isinstance(value, Scalar) else value
         for at in positions(target.extents):
-            yield from _pairs(out, target.element(at), value.element(at) if isinstance(value, Array) else value)
+            yield from _pairs(out, target.element(at), element_of(value, at))
     elif isinstance(target, Record):
         definition = target.type.definition
         if not isinstance(value, Record) or definition is None or value.type.definition is not definition:
             raise KeepOnCpu(f"{value.type} is assigned to {target.type}")
-        components = components_of(target.type)
+        components = target.type.components
         if has_bindings(target) or target.type.base == "class" or any(map(is_indirect, components.values())):
             raise KeepOnCpu(f"{target.type} is assigned whole, but is more than plain data; assign each component")
         for name in components:

@@ -105,7 +105,7 @@ def ones(word: Word, value: Expr) -> Expr:
     total, group = word.unsigned(value), 1
     while group < word.width:
         total = word.out.share(total)
-        mask = word.number((1 << 64) // ((1 << group) + 1))
+        mask = word.number((1 << 64) // ((1 << group) + 1))  # every other group: 0x5555..., 0x3333..., 0x0f0f...
         total = apply(Op.ADD, apply(Op.AND, total, mask), apply(Op.AND, apply(Op.SHR, total, word.number(group)), mask))
         group *= 2
     return total

@@ -20,7 +20,9 @@ def concurrent(
 ) -> None:
     """`header` is what the parentheses hold. `private` is asked once the body has been emitted."""
     out, position = frame.out, frame.out.position
-    type_code, header = found.groups() if (found := re.match(r"(integer[^=]*)::(.*)", header)) else ("", header)
+    type_code = ""
+    if found := re.match(r"(integer[^=]*)::(.*)", header):
+        type_code, header = found.groups()
     limits: dict[Variable, list[Expr]] = {}
     indices: dict[str, Scalar] = {}
     mask = None
@@ -39,13 +41,15 @@ def concurrent(
     inner = frame.shadowing(indices)
     with out.iteration(list(limits)) as (loops, fresh), out.when(condition(inner.read(mask)) if mask else TRUE):
         body(inner)
+    # All the limits are worked out before any iteration, so the body must not change an inner loop's.
     assigned = {each.target.variable for each in statements_in(loops) if isinstance(each, Assign)}
     for triplet in limits.values():
         triplet[:] = [out.copy(limit) if assigned & _variables([limit]) else limit for limit in triplet]
     fresh = [*fresh, *private()]
     for variable in _innermost_first(list(limits), loops):
         start, stop, step = limits[variable]
-        loops, fresh = [Loop(variable, start, stop, step, tuple(loops), position, tuple(fresh), unordered)], []
+        loops = [Loop(variable, start, stop, step, tuple(loops), position, tuple(fresh), unordered)]
+        fresh = []  # they belong to the innermost loop
     out.statements += loops
 
 

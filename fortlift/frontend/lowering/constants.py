@@ -20,6 +20,7 @@ from fortlift.frontend.lowering.values import (
     Subscripts,
     Value,
     array,
+    element_of,
     integer,
     known_size,
     offset_of,
@@ -60,7 +61,7 @@ def _as_declared(frame: Frame, symbol: Symbol, value: Value) -> Value:
     is_implied = symbol.dimensions[-1].endswith("*") and isinstance(value, Array)
     extents = value.extents if isinstance(value, Array) and is_implied else [trip_count(*span) for span in spans]
     _check_size(extents)
-    elements = [value.element(at) if isinstance(value, Array) else value for at in positions(extents)]
+    elements = [element_of(value, at) for at in positions(extents)]
     flat = table(frame.out, type, [_element(frame, element, type) for element in elements])
     shaped = array(type, extents, lambda at: flat.element([plus(offset_of(at, lambda d: extents[d]), ONE)]))
     return replace(rebased(shaped, [lower for lower, _ in spans]), is_fixed=True)

@@ -18,19 +18,19 @@ from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.inlining import inline
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.masks import where
-from fortlift.frontend.lowering.values import Array, Scalar, condition, is_derived, rank_of, scalar
+from fortlift.frontend.lowering.values import Array, Scalar, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.parser import parse, parse_arguments
 from fortlift.frontend.sharing import Sharing
-from fortlift.frontend.statements import Kind, Statement, classify
-from fortlift.frontend.text import NAME, bracketed, leading_name, split
+from fortlift.frontend.statements import COUNTED_DO, Kind, Statement, classify
+from fortlift.frontend.text import bracketed, leading_name, split
 from fortlift.ops import Op
 
 MAX_BRANCHES = 100  # of one IF or SELECT CASE
 MAX_NESTING = 50
 
+_MAX_CASE_CHAIN = 16  # tests of one CASE before their result so far is stored, to keep expressions shallow
 _ARMS = (Kind.ELSE_IF, Kind.ELSE, Kind.CASE)
-_COUNTED = re.compile(rf"do\d*,?({NAME})=(.*)")
 _CONCURRENT = re.compile(r"do\d*,?concurrent\(")
 _HARMLESS_IN_CALLEE = re.compile(r"declare|(end)?simd|(end)?loop$")
 _REFUSALS = {
@@ -118,15 +118,17 @@ class Body:
                 )
         elif statement.kind in (Kind.INCLUDE, Kind.ENTRY):
             raise KeepOnCpu(f"'{statement.text}' cannot be followed; write out the statements that it stands for")
-        elif not statement.kind.is_executable or (
-            self.is_callee and statement.index < scope.unit.first_executable.index
-        ):
+        elif not statement.kind.is_executable:
             return
+        elif self.is_callee and statement.index < scope.unit.first_executable.index:
+            return  # a statement function
         elif (end := scope.source.end_of(statement)) is statement:
             self._action(statement.kind, statement.code)
         else:
             exits = [f"exit {statement.name}"] if statement.name else []
-            with self.jumps.target(*exits, *(["exit"] if statement.kind is Kind.DO else [])):
+            if statement.kind is Kind.DO:
+                exits.append("exit")
+            with self.jumps.target(*exits):
                 self._construct(statement, end)
 
     def _construct(self, statement: Statement, end: Statement) -> None:
@@ -165,6 +167,7 @@ class Body:
                 )
             calls.call_subroutine(self.frame, name, parse_arguments(inside))
         elif kind in (Kind.CYCLE, Kind.EXIT, Kind.GO_TO, Kind.RETURN):
+            # `goto010` is the jump "goto 10".
             self.jumps.leave(re.sub(r"^(cycle|exit|goto|return)0*", r"\1 ", code).strip())
         elif kind is Kind.WHERE:
             where(self.frame, [code])
@@ -179,8 +182,8 @@ class Body:
     def _assignment(self, code: str) -> None:
         left = split(code, "=")[0]
         value, target = self.frame.read(code[len(left) + 1 :]), self.frame.read(left)
-        types = (target.type, value.type)
-        is_intrinsic = not any(map(is_derived, types)) and (types[0].base == "logical") == (types[1].base == "logical")
+        is_derived = target.type.is_derived or value.type.is_derived
+        is_intrinsic = not is_derived and (target.type.base == "logical") == (value.type.base == "logical")
         may_be_defined = not is_intrinsic or rank_of(value) not in (0, rank_of(target))
         if may_be_defined and (procedure := calls.defined_assignment(self.frame, target, value)):
             pinned = self.frame.evaluate(parse(left), pinned=True)
@@ -203,7 +206,7 @@ class Body:
                 raise KeepOnCpu("LOCAL is not understood; declare the variables in a BLOCK")
             concurrent(frame, header, iteration, lambda: self._private(statement), unordered=False)
             return
-        found = _COUNTED.fullmatch(statement.code)
+        found = COUNTED_DO.fullmatch(statement.code)
         if not found or len(limits := split(found[2])) not in (2, 3):
             raise KeepOnCpu("a DO loop has no count; give it one, and leave it with EXIT")
         index = scalar(frame.read(found[1]), "integer").expr
@@ -222,7 +225,7 @@ class Body:
         return [each for name in names if (home := homes.get(loop.scope.lookup(name))) for each in home.variables]
 
     def _forall(self, header: str, emit: Callable[[Body], None]) -> None:
-        concurrent(self.frame, header, lambda inner: emit(replace(self, frame=inner)), list, unordered=True)
+        concurrent(self.frame, header, lambda inner: emit(replace(self, frame=inner)), lambda: [], unordered=True)
 
     def _branches(self, opening: Statement, end: Statement, test: Callable[[Statement], Expr]) -> None:
         """An arm whose test is a false constant is not read, as it may use an absent argument."""
@@ -261,7 +264,9 @@ class Body:
                     matches = apply(Op.AND, compare(">=", low), compare("<=", high))
                 case _:
                     matches = compare(".eqv." if selector.type.base == "logical" else "==", item)
-            chosen = apply(Op.OR, chosen if count % 16 else self.frame.out.share(chosen), matches)
+            if count % _MAX_CASE_CHAIN == 0:
+                chosen = self.frame.out.share(chosen)
+            chosen = apply(Op.OR, chosen, matches)
         return chosen
 
     def _block(self, opening: Statement, end: Statement) -> None:

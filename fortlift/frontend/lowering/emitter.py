@@ -67,12 +67,12 @@ class Emitter:
         return expr if _is_small(expr) else self.copy(expr)
 
     def hoist(self, expr: Expr) -> Expr:
-        """The same, and one that an assignment to an array cannot change."""
+        """Like `share`, and no assignment to an array can change it."""
         reads_array = any(isinstance(part, Ref) and part.subscripts for part in walk(expr))
         return self.copy(expr) if reads_array else self.share(expr)
 
     def hold(self, expr: Expr, name: str = "tmp") -> Expr:
-        """The same, and one that no assignment can change."""
+        """Like `share`, and no assignment at all can change it."""
         is_fixed = all(part.variable in self.fixed for part in walk(expr) if isinstance(part, Ref))
         return expr if is_fixed and _is_small(expr) else self.copy(expr, name)
 
@@ -120,7 +120,8 @@ class Emitter:
             yield tuple(Ref(index) for index in indices)
         for index, extent in zip(indices, extents, strict=True):
             one = convert(ONE, index.type)
-            body, private = [Loop(index, one, extent, one, tuple(body), position, tuple(private), unordered)], []
+            body = [Loop(index, one, extent, one, tuple(body), position, tuple(private), unordered)]
+            private = []  # they belong to the innermost loop
         self.statements += body
 
 

@@ -17,6 +17,7 @@ from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.names import Names
 from fortlift.frontend.lowering.sections import Range, Selector, component, component_of_each, section
 from fortlift.frontend.lowering.values import (
+    CHARACTER_DATA,
     Array,
     Record,
     Scalar,
@@ -56,7 +57,8 @@ class Frame:
         return Frame(self.names, scope, self.run_body)
 
     def shadowing(self, values: Mapping[str, Value]) -> Frame:
-        return replace(self, shadows={**self.shadows, **{self.scope.lookup(name): values[name] for name in values}})
+        shadows = {self.scope.lookup(name): value for name, value in values.items()}
+        return replace(self, shadows={**self.shadows, **shadows})
 
     def read(self, code: str) -> Value:
         return self.evaluate(parse(code))
@@ -151,7 +153,7 @@ class Frame:
         is_data = symbol.category in (Category.VARIABLE, Category.CONSTANT, Category.ASSOCIATE)
         if first.arguments is not None and not (symbol.category is Category.ASSOCIATE or (is_data and symbol.rank)):
             if symbol.type and symbol.type.base == "character":
-                machine_type(symbol.type)
+                raise KeepOnCpu(CHARACTER_DATA)  # a substring
             return calls.function_reference(self, symbol, first.name, first.arguments)
         keep = self.out.hold if pinned else self.out.hoist
         value = self._named(symbol, first.name)
@@ -206,7 +208,7 @@ def _may_be_array(value: Value, later: tuple[Segment, ...]) -> bool:
     """Whether the components that follow may make an array, as in `p(k(1))%v`, whose subscripts are used many times."""
     type: DataType | None = value.type
     for segment in later:
-        symbol = type.definition.components.get(segment.name) if type and type.definition else None
+        symbol = type.components.get(segment.name) if type else None
         if symbol and symbol.rank:
             return True
         type = symbol.type if symbol else None

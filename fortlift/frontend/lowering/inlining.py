@@ -12,7 +12,7 @@ from fortlift.frontend.lowering.assignments import copy_of, frozen
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.intrinsics import by_keyword
 from fortlift.frontend.lowering.names import has_defaults
-from fortlift.frontend.lowering.storage import check_usable, components_of, is_indirect, type_of
+from fortlift.frontend.lowering.storage import check_usable, is_indirect, type_of
 from fortlift.frontend.lowering.values import (
     Array,
     Element,
@@ -22,8 +22,8 @@ from fortlift.frontend.lowering.values import (
     Subscripts,
     Value,
     element_after,
+    element_of,
     elementwise,
-    is_derived,
     offset_of,
     rebased,
 )
@@ -42,7 +42,7 @@ _BINDING_ORDER = (Shape.SCALAR, Shape.DEFERRED, Shape.ASSUMED)  # the bounds of 
 
 
 def agree(dummy: DataType, actual: DataType) -> bool:
-    if not is_derived(dummy) or not is_derived(actual):
+    if not dummy.is_derived or not actual.is_derived:
         return dummy == actual
     lineage = actual.definition.lineage if actual.definition else ()
     return dummy.definition in (lineage if dummy.base == "class" else lineage[:1])
@@ -68,7 +68,7 @@ def inline(frame: Frame, procedure: Scope, actuals: Sequence[tuple[str | None, A
         return elementwise(frame.out, each, list(given.values()))
     given = {name: value.map(frame.out.hold) if isinstance(value, Scalar) else value for name, value in given.items()}
     with frame.out.over(arrays[0].extents, unordered=True) as at:
-        _expand(frame, procedure, {n: v.element(at) if isinstance(v, Array) else v for n, v in given.items()})
+        _expand(frame, procedure, {name: element_of(value, at) for name, value in given.items()})
     return None
 
 
@@ -140,14 +140,13 @@ def _may_be_absent(frame: Frame, actual: Value) -> bool:
     return any(
         "optional" in symbol.attributes or _reaches_indirect(symbol)
         for symbol, storage in frame.names.homes.items()
-        if (variable in storage.variables if variable else is_derived(storage.type))
+        if (variable in storage.variables if variable else storage.type.is_derived)
     )
 
 
 def _reaches_indirect(symbol: Symbol) -> bool:
-    return is_indirect(symbol) or any(
-        map(_reaches_indirect, components_of(symbol.type).values() if symbol.type else ())
-    )
+    components = symbol.type.components.values() if symbol.type else ()
+    return is_indirect(symbol) or any(map(_reaches_indirect, components))
 
 
 def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbol, where: str) -> Array:

@@ -71,7 +71,9 @@ class Jumps:
     def _land(self, target: _Target) -> None:
         """Puts a block around the statements from the first that jumps."""
         body = self.out.statements
-        for at, statement in enumerate(body if target.label else ()):
-            if target.label and any(each == Leave(target.label) for each in statements_in([statement])):
+        if target.label is None:
+            return
+        for at, statement in enumerate(body):
+            if any(each == Leave(target.label) for each in statements_in([statement])):
                 body[at:] = [Block(target.label, tuple(body[at:]))]
                 return

@@ -11,7 +11,15 @@ from collections.abc import Callable, Sequence
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.assignments import store
 from fortlift.frontend.lowering.expressions import Frame
-from fortlift.frontend.lowering.values import Array, Scalar, Subscripts, Value, condition, is_derived, rank_of
+from fortlift.frontend.lowering.values import (
+    Array,
+    Scalar,
+    Subscripts,
+    Value,
+    condition,
+    element_of,
+    rank_of,
+)
 from fortlift.frontend.nest import If
 from fortlift.frontend.nest_check import references
 from fortlift.frontend.statements import Kind, classify
@@ -78,7 +86,7 @@ class _Reader:
         target, value = map(self._value, split(code, "="))
         self.has_assigned = True
         rank = self.masks[0].rank
-        if not isinstance(target, Array) or not target.is_variable or is_derived(target.type):
+        if not isinstance(target, Array) or not target.is_variable or target.type.is_derived:
             raise KeepOnCpu(
                 "a WHERE assigns to something other than an array of numbers or logicals; assign each component"
             )
@@ -86,7 +94,7 @@ class _Reader:
             raise KeepOnCpu("arrays of different ranks are combined")
 
         def emit(at: Subscripts) -> None:
-            store(self.frame.out, target.element(at), value.element(at) if isinstance(value, Array) else value)
+            store(self.frame.out, target.element(at), element_of(value, at))
 
         return emit
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.assignments import has_bindings
 from fortlift.frontend.lowering.emitter import Emitter
-from fortlift.frontend.lowering.storage import Storage, check_usable, components_of, is_indirect, local, type_of
+from fortlift.frontend.lowering.storage import Storage, check_usable, is_indirect, local, type_of
 from fortlift.frontend.lowering.values import Span, Value
 from fortlift.frontend.nest import Home, Part, Ref, Variable
 from fortlift.frontend.scopes import Scope, ScopeKind
@@ -104,5 +104,5 @@ def has_defaults(type: DataType) -> bool:
     """Whether a variable of the type starts with a value."""
     return any(
         symbol.value is not None or (not is_indirect(symbol) and symbol.type and has_defaults(symbol.type))
-        for symbol in components_of(type).values()
+        for symbol in type.components.values()
     )

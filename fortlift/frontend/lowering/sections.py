@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
-from fortlift.frontend.lowering.storage import components_of, type_of
+from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.values import Array, Element, Record, Scalar, Subscripts, Value, array, integer
 from fortlift.frontend.nest import Expr
 from fortlift.frontend.symbols import DataType
@@ -51,19 +51,20 @@ def _subscript(selector: Range | Array, place: Expr) -> Expr:
 def component_type(type: DataType, name: str) -> DataType:
     if type.base == "complex" and name in ("re", "im"):
         return DataType("real", type.kind)
-    if name not in components_of(type):
+    if name not in type.components:
         raise KeepOnCpu(
             f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
             "call the procedure that it is bound to"
         )
-    return type_of(components_of(type)[name])
+    return type_of(type.components[name])
 
 
 def component(element: Element, name: str) -> Value:
     type = component_type(element.type, name)
     if isinstance(element, Record):
         return element.component(name)
-    return Scalar(type, (element.parts[name == "im"],), element.is_variable)
+    real, imaginary = element.parts
+    return Scalar(type, (imaginary if name == "im" else real,), element.is_variable)
 
 
 def component_of_each(source: Array, name: str, selectors: Sequence[Selector] | None) -> Array:

@@ -17,7 +17,6 @@ from fortlift.frontend.lowering.values import (
     Span,
     Subscripts,
     Value,
-    is_derived,
     machine_type,
 )
 from fortlift.frontend.nest import Bound, Const, Expr, Home, Part, Ref, Variable
@@ -42,23 +41,20 @@ def type_of(symbol: Symbol) -> DataType:
     type = symbol.type
     if type is None and symbol.category is Category.ASSOCIATE:
         raise KeepOnCpu(f"{symbol.name} is named by SELECT TYPE, or stands for an expression; use a variable instead")
-    if type is None or (is_derived(type) and type.definition is None):
+    if type is None or (type.is_derived and type.definition is None):
         raise KeepOnCpu(f"the type of {symbol.name} is not known; compile the module that defines it with fortlift")
     return type
 
 
-def components_of(type: DataType) -> dict[str, Symbol]:
-    return type.definition.components if type.definition else {}
-
-
 def is_indirect(symbol: Symbol) -> bool:
+    """Whether it lies elsewhere than the variable that has it. As a component, EXTERNAL is a procedure pointer."""
     return bool(symbol.attributes & {"allocatable", "pointer", "external"})
 
 
 def check_usable(symbol: Symbol) -> None:
     for each in (symbol, *symbol.selected):
-        for attribute in sorted(each.attributes & _REFUSED.keys()):
-            raise KeepOnCpu(f"{each.name} {_REFUSED[attribute]}")
+        if refused := each.attributes & _REFUSED.keys():
+            raise KeepOnCpu(f"{each.name} {_REFUSED[min(refused)]}")
     if symbol.shape is Shape.ASSUMED_RANK:
         raise KeepOnCpu(f"the rank of {symbol.name} is assumed; declare its rank")
 
@@ -98,7 +94,7 @@ class Storage:
             return self._declared(path, dimension)
 
         return Array(
-            type_of(path[-1]) if path else self.type,
+            self._type_at(path),
             rank,
             span,
             lambda subscripts: self._element(path, (*outer, *subscripts)),
@@ -107,13 +103,16 @@ class Storage:
             assumed_from=self._assumed_from(last) if last and last.shape is Shape.ASSUMED_SIZE else None,
         )
 
+    def _type_at(self, path: Path) -> DataType:
+        return type_of(path[-1]) if path else self.type
+
     def _element(self, path: Path, subscripts: Subscripts) -> Element:
-        type = type_of(path[-1]) if path else self.type
-        if not is_derived(type):
+        type = self._type_at(path)
+        if not type.is_derived:
             return Scalar(type, tuple(Ref(variable, subscripts) for variable in self._parts(path)), is_variable=True)
 
         def component(name: str) -> Value:
-            symbol = components_of(type).get(name)
+            symbol = type.components.get(name)
             if symbol is None or "external" in symbol.attributes:
                 raise KeepOnCpu(
                     f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
@@ -145,7 +144,7 @@ class Storage:
 
     def _parts(self, path: Path) -> tuple[Variable, ...]:
         if path not in self._variables:
-            type = type_of(path[-1]) if path else self.type
+            type = self._type_at(path)
             machine, size = machine_type(type), type.kind or 0
             names = [self.name, *(symbol.name for symbol in path)]
             parts = tuple(map(Part, names, self._ranks(path), chain(self.fixed, repeat(()))))
@@ -180,18 +179,20 @@ class Storage:
         variable = variable or self._any_variable(path)
         at = sum(self._ranks(path)[:-1]) + dimension
         # The host gives 1 and 0 for an empty dimension, so no other constant lower bound can be paired with its upper.
-        return lower if lower and known(lower) == 1 else Bound(variable, at, False), Bound(variable, at, True)
+        if not (lower and known(lower) == 1):
+            lower = Bound(variable, at, upper=False)
+        return lower, Bound(variable, at, upper=True)
 
     def _assumed_from(self, symbol: Symbol) -> Expr:
         return _constant_bounds(symbol, symbol.rank - 1)[0] or Bound(self._any_variable(()), symbol.rank - 1, False)
 
     def _any_variable(self, path: Path) -> Variable:
         """One whose bounds are those of the array at `path`, which may be of a derived type."""
-        type = type_of(path[-1]) if path else self.type
-        if not is_derived(type):
+        type = self._type_at(path)
+        if not type.is_derived:
             # A variable cannot hold itself, so the bounds of a private array name it without them.
             return replace(self._parts(path)[0], bounds=())
-        for symbol in components_of(type).values():
+        for symbol in type.components.values():
             if not is_indirect(symbol) and symbol.type and symbol.type.base != "character":
                 return self._any_variable((*path, symbol))
         raise KeepOnCpu(
@@ -218,7 +219,7 @@ def _constant_bounds(symbol: Symbol, dimension: int) -> tuple[Expr | None, Expr 
         return None if value is None or abs(value) >= 1 << 31 else constant(value, Type.I32)
 
     *lower, upper = split(symbol.dimensions[dimension], ":")
-    return bound(lower[0]) if lower and lower[0] else ONE, bound(upper)
+    return (bound(lower[0]) if lower and lower[0] else ONE), bound(upper)
 
 
 def local(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...] = (), depth: int = -1) -> Value:

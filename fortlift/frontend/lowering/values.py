@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.algebra import (
@@ -31,6 +31,9 @@ from fortlift.ops import Op, Type
 LOGICAL = DataType("logical", 4)
 MAX_UNROLLED = 16  # elements of an array that are spelled out, in place of a loop over them
 MAX_TABLE = 512  # elements of a constant array that a run-time subscript may choose from
+CHARACTER_DATA = (
+    "character data is used, which the device does not have; turn it into integers or logicals before the loop"
+)
 
 Subscripts = tuple[Expr, ...]
 Span = tuple[Expr, Expr]  # a lower and an upper bound
@@ -67,7 +70,7 @@ class Array:
     is_variable: bool = False
     is_fixed: bool = False  # no assignment can change it
     is_allocatable: bool = False
-    alike: tuple[Array, ...] = field(default=())  # operands that have the same shape
+    alike: tuple[Array, ...] = ()  # operands that have the same shape
     assumed_from: Expr | None = None  # the last lower bound, if the size is assumed
 
     def lower(self, dimension: int) -> Expr:
@@ -93,9 +96,7 @@ Value = Scalar | Record | Array
 def machine_type(type: DataType) -> Type:
     """The type of each part of a scalar."""
     if type.base == "character":
-        raise KeepOnCpu(
-            "character data is used, which the device does not have; turn it into integers or logicals before the loop"
-        )
+        raise KeepOnCpu(CHARACTER_DATA)
     if type.kind is None:
         raise KeepOnCpu(
             f"the kind of some {type.base} data cannot be worked out; "
@@ -110,12 +111,13 @@ def machine_type(type: DataType) -> Type:
     raise KeepOnCpu(f"{type} data is used, which the device does not have; use kind 4 or 8")
 
 
-def is_derived(type: DataType) -> bool:
-    return type.base in ("type", "class")
-
-
 def rank_of(value: Value) -> int:
     return value.rank if isinstance(value, Array) else 0
+
+
+def element_of(value: Value, positions: Sequence[Expr]) -> Element:
+    """A scalar stands for every element."""
+    return value.element(positions) if isinstance(value, Array) else value
 
 
 def scalar(value: Value, *bases: str) -> Scalar:
@@ -153,7 +155,9 @@ def known_size(extents: Sequence[Expr]) -> int | None:
 def positions(extents: Sequence[Expr]) -> Iterator[Subscripts]:
     """All those of an array with constant extents, in their order."""
     ranges = [range(1, (known(extent) or 0) + 1) for extent in reversed(extents)]
-    for backward in itertools.product(*ranges) if all(ranges) else ():
+    if not all(ranges):  # `product` would first list the others, however long
+        return
+    for backward in itertools.product(*ranges):
         yield tuple(Const(at, Type.I32) for at in reversed(backward))
 
 
@@ -202,7 +206,7 @@ def table(out: Emitter, type: DataType, elements: Sequence[Element]) -> Array:
         out.spend()
         place = known(subscripts[0])
         if not elements:
-            return Scalar(type, (constant(0, machine_type(type)),) * (2 if type.base == "complex" else 1))
+            return _filled(type, constant(0, machine_type(type)))
         if place is not None:
             return elements[min(max(place, 1), len(elements)) - 1]  # out of range only in code that cannot run
         if len(elements) > MAX_TABLE:
@@ -222,7 +226,7 @@ def elementwise(out: Emitter, function: Callable[..., Value], operands: Sequence
     operands = [operand.map(out.hoist) if isinstance(operand, Scalar) else operand for operand in operands]
 
     def at(places: Subscripts) -> Element:
-        result = function(*(each.element(places) if isinstance(each, Array) else each for each in operands))
+        result = function(*(element_of(each, places) for each in operands))
         assert not isinstance(result, Array)
         return result
 
@@ -234,7 +238,10 @@ def elementwise(out: Emitter, function: Callable[..., Value], operands: Sequence
 
 
 def _sample(out: Emitter, source: Array) -> Element:
-    if is_derived(source.type):
+    if source.type.is_derived:
         return source.element([ONE] * source.rank)
-    part = out.local("sample", machine_type(source.type))
-    return Scalar(source.type, (part,) * (2 if source.type.base == "complex" else 1))
+    return _filled(source.type, out.local("sample", machine_type(source.type)))
+
+
+def _filled(type: DataType, part: Expr) -> Scalar:
+    return Scalar(type, (part, part) if type.base == "complex" else (part,))

@@ -26,11 +26,13 @@ _BARE_CLAUSE = re.compile(
     r"nowait|untied|mergeable|nogroup|ordered(?!\()|indirect(?!\()|unified_shared_memory|unified_address"
     r"|reverse_offload|dynamic_allocators|self_maps"
 )
+_CLAUSE_START = re.compile(rf"({NAME})\(")
 _LOOP_WORDS = frozenset({"distribute", "do", "simd", "loop", "taskloop"})
 _BLOCK_WORDS = frozenset(
     {"target", "teams", "parallel", "workshare", "workdistribute", "sections", "single", "masked", "master", "task"}
     | {"taskgroup", "scope", "critical", "ordered", "data"}
 )
+_STANDALONE = (("target", "enter"), ("target", "exit"), ("declare", "target"))
 _MAP_TYPES = ("to", "from", "tofrom", "alloc", "release", "delete")
 _MAP_MODIFIERS = ("always", "close", "present")
 _MAP_PREFIX = re.compile(rf"(?:(?:{'|'.join(_MAP_MODIFIERS)}|ompx_hold),?)*({'|'.join(_MAP_TYPES)})?")
@@ -102,9 +104,6 @@ class Directive:
         return frozenset(leading_name(item)[0] or item for clause in self.all(*names) for item in clause.items)
 
 
-_STANDALONE = (("target", "enter"), ("target", "exit"), ("declare", "target"))
-
-
 @dataclass(frozen=True)
 class MapItem:
     code: str  # a designator, or /name/ for a COMMON block
@@ -135,9 +134,9 @@ def map_items(directive: Directive, position: Position) -> list[MapItem]:
     default, allowed = {
         "target enter data": ("to", ("to", "tofrom", "alloc")),
         "target exit data": ("from", ("from", "tofrom", "release", "delete")),
-    }.get(directive.name, ("tofrom", _MAP_TYPES[:4]))
+    }.get(directive.name, ("tofrom", ("to", "from", "tofrom", "alloc")))
     items = []
-    for clause in directive.all(*(("to", "from") if directive.name == "target update" else ("map",))):
+    for clause in directive.all("to", "from") if directive.name == "target update" else directive.all("map"):
         prefix = _MAP_PREFIX.fullmatch(clause.modifier)
         if not prefix or (prefix[1] and clause.name != "map"):
             raise FortliftError(f"the modifier in {clause} is unknown or not supported", position)
@@ -165,12 +164,13 @@ def _name(code: str) -> tuple[tuple[str, ...], str]:
 def _clauses(code: str) -> tuple[Clause, ...]:
     clauses, at = [], 0
     while at < len(code):
-        at += code[at] == ","
+        if code[at] == ",":
+            at += 1
         if bare := _BARE_CLAUSE.match(code, at):
             clauses.append(Clause(bare[0]))
             at = bare.end()
             continue
-        start = re.compile(rf"({NAME})\(").match(code, at)
+        start = _CLAUSE_START.match(code, at)
         if not start:
             rest = code[at : at + 40]
             if not (rest.isascii() and rest.isprintable()):  # quoting its bytes would show only rubbish

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.openmp.directives import Directive, MapItem, map_items
-from fortlift.frontend.openmp.liveness import Liveness, Names, common_members, with_common
+from fortlift.frontend.openmp.liveness import RESULT_CLAUSES, Liveness, Names, common_members, with_common
 from fortlift.frontend.openmp.regions import Node, directive_of
 from fortlift.frontend.openmp.usage import action_of, is_indirect
 from fortlift.frontend.scopes import Scope
@@ -55,7 +55,7 @@ def environment_of(region: Node, directive: Directive, liveness: Liveness, openm
     defaults = _defaults(directive, region.first, openmp40_scalars)
     listed = {leading_name(item.code)[0] for item in explicit if "%" not in item.code}
     # On a combined form, what the loop hands back is mapped too.
-    results = with_common(directive.listed("reduction", "lastprivate", "linear", "in_reduction"), scope)
+    results = with_common(directive.listed(*RESULT_CLAUSES), scope)
     addresses = directive.listed("is_device_ptr", "has_device_addr")
     private = with_common(directive.listed("private"), scope) - listed - results
     firstprivate = with_common(directive.listed("firstprivate"), scope) - listed - results

@@ -17,11 +17,11 @@ from fortlift.frontend.text import names_in
 
 Names = frozenset[str]
 NONE: Names = frozenset()
+RESULT_CLAUSES = ("reduction", "lastprivate", "linear", "in_reduction")  # a construct hands these variables back
 
 # An arithmetic IF, the labels of input and output, and an alternate return.
 _OTHER_JUMP = re.compile(r"\)\d+,\d+,\d+$|[(,](?:err=|end=|eor=|\*)\d+[,)]")
 _BRANCHES = (Kind.ELSE, Kind.ELSE_IF, Kind.CASE)
-_RESULT_CLAUSES = ("reduction", "lastprivate", "linear", "in_reduction")
 # These name variables without using their values in the region.
 _PASSIVE_CLAUSES = ("private", "shared", "default", "map", "defaultmap", "depend", "device", "schedule", "bind")
 
@@ -51,9 +51,10 @@ class Liveness:
         self.after: dict[Node, Names] = {}
         self._everything = _union(usage.reads | usage.changes for usage in self.usage.values())
         self._nonlocal = _seen_by_callees(self._everything, region.first.scope)
-        self._aliased = frozenset(name for name in self._everything if _is_aliased(name, region.first.scope)) | _union(
-            usage.reads for node, usage in self.usage.items() if node.first.kind in (Kind.ASSOCIATE, Kind.SELECT_TYPE)
-        )
+        self._aliased = frozenset(name for name in self._everything if _is_aliased(name, region.first.scope))
+        for node, usage in self.usage.items():
+            if node.first.kind in (Kind.ASSOCIATE, Kind.SELECT_TYPE):
+                self._aliased |= usage.reads
         self._summarise(region)
 
     def solve(self, outlasting: Names) -> None:
@@ -89,7 +90,7 @@ class Liveness:
 
     def _openmp(self, node: Node, directive: Directive) -> Effect:
         body, scope = self.inside(node), node.first.scope
-        results = with_common(directive.listed(*_RESULT_CLAUSES), scope)
+        results = with_common(directive.listed(*RESULT_CLAUSES), scope)
         shared = with_common(directive.listed("shared"), scope)
         private = with_common(directive.listed("private", "firstprivate"), scope)
         copied = with_common(directive.listed("firstprivate"), scope)
@@ -97,11 +98,14 @@ class Liveness:
             private |= body.indices - shared
             if default := next((c.value for c in directive.all("default") if c.value.endswith("private")), None):
                 private |= body.mentions - shared
-                copied |= body.mentions - shared if default == "firstprivate" else NONE
+                if default == "firstprivate":
+                    copied |= body.mentions - shared
         if directive.is_loop and not directive.is_end:
             indices = frozenset(filter(None, (do_variable(loop.first) for loop in associated_loops(node))))
-            # The index of a SIMD loop keeps its last value.
-            private = private - (indices - directive.listed("private")) if directive.has("simd") else private | indices
+            if directive.has("simd"):
+                private -= indices - directive.listed("private")  # such a loop's index keeps its last value
+            else:
+                private |= indices
         private -= results
         self.private[node] = private
         active = (clause.argument or "" for clause in directive.clauses if clause.name not in _PASSIVE_CLAUSES)
@@ -124,7 +128,8 @@ class Liveness:
             at_jumps = NONE
         else:
             if node.first.kind is Kind.DO:
-                live |= self.inside(node).reads - self.effect[node].sets | self.usage[node].reads
+                # The next iteration may follow.
+                live |= (self.inside(node).reads - self.effect[node].sets) | self.usage[node].reads
             at_jumps |= live
         for branch in _branches(node):
             now = live
@@ -139,7 +144,7 @@ class Liveness:
 def associated_loops(node: Node) -> list[Node]:
     """The DO loops that a loop directive shares out: as many as `collapse` says, if that is known."""
     counts = [clause.value for clause in node.directive.all("collapse")] if node.directive else []
-    wanted = int(counts[0]) if counts and counts[0].isascii() and counts[0].isdigit() and len(counts[0]) < 4 else 1
+    wanted = int(counts[0]) if counts and re.fullmatch("[0-9]{1,3}", counts[0]) else 1
     loops = list(node.body[:1])
     while 0 < len(loops) < wanted and (inner := [n for n in loops[-1].body if n.first.kind is Kind.DO]):
         loops.append(inner[0])
@@ -203,6 +208,5 @@ def _seen_by_callees(names: Names, scope: Scope) -> Names:
 
 def _is_aliased(name: str, scope: Scope) -> bool:
     symbol = scope.lookup(name)
-    return symbol.category is Category.ASSOCIATE or bool(
-        symbol.attributes & {"equivalence", "pointer", "target", "cray"}
-    )
+    shares_storage = symbol.attributes & {"equivalence", "pointer", "target", "cray"}
+    return symbol.category is Category.ASSOCIATE or bool(shares_storage)

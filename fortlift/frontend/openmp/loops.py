@@ -13,11 +13,10 @@ from fortlift.frontend.openmp.environment import Environment
 from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops, with_common
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import do_variable, is_array_statement
-from fortlift.frontend.sharing import Sharing
+from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.frontend.statements import Kind
 from fortlift.frontend.text import leading_name
 
-_OPERATORS = ("+", "-", "*", "max", "min", "iand", "ior", "ieor", ".and.", ".or.", ".eqv.", ".neqv.")
 _SEQUENTIAL_WORDS = frozenset({"target", "teams", "distribute", "parallel", "do", "simd", "loop", "taskloop"})
 _ONE_THREAD_WORDS = ("single", "master", "masked", "sections", "task", "workshare", "workdistribute")
 _THREAD_QUERY = re.compile(r"omp_(?:get|set)_(?:num_t|thread|team|max_threads|level|active_level|ancestor)|omp_in_par")
@@ -201,7 +200,7 @@ def _reductions(candidate: Candidate, liveness: Liveness) -> dict[str, str]:
             operators |= _reduced(directive)
     inner = {name: op for node in nest.walk() if node.directive for name, op in _reduced(node.directive).items()}
     for name, operator in (inner | operators).items():
-        if operator not in _OPERATORS:
+        if operator not in COMBINERS:
             raise KeepOnCpu(
                 f"the reduction `{operator}` into {name} is not one of OpenMP's own; "
                 "reduce with +, *, max, min or a logical or bitwise operator"

@@ -52,15 +52,16 @@ def read_unit(unit: Scope) -> Node:
     """A procedure's own statements, as the body of its END."""
     source = unit.source
     end = source.statements[unit.last]
-    return Node(end, end, None, _sequence(source, unit.first + bool(unit.header), (unit.contains or unit.last) - 1, 0))
+    first = unit.first + 1 if unit.header else unit.first
+    return Node(end, end, None, _sequence(source, first, (unit.contains or unit.last) - 1, 0))
 
 
 def block_end(source: Source, statement: Statement, directive: Directive) -> Statement | None:
     """If a BLOCK follows the directive, it is the whole construct: its END BLOCK, or the optional end directive."""
-    following = source.statements[statement.index + 1 : statement.index + 2]
-    if not following or following[0].kind is not Kind.BLOCK:
+    following = _after(source, statement)
+    if not following or following.kind is not Kind.BLOCK:
         return None
-    return _with_end_directive(source, source.end_of(following[0]), directive)
+    return _with_end_directive(source, source.end_of(following), directive)
 
 
 def _node(source: Source, statement: Statement, limit: int, depth: int) -> Node:
@@ -103,8 +104,12 @@ def _sequence(source: Source, first: int, last: int, depth: int) -> tuple[Node, 
 
 def _with_end_directive(source: Source, last: Statement, directive: Directive) -> Statement:
     """Other compilers let any `end target ...` close a combined form, and programs rely on it."""
-    for following in source.statements[last.index + 1 : last.index + 2]:
-        end = directive_of(following)
-        if end and end.is_end and (end.words == directive.words or (end.is_compute and directive.is_compute)):
-            return following
+    following = _after(source, last)
+    if following and (end := directive_of(following)) and end.is_end:
+        closes = end.words == directive.words or (end.is_compute and directive.is_compute)
+        return following if closes else last
     return last
+
+
+def _after(source: Source, statement: Statement) -> Statement | None:
+    return source.statements[statement.index + 1] if statement.index + 1 < len(source.statements) else None

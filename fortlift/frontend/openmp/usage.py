@@ -7,14 +7,12 @@ from dataclasses import dataclass
 
 from fortlift.frontend.lowering.intrinsics import SUPPORTED
 from fortlift.frontend.scopes import Scope
-from fortlift.frontend.statements import Kind, Statement, classify
+from fortlift.frontend.statements import COUNTED_DO, Kind, Statement, classify
 from fortlift.frontend.symbols import Category, DataType, Symbol
-from fortlift.frontend.text import NAME, bracketed, leading_name, names_in, split
+from fortlift.frontend.text import NAME, bracketed, leading_name, names_in, split, without_literals
 
-_COUNTED_DO = re.compile(rf"do\d*,?({NAME})=(.*)")
 _KEYWORD = re.compile(r"call|print|errorstop|stop|read|write|(?:de)?allocate|nullify|flush|return|goto|do\d*,?[a-z]*")
 _REFERENCE = re.compile(rf"(?<![\w$%.])({NAME}(?:%{NAME})*)(\(?)")
-_LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _DOTTED = re.compile(r"\.[a-z]+\.")
 _INTRINSIC_DOTTED = re.compile(r"\.(?:and|or|not|eqv|neqv|xor|eq|ne|lt|le|gt|ge|true|false)\.")
 # These cannot run on the device, but call none of the user's code. One that is missing here costs only time.
@@ -37,12 +35,12 @@ def usage_of(statement: Statement) -> Usage:
 
 
 def do_variable(statement: Statement) -> str | None:
-    found = _COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
+    found = COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
     return found[1] if found else None
 
 
 def has_step(statement: Statement) -> bool:
-    found = _COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
+    found = COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
     return found is not None and len(split(found[2])) > 2
 
 
@@ -73,7 +71,7 @@ def is_indirect(symbol: Symbol) -> bool:
 
 def holds_descriptors(data_type: DataType | None, depth: int = 0) -> bool:
     """Whether a value may have allocatable or pointer components."""
-    if data_type is None or data_type.base not in ("type", "class"):
+    if data_type is None or not data_type.is_derived:
         return False
     if data_type.base == "class" or data_type.definition is None or depth > 20:
         return True
@@ -88,15 +86,16 @@ def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
         read = _expression(rest if whole else code, scope)
         calls = read.calls or (whole and holds_descriptors(scope.lookup(name).type))
         return Usage(read.reads, frozenset({name} if whole else ()), frozenset({name}), read.paths, calls)
-    if kind is Kind.DO and (found := _COUNTED_DO.match(code)):
+    if kind is Kind.DO and (found := COUNTED_DO.match(code)):
         read = _expression(found[2], scope)
         return Usage(read.reads, frozenset({found[1]}), frozenset({found[1]}), read.paths, read.calls)
     if kind in (Kind.IF, Kind.WHERE, Kind.FORALL):
         condition, action = bracketed(code)
         action_kind = classify(action)
-        a = _expression(condition, scope)
-        b = _usage(Kind.OTHER if action_kind is kind else action_kind, action, scope)
-        return Usage(a.reads | b.reads, frozenset(), b.changes, a.paths | b.paths, a.calls or b.calls)
+        test = _expression(condition, scope)
+        then = _usage(Kind.OTHER if action_kind is kind else action_kind, action, scope)
+        calls = test.calls or then.calls
+        return Usage(test.reads | then.reads, frozenset(), then.changes, test.paths | then.paths, calls)
     if kind in (Kind.CALL, Kind.OTHER, Kind.GO_TO, Kind.RETURN, Kind.DO):
         keyword = None if len(split(code, "=>")) > 1 else _KEYWORD.match(code)
         operands = code[keyword.end() if keyword else 0 :]
@@ -109,7 +108,7 @@ def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
 
 
 def _expression(code: str, scope: Scope) -> Usage:
-    bare = _INTRINSIC_DOTTED.sub(" ", _LITERAL.sub(" ", code))
+    bare = _INTRINSIC_DOTTED.sub(" ", without_literals(code))
     calls = bool(_DOTTED.search(bare))
     bare = _DOTTED.sub(" ", bare)
     reads, paths = set(), set()

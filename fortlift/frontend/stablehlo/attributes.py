@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from fortlift.frontend.mlir import Group, Item, Operation, tokens
+from fortlift.frontend.mlir import CLOSING, Group, Item, Operation, tokens
 
-_CLOSING = {"(": ")", "[": "]", "{": "}"}
 _GENERIC_NAMES = {
     "broadcast_in_dim": {"dims": "broadcast_dimensions"},
     "broadcast": {"sizes": "broadcast_sizes"},
@@ -32,7 +31,7 @@ _HINTS |= {"indices_are_sorted", "unique_indices", "is_stable"}
 
 def spelled(items: Sequence[Item]) -> str:
     return " ".join(
-        item if isinstance(item, str) else item.bracket + spelled(item.items) + _CLOSING[item.bracket] for item in items
+        item if isinstance(item, str) else item.bracket + spelled(item.items) + CLOSING[item.bracket] for item in items
     )
 
 
@@ -49,7 +48,8 @@ def attributes_of(name: str, operation: Operation, head: Sequence[Item]) -> dict
             found.update(fields)
         elif key in ("batching_dims", "contracting_dims"):
             left, _, right = text.partition(" x ")
-            found.update({f"lhs_{key[:-1]}ensions": left, f"rhs_{key[:-1]}ensions": right})
+            role = key.removesuffix("_dims")
+            found.update({f"lhs_{role}_dimensions": left, f"rhs_{role}_dimensions": right})
         elif key not in _HINTS and "." not in key and (text or key != "window"):  # a dotted one is a tool's own note
             found[_GENERIC_NAMES.get(name, {}).get(key, key)] = text
     return found

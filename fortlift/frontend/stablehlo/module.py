@@ -37,7 +37,7 @@ class Element(Enum):
     @property
     def limits(self) -> tuple[int, int]:
         """Of an integer type."""
-        lowest = 0 if self.is_unsigned else -(1 << self.bits - 1)
+        lowest = 0 if self.is_unsigned else -(1 << (self.bits - 1))
         return lowest, lowest + (1 << self.bits) - 1
 
 

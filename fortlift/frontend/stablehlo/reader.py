@@ -133,11 +133,9 @@ def _instruction(operation: Operation, comments: Mapping[int, str]) -> Instructi
     parameters = tuple(pair[side] for side in (0, 1) for pair in pairs)
     regions = tuple(_block(region, parameters, comments) for region in operation.regions)
     attributes = attributes_of(name, operation, head)
-    return _with_explicit_reducer(
-        Instruction(
-            name, operation.results, operands, result_types, operand_types, attributes, regions, operation.position
-        )
-    )
+    results, position = operation.results, operation.position
+    instruction = Instruction(name, results, operands, result_types, operand_types, attributes, regions, position)
+    return _with_explicit_reducer(instruction)
 
 
 def _while(operation: Operation, comments: Mapping[int, str]) -> Instruction:

@@ -25,8 +25,9 @@ def carry_out(scope: Scope, graph: Graph) -> dict[Node, Value]:
         after = {each.carry.final: _contract(running, graph, each, before[each.carry.final]) for each in sums}
         # IREE mixes up tensors of high rank that one loop fills together, so each of those gets its own.
         batches = [{node: records[node]} for node in records] if records and len(graph.axes) > 2 else [records]
-        for batch in batches if looped else ():
-            after |= _loop(running, graph, looped, {carry.final: before[carry.final] for carry in looped} | batch)
+        if looped:
+            for batch in batches:
+                after |= _loop(running, graph, looped, {carry.final: before[carry.final] for carry in looped} | batch)
         return [after[node] for node in results]
 
     names = space.when(scope.runs(graph.serial), [each.typed for each in results.values()], _hints(list(results)), run)

@@ -50,12 +50,11 @@ def _function(name: str, program: Program) -> str:
     written = [array for array in program.arguments if array in program.written]
     results = [tensor_of(array, memory[array]) for array in written]
     comment = f"{program.position}, which writes {commas(array.name for array in written) or 'nothing'}"
-    return (
-        f"// {''.join(letter if letter.isprintable() else '?' for letter in comment)}\n"
-        + f"// passes: {commas(program.passes)}\n" * bool(program.passes)
-        + f"func.func @{name}({parameters}\n) -> ({commas(each.type for each in results)}) "
-        + block.region("return", results)
-    )
+    lines = [f"// {''.join(letter if letter.isprintable() else '?' for letter in comment)}"]
+    if program.passes:
+        lines.append(f"// passes: {commas(program.passes)}")
+    head = f"func.func @{name}({parameters}\n) -> ({commas(each.type for each in results)})"
+    return "\n".join([*lines, f"{head} {block.region('return', results)}"])
 
 
 def _allocate(scope: Scope, array: Array) -> str:

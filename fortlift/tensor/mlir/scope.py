@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index as polynomial
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Footprint, Index, Node, walk
 from fortlift.tensor.mlir.elementwise import apply, convert
+from fortlift.tensor.mlir.slices import Window, element_at, runs_of
 from fortlift.tensor.mlir.space import Axes, Space, Value
 from fortlift.tensor.mlir.text import Typed, commas, tensor_type
 
@@ -20,40 +22,6 @@ def type_in_memory(array: Array) -> Type:
 
 def tensor_of(array: Array, name: str) -> Typed:
     return Typed(name, tensor_type(array.rank, type_in_memory(array)))
-
-
-@dataclass(frozen=True)
-class Run:
-    """One subscript of a slice, which is `offset + stride * iota`, or just the offset if it has no axis."""
-
-    offset: Index
-    axis: Axis | None = None
-    stride: int = 1
-
-
-def runs_of(access: Access) -> list[Run] | None:
-    """The subscripts, if they are a slice with constant strides."""
-    if not polynomial.is_slice(access):
-        return None
-    runs = []
-    for offset, strides in filter(None, map(polynomial.split, access.subscripts)):
-        if any(stride.terms for stride in strides.values()):
-            return None
-        runs += [Run(offset, axis, stride.constant) for axis, stride in strides.items()] or [Run(offset)]
-    return runs
-
-
-@dataclass(frozen=True)
-class Window:
-    """Elements of an array that tensor.extract_slice and tensor.insert_slice can name."""
-
-    offsets: Sequence[str]  # these are all in the order of the array's tensor
-    sizes: Sequence[str | int]
-    strides: Sequence[int]
-    axes: Axes = ()
-
-    def __str__(self) -> str:
-        return " ".join(f"[{commas(each)}]" for each in (self.offsets, self.sizes, self.strides))
 
 
 @dataclass(frozen=True)
@@ -128,8 +96,8 @@ class Scope:
         lower = lower_bounds[bound.dimension] if lower_bounds else space.block.index(0)
         if not bound.upper:
             return lower
-        return space.count(
-            "subi", space.count("addi", lower, self.size(bound.array, bound.dimension)), space.block.index(1)
+        return space.on_indices(
+            "subi", space.on_indices("addi", lower, self.size(bound.array, bound.dimension)), space.block.index(1)
         )
 
     def _factor(self, node: Node) -> str:
@@ -147,17 +115,18 @@ class Scope:
                 continue
             subtracts = total is not None and coefficient < 0
             scale = -coefficient if subtracts else coefficient
-            product, *rest = [*map(self._factor, factors), *([space.block.index(scale)] * (scale != 1 or not factors))]
-            for factor in rest:
-                product = space.count("muli", product, factor)
-            total = space.count("subi" if subtracts else "addi", total, product) if total else product
+            names = [self._factor(factor) for factor in factors]
+            if scale != 1 or not names:
+                names.append(space.block.index(scale))
+            product = reduce(partial(space.on_indices, "muli"), names)
+            total = space.on_indices("subi" if subtracts else "addi", total, product) if total else product
         return total or space.block.index(0)
 
     def places(self, array: Array, subscripts: Sequence[Index]) -> list[str]:
         """Fortran's subscripts, counted from 0."""
         places = [self.index(subscript) for subscript in subscripts]
         for dimension, lower in enumerate(self.lower_bounds.get(array, ())):
-            places[dimension] = self.space.count("subi", places[dimension], lower)
+            places[dimension] = self.space.on_indices("subi", places[dimension], lower)
         return places
 
     def inside(self, array: Array, places: Sequence[str]) -> list[str]:
@@ -166,7 +135,7 @@ class Scope:
 
     def measure(self, axis: Axis) -> None:
         """Work out an axis's extent, and first those of the axes that its bounds vary along."""
-        space, bounds = self.space, (axis.start, axis.stop, axis.step)
+        space, bounds = self.space, axis.bounds
         if axis in space.extents:
             return
         outer = tuple(dict.fromkeys(node.axis for node in walk(bounds, through_subscripts=True) if node.op is Op.IOTA))
@@ -181,7 +150,9 @@ class Scope:
         elif _surely_runs(axis):
             space.extents[axis] = self._trips(axis)
         else:
-            space.extents[axis] = space.count("maxsi", self._trips(axis), space.block.index(0), f"{axis.name}.trips")
+            space.extents[axis] = space.on_indices(
+                "maxsi", self._trips(axis), space.block.index(0), f"{axis.name}.trips"
+            )
 
     def _trips(self, axis: Axis) -> str:
         space, span, step = self.space, _span(axis), polynomial.of(axis.step)
@@ -192,7 +163,7 @@ class Scope:
             # A step may be zero in a loop that a condition skips.
             is_zero = space.compare("eq", divisor, space.block.index(0))
             divisor = space.choose(is_zero, space.block.index(1), divisor)
-        return space.count("divsi", self.index(span), divisor)
+        return space.on_indices("divsi", self.index(span), divisor)
 
     def is_in_bounds(self, access: Access) -> bool:
         """Whether the Fortran is sure to touch all these elements, so that in a valid program they exist."""
@@ -244,10 +215,6 @@ class Scope:
         return self.space.tabulate(axes, type, gather, array.name)
 
 
-def element_at(places: Sequence[str]) -> Window:
-    return Window(places[::-1], [1] * len(places), [1] * len(places))
-
-
 def _from_index(space: Space, name: str, type: Type) -> Value:
     return Value(space.block.emit(f"arith.index_cast {name} : index to {type.value}"), type)
 
@@ -258,13 +225,15 @@ def _to_index(space: Space, value: Value, hint: str = "") -> str:
 
 def _span(axis: Axis) -> Index:
     """What the step divides, to give the trip count."""
-    start, stop, step = map(polynomial.of, (axis.start, axis.stop, axis.step))
+    start, stop, step = map(polynomial.of, axis.bounds)
     return polynomial.add(polynomial.subtract(stop, start), step)
 
 
 def _surely_runs(axis: Axis) -> bool:
-    start, stop, step = map(constant_of, (axis.start, axis.stop, axis.step))
-    return start is not None and stop is not None and bool(step) and (stop - start) * (step or 0) >= 0
+    start, stop, step = map(constant_of, axis.bounds)
+    if start is None or stop is None or not step:
+        return False
+    return (stop - start) * step >= 0
 
 
 def _is_iota(subscript: Index, axis: Axis) -> bool:

@@ -174,13 +174,13 @@ class Space:
             return step(self, [each.name for each in initial])
         counter, points = self.block.name(".".join(axis.name for axis in axes)), self.extents[axes[0]]
         for axis in axes[1:]:
-            points = self.count("muli", points, self.extents[axis], "points")
+            points = self.on_indices("muli", points, self.extents[axis], "points")
 
         def at_point(inner: Space, current: list[str]) -> list[str]:
             held, rest = dict(self.held), counter
             for axis in reversed(axes[1:]):
-                held[axis] = inner.count("remui", rest, self.extents[axis], axis.name)
-                rest = inner.count("divui", rest, self.extents[axis], axes[0].name if axis is axes[1] else "")
+                held[axis] = inner.on_indices("remui", rest, self.extents[axis], axis.name)
+                rest = inner.on_indices("divui", rest, self.extents[axis], axes[0].name if axis is axes[1] else "")
             return step(replace(inner, held=held | {axes[0]: rest}), current)
 
         return self._loop(counter, points, initial, hints, at_point)
@@ -204,8 +204,7 @@ class Space:
     def compare(self, predicate: str, first: str, second: str, hint: str = "") -> str:
         return self.block.emit(f"arith.cmpi {predicate}, {first}, {second} : index", hint)
 
-    def count(self, operation: str, first: str, second: str, hint: str = "") -> str:
-        """Arithmetic on two values of type index."""
+    def on_indices(self, operation: str, first: str, second: str, hint: str = "") -> str:
         return self.block.emit(f"arith.{operation} {first}, {second} : index", hint)
 
     def choose(self, condition: str, yes: str, no: str) -> str:

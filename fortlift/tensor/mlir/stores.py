@@ -8,7 +8,8 @@ from fortlift.ops import Op, Type, identity
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, Store
 from fortlift.tensor.mlir.elementwise import apply, convert
-from fortlift.tensor.mlir.scope import Run, Scope, Window, element_at, runs_of, tensor_of, type_in_memory
+from fortlift.tensor.mlir.scope import Scope, tensor_of, type_in_memory
+from fortlift.tensor.mlir.slices import Run, Window, element_at, runs_of
 from fortlift.tensor.mlir.space import Axes, Space, Value
 
 
@@ -46,9 +47,8 @@ def _reduce(
 
     type = value.element
     # MIN and MAX pass over a NaN, so unlike an infinity it leaves even a NaN as it is.
-    neutral = space.constant(
-        math.nan if type.is_real and combiner in (Op.MIN, Op.MAX) else identity(combiner, type), type
-    )
+    start = math.nan if type.is_real and combiner in (Op.MIN, Op.MAX) else identity(combiner, type)
+    neutral = space.constant(start, type)
     total = fold(combiner, apply(space, Op.SELECT, guard, value, neutral) if guard else value, neutral)
     if guard and type is not type_in_memory(store.access.array):
         # A demoted element that nothing goes to must not be rounded.
@@ -91,11 +91,11 @@ def _overlay(scope: Scope, store: Store, tensor: str, runs: Sequence[Run], value
             if not run.axis:
                 conditions.append(space.compare("eq", place, offset))
                 continue
-            steps = space.count("subi", *((place, offset) if run.stride > 0 else (offset, place)))
+            steps = space.on_indices("subi", *((place, offset) if run.stride > 0 else (offset, place)))
             if abs(run.stride) != 1:
                 stride = space.block.index(abs(run.stride))
-                conditions.append(space.compare("eq", space.count("remsi", steps, stride), space.block.index(0)))
-                steps = space.count("divsi", steps, stride)
+                conditions.append(space.compare("eq", space.on_indices("remsi", steps, stride), space.block.index(0)))
+                steps = space.on_indices("divsi", steps, stride)
             held[run.axis] = steps
             conditions.append(space.compare("ult", steps, space.extents[run.axis]))
 

@@ -1,7 +1,7 @@
 """What the passes share: building on a finished program, and moving a graph to other axes."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from fortlift.ops import Op
@@ -21,7 +21,7 @@ def all_nodes(program: Program) -> list[Node]:
             yield from (footprint.guard, *footprint.access.atoms)
         axes = [axis for array in program.arguments + program.temporaries for axis in array.shape]
         axes += [axis for footprint in program.footprints for axis in footprint.axes]
-        yield from (node for axis in axes for node in (axis.start, axis.stop, axis.step))
+        yield from (node for axis in axes for node in axis.bounds)
 
     return walk(roots(), through_subscripts=True)
 
@@ -34,6 +34,24 @@ def builder_for(program: Program) -> Builder:
 
 def with_graphs(model: Model, build: Builder, graphs: Iterable[Graph]) -> Model:
     return replace(model, program=replace(model.program, graphs=tuple(graphs), names=build.names))
+
+
+def rewrite_everywhere(model: Model, rule: Callable[[Builder, Node], Node | None]) -> Model:
+    """The rule gives a node's replacement, or None to keep it.
+
+    It sees each value that the device computes once, after its operands, which are already rewritten.
+    """
+    build = builder_for(model.program)
+
+    def swept(graph: Graph) -> Graph:
+        new: dict[Node, Node] = {}
+        for node in walk(graph.roots):
+            with build.at(node.position):
+                current = build.with_operands(node, [new[arg] for arg in node.args])
+                new[node] = rule(build, current) or current
+        return rewrite(build, graph, {old: now for old, now in new.items() if now is not old})
+
+    return with_graphs(model, build, [swept(graph) for graph in model.program.graphs])
 
 
 def arrays_read(graph: Graph) -> set[Array]:
@@ -53,7 +71,7 @@ def points(axes: Iterable[Axis]) -> int | None:
 def moved(
     build: Builder, graph: Graph, values: Mapping[Axis, Index], parallel: tuple[Axis, ...], serial: tuple[Axis, ...]
 ) -> Graph:
-    """The graph on other axes. `values` gives each of its own that goes in terms of those."""
+    """The graph on other axes. `values` gives the iteration of each axis that it loses, in terms of the new ones."""
     new = {build.iota(axis): build.from_index(value) for axis, value in values.items()}
     for carry in graph.carries:
         assert isinstance(carry.value.detail, Cell)
@@ -62,7 +80,7 @@ def moved(
         new[carry.final] = build.carried(Op.FINAL, cell, carry.value.type, parallel)
     graph = rewrite(build, graph, new)
     carries = (Carry(new[carry.value], carry.initial, carry.next, new[carry.final]) for carry in graph.carries)
-    stores = (replace(store, axes=parallel + serial * (store.axes != graph.parallel)) for store in graph.stores)
+    stores = (replace(store, axes=parallel + serial if graph.is_in_loop(store) else parallel) for store in graph.stores)
     return Graph(parallel, serial, tuple(carries), tuple(stores))
 
 
@@ -73,6 +91,6 @@ def without_unused_carries(graph: Graph) -> Graph:
         used = set(walk(all_roots(kept), through_subscripts=True))
         carries = tuple(carry for carry in graph.carries if carry.value in used or carry.final in used)
         if carries == kept.carries:
-            needs_serial = carries or any(store.axes != graph.parallel for store in graph.stores)
+            needs_serial = carries or any(map(graph.is_in_loop, graph.stores))
             return kept if needs_serial else replace(kept, serial=())
         kept = replace(graph, carries=carries)

@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from fortlift.constants import evaluated
-from fortlift.ops import DTYPES, READS, Op, Values
+from fortlift.ops import DTYPES, READS, Op, Type, Values
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.evaluate import Argument, evaluate
-from fortlift.tensor.graph import Access, Array, Graph, Node, Program, Store, walk
+from fortlift.tensor.graph import Access, Array, Graph, Node, Program, Store, operands, walk
 from fortlift.tensor.model import Model, argument, element_size, numpy_shape, numpy_type
 from fortlift.tensor.passes.editing import (
     arrays_read,
@@ -34,26 +34,34 @@ MOST_POINTS = 1 << 27
 
 
 def fold_constants(model: Model) -> Model:
-    folder, program = _Folder(model), model.program
+    folder = _Folder(model)
+    graphs = [folder.fold_parts(graph) for graph in _without_constant_graphs(folder, model.program)]
+    model = with_graphs(model, folder.build, graphs)
+    arguments = tuple(dict.fromkeys([*model.program.arguments, *folder.constants]))
+    return replace(model, program=replace(model.program, arguments=arguments), constants=folder.constants)
+
+
+def _without_constant_graphs(folder: "_Folder", program: Program) -> list[Graph]:
+    """On reaching a temporary's last writer, tries to make it a constant. Then all its writers go."""
     last_writer = {array: place for place, graph in enumerate(program.graphs) for array in arrays_written(graph)}
-    temporaries = set(program.temporaries)
+    foldable = set(program.temporaries)
     writers: dict[Array, list[int]] = defaultdict(list)
     graphs: dict[int, Graph] = {}
-    for place, graph in enumerate(program.graphs):
-        graphs[place] = graph = folder.simplified(graph)
-        temporaries -= {array for array in arrays_read(graph) if last_writer.get(array, -1) >= place}
+    for place, original in enumerate(program.graphs):
+        graph = graphs[place] = folder.simplified(original)
+        # A constant has only its last value, so it cannot serve a reader that comes before that.
+        foldable -= {array for array in arrays_read(graph) if last_writer.get(array, -1) >= place}
         arrays = list(dict.fromkeys(store.access.array for store in graph.stores))
         for array in arrays:
             writers[array].append(place)
+        if not all(array in foldable and last_writer[array] == place for array in arrays):
+            continue
         places = sorted({each for array in arrays for each in writers[array]})
-        complete = all(array in temporaries and last_writer[array] == place for array in arrays)
         own = [graphs[each] for each in places]
-        if complete and all(arrays_written(each) <= set(arrays) for each in own) and folder.fold_tensors(own, arrays):
+        if all(arrays_written(each) <= set(arrays) for each in own) and folder.fold_tensors(own, arrays):
             for each in places:
                 del graphs[each]
-    model = with_graphs(model, folder.build, [folder.fold_parts(graph) for graph in graphs.values()])
-    arguments = tuple(dict.fromkeys([*program.arguments, *folder.constants]))
-    return replace(model, program=replace(model.program, arguments=arguments), constants=folder.constants)
+    return list(graphs.values())
 
 
 class _Folder:
@@ -68,13 +76,12 @@ class _Folder:
     def simplified(self, graph: Graph) -> Graph:
         """With the tensors that have been folded in place, and each single value that can be known."""
         graph = redirect(self.build, graph, self._folded)
-        while known := {
-            node: value for node in walk(all_roots(graph), True) if (value := self._single_value(node)) is not None
-        }:
+        while True:
+            nodes = walk(all_roots(graph), through_subscripts=True)
+            known = {node: value for node in nodes if (value := self._single_value(node))}
             graph, before = rewrite(self.build, graph, known), graph
-            if graph == before:  # the rest are in the bounds of axes, which stay as they are
-                break
-        return graph
+            if graph == before:  # any that are left are in the bounds of axes, which stay as they are
+                return graph
 
     def _single_value(self, node: Node) -> Node | None:
         known = [(value, arg.type) for arg in node.args if (value := constant_of(arg)) is not None]
@@ -112,19 +119,22 @@ class _Folder:
         return without_unused_carries(self.simplified(rewrite(self.build, graph, new))) if new else graph
 
     def _varying(self, graph: Graph) -> set[Node]:
+        """The values that need more than constants."""
+
         def is_unknown(node: Node) -> bool:
             return node.op is Op.BOUND or (node.op in READS and node.access.array not in self.constants)
 
         carried = [node for carry in graph.carries for node in (carry.initial, carry.next)]
-        open_ends = (Op.CARRY, Op.FINAL) if any(map(is_unknown, walk(carried, True))) else (Op.CARRY,)
+        loop_varies = any(map(is_unknown, walk(carried, through_subscripts=True)))
         varying: set[Node] = set()
         for node in walk(graph.roots, through_subscripts=True):
-            parts = node.access.atoms if node.op in READS else node.args
-            if is_unknown(node) or node.op in open_ends or not varying.isdisjoint(parts):
+            is_open = node.op is Op.CARRY or (node.op is Op.FINAL and loop_varies)
+            if is_unknown(node) or is_open or not varying.isdisjoint(operands(node, through_subscripts=True)):
                 varying.add(node)
         return varying
 
     def _part(self, graph: Graph, node: Node) -> Node | None:
+        """A read of a new constant that holds the node's values, if that is worth making."""
         after_loop = any(each.op is Op.FINAL for each in walk([node]))
         axes = graph.parallel if after_loop else tuple(axis for axis in graph.axes if axis in node.axes)
         if not node.axes <= set(axes):
@@ -132,7 +142,7 @@ class _Folder:
         array = Array("folded", node.type, len(axes), shape=axes[::-1])
         access = Access(array, tuple(index.atom(self.build.iota(axis)) for axis in array.shape))
         store = Store(access, node, self.build.true, axes, self._position)
-        alone = without_unused_carries(Graph(axes, graph.serial * after_loop, graph.carries, (store,)))
+        alone = without_unused_carries(Graph(axes, graph.serial if after_loop else (), graph.carries, (store,)))
         sources = arrays_read(alone)
         if not (_is_affordable(alone) and self._is_no_larger(points(axes), sources)):
             return None
@@ -153,7 +163,7 @@ class _Folder:
         """Integers stay as narrow as those that they were made from, if they fit."""
         name = next(name for number in itertools.count() if (name := f"constant_{number}") not in self._names)
         self._names.add(name)
-        size = 4 * like.type.words if like.type.is_real or like.type.is_integer else 1
+        size = 1 if like.type is Type.BOOL else 4 * like.type.words
         narrow = max(map(element_size, sources))
         if like.type.is_integer and narrow < size and np.array_equal(values, values.astype(f"i{narrow}")):
             size = narrow

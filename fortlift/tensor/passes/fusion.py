@@ -84,23 +84,23 @@ class _Fuser:
 
     def take_readers(self, place: int) -> None:
         """Element-wise readers move into the graph, which may have other readers, and may store in any order."""
-        while True:
-            graph = self.graphs[place]
-            candidates = sorted(
-                (later, n) for n, s in enumerate(graph.stores) for later in self._readers[s.access.array]
-            )
-            for later, number in candidates:
-                if later > place and (joined := self._appended(place, graph.stores[number], later)):
-                    self._put(later, None)
-                    dead = {array for array in arrays_written(graph) if not self._readers[array]} & self._temporaries
-                    self._put(
-                        place, replace(joined, stores=tuple(s for s in joined.stores if s.access.array not in dead))
-                    )
-                    break
-            else:
-                return
+        while self._take_a_reader(place):
+            pass
+
+    def _take_a_reader(self, place: int) -> bool:
+        graph = self.graphs[place]
+        pairs = [(later, store) for store in graph.stores for later in self._readers[store.access.array]]
+        for later, store in sorted(pairs, key=lambda pair: pair[0]):
+            if later > place and (joined := self._appended(place, store, later)):
+                self._put(later, None)
+                dead = {array for array in arrays_written(graph) if not self._readers[array]} & self._temporaries
+                stores = tuple(each for each in joined.stores if each.access.array not in dead)
+                self._put(place, replace(joined, stores=stores))
+                return True
+        return False
 
     def _inlined(self, source: Graph, reader: Graph) -> Graph | None:
+        """The reader, computing the source's value wherever it read that."""
         (store,) = source.stores
         if any(axis.varies_along or axis in reader.axes for axis in source.serial):
             return None
@@ -115,9 +115,11 @@ class _Fuser:
         return reader if _host_can_address(reader) else None
 
     def _appended(self, place: int, store: Store, later: int) -> Graph | None:
+        """The graph at `place`, doing also the work of the later one, which reads what `store` writes."""
         graph, reader, array = self.graphs[place], self.graphs[later], store.access.array
         reads = _reads_of(array, reader)
-        whole = array.rank == len(array.shape) and points(array.shape) == points(graph.parallel) is not None
+        size = points(array.shape) if array.rank == len(array.shape) else None
+        whole = size is not None and size == points(graph.parallel)
         if not (whole and self._is_only_store(place, store)) or reader.serial or len(reads) != 1:
             return None
         if (point := solve(reads[0].access, reader.parallel, store.access)) is None:
@@ -141,7 +143,7 @@ class _Fuser:
 
     def _is_only_store(self, place: int, store: Store) -> bool:
         graph, array = self.graphs[place], store.access.array
-        plain = store.guard is self.build.true and not store.combiner and store.axes == graph.parallel
+        plain = store.guard is self.build.true and not store.combiner and not graph.is_in_loop(store)
         alone = self._writers[array] == {place} and sum(each.access.array is array for each in graph.stores) == 1
         return plain and alone and all(later > place for later in self._readers[array])
 
@@ -177,7 +179,8 @@ def _is_free(value: Node) -> bool:
 
 def _is_small(graph: Graph) -> bool:
     nodes = walk(graph.roots)
-    return sum(bool(node.args) for node in nodes) <= MOST_OPERATIONS and sum(n.op in READS for n in nodes) <= MOST_READS
+    operations, reads = [node for node in nodes if node.args], [node for node in nodes if node.op in READS]
+    return len(operations) <= MOST_OPERATIONS and len(reads) <= MOST_READS
 
 
 def _host_can_address(graph: Graph) -> bool:

@@ -1,13 +1,13 @@
 """Rewrites that are true of real numbers but round differently, so that they run only when named."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fortlift.ops import Op
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Array, Carry, Graph, Node, Store, walk
+from fortlift.tensor.graph import Access, Array, Carry, Graph, Node, Store
 from fortlift.tensor.model import Model
-from fortlift.tensor.passes.editing import builder_for, with_graphs
+from fortlift.tensor.passes.editing import builder_for, rewrite_everywhere, with_graphs
 from fortlift.tensor.patterns import made_from
 from fortlift.tensor.rewrite import rewrite
 
@@ -23,35 +23,27 @@ def multiply_by_reciprocals(model: Model) -> Model:
                 return build.apply(Op.MUL, x, build.apply(Op.DIV, build.splat(1, type), y))
         return None
 
-    return _everywhere(model, rule)
+    return rewrite_everywhere(model, rule)
 
 
 def reassociate(model: Model) -> Model:
     """`(x + a) + b` becomes `x + (a + b)` for constants a and b, and likewise a product."""
 
     def parts(node: Node, op: Op) -> tuple[Node, Node] | None:
-        match node.args if node.op is op else ():
-            case (x, Node(Op.SPLAT) as constant) | (Node(Op.SPLAT) as constant, x):
+        match node.args:
+            case (x, Node(Op.SPLAT) as constant) | (Node(Op.SPLAT) as constant, x) if node.op is op:
                 return x, constant
         return None
 
     def rule(build: Builder, node: Node) -> Node | None:
-        if node.op in (Op.ADD, Op.MUL) and (outer := parts(node, node.op)) and (inner := parts(outer[0], node.op)):
-            return build.apply(node.op, inner[0], build.apply(node.op, inner[1], outer[1]))
-        return None
+        outer = parts(node, node.op) if node.op in (Op.ADD, Op.MUL) and node.type.is_real else None
+        inner = parts(outer[0], node.op) if outer else None
+        if not (outer and inner):
+            return None
+        (x, a), (_, b) = inner, outer
+        return build.apply(node.op, x, build.apply(node.op, a, b))
 
-    return _everywhere(model, rule)
-
-
-def _everywhere(model: Model, rule: Callable[[Builder, Node], Node | None]) -> Model:
-    build = builder_for(model.program)
-
-    def rewritten(graph: Graph) -> Graph:
-        while found := {node: new for node in walk(graph.roots) if node.type.is_real and (new := rule(build, node))}:
-            graph = rewrite(build, graph, found)
-        return graph
-
-    return with_graphs(model, build, map(rewritten, model.program.graphs))
+    return rewrite_everywhere(model, rule)
 
 
 def parallelize_reductions(model: Model) -> Model:
@@ -84,3 +76,10 @@ def _term(graph: Graph, carry: Carry) -> Node | None:
     others = [arg for arg in carry.next.args if arg is not carry.value]
     simple = carry.next.op in _COMBINERS and len(others) == 1 and others[0] not in made_from(Op.CARRY, graph.roots)
     return others[0] if simple and not any(axis.varies_along for axis in graph.serial) else None
+
+
+PASSES = {
+    "reciprocals": multiply_by_reciprocals,
+    "reassociation": reassociate,
+    "parallel-reductions": parallelize_reductions,
+}

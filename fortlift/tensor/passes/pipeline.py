@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from fortlift.diagnostics import FortliftError, InvalidIR
 from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model
+from fortlift.tensor.passes import inexact
 from fortlift.tensor.passes.dead_code import eliminate_dead_code
 from fortlift.tensor.passes.folding import fold_constants
 from fortlift.tensor.passes.fusion import fuse
-from fortlift.tensor.passes.inexact import multiply_by_reciprocals, parallelize_reductions, reassociate
 from fortlift.tensor.verify import verify
 
 MOST_ROUNDS = 20  # ours settle in a few; a user's pass may never
@@ -26,11 +26,7 @@ DEFAULT = (
     Pass("fusion", fuse),
     Pass("dead-code-elimination", eliminate_dead_code),
 )
-INEXACT = (
-    Pass("reciprocals", multiply_by_reciprocals),
-    Pass("reassociation", reassociate),
-    Pass("parallel-reductions", parallelize_reductions),
-)
+INEXACT = tuple(Pass(name, run) for name, run in inexact.PASSES.items())
 BY_NAME = {each.name: each for each in DEFAULT + INEXACT}
 PIPELINES = {"default": DEFAULT, "aggressive": DEFAULT, "none": ()}
 

@@ -27,8 +27,9 @@ def _numeral(subscript: Index, dimension: Axis) -> Digits | None:
     if digits is None or subscript.constant or len(subscript.terms) != len(digits):
         return None
     sizes = [stride * (constant_extent(axis) or -1) for axis, stride in digits]
-    counts = [*sizes, 1] == [constant_extent(dimension), *(stride for _, stride in digits)]
-    return digits if counts or digits == [(dimension, 1)] else None
+    # The first digit spans the dimension, each other spans one step of the digit before, and the last steps by 1.
+    is_dense = [*sizes, 1] == [constant_extent(dimension), *(stride for _, stride in digits)]
+    return digits if is_dense or digits == [(dimension, 1)] else None
 
 
 def _shape(digits: Digits) -> list[int | None]:
@@ -37,17 +38,22 @@ def _shape(digits: Digits) -> list[int | None]:
 
 def visits_once(access: Access, axes: Sequence[Axis]) -> bool:
     """Whether no two points of the axes name one element."""
-    told_apart: set[Axis] = set()
-    for subscript in access.subscripts:
-        digits, reach = _digits(subscript) or [], 0
-        for (inner, stride), (_, longer) in itertools.pairwise(reversed(digits)):
-            extent = constant_extent(inner)
-            reach += abs(stride) * ((extent or 0) - 1)
-            if extent is None or reach >= abs(longer):
-                break
-        else:
-            told_apart.update(axis for axis, _ in digits)
+    every_digits = (_digits(subscript) or [] for subscript in access.subscripts)
+    told_apart = {axis for digits in every_digits if _never_overlap(digits) for axis, _ in digits}
     return all(axis in told_apart or constant_extent(axis) == 1 for axis in axes)
+
+
+def _never_overlap(digits: Digits) -> bool:
+    """Whether each stride is longer than all that the shorter ones reach together."""
+    reach = 0
+    for (inner, stride), (_, longer) in itertools.pairwise(reversed(digits)):
+        extent = constant_extent(inner)
+        if extent is None:
+            return False
+        reach += abs(stride) * (extent - 1)
+        if reach >= abs(longer):
+            return False
+    return True
 
 
 def solve(whole: Access, axes: Sequence[Axis], wanted: Access) -> dict[Axis, Index] | None:
