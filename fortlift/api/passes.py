@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from fortlift.diagnostics import FortliftError, InvalidIR
-from fortlift.ops import Op
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Graph, Node, walk
+from fortlift.tensor.graph import Node
 from fortlift.tensor.model import Model
-from fortlift.tensor.passes.editing import builder_for, with_graphs
+from fortlift.tensor.passes.editing import rewrite_everywhere
 from fortlift.tensor.passes.pipeline import Pass, chosen
-from fortlift.tensor.rewrite import rewrite
 from fortlift.tensor.verify import verify
 
 
@@ -19,30 +17,15 @@ def rule(function: Callable[[Builder, Node], Node | None]) -> Pass:
     The function sees each value that the device computes once, after its operands, which are already rewritten.
     """
 
-    def swept(build: Builder, graph: Graph) -> Graph:
-        new: dict[Node, Node] = {}
-        for node in walk(graph.roots):
-            with build.at(node.position):
-                current = _with_operands(build, node, [new[arg] for arg in node.args])
-                answer = function(build, current)
-            if answer is not None and not isinstance(answer, Node):
-                raise TypeError(f"a rule returns a Node or None, not {type(answer).__name__}")
-            new[node] = answer or current
-            if new[node].type is not node.type:
-                raise TypeError(f"{node.op.label} gives {node.type.value}, but its replacement {new[node].type.value}")
-        return rewrite(build, graph, {old: now for old, now in new.items() if now is not old})
+    def checked(build: Builder, node: Node) -> Node | None:
+        answer = function(build, node)
+        if answer is not None and not isinstance(answer, Node):
+            raise TypeError(f"a rule returns a Node or None, not {type(answer).__name__}")
+        if answer and answer.type is not node.type:
+            raise TypeError(f"{node.op.label} gives {node.type.value}, but its replacement {answer.type.value}")
+        return answer
 
-    def run(model: Model) -> Model:
-        build = builder_for(model.program)
-        return with_graphs(model, build, [swept(build, graph) for graph in model.program.graphs])
-
-    return Pass(getattr(function, "__name__", "rule"), run)
-
-
-def _with_operands(build: Builder, node: Node, operands: list[Node]) -> Node:
-    if tuple(operands) == node.args:
-        return node
-    return build.convert(operands[0], node.type) if node.op is Op.CONVERT else build.apply(node.op, *operands)
+    return Pass(getattr(function, "__name__", "rule"), lambda model: rewrite_everywhere(model, checked))
 
 
 def guarded(passes: Sequence[Pass | str]) -> tuple[Pass | str, ...]:
