@@ -21,20 +21,29 @@ from fortlift.driver.tools import ToolFailed, refuse_nesting
 
 @dataclass(frozen=True)
 class Subcommand:
-    module: str  # of fortlift.driver, with `main(words) -> status` and OWN_OPTIONS
+    module: str  # of fortlift, with `main(words) -> status` and OWN_OPTIONS
     usage: str
     summary: str
 
 
 SUBCOMMANDS = {
-    "run": Subcommand("run", "[OPTIONS] FILE... [-- ARGS]", "build a program in the cache and run it"),
-    "fc": Subcommand("fc", "[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
-    "compile": Subcommand("export", "[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"),
-    "check": Subcommand("check", "[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"),
-    "compare": Subcommand(
-        "compare.command", "[OPTIONS] FILE... --against DIR [-- ARGS]", "run your own design beside the compiled loops"
+    "run": Subcommand("driver.run", "[OPTIONS] FILE... [-- ARGS]", "build a program in the cache and run it"),
+    "fc": Subcommand("driver.fc", "[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
+    "compile": Subcommand(
+        "driver.export", "[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"
     ),
-    "doctor": Subcommand("doctor", "", "say which tools were found, and how to get the rest"),
+    "explain": Subcommand(
+        "explain.command", "[OPTIONS] FILE... [--json] [--html OUT]", "say what happens to each loop, and why"
+    ),
+    "check": Subcommand(
+        "driver.check", "[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"
+    ),
+    "compare": Subcommand(
+        "driver.compare.command",
+        "[OPTIONS] FILE... --against DIR [-- ARGS]",
+        "run your own design beside the compiled loops",
+    ),
+    "doctor": Subcommand("driver.doctor", "", "say which tools were found, and how to get the rest"),
 }
 
 
@@ -66,7 +75,7 @@ def _dispatch(words: Sequence[str]) -> int:
     if name not in SUBCOMMANDS:
         raise UsageError(f"unknown command '{name}'; the commands are {', '.join(SUBCOMMANDS)}")
     subcommand = SUBCOMMANDS[name]
-    module = import_module(f"fortlift.driver.{subcommand.module}")
+    module = import_module(f"fortlift.{subcommand.module}")
     if {"-h", "--help"} & set(rest[: rest.index("--")] if "--" in rest else rest):
         print(f"usage: fortlift {name} {subcommand.usage}".rstrip() + f"\n\n{subcommand.summary}")
         if subcommand.usage:

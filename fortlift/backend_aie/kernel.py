@@ -73,13 +73,16 @@ class _Writer:
                 lines = self._define(node, self._expression(node), self._name_for(node), depth)
                 return lines + self._prepare_division(node, depth)
             case ir.Load(node, slot, offsets):
+                if not slot.window.access:
+                    self._citations.disown(node)
                 lines = self._define(
                     node, self._windows.load(slot, offsets), self._windows.element_name(slot, offsets), depth
                 )
                 return lines + self._prepare_division(node, depth)
             case ir.AddSums(carry, sums):
                 total = f"aie::add({self._text[carry.initial]}, {self._windows.load(sums, (0, 0))})"
-                return self._define(carry.final, total, "total", depth)
+                self._text[carry.final] = name = self._names.fresh("total")
+                return [cited(f"const auto {name} = {total};", filter(None, [carry.next.position]))]
             case ir.Save(node, slot):
                 return [self._saving(self._windows.save(slot, self._text[node]), node, slot)]
             case ir.Reduce(phase, node, slot):

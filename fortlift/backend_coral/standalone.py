@@ -31,6 +31,7 @@ class NeedsHost(Exception):
 class Step:
     name: str
     position: Position
+    graph: Graph
     plan: Plan
     arrays: Mapping[str, Array]  # behind the kernel's pointers
 
@@ -69,7 +70,7 @@ def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: Choices,
         kernel, arrays = fixed.bind(graph, model.program.names, external)
         plan = plan_kernel(kernel, choices, kernel.graph.axes, places.room(number))
         last = graph.stores[-1]
-        steps.append(Step(fresh(f"compute_{last.access.array.name}"), last.position, plan, arrays))
+        steps.append(Step(fresh(f"compute_{last.access.array.name}"), last.position, graph, plan, arrays))
     scratch = [places.dtcm.top(number) + step.plan.scratch_bytes for number, step in enumerate(steps)]
     data, weights = _data(name, model, symbols, places, max([places.dtcm.top(), *scratch]))
     sources = {f"{name}.c": encoded(_code(model, symbols, places, steps, choices)), f"{name}_data.S": encoded(data)}

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.decompose.estimate import estimate, typical_extents
+from fortlift.decompose.packets import is_direct
 from fortlift.decompose.plan import Plan
 from fortlift.devices import LAPTOP_CPU, Cpu
 from fortlift.tensor.graph import Axis, walk
@@ -29,11 +30,21 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
     for points in SIZES:
         runs = [(plan, typical_extents(plan.graph, points)) for plan in plans]
         npu_seconds = sum(estimate(*run).cycles + rates.launch for run in runs) / rates.hertz
+        npu_seconds += sum(_staging_seconds(*run, cpu) for run in runs)
         cpu_seconds = cpu.start_seconds + sum(_cpu_seconds(*run, cpu) for run in runs)
         speedups[max(math.prod(extents.values()) for _, extents in runs)] = cpu_seconds / npu_seconds
     sizes = sorted(speedups)
     paying = (size for place, size in enumerate(sizes) if all(speedups[each] > 1 for each in sizes[place:]))
     return Payoff(next(paying, None), speedups[sizes[-1]])
+
+
+def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
+    """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
+    packets = plan.stages[0].receives.packets + plan.stages[-1].sends.packets
+    staged = (window for packet in packets for window in packet.windows if not is_direct(window))
+    accesses = filter(None, (window.store.access if window.store else window.access for window in staged))
+    words = sum(each.array.type.words * math.prod(extents[axis] for axis in each.axes) for each in accesses)
+    return 2 * 4 * words / cpu.bytes_per_second
 
 
 def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:

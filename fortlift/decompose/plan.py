@@ -198,11 +198,22 @@ class Plan:
     def axes(self) -> tuple[Axis, ...]:
         return self.parallel + self.graph.serial[::-1]
 
+    @property
+    def strategy(self) -> str:
+        if self.product:
+            return "matrix product"
+        return "iterations" if self.wiring.stages == 1 else "operations" if self.wiring.replicas == 1 else "mixed"
+
+    @property
+    def buffers(self) -> tuple[int, int]:
+        """Of a core, for what it receives and what it sends. A product has two streams in, and one tile of sums."""
+        depth = self.wiring.depth
+        return (2 * depth, 1) if self.product else (depth, depth)
+
     def memory_bytes(self, stage: Stage) -> int:
         """A stream between neighbours lies in one of the two. It is counted in both, so either may hold it."""
-        buffers = self.wiring.depth * (stage.receives.words + stage.sends.words)
-        if self.product:  # two streams in, and one tile of sums
-            buffers = 2 * self.wiring.depth * stage.receives.words + stage.sends.words
+        receiving, sending = self.buffers
+        buffers = receiving * stage.receives.words + sending * stage.sends.words
         return 4 * (buffers + stage.scratch_words + PARAMETER_WORDS) + stage.cut.stack_bytes + RESERVED_BYTES
 
 

@@ -17,12 +17,11 @@ def show(plan: Plan) -> list[str]:
     if plan.product:
         return _product(plan)
     wiring, graph = plan.wiring, plan.graph
-    strategy = "iterations" if wiring.stages == 1 else "operations" if wiring.replicas == 1 else "mixed"
     tile = ", ".join(f"{axis.name} = {plan.size(axis)}" for axis in plan.axes)
     extents = typical_extents(graph)
     guess = estimate(plan, extents)
     lines = [
-        f"strategy: {strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
+        f"strategy: {plan.strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
         f"tile: {tile}; {plan.lanes} lanes along {plan.tiling.lane.name}; buffers: {wiring.depth}",
         *([f"in order: {', '.join(axis.name for axis in graph.serial)}"] if graph.serial else []),
         f"estimate for {' x '.join(str(extents[axis]) for axis in plan.axes)}: "

@@ -25,10 +25,10 @@ class CoralOffloader(Offloading[hosted.Part]):
         require_few_axes(program, program.graphs)
         # Fortran fixes the order of a loop's sum. A model, whose arrays have shapes, does not.
         is_model = any(array.shape for array in program.arguments)
-        label, choices = self._label(program), choices_for(self._options, self._options.fast_math or is_model)
+        label, choices = self._label(program), choices_for(self.options, self.options.fast_math or is_model)
         find_zig()  # its absence is an error, while its refusal costs only this loop
         try:
-            return Loop(label, *hosted.build(f"{self._prefix}_{label}", program, choices))
+            return Loop(label, *hosted.build(f"{self.prefix}_{label}", program, choices))
         except FortliftError as fault:
             raise InvalidIR(" ".join(str(fault).split())[:400]) from fault
 
@@ -46,8 +46,8 @@ class CoralOffloader(Offloading[hosted.Part]):
         if not self.loops:
             return Generated()
         files = {name: data for loop in self.loops for part in loop.parts for name, data in part.binary.files.items()}
-        host = f"{self._prefix}_host.cc"
-        code = host_code([(f"{self._prefix}_{loop.label}", loop.program, loop.parts) for loop in self.loops])
+        host = f"{self.prefix}_host.cc"
+        code = host_code([(self.symbol(loop), loop.program, loop.parts) for loop in self.loops])
         return Generated({**files, host: code}, (host,), embedded=tuple(files))
 
     def listing(self, level: str) -> list[str]:

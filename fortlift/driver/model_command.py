@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +12,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.driver.model import check_count, check_input
 from fortlift.driver.model_file import ModelFile
 from fortlift.driver.options import Options, UsageError, read_options
+from fortlift.driver.outputs import replacing
 from fortlift.progress import step
 from fortlift.tensor.evaluate import Values
 from fortlift.tensor.model import Model
@@ -21,7 +21,7 @@ from fortlift.tensor.model import Model
 def run(words: Sequence[str]) -> int:
     inputs, words = _repeated("--input", words)
     outputs, words = _repeated("--output", words)
-    path, options = _request(words)
+    path, options = read_model_request(words)
     file = ModelFile(Path(path))
     model = file.interface()
     check_count(model, "input", len(model.inputs), len(inputs))
@@ -30,22 +30,17 @@ def run(words: Sequence[str]) -> int:
         raise UsageError("two outputs go to one file")
     values = [_read_input(model, number, each) for number, each in enumerate(inputs)]
     with ExitStack() as cleanup:
-        drafts = [_draft_of(Path(each), cleanup) for each in outputs]  # first, so that a bad path costs no run
+        drafts = [cleanup.enter_context(replacing(Path(each))) for each in outputs]  # so a bad path costs no run
         results = file.run(values, options)
-        for (draft, _), result in zip(drafts, results, strict=True):
+        for draft, result in zip(drafts, results, strict=True):
             with draft.open("wb") as stream:
                 np.lib.format.write_array(stream, result)
-        for draft, destination in drafts:
-            if destination.exists() and not destination.is_file():  # a pipe or a device
-                destination.write_bytes(draft.read_bytes())
-            else:
-                draft.replace(destination)
     return 0
 
 
 def compile(words: Sequence[str], level: str | None) -> int:
     folders, words = _repeated("-o", words)
-    path, options = _request(words)
+    path, options = read_model_request(words)
     if not folders and not level:
         raise UsageError("compile needs -o DIR or --emit LEVEL")
     with step(f"compiling {path}"):
@@ -94,7 +89,7 @@ def _repeated(name: str, words: Sequence[str]) -> tuple[list[str], list[str]]:
     return values, others
 
 
-def _request(words: Sequence[str]) -> tuple[str, Options]:
+def read_model_request(words: Sequence[str]) -> tuple[str, Options]:
     options, others = read_options(words)
     # Flags for the Fortran compiler may stand in FORTLIFT_FLAGS, where they do no harm.
     others = [word for word in others if word in words and word not in ("-ffast-math", "-fno-fast-math")]
@@ -123,16 +118,3 @@ def _read_input(model: Model, number: int, path: str) -> Values:
     if len(data) != (size := dtype.itemsize * int(np.prod(shape))):
         raise FortliftError(f"{path} is damaged: it has {len(data)} bytes of data, and its header promises {size}")
     return np.frombuffer(data, dtype).reshape(shape, order="F" if transposed else "C")
-
-
-def _draft_of(path: Path, cleanup: ExitStack) -> tuple[Path, Path]:
-    """A file that can take the place of the destination in one step, and the destination."""
-    if path.is_dir():
-        raise FortliftError(f"cannot write {path}: Is a directory")
-    special = path.exists() and not path.is_file()
-    destination = path if special else path.resolve()
-    try:
-        folder = tempfile.TemporaryDirectory(prefix=".fortlift-", dir=None if special else destination.parent)
-    except OSError as fault:
-        raise FortliftError(f"cannot write {path}: {fault.strerror}") from None
-    return Path(cleanup.enter_context(folder), "draft.npy"), destination

@@ -47,7 +47,7 @@ class ModelFile:
         """The inputs and outputs alone, so that arrays can be checked before a long build."""
 
         def fill(entry: Path) -> None:
-            (entry / _RECORD).write_bytes(pickle.dumps(_interface_of(self._lifted)))
+            (entry / _RECORD).write_bytes(pickle.dumps(_interface_of(self.lifted)))
 
         entry = cached("model-interface", self._key, fill, f"reading {self._path}")
         interface: Model = pickle.loads((entry / _RECORD).read_bytes())
@@ -56,7 +56,7 @@ class ModelFile:
     def optimized(self, options: Options) -> Model:
         from fortlift.tensor.passes.pipeline import optimize
 
-        return optimize(self._lifted, options.passes)
+        return optimize(self.lifted, options.passes)
 
     def run(self, inputs: Sequence[Values], options: Options) -> list[Values]:
         key = digest(self._key, options, keys.of_programs(keys.fortran_plan(Command(()))))
@@ -70,7 +70,7 @@ class ModelFile:
             return as_declared(model, execute_hosted(entry / _PROGRAM, model, stored, os.environ))
 
     @cached_property
-    def _lifted(self) -> Model:
+    def lifted(self) -> Model:
         from fortlift.frontend.stablehlo.reader import decode_module
         from fortlift.lifting.stablehlo.lift import lift_module
 

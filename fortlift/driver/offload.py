@@ -58,14 +58,19 @@ class Offloader(Offloading[Decomposition]):
         graphs = [(loop, number) for loop in spares_last for number in range(len(loop.parts))]
         designs: dict[str, list[Member]] = {}
         for group in share_with_products([loop.parts[number] for loop, number in graphs], COSTS):
-            members = designs[f"{self._prefix}_design{len(designs) + 1}"] = []
+            members = designs[f"{self.prefix}_design{len(designs) + 1}"] = []
             for place, plan in group:
                 verify(plan)
                 loop, number = graphs[place]
                 members.append((_graph_label(loop, number), loop.program, plan))
-                if plan.product and self._options.matmul == "bf16":
+                if plan.product and self.options.matmul == "bf16":
                     self.remarks.append(Remark(loop.program.position, BF16_REMARK))
         return designs
+
+    def members(self, loop: _Loop) -> list[tuple[str, Member]]:
+        """Each graph of the loop, with the name of its design."""
+        by_label = {member[0]: (name, member) for name, members in self.designs.items() for member in members}
+        return [by_label[_graph_label(loop, number)] for number in range(len(loop.parts))]
 
     def launches(self) -> list[tuple[_Loop, tuple[Launch, ...]]]:
         by_label = {
@@ -78,11 +83,9 @@ class Offloader(Offloading[Decomposition]):
     def emit(self) -> Emitted | None:
         if not self.loops:
             return None
-        loops = [
-            DeviceLoop(f"{self._prefix}_{loop.label}", loop.program, launches) for loop, launches in self.launches()
-        ]
+        loops = [DeviceLoop(self.symbol(loop), loop.program, launches) for loop, launches in self.launches()]
         designs = [lower(name, members) for name, members in self.designs.items()]
-        return emit(self._prefix, loops, designs, self._options.vectorize, self._options.fast_math)
+        return emit(self.prefix, loops, designs, self.options.vectorize, self.options.fast_math)
 
     def generate(self) -> Generated:
         if not (emitted := self.emit()):

@@ -25,6 +25,7 @@ class Loop(Generic[Part]):
     label: str
     program: Program
     parts: tuple[Part, ...]  # one for each graph
+    lifted: Program | None = None  # before the passes
     is_fused: bool = False
     is_spare: bool = False  # a fused loop normally runs in its place
 
@@ -42,13 +43,13 @@ class Generated:
 
 class Offloading(ABC, Generic[Part]):
     def __init__(self, prefix: str, options: Options) -> None:
-        self._prefix, self._options = prefix, options
+        self.prefix, self.options = prefix, options
         self.loops: list[Loop[Part]] = []
         self.remarks: list[Remark] = []
 
     def __call__(self, nest: Nest) -> DeviceCall:
         try:
-            loop = self._optimized(lift(nest, self._options.real8))
+            loop = self._optimized(lift(nest, self.options.real8))
         except RecursionError:
             raise KeepOnCpu("it is nested too deeply to analyse; split its longest statement") from None
         except _FAULTS as fault:
@@ -62,12 +63,11 @@ class Offloading(ABC, Generic[Part]):
 
     def fuse(self, fusion: Fusion, first: DeviceCall, second: DeviceCall) -> DeviceCall | None:
         """Only where isl proves the fused loops parallel, and the estimate says that one launch beats two."""
-        by_symbol = {f"{self._prefix}_{loop.label}": loop for loop in self.loops}
-        pair = [by_symbol[first.symbol], by_symbol[second.symbol]]
+        pair = [self.loop_behind(first), self.loop_behind(second)]
         if not all(_is_parallel(loop.program) for loop in pair):
             return None
         try:
-            program = lift(fusion.nest, self._options.real8)
+            program = lift(fusion.nest, self.options.real8)
             if not _is_parallel(program) or not fusion.indices <= {axis.name for axis in program.graphs[0].parallel}:
                 return None
             fused = self._optimized(program)
@@ -84,10 +84,17 @@ class Offloading(ABC, Generic[Part]):
         """Takes a program that comes from no nest, as it stands."""
         self.loops.append(self._plan(program))
 
+    def symbol(self, loop: Loop[Part]) -> str:
+        """Of the function that runs the loop."""
+        return f"{self.prefix}_{loop.label}"
+
+    def loop_behind(self, call: DeviceCall) -> Loop[Part]:
+        return next(loop for loop in self.loops if self.symbol(loop) == call.symbol)
+
     @property
     def programs(self) -> dict[str, Program]:
         """By the symbol of each one's device loop."""
-        return {f"{self._prefix}_{loop.label}": loop.program for loop in self.loops}
+        return {self.symbol(loop): loop.program for loop in self.loops}
 
     @abstractmethod
     def generate(self) -> Generated:
@@ -111,14 +118,15 @@ class Offloading(ABC, Generic[Part]):
     def _call(self, loop: Loop[Part]) -> DeviceCall:
         program, written = loop.program, loop.program.written
         arguments = ((array.variable, array in written) for array in program.arguments if array.variable)
-        return DeviceCall(f"{self._prefix}_{loop.label}", tuple(arguments))
+        return DeviceCall(self.symbol(loop), tuple(arguments))
 
     def _optimized(self, program: Program) -> Loop[Part]:
         try:
-            return self._plan(optimize_nest(program, self._options.passes))
+            loop = self._plan(optimize_nest(program, self.options.passes))
         except KeepOnCpu:  # apart, graphs may fit a core that they overfill together
-            users_own = [each for each in self._options.passes if not isinstance(each, str)]
-            return self._plan(optimize_nest(program, users_own))
+            users_own = [each for each in self.options.passes if not isinstance(each, str)]
+            loop = self._plan(optimize_nest(program, users_own))
+        return replace(loop, lifted=program)
 
     def _label(self, program: Program) -> str:
         label = f"line{program.position.line}"

@@ -66,9 +66,18 @@ class Workshop:
 
 
 def translate_program(
-    texts: Sequence[Text], command: Command, options: Options, workshop: Workshop, finish: Callable[[Unit], list[Path]]
+    texts: Sequence[Text],
+    command: Command,
+    options: Options,
+    workshop: Workshop,
+    finish: Callable[[Unit], list[Path]],
+    *,
+    quiet: bool = False,
 ) -> tuple[list[Translation], list[Path]]:
-    """Write each file's translation to the workshop and `finish` it, which leaves its modules for the next."""
+    """Write each file's translation to the workshop and `finish` it, which leaves its modules for the next.
+
+    If `quiet`, the remarks and --require-offload are left to the caller.
+    """
     for text in texts:
         relay(text.warnings)
     translations, objects = [], []
@@ -79,8 +88,9 @@ def translate_program(
                 translation = translate(source, options)
             translation.write(workshop.folder)
             objects += finish(translation.unit)
-        show_remarks(translation.remarks)
-        require_offload(translation, options)
+        if not quiet:
+            show_remarks(translation.remarks)
+            require_offload(translation, options)
         translations.append(translation)
     return translations, objects
 

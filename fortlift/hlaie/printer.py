@@ -57,10 +57,14 @@ def _route(fifo: ir.Fifo) -> str:
 def _origin(statement: ir.Statement) -> str:
     """The line of the source, as a comment."""
     match statement:
-        case ir.Let(node) | ir.Load(node) if node.op is not Op.SPLAT:
+        case ir.Let(node) if node.op is not Op.SPLAT:
+            position = node.position
+        case ir.Load(node, slot) if slot.window.access:
             position = node.position
         case ir.Save(_, slot) | ir.Reduce("add", _, slot) if slot.window.store:
             position = slot.window.store.position
+        case ir.AddSums(carry):
+            position = carry.next.position
         case _:
             position = None
     return f"  // {Path(position.file).name}:{position.line}" if position else ""

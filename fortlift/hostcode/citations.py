@@ -24,12 +24,19 @@ class Citations:
 
     def __init__(self) -> None:
         self._unnamed: dict[Node, Origins] = {}
+        self._foreign: set[Node] = set()
+
+    def disown(self, node: Node) -> None:
+        """Another core computed it."""
+        self._foreign.add(node)
 
     def of_uses(self, nodes: Iterable[Node]) -> Origins:
         return frozenset().union(*(self._unnamed.get(node, ()) for node in nodes))
 
     def of_definition(self, node: Node, inputs: Iterable[Node]) -> Origins:
-        return self.of_uses(inputs) | frozenset(filter(None, [node.position]))
+        if node in self._foreign:
+            return frozenset()
+        return self.of_uses(inputs).union(filter(None, [node.position]))
 
     def leave_unnamed(self, node: Node, inputs: Iterable[Node]) -> None:
         """A leaf belongs to whichever statement uses it."""

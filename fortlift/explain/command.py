@@ -1,0 +1,109 @@
+"""`fortlift explain`."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fortlift.diagnostics import FortliftError
+from fortlift.driver.command import Input, relocated
+from fortlift.driver.libraries import Support
+from fortlift.driver.model_command import read_model_request
+from fortlift.driver.model_file import ModelFile
+from fortlift.driver.objects import show_remarks
+from fortlift.driver.options import Option, Options, UsageError, take
+from fortlift.driver.outputs import replacing
+from fortlift.driver.pipeline import Translation, require_offload
+from fortlift.driver.program import Workshop, translate_program
+from fortlift.driver.request import Request, names_a_model, read_request
+from fortlift.explain.account import explain
+from fortlift.explain.data import as_data
+from fortlift.explain.explanation import Explanation
+from fortlift.explain.model import explain_model
+from fortlift.explain.terminal import Screen, as_text
+from fortlift.progress import step
+
+
+def _lines(text: str) -> frozenset[int]:
+    if not all(word.isascii() and word.isdigit() for word in text.split(",")):
+        raise ValueError("line numbers with commas between")
+    return frozenset(map(int, text.split(",")))
+
+
+OWN_OPTIONS = (
+    Option("--json", None, "print JSON in place of text"),
+    Option("--html", "OUT", "also write a page with pictures and the generated code"),
+    Option("--line", "N[,N...]", "only the loops that hold these lines", _lines),
+)
+
+
+def main(words: Sequence[str]) -> int:
+    own, others = take(OWN_OPTIONS, words)
+    if "html" in own:
+        _check_destination(own["html"], others)
+    if names_a_model(others):
+        path, options = read_model_request(others)
+        _show(_explain_model(Path(path), options), [path], own)
+        return 0
+    request = read_request(others)
+    translations = _translate(request)
+    loops = explain(translations)
+    explained = {loop.position for loop in loops}
+    show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
+    _show(loops, [text.file.path for text in request.texts], own)
+    for translation in translations:
+        require_offload(translation, request.options)
+    return 0
+
+
+def _translate(request: Request) -> list[Translation]:
+    command, options = request.command, request.options
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        workshop = Workshop(relocated(command), Path(scratch), Path(scratch), Support())
+        return translate_program(request.texts, command, options, workshop, workshop.check_syntax, quiet=True)[0]
+
+
+def _explain_model(path: Path, options: Options) -> list[Explanation]:
+    file = ModelFile(path)
+    with step(f"compiling {path}"):
+        return explain_model(file.lifted, file.optimized(options), options)
+
+
+def _show(loops: Sequence[Explanation], files: Sequence[str], own: Mapping[str, Any]) -> None:
+    loops = _holding(own["line"], loops) if "line" in own else loops
+    if "html" in own:
+        from fortlift.explain.page import as_page  # with Pygments, which the other forms do not need
+
+        with replacing(Path(own["html"])) as draft:
+            draft.write_text(as_page(loops, ", ".join(Path(file).name for file in files)), encoding="utf-8")
+    text = json.dumps(as_data(loops), indent=2) + "\n" if "json" in own else as_text(loops, _screen())
+    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
+
+
+def _holding(lines: frozenset[int], loops: Sequence[Explanation]) -> list[Explanation]:
+    held = {loop.position: lines & {line.position.line for line in loop.lines if not line.is_inlined} for loop in loops}
+    if missing := lines.difference(*held.values()):
+        starts = ", ".join(str(loop.position.line) for loop in loops)
+        raise FortliftError(
+            f"no loop of a target region holds line {min(missing)}" + f"; they are at {starts}" * bool(loops)
+        )
+    return [loop for loop in loops if held[loop.position]]
+
+
+def _screen() -> Screen:
+    if not sys.stdout.isatty():
+        return Screen()
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb"
+    return Screen(shutil.get_terminal_size().columns, colour=not is_plain)
+
+
+def _check_destination(path: str, others: Sequence[str]) -> None:
+    """`--html a.f90 b.f90` is an easy slip, and must not cost a.f90."""
+    if not path or path.startswith("-"):
+        raise UsageError(f"--html needs the name of the page to write, not '{path}'")
+    if Input(path).is_source or names_a_model([path]) or os.path.realpath(path) in map(os.path.realpath, others):
+        raise UsageError(f"--html would overwrite the source {path}; give it the name of the page to write")

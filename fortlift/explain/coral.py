@@ -1,0 +1,163 @@
+"""Explains a loop's plans for Coral."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from fortlift.backend_coral import payoff, printer
+from fortlift.backend_coral.binary import Binary
+from fortlift.backend_coral.estimate import Estimate, estimate, peaks
+from fortlift.backend_coral.hosted import Part
+from fortlift.backend_coral.kernel import View
+from fortlift.backend_coral.plan import Plan, Window
+from fortlift.driver.coral_offload import CoralOffloader
+from fortlift.driver.offloading import Loop
+from fortlift.explain import excerpts
+from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Pace, Payoff, Phase
+from fortlift.explain.graphs import graph_origins, has_fixed_size, users_of
+from fortlift.explain.words import about, counted
+from fortlift.hostcode.citations import Origins
+from fortlift.tensor.graph import Array
+from fortlift.tensor.text import access_text
+
+ALTERNATIVES = {
+    "Scalar code": "--no-vectorize",
+    "DMA engine, one buffer": "--dma --no-double-buffer",
+    "DMA engine, two buffers": "--dma",
+    "High memory": "--high-memory",
+}
+PREMISE = f"Payoff is {payoff.PREMISE}."
+
+
+def built(offloader: CoralOffloader, loop: Loop[Part], files: Mapping[str, bytes]) -> Built:
+    parts = loop.parts
+    code = {
+        "plan": "\n\n".join("\n".join(printer.show(part.plan)) for part in parts),
+        "kernel": "\n".join(excerpts.file_ending(".c", part.binary.sources) for part in parts),
+        "host": excerpts.host_tables(offloader.symbol(loop), excerpts.file_ending("_host.cc", files)),
+    }
+    is_fixed = all(has_fixed_size(part.packed.graph) for part in parts)
+    launches = tuple(
+        launch_of(part.plan, part.binary, has_fixed_size(part.packed.graph), _titles(part)) for part in parts
+    )
+    return Built(launches, payoff_of([part.plan for part in parts], is_fixed), code)
+
+
+def _titles(part: Part) -> dict[Array, str]:
+    """The kernel's arrays that stand for some of the user's."""
+    return {transfer.view: access_text(transfer.access) for transfer in part.packed.transfers if transfer.access}
+
+
+def launch_of(
+    plan: Plan, binary: Binary, is_fixed: bool, titles: Mapping[Array, str], resident: Sequence[Block] = ()
+) -> Launch:
+    """`resident` is what a model keeps in DTCM throughout."""
+    guess, lanes, graph = estimate(plan), plan.lanes, plan.kernel.graph
+    tiling = plan.tiling if guess.external else None
+    written = dict.fromkeys(store.access.array for store in graph.stores)
+    read = dict.fromkeys(access.array for access in plan.kernel.reads)
+    return Launch(
+        strategy="streamed" if guess.external else "resident",
+        cores=1,
+        tile={axis.name: tiling.tile[axis] for axis in reversed(lanes.loops(graph))} if tiling else {},
+        lanes=lanes.width if lanes.axis else 1,
+        lanes_along=lanes.axis.name if lanes.axis else None,
+        reasons=tuple(_reasons(plan, guess)),
+        inputs=tuple(f"{titles[each]}: {_travel(each, plan, guess, False)}" for each in read if each in titles),
+        outputs=tuple(f"{titles[each]}: {_travel(each, plan, guess, True)}" for each in written if each in titles),
+        memories=_memories(plan, binary, guess, resident),
+        pace=_pace(plan, guess, is_fixed),
+    )
+
+
+def _reasons(plan: Plan, guess: Estimate) -> Iterable[str]:
+    lanes, device = plan.lanes, plan.choices.device
+    if lanes.axis:
+        yield f"each vector takes {counted(lanes.lmul, 'register')} of the 32 (LMUL {lanes.lmul})"
+    if lanes.rows:
+        yield f"{lanes.block} of {lanes.rows.name} are computed at once, and share their loads"
+    if not guess.external:
+        yield f"at this size all of its data fits {device.dtcm.name}, so nothing is copied"
+    elif not plan.tiling:
+        yield f"its data lies in {device.external.name}, and is used there, since copying it would save nothing"
+    else:
+        mover = "the DMA engine, whose timing is assumed," if device.dma else "the core"
+        turns = "while the core computes" if guess.overlapped else "between steps"
+        yield f"its data exceeds {device.dtcm.name}, so {mover} copies tiles {turns}"
+
+
+def _windows(plan: Plan, guess: Estimate) -> tuple[Window, ...]:
+    return plan.tiling.windows if plan.tiling and guess.external else ()
+
+
+def _travel(array: Array, plan: Plan, guess: Estimate, written: bool) -> str:
+    for window in _windows(plan, guess):
+        if window.view is array and window.written == written:
+            assert plan.tiling
+            halo = f", with a halo of {' x '.join(map(str, window.halo))}" * any(window.halo)
+            return f"{' x '.join(map(str, window.sizes(plan.tiling.tile))) or 1} {array.type.value}{halo}"
+    device = plan.choices.device
+    is_external = guess.external and isinstance(array, View) and array.external
+    return f"{array.type.value}, where it lies in {(device.external if is_external else device.dtcm).name}"
+
+
+def _memories(plan: Plan, binary: Binary, guess: Estimate, resident: Sequence[Block]) -> tuple[MemoryUse, ...]:
+    device, layout, graph = binary.device, binary.layout, plan.kernel.graph
+    everything, data = graph_origins(graph), list(resident)
+    for window in _windows(plan, guess):
+        assert plan.tiling
+        count = plan.tiling.buffers(window)
+        name, size = f"{counted(count, 'tile')} of {window.view.name}", count * plan.tiling.buffer_bytes(window)
+        data.append(Block(name, size, "out" if window.written else "in", users_of(window.view, graph)))
+    if not guess.external and not resident:
+        data.append(Block("operands and results", guess.bytes, "in", everything))
+    data += [Block("constants", layout.sections.get(".rodata", 0)), Block("stack", layout.stack)]
+    # A host sends a loop that exceeds the memory in several launches.
+    outside = min(guess.bytes, device.external.bytes) * guess.external
+    contents = {
+        device.itcm: [Block("code", layout.itcm, "code", everything)],
+        device.dtcm: data,
+        device.external: [Block("operands and results", outside, "in", everything)],
+    }
+    return tuple(
+        MemoryUse(memory.name, memory.bytes, tuple(block for block in blocks if block.bytes), memory.start)
+        for memory, blocks in contents.items()
+    )
+
+
+def _pace(plan: Plan, guess: Estimate, is_fixed: bool) -> Pace:
+    graph, device, roof = plan.kernel.graph, plan.choices.device, peaks(plan.choices.device)
+
+    def users(written: bool) -> Origins:
+        windows = (window for window in _windows(plan, guess) if window.written == written)
+        return frozenset().union(*(users_of(window.view, graph) for window in windows))
+
+    mover = "DMA" if device.dma else "copy"
+    phases = (
+        Phase(f"{mover} in", "in", guess.copy_in, users(written=False)),
+        Phase("compute", "compute", guess.compute, graph_origins(graph)),
+        Phase(f"{mover} out", "out", guess.copy_out, users(written=True)),
+    )
+    return Pace(
+        extents={axis.name: guess.extents[axis] for axis in reversed(plan.lanes.loops(graph))},
+        is_assumed=not is_fixed,
+        cycles=guess.cycles,
+        limit="the copies" if guess.copy_in + guess.copy_out > guess.compute else "the core",
+        steps=guess.tiles,
+        phases=tuple(phase for phase in phases if phase.cycles),
+        overlaps=guess.overlapped,
+        operations=max(guess.operations, guess.iterations),
+        compute_cycles=guess.tiles * guess.compute,
+        bytes=guess.bytes,
+        peak_operations=roof.operations,
+        peak_bytes=roof.external_bytes if guess.external else roof.dtcm_bytes,
+    )
+
+
+def payoff_of(plans: Sequence[Plan], is_fixed: bool) -> Payoff:
+    found = [(payoff.payoff(plan), estimate(plan).cycles) for plan in plans]
+    speedup = sum(each.speedup * cycles for each, cycles in found) / sum(cycles for _, cycles in found)
+    speed = f"{speedup:.2g} times the speed of scalar code"
+    if speedup <= 1:
+        return Payoff(False, None, speedup, f"no: {speed}", PREMISE)
+    least = None if is_fixed else max(each.break_even or 1 for each, _ in found)
+    text = f"from about {about(least, 2)} iterations; at the size above, {speed}" if least else f"yes: {speed}"
+    return Payoff(True, least, speedup, text, PREMISE)

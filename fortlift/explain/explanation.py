@@ -1,0 +1,170 @@
+"""What there is to say of one loop, whichever the device. The terminal, the JSON and the page all show this."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fortlift.diagnostics import Position
+from fortlift.hlaie.ir import Design
+from fortlift.hostcode.citations import Origins
+from fortlift.tensor.graph import Program
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    position: Position
+    text: str
+    statement: Position | None = None  # the first line of the statement that it belongs to, if that computes anything
+    covers: Origins = frozenset()  # that statement, and those in the construct that it opens
+    is_inlined: bool = False
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    bytes: int
+    kind: Literal["in", "out", "code", "other"] = "other"
+    origins: Origins = frozenset()
+
+
+@dataclass(frozen=True)
+class MemoryUse:
+    name: str
+    capacity: int
+    blocks: tuple[Block, ...]
+    address: int | None = None
+
+    @property
+    def used(self) -> int:
+        return sum(block.bytes for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    kind: Literal["in", "compute", "out"]
+    cycles: float  # in an average step
+    origins: Origins = frozenset()
+
+
+@dataclass(frozen=True)
+class Pace:
+    """An estimate for one run, from the plan alone. Rates are per cycle of the device."""
+
+    extents: Mapping[str, int]
+    is_assumed: bool  # the extents are typical ones, since only a run knows them
+    cycles: float
+    limit: str
+    steps: int
+    phases: tuple[Phase, ...]  # of a step, in order
+    overlaps: bool  # whether the phases of neighbouring steps run at once
+    operations: float
+    compute_cycles: float
+    bytes: float  # that pass through the narrowest link to memory
+    peak_operations: float
+    peak_bytes: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The work of one core of a pipeline."""
+
+    operations: tuple[str, ...]
+    origins: Origins
+
+
+@dataclass(frozen=True)
+class Mesh:
+    design: Design
+    stages: tuple[Stage, ...]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One graph of the loop, as planned."""
+
+    strategy: str
+    cores: int
+    tile: Mapping[str, int]
+    lanes: int
+    lanes_along: str | None
+    reasons: tuple[str, ...] = field(compare=False)  # what the plan does, and why
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    memories: tuple[MemoryUse, ...]
+    pace: Pace
+    mesh: Mesh | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Payoff:
+    pays: bool
+    from_iterations: int | None  # where the size is not fixed
+    speedup: float  # at the fixed size, or at a very large one
+    text: str
+    premise: str
+
+
+@dataclass(frozen=True)
+class Built:
+    """One way to put the loop on the device."""
+
+    launches: tuple[Launch, ...]
+    payoff: Payoff
+    code: Mapping[str, str]  # by level: hlaie or plan, kernel, host
+
+    @property
+    def cycles(self) -> float:
+        return sum(launch.pace.cycles for launch in self.launches)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """What other options would make of the loop, with a design to itself."""
+
+    name: str
+    flags: str
+    built: Built | None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Offload:
+    before: tuple[Program, ...]  # as lifted; several if loops were fused
+    after: Program
+    proofs: tuple[str, ...]  # why it may run on the device
+    guards: tuple[str, ...]  # what is left to check at run time
+    built: Built
+    alternatives: Callable[[], list[Alternative]]  # each is compiled, so they are made on demand
+
+
+@dataclass(frozen=True)
+class Explanation:
+    position: Position
+    device: str  # as in the report
+    lines: tuple[SourceLine, ...]
+    reason: str | None = None  # as in the report: why it is on the CPU, and then the remedy
+    offload: Offload | None = None
+    fused_into: Position | None = None
+    notes: tuple[str, ...] = ()
+    transfers: str = ""  # what the host does for its region
+    is_model: bool = False
+
+    @property
+    def verdict(self) -> str:
+        if self.fused_into:
+            return f"runs in one launch with line {self.fused_into.line}"
+        return {"host": "stays on the CPU", "aie": "runs on the AIE", "coral": "runs on Coral"}[self.device]
+
+    @property
+    def lines_named(self) -> set[int]:
+        """By the reason."""
+        return set(map(int, re.findall(r"\bline (\d+)\b", self.reason or "")))
+
+    @property
+    def cause_and_remedy(self) -> tuple[str, str | None]:
+        cause, separator, remedy = (self.reason or "").rpartition("; ")
+        return (cause, remedy) if separator else (remedy, None)

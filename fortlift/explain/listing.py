@@ -1,0 +1,91 @@
+"""The lines of the user's files that a loop is made from."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fortlift.diagnostics import Position
+from fortlift.explain.explanation import SourceLine
+from fortlift.frontend.source import Source
+from fortlift.frontend.statements import Kind, Statement
+
+_SILENT = {Kind.DIRECTIVE, Kind.CONTINUE, Kind.ELSE, Kind.END_DO, Kind.END_IF, Kind.END_SELECT, Kind.END_WHERE}
+_SILENT |= {Kind.END_FORALL, Kind.END_BLOCK, Kind.END_ASSOCIATE}
+# Controls could steer a terminal, and bidirectional marks reorder what a reader sees.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+LONGEST_LINE = 500  # characters; a model's constants can fill megabytes
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+class Listings:
+    """Shows lines as the user wrote them, before preprocessing, where the file can still be read."""
+
+    def __init__(self, sources: Sequence[Source] = ()) -> None:
+        self._files: dict[str, list[bytes]] = {}
+        self._statements: dict[Position, list[tuple[Source, Statement]]] = {}
+        for source in sources:
+            for statement in source.statements:
+                self._statements.setdefault(statement.position, []).append((source, statement))
+
+    def of_loop(self, position: Position) -> list[SourceLine]:
+        """With the directives that stand before it."""
+        alike = self._statements[position]
+        source, loop = next((pair for pair in alike if pair[1].kind is Kind.DO), alike[0])
+        first = loop.index
+        while first and _opens_a_construct(source.statements[first - 1]):
+            first -= 1
+        return self._lines(source, source.statements[first : source.end_of(loop).index + 1])
+
+    def inlined(self, positions: Iterable[Position]) -> list[SourceLine]:
+        lines = []
+        for position in sorted(positions):
+            if alike := self._statements.get(position):
+                lines += self._lines(alike[0][0], [alike[0][1]], is_inlined=True)
+            else:
+                lines.append(self.single(position, is_inlined=True))
+        return lines
+
+    def single(self, position: Position, is_inlined: bool = False) -> SourceLine:
+        return SourceLine(position, self._text(position, ""), position, frozenset({position}), is_inlined)
+
+    def _lines(self, source: Source, statements: Sequence[Statement], is_inlined: bool = False) -> list[SourceLine]:
+        working = [each for each in statements if each.kind.is_executable and each.kind not in _SILENT]
+        owners = {number: each for each in working for number in range(each.first, each.last + 1)}
+        lines: dict[Position, SourceLine] = {}
+        for number in range(statements[0].first, statements[-1].last + 1):
+            position, owner = source.positions[number], owners.get(number)
+            if source.lines[number].startswith("#") or (position in lines and lines[position].statement):
+                continue
+            covers = frozenset(each.position for each in source.construct(owner)) if owner else frozenset()
+            text = self._text(position, source.lines[number])
+            lines[position] = SourceLine(position, text, owner.position if owner else None, covers, is_inlined)
+        return list(lines.values())
+
+    def _text(self, position: Position, preprocessed: str) -> str:
+        if position.file not in self._files:
+            file = Path(position.file)
+            self._files[position.file] = file.read_bytes().split(b"\n") if file.is_file() else []
+        lines = self._files[position.file]
+        data = lines[position.line - 1] if 0 < position.line <= len(lines) else preprocessed.encode("latin-1")
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("latin-1")
+        return printable(shortened(text.rstrip().expandtabs(), LONGEST_LINE))
+
+
+def _opens_a_construct(statement: Statement) -> bool:
+    is_data = re.match(r"end|target(data|enterdata|exitdata|update)|declare|barrier|taskwait", statement.code)
+    return statement.kind is Kind.DIRECTIVE and not is_data
+
+
+def margin(lines: Iterable[SourceLine]) -> int:
+    """The indent that all the lines share."""
+    return min((len(line.text) - len(line.text.lstrip()) for line in lines if line.text), default=0)

@@ -1,0 +1,78 @@
+"""Explains a StableHLO model. Each graph that is left after the passes counts as a loop."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+from fortlift.backend_coral import printer
+from fortlift.backend_coral.source import functions
+from fortlift.backend_coral.standalone import NeedsHost, Standalone
+from fortlift.driver import coral as coral_model
+from fortlift.driver import model_hosted
+from fortlift.driver.options import Options
+from fortlift.explain import coral, graphs
+from fortlift.explain.account import offload_of, with_flags
+from fortlift.explain.explanation import Alternative, Block, Built, Explanation, Offload
+from fortlift.explain.listing import Listings
+from fortlift.tensor.graph import Program
+from fortlift.tensor.model import Model
+
+
+def explain_model(lifted: Model, optimized: Model, options: Options) -> list[Explanation]:
+    listings, explanations, notes = Listings(), [], tuple[str, ...]()
+    offloads = None
+    if options.target == "coral":
+        try:
+            offloads = list(_in_one_program(optimized, options))
+        except NeedsHost as reason:
+            notes = (f"the model runs in several launches: {reason}",)
+    for offload in offloads if offloads is not None else _hosted(optimized, options):
+        after = replace(offload.after, passes=optimized.program.passes)
+        origins = frozenset().union(*map(graphs.graph_origins, after.graphs))
+        sources = tuple(graph for graph in lifted.program.graphs if graph.stores[-1].position in origins)
+        offload = replace(offload, before=(replace(lifted.program, graphs=sources),), after=after)
+        lines = tuple(map(listings.single, sorted(origins)))
+        explanations.append(
+            Explanation(after.position, options.target, lines, None, offload, notes=notes, is_model=True)
+        )
+    return explanations
+
+
+def _hosted(model: Model, options: Options) -> Iterator[Offload]:
+    made = model_hosted.generate(model, options)
+    return (offload_of(made.offloader, loop, made.files, ()) for loop in made.offloader.loops)
+
+
+def _in_one_program(model: Model, options: Options) -> Iterator[Offload]:
+    @cache
+    def built_with(flags: str) -> Standalone | str:
+        try:
+            return coral_model.build(model, with_flags(options, flags))
+        except NeedsHost as reason:
+            return str(reason)
+
+    def alternatives(number: int) -> list[Alternative]:
+        others = ((name, flags, built_with(flags)) for name, flags in coral.ALTERNATIVES.items())
+        return [
+            Alternative(name, flags, None, other)
+            if isinstance(other, str)
+            else Alternative(name, flags, _step(other, number))
+            for name, flags, other in others
+        ]
+
+    standalone = coral_model.build(model, options)
+    for number, step in enumerate(standalone.steps):
+        program = Program(step.position, (), (), (step.graph,), names=model.program.names)
+        yield Offload(
+            (), program, tuple(graphs.proofs(program)), (), _step(standalone, number), partial(alternatives, number)
+        )
+
+
+def _step(program: Standalone, number: int) -> Built:
+    step, near = program.steps[number], program.memory.dtcm
+    resident = [Block("inputs, outputs and constants", near.arena_start), Block("temporaries", near.top(number))]
+    views = (access.array for access in step.plan.kernel.accesses)
+    titles = {view: step.arrays[view.name].name for view in views if view.name in step.arrays}
+    launch = coral.launch_of(step.plan, program.binary, True, titles, resident)
+    code = {"plan": "\n".join(printer.show(step.plan)), "kernel": "\n".join(functions(step.name, step.plan))}
+    return Built((launch,), coral.payoff_of([step.plan], is_fixed=True), code)

@@ -1,0 +1,17 @@
+"""Lists and numbers, as they stand in a sentence."""
+
+from collections.abc import Iterable
+
+
+def listed(words: Iterable[str]) -> str:
+    *most, last = dict.fromkeys(words)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def about(value: float, digits: int = 3) -> str:
+    """With no more digits than an estimate deserves."""
+    return f"{float(f'{value:.{digits}g}'):,.15g}"
