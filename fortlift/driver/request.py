@@ -19,7 +19,7 @@ class Request:
 
 def names_a_model(words: Sequence[str]) -> bool:
     files = (word for before, word in zip(["", *words], words, strict=False) if before != "-o")
-    return any(word.endswith((".mlir", ".mlirbc", ".stablehlo")) and not word.startswith("-") for word in files)
+    return any(word.lower().endswith((".mlir", ".mlirbc", ".stablehlo")) and not word.startswith("-") for word in files)
 
 
 def split_arguments(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:

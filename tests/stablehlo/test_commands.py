@@ -98,3 +98,16 @@ def test_a_wrong_file_is_an_error_that_leaves_nothing_behind(tmp_path, content, 
     result = fortlift(tmp_path, "run", "m.mlir", "--input", "a.npy", "--output", "r.npy", *words.split())
     assert (result.status, set(tmp_path.iterdir())) == (status, files)
     assert complaint in result.stderr
+
+
+@pytest.mark.parametrize(("name", "line_end"), [("MODEL.MLIR", "\n"), ("model.mlir", "\r\n"), ("model.mlir", "\r")])
+def test_any_line_end_closes_a_comment_and_the_suffix_has_any_case(tmp_path, name, line_end):
+    lines = [
+        "func.func @main(%a: tensor<4xf32>) -> tensor<4xf32> { // of one operand",
+        "%0 = stablehlo.add %a, %a : tensor<4xf32> // fused with relu",
+        "return %0 : tensor<4xf32> }",
+    ]
+    path = write(tmp_path, name, line_end.join(lines).encode())
+    (result,) = evaluate_model(load_model(path), [np.array([-1, 2, -3, 4], np.float32)])
+    assert result.tolist() == [0, 4, 0, 8]
+    assert "func.func" in fortlift(tmp_path, "compile", name, "--emit", "tensor").succeeded().stdout

@@ -1,5 +1,6 @@
 """Reads a module's functions. What the operations mean, and whether their shapes agree, is left to lifting."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,7 +34,7 @@ def read_module(path: Path) -> Module:
 def decode_module(data: bytes, path: Path) -> Module:
     if data.startswith(_BYTECODE):
         raise FortliftError(f"{path} is MLIR bytecode; export the module as text")
-    return parse_module(data.decode("utf-8-sig", errors="replace"), str(path))
+    return parse_module(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read(), str(path))
 
 
 def parse_module(text: str, file: str) -> Module:
