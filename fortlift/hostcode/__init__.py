@@ -1,1 +1,1 @@
-"""What every back end writes for the host: a nest's variables, extents, subscripts and guards, as C++."""
+"""The C++ that back ends share: a nest's variables, extents, subscripts and guards for the host, and names."""

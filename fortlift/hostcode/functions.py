@@ -16,7 +16,7 @@ LONGEST_UNNAMED = 60  # characters
 
 
 def integer_literal(value: int, type: Type) -> str:
-    lowest = -(1 << 32 * type.words - 1)
+    lowest = -(2 ** (32 * type.words - 1))  # which C++ would read as minus a number that is too large
     digits = f"{value + 1} - 1" if value == lowest else str(value)
     return f"int64_t{{{digits}}}" if type is Type.I64 else digits
 
@@ -50,8 +50,9 @@ class HostFunctions:
         if key not in self._known:
             self._known[key] = self._names.fresh(wanted)
             body = "\n".join(lines)
-            parameters = f"Variables{' v' * ('v[' in body)}, Point{' at' * ('at[' in body)}{more}"
-            head = f"{result} {self._known[key]}({parameters}) {{"
+            # A parameter that is not used has no name, which spares a warning.
+            variables, point = "Variables v" if "v[" in body else "Variables", "Point at" if "at[" in body else "Point"
+            head = f"{result} {self._known[key]}({variables}, {point}{more}) {{"
             self.definitions.append("\n".join([head, *(f"  {line}" for line in lines), "}"]))
         return self._known[key]
 
@@ -89,19 +90,24 @@ class HostFunctions:
             case Op.NOT:
                 return ("!" if node.type is Type.BOOL else "~") + args[0]
             case op if op in _OPERATORS:
-                logical = node.args[0].type is Type.BOOL and op in _LOGICAL
-                return f"({args[0]} {(_LOGICAL if logical else _OPERATORS)[op]} {args[1]})"
+                is_logical = node.args[0].type is Type.BOOL and op in _LOGICAL
+                return f"({args[0]} {_LOGICAL[op] if is_logical else _OPERATORS[op]} {args[1]})"
         return f"index::{node.op.label}<{type}>({', '.join(args)})"
 
 
 def _sum(subscript: Index, text: Mapping[Node, str]) -> str:
-    terms = []
-    for factors, coefficient in subscript.terms:
-        first, *others = (text[factor] for factor in factors)
-        wide = first if first.startswith(("at[", "element(")) else f"Index{{{first}}}"
-        terms.append(
-            "-" * (coefficient < 0) + " * ".join([wide, *others, *[str(abs(coefficient))] * (abs(coefficient) != 1)])
-        )
-    return " + ".join([*terms, *[str(subscript.constant)] * (subscript.constant != 0 or not terms)]).replace(
-        "+ -", "- "
-    )
+    terms = [_term([text[factor] for factor in factors], coefficient) for factors, coefficient in subscript.terms]
+    if subscript.constant or not terms:
+        terms.append(str(subscript.constant))
+    return " + ".join(terms).replace("+ -", "- ")
+
+
+def _term(factors: Sequence[str], coefficient: int) -> str:
+    """The first factor is widened, unless it is an Index already, so that the product has 64 bits."""
+    first, *others = factors
+    if not first.startswith(("at[", "element(")):
+        first = f"Index{{{first}}}"
+    if abs(coefficient) != 1:
+        others.append(str(abs(coefficient)))
+    product = " * ".join([first, *others])
+    return f"-{product}" if coefficient < 0 else product

@@ -11,7 +11,7 @@ from fortlift.tensor.model import element_size
 from fortlift.tensor.ops import Op
 from fortlift.tensor.text import access_text
 
-MOST_LOOP_AXES = 63
+MOST_LOOP_AXES = 63  # the runtime has room for 64, and keeps the last to mean none
 _RUNTIME_NAMES = ("v", "at", "s", "index", "element", "loop", "run")
 
 
@@ -31,15 +31,19 @@ def loop_axes(program: Program, graphs: Iterable[Graph]) -> list[Axis]:
 
 
 def braced(items: Iterable[object]) -> str:
+    """A C++ initializer list."""
     return "{" + ", ".join(str(item).lower() if isinstance(item, bool) else str(item) for item in items) + "}"
 
 
 def field(name: str, lines: Sequence[str]) -> list[str]:
+    """A member of an aggregate, named in a comment, since C++17 has no designated initializers."""
     return [f"/* {name} */ {{", *(f"  {line}" for line in lines), "},"] if lines else [f"/* {name} */ {{}},"]
 
 
 def combiner(op: Op | None) -> str:
-    return "Combiner::" + "bit_" * (op in (Op.AND, Op.OR, Op.XOR)) + (op.label if op else "none")
+    if op is None:
+        return "Combiner::none"
+    return f"Combiner::bit_{op.label}" if op in (Op.AND, Op.OR, Op.XOR) else f"Combiner::{op.label}"
 
 
 class NestTables:
@@ -81,9 +85,9 @@ class NestTables:
 
     def scalar(self, node: Node) -> str:
         """Of a read or a bound that does not vary."""
-        return braced(
-            ["{}", self._functions.value(node)] if node.op is Op.BOUND else [self.access(node.access), "nullptr"]
-        )
+        if node.op is Op.BOUND:
+            return braced(["{}", self._functions.value(node)])
+        return braced([self.access(node.access), "nullptr"])
 
     def _list(self, axes: Iterable[Axis]) -> str:
         return braced(self.axes[axis] for axis in axes)

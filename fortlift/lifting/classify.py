@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.lifting import dependence
-from fortlift.lifting.execute import JUMP
+from fortlift.lifting import dependence, reasons
 from fortlift.lifting.trace import Trace, TracedLoop
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Array, Axis, Cell, Footprint, Node, walk
-from fortlift.tensor.ops import Op
+
+Pair = tuple[Footprint, Footprint]  # a write, and another access to its array
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Verdict:
     summing: frozenset[Axis]  # parallel but for values that the body never uses, which a later graph carries
     live: frozenset[Node]
     footprints: tuple[Footprint, ...]
-    doubted: tuple[tuple[Footprint, Footprint], ...]  # a write and another access that isl could not tell apart
+    doubted: tuple[Pair, ...]  # those that isl could not tell apart
 
 
 def classify(build: Builder, trace: Trace) -> Verdict:
@@ -28,19 +28,15 @@ def classify(build: Builder, trace: Trace) -> Verdict:
     footprints = _footprints(trace, live)
     serial: set[Axis] = set()
     summing: set[Axis] = set()
-    doubted: dict[tuple[Footprint, Footprint], None] = {}
+    doubted: dict[Pair, None] = {}
     for loop in trace.loops:
-        # A parallel loop is moved outside the serial ones around it, so those are not held equal.
-        same = [axis for axis in loop.outer if axis not in serial]
-        reason, doubts = _carried_scalar(loop, live), []
+        reason = reasons.of_carried_scalar(loop, live)
         if reason and loop.outer and serial.isdisjoint(loop.outer) and _sums_inner_results(loop, trace, live):
             reason = None
             summing.add(loop.axis)
-        for write, other in () if reason else _pairs(footprints, loop.axis):
-            if conflict := dependence.across(build, write, other, same, loop.axis):
-                if reason := _describe(loop, write, other, conflict):
-                    break
-                doubts.append((write, other))
+        doubts: list[Pair] = []
+        if not reason:
+            reason, doubts = _through_memory(build, loop, footprints, serial)
         if reason and (not loop.outer or loop.unordered):
             raise KeepOnCpu(reason)
         if reason:
@@ -50,7 +46,23 @@ def classify(build: Builder, trace: Trace) -> Verdict:
     return Verdict(frozenset(serial), frozenset(summing - serial), live, footprints, tuple(doubted))
 
 
+def _through_memory(
+    build: Builder, loop: TracedLoop, footprints: tuple[Footprint, ...], serial: set[Axis]
+) -> tuple[str | None, list[Pair]]:
+    """Why the loop's iterations depend on each other through memory; or else, the pairs that a guard must clear."""
+    # A parallel loop is moved outside the serial ones around it, so those are not held equal.
+    same = [axis for axis in loop.outer if axis not in serial]
+    doubts = []
+    for write, other in _pairs(footprints, loop.axis):
+        if conflict := dependence.across(build, write, other, same, loop.axis):
+            if reason := reasons.of_conflict(loop, write, other, conflict):
+                return reason, []
+            doubts.append((write, other))
+    return None, doubts
+
+
 def _needed(trace: Trace) -> list[Node]:
+    """What the stores and the bounds of the loops use."""
     stores = [store for span in trace.spans for store in span.stores]
     stored = [node for store in stores for node in (store.value, store.guard, *store.access.atoms)]
     return stored + [node for loop in trace.loops for node in (loop.axis.start, loop.axis.stop, loop.axis.step)]
@@ -95,7 +107,7 @@ def _footprints(trace: Trace, live: frozenset[Node]) -> tuple[Footprint, ...]:
     return tuple(distinct.values())
 
 
-def _pairs(footprints: tuple[Footprint, ...], axis: Axis) -> Iterator[tuple[Footprint, Footprint]]:
+def _pairs(footprints: tuple[Footprint, ...], axis: Axis) -> Iterator[Pair]:
     by_array: dict[Array, list[Footprint]] = defaultdict(list)
     for footprint in footprints:
         if axis in footprint.axes:
@@ -104,47 +116,3 @@ def _pairs(footprints: tuple[Footprint, ...], axis: Axis) -> Iterator[tuple[Foot
         writes = [each for each in group if each.writes]
         yield from itertools.product(writes, (each for each in group if not each.writes))
         yield from itertools.combinations_with_replacement(writes, 2)
-
-
-def _carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
-    for carry in loop.live_carries(live):
-        assert isinstance(carry.value.detail, Cell)
-        name = carry.value.detail.name
-        if name.startswith(JUMP):
-            remedy = "find where to stop with a min reduction, and run a second loop up to there"
-            return f"an iteration can end the whole loop, so each depends on those before it; {remedy}"
-        if _looks_like_reduction(carry.value, carry.next):
-            remedy = "name it in a reduction clause of a loop directive"
-        else:
-            remedy = "set it in every iteration, or make it private"
-        return f"{name} carries a value from one iteration of {loop.axis.name} to the next; {remedy}"
-    return None
-
-
-def _looks_like_reduction(running: Node, following: Node) -> bool:
-    if following.op is Op.SELECT:
-        condition, *arms = following.args
-        is_extremum = condition.op in (Op.LT, Op.LE) and set(condition.args) == set(arms)
-        return is_extremum or (running in arms and any(running in arm.args for arm in arms))
-    return following.op in (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
-
-
-def _describe(loop: TracedLoop, write: Footprint, other: Footprint, conflict: dependence.Conflict) -> str | None:
-    """Why the loop is not parallel; None if a run-time guard may yet show that it is."""
-    axis, name = loop.axis, write.access.array.name
-    remedy = "combine the values with a reduction clause" if other.writes else "write to a second array"
-    if conflict.witness is None:
-        # A condition may pick just one of the iterations. An inner loop need not count on that: it can run in order.
-        if axis not in write.access.axes and (loop.outer or axis not in write.guard.axes):
-            return f"every iteration of {axis.name} writes the same elements of {name}; {remedy}"
-        if write.access.array.variable:
-            return None
-        # The guards run before temporaries exist.
-        return f"two iterations of {axis.name} may use one element of {name}; {remedy}"
-    writer, visitor = (f"{axis.name}={instance.indices[axis]}" for instance in conflict.witness)
-    element = f"{name}({', '.join(map(str, conflict.witness[0].subscripts))})"
-    if loop.unordered and not other.writes:
-        return f"an array statement assigns {element}, and reads it for another element; {remedy}"
-    if other.writes:
-        return f"iterations {visitor} and {writer} both write {element}; {remedy}"
-    return f"iteration {visitor} reads {element}, which iteration {writer} writes; {remedy}"

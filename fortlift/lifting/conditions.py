@@ -33,6 +33,7 @@ def implies(premise: Node, conclusion: Node) -> bool:
         return False
     # Each node's column of the truth table is the bits of one integer.
     everywhere = (1 << (1 << len(atoms))) - 1
+    # The quotients are ...0101, ...0011, and so on.
     truth = {atom: everywhere // ((1 << (1 << place)) + 1) for place, atom in enumerate(atoms)}
     for node in nodes:
         if node.op is Op.SPLAT:

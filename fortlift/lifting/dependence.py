@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
 
 import islpy as isl
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Axis, Footprint, Index, Node, walk
-from fortlift.tensor.ops import Op
+from fortlift.tensor.ops import READS, Op
 
 # A conflict that every run with this many iterations has is a fact about the loop, not about one call of it.
 MANY_ITERATIONS = 10**6
@@ -101,19 +100,19 @@ class _Pair:
         return _variable(self._space, isl.dim_type.set, self._dimensions.index((side, axis)))
 
     def is_inevitable(self, meetings: isl.Set) -> bool:
+        """Whether they meet for all values of the parameters that give the loops many iterations."""
         large = self._domain
         for side, axis in self._dimensions:
-            larger = large & self.iota(side, axis).ge_set(self._expression(MANY_ITERATIONS))
-            large = large if larger.is_empty() else larger
+            large = _narrowed(large, self.iota(side, axis).ge_set(self._constant(MANY_ITERATIONS)))
         return bool(large.params().is_subset(meetings.params()))
 
     def witness(self, meetings: isl.Set) -> tuple[Instance, Instance] | None:
         """The earliest meeting, for bounds that look ordinary."""
-        one = self._expression(1)
+        one = self._constant(1)
         for parameter in self._parameters.values():
-            meetings = meetings if (narrower := meetings & parameter.ge_set(one)).is_empty() else narrower
+            meetings = _narrowed(meetings, parameter.ge_set(one))
         for side, axis in reversed(self._dimensions):
-            meetings &= self.iota(side, axis).eq_set(self._expression(self._least(self.iota(side, axis), meetings)))
+            meetings &= self.iota(side, axis).eq_set(self._constant(self._least(self.iota(side, axis), meetings)))
         instances = []
         for side, footprint in enumerate(self._sides):
             forms = [self._value(self._build.index_value(axis), side) for axis in footprint.axes]
@@ -123,7 +122,7 @@ class _Pair:
                 if form is None:
                     return None
                 numbers.append(self._least(form, meetings))
-                meetings &= form.eq_set(self._expression(numbers[-1]))
+                meetings &= form.eq_set(self._constant(numbers[-1]))
             count = len(footprint.axes)
             instances.append(Instance(dict(zip(footprint.axes, numbers, strict=False)), tuple(numbers[count:])))
         return instances[0], instances[1]
@@ -136,14 +135,14 @@ class _Pair:
         value = least if least.is_int() else values.sample_point().get_coordinate_val(isl.dim_type.set, 0)
         return int(value.to_python())
 
-    def _expression(self, constant: str | int) -> isl.PwAff:
-        return isl.PwAff.val_on_domain(self._everything, isl.Val(str(constant)))
+    def _constant(self, value: str | int) -> isl.PwAff:
+        return isl.PwAff.val_on_domain(self._everything, isl.Val(str(value)))
 
     def _iterations(self, side: int) -> isl.Set:
         footprint = self._sides[side]
         points = self._condition(footprint.guard, side, holds=True)
         for axis in footprint.axes:
-            points &= self.iota(side, axis).ge_set(self._expression(0))
+            points &= self.iota(side, axis).ge_set(self._constant(0))
             step = constant_of(axis.step)
             value, stop = self._value(self._build.index_value(axis), side), self._value(axis.stop, side)
             if not step or value is None or stop is None:
@@ -180,21 +179,21 @@ class _Pair:
                 left, right = (self._value(arg, side) for arg in node.args)
                 if left is not None and right is not None:
                     return {Op.LT: left.lt_set, Op.LE: left.le_set, Op.EQ: left.eq_set}[node.op](right)
-        flag = self._unknown((node,))
-        return None if flag is None else flag.ge_set(self._expression(1))
+        flag = self._unknown((node,))  # any other condition is a parameter's sign
+        return None if flag is None else flag.ge_set(self._constant(1))
 
     def _index(self, index: Index, side: int) -> isl.PwAff | None:
-        total = self._expression(index.constant)
+        total = self._constant(index.constant)
         for factors, coefficient in index.terms:
             term = self._value(factors[0], side) if len(factors) == 1 else self._unknown(factors)
             if term is None:
                 return None
-            total = total.add(term.mul(self._expression(coefficient)))
+            total = total.add(term.mul(self._constant(coefficient)))
         return total
 
     def _value(self, node: Node, side: int) -> isl.PwAff | None:
         if node.op is Op.SPLAT:
-            return self._expression(str(node.detail))
+            return self._constant(str(node.detail))
         if node.op is Op.IOTA:
             return self.iota(side, node.axis)
         small = node.args and len(walk([node])) <= LARGEST_EXPRESSION
@@ -221,18 +220,26 @@ class _Pair:
 
     def _unknown(self, factors: tuple[Node, ...]) -> isl.PwAff | None:
         """A parameter, for a product that has one value on both sides."""
-        varies = reduce(frozenset.union, (node.axes for node in factors))
-        changes = any(
-            node.op in (Op.CARRY, Op.FINAL) or getattr(node.detail, "epoch", 0)
-            for node in walk(factors, through_subscripts=True)
-        )
-        if changes or not varies <= self._same:
+        if not all(node.axes <= self._same for node in factors):
+            return None
+        if any(map(_may_change, walk(factors, through_subscripts=True))):
             return None
         if factors not in self._parameters:
             name = f"p{len(self._parameters)}"
             space = self._space.add_dims(isl.dim_type.param, 1).set_dim_name(isl.dim_type.param, 0, name)
             self._parameters[factors] = _variable(space, isl.dim_type.param, 0)
         return self._parameters[factors]
+
+
+def _narrowed(points: isl.Set, wish: isl.Set) -> isl.Set:
+    """The points that meet the wish, or all of them if none does."""
+    wished = points & wish
+    return points if wished.is_empty() else wished
+
+
+def _may_change(node: Node) -> bool:
+    """Whether it is a carried value, or a read of an array that the nest writes."""
+    return node.op in (Op.CARRY, Op.FINAL) or (node.op in READS and node.access.epoch != 0)
 
 
 def _variable(space: isl.Space, kind: isl.dim_type, number: int) -> isl.PwAff:

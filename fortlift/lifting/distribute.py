@@ -12,7 +12,7 @@ from fortlift.lifting import dependence
 from fortlift.lifting.classify import Verdict
 from fortlift.lifting.trace import Span, Trace, TracedLoop
 from fortlift.tensor import index
-from fortlift.tensor.addressing import all_roots
+from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Node, Store, walk
 from fortlift.tensor.ops import READS, Op
@@ -42,6 +42,7 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
     loops = {loop.axis: loop for loop in trace.loops}
 
     def outermost_serial(span: Span) -> TracedLoop | int:
+        """Or, outside any serial loop, a key that no other span has."""
         return next((loops[axis] for axis in span.loops if axis in verdict.serial), span.epoch)
 
     parts = [
@@ -74,9 +75,8 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
 
 
 def _without_epochs(build: Builder, graph: Graph) -> Graph:
-    while marked := [
-        node for node in walk(all_roots(graph), through_subscripts=True) if node.op in READS and node.access.epoch
-    ]:
+    """A read whose subscripts hold another read takes more than one round."""
+    while marked := [node for node in all_reads(graph) if node.access.epoch]:
         graph = rewrite(build, graph, {node: build.read(replace(node.access, epoch=0)) for node in marked})
     return graph
 
@@ -95,6 +95,7 @@ def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -
         f"the loop at line {top.position.line} must run in order, and holds more than one plain nest of work; "
         "split it, or move it outside the target region"
     )
+    # All the work must lie along one path of nested loops, with the stores in the innermost.
     inner = [loop for loop in trace.loops if top.axis in (*loop.outer, loop.axis) and loop.live_carries(verdict.live)]
     working = [span for span in part.spans if span.stores]
     paths = [span.loops for span in working] + [(*loop.outer, loop.axis) for loop in inner]
@@ -114,6 +115,7 @@ def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -
         raise too_tangled
     stores = [replace(store, axes=parallel + serial) for span in working for store in span.stores]
     graph = Graph(parallel, serial, carries, (*stores, *part.spills))
+    # It must use no value from between the levels, and no read from after its stores.
     own = {node for carry in carries for node in (carry.value, carry.final)}
     inner_cells = {node for loop in inner for carry in loop.carries for node in (carry.value, carry.final)}
     late = {span.epoch for span in part.spans if working and span.epoch > working[0].epoch}

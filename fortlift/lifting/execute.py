@@ -7,7 +7,7 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Assign, Block, If, Leave, Loop, Nest, Ref, Stmt, Type, Variable
 from fortlift.lifting import survey
 from fortlift.lifting.memory import Place
-from fortlift.lifting.trace import Trace, TracedLoop
+from fortlift.lifting.trace import JUMP, Trace, TracedLoop
 from fortlift.lifting.values import Scalar, Values
 from fortlift.lifting.variables import Variables
 from fortlift.tensor.builder import Builder, constant_of
@@ -20,14 +20,13 @@ MOST_COPIES = 9
 MOST_COPIES_FOR_PRIVATE_ARRAYS = 256
 MOST_NODES = 50_000
 
-JUMP = "a jump"
-
 
 def execute(build: Builder, nest: Nest, real8: str) -> Trace:
     return _Run(build, nest, Variables(real8)).trace()
 
 
 def _left(label: str) -> Scalar:
+    """Whether the block of that label has been left."""
     return Scalar(f"{JUMP} {label}", Type.BOOL)
 
 
@@ -131,6 +130,7 @@ class _Run:
         start, stop, step = (values.evaluate(each, place) for each in (loop.start, loop.stop, loop.step))
         axis = Axis(loop.index.name, start, stop, step)
         trips = build.trip_count(axis)
+        # What the loop makes private gets its outer value back afterwards.
         shared = {scalar: values.scalars.get(scalar) for each in loop.private for scalar in values.scalars_of(each)}
         unset = [scalar for scalar in shared if scalar not in values.scalars]
         if survey.escapes(loop.body):
@@ -152,14 +152,15 @@ class _Run:
         self._values.scalars.update(dict.fromkeys(self._values.scalars_of(loop.index), value))
 
     def _unrolls(self, loop: Loop, count: int, place: Place) -> bool:
-        if not place.loops and loop.index.home:
+        if not place.loops and loop.index.home:  # the user's outermost loop is what the cores share
             return False
         # Unrolled, an array statement would read what it has just written.
         if loop.unordered and self._reads_what_it_writes(loop):
             return False
         arrays = {ref.variable for ref in survey.references(loop.body) if ref.subscripts}
-        helps = any(self._values.scalars_of(variable) for variable in arrays)
-        return count * self._copies <= (MOST_COPIES_FOR_PRIVATE_ARRAYS if helps else MOST_COPIES * bool(place.loops))
+        if any(self._values.scalars_of(variable) for variable in arrays):
+            return count * self._copies <= MOST_COPIES_FOR_PRIVATE_ARRAYS
+        return count * self._copies <= (MOST_COPIES if place.loops else 0)
 
     @staticmethod
     def _reads_what_it_writes(loop: Loop) -> bool:
@@ -200,6 +201,7 @@ class _Run:
         return replace(axis, stop=build.select(reached, axis.stop, build.apply(Op.SUB, axis.start, axis.step)))
 
     def _roll(self, loop: Loop, axis: Axis, place: Place) -> None:
+        """Runs the body once, for any iteration, with a carried value for each scalar that it changes."""
         build, values = self._build, self._values
         inside = replace(place, loops=(*place.loops, axis), in_range=build.both(place.in_range, build.in_range(axis)))
         assigned = (each for each in survey.assigned(loop.body) if each not in loop.private)
@@ -237,6 +239,7 @@ class _Run:
         self._unsaved.clear()
 
     def _save_last_value(self, variable: Variable, place: Place) -> None:
+        """Stores a scalar that is used after the nest, in the last iteration of the loops around."""
         build = self._build
         if not self._is_unconditional(place):
             raise KeepOnCpu(

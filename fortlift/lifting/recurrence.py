@@ -31,11 +31,10 @@ def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -
         array = store.access.array
         others = [other for other in repeated if other.access.array is array and other is not store]
         readers = [read for read in reads if read.access.array is array and _follows(build, graph, store, read.access)]
-        stays = not store.access.axes & set(graph.serial)
-        rewritten = [
-            other for other in (*others, *[store] * (not stays)) if _follows(build, graph, store, other.access)
-        ]
-        if rewritten or any(read in replacements for read in readers):
+        stays = store.access.axes.isdisjoint(graph.serial)  # it names one element throughout the serial loop
+        rivals = others if stays else [*others, store]
+        is_overwritten = any(_follows(build, graph, store, other.access) for other in rivals)
+        if is_overwritten or any(read in replacements for read in readers):
             raise _untracked(graph, store)
         if stays:
             if any(read.access != store.access for read in readers):
@@ -51,15 +50,16 @@ def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -
     # Initial values are the reads that the carries replace, so they must be left as they are.
     bare = tuple(replace(carry, initial=build.true) for carry in carries)
     graph = rewrite(build, replace(graph, carries=bare, stores=tuple(stores)), replacements)
-    return replace(
-        graph, carries=tuple(replace(new, initial=old.initial) for new, old in zip(graph.carries, carries, strict=True))
-    )
+    restored = (replace(new, initial=old.initial) for new, old in zip(graph.carries, carries, strict=True))
+    return replace(graph, carries=tuple(restored))
 
 
 def _follows(build: Builder, graph: Graph, store: Store, access: Access) -> bool:
-    # The graph writes some of these arrays, so a subscript that reads one is not a constant.
+    """Whether the access may touch what the store wrote in an earlier iteration of the serial loop."""
+    # An epoch tells isl that a subscript which reads a written array is not a constant.
+    marks = {read: build.read(replace(read.access, epoch=1)) for read in all_reads(graph) if _writes(graph, read)}
+
     def footprint(access: Access, guard: Node) -> Footprint:
-        marks = {read: build.read(replace(read.access, epoch=1)) for read in all_reads(graph) if _writes(graph, read)}
         marked = build.rewrite_access(access, build.substitute(access.atoms, marks))
         return Footprint(marked, guard, graph.axes, writes=True, certain=False, order=-1)
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.nest import Apply, Assign, If, Loop, Nest, Reduction, Ref, Stmt, Type, Variable
-from fortlift.lifting import survey
+from fortlift.frontend.nest import Type
 from fortlift.lifting.memory import Memory, Place
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
@@ -13,32 +12,6 @@ from fortlift.tensor.ops import Op, identity
 
 # Every iteration is offered to every element of the array, so the work grows with their product.
 MOST_BINS = 256
-
-_EXACT_ON_INTEGERS = (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
-
-
-def unnamed_reductions(nest: Nest) -> tuple[Reduction, ...]:
-    """Scalars that no clause names, but that look like reductions whose order cannot change the result.
-
-    This is only a guess. `Reductions` refuses any use of them that is not a reduction's.
-    """
-    statements = list(survey.statements(nest.body))
-    found = dict(filter(None, map(_exact_update, statements)))
-    allowed = nest.live_out - {each.variable for each in nest.reductions}
-    allowed -= {variable for each in statements if isinstance(each, Loop) for variable in (each.index, *each.private)}
-    return tuple(Reduction(variable, op) for variable, op in found.items() if variable in allowed)
-
-
-def _exact_update(statement: Stmt) -> tuple[Variable, Op] | None:
-    match statement:
-        case Assign(Ref(variable, ()) as target, Apply(op, args)) if target in args:
-            exact = (Op.MIN, Op.MAX) if variable.type.is_real else _EXACT_ON_INTEGERS
-            return (variable, Op.ADD if op is Op.SUB else op) if op in exact else None
-        # With reals, this form would keep a NaN that `max` drops.
-        case If(Apply(Op.LT | Op.LE, args), (Assign(target, value),), ()) if target.type.is_integer:
-            extremum = {(target, value): Op.MAX, (value, target): Op.MIN}.get((args[0], args[1]))
-            return (target.variable, extremum) if extremum else None
-    return None
 
 
 def _survives_narrowing(combiner: Op, wide: Type, narrow: Type) -> bool:
@@ -109,6 +82,7 @@ class Reductions:
             nothing_wide = build.splat(identity(combiner, wide.type), wide.type)
             term = self._term(wide, build.convert(running, wide.type), combiner, nothing_wide)
             return term and build.convert(term, value.type)
+        # Which operands hold the running value. Just one may, and the other is the term or a part of it.
         holds = [running in walk([arg], through_subscripts=True) for arg in value.args]
         if value.op is Op.SELECT and not holds[0]:
             yes, no = (self._term(arm, running, combiner, nothing) for arm in value.args[1:])

@@ -24,7 +24,8 @@ def compute_subscripts_first(build: Builder, graph: Graph, position: Position) -
             )
     needed = {axis for atom in hard for axis in atom.axes}
     for axis in reversed(graph.axes):
-        needed |= axis.varies_along if axis in needed else set()
+        if axis in needed:
+            needed |= axis.varies_along
     axes = tuple(axis for axis in graph.axes if axis in needed)
     stores = tuple(spill(build, atom, axes, "subscript", position) for atom in hard)
     stored = {store.value: build.read(store.access) for store in stores}

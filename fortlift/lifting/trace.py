@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from fortlift.diagnostics import Position
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Footprint, Node, Store
 
+JUMP = "a jump"  # starts the name of a value that says whether a block has been left; no variable can have it
+
 
 @dataclass
 class Span:

@@ -36,6 +36,15 @@ class Scalar:
         return "_".join(map(str, (self.name, *self.subscripts)))
 
 
+@dataclass(frozen=True)
+class _Temporary:
+    """Memory for a private array. Its subscripts are the array's own, from 0, and then those of the copy."""
+
+    array: Array
+    lower_bounds: tuple[Index, ...]
+    copy: tuple[Index, ...]  # this iteration's
+
+
 # None marks a value that is undefined. A scalar of the program that is not listed still has its value in memory.
 Scalars = dict[Scalar, Node | None]
 
@@ -50,7 +59,7 @@ class Values:
         loops = [each for each in survey.statements(nest.body) if isinstance(each, Loop)]
         private = {variable for loop in loops for variable in loop.private}
         self._private: dict[Variable, tuple[Axis, ...] | None] = {}  # arrays, and the loops that have a copy each
-        self._temporaries: dict[Variable, tuple[Array, tuple[Index, ...], tuple[Index, ...]]] = {}
+        self._temporaries: dict[Variable, _Temporary] = {}
         self.scalars: Scalars = {}
         self.memory = Memory(build, self._written)
         reduced = {variables.array(each.variable): each.op for each in nest.reductions if each.variable not in private}
@@ -139,11 +148,10 @@ class Values:
             return Access(self._variables.array(variable), indices)
         if variable not in self._temporaries:
             self._temporaries[variable] = self._temporary(variable, place)
-        array, lower, copy = self._temporaries[variable]
-        return Access(array, (*map(index.subtract, indices, lower), *copy))
+        temporary = self._temporaries[variable]
+        return Access(temporary.array, (*map(index.subtract, indices, temporary.lower_bounds), *temporary.copy))
 
-    def _temporary(self, variable: Variable, place: Place) -> tuple[Array, tuple[Index, ...], tuple[Index, ...]]:
-        """Memory for a private array, its lower bounds, and the subscripts that pick this iteration's copy."""
+    def _temporary(self, variable: Variable, place: Place) -> _Temporary:
         build = self._build
         bounds = [[build.convert(self.evaluate(each, place), Type.I64) for each in pair] for pair in variable.bounds]
         fixed = all(not node.axes and self.memory.is_addressable(node) for pair in bounds for node in pair)
@@ -156,7 +164,8 @@ class Values:
         shape = (*(Axis(variable.name, lower, upper, build.splat(1, Type.I64)) for lower, upper in bounds), *loops)
         array = Array(variable.name, self._variables.device_type(variable.type), len(shape), shape=shape)
         self._written.add(array)
-        return array, tuple(index.of(lower) for lower, _ in bounds), tuple(index.of(build.iota(a)) for a in loops)
+        lower_bounds = tuple(index.of(lower) for lower, _ in bounds)
+        return _Temporary(array, lower_bounds, tuple(index.of(build.iota(axis)) for axis in loops))
 
     def _load(self, variable: Variable, subscripts: list[Node], place: Place) -> Node:
         if self.is_reduction(variable):
@@ -182,12 +191,9 @@ class Values:
         condition = chosen[0].args[0]
         arms = []
         for arm, holds in ((1, condition), (2, build.negation(condition))):
-            picked = build.rewrite_access(
-                access, {atom: atom.args[arm] for atom in chosen if atom.args[0] is condition}
-            )
-            arms.append(
-                self._load_each_choice(picked, replace(place, mask=build.both(place.mask, holds)), choices // 2)
-            )
+            picks = {atom: atom.args[arm] for atom in chosen if atom.args[0] is condition}
+            where = replace(place, mask=build.both(place.mask, holds))
+            arms.append(self._load_each_choice(build.rewrite_access(access, picks), where, choices // 2))
         return build.select(condition, *arms)
 
     def _candidates(self, elements: list[Scalar], subscripts: list[Node]) -> list[tuple[Scalar, Node]]:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import computed_as, converted, normalized
-from fortlift.lifting.stablehlo.layout import dilated, read_padded
-from fortlift.lifting.stablehlo.reductions import Slide, slides
 from fortlift.lifting.stablehlo.scalars import RULES
 from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, scaled
 from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.windows import Slide, dilated, read_padded, slides
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node
 from fortlift.tensor.ops import Op
@@ -20,7 +19,7 @@ def _sum_of_products(use: Use, space: Space, *factors: Node) -> Node:
     """Of elements of the first two operands. A narrow sum is wrapped or rounded once, at the end."""
     build, element = use.build, use.type.element
     sources = [operand.type.element for operand in use.operands[:2]]
-    use.expect(all(source.is_real <= element.is_real for source in sources), f"reals cannot give {element.label}")
+    use.expect(element.is_real or not any(each.is_real for each in sources), f"reals cannot give {element.label}")
     wide = Element.F32 if element.is_real and element.bits < 32 else element
     left, right = (converted(build, factor, source, wide) for factor, source in zip(factors, sources, strict=True))
     add, multiply = (Op.OR, Op.AND) if element is Element.I1 else (Op.ADD, Op.MUL)
@@ -110,7 +109,7 @@ def _implied_layout(use: Use) -> _Layout:
 
 def _convolution(use: Use) -> list[Tensor]:
     biased = use.attribute("bias", lambda text: text.strip('"') == "true", False)
-    image, kernel, *bias = use.take(2 + biased)
+    image, kernel, *bias = use.take(3 if biased else 2)
     stated = "dimension_numbers" in use.instruction.attributes
     layout = use.attribute("dimension_numbers", _layout) if stated else _implied_layout(use)
     rank = len(layout.input)
@@ -142,8 +141,8 @@ def _convolution(use: Use) -> list[Tensor]:
     turned = use.integers("window_reversal", rank - 2, default=0)
     within = [scaled(tap, -1, size - 1) if turn else tap for tap, size, turn in zip(taps, sizes, turned, strict=True)]
     source = [
-        index.add(sample, scaled(group, batch // by_batch * (by_batch > 1))),
-        index.add(channel, scaled(group, inputs * (by_feature > 1))),
+        index.add(sample, scaled(group, batch // by_batch if by_batch > 1 else 0)),
+        index.add(channel, scaled(group, inputs if by_feature > 1 else 0)),
         *map(Slide.subscript, moves, places, within),
     ]
     reach = dict(zip(layout.input[2:], (move.reach for move in moves), strict=True))

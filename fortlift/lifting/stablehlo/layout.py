@@ -1,7 +1,6 @@
 """Operations that only move elements, by subscripts that are known when compiling."""
 
 import itertools
-import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -11,6 +10,7 @@ from fortlift.frontend.stablehlo.module import TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor, scaled
 from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.windows import dilated, read_padded
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Index, Node
@@ -121,41 +121,10 @@ def _concatenate(use: Use) -> list[Tensor]:
     for operand in use.operands:
         space = use.space()
         at = space.over(operand.type.shape)
-        space.store(
-            (result, [scaled(i, 1, start * (d == along)) for d, i in enumerate(at)], use.tensors.read(operand, at))
-        )
+        target = [scaled(i, 1, start) if d == along else i for d, i in enumerate(at)]
+        space.store((result, target, use.tensors.read(operand, at)))
         start += operand.type.shape[along]
     return [Tensor(use.type, result)]
-
-
-def read_padded(use: Use, tensor: Tensor, at: Subscripts, reach: Sequence[tuple[int, int]], filler: Node) -> Node:
-    """The element, or the filler where there is none. `reach` has the least and greatest value of each subscript."""
-    build, inside = use.build, use.build.true
-    for subscript, (least, greatest), extent in zip(at, reach, tensor.type.shape, strict=True):
-        place = build.from_index(subscript)
-        if least < 0:
-            inside = build.both(inside, build.apply(Op.LE, build.splat(0, place.type), place))
-        if greatest >= extent:
-            inside = build.both(inside, build.apply(Op.LT, place, build.splat(extent, place.type)))
-    return build.select(inside, use.tensors.read(tensor, at), filler) if tensor.type.size else filler
-
-
-def dilated_shape(use: Use, shape: Sequence[int], dilations: Sequence[int]) -> tuple[int, ...]:
-    spread = tuple(max((extent - 1) * dilation + 1, 0) for extent, dilation in zip(shape, dilations, strict=True))
-    use.expect(math.prod(filter(None, spread)) <= literals.MOST_ELEMENTS, "the dilated operand is too large")
-    return spread
-
-
-def dilated(use: Use, tensor: Tensor, dilations: Sequence[int], filler: Node) -> Tensor:
-    """The tensor with fillers between its elements."""
-    type = TensorType(dilated_shape(use, tensor.type.shape, dilations), tensor.type.element)
-    if type == tensor.type:
-        return tensor
-    array, whole, own = use.temporary(type), use.space(), use.space()
-    whole.store((array, whole.over(type.shape), filler))
-    at = own.over(tensor.type.shape)
-    own.store((array, list(map(scaled, at, dilations)), use.tensors.read(tensor, at)))
-    return Tensor(type, array)
 
 
 def _pad(use: Use) -> list[Tensor]:
@@ -168,11 +137,12 @@ def _pad(use: Use) -> list[Tensor]:
     spread = dilated(use, operand, dilations, filler)
     use.gives([sum(each) for each in zip(lows, spread.type.shape, highs, strict=True)], element)
     reach = [(-low, extent - 1 - low) for low, extent in zip(lows, use.type.shape, strict=True)]
-    return use.tabulate(
-        lambda at: read_padded(
-            use, spread, [scaled(i, 1, -low) for i, low in zip(at, lows, strict=True)], reach, filler
-        )
-    )
+
+    def padded(at: Subscripts) -> Node:
+        source = [scaled(i, 1, -low) for i, low in zip(at, lows, strict=True)]
+        return read_padded(use, spread, source, reach, filler)
+
+    return use.tabulate(padded)
 
 
 LIFTERS: dict[str, Lifter] = {

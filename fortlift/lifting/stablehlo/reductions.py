@@ -2,49 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from fortlift.frontend.stablehlo.literals import MOST_ELEMENTS
 from fortlift.frontend.stablehlo.module import Block, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic, converted
-from fortlift.lifting.stablehlo.layout import dilated, read_padded
-from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, scaled
+from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor
 from fortlift.lifting.stablehlo.use import Lifter, Use
-from fortlift.tensor import index
-from fortlift.tensor.graph import Index, Node
+from fortlift.lifting.stablehlo.windows import Slide, dilated, read_padded, slides
+from fortlift.tensor.graph import Node
 from fortlift.tensor.ops import Op
-
-
-@dataclass(frozen=True)
-class Slide:
-    """How a window moves along one dimension."""
-
-    extent: int  # of what it moves over, without the padding
-    size: int
-    stride: int
-    dilation: int
-    low: int
-    high: int
-
-    @property
-    def places(self) -> int:
-        span, padded = max((self.size - 1) * self.dilation + 1, 0), self.low + self.extent + self.high
-        return (padded - span) // self.stride + 1 if padded >= max(span, 1) else 0
-
-    @property
-    def reach(self) -> tuple[int, int]:
-        return -self.low, (self.places - 1) * self.stride + (self.size - 1) * self.dilation - self.low
-
-    def subscript(self, place: Index, within: Index) -> Index:
-        return index.add(scaled(place, self.stride), scaled(within, self.dilation, -self.low))
-
-
-def slides(use: Use, extents: Sequence[int], sizes: Sequence[int], dilations: str) -> list[Slide]:
-    strides, spacings = (use.integers(name, len(extents), default=1, least=1) for name in ("window_strides", dilations))
-    padding = use.integers("padding", 2 * len(extents), default=0)
-    found = list(map(Slide, extents, sizes, strides, spacings, padding[::2], padding[1::2]))
-    use.expect(all(abs(s.low) + s.extent + abs(s.high) <= MOST_ELEMENTS for s in found), "the padding is too wide")
-    return found
 
 
 def _operands(use: Use) -> tuple[Sequence[Tensor], list[Node]]:
@@ -63,14 +28,13 @@ def _reduced(
 ) -> list[Tensor]:
     (block,) = use.instruction.regions
     kinds = [type.element for type in use.instruction.result_types]
-    # The body may work in a wider type than the inputs have.
-    initial, elements = (
-        [
-            converted(use.build, x, source.type.element, kind)
-            for x, source, kind in zip(values, use.operands, kinds, strict=False)
-        ]
-        for values in (initial, elements)
-    )
+
+    def widened(values: Sequence[Node]) -> list[Node]:
+        """The body may work in a wider type than the inputs have."""
+        rows = zip(values, use.operands, kinds, strict=False)
+        return [converted(use.build, value, source.type.element, kind) for value, source, kind in rows]
+
+    initial, elements = widened(initial), widened(elements)
     use.apply_body(kinds * 2, [*initial, *elements], kinds)  # checks it, even where it is never applied
     if kinds[0].is_real and (op := _extreme(block)):
         finals: Sequence[Node] = [_extreme_or_nan(use, space, op, initial[0], elements[0])]
@@ -80,6 +44,7 @@ def _reduced(
 
 
 def _extreme(block: Block) -> Op | None:
+    """MAX or MIN, if the body is just that of its two parameters."""
     first, last = block.body[0], block.body[-1]
     plain = len(block.body) == len(block.parameters) == 2 and last.operands == first.results and not first.attributes
     plain = plain and sorted(first.operands) == sorted(name for name, _ in block.parameters)

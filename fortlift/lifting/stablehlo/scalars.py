@@ -42,7 +42,9 @@ def compare(build: Builder, direction: str, element: Element, x: Node, y: Node) 
         x, y = (converted(build, each, element, Element.I32) for each in (x, y))
     if element is Element.UI32:
         x, y = (do(Op.XOR, each, 2**31) for each in (x, y))
-    return do(Op.LT if direction[1] == "T" else Op.LE, *((x, y) if direction[0] == "L" else (y, x)))
+    if direction in ("GT", "GE"):
+        x, y = y, x
+    return do(Op.LT if direction in ("LT", "GT") else Op.LE, x, y)
 
 
 def compare_totally(build: Builder, direction: str, x: Node, y: Node) -> Node:
@@ -62,7 +64,12 @@ def is_finite(build: Builder, x: Node) -> Node:
 
 
 def _same(op: Op, elements: frozenset[Element] = REALS, on_conditions: Op | None = None, exact: bool = False) -> Rule:
-    return Rule(op.arity, elements, lambda do, e, *args: do(on_conditions if e is Element.I1 else op, *args), exact)
+    """The graph's operation means the same, except that on i1 it may be another one."""
+
+    def compute(do: Arithmetic, element: Element, *operands: Node) -> Node:
+        return do(on_conditions if on_conditions and element is Element.I1 else op, *operands)
+
+    return Rule(op.arity, elements, compute, exact)
 
 
 def _extreme(op: Op) -> Rule:
@@ -169,10 +176,10 @@ RULES = {
     "negate": _same(Op.NEG, NUMBERS),
     "abs": _same(Op.ABS, SIGNED),
     "sign": Rule(1, SIGNED, _sign, exact=True),
-    "and": _same(Op.AND, BITS, Op.AND, exact=True),
-    "or": _same(Op.OR, BITS, Op.OR, exact=True),
-    "xor": _same(Op.XOR, BITS, Op.XOR, exact=True),
-    "not": _same(Op.NOT, BITS, Op.NOT),
+    "and": _same(Op.AND, BITS, exact=True),
+    "or": _same(Op.OR, BITS, exact=True),
+    "xor": _same(Op.XOR, BITS, exact=True),
+    "not": _same(Op.NOT, BITS),
     "shift_left": _shift(Op.SHL),
     "shift_right_logical": _shift(Op.SHR),
     "shift_right_arithmetic": _shift(Op.SAR),

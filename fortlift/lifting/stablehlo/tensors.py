@@ -54,9 +54,8 @@ class Tensors:
 
     def constant(self, values: NDArray[Any], type: TensorType) -> Tensor:
         if values.tobytes() == values.flat[:1].tobytes() * values.size:
-            return Tensor(
-                type, self.build.splat(values.flat[0].item() if values.size else 0, computed_as(type.element))
-            )
+            value = values.flat[0].item() if values.size else 0
+            return Tensor(type, self.build.splat(value, computed_as(type.element)))
         array = self.argument(f"constant_{len(self.constants)}", type)
         self.constants[array] = np.ascontiguousarray(values.astype(numpy_type(array)))
         return Tensor(type, array)
