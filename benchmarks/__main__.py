@@ -6,37 +6,14 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks import energy, plots, split
+from benchmarks import plots
 from benchmarks.kernels import products, six_kernels
 from benchmarks.ladder import ladder
 from benchmarks.planner import planner
-from benchmarks.results import Cell, Table, at_least, markdown, verdicts
-from benchmarks.running import progress
+from benchmarks.results import Table, markdown, verdicts
 from benchmarks.simulator_speed import simulator_speed
+from benchmarks.split import cpu_and_npu
 from benchmarks.transfers import transfers
-
-
-def cpu_and_npu() -> list[Table]:
-    found = split.measure(progress=progress)
-    rows: list[dict[str, Cell]] = [
-        {
-            "program": each.program,
-            "CPU ms": 1e3 * each.cpu_seconds,
-            "NPU ms": 1e3 * each.npu_seconds,
-            "split ms": 1e3 * each.split_seconds,
-            "CPU share": each.cpu_share,
-            "CPU J": each.cpu_joules or energy.NOT_MEASURED,
-            "NPU J": energy.NOT_MEASURED,
-        }
-        for each in found
-    ]
-    targets = [
-        at_least(f"{each.program}: split rate over the sum of the rates", each.efficiency, split.TARGET)
-        for each in found
-    ]
-    title = "CPU and NPU together. CPU times are measured, NPU times modelled, and a split time is a mixture of both."
-    return [Table("split", title, rows, targets)]
-
 
 PARTS: dict[str, Callable[[], list[Table]]] = {
     "kernels": six_kernels,

@@ -69,6 +69,7 @@ class Bench:
     runs: int
 
     def compare(self, files: Mapping[str, str], *builds: Build) -> list[Cost]:
+        """The least cost of each build, of some runs in turn."""
         folder = Path(tempfile.mkdtemp(dir=self.root))
         for name, text in files.items():
             (folder / name).write_text(text)

@@ -40,6 +40,8 @@ def _text(cell: Cell) -> str:
 
 
 def markdown(table: Table) -> str:
+    if not table.rows:
+        return f"{table.title}: none"
     rows = [list(table.rows[0]), *([_text(cell) for cell in row.values()] for row in table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])

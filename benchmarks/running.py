@@ -17,6 +17,7 @@ from fortlift.devices import AieRates
 
 PROGRAMS = Path(__file__).parent / "programs"
 FORTLIFT = Path(sys.executable).with_name("fortlift")
+GFORTRAN = ("gfortran", "-O3", "-fopenmp", "-foffload=disable")
 RATES = AieRates()
 CPU_RUNS = 10
 
@@ -51,8 +52,7 @@ class OnNpu:
 
     @property
     def seconds(self) -> float:
-        """With DMA transfers and launches; without loading the design, and without the host's `map` copies."""
-        return (self.cycles + self.launches * RATES.launch) / RATES.hertz
+        return npu_seconds(self.cycles, self.launches)
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class Output:
     checksum: list[float]
     peak_bytes: int
     joules: float | None
+
+
+def npu_seconds(cycles: int, launches: int) -> float:
+    """With DMA transfers and launches; without loading the design, and without the host's `map` copies."""
+    return (cycles + launches * RATES.launch) / RATES.hertz
 
 
 def progress(text: str) -> None:
@@ -94,7 +99,7 @@ def built_and_run(compiler: Sequence[str | Path], work: Work, runs: int) -> Outp
 
 @cache
 def on_cpu(work: Work, runs: int = CPU_RUNS) -> Output:
-    return built_and_run(["gfortran", "-O3", "-fopenmp", "-foffload=disable"], work, runs)
+    return built_and_run(GFORTRAN, work, runs)
 
 
 def cpu_seconds(work: Work) -> float:
@@ -116,10 +121,13 @@ def offloaded(work: Work, *options: str) -> OnNpu:
     loops = report["loops"]
     if any(loop["host_runs"] for loop in loops):
         raise RuntimeError(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
-    sums = (sum(loop[key] for loop in loops) for key in ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged"))
-    cycles, launches, bytes_in, bytes_out, bytes_staged = sums
-    staging, cores = sum(loop.get("staging_seconds", 0.0) for loop in loops), max(loop["cores"] for loop in loops)
-    return OnNpu(cycles, launches, bytes_in, bytes_out, bytes_staged, staging, cores, report["reconfigurations"])
+    counters = ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged")
+    return OnNpu(
+        **{counter: sum(loop[counter] for loop in loops) for counter in counters},
+        staging_seconds=sum(loop.get("staging_seconds", 0.0) for loop in loops),
+        cores=max(loop["cores"] for loop in loops),
+        reconfigurations=report["reconfigurations"],
+    )
 
 
 def dram_bound(words_in: int, words_out: int) -> float:

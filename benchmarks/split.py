@@ -1,38 +1,26 @@
-"""An advection stencil and a shallow-water step on the CPU, on the NPU, and split between them.
+"""An advection stencil and a shallow-water step on the CPU, on the NPU, and split between them."""
 
-    python -m benchmarks.split [--size N] [--steps N] [--json FILE]
-
-The CPU's times are measured and the NPU's are modelled, so a split run's figure is a mixture of the two.
-"""
-
-import argparse
 import json
 import math
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchmarks import energy
-from fortlift.devices import AieRates
+from benchmarks.results import Cell, Table, at_least
+from benchmarks.running import FORTLIFT, GFORTRAN, npu_seconds, progress
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-FORTLIFT = Path(sys.executable).with_name("fortlift")
 PROGRAMS = ("advection", "shallow_water")
 SIZE, STEPS = 2046, 40  # with their edges, the arrays have 2048 x 2048 elements
 ROUNDS = 5  # each measured figure is the median of so many runs
 TARGET = 0.85
 BUSY = 1.0  # load for each processor; the benchmark's own builds account for some
-LABELS = {
-    "cpu": "measured: gfortran -O3 -fopenmp on all cores",
-    "npu": "modelled: cycles and launches",
-    "split": "a mixture of measured CPU time and modelled NPU time, with the steps in which `auto` learns",
-}
 
 
 @dataclass(frozen=True)
@@ -40,11 +28,9 @@ class Figures:
     """Seconds for all the steps, without the copies before and after them and the loading of the design."""
 
     program: str
-    size: int
-    steps: int
     cpu_seconds: float
     npu_seconds: float
-    split_seconds: float
+    split_seconds: float  # with the steps in which `auto` learns
     cpu_share: float
     load: float  # the machine's load average beforehand, for each processor
     cpu_joules: float | None  # of the whole CPU run, where power counters can be read
@@ -54,19 +40,35 @@ class Figures:
         """The split rate, as a part of the CPU's measured rate plus the NPU's modelled rate."""
         return (1 / self.split_seconds) / (1 / self.cpu_seconds + 1 / self.npu_seconds)
 
-    def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "efficiency": self.efficiency, "target": TARGET, "labels": LABELS}
 
-
-def measure(size: int = SIZE, steps: int = STEPS, progress: Callable[[str], None] = lambda _: None) -> list[Figures]:
+def cpu_and_npu() -> list[Table]:
     with tempfile.TemporaryDirectory(prefix="fortlift-split-") as scratch:
-        return [_measure(program, size, steps, Path(scratch), progress) for program in PROGRAMS]
+        found = [_measure(program, Path(scratch)) for program in PROGRAMS]
+    rows: list[dict[str, Cell]] = [
+        {
+            "program": each.program,
+            "CPU ms": 1e3 * each.cpu_seconds,
+            "NPU ms": 1e3 * each.npu_seconds,
+            "split ms": 1e3 * each.split_seconds,
+            "CPU share": each.cpu_share,
+            "CPU J": each.cpu_joules or energy.NOT_MEASURED,
+            "NPU J": energy.NOT_MEASURED,
+        }
+        for each in found
+    ]
+    targets = [
+        at_least(f"{each.program}: split rate over the sum of the rates", each.efficiency, TARGET) for each in found
+    ]
+    title = "CPU and NPU together. CPU times are measured, NPU times modelled, and a split time is a mixture of both."
+    if any(each.load > BUSY for each in found):
+        title += " The machine was busy, so the CPU and split figures cannot be trusted."
+    return [Table("split", title, rows, targets)]
 
 
-def _measure(program: str, size: int, steps: int, folder: Path, progress: Callable[[str], None]) -> Figures:
-    source, report, arguments = EXAMPLES / f"{program}.f90", folder / "report.json", [str(size), str(steps)]
+def _measure(program: str, folder: Path) -> Figures:
+    source, report, arguments = EXAMPLES / f"{program}.f90", folder / "report.json", [str(SIZE), str(STEPS)]
     progress(f"{program}: building")
-    _output(["gfortran", "-O3", "-fopenmp", "-foffload=disable", source, "-o", "cpu"], folder)
+    _output([*GFORTRAN, source, "-o", "cpu"], folder)
     _output([FORTLIFT, "fc", "-O3", "--require-offload", source, "-o", "npu"], folder)
 
     def on_the_cpu() -> dict[str, float]:
@@ -90,13 +92,11 @@ def _measure(program: str, size: int, steps: int, folder: Path, progress: Callab
     # The two measured figures take turns, so that a change in the machine's pace falls on both.
     rounds = [(on_the_cpu()["seconds"], loops_with("auto")) for _ in range(ROUNDS)]
     mixed = sorted((loops for _, loops in rounds), key=_split_seconds)[ROUNDS // 2]
-    alone, rates = loops_with("0"), AieRates()
+    alone = loops_with("0")
     return Figures(
         program,
-        size,
-        steps,
         cpu_seconds=statistics.median(seconds for seconds, _ in rounds),
-        npu_seconds=sum(loop["cycles"] + loop["launches"] * rates.launch for loop in alone) / rates.hertz,
+        npu_seconds=sum(npu_seconds(loop["cycles"], loop["launches"]) for loop in alone),
         split_seconds=_split_seconds(mixed),
         cpu_share=sum(loop["cpu_share"] for loop in mixed) / len(mixed),
         load=load,
@@ -117,33 +117,3 @@ def _output(command: Sequence[str | Path], folder: Path, variables: Mapping[str,
 
 def _numbers(output: str) -> dict[str, float]:
     return {name: float(value) for name, value in map(str.split, output.splitlines())}
-
-
-def table(figures: Sequence[Figures]) -> str:
-    lines = [f"{'million cells/s':16}{'CPU':>9}{'NPU':>9}{'split':>9}{'CPU share':>11}{'of CPU + NPU':>14}"]
-    for each in figures:
-        cells = each.size**2 * each.steps / 1e6
-        rates = "".join(f"{cells / time:9.0f}" for time in (each.cpu_seconds, each.npu_seconds, each.split_seconds))
-        lines.append(f"{each.program:16}{rates}{each.cpu_share:11.0%}{each.efficiency:14.0%}")
-    if any(each.load > BUSY for each in figures):
-        lines.append("The machine was busy, so the CPU and split figures cannot be trusted.")
-    return "\n".join([*lines, "", *(f"{name:6}{label}" for name, label in LABELS.items())])
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.split", description=__doc__.splitlines()[0])
-    parser.add_argument("--size", type=int, default=SIZE, help="cells along each side")
-    parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--json", type=Path, metavar="FILE")
-    options = parser.parse_args()
-    try:
-        figures = measure(options.size, options.steps, lambda step: print(step, file=sys.stderr))
-    except RuntimeError as error:
-        sys.exit(str(error))
-    print(table(figures))
-    if options.json:
-        options.json.write_text(json.dumps([each.as_json() for each in figures], indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmarks.coral import kernels
-from benchmarks.coral.kernels import Kernel
 from benchmarks.coral.measure import generated, prepare
+from benchmarks.coral.writer import Kernel
 from benchmarks.running import Work, offloaded
 from fortlift.backend_coral.estimate import estimate
 from fortlift.decompose.tiling import known_extent

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.coral.kernels import Kernel, Shape
+from benchmarks.coral.writer import Kernel, Shape
 from fortlift import Model, evaluate_model, load_model, optimize
 from fortlift.backend_coral.layout import Layout
 from fortlift.backend_coral.plan import Plan

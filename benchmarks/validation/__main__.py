@@ -11,16 +11,17 @@ TOLERANCE = 0.2
 def main() -> int:
     fit, validation = fit_rows(), validation_rows()
     pending = results([*fit, *validation])
-    worst = 0.0
+    worst = {}
     for title, rows in (("Fitted on", fit), ("Validated on", validation)):
         print(f"| {title} | Unit | Hardware | Modelled | Error |\n|---|---|---:|---:|---:|", flush=True)
-        worst = 0.0
+        errors = []
         for result in islice(pending, len(rows)):
             print(result.line, flush=True)
-            worst = max(worst, abs(result.error))
-        print(f"\nThe worst error is {worst:.1%}.\n")
+            errors.append(abs(result.error))
+        worst[title] = max(errors)
+        print(f"\nThe worst error is {worst[title]:.1%}.\n")
     print("No float32 figure from hardware exists to check against. docs/simulator.md says what else to bear in mind.")
-    return worst > TOLERANCE
+    return int(worst["Validated on"] > TOLERANCE)
 
 
 if __name__ == "__main__":

@@ -45,12 +45,11 @@ def results(rows: Sequence[Row]) -> Iterator[Result]:
 
 
 def fit_rows() -> list[Row]:
+    # Cycles to read so many words, and to write them.
     sweep = {1024: (1247, 1187), 4096: (5304, 4261), 8192: (9121, 8357), 16384: (17963, 16525)}
     products = {
-        (32, 32, 32): (898.6, 533.4),
-        (32, 64, 32): (1418.5, 697.1),
-        (32, 128, 32): (2482.4, 1009.4),
-        (64, 64, 64): (5427.4, 2604.8),
+        BF16: {(32, 32, 32): 898.6, (32, 64, 32): 1418.5, (32, 128, 32): 2482.4, (64, 64, 64): 5427.4},
+        INT8: {(32, 32, 32): 533.4, (32, 64, 32): 697.1, (32, 128, 32): 1009.4, (64, 64, 64): 2604.8},
     }
     return [
         *(_shim(words, True, cycles) for words, (cycles, _) in sweep.items()),
@@ -61,8 +60,8 @@ def fit_rows() -> list[Row]:
         _scale("vector with a loop hint", "scale_pipelined", 16, 75),
         *(
             _call(f"Tile product, {kind.operand}, {_shape(tile)}", cycles, partial(small.tile_product, kind, *tile))
-            for which, kind in enumerate((BF16, INT8))
-            for tile, cycles in ((tile, both[which]) for tile, both in products.items())
+            for kind, measured in products.items()
+            for tile, cycles in measured.items()
         ),
         _gemm(Gemm(tile=(128, 64, 32)), 2136),
     ]
@@ -118,7 +117,7 @@ def _rate(channels: int, measured: float) -> Row:
         return (long.bytes_in - short.bytes_in) / (long.seconds - short.seconds) / 1e9
 
     cases = tuple(small.copy(size * _MEBI_WORDS, channels, through_cores=False) for size in (1, 8))
-    return Row(f"Copy, {channels} channel{'s' * (channels > 1)}", "GB/s", measured, cases, figure)
+    return Row(f"Copy, {channels} channel{'s' if channels > 1 else ''}", "GB/s", measured, cases, figure)
 
 
 def _time(name: str, measured: float, case: Case) -> Row:
@@ -127,6 +126,7 @@ def _time(name: str, measured: float, case: Case) -> Row:
 
 def _gemm(gemm: Gemm, measured: float) -> Row:
     name = f"GEMM, {gemm.precision.operand}, {_shape(gemm.size)}, tile {_shape(gemm.tile)}"
-    name += ", one C buffer" * (gemm.c_buffers == 1)
+    if gemm.c_buffers == 1:
+        name += ", one C buffer"
     unit = "GFLOPS" if gemm.precision is BF16 else "GOPS"
     return Row(name, unit, measured, (gemm.case(),), lambda usage: gemm.operations / usage.seconds / 1e9)

@@ -15,7 +15,7 @@ _COPY = "void copy(int32* from, int32* to) { copy_object(from, to); }"
 
 def shim_task(words: int, reads: bool) -> Case:
     """One task, to or from a core that never holds it up."""
-    ends, whole = ["%t0_0", "%t0_2"][:: 1 if reads else -1], text.memref(words)
+    ends, whole = ["%t0_0", "%t0_2"] if reads else ["%t0_2", "%t0_0"], text.memref(words)
     take = text.holding("x", "x", "Consume" if reads else "Produce", _OBJECT)
     lines = [
         text.fifo("x", ends[0], ends[1:], _OBJECT),
