@@ -257,6 +257,30 @@ def test_a_broken_design_is_named(launch, case):
     assert re.search(complaint, launch("single", *edits, fails=True))
 
 
+def test_a_cores_unsigned_arithmetic_is_unsigned_at_every_width(launch):
+    """The core compares each result with the right one, and leaves a 1 in z if they are the same."""
+    lines, cases = [], []
+    for bits, kind in ((32, "i32"), (64, "i64"), (64, "index")):
+        a, b = 2**bits - 9, 5
+        results = {"divui": a // b, "remui": a % b, "shrui": a >> b, "minui": b, "maxui": a}
+        results |= {"cmpi ult,": 0, "cmpi ule,": 0, "cmpi ugt,": 1, "cmpi uge,": 1, "cmpi slt,": 1}
+        lines += [f"%a_{kind} = arith.constant -9 : {kind}", f"%b_{kind} = arith.constant 5 : {kind}"]
+        for operation, result in results.items():
+            n, given = len(cases), "i1" if operation.startswith("cmpi") else kind
+            lines += [
+                f"%r{n} = arith.{operation} %a_{kind}, %b_{kind} : {kind}",
+                f"%want{n} = arith.constant {result} : {given}",
+                f"%same{n} = arith.cmpi eq, %r{n}, %want{n} : {given}",
+                f"%word{n} = arith.extui %same{n} : i1 to i32",
+                f"%bits{n} = arith.bitcast %word{n} : i32 to f32",
+                f"%at{n} = arith.constant {n} : index",
+                f"memref.store %bits{n}, %v2[%at{n}] : memref<512xf32>",
+            ]
+            cases.append(f"{operation} {kind}")
+    (_, _, z), _ = launch("single", (RELEASE_X, "\n".join([*lines, RELEASE_X])))
+    assert [case for case, same in zip(cases, z.view(np.int32), strict=False) if same != 1] == []
+
+
 def test_a_parameter_written_after_the_data_comes_too_late(launch):
     write = "aiex.npu.rtp_write(@params, 1, %scale) : i32"
     (_, _, z), _ = launch("single", (write, ""), (WAIT, write + "\n" + WAIT))

@@ -1,4 +1,4 @@
-// Integer division, shifts and powers.
+// Integer division and shifts, and the integer powers of any number.
 #include "fortlift_wide.h"
 
 namespace fortlift::detail {

@@ -23,8 +23,8 @@ using Block = aie::vector<bfloat16, 32>;
 constexpr int block_depth = 8, block_width = 4, block_size = block_depth * block_width;
 constexpr int slab = side * block_depth;  // the elements of a panel in one block along k
 constexpr int pieces = 3;
-// Eight accumulators, and operands that leave registers free for loading the next.
-constexpr int blocks_along_i = 4, blocks_along_j = 2;
+// The operands of so many blocks leave registers free for loading the next.
+constexpr int blocks_along_i = 4, blocks_along_j = 2, accumulators = blocks_along_i * blocks_along_j;
 
 // The four blocks of sums in 16 x 4 elements of the tile take a row each, so `put_in_rows` can work in place.
 FORTLIFT_INLINE float* sums_at(float* sums, int i, int j) {
@@ -53,8 +53,7 @@ FORTLIFT_INLINE Four spread(const f32& v, unsigned run) {
 }
 
 FORTLIFT_INLINE void store_rows(float* to, int pitch, const Four& rows) {
-  FORTLIFT_UNROLL for (int row = 0; row < 4; ++row)
-    aie::store_v(to + row * pitch, rows.vectors[row]);
+  FORTLIFT_UNROLL for (int row = 0; row < 4; ++row) aie::store_v(to + row * pitch, rows.vectors[row]);
 }
 
 void put_in_rows(float* sums, const core::Tile& tile) {
@@ -62,8 +61,7 @@ void put_in_rows(float* sums, const core::Tile& tile) {
     for (int i = 0; i < tile.size[0]; i += lanes) {
       float* corner = sums + j * side + i;
       Four blocks;
-      FORTLIFT_UNROLL for (int n = 0; n < 4; ++n)
-        blocks.vectors[n] = aie::load_v<lanes>(corner + n * side);
+      FORTLIFT_UNROLL for (int n = 0; n < 4; ++n) blocks.vectors[n] = aie::load_v<lanes>(corner + n * side);
       store_rows(corner, side, rows_of(blocks));
     }
   }
@@ -153,6 +151,7 @@ Exponents cut(const Panel& panel, bfloat16* __restrict to, int piece_size) {
 FORTLIFT_INLINE bool is_one(float x) { return __builtin_bit_cast(uint32, x) == __builtin_bit_cast(uint32, 1.0f); }
 
 // Whether nothing overflows, no piece or product of pieces underflows, and so the factor can wait until the end.
+// A float's last bit is 2^-23 of its first, so above 2^-103 every piece is normal; -78 is as for `mul`.
 bool pieces_suffice(Exponents left, Exponents right, float factor) {
   const uint32 magnitude = __builtin_bit_cast(uint32, factor) & ~detail::top_bit;
   const int power = magnitude ? exponent(magnitude) : 0, margin = (power < 0 ? -power : power) + 1;
@@ -165,8 +164,7 @@ bool pieces_suffice(Exponents left, Exponents right, float factor) {
 
 template <int count>
 FORTLIFT_INLINE void load_blocks(Block (&blocks)[count], const bfloat16* from) {
-  FORTLIFT_UNROLL for (int n = 0; n < count; ++n)
-    blocks[n] = aie::load_v<block_size>(from + n * block_size);
+  FORTLIFT_UNROLL for (int n = 0; n < count; ++n) blocks[n] = aie::load_v<block_size>(from + n * block_size);
 }
 
 // Adds the products of pieces whose ranks, counted from 0 for the largest, sum to at most `last_rank`. Each piece that
@@ -180,10 +178,11 @@ void add_products(const core::Tile& tile, const bfloat16* __restrict left, const
     for (int j = 0; j < height; j += blocks_along_j * block_width) {
       float* corner = sums + j * side + i;
       // Pieces are summed apart from the tile's total, which would round the small ones away.
-      Mmul products[blocks_along_j * blocks_along_i];
+      Mmul products[accumulators];
       if constexpr (count == 1) {
-        FORTLIFT_UNROLL for (int n = 0; n < 8; ++n)
+        FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
           products[n] = Mmul(aie::load_v<lanes>(corner + n * side));
+        }
       }
       for (int k = 0; k < end; k += slab) {
         Block lefts[blocks_along_i], rights[count][blocks_along_j];
@@ -193,13 +192,13 @@ void add_products(const core::Tile& tile, const bfloat16* __restrict left, const
             if (p + q > last_rank) continue;
             const bool is_new = p == count - 1 || p + q == last_rank;
             if (is_new) load_blocks(rights[q], right + q * piece_size + k + j * block_depth);
-            FORTLIFT_UNROLL for (int n = 0; n < 8; ++n) {
+            FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
               products[n].mac(rights[q][n / blocks_along_i], lefts[n % blocks_along_i]);
             }
           }
         }
       }
-      FORTLIFT_UNROLL for (int n = 0; n < 8; ++n) {
+      FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
         const f32 sum = products[n].template to_vector<float>();
         aie::store_v(corner + n * side, count == 1 ? sum : aie::add(aie::load_v<lanes>(corner + n * side), sum));
       }

@@ -1,9 +1,7 @@
-// One core's part in a matrix product. It keeps a tile of sums, and adds the product of two panels to them in each
-// step.
+// One core's part in a matrix product. It keeps a tile of sums, to which each step adds the product of two panels.
 //
 // The tile runs along i and j, and a panel along one of those and k. A panel arrives as blocks of 8 along k by 4 along
-// its other axis, ordered by k and then by that axis. Within a block of the left panel i is fastest, and in the right
-// k.
+// its other axis, ordered by k and then by that axis. Within a block, i is fastest on the left and k on the right.
 #pragma once
 
 #include "fortlift_core.h"

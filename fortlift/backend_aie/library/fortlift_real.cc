@@ -1,4 +1,4 @@
-// The operations on reals whose result IEEE fixes to the last bit.
+// The operations on reals whose result IEEE fixes to the last bit, and conversions.
 #include "fortlift_wide.h"
 
 namespace fortlift::detail {
@@ -40,7 +40,7 @@ FORTLIFT_INLINE Word<N> beside_grid_point(const Word<N>& point, const Word<N>& r
   Word<N> nudge;  // -1, 0 or 1
   FORTLIFT_UNROLL for (u32& limb : nudge.limb) limb = sign;
   nudge.limb[0] = aie::select(aie::bit_or(1u, sign), 0u, is_zero(remainder));
-  return (point << grid_shift<N>)+nudge;
+  return (point << grid_shift<N>) + nudge;
 }
 
 // A double's magnitude as an integer times a power of two, not normalised, and with a bit free for a carry.

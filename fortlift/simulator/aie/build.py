@@ -6,17 +6,19 @@ is compiled with `INCLUDE_DIRECTORY` on the include path. Caching is the caller'
 
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError
 from fortlift.simulator.aie import counting
 from fortlift.simulator.aie.design import Kernel
+from fortlift.simulator.aie.glue import c_parameters, glue_code
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
+from fortlift.simulator.processes import output_of
 
 _HERE = Path(__file__).parent
 INCLUDE_DIRECTORY = _HERE / "include"
@@ -41,7 +43,8 @@ _PROVIDED = re.compile(
     r"fortlift_core_|_ZN7aie_sim|mem(cpy|move|set|cmp)$|_GLOBAL_OFFSET_TABLE_|__ubsan_|__\w+[dt]i\d$"
 )
 _WRITABLE = re.compile(r"\.t?bss|\.t?data(?!\.rel\.ro)")
-_C_TYPES = {"i1": "bool", "i8": "signed char", "i16": "short", "i32": "int", "i64": "long long", "index": "int"}
+
+_run = partial(output_of, purpose="building for the simulator")
 
 
 @dataclass(frozen=True)
@@ -98,47 +101,17 @@ def build_designs(
         design = read_design(path)
         images[name] = build_image(design)
         for kernel in design.kernels.values():
-            if _parameters(called.setdefault(kernel.name, kernel)) != _parameters(kernel):
+            if c_parameters(called.setdefault(kernel.name, kernel)) != c_parameters(kernel):
                 raise FortliftError(f"another design gives @{kernel.name} other arguments", kernel.position)
 
     def build(scratch: Path, to: Path) -> None:
         objects = _compile_kernels(kernels, include_dirs, scratch, toolchain)
         glue = scratch / "glue.o"
-        _run([toolchain.cxx, "-std=c++17", "-fPIC", "-xc++", "-c", "-", "-o", glue], _glue(images, called))
+        _run([toolchain.cxx, "-std=c++17", "-fPIC", "-xc++", "-c", "-", "-o", glue], glue_code(images, called))
         _merge([*objects, glue], to, toolchain)
         _check_symbols(to, library, kernels or list(designs.values()))
 
     _write(output, build)
-
-
-def _parameters(kernel: Kernel) -> list[str]:
-    return ["void*" if kind.startswith("memref") else _C_TYPES.get(kind, "float") for kind in kernel.parameters]
-
-
-def _glue(images: Mapping[str, bytes], kernels: Mapping[str, Kernel]) -> str:
-    """C++ that holds the images, and gives the machine one way to call every kernel."""
-    lines = [
-        "union Argument { long long integer; void* pointer; float real; };",
-        'extern "C" void fortlift_core_register_kernel(const char*, void (*)(const Argument*));',
-    ]
-    for number, kernel in enumerate(kernels.values()):
-        parameters = _parameters(kernel)
-        members = [{"void*": "pointer", "float": "real"}.get(kind, "integer") for kind in parameters]
-        arguments = ", ".join(f"a[{index}].{member}" for index, member in enumerate(members))
-        lines += [
-            f'extern "C" void kernel{number}({", ".join(parameters)}) __asm__("{kernel.name}");',
-            f"static void call{number}(const Argument* a) {{ kernel{number}({arguments}); }}",
-        ]
-    lines.append("__attribute__((constructor(101))) static void register_kernels() {")
-    lines += [f'  fortlift_core_register_kernel("{name}", call{number});' for number, name in enumerate(kernels)]
-    lines.append("}")
-    for name, image in images.items():
-        literal = "\\x" + image.hex(" ").replace(" ", "\\x")
-        lines += [
-            f'extern "C" const unsigned char {name}_xclbin[] = "{literal}";',
-            f'extern "C" const unsigned {name}_xclbin_size = {len(image)};',
-        ]
-    return "\n".join(lines) + "\n"
 
 
 def _compile_kernels(
@@ -186,13 +159,3 @@ def _write(output: Path, build: Callable[[Path, Path], object]) -> None:
         built = Path(scratch, "output.o")
         build(Path(scratch), built)
         shutil.move(built, output)
-
-
-def _run(command: Sequence[str | Path], text: str = "") -> str:
-    try:
-        done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="surrogateescape")
-    except OSError as error:
-        raise FortliftError(f"cannot run {command[0]}: {error.strerror}") from None
-    if done.returncode:
-        raise FortliftError(f"{command[0]} failed while building for the simulator:\n{done.stderr.rstrip()}")
-    return done.stdout

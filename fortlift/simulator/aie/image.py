@@ -6,10 +6,11 @@ Every number is a little-endian 32-bit word. A list or a string follows its leng
 import struct
 
 from fortlift.simulator.aie.design import Design, Tile
-from fortlift.simulator.aie.layout import Port, Ring, lay_out
+from fortlift.simulator.aie.layout import lay_out
 from fortlift.simulator.aie.program import Program, translate
+from fortlift.simulator.aie.rings import Port, Ring
 
-MAGIC = b"fortaie1"
+MAGIC = b"fortaie2"
 
 
 def build_image(design: Design) -> bytes:

@@ -1,47 +1,16 @@
-"""Lowers object FIFOs to buffers and DMA channels as MLIR-AIE does, and holds each tile to its limits."""
+"""Lowers object FIFOs to buffers and DMA channels as MLIR-AIE does."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from fortlift.diagnostics import FortliftError, Position
+from fortlift.diagnostics import FortliftError
 from fortlift.frontend.mlir import Operation, tokens
 from fortlift.simulator.aie.design import ELEMENT_BYTES, WORD_BYTES, Design, Dimension, Fifo, FifoEnd, Link, Tile
+from fortlift.simulator.aie.limits import allocate_memory, check_descriptors, check_locks
+from fortlift.simulator.aie.rings import EndKey, Port, Ring, Stream
 from fortlift.simulator.aie.routing import check_routes
-
-ALIGNMENT = 32
-
-
-@dataclass(frozen=True, eq=False)
-class Ring:
-    """Buffers in one tile under one pair of locks: one party fills them in turn, and one empties them."""
-
-    fifo: Fifo
-    tile: Tile
-    depth: int
-    bytes: int
-
-
-@dataclass(frozen=True)
-class Port:
-    """A DMA channel. It serves one object of each ring in turn; a shim's has no rings."""
-
-    tile: Tile
-    channel: int
-    rings: tuple[Ring, ...]
-    dimensions: tuple[Dimension, ...]  # outermost first, in words
-
-
-@dataclass(frozen=True)
-class Stream:
-    name: str
-    source: Port
-    targets: tuple[Port, ...]
-
-
-# An end of a FIFO: the FIFO's name, the tile, and whether the tile produces.
-EndKey = tuple[str, Tile, bool]
 
 
 @dataclass(frozen=True)
@@ -57,7 +26,7 @@ def lay_out(design: Design) -> Layout:
     for link in design.links:
         for key, parts in _link_rings(link):
             if linked.setdefault(key, parts) is not parts:
-                raise FortliftError(f"{key[1]}: @{key[0]} is in two links", link.position)
+                raise FortliftError(f"{key.tile}: @{key.fifo} is in two links", link.position)
 
     core_ends: dict[EndKey, Ring] = {}
     streamed = []
@@ -84,15 +53,15 @@ def lay_out(design: Design) -> Layout:
         streams[fifo.name] = Stream(fifo.name, ports[0], tuple(ports[1:]))
 
     rings = tuple(dict.fromkeys([*core_ends.values(), *(ring for parts in linked.values() for ring in parts)]))
-    addresses = _allocate_memory(design, rings)
-    _check_locks(design, rings)
-    _check_descriptors(design, streams)
+    addresses = allocate_memory(design, rings)
+    check_locks(design, rings)
+    check_descriptors(design, streams)
     check_routes(design.device, streamed)
     return Layout(rings, streams, core_ends, addresses)
 
 
 def _ends(fifo: Fifo) -> list[tuple[EndKey, FifoEnd]]:
-    return [((fifo.name, end.tile, end is fifo.producer), end) for end in (fifo.producer, *fifo.consumers)]
+    return [(EndKey(fifo.name, end.tile, end is fifo.producer), end) for end in (fifo.producer, *fifo.consumers)]
 
 
 def _shared_memory(fifo: Fifo) -> Tile | None:
@@ -145,9 +114,8 @@ def _link_rings(link: Link) -> list[tuple[EndKey, tuple[Ring, ...]]]:
                 link.position,
             )
         rings.append(Ring(part, tile, depth, end - start))
-    return [((whole.name, tile, joins), tuple(rings))] + [
-        ((ring.fifo.name, tile, not joins), (ring,)) for ring in rings
-    ]
+    ends_of_parts = [(EndKey(ring.fifo.name, tile, produces=not joins), (ring,)) for ring in rings]
+    return [(EndKey(whole.name, tile, produces=joins), tuple(rings)), *ends_of_parts]
 
 
 def _assign_channels(design: Design, fifos: Sequence[Fifo]) -> dict[EndKey, int]:
@@ -156,8 +124,8 @@ def _assign_channels(design: Design, fifos: Sequence[Fifo]) -> dict[EndKey, int]
     channels = {}
     ends = [(fifo, key, end) for fifo in fifos for key, end in _ends(fifo)]
     for fifo, key, end in sorted(ends, key=lambda entry: entry[2].channel is None):
-        taken, limit = owners[key[1:]], end.tile.kind(design.device).channels
-        direction = "output" if key[2] else "input"
+        taken, limit = owners[key.tile, key.produces], end.tile.kind(design.device).channels
+        direction = "output" if key.produces else "input"
         channel = next(free for free in count() if free not in taken) if end.channel is None else end.channel
         if channel in taken:
             text = f"{direction} channel {channel} is pinned twice, by @{taken[channel]} and @{fifo.name}"
@@ -199,66 +167,3 @@ def _word_dimensions(fifo: Fifo, end: FifoEnd, rings: Sequence[Ring]) -> tuple[D
         if last + (steps - 1) * dimensions[0].stride >= words:
             raise error(f"goes out of the bounds of its {ring.bytes}-byte buffer")
     return dimensions
-
-
-def _allocate_memory(design: Design, rings: Sequence[Ring]) -> dict[str, int]:
-    """The stack lies at the bottom, pinned buffers where they ask, and the rest in the first gap that fits."""
-    used: dict[Tile, list[tuple[int, int, str]]] = defaultdict(list)
-
-    def place(tile: Tile, size: int, what: str, position: Position, address: int | None = None) -> int:
-        spans, limit = used[tile], tile.kind(design.device).memory_bytes
-        if address is None:
-            address = 0
-            for start, end, _ in sorted(spans):
-                if address + size > start:
-                    address = -(-end // ALIGNMENT) * ALIGNMENT
-        else:
-            if address < 0 or address % WORD_BYTES:
-                raise FortliftError(f"{tile}: {what} is pinned at the misaligned address {address}", position)
-            for start, end, other in spans:
-                if address < end and start < address + size:
-                    raise FortliftError(f"{tile}: {what}, pinned at {address}, overlaps {other}", position)
-        if address + size > limit:
-            taken = sum(end - start for start, end, _ in spans)
-            text = f"no room for the {size} bytes of {what}, with {taken} of {limit} bytes in use"
-            raise FortliftError(f"{tile}: memory is overfull: {text}", position)
-        spans.append((address, address + size, what))
-        return address
-
-    for core in design.cores:
-        place(core.tile, core.stack_bytes, "the stack", core.position)
-    addresses = {
-        value: place(buffer.tile, buffer.type.bytes, f"@{buffer.name}", buffer.position, buffer.address)
-        for value, buffer in sorted(design.buffers.items(), key=lambda entry: entry[1].address is None)
-    }
-    for ring in rings:
-        if ring.depth > 63:
-            raise FortliftError(f"{ring.tile}: a lock cannot count {ring.depth} objects", ring.fifo.position)
-        for _ in range(ring.depth):
-            place(ring.tile, ring.bytes, f"an object of @{ring.fifo.name}", ring.fifo.position)
-    return addresses
-
-
-def _check_locks(design: Design, rings: Sequence[Ring]) -> None:
-    locks: Counter[Tile] = Counter()
-    for ring in rings:
-        locks[ring.tile] += 2
-        if locks[ring.tile] > (limit := ring.tile.kind(design.device).locks):
-            text = f"too many locks: @{ring.fifo.name} needs two, and all {limit} are in use"
-            raise FortliftError(f"{ring.tile}: {text}", ring.fifo.position)
-
-
-def _check_descriptors(design: Design, streams: Mapping[str, Stream]) -> None:
-    used: Counter[tuple[Tile, int]] = Counter()
-    for stream in streams.values():
-        position = design.fifos[stream.name].position
-        for port in (stream.source, *stream.targets):
-            kind = port.tile.kind(design.device)
-            pools = 1 if port.tile.is_core else 2  # a memory tile's even and odd channels have half each
-            pool = (port.tile, port.channel % pools)
-            used[pool] += sum(ring.depth for ring in port.rings)
-            if used[pool] > kind.descriptors // pools:
-                text = f"with @{stream.name} it needs {used[pool]}, where there are {kind.descriptors // pools}"
-                raise FortliftError(f"{port.tile}: too many descriptors: {text}", position)
-            if any(ring.bytes > kind.longest_transfer_words * WORD_BYTES for ring in port.rings):
-                raise FortliftError(f"{port.tile}: an object of @{stream.name} is too long for one transfer", position)

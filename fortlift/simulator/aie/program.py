@@ -9,18 +9,18 @@ from typing import NamedTuple
 from fortlift.frontend.mlir import Item, Operation, tokens
 from fortlift.simulator.aie import syntax
 from fortlift.simulator.aie.design import ELEMENT_BYTES, Core, Design, Memref
-from fortlift.simulator.aie.layout import Layout, Ring
+from fortlift.simulator.aie.layout import Layout
+from fortlift.simulator.aie.rings import EndKey, Ring
 from fortlift.simulator.aie.syntax import look_up, nth
 
 # machine/image.h lists these in the same order, and says what their operands are.
 Opcode = IntEnum(
     "Opcode",
     "END JUMP JUMP_UNLESS NEXT ACQUIRE RELEASE OBJECT CALL LOAD STORE INDEX COPY COPY_IF "
-    "ADD SUB MUL DIV REM AND OR XOR SHL SHR MIN MAX EQUAL LESS UNSIGNED",
+    "ZERO_EXTEND ADD SUB MUL DIV REM AND OR XOR SHL SHR MIN MAX EQUAL LESS DIV_U REM_U SHR_U MIN_U MAX_U LESS_U",
     start=0,
 )
 
-# Registers hold integers sign-extended, so the operands of an unsigned operation are zero-extended first.
 _SIGNED = {
     "addi": Opcode.ADD,
     "subi": Opcode.SUB,
@@ -35,7 +35,14 @@ _SIGNED = {
     "minsi": Opcode.MIN,
     "maxsi": Opcode.MAX,
 }
-_UNSIGNED = {"divui": Opcode.DIV, "remui": Opcode.REM, "shrui": Opcode.SHR, "minui": Opcode.MIN, "maxui": Opcode.MAX}
+# Registers hold integers sign-extended, so the operands of these are zero-extended first.
+_UNSIGNED = {
+    "divui": Opcode.DIV_U,
+    "remui": Opcode.REM_U,
+    "shrui": Opcode.SHR_U,
+    "minui": Opcode.MIN_U,
+    "maxui": Opcode.MAX_U,
+}
 _BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64, "f32": 32, "bf16": 16}
 
 
@@ -166,7 +173,7 @@ class _Translator:
         """The FIFO end that an acquire or release names, and the number of objects."""
         name, words = syntax.symbol(op), tokens(nth(op, op.groups("("), 0, "Produce or Consume").items)
         produces = look_up(op, {"Produce": True, "Consume": False}, nth(op, words, 0, "a port"), "Produce or Consume")
-        ring = self.layout.core_ends.get((name, self.tile, produces))
+        ring = self.layout.core_ends.get(EndKey(name, self.tile, produces))
         if ring is None:
             raise op.error(f"{self.tile} does not {words[0].lower()} @{name}")
         count = syntax.integer(op, words[-1]) if len(words) > 1 else len(op.results)
@@ -246,7 +253,9 @@ class _Translator:
 
         def operands(count: int, unsigned: bool = False) -> list[int]:
             values = self.scalars(op, op.items, count)
-            return [self.compute(Opcode.UNSIGNED, v, 0, _bits(op, types[0])) for v in values] if unsigned else values
+            if not unsigned:
+                return values
+            return [self.compute(Opcode.ZERO_EXTEND, value, 0, _bits(op, types[0])) for value in values]
 
         if name in _SIGNED or name in _UNSIGNED:
             left, right = operands(2, name in _UNSIGNED)
@@ -261,8 +270,10 @@ class _Translator:
         if name == "cmpi":
             predicate = str(nth(op, op.items, 0, "a predicate"))
             left, right = operands(2, predicate.startswith("u"))
-            relation = look_up(op, _RELATIONS, predicate[-2:], "a predicate")
-            holds = self.compute(relation.opcode, *((right, left) if relation.swapped else (left, right)), bits=1)
+            relation = look_up(op, _RELATIONS, predicate, "a predicate")
+            if relation.swapped:
+                left, right = right, left
+            holds = self.compute(relation.opcode, left, right, bits=1)
             return self.compute(Opcode.EQUAL, holds, self.register(0), bits=1) if relation.negated else holds
         raise op.error("the simulator does not model this operation in a core; do the work in a kernel")
 
@@ -276,10 +287,14 @@ class _Relation(NamedTuple):
 _RELATIONS = {
     "eq": _Relation(Opcode.EQUAL),
     "ne": _Relation(Opcode.EQUAL, negated=True),
-    "lt": _Relation(Opcode.LESS),
-    "ge": _Relation(Opcode.LESS, negated=True),
-    "gt": _Relation(Opcode.LESS, swapped=True),
-    "le": _Relation(Opcode.LESS, swapped=True, negated=True),
+    "slt": _Relation(Opcode.LESS),
+    "sge": _Relation(Opcode.LESS, negated=True),
+    "sgt": _Relation(Opcode.LESS, swapped=True),
+    "sle": _Relation(Opcode.LESS, swapped=True, negated=True),
+    "ult": _Relation(Opcode.LESS_U),
+    "uge": _Relation(Opcode.LESS_U, negated=True),
+    "ugt": _Relation(Opcode.LESS_U, swapped=True),
+    "ule": _Relation(Opcode.LESS_U, swapped=True, negated=True),
 }
 
 

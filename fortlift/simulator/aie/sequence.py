@@ -13,7 +13,10 @@ from fortlift.simulator.aie.layout import lay_out
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.syntax import look_up, nth
 
-_DESCRIPTORS, _CONTROL = 0x1D000, 0x1D200
+# machine/sequencer.cc decodes these.
+_HEADER = 0x06030100
+_WRITE, _BLOCK_WRITE, _MASKED_WRITE, _WAIT, _PATCH = 0, 1, 3, 0x80, 0x81  # the kinds of record
+_DESCRIPTORS, _CONTROL = 0x1D000, 0x1D200  # a shim's registers
 
 
 def instruction_words(path: Path) -> list[int]:
@@ -22,7 +25,7 @@ def instruction_words(path: Path) -> list[int]:
         raise FortliftError(f"{path}: the design has no aie.runtime_sequence")
     records = _Encoder(design, design.sequence).records
     words = [word for record in records for word in record]
-    return [0x06030100, 1 << 8 | design.device.columns, len(records), WORD_BYTES * (4 + len(words)), *words]
+    return [_HEADER, 1 << 8 | design.device.columns, len(records), WORD_BYTES * (4 + len(words)), *words]
 
 
 @dataclass(frozen=True)
@@ -152,20 +155,20 @@ class _Encoder:
             raise op.error(f"{tile}: the offset must be a whole number of 32-bit words, and not negative")
         address = _address(tile, _DESCRIPTORS + 0x20 * task.descriptor)
         high, low = divmod(offset * element, 2**32)
-        self.records.append([1, 0, address, 48, *_descriptor(op, tile, dimensions, element)])
-        self.records.append([0x81, 48, 0, 0, 0, 0, address + 4, 0, argument, 0, low, high])
+        self.records.append([_BLOCK_WRITE, 0, address, 48, *_descriptor(op, tile, dimensions, element)])
+        self.records.append([_PATCH, 48, 0, 0, 0, 0, address + 4, 0, argument, 0, low, high])
 
     def start(self, task: _Task) -> None:
         control = _address(task.channel.tile, _CONTROL + 0x10 * task.channel.reads + 8 * task.channel.number)
         if task.token:
-            self.records.append([3, 0, control, 0, 15 << 8, 0x1F00, 28])
+            self.records.append([_MASKED_WRITE, 0, control, 0, 15 << 8, 0x1F00, 28])
         self.write(control + 4, task.descriptor | (task.repeats - 1) << 16 | task.token << 31)
 
     def wait(self, channel: _Channel) -> None:
-        self.records.append([0x80, 16, channel.reads | channel.tile.column << 16, 0x10100 | channel.number << 24])
+        self.records.append([_WAIT, 16, channel.reads | channel.tile.column << 16, 0x10100 | channel.number << 24])
 
     def write(self, address: int, value: int) -> None:
-        self.records.append([0, 0, address, 0, value, 24])
+        self.records.append([_WRITE, 0, address, 0, value, 24])
 
 
 def _address(tile: Tile, offset: int) -> int:

@@ -53,7 +53,11 @@ void Array::allocate() {
   for (const BufferImage& buffer : image_->buffers) {
     char* start = next + buffer.address % kLineBytes;  // aligned as it is in the tile
     const std::string& initial = buffer.initial;
-    initial.empty() ? poison(start, buffer.bytes) : fill(start, buffer.bytes, initial.data(), initial.size());
+    if (initial.empty()) {
+      poison(start, buffer.bytes);
+    } else {
+      fill(start, buffer.bytes, initial.data(), initial.size());
+    }
     buffers_.push_back({&buffer, start, !initial.empty()});
     next += pitch_for(buffer.bytes);
   }

@@ -73,7 +73,7 @@ bool Core::step() {
       case Opcode::kCopyIf:
         if (registers_[c]) registers_[a] = registers_[b];
         break;
-      case Opcode::kUnsigned:
+      case Opcode::kZeroExtend:
         registers_[a] = registers_[b] & (UINT64_MAX >> (64 - bits));
         break;
       default:
@@ -133,12 +133,13 @@ void Core::call(const CoreImage::Call& call) {
   Argument* argument = arguments_.data();
   for (const CoreImage::Operand& operand : call.operands) {
     if (operand.is_view) {
-      argument++->pointer = regions_.emplace_back(region(operand.index)).start;
+      argument->pointer = regions_.emplace_back(region(operand.index)).start;
       const CoreImage::View& view = image_.views[operand.index];
       if (!view.is_object) buffers_[view.port_or_buffer].may_be_written = true;
     } else {
-      argument++->integer = registers_[operand.index];
+      argument->integer = registers_[operand.index];
     }
+    ++argument;
   }
   // Each access searches these, and most are to objects.
   std::partition(regions_.begin(), regions_.end(), [](const Region& region) { return region.is_fifo_object; });
@@ -169,18 +170,19 @@ void Core::store(const Instruction& instruction) {
 
 int64_t Core::compute(const Instruction& instruction) const {
   int64_t left = registers_[instruction.b], right = registers_[instruction.c];
-  uint64_t wrapping = left;
+  uint64_t unsigned_left = left, unsigned_right = right;
   switch (instruction.opcode) {
     case Opcode::kAdd:
-      return wrapping + right;
+      return unsigned_left + right;
     case Opcode::kSub:
-      return wrapping - right;
+      return unsigned_left - right;
     case Opcode::kMul:
-      return wrapping * right;
+      return unsigned_left * right;
     case Opcode::kDiv:
     case Opcode::kRem:
-      if (right == 0 || (right == -1 && left == INT64_MIN))
+      if (right == 0 || (right == -1 && left == INT64_MIN)) {
         fail(image_.tile, ": the core divides ", left, " by ", right);
+      }
       return instruction.opcode == Opcode::kDiv ? left / right : left % right;
     case Opcode::kAnd:
       return left & right;
@@ -189,7 +191,7 @@ int64_t Core::compute(const Instruction& instruction) const {
     case Opcode::kXor:
       return left ^ right;
     case Opcode::kShl:
-      return wrapping << (right & 63);
+      return unsigned_left << (right & 63);
     case Opcode::kShr:
       return left >> (right & 63);
     case Opcode::kMin:
@@ -200,7 +202,20 @@ int64_t Core::compute(const Instruction& instruction) const {
       return left == right;
     case Opcode::kLess:
       return left < right;
-    default:
+    case Opcode::kDivUnsigned:
+    case Opcode::kRemUnsigned:
+      if (right == 0) fail(image_.tile, ": the core divides ", left, " by 0");
+      return instruction.opcode == Opcode::kDivUnsigned ? unsigned_left / unsigned_right
+                                                        : unsigned_left % unsigned_right;
+    case Opcode::kShrUnsigned:
+      return unsigned_left >> (right & 63);
+    case Opcode::kMinUnsigned:
+      return std::min(unsigned_left, unsigned_right);
+    case Opcode::kMaxUnsigned:
+      return std::max(unsigned_left, unsigned_right);
+    case Opcode::kLessUnsigned:
+      return unsigned_left < unsigned_right;
+    default:  // kCopy
       return left;
   }
 }

@@ -6,7 +6,7 @@
 namespace fortlift::simulator {
 namespace {
 
-constexpr char kMagic[] = "fortaie1";
+constexpr char kMagic[] = "fortaie2";
 
 std::map<std::string, KernelFunction>& linked_kernels() {
   static auto* kernels = new std::map<std::string, KernelFunction>;

@@ -33,6 +33,7 @@ enum class Opcode : uint32_t {
   kIndex,       // a = a * the number c + b, where b must be below that number
   kCopy,        // a = b
   kCopyIf,      // a = b, if c is not 0
+  kZeroExtend,  // a = the low bits of b
   kAdd,         // this and the rest: a = b op c
   kSub,
   kMul,
@@ -47,7 +48,12 @@ enum class Opcode : uint32_t {
   kMax,
   kEqual,
   kLess,
-  kUnsigned,  // a = the low bits of b
+  kDivUnsigned,
+  kRemUnsigned,
+  kShrUnsigned,
+  kMinUnsigned,
+  kMaxUnsigned,
+  kLessUnsigned,
 };
 
 struct Instruction {

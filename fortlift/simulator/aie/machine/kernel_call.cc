@@ -61,7 +61,9 @@ bool is_static(uintptr_t address, size_t bytes) {
     const Span& access = *static_cast<Span*>(data);
     for (const auto* header = object->dlpi_phdr; header < object->dlpi_phdr + object->dlpi_phnum; ++header) {
       Span segment{object->dlpi_addr + header->p_vaddr, header->p_memsz};
-      if (header->p_type == PT_LOAD && segment.holds(access.start, access.bytes)) return found = segment, 1;
+      if (header->p_type != PT_LOAD || !segment.holds(access.start, access.bytes)) continue;
+      found = segment;
+      return 1;
     }
     return 0;
   };

@@ -18,7 +18,10 @@ int poison_file() {
     char block[1 << 16];
     poison(block, sizeof block);
     for (size_t done = 0; done < kPoisonFileBytes; done += sizeof block) {
-      if (write(made, block, sizeof block) != static_cast<ssize_t>(sizeof block)) return close(made), -1;
+      if (write(made, block, sizeof block) != static_cast<ssize_t>(sizeof block)) {
+        close(made);
+        return -1;
+      }
     }
     return made;
   }();

@@ -29,8 +29,9 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
   if (count < kHeaderWords || words[0] != kHeader) {
     fail("the instruction stream does not start with npu1's header; was its buffer synced to the device?");
   }
-  if (words[3] != count * kWordBytes)
+  if (words[3] != count * kWordBytes) {
     fail("the instruction stream says ", words[3], " bytes, and has ", count * kWordBytes);
+  }
   if ((words[1] & 0xFF) > array_.image().columns) {
     fail("the instruction stream is for ", words[1] & 0xFF, " columns, and the design has ", array_.image().columns);
   }
@@ -81,6 +82,7 @@ size_t Sequencer::execute(const uint32_t* record, size_t words_left) {
       return words;
     case kBlockWrite:
       words = length(3, 5, SIZE_MAX);
+      // At a shim, a block must start in a descriptor that may be changed.
       if (Tile tile = tile_at(record[2]); tile.row == 0) descriptor_to_change(tile, record[2] & kOffsetMask);
       for (size_t i = 4; i < words; ++i) write(record[2] + (i - 4) * kWordBytes, record[i], UINT32_MAX);
       return words;
@@ -106,14 +108,19 @@ Tile Sequencer::tile_at(uint32_t address) const {
   return tile;
 }
 
+Descriptor& Sequencer::descriptor_of(const Tile& shim, uint32_t id) {
+  if (id >= kDescriptors) {
+    fail(shim, ": too many descriptors: there is none with id ", id, "; a shim has ", kDescriptors);
+  }
+  return descriptors_[shim.column * kDescriptors + id];
+}
+
 Descriptor& Sequencer::descriptor_to_change(const Tile& shim, uint32_t offset) {
   if (shim.row != 0 || offset < kDescriptorBase || offset % kWordBytes) {
     fail(shim, ": the simulator does not model the register at ", hex(offset));
   }
   uint32_t id = (offset - kDescriptorBase) / kDescriptorBytes;
-  if (id >= kDescriptors)
-    fail(shim, ": too many descriptors: there is none with id ", id, "; a shim has ", kDescriptors);
-  Descriptor& descriptor = descriptors_[shim.column * kDescriptors + id];
+  Descriptor& descriptor = descriptor_of(shim, id);
   if (descriptor.tasks_in_flight) {
     fail(shim, ": descriptor ", id, " is reused in flight: no wait has made sure that its last transfer is over");
   }
@@ -122,8 +129,9 @@ Descriptor& Sequencer::descriptor_to_change(const Tile& shim, uint32_t offset) {
 
 Channel& Sequencer::channel(const Tile& shim, bool is_source, uint32_t number) const {
   Channel* found = array_.shim_channel(shim.column, is_source, number);
-  if (!found || shim.row != 0)
+  if (!found || shim.row != 0) {
     fail(shim, ": no FIFO from or to the host uses ", is_source ? "MM2S" : "S2MM", " channel ", number);
+  }
   return *found;
 }
 
@@ -149,10 +157,12 @@ void Sequencer::write(uint32_t address, uint32_t value, uint32_t mask) {
 void Sequencer::patch(uint32_t address, uint32_t buffer, uint64_t offset) {
   Tile shim = tile_at(address);
   Descriptor& descriptor = descriptor_to_change(shim, address & kOffsetMask);
-  if (address % kDescriptorBytes != kWordBytes)
+  if (address % kDescriptorBytes != kWordBytes) {
     fail(shim, ": a patch at ", hex(address), " misses the descriptor's address");
-  if (buffer >= buffers_->size())
+  }
+  if (buffer >= buffers_->size()) {
     fail(shim, ": a transfer uses buffer ", buffer, ", and the launch has ", buffers_->size());
+  }
   descriptor.buffer = buffer;
   descriptor.offset = offset;
 }
@@ -160,14 +170,12 @@ void Sequencer::patch(uint32_t address, uint32_t buffer, uint64_t offset) {
 void Sequencer::start_task(Channel& channel, uint32_t command) {
   const Tile& shim = channel.image->tile;
   uint32_t id = command & 0xFFFF, runs = (command >> 16 & 0x7FFF) + 1;
-  if (id >= kDescriptors)
-    fail(shim, ": too many descriptors: there is none with id ", id, "; a shim has ", kDescriptors);
+  Descriptor& descriptor = descriptor_of(shim, id);
   if (runs > 256) fail(shim, ": a task on ", channel.describe(), " runs ", runs, " times, and the most is 256");
   if (channel.tasks.size() == array_.image().queued_tasks) {
     fail(shim, ": too many queued tasks: ", channel.describe(), " already has ", channel.tasks.size(),
          " that no wait has seen the end of");
   }
-  Descriptor& descriptor = descriptors_[shim.column * kDescriptors + id];
   if (descriptor.words[7] != kValid || !descriptor.words[0]) {
     fail(shim, ": descriptor ", id, " is empty or not valid, or uses chaining or locks, which the simulator lacks");
   }

@@ -25,6 +25,7 @@ class Sequencer {
 
   size_t execute(const uint32_t* record, size_t words_left);
   Tile tile_at(uint32_t address) const;
+  Descriptor& descriptor_of(const Tile& shim, uint32_t id);
   Descriptor& descriptor_to_change(const Tile& shim, uint32_t offset);
   Channel& channel(const Tile& shim, bool is_source, uint32_t number) const;
   void write(uint32_t address, uint32_t value, uint32_t mask);

@@ -93,8 +93,9 @@ bool Stream::open(Channel& channel) {
                                dimensions[d].stride);
   }
   // Only a re-layout can leave part of a buffer unwritten.
-  if (produces && !dimensions.empty() && serial < served.image->depth)
+  if (produces && !dimensions.empty() && serial < served.image->depth) {
     poison(served.object(serial), served.image->bytes);
+  }
   return true;
 }
 

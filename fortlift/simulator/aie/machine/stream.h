@@ -5,8 +5,8 @@
 
 #include "actor.h"
 #include "dram.h"
-#include "memory.h"
 #include "trace.h"
+#include "walk.h"
 
 namespace fortlift::simulator {
 

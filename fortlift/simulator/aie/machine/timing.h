@@ -1,9 +1,9 @@
 // The constants of the timing model, in cycles of the array's clock. docs/simulator.md describes the model, and
 // `python -m benchmarks.validation` compares it with hardware.
 //
-// Sources: [SILICON] docs/SILICON.md of jdominick05/ignite-xdna, measured on a Ryzen 7 8700G; [EMU] the findings of
-// FIM43-Redeye/xdna-emu, from traces of a Phoenix part. The costs of scalar code and of loops are in counting.py, and
-// those of matrix products in aie_api/mmul.hpp.
+// Sources: [SILICON] docs/SILICON.md and [AUDIT] results/aie/notes_tnzr_cross_audit.md of jdominick05/ignite-xdna,
+// measured on a Ryzen 7 8700G; [EMU] the findings of FIM43-Redeye/xdna-emu, from traces of a Phoenix part. The costs of
+// scalar code and of loops are in block_costs.py, and those of matrix products in aie_api/mmul.hpp.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ constexpr int64_t kDramLineBytes = 64;      // a shim's shortest burst
 constexpr int64_t kDramRunBytes = 30;       // what else a run of adjacent words costs; fitted on one GEMM, see the docs
 constexpr int64_t kTaskGap = 520;           // between two tasks anywhere on the device [EMU, dispatch overhead]
 constexpr int64_t kTaskGapFromIdle = 3050;  // when every earlier task has ended; the same source
-constexpr int64_t kCall = 22;               // an empty call in a loop takes 19 to 25 [SILICON 1.2]
+constexpr int64_t kCall = 22;               // an empty call in a loop takes 19 to 25 [SILICON 1.2, AUDIT C.2]
 constexpr int64_t kLoadSlots = 2;           // in one bundle [SILICON 1.2]
 constexpr int64_t kLaunch = 108 * kPerMicrosecond;            // from C++ [SILICON 3.4]
 constexpr int64_t kReconfiguration = 3400 * kPerMicrosecond;  // arXiv 2512.13282

@@ -214,8 +214,9 @@ void bo::sync(xclBOSyncDirection direction, size_t size, size_t offset) {
   if (direction == XCL_BO_SYNC_BO_TO_DEVICE) {
     std::memcpy(buffer.device() + offset, buffer.host() + offset, size);
   } else {
-    if (buffer.storage->launches_not_waited_for)
+    if (buffer.storage->launches_not_waited_for) {
       fail("the host syncs a buffer from the device before waiting for the run");
+    }
     std::memcpy(buffer.host() + offset, buffer.device() + offset, size);
   }
 }
@@ -236,8 +237,9 @@ kernel::kernel(const hw_context& context, const std::string& name) : handle_(sim
 
 int kernel::group_id(int argument) const {
   impl(*this);
-  if (argument < 0 || argument >= run_impl::kArguments)
+  if (argument < 0 || argument >= run_impl::kArguments) {
     fail("too many buffers: a launch takes ", sim::kMostDataBuffers);
+  }
   return argument == sim::kStreamArgument ? 1 : 0;
 }
 

@@ -199,7 +199,8 @@ template <Integer A, Integer B, unsigned N>
 AIE_SIM_FUNCTION aie::accum<acc64, N> product(const aie::vector<A, N>& a, const aie::vector<B, N>& b) {
   constexpr unsigned parts = sizeof(A) * sizeof(B) / 4 * passes<N>;
   charge<Slots{.vector = parts, .move = parts}, N>();
-  const Lanes<N>&x = Access::lanes(a), &y = Access::lanes(b);
+  const Lanes<N>& x = Access::lanes(a);
+  const Lanes<N>& y = Access::lanes(b);
   return Access::make<aie::accum<acc64, N>>(
       Lanes<2 * N>{each<wide_product<A, B, false>>(x, y), each<wide_product<A, B, true>>(x, y)});
 }

@@ -63,7 +63,8 @@ template <bool zip, typename T, unsigned N>
 AIE_SIM_FUNCTION Pair<aie::vector<T, N>> interleave(const aie::vector<T, N>& a, const aie::vector<T, N>& b,
                                                     unsigned run) {
   charge<Slots{.move = 2 * registers<T, N>}>();
-  const Lanes<N>&x = Access::lanes(a), &y = Access::lanes(b);
+  const Lanes<N>& x = Access::lanes(a);
+  const Lanes<N>& y = Access::lanes(b);
   const Lanes<2 * N> both = run == 1 ? interleave_lanes<zip>(x, y) : interleave_runs<zip, N>({x, y}, run);
   return {Access::make<aie::vector<T, N>>(both.low), Access::make<aie::vector<T, N>>(both.high)};
 }

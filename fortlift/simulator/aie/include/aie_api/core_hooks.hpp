@@ -26,10 +26,10 @@ struct Counters {
   uint64_t load;   // 256 bits each
   uint64_t store;  // 256 bits each
   uint64_t scalar;
-  uint64_t vector_elements;  // arithmetic results, one for each lane
-  uint64_t scalar_elements;  // lanes that were read one at a time
-  uint64_t broadcast_loads;  // scalar loads that went straight into a vector
-  uint64_t last_loaded;      // the `signature` of the last scalar load from a buffer, or 0
+  uint64_t vector_elements;        // arithmetic results, one for each lane
+  uint64_t scalar_elements;        // lanes that were read one at a time
+  uint64_t broadcast_loads;        // scalar loads that went straight into a vector
+  uint64_t last_loaded;            // the `signature` of the last scalar load from a buffer, or 0
   uint64_t stall;                  // cycles that nothing overlaps
   uint64_t loads_awaited;          // `load`, when a matrix product last waited for its operands
   uint64_t live_accumulator_bits;  // of the matrix products that are under way

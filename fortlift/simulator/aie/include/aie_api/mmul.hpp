@@ -112,12 +112,13 @@ AIE_SIM_ROUTINE Lanes<2 * M * N> wide_matrix_product(const Lanes<M * K>& a, cons
 
 // The dense shapes that aie2 has, less those with a vector of under eight lanes.
 template <unsigned M, unsigned K, unsigned N, typename A, typename B>
-constexpr bool has_shape =
-    OneOf<A, float> && OneOf<B, float>         ? M == 4 && K == 8 && N == 4
-    : OneOf<A, bfloat16> && OneOf<B, bfloat16> ? (M == 4 || M == 8) && K == 8 && (N == 4 || N == 8)
-    : sizeof(A) != sizeof(B) || Real<A> || Real<B> ? false
-    : sizeof(A) == 1 ? (M == 2 || M == 4 || M == 8) && K == 8 && N == 8
-    : sizeof(A) == 2 && K == 4 && ((M == 4 && (N == 4 || N == 8)) || (M == 2 && N == 8));
+constexpr bool has_shape() {
+  if (OneOf<A, float> && OneOf<B, float>) return M == 4 && K == 8 && N == 4;
+  if (OneOf<A, bfloat16> && OneOf<B, bfloat16>) return (M == 4 || M == 8) && K == 8 && (N == 4 || N == 8);
+  if (sizeof(A) != sizeof(B) || Real<A> || Real<B>) return false;
+  if (sizeof(A) == 1) return (M == 2 || M == 4 || M == 8) && K == 8 && N == 8;
+  return sizeof(A) == 2 && K == 4 && ((M == 4 && (N == 4 || N == 8)) || (M == 2 && N == 8));
+}
 
 template <typename A>
 auto natural_accumulator() {
@@ -133,7 +134,7 @@ namespace aie {
 template <unsigned M_, unsigned K_, unsigned N_, aie_sim::Element A, aie_sim::Element B = A, typename Tag = accauto>
 class mmul {
   using Natural = decltype(aie_sim::natural_accumulator<A>());
-  static_assert(aie_sim::has_shape<M_, K_, N_, A, B>, "the simulator has no mmul of this shape for these types");
+  static_assert(aie_sim::has_shape<M_, K_, N_, A, B>(), "the simulator has no mmul of this shape for these types");
   static_assert(aie_sim::OneOf<Tag, accauto, Natural>, "the simulator has no mmul with this accumulator");
 
  public:
