@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test benchmark lint format demo-setup test-setup clean
+.PHONY: demo test test-quick benchmark lint format demo-setup quick-setup test-setup clean
 
 demo: demo-setup
 	@mkdir -p build
@@ -11,6 +11,9 @@ demo: demo-setup
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist worksteal -q
+
+test-quick: quick-setup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -q @tests/quick.txt
 
 benchmark: test-setup
 	$(BIN)/python -m benchmarks
@@ -21,12 +24,12 @@ lint: test-setup
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-format: test-setup
+format: quick-setup
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-demo-setup test-setup: %-setup:
+demo-setup quick-setup test-setup: %-setup:
 	@scripts/setup.sh $*
 
 clean:
-	rm -rf build .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+	rm -rf build dist .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

@@ -89,7 +89,7 @@ def main() -> int:
             np.save(folder / "x.npy", np.ones(8, np.float32))
             command = [FORTLIFT, "run", *case.words]
             # With another option first, so that the build below has the libraries and Python's bytecode ready.
-            measure([[*command, "--require-offload"]], folder)
+            measure([[*command, "--no-vectorize"]], folder)
             build, again = measure([command], folder), least(command, folder, runs)
             missed += again.cpu > MOST_SECONDS
             cells = [case.title, case.words[0].partition("=")[2], f"{again.cpu:.2f}", f"{again.wall:.2f}"]

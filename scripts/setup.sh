@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what `make demo` or `make test` needs and this machine lacks:  scripts/setup.sh demo|test
+# Installs what `make demo`, `make test-quick` or `make test` needs and this machine lacks:
+#   scripts/setup.sh demo|quick|test
 # Programs come from apt if we may use it, else from conda-forge into .tools/, with links in .venv/bin.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,6 +10,13 @@ apt_is_fresh=
 
 say() { echo "setup: $*" >&2; }
 have() { for program; do command -v "$program" >/dev/null || return 1; done; }
+
+quietly() { # COMMAND...: what it prints is shown only if it fails
+  local log
+  log=$("$@" 2>&1) && return
+  tail -n 20 <<<"$log" >&2
+  return 1
+}
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -27,19 +35,18 @@ from_apt() {
     as_root apt-get update -qq || say "apt's lists could not all be updated"
     apt_is_fresh=yes
   fi
-  as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "$@" >/dev/null
+  quietly as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "$@"
 }
 
 from_conda() { # FOLDER PACKAGE...
-  local prefix="$PWD/.tools/$1" conda log
+  local prefix="$PWD/.tools/$1" conda
   shift
   for conda in micromamba mamba conda; do
     have $conda || continue
     say "installing $* from conda-forge into $prefix"
     rm -rf "$prefix"
-    log=$($conda create -y -p "$prefix" --override-channels -c conda-forge "$@" 2>&1) && return
-    tail -n 8 <<<"$log" >&2
+    quietly $conda create -y -p "$prefix" --override-channels -c conda-forge "$@" && return
   done
   return 1
 }
@@ -65,7 +72,8 @@ make_environment() {
 }
 
 python_environment() {
-  .venv/bin/python -c 'import pip' 2>/dev/null && return
+  # An environment names its own place in its scripts, so it does not survive a move or a copy of the checkout.
+  .venv/bin/python -c 'import pip' 2>/dev/null && grep -qsF "$(pwd -P)/.venv/" .venv/bin/pip && return
   say "making the virtual environment .venv"
   rm -rf .venv
   for python in python3 python3.14 python3.13 python3.12 python3.11; do
@@ -78,19 +86,29 @@ python_environment() {
 }
 
 python_packages() {
-  local stamp=".venv/installed-for-$goal" project=.
+  local stamp=.venv/installed-for-test project=".[dev]"
+  [ "$goal" = demo ] && stamp=.venv/installed-for-demo project=.
   [ "$stamp" -nt pyproject.toml ] && return
-  [ "$goal" = test ] && project=".[dev]"
-  say "installing fortlift and its Python packages into .venv"
-  .venv/bin/python -m pip install -q --disable-pip-version-check -e "$project"
-  touch "$stamp"
+  say "installing fortlift and its Python packages into .venv, which may take a minute"
+  quietly .venv/bin/python -m pip install -q --disable-pip-version-check -e "$project"
+  touch "$stamp" .venv/installed-for-demo
+}
+
+have_compilers() {
+  hash -r
+  have gfortran g++ ld ar nm && [ "$(gfortran -dumpversion | cut -d. -f1)" -ge 12 ]
+}
+
+gcc_12() { # for a release whose default is older, such as Ubuntu 22.04
+  from_apt gfortran-12 g++-12 || return 1
+  for program in gfortran g++ gcc; do ln -sf "/usr/bin/$program-12" ".venv/bin/$program"; done
 }
 
 compilers() {
-  have gfortran g++ ld ar && return
-  from_apt gfortran g++ binutils && return
+  have_compilers && return
+  from_apt gfortran g++ binutils && { have_compilers || gcc_12; } && return
   from_conda compilers gfortran gxx binutils && link compilers gfortran g++ gcc ld ar nm && return
-  give_up "gfortran or g++" "gfortran g++"
+  give_up "g++, or gfortran 12 or later," "gfortran g++"
 }
 
 mlir() {
@@ -114,6 +132,13 @@ cmake_tool() {
   give_up CMake cmake
 }
 
+git_tool() {
+  have git && return
+  from_apt git && return
+  from_conda git git && link git git && return
+  give_up git git
+}
+
 qemu() {
   have qemu-system-riscv32 && return
   from_apt qemu-system-misc && return
@@ -129,5 +154,6 @@ if [ "$goal" = test ]; then
   mlir
   mpi
   cmake_tool
+  git_tool
   qemu
 fi

@@ -69,7 +69,7 @@ def _build(
                 (entry / "warnings").write_bytes(os.fsencode(taken(said)))
 
         request, generated = Request(options, command, loaded), [each.files for each in translations]
-        entry = cached("library", lambda: digest(program_key(request), generated), fill)
+        entry = cached("library", lambda: digest(program_key(request), generated), fill, "building the routines")
         relay((entry / "warnings").read_bytes())
     return entry / "program", translations, interfaces
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from fortlift.driver.command import Command, Goal, Input, expand_response_files, parse_command
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.sources import Text, load, require_files
+from fortlift.driver.tools import side_by_side
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ def split_arguments(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]
 def read_request(words: Sequence[str], takes_output: bool = False) -> Request:
     options, command = read_command(words, takes_output)
     require_files(command.inputs)
-    return Request(options, command, tuple(load(file, command) for file in command.inputs if file.is_fortran))
+    texts = side_by_side([partial(load, file, command) for file in command.inputs if file.is_fortran])
+    return Request(options, command, tuple(texts))
 
 
 def read_command(words: Sequence[str], takes_output: bool = False) -> tuple[Options, Command]:

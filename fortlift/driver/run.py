@@ -19,6 +19,7 @@ OWN_OPTIONS = (
 def main(words: Sequence[str]) -> int:
     ours, arguments = split_arguments(words)
     if names_a_model(ours):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else NumPy starts a spinning thread on each core
         from fortlift.driver import model_command
 
         return model_command.run(words)
