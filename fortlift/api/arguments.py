@@ -35,14 +35,12 @@ def actuals(
     found = {each.name: _converted(each, given[each.name]) for each in routine.dummies if each.name in given}
     facts = _Facts({each.name: each for each in routine.operands}, found, variable)
     for dummy in routine.operands:
-        if dummy.name in given or (dummy.is_optional and dummy.is_passed and "value" not in dummy.symbol.attributes):
-            continue
-        if not dummy.can_be_made:
+        if dummy.name not in given and not dummy.may_be_absent and not dummy.can_be_made:
             raise BadCall(f"{dummy.name} is missing; the call is {routine}")
     for dummy in routine.operands:
         if dummy.name in given:
             facts.check(found[dummy.name])
-        elif not (dummy.is_optional and dummy.is_passed):
+        elif not (dummy.may_be_absent and dummy.is_passed):
             shape = [len(subscripts) for subscripts in facts.bounds(dummy.name)]
             found[dummy.name] = Actual(dummy, np.zeros(shape, dummy.dtype, order="F"), is_callers=False)
     return found

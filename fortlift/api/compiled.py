@@ -1,10 +1,14 @@
 """What `compile` returns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 from fortlift.api.process import Report
+from fortlift.api.views import Level, View, level_view, whole_view
 from fortlift.diagnostics import FortliftError
+from fortlift.explain.data import loop_data
+from fortlift.explain.explanation import Explanation
 
 
 class Built(Protocol):
@@ -17,6 +21,10 @@ class Built(Protocol):
     def call(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, Report]: ...
 
     def close(self) -> None: ...
+
+    def explain(self) -> list[Explanation]: ...
+
+    def emit(self, level: str) -> str: ...
 
 
 class Compiled:
@@ -33,9 +41,24 @@ class Compiled:
             raise FortliftError("there is no report, since nothing has been called yet or the last call failed")
         return self._report
 
+    @property
+    def loops(self) -> list[dict[str, Any]]:
+        """The compiler's verdict on each loop, with the keys of `fortlift explain --json`."""
+        return list(map(loop_data, self._explanations))
+
+    def show(self, level: Level | None = None) -> View:
+        """One level of the compiler; or, without one, all that `fortlift explain` says."""
+        if level is None:
+            return whole_view(self._explanations)
+        return level_view(level, self._explanations, self._built.emit)
+
     def close(self) -> None:
         """Ends the process that runs the Fortran. A later call starts afresh, without variables or device data."""
         self._built.close()
+
+    @cached_property
+    def _explanations(self) -> list[Explanation]:
+        return self._built.explain()
 
     def __enter__(self) -> Self:
         return self

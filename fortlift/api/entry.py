@@ -12,6 +12,7 @@ from fortlift.api.passes import guarded
 from fortlift.api.settings import Settings, as_words
 from fortlift.api.stablehlo import BuiltModel
 from fortlift.driver.command import Input
+from fortlift.driver.messages import overheard
 from fortlift.driver.model import load_model
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.request import names_a_model, read_command
@@ -19,11 +20,10 @@ from fortlift.frontend.stablehlo.reader import parse_module
 from fortlift.lifting.stablehlo.lift import lift_module
 from fortlift.progress import step
 from fortlift.tensor.model import Model
-from fortlift.tensor.passes.pipeline import Pass, optimize
+from fortlift.tensor.passes.pipeline import Pass
 
 Source = str | os.PathLike[str] | Model
 
-_TEXT = "<text{}>"  # stands for a file's name in messages and reports
 _MLIR_FUNCTION = re.compile(r'^[^!\n]*\bfunc\.func(?:"\(|\s+(?:\w+\s+)?@)', re.MULTILINE)
 
 
@@ -47,13 +47,13 @@ def compile(
     def with_passes(options: Options) -> Options:
         return options if passes is None else replace(options, passes=guarded(passes))
 
-    with step("compiling"):
+    texts: dict[str, str] = {}
+    with step("compiling"), overheard():
         if any(map(_is_model, sources)):
             if more:
                 raise UsageError("a model is compiled on its own, without other sources")
             options = with_passes(_model_options(words))
-            return Compiled(BuiltModel(optimize(_model(source), options.passes), options))
-        texts: dict[str, str] = {}
+            return Compiled(BuiltModel(_model(source, texts), options, texts))
         files = [word for each in sources for word in _as_input(each, texts).words]
         options, command = read_command([*files, *words])
         return Compiled(BuiltFortran(command, with_passes(options), texts))
@@ -72,10 +72,18 @@ def _is_model(source: Source) -> bool:
     return bool(_MLIR_FUNCTION.search(str(source))) if _is_text(source) else names_a_model([os.path.abspath(source)])
 
 
-def _model(source: Source) -> Model:
+def _named(text: str, texts: dict[str, str]) -> str:
+    """Adds text to `texts`, under a name that stands for a file's in messages and reports."""
+    texts[name := f"<text{len(texts) + 1 if texts else ''}>"] = text
+    return name
+
+
+def _model(source: Source, texts: dict[str, str]) -> Model:
     if isinstance(source, Model):
         return source
-    return lift_module(parse_module(str(source), _TEXT.format(""))) if _is_text(source) else load_model(source)
+    if _is_text(source):
+        return lift_module(parse_module(str(source), _named(str(source), texts)))
+    return load_model(source)
 
 
 def _model_options(words: Sequence[str]) -> Options:
@@ -86,10 +94,8 @@ def _model_options(words: Sequence[str]) -> Options:
 
 
 def _as_input(source: Source, texts: dict[str, str]) -> Input:
-    """Text gets a name, under which it is added to `texts`."""
     assert not isinstance(source, Model)
     if _is_text(source):
-        texts[name := _TEXT.format(len(texts) + 1 if texts else "")] = str(source)
-        return Input(name, "f95")
+        return Input(_named(str(source), texts), "f95")
     path = os.fspath(source)
     return Input(os.path.join(os.curdir, path) if path.startswith(("-", "@")) else path)

@@ -11,19 +11,23 @@ from typing import Any
 
 from fortlift.api import dispatch
 from fortlift.api.interfaces import Interface, interfaces_of
-from fortlift.api.messages import overheard, taken
 from fortlift.api.process import Report
 from fortlift.api.session import Session
+from fortlift.api.views import snapshot
 from fortlift.driver.cache import cached, digest
 from fortlift.driver.command import Command, Flag, Input, relocated
 from fortlift.driver.executable import program_key
+from fortlift.driver.export import level_text
 from fortlift.driver.libraries import Support
+from fortlift.driver.messages import overheard, taken
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Translation, Unit
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.sources import Text, load, require_files
 from fortlift.driver.tools import FORTRAN, attempt, relay, require_success
+from fortlift.explain.account import explain
+from fortlift.explain.explanation import Explanation
 
 _SERVER = Unit("fortlift_dispatch", "fortlift_dispatch.f90", fixed_form=False, rewritten=True, host=("server.cc",))
 
@@ -32,6 +36,8 @@ class BuiltFortran:
     def __init__(self, command: Command, options: Options, texts: Mapping[str, str]) -> None:
         """`texts` holds those of the command's inputs that are not files."""
         program, self._translations, interfaces = _build(command, options, texts)
+        named = {position.file for each in self._translations for position in each.source.positions}
+        self._files = snapshot(named, texts)
         self._interfaces = {each.full_name: each for each in interfaces}
         self._session = Session(program, interfaces)
         self.signatures = {name: str(each) for name, each in self._interfaces.items()}
@@ -42,12 +48,18 @@ class BuiltFortran:
     def close(self) -> None:
         self._session.close()
 
+    def explain(self) -> list[Explanation]:
+        return explain(self._translations, self._files)
+
+    def emit(self, level: str) -> str:
+        return level_text(level, self._translations)
+
 
 def _build(
     command: Command, options: Options, texts: Mapping[str, str]
 ) -> tuple[Path, list[Translation], list[Interface]]:
     """The cache saves only the compilers' work, since nothing but the generated files tells what a user's pass does."""
-    with overheard(), tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         scratch = Path(folder)
         workshop = Workshop(relocated(command), scratch, scratch, Support.for_command(command), options.target)
         require_files([file for file in command.inputs if file.path not in texts])

@@ -8,8 +8,9 @@ from fortlift.api.bounds import Formula, Formulas, Unknowable
 from fortlift.diagnostics import Position
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.source import Source
+from fortlift.frontend.statements import Kind
 from fortlift.frontend.symbols import Category, Shape, Symbol
-from fortlift.frontend.text import split
+from fortlift.frontend.text import NAME, split
 
 # The NumPy type that lies in memory as each Fortran type does.
 _STORAGE = {
@@ -39,6 +40,7 @@ class Dummy:
     base: str
     kind: int
     dimensions: tuple[Dimension, ...]
+    may_be_absent: bool = False
 
     @property
     def name(self) -> str:
@@ -72,17 +74,14 @@ class Dummy:
         return self.intent in ("out", "inout")
 
     @property
-    def is_optional(self) -> bool:
-        return "optional" in self.symbol.attributes
-
-    @property
     def is_passed(self) -> bool:
         return self.rank > 0 or self.intent != "out"
 
     @property
     def can_be_made(self) -> bool:
         """Whether it is only a result, of a shape that is known before the call."""
-        return self.intent == "out" and all(dimension.upper for dimension in self.dimensions)
+        is_wanted = not (self.rank and self.may_be_absent)
+        return self.intent == "out" and is_wanted and all(dimension.upper for dimension in self.dimensions)
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(self.symbol.dimensions)})" if self.rank else self.name
@@ -91,7 +90,7 @@ class Dummy:
 @dataclass(frozen=True, eq=False)
 class Interface:
     name: str
-    keyword: str  # subroutine, function or program; or variable, for reading one that a bound needs
+    keyword: str  # subroutine, function, program or interface; or variable, for reading one that a bound needs
     position: Position
     module: str | None = None
     dummies: tuple[Dummy, ...] = ()
@@ -113,8 +112,9 @@ class Interface:
         if self.refusal:
             return f"{self.name}: cannot be called, since {self.refusal}"
         passed = (each for each in self.dummies if each.is_passed)
-        parameters = ", ".join(each.name + "=None" * (each.is_optional or each.can_be_made) for each in passed)
-        returned = ", ".join(each.name for each in self.operands if each.is_written and not each.rank)
+        parameters = ", ".join(each.name + "=None" * (each.may_be_absent or each.can_be_made) for each in passed)
+        results = (each for each in self.operands if each.can_be_made or (each.is_written and not each.rank))
+        returned = ", ".join(f"{each.name} if not given" if each.rank else each.name for each in results)
         return f"{self.name}({parameters})" + (f" -> {returned}" if returned else "")
 
 
@@ -145,6 +145,11 @@ def _of_module(module: Scope, units: Sequence[Scope]) -> Iterator[Interface]:
         if name in bodies:
             interface = _interface(scope, module.name)
             yield interface if module.exported(name) else replace(interface, refusal=f"it is private to {module.name}")
+    for statement in module.statements:
+        generic = re.fullmatch(rf"interface({NAME})", statement.code) if statement.kind is Kind.INTERFACE else None
+        if generic and generic[1] not in procedures and module.exported(generic[1]):
+            refusal = "it is generic; call one of its specific procedures"
+            yield Interface(generic[1], "interface", statement.position, module.name, refusal=refusal)
 
 
 def _interface(scope: Scope, module: str | None) -> Interface:
@@ -159,8 +164,15 @@ def _interface(scope: Scope, module: str | None) -> Interface:
         variables = tuple(_variable(symbol, bare.position) for symbol in dict.fromkeys(formulas.variables))
     except _Refusal as reason:
         return replace(bare, refusal=str(reason))
-    binding = re.search(r"bind\(c(,.*?)?\)(?=result\(|$)", scope.source.statements[scope.first].code)
-    return replace(bare, dummies=dummies, result=result, binding=binding[0] if binding else "", variables=variables)
+    return replace(bare, dummies=dummies, result=result, binding=_binding(scope), variables=variables)
+
+
+def _binding(scope: Scope) -> str:
+    """`subroutine unbind(c)` has none."""
+    header = scope.source.statements[scope.first].code
+    suffix = header.partition(f"{scope.kind.value}{scope.name}")[2]
+    found = re.search(r"bind\(c(,name=.*?)?\)(?=result\(|$)", suffix)
+    return found[0] if found else ""
 
 
 def _variable(symbol: Symbol, position: Position) -> Interface:
@@ -179,7 +191,14 @@ def _dummy(symbol: Symbol, formulas: Formulas) -> Dummy:
         raise _Refusal(f"{name} has an assumed rank")
     if symbol.rank and "result" in symbol.attributes:
         raise _Refusal("its result is an array")
-    return Dummy(symbol, *_type(symbol), tuple(_dimensions(symbol, formulas)))
+    return Dummy(symbol, *_type(symbol), tuple(_dimensions(symbol, formulas)), _may_be_absent(symbol))
+
+
+def _may_be_absent(symbol: Symbol) -> bool:
+    """An unassociated pointer stands for an absent argument, which gfortran gets wrong in two cases."""
+    has_c_descriptor = symbol.shape is Shape.ASSUMED and bool(_binding(symbol.scope))
+    is_mishandled = "value" in symbol.attributes or has_c_descriptor
+    return "optional" in symbol.attributes and not is_mishandled
 
 
 def _is_called(symbol: Symbol) -> bool:

@@ -4,52 +4,66 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from fortlift.api.messages import overheard
 from fortlift.api.process import Report
+from fortlift.api.views import snapshot
 from fortlift.diagnostics import FortliftError
 from fortlift.driver import coral, model_hosted
+from fortlift.driver.messages import overheard
 from fortlift.driver.model import as_declared, declared_type, in_memory
-from fortlift.driver.model_execution import execute_hosted, report_of
+from fortlift.driver.model_command import level_text
+from fortlift.driver.model_execution import CoreProgram, execute_hosted, report_of
 from fortlift.driver.options import Options
+from fortlift.explain.explanation import Explanation
+from fortlift.explain.model import explain_model
 from fortlift.tensor.evaluate import Values
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import Model, numpy_shape
+from fortlift.tensor.passes.pipeline import optimize
 
 
 class BuiltModel:
-    def __init__(self, model: Model, options: Options) -> None:
-        self.model, self.options = model, options
-        with overheard():
-            self.standalone = coral.one_program(model, options) if options.target == "coral" else None
-            self.hosted = None if self.standalone else model_hosted.generate(model, options)
-            self._program = model_hosted.executable(self.hosted, options.target) if self.hosted else None
-        passed, returned = (
-            ", ".join(_described(model, each) for each in side) for side in (model.inputs, model.outputs)
-        )
-        self.signatures = {model.name: f"{model.name}({passed}) -> {returned}"}
+    def __init__(self, lifted: Model, options: Options, texts: Mapping[str, str]) -> None:
+        self._lifted, self._options = lifted, options
+        self._files = snapshot([lifted.program.position.file], texts)
+        self._model = model = optimize(lifted, options.passes)
+        self._program = _program(model, options)
+        self.signatures = {
+            model.name: f"{model.name}({_described(model, model.inputs)}) -> {_described(model, model.outputs)}"
+        }
 
     def call(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[Any, Report]:
         if keywords:
-            raise FortliftError(f"@{name} takes its inputs by position", self.model.program.position)
-        outputs, report = self._run(args)
+            raise FortliftError(f"@{name} takes its inputs by position", self._model.program.position)
+        stored, report = self._run(in_memory(self._model, args))
+        outputs = as_declared(self._model, stored)
         return outputs[0] if len(outputs) == 1 else tuple(outputs), report
 
     def close(self) -> None:
         """A model keeps nothing between calls."""
 
+    def explain(self) -> list[Explanation]:
+        return explain_model(self._lifted, self._model, self._options, self._files)
+
+    def emit(self, level: str) -> str:
+        return level_text(level, self._model, self._options)
+
     def _run(self, inputs: Sequence[Values]) -> tuple[list[Values], Report]:
-        stored = in_memory(self.model, inputs)
-        if self.standalone:
-            outcome = coral.execute(self.standalone, self.model, stored)
-            return as_declared(self.model, outcome.outputs), report_of(self.model, stored, outcome)
-        assert self._program
+        if isinstance(self._program, CoreProgram):
+            outcome = self._program.execute(self._model, inputs)
+            return outcome.outputs, report_of(self._model, inputs, outcome)
         with overheard(), tempfile.NamedTemporaryFile(prefix="fortlift-", suffix=".json") as report:
             variables = {**os.environ, "FORTLIFT_REPORT": report.name}
-            outputs = execute_hosted(self._program, self.model, stored, variables)
-            return as_declared(self.model, outputs), json.load(report)
+            return execute_hosted(self._program, self._model, inputs, variables), json.load(report)
 
 
-def _described(model: Model, array: Array) -> str:
-    return f"{declared_type(model, array)}{list(numpy_shape(array))}"
+def _program(model: Model, options: Options) -> CoreProgram | Path:
+    if options.target == "coral" and (whole := coral.one_program(model, options)):
+        return coral.core_program(whole)
+    return model_hosted.executable(model_hosted.generate(model, options), options.target)
+
+
+def _described(model: Model, arrays: Sequence[Array]) -> str:
+    return ", ".join(f"{declared_type(model, array)}{list(numpy_shape(array))}" for array in arrays)

@@ -43,7 +43,7 @@ def main(words: Sequence[str]) -> int:
         draft.mkdir()
         workshop = Workshop(relocated(command), draft, Path(scratch), Support())
         translations, _ = translate_program(request.texts, command, request.options, workshop, workshop.check_syntax)
-        level = _level(own["emit"], translations) if own else ""
+        level = level_text(own["emit"], translations) if own else ""
         if command.output:
             complete(
                 draft, [translation.unit for translation in translations], workshop.command, request.options.target
@@ -53,7 +53,7 @@ def main(words: Sequence[str]) -> int:
     return 0
 
 
-def _level(level: Any, translations: Sequence[Translation]) -> str:
+def level_text(level: Any, translations: Sequence[Translation]) -> str:
     from fortlift.driver.offloading import show
 
     if level == "host":

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fortlift.diagnostics import FortliftError
+from fortlift.driver.messages import overheard
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.tensor.evaluate import Argument, Values, evaluate
 from fortlift.tensor.graph import Array
@@ -36,7 +37,8 @@ def run_model(model: Model, inputs: Sequence[Values], options: str = "") -> list
     settings, others = read_options(shlex.split(options))
     if others:
         raise UsageError(f"unknown option {others[0]}")
-    return run_on_target(model, inputs, settings)
+    with overheard():
+        return run_on_target(model, inputs, settings)
 
 
 def run_on_target(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:

@@ -50,7 +50,7 @@ def compile(words: Sequence[str], level: str | None) -> int:
 
 
 def _compile(model: Model, options: Options, level: str | None, folders: Sequence[str]) -> str:
-    text = _level(level, model, options) if level else ""
+    text = level_text(level, model, options) if level else ""
     if folders and options.target == "aie":
         from fortlift.driver import model_hosted
 
@@ -62,7 +62,7 @@ def _compile(model: Model, options: Options, level: str | None, folders: Sequenc
     return text
 
 
-def _level(level: str, model: Model, options: Options) -> str:
+def level_text(level: str, model: Model, options: Options) -> str:
     if level == "tensor":
         from fortlift.tensor.mlir.module import export
 

@@ -19,9 +19,9 @@ from fortlift.tensor.graph import Program
 Describe = Callable[[Any, Loop[Any], Mapping[str, bytes]], Built]  # takes the target's own offloader
 
 
-def explain(translations: Sequence[Translation]) -> list[Explanation]:
+def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | None = None) -> list[Explanation]:
     """One for each outermost loop nest of a target region, in the order of the text."""
-    listings = Listings([translation.source for translation in translations])
+    listings = Listings([translation.source for translation in translations], files)
     return [explanation for translation in translations for explanation in _of_source(translation, listings)]
 
 

@@ -1,7 +1,7 @@
 """The lines of the user's files that a loop is made from."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fortlift.diagnostics import Position
@@ -27,8 +27,9 @@ def printable(text: str) -> str:
 class Listings:
     """Shows lines as the user wrote them, before preprocessing, where the file can still be read."""
 
-    def __init__(self, sources: Sequence[Source] = ()) -> None:
-        self._files: dict[str, list[bytes]] = {}
+    def __init__(self, sources: Sequence[Source] = (), files: Mapping[str, bytes] | None = None) -> None:
+        """`files` holds those whose contents the caller already has."""
+        self._files = {name: data.split(b"\n") for name, data in (files or {}).items()}
         self._statements: dict[Position, list[tuple[Source, Statement]]] = {}
         for source in sources:
             for statement in source.statements:

@@ -1,6 +1,6 @@
 """Explains a StableHLO model. Each graph that is left after the passes counts as a loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
@@ -18,8 +18,10 @@ from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model
 
 
-def explain_model(lifted: Model, optimized: Model, options: Options) -> list[Explanation]:
-    listings, explanations, notes = Listings(), [], tuple[str, ...]()
+def explain_model(
+    lifted: Model, optimized: Model, options: Options, files: Mapping[str, bytes] | None = None
+) -> list[Explanation]:
+    listings, explanations, notes = Listings((), files), [], tuple[str, ...]()
     offloads = None
     if options.target == "coral":
         try:

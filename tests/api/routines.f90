@@ -55,6 +55,9 @@ contains
 end module
 
 module other
+  interface either
+    module procedure twin, turned
+  end interface
 contains
   integer function twin()
     twin = 2
@@ -136,14 +139,25 @@ subroutine flip(mask)
   mask = .not. mask
 end subroutine
 
-function given(a, b, c) result(bits) bind(c, name="Given_From_C")
-  integer, optional :: a, b(2), c(:)
-  integer :: bits
-  bits = 0
-  if (present(a)) bits = bits + a
-  if (present(b)) bits = bits + sum(b)
-  if (present(c)) bits = bits + sum(c)
+integer function given(a, b, c, d)
+  integer, optional :: a, b(2), c(:), d(:)
+  contiguous :: d
+  given = 100*count([present(a), present(b), present(c), present(d)])
+  if (present(a)) given = given + a
+  if (present(b)) given = given + sum(b)
+  if (present(c)) given = given + sum(c)
 end function
+
+function for_c(c, v) result(total) bind(c, name="Named_For_C")
+  integer, optional :: c(:)
+  integer :: total
+  integer, value :: v
+  total = sum(c) + v
+end function
+
+subroutine unbind(c)
+  real, optional, value :: c
+end subroutine
 
 subroutine old(n, x, y, s)
   dimension x(n), y(n)

@@ -68,7 +68,9 @@ def test_other_kinds_of_array(lib):
 
 
 def test_optional_arguments(lib):
-    assert [lib.given(), lib.given(1), lib.given(None, [2, 4]), lib.given(c=[8, 16, 32], a=1)] == [0, 1, 6, 57]
+    assert [lib.given(), lib.given(1), lib.given(None, [2, 4]), lib.given(c=[8, 16], a=1)] == [0, 101, 106, 225]
+    assert lib.given(d=[]) == 100
+    assert (lib.for_c([1, 2], 4), lib.unbind(1)) == (7, None)
 
 
 def test_a_bound_may_be_a_modules_variable(lib):
@@ -128,6 +130,9 @@ BAD_CALLS = [
     ("applied", (abs, 1), "f is a procedure"),
     ("grown", (X,), "a is allocatable"),
     ("quad", (1,), r"q is real\(16\), which NumPy lacks"),
+    ("either", (), "it is generic"),
+    ("for_c", (None, 1), "c is missing"),
+    ("unbind", (), "c is missing"),
     ("secret", (), "it is private to grid"),
     ("locked", (floats(2, 2),), "the extent hidden of u cannot be checked"),
 ]
