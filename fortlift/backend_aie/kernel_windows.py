@@ -51,7 +51,7 @@ class Windows:
         # Only a window that is not moved about through another pointer may be promised to have none.
         restrict = " __restrict" * (not window.transposed)
         element = "const " * isinstance(self._slots[slot], ir.StreamRead) + ELEMENTS[window.type]
-        access = window.store.access if window.store else window.access
+        access = window.in_memory
         note = f"  // {comment(access_text(access))}" if access and access.subscripts else ""
         place = f"core::at<{element}>(buffers.{slot.buffer}, {slot.offset})"
         return f"auto*{restrict} {self.pointers[slot]} = {place};{note}"

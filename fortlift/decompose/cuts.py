@@ -3,11 +3,11 @@
 import bisect
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import networkx as nx
 
-from fortlift.decompose.plan import Costs, Cut
+from fortlift.decompose.plan import VECTOR_WORDS, Costs, Cut, ceil_div
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.graph import Axis, Graph, Node, walk
 from fortlift.tensor.ops import READS, Op
@@ -20,8 +20,9 @@ ACCESS_CODE_BYTES = 16
 # Nothing checks the stack on the chip, so these are generous. The library's longer routines call others.
 BASE_STACK_BYTES = 3072
 LIBRARY_STACK_BYTES = 4096
-SHORT_LIBRARY_BYTES = 1500
+SHORT_LIBRARY_BYTES = 1500  # routines with less code than this need no stack of their own
 ACCESS_CYCLES = 2.0
+MOST_PLACES = 48  # at which to consider a cut, which bounds the search
 
 
 def use_of(node: Node) -> tuple[str, str]:
@@ -68,7 +69,7 @@ class Operations:
     @property
     def fewest_stages(self) -> int:
         """A quick lower bound, from the size of the code."""
-        return -(-self._costs.code_bytes(map(use_of, self._movable)) // self._limit)
+        return ceil_div(self._costs.code_bytes(map(use_of, self._movable)), self._limit)
 
     def cut(self, stages: int) -> tuple[Cut, ...]:
         """That many stages of about equal work, or more where the code of one would not fit a core."""
@@ -80,17 +81,24 @@ class Operations:
         if not all(map(self._fits, groups)):
             raise KeepOnCpu("its inner loop needs more code than a core holds, by an estimate; split that loop")
         groups[0] = [node for node in self._order if node.op in READS and node.axes] + groups[0]
+        return self._connected(groups)
 
+    def _connected(self, groups: list[list[Node]]) -> tuple[Cut, ...]:
+        """From the last stage back, each is sent what it or a later one needs, and cannot work out again."""
         needed, cuts = set(self._graph.roots), []
         sends: list[Node] = []
         for group in reversed(groups):
             own = set(group)
             needed |= {arg for node in group for arg in node.args}
-            own |= set(walk(node for node in needed if _is_free(node) and node not in self._last))
+            own |= set(self._repeated(needed))
             cuts.append(self._describe([node for node in self._order if node in own], sends))
             sends = [node for node in self._order if node in needed and node not in own]
             needed = set(sends)
         return tuple(reversed(cuts))
+
+    def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
+        """Those that each core works out for itself, with their operands."""
+        return walk(node for node in wanted if _is_free(node) and node not in self._last)
 
     def _balanced(self, stages: int) -> list[list[Node]]:
         """The cuts are a shortest path, where a stage's length is the square of its work."""
@@ -99,7 +107,8 @@ class Operations:
         if stages <= 1:
             return [self._movable] * stages
         before = [0.0, *itertools.accumulate(self._costs.cycles(*use_of(node)) for node in self._movable)]
-        places = sorted({round(count * number / min(count, 48)) for number in range(min(count, 48) + 1)})
+        pieces = min(count, MOST_PLACES)
+        places = sorted({round(count * number / pieces) for number in range(pieces + 1)})
         cuts: nx.DiGraph[tuple[int, int]] = nx.DiGraph()
         for stage, (start, end) in itertools.product(range(stages), itertools.combinations(places, 2)):
             cuts.add_edge((stage, start), (stage + 1, end), weight=(before[end] - before[start]) ** 2)
@@ -125,7 +134,7 @@ class Operations:
 
     def _fits(self, group: list[Node]) -> bool:
         operands = [arg for node in group for arg in node.args]
-        nodes = dict.fromkeys([*walk(node for node in operands if _is_free(node) and node not in self._last), *group])
+        nodes = dict.fromkeys([*self._repeated(operands), *group])
         loads = sum(arg not in nodes for arg in set(operands))
         cut = self._describe(list(nodes), [])
         return code_bytes([cut], self._costs) + loads * ACCESS_CODE_BYTES <= self._limit
@@ -137,12 +146,12 @@ class Operations:
         for node in nodes:
             cycles[node.axes] += round(costs.cycles(*use_of(node)) if node.args else ACCESS_CYCLES * node.type.words)
         accesses = sum(node.type.words for node in [*nodes, *sends] if not node.args or node in sends)
-        own_code = costs.code_bytes(uses) - costs.code_bytes(set(uses)) + ACCESS_CODE_BYTES * accesses
-        stack = BASE_STACK_BYTES + 64 * _most_alive(nodes, [*sends, *self._graph.roots])
-        stack += LIBRARY_STACK_BYTES * (costs.code_bytes(set(uses)) > SHORT_LIBRARY_BYTES)
-        return Cut(
-            tuple(nodes), tuple(sends), tuple(cycles.items()), frozenset(uses), LOOP_CODE_BYTES + own_code, stack
-        )
+        shared_code = costs.code_bytes(set(uses))
+        own_code = LOOP_CODE_BYTES + costs.code_bytes(uses) - shared_code + ACCESS_CODE_BYTES * accesses
+        stack = BASE_STACK_BYTES + 4 * VECTOR_WORDS * _most_alive(nodes, [*sends, *self._graph.roots])
+        if shared_code > SHORT_LIBRARY_BYTES:
+            stack += LIBRARY_STACK_BYTES
+        return Cut(tuple(nodes), tuple(sends), tuple(cycles.items()), frozenset(uses), own_code, stack)
 
 
 def _most_alive(nodes: list[Node], results: list[Node]) -> int:
@@ -152,5 +161,6 @@ def _most_alive(nodes: list[Node], results: list[Node]) -> int:
     changes = [0] * (len(nodes) + 2)
     for place, node in enumerate(nodes):
         changes[place] += node.type.words
-        changes[last_use.get(node, place) + 1 if node.axes else -1] -= node.type.words
+        if node.axes:  # a value that does not vary stays for the whole loop
+            changes[last_use.get(node, place) + 1] -= node.type.words
     return max(itertools.accumulate(changes))

@@ -8,7 +8,7 @@ from fortlift.decompose.packets import pack
 from fortlift.decompose.plan import Choices, Cut, Packet, Plan, Stage, Tiling, Traffic, Window, Wiring, whole_vectors
 from fortlift.decompose.schedule import Switches
 from fortlift.frontend.nest import Type
-from fortlift.tensor.graph import Axis, Graph, Node
+from fortlift.tensor.graph import Graph, Node
 
 SMALLEST_PACKET = 16  # words
 
@@ -62,16 +62,11 @@ def lay_out(
 ) -> Plan | None:
     """None if it does not fit."""
     graph = outline.graph
-    if any(
-        window.words > words for stream, words in zip(streams, wiring.packet_words, strict=True) for window in stream
-    ):
+    sizes = list(zip(streams, wiring.packet_words, strict=True))
+    if any(window.words > words for stream, words in sizes for window in stream):
         return None
-    first, *links, last = wiring.packet_words
-    traffic = [_operands(graph, streams[0], first)]
-    traffic += [
-        Traffic(words, pack(stream, words) or (Packet(()),)) for stream, words in zip(streams[1:], links, strict=False)
-    ]
-    traffic.append(_results(graph, streams[-1], last))
+    operands, *links, results = sizes
+    traffic = [_operands(graph, *operands), *(_link(*link) for link in links), _results(graph, *results)]
     points = tile[0] * (tile[1] if outline.tiling.row else 1)
     carried = sum(carry.value.type.words * points for carry in graph.carries)
     stages = []
@@ -84,27 +79,31 @@ def lay_out(
 
 def held_words(receives: Traffic, sends: Traffic) -> int:
     """A core works in place on a step's last packet in and first packet out. It keeps the others in scratch."""
-    held = [*receives.per_tile, *receives.per_step[:-1], *sends.packets[bool(sends.per_step) :]]
+    held = [*receives.per_tile, *receives.per_step[:-1], *sends.per_step[1:], *sends.per_tile, *sends.per_launch]
     return sum(whole_vectors(packet.words) for packet in held)
 
 
 def _operands(graph: Graph, reads: Sequence[Window], words: int) -> Traffic:
     def changes(window: Window) -> bool:
-        return not graph.serial or any(_is_serial(graph, node.axes) for node, _ in window.values)
+        return not graph.serial or any(node.axes.intersection(graph.serial) for node, _ in window.values)
 
     # Even with no operand a step needs a packet, which tells the core that the launch has begun.
     per_step = pack([window for window in reads if changes(window)], words) or (Packet(()),)
     return Traffic(words, per_step[::-1], pack([window for window in reads if not changes(window)], words))
 
 
-def _is_serial(graph: Graph, axes: frozenset[Axis]) -> bool:
-    return not axes.isdisjoint(graph.serial)
+def _link(values: Sequence[Window], words: int) -> Traffic:
+    return Traffic(words, pack(values, words) or (Packet(()),))
 
 
 def _results(graph: Graph, results: Sequence[Window], words: int) -> Traffic:
-    groups: tuple[list[Window], ...] = ([], [], [])
+    per_step, per_tile, per_launch = [], [], []
     for window in results:
         assert window.store
-        whole_launch = window.store.combiner and not window.store.access.axes
-        groups[2 if whole_launch else window.store.axes != graph.axes].append(window)
-    return Traffic(words, *(pack(group, words) for group in groups))
+        if window.store.combiner and not window.store.access.axes:
+            per_launch.append(window)
+        elif window.store.axes == graph.axes:
+            per_step.append(window)
+        else:
+            per_tile.append(window)
+    return Traffic(words, pack(per_step, words), pack(per_tile, words), pack(per_launch, words))

@@ -6,7 +6,7 @@ from functools import cache
 
 import networkx as nx
 
-from fortlift.decompose.plan import Wiring
+from fortlift.decompose.plan import Wiring, ceil_div
 from fortlift.devices import FIRST_CORE_ROW, AieDevice
 
 Place = tuple[int, int]  # column and row
@@ -33,7 +33,7 @@ def _feeds(device: AieDevice, stages: int, replicas: int, per_column: int) -> tu
     last_shim = device.shim_columns - 1
     found = []
     for column, pipelines in columns.items():
-        if column > last_shim:
+        if column > last_shim:  # it has no shim, and borrows its neighbour's second channel
             found.append(Feed(column, last_shim, 1, pipelines))
             continue
         lends_a_channel = column == last_shim and last_shim + 1 in columns
@@ -48,7 +48,7 @@ def _pipelines(device: AieDevice, stages: int, replicas: int) -> list[tuple[Plac
 
     The path uses as few rows as it can, which spreads the cores over the shims.
     """
-    rows = -(-stages * replicas // device.columns)
+    rows = ceil_div(stages * replicas, device.columns)
     mesh = nx.grid_2d_graph(range(device.columns), range(FIRST_CORE_ROW, FIRST_CORE_ROW + rows))
     path = list(nx.dfs_preorder_nodes(mesh, (0, FIRST_CORE_ROW), sort_neighbors=sorted))
     return [tuple(path[start : start + stages]) for start in range(0, stages * replicas, stages)]

@@ -1,9 +1,10 @@
 """Packs windows into packets of one size, which is how any number of arrays share one stream."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fortlift.decompose.plan import Packet, Window
+from fortlift.decompose.plan import VECTOR_WORDS, Packet, Window
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access
 from fortlift.tensor.model import element_size
@@ -11,7 +12,7 @@ from fortlift.tensor.model import element_size
 
 def is_direct(window: Window) -> bool:
     """Whether DMA is likely to reach the window where it lies. The host decides for each launch."""
-    access = window.store.access if window.store else window.access
+    access = window.in_memory
     return access is not None and _needs_no_conversion(access) and index.is_linear(access)
 
 
@@ -32,7 +33,7 @@ def pack(windows: Sequence[Window], words: int) -> tuple[Packet, ...]:
         bins[place].append(window)
         room[place] -= size
     for held in bins:
-        held.sort(key=lambda window: (window.words % 16 != 0, -window.type.words))
+        held.sort(key=lambda window: (window.words % VECTOR_WORDS != 0, -window.type.words))
         if len(held) == 1 and held[0].words < words:
             held[0] = _stretched(held[0], words)
     return tuple(Packet(tuple(held)) for held in bins)
@@ -48,12 +49,12 @@ def _stretched(window: Window, words: int) -> Window:
     *outer, inner = window.spans
     if not outer:
         return replace(window, spans=(replace(inner, size=elements),))
-    middle = window.words // window.type.words // inner.size // outer[0].size
-    pitches = [
-        size for size in range(inner.size, elements // middle // outer[0].size + 1) if elements % (size * middle) == 0
-    ]
+    # The rows may grow longer and more numerous, as long as they fill the packet exactly.
+    middle = math.prod(span.size for span in outer[1:])
+    longest = elements // middle // outer[0].size
+    pitches = [size for size in range(inner.size, longest + 1) if elements % (size * middle) == 0]
     if not pitches:
         return window
-    pitch = min(pitches, key=lambda size: (size % 16 != 0, size))
+    pitch = min(pitches, key=lambda size: (size % VECTOR_WORDS != 0, size))
     rows = replace(outer[0], size=elements // middle // pitch)
     return replace(window, spans=(rows, *outer[1:], replace(inner, size=pitch)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -17,7 +17,8 @@ from fortlift.tensor.products import MatrixProduct
 PARAMETER_WORDS = 256  # of each core's memory, written by the host before a launch
 SCALAR_WORDS = 236  # those of them that are left for the loop's scalars
 RESERVED_BYTES = 2048  # for the library's tables, the words that count tiles, and gaps between buffers
-MOST_AXES = 12
+MOST_AXES = 12  # of a graph, with the one that tiling may add
+VECTOR_WORDS = 16
 
 Precision = Literal["f32", "bf16"]  # of the operands of a matrix product
 
@@ -33,6 +34,10 @@ class Choices:
     vectorize: bool = True
     switches: Switches = field(default_factory=Switches)
     matmul: Precision = "f32"
+
+    @property
+    def most_cores(self) -> int:
+        return self.cores or self.device.cores
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,11 @@ class Window:
     access: Access | None = None
     store: Store | None = None
     transposed: bool = False  # the lanes are the second span from the inside, and the core turns them to the first
+
+    @property
+    def in_memory(self) -> Access | None:
+        """What it reads or writes of main memory."""
+        return self.store.access if self.store else self.access
 
     @cached_property
     def words(self) -> int:
@@ -189,6 +199,11 @@ class Plan:
         return self.tile[0] % self.wiring.device.lanes != 0
 
     @property
+    def points(self) -> int:
+        """The parallel iterations of a tile. Each has its own carried values."""
+        return math.prod(self.size(axis) for axis in self.parallel)
+
+    @property
     def parallel(self) -> tuple[Axis, ...]:
         """In the order that tiles are counted, fastest first."""
         tiled = [axis for axis in self.tiling.axes if axis is not self.tiling.chunk]
@@ -217,5 +232,16 @@ class Plan:
         return 4 * (buffers + stage.scratch_words + PARAMETER_WORDS) + stage.cut.stack_bytes + RESERVED_BYTES
 
 
+def fit_one_core(plans: Sequence[Plan]) -> bool:
+    """Whether plans of one stage can share a design, which has the largest stack and the largest data of them all."""
+    stacks = [plan.stages[0].cut.stack_bytes for plan in plans]
+    data = [plan.memory_bytes(plan.stages[0]) - stack for plan, stack in zip(plans, stacks, strict=True)]
+    return max(stacks) + max(data) <= plans[0].wiring.device.core.memory_bytes
+
+
+def ceil_div(total: int, each: int) -> int:
+    return -(-total // each)
+
+
 def whole_vectors(words: int) -> int:
-    return -(-words // 16) * 16
+    return ceil_div(words, VECTOR_WORDS) * VECTOR_WORDS

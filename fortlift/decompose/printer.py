@@ -1,11 +1,14 @@
 """Prints a plan."""
 
+from collections.abc import Mapping
+
 from fortlift.decompose import schedule_printer
 from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.payoff import payoff
-from fortlift.decompose.plan import Plan, Traffic, Window
+from fortlift.decompose.plan import Plan, Stage, Traffic, Window
 from fortlift.decompose.product import TYPICAL_POINTS
+from fortlift.tensor.graph import Axis
 from fortlift.tensor.text import access_text
 
 
@@ -17,24 +20,20 @@ def show(plan: Plan) -> list[str]:
     if plan.product:
         return _product(plan)
     wiring, graph = plan.wiring, plan.graph
-    tile = ", ".join(f"{axis.name} = {plan.size(axis)}" for axis in plan.axes)
-    extents = typical_extents(graph)
-    guess = estimate(plan, extents)
+    strategy = "iterations" if wiring.stages == 1 else "operations" if wiring.replicas == 1 else "mixed"
     lines = [
-        f"strategy: {plan.strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
-        f"tile: {tile}; {plan.lanes} lanes along {plan.tiling.lane.name}; buffers: {wiring.depth}",
-        *([f"in order: {', '.join(axis.name for axis in graph.serial)}"] if graph.serial else []),
-        f"estimate for {' x '.join(str(extents[axis]) for axis in plan.axes)}: "
-        f"{guess.cycles:,.0f} cycles, limited by {guess.limit}",
-        _verdict(plan),
+        f"strategy: {strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
+        f"tile: {_tile(plan)}; {plan.lanes} lanes along {plan.tiling.lane.name}; buffers: {wiring.depth}",
     ]
+    if graph.serial:
+        lines.append(f"in order: {', '.join(axis.name for axis in graph.serial)}")
+    lines += [_estimate(plan, typical_extents(graph)), _verdict(plan)]
     pipelines = [pipeline for feed in feeds(wiring) for pipeline in feed.pipelines]
     for number, stage in enumerate(plan.stages):
-        operations = ", ".join(node.op.label for node in stage.cut.nodes if node.args) or "copy"
         lines += [
-            f"stage {number + 1}: {operations}",
+            f"stage {number + 1}: {_operations(stage) or 'copy'}",
             f"  on: {' '.join('({},{})'.format(*pipeline[number]) for pipeline in pipelines)}",
-            f"  memory: {plan.memory_bytes(stage):,} of {wiring.device.core.memory_bytes:,} bytes",
+            _memory(plan, stage),
             *_traffic("in", stage.receives),
             *_traffic("out", stage.sends),
         ]
@@ -42,25 +41,40 @@ def show(plan: Plan) -> list[str]:
 
 
 def _product(plan: Plan) -> list[str]:
-    (stage,), panels, extents = plan.stages, plan.wiring.panels, typical_extents(plan.graph, TYPICAL_POINTS)
+    (stage,), panels = plan.stages, plan.wiring.panels
     assert panels
-    guess, (left, right) = estimate(plan, extents), (_window(each.windows[0]) for each in stage.receives.per_step)
-    is_converted = panels.precision == "bf16"
-    blocks = "as bf16 blocks made by the host" if is_converted else "as blocks made by the memory tile"
-    operations = ", ".join(node.op.label for node in stage.cut.nodes if node.args) or "nothing"
+    left, right = (_window(packet.windows[0]) for packet in stage.receives.per_step)
+    blocks = "as bf16 blocks made by the host" if panels.precision == "bf16" else "as blocks made by the memory tile"
+    operations = _operations(stage) or "nothing"
     return [
         f"strategy: matrix product in {panels.precision}, {panels.columns} x {panels.rows} cores",
-        f"tile: {', '.join(f'{axis.name} = {plan.size(axis)}' for axis in plan.axes)}; mmul blocks of 4 x 8 x 4",
-        f"estimate for {' x '.join(str(extents[axis]) for axis in plan.axes)}: "
-        f"{guess.cycles:,.0f} cycles, limited by {guess.limit}",
+        f"tile: {_tile(plan)}; mmul blocks of 4 x 8 x 4",
+        _estimate(plan, typical_extents(plan.graph, TYPICAL_POINTS)),
         _verdict(plan),
         f"each core: sums its tile over {plan.axes[-1].name}; before and after that: {operations}",
-        f"  memory: {plan.memory_bytes(stage):,} of {plan.wiring.device.core.memory_bytes:,} bytes",
+        _memory(plan, stage),
         f"  in each step, shared by a column: {left}, {blocks}",
         f"  in each step, shared by a row: {right}, {blocks}",
         *(f"  in each tile: {', '.join(map(_window, packet.windows))}" for packet in stage.receives.per_tile),
         f"  out each tile, joined by a column: {_window(stage.sends.per_tile[0].windows[0])}",
     ]
+
+
+def _tile(plan: Plan) -> str:
+    return ", ".join(f"{axis.name} = {plan.size(axis)}" for axis in plan.axes)
+
+
+def _operations(stage: Stage) -> str:
+    return ", ".join(node.op.label for node in stage.cut.nodes if node.args)
+
+
+def _memory(plan: Plan, stage: Stage) -> str:
+    return f"  memory: {plan.memory_bytes(stage):,} of {plan.wiring.device.core.memory_bytes:,} bytes"
+
+
+def _estimate(plan: Plan, extents: Mapping[Axis, int]) -> str:
+    size, guess = " x ".join(str(extents[axis]) for axis in plan.axes), estimate(plan, extents)
+    return f"estimate for {size}: {guess.cycles:,.0f} cycles, limited by {guess.limit}"
 
 
 def _verdict(plan: Plan) -> str:
@@ -90,6 +104,8 @@ def _traffic(direction: str, traffic: Traffic) -> list[str]:
 
 
 def _window(window: Window) -> str:
-    access = window.store.access if window.store else window.access
-    halo = " with a halo" * any(span.halo for span in window.spans) + ", transposed on the core" * window.transposed
-    return f"{access_text(access) if access else window.name} {window_type(window)}{halo}"
+    access = window.in_memory
+    text = f"{access_text(access) if access else window.name} {window_type(window)}"
+    if any(span.halo for span in window.spans):
+        text += " with a halo"
+    return f"{text}, transposed on the core" if window.transposed else text

@@ -20,6 +20,8 @@ from fortlift.decompose.plan import (
     Traffic,
     Window,
     Wiring,
+    ceil_div,
+    fit_one_core,
 )
 from fortlift.decompose.schedule import Switches
 from fortlift.decompose.search import Decomposition
@@ -92,14 +94,15 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
     words = sum(window.words for window in operands)
     for depth in DEPTHS[choices.matmul]:
         left, right = (_panel(read, product.axes[2], depth) for read in (product.left, product.right))
-        panels = _panels(choices, depth, left, right)
+        panels = _panels(choices, depth, _transposed(choices.matmul, product.axes[2], left, right))
         size = SIDE * depth // (2 if panels.precision == "bf16" else 1)
         # Floats are cut into pieces in scratch, which frees their only buffer for the next panel.
         pieces, buffers = (PIECES * size, 1) if panels.precision == "f32" else (0, 2)
         receives = Traffic(size, (Packet((left,)), Packet((right,))), pack(operands, words))
         sends = Traffic(result.words, (), (Packet((result,)),))
-        stage = Stage(cut, receives, sends, scratch_words=max(pieces, -(-words // size) * size))
-        wiring = Wiring(choices.device, panels.columns * panels.rows, (size, result.words), 2, buffers, panels)
+        stage = Stage(cut, receives, sends, scratch_words=max(pieces, ceil_div(words, size) * size))
+        cores, packet_words = panels.columns * panels.rows, (size, result.words)
+        wiring = Wiring(choices.device, cores, packet_words, feeds_per_column=2, depth=buffers, panels=panels)
         yield replace(
             general,
             tiling=tiling,
@@ -119,29 +122,25 @@ def _panel(read: Node, serial: Axis, depth: int) -> Window:
     return Window(access.array.name, read.type, spans, ((read, (0, 0)),), access)
 
 
-def _panels(choices: Choices, depth: int, left: Window, right: Window) -> Panels:
+def _panels(choices: Choices, depth: int, transposed: tuple[bool, bool]) -> Panels:
     """Each row of cores needs the spare shim channel of a column, so there are no more rows than columns."""
-    device, precision = choices.device, choices.matmul
+    device = choices.device
     grids = ((c, r) for c in range(1, device.shim_columns + 1) for r in range(1, min(c, device.core_rows) + 1))
-    fitting = (grid for grid in grids if grid[0] * grid[1] <= (choices.cores or device.cores))
+    fitting = (grid for grid in grids if grid[0] * grid[1] <= choices.most_cores)
     columns, rows = max(fitting, key=lambda grid: (grid[0] * grid[1], grid[1]))
-    return Panels(precision, columns, rows, depth, _transposed(precision, left, right))
+    return Panels(choices.matmul, columns, rows, depth, transposed)
 
 
-def _transposed(precision: Precision, left: Window, right: Window) -> tuple[bool, bool]:
+def _transposed(precision: Precision, serial: Axis, left: Window, right: Window) -> tuple[bool, bool]:
     """The host lays out what it converts, so then the design is the same either way."""
-    is_direct = precision == "f32"
-    return is_direct and left.spans[0].size == SIDE, is_direct and right.spans[1].size == SIDE
+    if precision == "bf16":
+        return False, False
+    return left.spans[-1].axis is serial, right.spans[0].axis is serial
 
 
 def _fit(plans: Sequence[Plan], costs: Costs) -> bool:
-    """In one design, which has the largest stack and the largest scratch of its kernels."""
-    wiring, stages = plans[0].wiring, [plan.stages[0] for plan in plans]
-    stack = max(stage.cut.stack_bytes for stage in stages)
-    data = max(plan.memory_bytes(plan.stages[0]) - plan.stages[0].cut.stack_bytes for plan in plans)
-    code = LIBRARY_CODE_BYTES + code_bytes([stage.cut for stage in stages], costs)
-    return (
-        all(plan.wiring == wiring for plan in plans)
-        and stack + data <= wiring.device.core.memory_bytes
-        and code <= wiring.device.program_bytes // CODE_MARGIN
-    )
+    """In one design."""
+    wiring = plans[0].wiring
+    code = LIBRARY_CODE_BYTES + code_bytes([plan.stages[0].cut for plan in plans], costs)
+    is_alike = all(plan.wiring == wiring for plan in plans)
+    return is_alike and fit_one_core(plans) and code <= wiring.device.program_bytes // CODE_MARGIN

@@ -57,7 +57,8 @@ class Join:
     """Awaits every token."""
 
 
-Schedule = tuple[Step | TileLoop | Forall | Fork | Join, ...]
+Operation = Step | TileLoop | Forall | Fork | Join
+Schedule = tuple[Operation, ...]
 
 PLAIN: Schedule = (TileLoop((Step("copy", "in"), Step("compute"), Step("copy", "out"))),)
 
@@ -68,7 +69,10 @@ def form_forall(schedule: Schedule, workers: int, uneven: bool) -> Schedule:
 
 
 def fork(schedule: Schedule) -> Schedule:
-    return tuple(op for each in schedule for op in ((Fork(each), Join()) if isinstance(each, Forall) else (each,)))
+    match schedule:
+        case (Forall() as forall,):
+            return Fork(forall), Join()
+    return schedule
 
 
 def ping_pong(schedule: Schedule) -> Schedule:
@@ -87,7 +91,7 @@ def dma(schedule: Schedule) -> Schedule:
     def asynchronous(ops: Schedule) -> Schedule:
         return tuple(new for op in ops for new in rewrite(op))
 
-    def rewrite(op: Step | TileLoop | Forall | Fork | Join) -> Schedule:
+    def rewrite(op: Operation) -> Schedule:
         match op:
             case Step("copy"):
                 return (replace(op, action="start"),)
@@ -154,7 +158,7 @@ def traits(schedule: Schedule) -> Traits:
     return Traits(forall.workers, forall.cyclic, forked, max(step.buffers for step in steps), asynchronous)
 
 
-def _everything(schedule: Schedule) -> Iterator[Step | TileLoop | Forall | Fork | Join]:
+def _everything(schedule: Schedule) -> Iterator[Operation]:
     for op in schedule:
         yield op
         if isinstance(op, Fork | TileLoop | Forall):

@@ -10,7 +10,9 @@ def show(schedule: Schedule, forked: bool = False) -> list[str]:
             case Step():
                 lines.append(_step(op))
             case TileLoop(body):
-                lines += ["for t in tiles:", *_indented(body), *["  yield token(t)"] * forked]
+                lines += ["for t in tiles:", *_indented(body)]
+                if forked:
+                    lines.append("  yield token(t)")
             case Forall(workers, cyclic, body) | Fork(Forall(workers, cyclic, body)):
                 head = "tokens = fork" if isinstance(op, Fork) else "forall"
                 lines.append(f"{head} {workers} workers, {'block-cyclic' if cyclic else 'block'} over tiles:")
@@ -26,13 +28,14 @@ def _indented(body: Schedule, forked: bool = False) -> list[str]:
 
 def _step(step: Step) -> str:
     tile = _tile(step.tile)
-    which = f"[{f'({tile})' if step.tile.offset else tile} mod {step.buffers}]" * (step.buffers > 1)
+    operand = f"({tile})" if step.tile.offset else tile
+    which = f"[{operand} mod {step.buffers}]" if step.buffers > 1 else ""
     if step.action == "compute":
         return f"compute in{which} -> out{which}"
     buffer = f"{step.direction}{which}"
     move = f"tile {tile} -> {buffer}" if step.direction == "in" else f"{buffer} -> tile {tile}"
     text = {"copy": f"copy {move}", "start": f"dma_start {move}, tag {buffer}", "wait": f"dma_wait tag {buffer}"}
-    return text[step.action] + f"  (if there is a tile {tile})" * bool(step.tile.offset)
+    return f"{text[step.action]}  (if there is a tile {tile})" if step.tile.offset else text[step.action]
 
 
 def _tile(number: TileNumber) -> str:

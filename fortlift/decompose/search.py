@@ -9,11 +9,12 @@ from fortlift.decompose import layout
 from fortlift.decompose.cuts import Operations
 from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.layout import Outline
-from fortlift.decompose.plan import Choices, Costs, Plan, Wiring, whole_vectors
+from fortlift.decompose.plan import VECTOR_WORDS, Choices, Costs, Plan, Wiring, whole_vectors
 from fortlift.decompose.tiling import choose_tiling, known_extent
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.graph import Axis, Graph
 
+# The sizes of tile to try: along the lanes, without rows and with them; along the rows; along the serial axis.
 LINE_LENGTHS = (3584, 3072, 2560, 2048, 1536, 1024, 768, 512, 384, 256, 128, 64, 32, 16)
 ROW_LENGTHS = (256, 128, 64, 32, 16)
 BURST_LENGTHS = (208, 160, 128)  # of a row with its halo
@@ -41,12 +42,11 @@ class Decomposition:
 
 def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
     graph, tiling = choose_tiling(graph)
-    cores, extents = choices.cores or choices.device.cores, typical_extents(graph)
+    cores, extents = choices.most_cores, typical_extents(graph)
     operations = Operations(graph, costs, choices.device.program_bytes)
     _require_cores(operations.fewest_stages, cores)
-    pipelines = [
-        cuts for stages in _stage_counts(graph, choices, operations) if len(cuts := operations.cut(stages)) <= cores
-    ]
+    wanted = (operations.cut(stages) for stages in _stage_counts(graph, choices, operations))
+    pipelines = [cuts for cuts in wanted if len(cuts) <= cores]
     if not pipelines:
         pipelines.append(operations.cut(1))
         _require_cores(len(pipelines[0]), cores)
@@ -65,36 +65,40 @@ def _require_cores(needed: int, cores: int) -> None:
 
 
 def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> list[int]:
-    cores = choices.cores or choices.device.cores
+    cores = choices.most_cores
     most = min(operations.most_stages, cores)
-    if choices.strategy != "auto":
-        return [
-            min(most, {"operations": cores, "mixed": 4 if most >= 4 and cores >= 8 else 2}.get(choices.strategy, 1))
-        ]
-    # A pipeline moves more data than replicas do, so it can win only where there are too few tiles for all the cores.
-    points = math.prod(known_extent(axis) or math.inf for axis in graph.parallel)
-    return [
-        1,
-        *(stages for stages in (2, 4) if stages <= most and graph.serial and points < cores * choices.device.lanes),
-    ]
+    match choices.strategy:
+        case "operations":
+            return [most]
+        case "mixed":
+            return [min(most, 4 if most >= 4 and cores >= 8 else 2)]
+        # A pipeline moves more data than replicas do, so it can win only with too few tiles for all the cores.
+        case "auto" if graph.serial and _parallel_points(graph) < cores * choices.device.lanes:
+            return [stages for stages in (1, 2, 4) if stages <= most]
+    return [1]
+
+
+def _parallel_points(graph: Graph) -> float:
+    """Infinite unless it is known."""
+    return math.prod(known_extent(axis) or math.inf for axis in graph.parallel)
 
 
 def _replica_counts(outline: Outline, choices: Choices) -> list[int]:
     """All the cores; or one, for a loop that is known to be too small to pay for starting more."""
-    most = (choices.cores or choices.device.cores) // len(outline.cuts)
+    most = choices.most_cores // len(outline.cuts)
     if choices.strategy == "operations" or not choices.switches.forall:
         return [1]
     is_free = choices.strategy == "auto" and not choices.cores
-    points = math.prod(known_extent(axis) or math.inf for axis in outline.graph.parallel)
-    return [1, most] if is_free and points <= LINE_LENGTHS[0] else [most]
+    return [1, most] if is_free and _parallel_points(outline.graph) <= LINE_LENGTHS[0] else [most]
 
 
 def _plans(outline: Outline, choices: Choices, fixed: Wiring | None = None) -> Iterator[Plan]:
     known = {axis: extent for axis in outline.graph.axes if (extent := known_extent(axis)) is not None}
-    small = len(known) == len(outline.graph.axes)
+    most_tried = None if len(known) == len(outline.graph.axes) else LARGEST_TRIED
     for tiles in _tiles(outline, choices, known, fixed):
         fitting = filter(None, (list(_wired(outline, choices, tile, fixed)) for tile in tiles))
-        yield from itertools.chain.from_iterable(itertools.islice(fitting, None if small else LARGEST_TRIED))
+        for plans in itertools.islice(fitting, most_tried):
+            yield from plans
 
 
 def _wired(outline: Outline, choices: Choices, tile: tuple[int, ...], fixed: Wiring | None) -> Iterator[Plan]:
@@ -102,7 +106,7 @@ def _wired(outline: Outline, choices: Choices, tile: tuple[int, ...], fixed: Wir
     if 4 * max(sum(window.words for window in stream) for stream in streams) > device.core.memory_bytes:
         return
     wirings = (
-        Wiring(device, replicas, words, feeds, depth=1 + choices.switches.ping_pong)
+        Wiring(device, replicas, words, feeds, depth=2 if choices.switches.ping_pong else 1)
         for replicas in _replica_counts(outline, choices)
         for words in layout.packet_sizes(streams)
         for feeds in (1, 2)
@@ -116,15 +120,16 @@ def _tiles(
     """Tiles to try, in series that each shrink along one axis."""
     tiling = outline.tiling
     lengths: tuple[int, ...] = ROW_LENGTHS if tiling.row else LINE_LENGTHS
-    if fixed and len(tiling.axes) == 1:
-        lengths += tuple(words // 16 // parts * 16 for words in fixed.packet_words for parts in (1, 2) if words >= 32)
-    sizes = [lengths, *[ROWS] * bool(tiling.row), *[CHUNKS] * bool(tiling.chunk)]
+    if fixed and len(tiling.axes) == 1:  # those that fill a packet, alone or in pairs
+        vectors = [words // VECTOR_WORDS for words in fixed.packet_words if words >= 2 * VECTOR_WORDS]
+        lengths += tuple(count // parts * VECTOR_WORDS for count in vectors for parts in (1, 2))
+    usual = {tiling.lane: lengths, tiling.row: ROWS, tiling.chunk: CHUNKS}
+    sizes = []
     for place, axis in enumerate(tiling.axes):
-        given = choices.tile[place : place + 1]
-        most = max(1, known.get(axis, max(sizes[place])))
-        wanted = given or [min(size, most) for size in sizes[place]]
-        sizes[place] = tuple(sorted({size if place else whole_vectors(size) for size in wanted}, reverse=True))
+        most = max(1, known.get(axis, max(usual[axis])))
+        wanted = choices.tile[place : place + 1] or [min(size, most) for size in usual[axis]]
+        sizes.append(sorted({whole_vectors(size) if axis is tiling.lane else size for size in wanted}, reverse=True))
     if tiling.row and not choices.tile and (spare := layout.spare_lanes(outline)):
-        sizes[0] += tuple(length - spare for length in BURST_LENGTHS if length <= sizes[0][0])
+        sizes[0] += [length - spare for length in BURST_LENGTHS if length <= sizes[0][0]]
     for others in itertools.product(*sizes[:-1]):
         yield [(*others, size) for size in sizes[-1]]

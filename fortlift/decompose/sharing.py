@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fortlift.decompose.cuts import CODE_MARGIN, code_bytes
 from fortlift.decompose.layout import SMALLEST_PACKET
-from fortlift.decompose.plan import Costs, Plan, Wiring
+from fortlift.decompose.plan import Costs, Plan, Wiring, fit_one_core
 from fortlift.decompose.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
@@ -41,9 +41,10 @@ def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tupl
     best, least = None, alone + len(group) * members[0].choices.device.rates.reconfiguration
     for wiring in _wirings(members):
         plans = [plan for member in members if (plan := member.on(wiring))]
-        if len(plans) == len(members) and _memory_fits(plans):
+        if len(plans) == len(members) and fit_one_core(plans):
             cycles = sum(member.cycles(plan) for member, plan in zip(members, plans, strict=True))
-            best, least = (plans, cycles) if cycles < least else (best, least)
+            if cycles < least:
+                best, least = plans, cycles
     if best:
         return [list(zip(group, best, strict=True))]
     return _designs(group[: len(group) // 2], parts) + _designs(group[len(group) // 2 :], parts)
@@ -62,10 +63,3 @@ def _two_way(words: tuple[int, ...]) -> tuple[int, ...]:
     """A loop that only reads or only writes has tiny packets the other way, which no other loop could use."""
     both = min(max(words), LARGEST_TWO_WAY)
     return (both, both) if min(words) == SMALLEST_PACKET else words
-
-
-def _memory_fits(plans: list[Plan]) -> bool:
-    """A design has the largest stack and the largest scratch of its kernels."""
-    stack = max(plan.stages[0].cut.stack_bytes for plan in plans)
-    most = max(plan.memory_bytes(plan.stages[0]) - plan.stages[0].cut.stack_bytes for plan in plans)
-    return most + stack <= plans[0].wiring.device.core.memory_bytes

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from fortlift.decompose.plan import MOST_AXES, Tiling
 from fortlift.diagnostics import KeepOnCpu
@@ -47,11 +47,7 @@ def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
         )
     # A tile gives one partial result for each reduction, so it cannot extend along an axis that picks the element.
     kept = {axis for store in graph.stores if store.combiner for axis in store.access.axes}
-    votes: Counter[Axis] = Counter()
-    accesses = [(node.access, 2) for node in walk(graph.roots) if node.op in READS]
-    for access, weight in accesses + [(store.access, 3) for store in graph.stores]:
-        ranked = sorted((axis for axis in graph.axes if axis in access.axes), key=lambda a: dimension_of(access, a))
-        votes.update({axis: weight * 100 // 10**place for place, axis in enumerate(ranked[:2])})
+    votes = _votes(graph)
 
     def merit(axis: Axis) -> tuple[bool, int]:
         return (known_extent(axis) or SHORT) >= SHORT, votes[axis]
@@ -65,6 +61,16 @@ def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
         graph = replace(graph, parallel=parallel, stores=tuple(stores))
     chunk = graph.serial[-1] if graph.serial and graph.serial[-1] not in kept else None
     return replace(graph, live=_live(graph)), Tiling(free[0], free[1] if len(free) > 1 else None, chunk)
+
+
+def _votes(graph: Graph) -> Counter[Axis]:
+    """Each access votes for the axis along its memory, and a tenth as much for the next. Stores count for more."""
+    votes: Counter[Axis] = Counter()
+    reads = [(node.access, 2) for node in walk(graph.roots) if node.op in READS]
+    for access, weight in reads + [(store.access, 3) for store in graph.stores]:
+        ranked = sorted((axis for axis in graph.axes if axis in access.axes), key=partial(dimension_of, access))
+        votes.update(dict(zip(ranked, (10 * weight, weight), strict=False)))
+    return votes
 
 
 def _live(graph: Graph) -> Node | None:

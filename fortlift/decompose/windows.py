@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from fortlift.decompose.plan import SCALAR_WORDS, Span, Tiling, Window
+from fortlift.decompose.plan import SCALAR_WORDS, VECTOR_WORDS, Span, Tiling, Window
 from fortlift.decompose.tiling import dimension_of, stride_along
 from fortlift.frontend.nest import Type
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
@@ -58,10 +58,10 @@ def sized(window: Window, tile: Mapping[Axis, int], transposable: bool = False) 
 
 def _lies_across_lanes(window: Window, spans: tuple[Span, ...]) -> bool:
     """Whether memory runs along the span outside the lanes, in whole blocks that a core can transpose."""
-    access = window.store.access if window.store else window.access
+    access = window.in_memory
     if not access or len(spans) < 2 or window.type.words > 1 or len(window.values) > 1:
         return False
-    if any(span.mirrored or span.size % 16 for span in spans[-2:]) or spans[-1].axis not in access.axes:
+    if any(span.mirrored or span.size % VECTOR_WORDS for span in spans[-2:]) or spans[-1].axis not in access.axes:
         return False
     return spans[-2].axis in access.axes and dimension_of(access, spans[-2].axis) < dimension_of(access, spans[-1].axis)
 
@@ -85,6 +85,7 @@ def _likeness(read: Node, tiling: Tiling) -> Hashable:
 
 
 def _offsets(read: Node, first: Node, tiling: Tiling) -> dict[Axis, int]:
+    """How many iterations a read lies from the first of its group."""
     if read is first:
         return {}
     rows = zip(read.access.subscripts, first.access.subscripts, _steps(read.access, tiling), strict=True)
@@ -92,6 +93,7 @@ def _offsets(read: Node, first: Node, tiling: Tiling) -> dict[Axis, int]:
 
 
 def _range(group: list[Node], axis: Axis, tiling: Tiling) -> tuple[int, int]:
+    """A span's `first` and `halo`."""
     offsets = [_offsets(read, group[0], tiling).get(axis, 0) for read in group]
     return min(offsets), max(offsets) - min(offsets)
 

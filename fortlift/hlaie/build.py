@@ -1,15 +1,18 @@
 """From plans to a first design: kernels that are still tensor operations, and nothing placed."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
 from fortlift.decompose.mesh import feeds
-from fortlift.decompose.plan import Packet, Plan, Stage, whole_vectors
+from fortlift.decompose.plan import Packet, Plan, Stage, Traffic, whole_vectors
 from fortlift.hlaie.ir import (
     Buffer,
     Design,
     External,
     Kernel,
+    Link,
+    Member,
     Memory,
     Period,
     Routine,
@@ -23,23 +26,25 @@ from fortlift.hlaie.ir import (
 from fortlift.tensor.graph import Program
 
 
-def build(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> Design:
+def build(name: str, members: Sequence[Member]) -> Design:
     """The plans have the same wiring."""
-    wiring = graphs[0][2].wiring
+    _, _, first = members[0]
+    wiring = first.wiring
     words = wiring.packet_words
     routines = tuple(
-        tuple(_routine(label, program, plan, stage) for label, program, plan in graphs)
+        tuple(_routine(label, program, plan, stage) for label, program, plan in members)
         for stage in range(wiring.stages)
     )
     externals, kernels, streams = [], [], []
-    links: dict[str, list[tuple[tuple[str, ...], tuple[str, ...]]]] = defaultdict(list)
+    links: dict[str, list[Link]] = defaultdict(list)
     for number, feed in enumerate(feeds(wiring)):
         host, memory, width = f"host{number}", f"mem{feed.column}", len(feed.pipelines)
         inward, outward, ends = f"in{number}", f"out{number}", []
         externals.append(External(host, (outward,), (inward,)))
         streams.append(Stream(inward, host, memory, words[0] * width))
         for replica in (f"{number}_{slot}" for slot in range(width)):
-            cores = [f"core{replica}" + f"_{stage}" * (wiring.stages > 1) for stage in range(wiring.stages)]
+            suffixes = [f"_{stage}" for stage in range(wiring.stages)] if wiring.stages > 1 else [""]
+            cores = [f"core{replica}{suffix}" for suffix in suffixes]
             names = [f"in{replica}", *(f"mid{replica}_{stage}" for stage in range(wiring.stages - 1)), f"out{replica}"]
             streams += map(Stream, names, [memory, *cores], [*cores, memory], words)
             kernels += [Kernel(core, stage, (names[stage],), (names[stage + 1],)) for stage, core in enumerate(cores)]
@@ -61,25 +66,27 @@ def _body(stage: Stage) -> tuple[Statement, ...]:
     receives, sends = stage.receives, stage.sends
     scratch = 0
 
-    def transfer(
-        packet: Packet, every: Period, in_place: Buffer | None, most: int
-    ) -> tuple[tuple[Slot, ...], Period, int | None, int]:
+    def held(kind: type[StreamRead | StreamWrite], packet: Packet, every: Period, traffic: Traffic) -> Statement:
         nonlocal scratch
-        held = None if in_place else scratch
-        slots, offset = [], held or 0
-        for window in packet.windows:
-            slots.append(Slot(window, in_place or "scratch", offset))
-            offset += window.words
-        scratch += 0 if in_place else whole_vectors(packet.words)
-        return tuple(slots), every, held, min(whole_vectors(packet.words), most)
+        start, scratch = scratch, scratch + whole_vectors(packet.words)
+        return kind(slots_of(packet, "scratch", start), every, start, _words(packet, traffic))
 
-    incoming: list[tuple[Packet, Period, Buffer | None]] = [(packet, "tile", None) for packet in receives.per_tile]
-    incoming += [(packet, "step", None) for packet in receives.per_step[:-1]]
-    incoming.append((receives.per_step[-1], "step", "in"))
-    outgoing: list[tuple[Packet, Period, Buffer | None]] = [(packet, "step", "out") for packet in sends.per_step[:1]]
-    outgoing += [(packet, "step", None) for packet in sends.per_step[1:]]
-    outgoing += [(packet, "tile", None) for packet in sends.per_tile]
-    outgoing += [(packet, "launch", None) for packet in sends.per_launch]
-    reads = [StreamRead(*transfer(*each, receives.words)) for each in incoming]
-    writes = [StreamWrite(*transfer(*each, sends.words)) for each in outgoing]
-    return (*reads, TensorOps(stage.cut.nodes), *writes)
+    *earlier, last = receives.per_step
+    body: list[Statement] = [held(StreamRead, packet, "tile", receives) for packet in receives.per_tile]
+    body += [held(StreamRead, packet, "step", receives) for packet in earlier]
+    body += [StreamRead(slots_of(last, "in"), "step", None, _words(last, receives)), TensorOps(stage.cut.nodes)]
+    body += [StreamWrite(slots_of(packet, "out"), "step", None, _words(packet, sends)) for packet in sends.per_step[:1]]
+    body += [held(StreamWrite, packet, "step", sends) for packet in sends.per_step[1:]]
+    body += [held(StreamWrite, packet, "tile", sends) for packet in sends.per_tile]
+    body += [held(StreamWrite, packet, "launch", sends) for packet in sends.per_launch]
+    return tuple(body)
+
+
+def slots_of(packet: Packet, buffer: Buffer, start: int = 0) -> tuple[Slot, ...]:
+    offsets = itertools.accumulate((window.words for window in packet.windows), initial=start)
+    return tuple(Slot(window, buffer, offset) for window, offset in zip(packet.windows, offsets, strict=False))
+
+
+def _words(packet: Packet, traffic: Traffic) -> int:
+    """How much of a packet is worth copying."""
+    return min(whole_vectors(packet.words), traffic.words)

@@ -12,6 +12,8 @@ from fortlift.tensor.graph import Axis, Carry, Node, Program
 Buffer = Literal["in", "out", "scratch"]
 Period = Literal["step", "tile", "launch"]
 Layout = tuple[tuple[int, int], ...]  # the sizes and strides of a walk through an object, outermost first
+Link = tuple[tuple[str, ...], tuple[str, ...]]  # the streams into a memory tile, and those that their data leaves by
+Member = tuple[str, Program, Plan]  # of a design: a graph's label, the program that it belongs to, and its plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +36,11 @@ class Transfer:
 
 
 class StreamRead(Transfer):
-    pass
+    """Takes a packet from the kernel's input."""
 
 
 class StreamWrite(Transfer):
-    pass
+    """Puts a packet on the kernel's output."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Let:
 class Load:
     node: Node
     slot: Slot
-    offsets: tuple[int, ...]
+    offsets: tuple[int, ...]  # in iterations, along each span
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ class Carried:
 
     phase: Literal["resume", "advance", "suspend"]
     carries: tuple[Carry, ...]
-    offsets: tuple[int, ...]
+    offsets: tuple[int, ...]  # of each in scratch, in words
 
 
 @dataclass(frozen=True)
@@ -187,7 +189,7 @@ class Memory:
     """A memory tile. Each link splits one stream into several, or joins several into one."""
 
     name: str
-    links: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
+    links: tuple[Link, ...]
     place: Place | None = None
 
 

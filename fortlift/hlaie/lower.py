@@ -3,28 +3,29 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from fortlift.decompose.plan import Plan
 from fortlift.hlaie import product
 from fortlift.hlaie.build import build
 from fortlift.hlaie.chunk import chunk
-from fortlift.hlaie.ir import Design, Routine
+from fortlift.hlaie.ir import Design, Member, Routine
 from fortlift.hlaie.materialize import materialize
 from fortlift.hlaie.place import place
 from fortlift.hlaie.verify import verify
-from fortlift.tensor.graph import Program
 
 
-def steps(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> Iterator[tuple[str, Design]]:
+def steps(name: str, members: Sequence[Member]) -> Iterator[tuple[str, Design]]:
     """The design after each pass."""
-    is_product = graphs[0][2].product is not None
-    yield "as built", (design := (product.build if is_product else build)(name, graphs))
-    yield "after materialisation", (design := _each_routine(design, product.materialize if is_product else materialize))
-    yield "after placement", (design := (product.place if is_product else place)(design))
+    _, _, plan = members[0]
+    design = product.build(name, members) if plan.product else build(name, members)
+    yield "as built", design
+    design = _each_routine(design, product.materialize if plan.product else materialize)
+    yield "after materialisation", design
+    design = product.place(design) if plan.product else place(design)
+    yield "after placement", design
     yield "after chunking", _each_routine(design, chunk)
 
 
-def lower(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> Design:
-    *_, (_, design) = steps(name, graphs)
+def lower(name: str, members: Sequence[Member]) -> Design:
+    *_, (_, design) = steps(name, members)
     verify(design)
     return design
 

@@ -3,7 +3,11 @@
 The loops are rows, then lanes, then the serial chunk. Each value is computed in the outermost loop that it can be.
 """
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import replace
+from enum import IntEnum
+from typing import Literal
 
 from fortlift.decompose.layout import held_words
 from fortlift.hlaie.ir import (
@@ -16,6 +20,7 @@ from fortlift.hlaie.ir import (
     Routine,
     Save,
     SkipUnless,
+    Slot,
     Statement,
     StreamRead,
     StreamWrite,
@@ -24,71 +29,108 @@ from fortlift.hlaie.ir import (
 from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.ops import Op
 
-OUTSIDE, ROW, LANE, SERIAL, AFTER_SERIAL = range(5)
+
+class _Level(IntEnum):
+    """Where a statement stands among the loops."""
+
+    OUTSIDE = 0
+    ROW = 1
+    LANE = 2
+    SERIAL = 3
+    AFTER_SERIAL = 4
 
 
 def materialize(routine: Routine) -> Routine:
-    plan, graph = routine.plan, routine.plan.graph
     reads = [each for each in routine.body if isinstance(each, StreamRead)]
     writes = [each for each in routine.body if isinstance(each, StreamWrite)]
     (work,) = (each for each in routine.body if isinstance(each, TensorOps))
-    serial = graph.serial[-1] if graph.serial else None
-    depths: dict[Axis | None, int] = {plan.tiling.row: ROW, plan.tiling.lane: LANE, serial: SERIAL}
-    levels: list[list[Statement]] = [[] for _ in range(5)]
-    level_of: dict[Node, int] = {}
-
-    def place(node: Node, statement: Statement) -> None:
-        own = AFTER_SERIAL if node.op is Op.FINAL else SERIAL if node.op is Op.CARRY else OUTSIDE
-        operands = (level_of[arg] for arg in node.args if isinstance(statement, Let))
-        # Between cores a value travels as whole vectors, even if it is the same in every lane.
-        spanned = [span.axis for span in statement.slot.window.spans] if isinstance(statement, Load) else []
-        level_of[node] = max([own, *(depths.get(axis, OUTSIDE) for axis in (*node.axes, *spanned)), *operands])
-        if node.op not in (Op.CARRY, Op.FINAL):
-            levels[level_of[node]].append(statement)
-
+    loops = _Loops(routine)
     for slot in (slot for read in reads for slot in read.slots):
-        for node, offsets in slot.window.values:
-            place(node, Load(node, slot, offsets))
+        loops.load(slot)
     for node in work.nodes:
-        if node not in level_of:
-            place(node, Let(node))
-
-    # An earlier stage skips nothing, since the last must at least be told what to skip.
-    if graph.live and routine.stage is plan.stages[-1]:
-        level = SERIAL if graph.live.axes.intersection(graph.serial) else LANE
-        needed = set(walk([graph.live]))
-        test: list[Statement] = [each for each in levels[level] if isinstance(each, Let | Load) and each.node in needed]
-        levels[level] = [*test, SkipUnless(graph.live), *(each for each in levels[level] if each not in test)]
-
-    folds: list[Statement] = []
+        loops.compute(node)
+    loops.skip_idle_iterations()
     for slot in (slot for write in writes for slot in write.slots):
+        loops.save(slot)
+    return replace(routine, body=(*reads, *loops.nested(), *writes))
+
+
+class _Loops:
+    """Collects the statements of each level, and then nests them."""
+
+    def __init__(self, routine: Routine) -> None:
+        self._plan, self._stage = routine.plan, routine.stage
+        graph, tiling = routine.plan.graph, routine.plan.tiling
+        self._is_last = routine.stage is routine.plan.stages[-1]
+        self._serial = graph.serial[-1] if graph.serial else None
+        self._loop_over = {tiling.row: _Level.ROW, tiling.lane: _Level.LANE, self._serial: _Level.SERIAL}
+        self._statements: dict[_Level, list[Statement]] = {level: [] for level in _Level}
+        self._level_of: dict[Node, _Level] = {}
+        self._folds: list[Statement] = []
+
+    def load(self, slot: Slot) -> None:
+        # Between cores a value travels as whole vectors, even if it is the same in every lane.
+        spanned = [span.axis for span in slot.window.spans]
+        for node, offsets in slot.window.values:
+            self._define(node, self._inside([*node.axes, *spanned]), Load(node, slot, offsets))
+
+    def compute(self, node: Node) -> None:
+        if node in self._level_of:
+            return
+        if node.op in (Op.CARRY, Op.FINAL):  # `Carried` defines these
+            self._level_of[node] = _Level.SERIAL if node.op is Op.CARRY else _Level.AFTER_SERIAL
+        else:
+            level = max([self._inside(node.axes), *(self._level_of[arg] for arg in node.args)])
+            self._define(node, level, Let(node))
+
+    def skip_idle_iterations(self) -> None:
+        """An earlier stage skips nothing, since the last must at least be told what to skip."""
+        graph = self._plan.graph
+        if not graph.live or not self._is_last:
+            return
+        level = _Level.SERIAL if graph.live.axes.intersection(graph.serial) else _Level.LANE
+        needed, statements = set(walk([graph.live])), self._statements[level]
+        test: list[Statement] = [each for each in statements if isinstance(each, Let | Load) and each.node in needed]
+        self._statements[level] = [*test, SkipUnless(graph.live), *(each for each in statements if each not in test)]
+
+    def save(self, slot: Slot) -> None:
         ((node, _),), store = slot.window.values, slot.window.store
-        level = max(LANE, level_of[node])
-        if store and serial:
-            level = SERIAL if serial in store.axes else AFTER_SERIAL
+        level = max(_Level.LANE, self._level_of[node])
+        if store and self._serial:
+            level = _Level.SERIAL if self._serial in store.axes else _Level.AFTER_SERIAL
         if store and store.combiner:
-            levels[OUTSIDE].append(Reduce("start", node, slot))
-            folds.append(Reduce("fold", node, slot))
-        levels[level].append(Reduce("add", node, slot) if store and store.combiner else Save(node, slot))
+            self._statements[_Level.OUTSIDE].append(Reduce("start", node, slot))
+            self._statements[level].append(Reduce("add", node, slot))
+            self._folds.append(Reduce("fold", node, slot))
+        else:
+            self._statements[level].append(Save(node, slot))
 
-    lane = levels[LANE]
-    if serial and (levels[SERIAL] or routine.stage is plan.stages[-1]):
-        resume, advance, suspend = _carrying(routine)
-        lane += [*resume, For(serial, (*levels[SERIAL], *advance)), *suspend]
-        lane += [AfterLastChunk(tuple(levels[AFTER_SERIAL]))] if levels[AFTER_SERIAL] else []
-    row = [*levels[ROW], For(plan.tiling.lane, tuple(lane))]
-    loops = [For(plan.tiling.row, tuple(row))] if plan.tiling.row else row
-    return replace(routine, body=(*reads, *levels[OUTSIDE], *loops, *folds, *writes))
+    def nested(self) -> list[Statement]:
+        tiling, statements = self._plan.tiling, self._statements
+        lane = For(tiling.lane, (*statements[_Level.LANE], *self._serial_loop()))
+        row = (*statements[_Level.ROW], lane)
+        return [*statements[_Level.OUTSIDE], *([For(tiling.row, row)] if tiling.row else row), *self._folds]
 
+    def _inside(self, axes: Iterable[Axis]) -> _Level:
+        return max((self._loop_over.get(axis, _Level.OUTSIDE) for axis in axes), default=_Level.OUTSIDE)
 
-def _carrying(routine: Routine) -> tuple[list[Statement], list[Statement], list[Statement]]:
-    plan, stage = routine.plan, routine.stage
-    carries = plan.graph.carries
-    if not carries or stage is not plan.stages[-1]:
-        return [], [], []
-    points = plan.size(plan.tiling.lane) * (plan.size(plan.tiling.row) if plan.tiling.row else 1)
-    offsets = [held_words(stage.receives, stage.sends)]
-    for carry in carries[:-1]:
-        offsets.append(offsets[-1] + points * carry.value.type.words)
-    resume = Carried("resume", carries, tuple(offsets))
-    return [resume], [replace(resume, phase="advance")], [replace(resume, phase="suspend")]
+    def _define(self, node: Node, level: _Level, statement: Statement) -> None:
+        self._level_of[node] = level
+        self._statements[level].append(statement)
+
+    def _serial_loop(self) -> list[Statement]:
+        body, after = tuple(self._statements[_Level.SERIAL]), tuple(self._statements[_Level.AFTER_SERIAL])
+        if not self._serial or not (body or self._is_last):
+            return []
+        loop: list[Statement] = [For(self._serial, body)]
+        if self._is_last and self._plan.graph.carries:
+            advancing = For(self._serial, (*body, self._carried("advance")))
+            loop = [self._carried("resume"), advancing, self._carried("suspend")]
+        return [*loop, AfterLastChunk(after)] if after else loop
+
+    def _carried(self, phase: Literal["resume", "advance", "suspend"]) -> Carried:
+        """In scratch, the carried values follow the packets that are held."""
+        carries = self._plan.graph.carries
+        sizes = (self._plan.points * carry.value.type.words for carry in carries[:-1])
+        start = held_words(self._stage.receives, self._stage.sends)
+        return Carried(phase, carries, tuple(itertools.accumulate(sizes, initial=start)))

@@ -1,7 +1,6 @@
 """Picks a tile for each kernel, memory and external, and makes each stream an object FIFO."""
 
 import itertools
-from collections import defaultdict
 from dataclasses import replace
 
 from fortlift.decompose.mesh import feeds
@@ -18,15 +17,18 @@ def place(design: Design) -> Design:
     layout = feeds(design.wiring)
     cores = (core for feed in layout for pipeline in feed.pipelines for core in pipeline)
     columns = dict.fromkeys(feed.column for feed in layout)
+    shims = zip(design.externals, layout, strict=True)
+    memories = zip(design.memories, columns, strict=True)
     design = replace(
         design,
-        externals=tuple(replace(e, place=(f.shim, SHIM_ROW)) for e, f in zip(design.externals, layout, strict=True)),
-        memories=tuple(replace(m, place=(c, MEMORY_ROW)) for m, c in zip(design.memories, columns, strict=True)),
+        externals=tuple(replace(external, place=(feed.shim, SHIM_ROW)) for external, feed in shims),
+        memories=tuple(replace(memory, place=(column, MEMORY_ROW)) for memory, column in memories),
         kernels=tuple(replace(kernel, place=core) for kernel, core in zip(design.kernels, cores, strict=True)),
     )
     parts = design.parts
     shim_channel = {external.name: feed.channel for external, feed in zip(design.externals, layout, strict=True)}
-    used: dict[tuple[str, bool], itertools.count[int]] = defaultdict(itertools.count)
+    to_cores = {memory.name: itertools.count() for memory in design.memories}  # the channels that are still free
+    from_cores = {memory.name: itertools.count() for memory in design.memories}
 
     def fifo(stream: Stream) -> Fifo:
         channels = None
@@ -36,9 +38,9 @@ def place(design: Design) -> Design:
             case Memory(), External(host):
                 channels = TO_SHIM[shim_channel[host]], shim_channel[host]
             case Memory(memory), Kernel():
-                channels = next(used[memory, True]), 0
+                channels = next(to_cores[memory]), 0
             case Kernel(), Memory(memory):
-                channels = 0, next(used[memory, False])
+                channels = 0, next(from_cores[memory])
         return Fifo(design.wiring.depth, channels)
 
     return replace(design, streams=tuple(replace(stream, fifo=fifo(stream)) for stream in design.streams))

@@ -7,29 +7,27 @@ from fortlift.decompose.mesh import Place
 from fortlift.decompose.plan import Plan
 from fortlift.decompose.printer import window_type
 from fortlift.hlaie import ir
-from fortlift.tensor.graph import Axis, Cell, Node
+from fortlift.tensor.graph import Cell, Node
 from fortlift.tensor.ops import READS, Op
 from fortlift.tensor.text import access_text, constant_text
 
 
 def show(design: ir.Design) -> str:
-    lines = [
-        f"hlaie.external @{each.name} {_ports(each.inputs, each.outputs)}{_at(each.place)}" for each in design.externals
-    ]
+    lines = []
+    for host in design.externals:
+        lines.append(f"hlaie.external @{host.name} {_ports(host.inputs, host.outputs)}{_at(host.place)}")
     for memory in design.memories:
         lines += [f"hlaie.memory @{memory.name}{_at(memory.place)} {{"]
         lines += [*(f"  link {_ports(*link)}" for link in memory.links), "}"]
     lines += map(_stream, design.streams)
     for kernel in design.kernels:
         routines = ", ".join(f"@{routine.name}" for routine in design.routines[kernel.stage])
-        lines.append(
-            f"hlaie.kernel @{kernel.name} {_ports(kernel.inputs, kernel.outputs)}{_at(kernel.place)} runs {routines}"
-        )
+        ports = _ports(kernel.inputs, kernel.outputs)
+        lines.append(f"hlaie.kernel @{kernel.name} {ports}{_at(kernel.place)} runs {routines}")
     for routine in (routine for stage in design.routines for routine in stage):
         lines += [f"routine @{routine.name} {{  // {routine.program.position}", *_Printer().block(routine.body), "}"]
-    return "\n".join(
-        [f"design @{design.name} on {design.wiring.device.name} {{", *(f"  {line}" for line in lines), "}"]
-    )
+    head = f"design @{design.name} on {design.wiring.device.name} {{"
+    return "\n".join([head, *(f"  {line}" for line in lines), "}"])
 
 
 def _stream(stream: ir.Stream) -> str:
@@ -91,7 +89,8 @@ class _Printer:
                 types = ", ".join(window_type(slot.window) for slot in slots) or "filler"
                 if isinstance(statement, ir.StreamWrite):
                     return [f"hlaie.stream_write {names} every {every} : {types}"]
-                return [f"{names}{' = ' * bool(names)}hlaie.stream_read every {every} : {types}"]
+                read = f"hlaie.stream_read every {every} : {types}"
+                return [f"{names} = {read}" if names else read]
             case ir.Multiply(plan, sums):
                 return self._multiply(plan, sums)
             case ir.AddSums(carry, sums):
@@ -99,7 +98,8 @@ class _Printer:
             case ir.TensorOps(nodes):
                 return [self._definition(node, f"tensor<{node.type.value}>") for node in nodes]
             case ir.For(axis, body, step):
-                return [f"for %{axis.name} in tile{f' step {step}' * (step > 1)} {{", *self.block(body), "}"]
+                stride = f" step {step}" if step > 1 else ""
+                return [f"for %{axis.name} in tile{stride} {{", *self.block(body), "}"]
             case ir.Lanes(body):
                 return ["lanes {", *self.block(body), "}"]
             case ir.AfterLastChunk(body):
@@ -112,12 +112,15 @@ class _Printer:
                 return [f"{name(node)} = load {self._element(slot, offsets)} : {node.type.value}"]
             case ir.Save(node, slot):
                 return [f"store {name(node)}, {self._element(slot, slot.window.values[0][1])}"]
-            case ir.Reduce(phase, node, slot):
-                return [f"reduce.{phase} {name(slot)}" + f", {name(node)}" * (phase == "add")]
-            case ir.Carried(phase, carries):
-                sources = {"resume": [each.initial for each in carries], "advance": [each.next for each in carries]}
-                values = [f", {name(node)}" for node in sources.get(phase, [])] or [""] * len(carries)
-                return [f"carry.{phase} {name(each.value)}{value}" for each, value in zip(carries, values, strict=True)]
+            case ir.Reduce("add", node, slot):
+                return [f"reduce.add {name(slot)}, {name(node)}"]
+            case ir.Reduce():
+                return [f"reduce.{statement.phase} {name(statement.slot)}"]
+            case ir.Carried("suspend", carries):
+                return [f"carry.suspend {name(each.value)}" for each in carries]
+            case ir.Carried():
+                pairs = zip(statement.carries, ir.values_used(statement), strict=True)
+                return [f"carry.{statement.phase} {name(each.value)}, {name(source)}" for each, source in pairs]
 
     def _multiply(self, plan: Plan, sums: ir.Slot) -> list[str]:
         assert plan.product
@@ -127,15 +130,15 @@ class _Printer:
         for port, (side, packet) in enumerate(zip(("left", "right"), plan.stages[0].receives.per_step, strict=True)):
             type = window_type(packet.windows[0]).replace("f32", precision)
             lines.append(f"  %{side} = hlaie.stream_read input {port} every step : {type}")
-        scale = [f"{product.constant:g}"] * (product.constant != 1)
+        scale = [f"{product.constant:g}"] if product.constant != 1 else []
         scale += [access_text(product.factor.access)] if product.factor else []
         return [*lines, "  mmul %left, %right" + "".join(f" times {each}" for each in scale), "}"]
 
     def _element(self, slot: ir.Slot, offsets: tuple[int, ...]) -> str:
-        pairs = zip(slot.window.spans, offsets, strict=True)
-        indices = (
-            f"%{span.axis.name}" + f" + {offset - span.first}" * (offset != span.first) for span, offset in pairs
-        )
+        indices = []
+        for span, offset in zip(slot.window.spans, offsets, strict=True):
+            shift = offset - span.first
+            indices.append(f"%{span.axis.name} + {shift}" if shift else f"%{span.axis.name}")
         return f"{self._name(slot)}[{', '.join(indices)}]"
 
     def _definition(self, node: Node, type: str) -> str:
@@ -143,8 +146,8 @@ class _Printer:
             operands = access_text(node.access)
         elif node.op is Op.SPLAT:
             operands = constant_text(node)
+        elif node.op is Op.IOTA:
+            operands = f"%{node.axis.name}"
         else:
-            operands = (
-                f"%{node.detail.name}" if isinstance(node.detail, Axis) else ", ".join(map(self._name, node.args))
-            )
+            operands = ", ".join(map(self._name, node.args))
         return f"{self._name(node)} = {node.op.label} {operands} : {type}"

@@ -7,7 +7,8 @@ from dataclasses import replace
 from fortlift.decompose.plan import Panels, Plan
 from fortlift.devices import FIRST_CORE_ROW, MEMORY_ROW, SHIM_ROW
 from fortlift.hlaie import ir
-from fortlift.tensor.graph import Node, Program
+from fortlift.hlaie.build import slots_of
+from fortlift.tensor.graph import Node
 
 BLOCK_DEPTH, BLOCK_WIDTH = 8, 4  # of the operands of one mmul
 # A memory tile's buffers, for panels and for results. Panels run ahead while the host starts a round's other tasks.
@@ -16,9 +17,9 @@ HELD_PANELS, HELD_RESULTS = 4, 2
 SHIM_SIDE = 4
 
 
-def build(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> ir.Design:
+def build(name: str, members: Sequence[ir.Member]) -> ir.Design:
     """The plans have the same wiring."""
-    first = graphs[0][2]
+    _, _, first = members[0]
     wiring, panels = first.wiring, first.wiring.panels
     assert panels
     panel_words, tile_words = wiring.packet_words
@@ -28,8 +29,10 @@ def build(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> ir.Design:
     for column in columns:
         host, memory, joined = f"host{column}", f"mem{column}", f"out{column}"
         own = [f"core{column}_{row}" for row in rows]
-        shared = {"left": own} | ({"right": [f"core{each}_{column}" for each in columns]} if column in rows else {})
-        links: list[tuple[tuple[str, ...], tuple[str, ...]]] = []
+        shared = {"left": own}
+        if column in rows:  # it also feeds the row of the same number
+            shared["right"] = [f"core{each}_{column}" for each in columns]
+        links: list[ir.Link] = []
         for side, (core, *others) in shared.items():
             streams.append(ir.Stream(f"in_{side}{column}", host, memory, panel_words))
             streams.append(ir.Stream(f"{side}{column}", memory, core, panel_words, None, tuple(others), layouts[side]))
@@ -43,7 +46,7 @@ def build(name: str, graphs: Sequence[tuple[str, Program, Plan]]) -> ir.Design:
         ir.Kernel(f"core{column}_{row}", 0, (f"left{column}", f"right{row}"), (f"out{column}_{row}",))
         for column, row in itertools.product(columns, rows)
     )
-    routines = tuple(ir.Routine(label, program, plan, plan.stages[0], _body(plan)) for label, program, plan in graphs)
+    routines = tuple(ir.Routine(label, program, plan, plan.stages[0], _body(plan)) for label, program, plan in members)
     return ir.Design(name, wiring, (routines,), tuple(externals), tuple(memories), tuple(kernels), tuple(streams))
 
 
@@ -62,11 +65,7 @@ def _body(plan: Plan) -> tuple[ir.Statement, ...]:
     """The sums lie in the object that will carry the results. The other operands follow the panels, into scratch."""
     (stage,) = plan.stages
     sums = ir.Slot(stage.sends.per_tile[0].windows[0], "out", 0)
-    reads = []
-    for packet in stage.receives.per_tile:
-        offsets = itertools.accumulate((window.words for window in packet.windows), initial=0)
-        slots = (ir.Slot(window, "scratch", offset) for window, offset in zip(packet.windows, offsets, strict=False))
-        reads.append(ir.StreamRead(tuple(slots), "tile", 0, packet.words))
+    reads = [ir.StreamRead(slots_of(packet, "scratch"), "tile", 0, packet.words) for packet in stage.receives.per_tile]
     write = ir.StreamWrite((sums,), "tile", None, stage.sends.words)
     return ir.Multiply(plan, sums), *reads, ir.TensorOps(stage.cut.nodes), write
 
@@ -88,7 +87,8 @@ def materialize(routine: ir.Routine) -> ir.Routine:
     for node in work.nodes:
         if i in node.axes or not inner.isdisjoint(node.args):
             inner.add(node)
-        (lane if node in inner else row if j in node.axes else outside).append(known.get(node, ir.Let(node)))
+        level = lane if node in inner else row if j in node.axes else outside
+        level.append(known.get(node, ir.Let(node)))
     save = ir.Save(multiply.sums.window.values[0][0], multiply.sums)
     loops = ir.For(j, (*row, ir.For(i, (*lane, save))))
     return replace(routine, body=(multiply, *reads, *outside, loops, write))
