@@ -1,6 +1,7 @@
-"""Estimates a plan's cycles and what they buy, for `explain`. Reported cycles come from the simulator, never from here.
+"""Estimates a plan's cycles, bytes and operations, for `explain`.
 
-docs/coral.md says how far the two differ. Like the simulator's, these cycles leave out the host's work.
+Reported cycles come from the simulator, never from here; docs/coral.md says how far the two differ. Both leave out the
+host's work.
 """
 
 import math
