@@ -146,6 +146,13 @@ qemu() {
   exit 1
 }
 
+browser() {
+  have chromium || have chromium-browser || have google-chrome && return
+  from_apt chromium fonts-dejavu-core && return
+  say "Chromium is missing, and conda-forge has none. As root, run: apt-get install chromium"
+  exit 1
+}
+
 python_environment
 python_packages
 .venv/bin/python -m compileall -q fortlift # for a quick start even where Python may not write bytecode itself
@@ -156,4 +163,5 @@ if [ "$goal" = test ]; then
   cmake_tool
   git_tool
   qemu
+  browser
 fi

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from fortlift.decompose import plan as planned
+from fortlift.decompose.cuts import Operations
 from fortlift.decompose.estimate import Estimate, estimate, typical_extents
 from fortlift.decompose.packets import is_direct
 from fortlift.decompose.payoff import payoff
 from fortlift.decompose.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traffic, Window
 from fortlift.decompose.product import TYPICAL_POINTS
 from fortlift.decompose.search import Decomposition
-from fortlift.devices import LAPTOP_CPU
-from fortlift.driver.offload import Member, Offloader
+from fortlift.devices import KIB, LAPTOP_CPU
+from fortlift.driver.offload import COSTS, Member, Offloader
 from fortlift.driver.offloading import Loop
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Mesh, Pace, Payoff, Phase, Stage
@@ -62,7 +63,7 @@ def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
         tile={axis.name: plan.size(axis) for axis in plan.axes},
         lanes=plan.lanes,
         lanes_along=plan.tiling.lane.name if plan.lanes > 1 else None,
-        reasons=(_division(plan), _streams(plan), _buffering(plan), *sharing),
+        reasons=(*_code_limit(plan), _division(plan), _streams(plan), _buffering(plan), *sharing),
         inputs=tuple(_window(window, plan) for window in _windows(first.receives)),
         outputs=tuple(_window(window, plan) for window in _windows(last.sends)),
         memories=(_memory(plan, fullest),),
@@ -78,6 +79,13 @@ def _stage(plan: Plan, stage: planned.Stage) -> Stage:
     labels = [node.op.label for node in working]
     labels += [store.combiner.label for store in graph.stores if store.combiner and is_last]
     return Stage(("mmul",) if plan.product else tuple(labels), origins(working, graph.stores if is_last else ()))
+
+
+def _code_limit(plan: Plan) -> list[str]:
+    limit = plan.wiring.device.program_bytes
+    if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, limit).cut(1)) == 1:
+        return []
+    return [f"by an estimate, its code might not fit the {limit // KIB} KiB of one core"]
 
 
 def _division(plan: Plan) -> str:
@@ -211,7 +219,10 @@ def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
 
 def _payoff(plans: Sequence[Plan]) -> Payoff:
     found, rates = payoff(plans), plans[0].wiring.device.rates
-    speed, is_fixed = f"{found.speedup:.2g} times the CPU's speed", all(has_fixed_size(plan.graph) for plan in plans)
+    speed, is_fixed = (
+        f"{about(found.speedup, 3 if 0.9 < found.speedup < 1.1 else 2)} times the CPU's speed",
+        all(has_fixed_size(plan.graph) for plan in plans),
+    )
     if found.break_even:
         text = f"yes: {speed}" if is_fixed else f"from about {about(found.break_even, 2)} iterations, and up to {speed}"
         return Payoff(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)

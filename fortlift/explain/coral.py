@@ -155,7 +155,7 @@ def _pace(plan: Plan, guess: Estimate, is_fixed: bool) -> Pace:
 def payoff_of(plans: Sequence[Plan], is_fixed: bool) -> Payoff:
     found = [(payoff.payoff(plan), estimate(plan).cycles) for plan in plans]
     speedup = sum(each.speedup * cycles for each, cycles in found) / sum(cycles for _, cycles in found)
-    speed = f"{speedup:.2g} times the speed of scalar code"
+    speed = f"{about(speedup, 2)} times the speed of scalar code"
     if speedup <= 1:
         return Payoff(False, None, speedup, f"no: {speed}", PREMISE)
     least = None if is_fixed else max(each.break_even or 1 for each, _ in found)

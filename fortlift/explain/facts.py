@@ -17,7 +17,7 @@ def verdict_rows(loop: Explanation) -> list[Row]:
 
 
 def plan_rows(launch: Launch) -> list[Row]:
-    tile = ", ".join(f"{size} along {axis}" for axis, size in launch.tile.items())
+    tile = ", ".join(f"{size} along {axis}" for axis, size in launch.tile.items() if size > 1)
     vectors = f"vectors of {launch.lanes} along {launch.lanes_along}" if launch.lanes_along else "no vectors"
     shape = "; ".join([counted(launch.cores, "core"), *[f"tiles of {tile}"] * bool(tile), vectors])
     rows = [("plan", (shape, *launch.reasons)), ("in", launch.inputs), ("out", launch.outputs)]

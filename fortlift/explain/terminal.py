@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW
 from fortlift.explain import facts
 from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Mesh, SourceLine
-from fortlift.explain.listing import margin, printable
+from fortlift.explain.listing import margin, printable, shortened
 from fortlift.explain.words import counted
 
 MOST_LINES = 12  # of one loop's source
+LONGEST_LINE = 132
 LABEL_WIDTH = 12
 BAR_WIDTH = 16
 _BOLD, _DIM, _GREEN, _YELLOW = "1", "2", "1;32", "1;33"
@@ -74,7 +75,8 @@ def _source(loop: Explanation, screen: Screen) -> Iterator[str]:
         if is_shown(number, line):
             mark = ">" if line.position.line in named else " "
             gutter = screen.paint(f"{line.position.line:{digits}} |", _DIM)
-            yield f"  {screen.paint(mark, _YELLOW)} {gutter} {line.text[indent:]}".rstrip()
+            text = shortened(line.text[indent:], LONGEST_LINE)
+            yield f"  {screen.paint(mark, _YELLOW)} {gutter} {text}".rstrip()
         elif was_shown:
             yield screen.paint(f"    {'':{digits}} | ...", _DIM)
         was_shown = is_shown(number, line)

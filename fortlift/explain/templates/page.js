@@ -15,7 +15,7 @@ function showLoop(loop) {
     if (each.hidden) links[number].removeAttribute("aria-current");
     else links[number].setAttribute("aria-current", "page");
   });
-  if (loop) scrollCode(loop);
+  if (loop) scrollWithin(loop);
 }
 
 function showLoopInAddress() {
@@ -37,11 +37,16 @@ function select(loop, button) {
   loop.classList.toggle("following", Boolean(button));
   const status = loop.querySelector(".status");
   if (status) status.textContent = button ? `Line ${button.dataset.line}: ${tally(loop)}` : invitation;
-  scrollCode(loop);
+  scrollWithin(loop);
 }
 
-// To the lit lines, or else past the preamble.
-function scrollCode(loop) {
+// Each box that scrolls goes to what is lit in it; code otherwise goes past its preamble.
+function scrollWithin(loop) {
+  for (const figures of all(loop, ".figures")) {
+    const last = all(figures, ".op.lit").at(-1)?.getBoundingClientRect();
+    const frame = figures.getBoundingClientRect();
+    if (last) figures.scrollBy(last.right - frame.right + frame.width / 3, last.top - frame.top - frame.height / 2);
+  }
   for (const code of all(loop, ".panel:not([hidden]) .code")) {
     const first = code.querySelector(".lit") ?? code.querySelector("[data-at]");
     if (first) code.scrollTop = first.offsetTop - code.clientHeight * (first.matches(".lit") ? 0.3 : 0.5);
@@ -131,8 +136,9 @@ document.addEventListener("change", (event) => showStrategy(current, event.targe
 addEventListener("hashchange", showLoopInAddress);
 showLoopInAddress();
 
-// Graphs are drawn at their natural size, which should grow with the text.
+// Graphs are drawn at their natural size, which should grow with the text. They shrink only so far as stays legible.
 for (const picture of all(document, ".figures svg")) {
   const width = picture.viewBox.baseVal.width / 16;
-  picture.style.width = `clamp(${0.7 * width}rem, 100%, ${width}rem)`;
+  picture.style.width = `clamp(${0.6 * width}rem, 100%, ${width}rem)`;
+  if (0.6 * width > 26) picture.closest("section").classList.add("wide");
 }

@@ -1,0 +1,170 @@
+"""`fortlift explain` in the terminal and as JSON."""
+
+import json
+import re
+
+import pytest
+
+from tests.explain.programs import FOLLOWER, FUSED, MIXED, MODEL, PRINTING, PRODUCT, RECURRENCE, SCATTER
+from tests.support import EXAMPLES, fortlift, run, write
+
+FIXED_SIZE = """\
+program sized
+  real, allocatable :: x(:), y(:)
+  allocate (x(400000), y(400000), source=0.5)
+  !$omp target teams loop
+  do i = 1, 400000
+    y(i) = {}
+  end do
+  print *, y(1)
+end
+"""
+
+
+def explained(folder, source, *options, name="prog.f90"):
+    write(folder, name, source)
+    return fortlift(folder, "explain", name, *options)
+
+
+def loops_of(folder, source, *options, name="prog.f90"):
+    data = json.loads(explained(folder, source, "--json", *options, name=name).succeeded().stdout)
+    assert data["format"] == 1
+    return data["loops"]
+
+
+@pytest.fixture(scope="module")
+def sections(tmp_path_factory):
+    done = explained(tmp_path_factory.mktemp("text"), MIXED).succeeded()
+    assert done.stderr == ""
+    assert "\x1b" not in done.stdout
+    *loops, summary = done.stdout.split("\n\n")
+    assert summary.startswith("On the device: 4 of 6 loops.")
+    return {int(text.split(":")[1]): text for text in loops}
+
+
+def test_a_dependence_has_its_source_its_witness_and_a_remedy(sections):
+    assert sections[RECURRENCE].splitlines() == [
+        "prog.f90:19: stays on the CPU",
+        "    18 | !$omp target",
+        "    19 | do i = 2, n",
+        "    20 |   x(i) = x(i-1) + 1",
+        "    21 | end do",
+        "  why       iteration i=3 reads x(2), which iteration i=2 writes",
+        "  remedy    write to a second array",
+    ]
+
+
+def test_the_line_at_fault_is_marked(sections):
+    assert [line for line in sections[PRINTING].splitlines() if line.startswith("  >")] == ["  > 38 |   print *, i"]
+
+
+def test_a_guard_and_the_hosts_staging_are_named_and_paid_for(sections):
+    assert re.search(r"guard .* write the same y\(place\(i\)\)", sections[SCATTER])
+    assert re.search(r"out +y\(place\(i\)\).*staged by the host", sections[SCATTER])
+    assert re.search(r"pays +no, at any size", sections[SCATTER])
+
+
+def test_fused_loops_are_explained_once(sections):
+    assert f"fused with line {FOLLOWER}" in sections[FUSED]
+    assert "stage 1: mul, add" in sections[FUSED]
+    assert sections[FOLLOWER] == f"prog.f90:{FOLLOWER}: runs in one launch with line {FUSED}"
+
+
+@pytest.mark.parametrize("target", ["aie", "coral"])
+def test_json_agrees_with_the_report_of_a_run(tmp_path, target):
+    def verdicts(loops):
+        return [[loop.get(key) for key in ("file", "line", "device", "reason", "fused_into")] for loop in loops]
+
+    loops = loops_of(tmp_path, MIXED, "--target", target)
+    assert verdicts(loops) == verdicts(run(tmp_path, MIXED, "--target", target).succeeded().loops)
+    assert [loop["plan"] is None for loop in loops] == [loop["device"] == "host" for loop in loops]
+
+
+@pytest.mark.parametrize("options", [["--cores", "6"], ["--strategy", "mixed"], ["--target", "coral"]], ids=" ".join)
+def test_the_plan_is_the_one_that_runs(tmp_path, options):
+    source = FIXED_SIZE.format("exp(x(i)) + 3*x(i)**2")
+    ((launch,),) = [loop["plan"]["launches"] for loop in loops_of(tmp_path, source, *options)]
+    (ran,) = run(tmp_path, source, *options).succeeded().loops
+    assert launch["cores"] == ran["cores"]
+    assert 2 / 3 < launch["estimate"]["cycles"] / ran["cycles"] < 3 / 2
+    assert all(memory["bytes"] <= memory["capacity"] for memory in launch["memory"])
+
+
+def test_the_mesh_shows_the_cores_of_each_stage(tmp_path):
+    text = explained(tmp_path, FIXED_SIZE.format("2*x(i) + 1"), "--strategy=mixed", "--cores=4").succeeded().stdout
+    (loop,) = loops_of(tmp_path, FIXED_SIZE.format("2*x(i) + 1"), "--strategy=mixed", "--cores=4")
+    rows = [line[12:27].split() for line in text[text.index("  mesh") :].splitlines()[:6]]
+    drawn = {(column, 5 - row): mark for row, marks in enumerate(rows) for column, mark in enumerate(marks)}
+    stages = loop["plan"]["launches"][0]["stages"]
+    assert [stage["operations"] for stage in stages] == [["mul"], ["add"]]
+    planned = {tuple(core): str(number) for number, stage in enumerate(stages, 1) for core in stage["cores"]}
+    assert {place: mark for place, mark in drawn.items() if mark.isdigit()} == planned
+    assert len(drawn) == 30
+
+
+def test_a_large_product_pays_and_a_small_copy_does_not(tmp_path):
+    (product,) = loops_of(tmp_path, PRODUCT)
+    assert product["plan"]["launches"][0]["strategy"] == "matrix product"
+    assert product["plan"]["pays"]
+    assert 100**3 < product["plan"]["pays_from"] < 1000**3
+    (copy,) = loops_of(tmp_path, FIXED_SIZE.format("x(i)"))
+    assert (copy["plan"]["pays"], copy["plan"]["pays_from"]) == (False, None)
+
+
+@pytest.mark.parametrize("target", ["aie", "coral"])
+def test_a_model_has_a_loop_for_each_graph_that_the_passes_leave(tmp_path, target):
+    def lines(*options):
+        return [loop["line"] for loop in loops_of(tmp_path, MODEL, "--target", target, *options, name="net.mlir")]
+
+    assert lines() == [3]
+    assert lines("--passes=none") == [2, 3]
+
+
+def test_lines_are_shown_as_written_whatever_their_bytes(tmp_path):
+    write(tmp_path, "body.inc", b"a(i) = TWICE(a(i))  ! caf\xe9 \x1b[2J\r\n")
+    source = """
+        #define TWICE(x) 2*x
+        subroutine double(a)
+          real :: a(99)
+          !$omp target
+          do i = 1, 99
+        #include "body.inc"
+          end do
+          !$omp end target
+        end
+        """
+    text = explained(tmp_path, source, name="prog.F90").succeeded().stdout
+    assert "1 | a(i) = TWICE(a(i))  ! café \ufffd[2J\n" in text
+
+
+def test_a_line_picks_the_loop_that_holds_it(tmp_path):
+    assert [loop["line"] for loop in loops_of(tmp_path, MIXED, "--line", "20,24")] == [RECURRENCE, SCATTER]
+    missed = explained(tmp_path, MIXED, "--line", "3")
+    assert (missed.status, missed.stdout) == (1, "")
+    assert "no loop of a target region holds line 3; they are at 9, 19, 24" in missed.stderr
+
+
+def test_require_offload_fails_after_every_loop_is_explained(tmp_path):
+    done = explained(tmp_path, MIXED, "--require-offload")
+    assert done.status == 1
+    assert "On the device: 4 of 6 loops." in done.stdout
+
+
+def test_a_file_without_target_loops(tmp_path):
+    assert "no loop in an OpenMP target region" in explained(tmp_path, "end\n").succeeded().stdout
+    assert loops_of(tmp_path, "end\n") == []
+
+
+def test_invalid_fortran_gets_the_compilers_message_and_leaves_an_old_page(tmp_path):
+    page = write(tmp_path, "page.html", "old")
+    done = explained(tmp_path, MIXED.replace("t*x(i)", "t*x(i"), "--html", "page.html")
+    assert done.status == 1
+    assert "prog.f90:15" in done.stderr
+    assert page.read_text() == "old"
+
+
+@pytest.mark.parametrize("destination", ["other.f90", "net.mlir", "--json"])
+def test_a_forgotten_page_name_costs_no_source(tmp_path, destination):
+    kept = write(tmp_path, destination, "precious")
+    done = fortlift(tmp_path, "explain", "--html", destination, EXAMPLES / "saxpy.f90")
+    assert (done.status, kept.read_text()) == (2, "precious")
