@@ -43,7 +43,9 @@ SUBCOMMANDS = {
         "[OPTIONS] FILE... --against DIR [-- ARGS]",
         "run your own design beside the compiled loops",
     ),
-    "doctor": Subcommand("driver.doctor", "", "say which tools were found, and how to get the rest"),
+    "doctor": Subcommand(
+        "driver.doctor", "[--selftest]", "say which tools and NPU were found, and how to get the rest"
+    ),
 }
 
 
@@ -62,6 +64,13 @@ def rebuild() -> int:
     return _politely(lambda: rebuild(Path.cwd(), Path(sys.argv[1]).absolute()))
 
 
+def verify() -> int:
+    """What the same Makefile runs after aiecc, with the design, its instructions, its kernels and the release."""
+    from fortlift.driver.hardware.verify import main
+
+    return _politely(lambda: main(sys.argv[1:]))
+
+
 def _dispatch(words: Sequence[str]) -> int:
     refuse_nesting()
     gc.set_threshold(100_000)  # imports and graphs make many objects and little garbage
@@ -78,8 +87,10 @@ def _dispatch(words: Sequence[str]) -> int:
     module = import_module(f"fortlift.{subcommand.module}")
     if {"-h", "--help"} & set(rest[: rest.index("--")] if "--" in rest else rest):
         print(f"usage: fortlift {name} {subcommand.usage}".rstrip() + f"\n\n{subcommand.summary}")
-        if subcommand.usage:
-            print(f"\n{_describe([*module.OWN_OPTIONS, *OPTIONS])}")
+        compiles = "[OPTIONS]" in subcommand.usage
+        print(f"\n{_describe([*module.OWN_OPTIONS, *OPTIONS * compiles])}")
+        if compiles:
+            print("\nOptions with a single dash go to the Fortran compiler.")
         return 0
     status: int = module.main(rest)
     return status
@@ -99,7 +110,7 @@ def _describe(options: Sequence[Option]) -> str:
     for option in options:
         spelling = f"  {option.name} {option.value or ''}".ljust(30)
         lines.append((spelling if spelling.endswith("  ") else spelling + "\n" + " " * 30) + option.help)
-    return "\n".join([*lines, "", "Options with a single dash go to the Fortran compiler."])
+    return "\n".join(lines)
 
 
 def _politely(command: Callable[[], int]) -> int:

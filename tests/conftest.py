@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from fortlift.driver.hardware.chip import find_chip
+
 USERS_SETTINGS = (
     *("FORTLIFT_FC", "FORTLIFT_FLAGS", "FORTLIFT_REPORT", "FORTLIFT_TRACE", "FORTLIFT_CPU_SHARE", "FORTLIFT_DEBUG"),
     *("OMP_TARGET_OFFLOAD", "OMP_DEFAULT_DEVICE"),
@@ -20,6 +22,8 @@ def pytest_configure(config: pytest.Config) -> None:
         os.environ.pop(name, None)
     # Idle threads of NumPy and of OpenMP would spin on the cores that other workers need.
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+    if find_chip():  # or `auto` would take it, where the tests count the simulator's cycles
+        os.environ["FORTLIFT_FLAGS"] = "--runtime=sim"
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     if "FORTLIFT_CACHE" not in os.environ:  # parallel workers inherit it
         os.environ["FORTLIFT_CACHE"] = cache = tempfile.mkdtemp(prefix="fortlift-tests-")

@@ -18,6 +18,7 @@ from fortlift.driver.cache import cached, digest
 from fortlift.driver.command import Command, Flag, Input, relocated
 from fortlift.driver.executable import program_key
 from fortlift.driver.export import level_text
+from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
 from fortlift.driver.messages import overheard, taken
 from fortlift.driver.options import Options
@@ -61,7 +62,9 @@ def _build(
     """The cache saves only the compilers' work, since nothing but the generated files tells what a user's pass does."""
     with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         scratch = Path(folder)
-        workshop = Workshop(relocated(command), scratch, scratch, Support.for_command(command), options.target)
+        options = choose_runtime(options, command)
+        support = Support.for_command(command, vendor=options.vendor)
+        workshop = Workshop(relocated(command), scratch, scratch, support, options.target)
         require_files([file for file in command.inputs if file.path not in texts])
         loaded = tuple(
             _load_text(file, texts[file.path], workshop) if file.path in texts else load(file, command)

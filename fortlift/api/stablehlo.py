@@ -11,6 +11,7 @@ from fortlift.api.process import Report
 from fortlift.api.views import snapshot
 from fortlift.diagnostics import FortliftError
 from fortlift.driver import coral, model_hosted
+from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.messages import overheard
 from fortlift.driver.model import as_declared, declared_type, in_memory
 from fortlift.driver.model_command import level_text
@@ -29,7 +30,7 @@ class BuiltModel:
         self._lifted, self._options = lifted, options
         self._files = snapshot([lifted.program.position.file], texts)
         self._model = model = optimize(lifted, options.passes)
-        self._program = _program(model, options)
+        self._program = _program(model, choose_runtime(options))
         self.signatures = {
             model.name: f"{model.name}({_described(model, model.inputs)}) -> {_described(model, model.outputs)}"
         }
@@ -62,7 +63,7 @@ class BuiltModel:
 def _program(model: Model, options: Options) -> CoreProgram | Path:
     if options.target == "coral" and (whole := coral.one_program(model, options)):
         return coral.core_program(whole)
-    return model_hosted.executable(model_hosted.generate(model, options), options.target)
+    return model_hosted.executable(model_hosted.generate(model, options))
 
 
 def _described(model: Model, arrays: Sequence[Array]) -> str:

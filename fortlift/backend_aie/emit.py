@@ -11,6 +11,7 @@ from fortlift.backend_aie import product
 from fortlift.backend_aie.host import Launch, loop_tables
 from fortlift.backend_aie.kernel import kernel_body
 from fortlift.backend_aie.sample import sample
+from fortlift.backend_aie.spelling import Number, dotted, spelling_of
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.plan import PARAMETER_WORDS
 from fortlift.hlaie.ir import Design, Kernel, Memory, Routine, Transfer
@@ -45,12 +46,12 @@ class DeviceLoop:
 
 
 def emit(
-    name: str, loops: Sequence[DeviceLoop], designs: Sequence[Design], vectorize: bool, fast_math: bool
+    name: str, loops: Sequence[DeviceLoop], designs: Sequence[Design], vectorize: bool, fast_math: bool, release: Number
 ) -> Emitted:
     source = comment(Path(loops[0].program.position.file).name)
     kernels, host = f"{name}_kernels.cc", f"{name}_host.cc"
     design_files = {design.name: f"{design.name}.mlir" for design in designs}
-    files = {design_files[design.name]: _design(design, Path(kernels).stem + ".o") for design in designs}
+    files = {design_files[design.name]: _design(design, Path(kernels).stem + ".o", release) for design in designs}
     files[kernels] = _TEMPLATES.get_template("kernels.cc.jinja").render(
         source=source,
         fast_math=fast_math,
@@ -94,7 +95,7 @@ def _kernel_group(design: Design, stage: int) -> dict[str, object]:
     return {"symbol": symbol, "table": f"{symbol}_kernels", "kernels": kernels, "panels": design.wiring.panels}
 
 
-def _design(design: Design, kernel_object: str) -> str:
+def _design(design: Design, kernel_object: str, release: Number) -> str:
     tile_of, tiles = {}, {}
     for name, part in design.parts.items():
         assert part.place
@@ -135,6 +136,8 @@ def _design(design: Design, kernel_object: str) -> str:
         stages=list(map(stage, range(design.wiring.stages))),
         links=[link(*sides) for memory in design.memories for sides in memory.links],
         object=kernel_object,
+        release=dotted(release),
+        spelling=spelling_of(release),
         parameter_words=PARAMETER_WORDS,
         state_words=product.STATE_WORDS if panels else STATE_WORDS,
         sample=product.sample(design) if panels else sample(design),

@@ -127,6 +127,9 @@ class Command:
         return source.suffix.isupper() or source.suffix == ".fpp"
 
 
+NO_FLAGS = Command(())
+
+
 def words_of(items: Sequence[Flag | Input]) -> list[str]:
     return [word for item in items for word in item.words]
 

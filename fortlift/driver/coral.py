@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,9 +9,8 @@ from fortlift.backend_coral import listing, standalone
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
 from fortlift.diagnostics import Remark
 from fortlift.driver import model_hosted
-from fortlift.driver.command import Command
 from fortlift.driver.coral_offload import choices_for
-from fortlift.driver.export import complete, publish
+from fortlift.driver.folder import write_folder
 from fortlift.driver.model_execution import CoreProgram, Outcome
 from fortlift.driver.objects import show_remarks
 from fortlift.driver.options import Options, UsageError
@@ -50,13 +48,7 @@ def compile_model(model: Model, options: Options, directory: Path) -> None:
     files[f"{program.binary.name}.map"] += os.fsencode(
         "".join(f"\n{line}" for line in listing.temporaries(program)) + "\n"
     )
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        draft = Path(scratch, "draft")
-        draft.mkdir()
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
-        complete(draft, [Unit(program.binary.name, "", False, embedded=tuple(files))], Command(()), "coral")
-        publish(draft, directory)
+    write_folder(directory, files, [Unit(program.binary.name, "", False, embedded=tuple(files))], options)
 
 
 def show_level(level: str, model: Model, options: Options) -> str:

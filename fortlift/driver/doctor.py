@@ -3,62 +3,84 @@
 import importlib.util
 import os
 import platform
+import resource
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fortlift import __version__
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.options import UsageError
+from fortlift.driver.hardware.chip import find_chip
+from fortlift.driver.hardware.choice import automatic
+from fortlift.driver.hardware.examine import Finding, examine_chip, examine_locked_memory, examine_tools
+from fortlift.driver.options import Option, Options, UsageError, choice, take
 from fortlift.driver.tools import TOOLS, Tool, attempt
 from fortlift.places import cache_folder
 
-_OPTIONAL = (
-    ("MPI", "mpif90", "for FORTLIFT_FC=mpif90; install the packages openmpi-bin and libopenmpi-dev"),
-    ("MLIR-AIE", "aiecc", "to build the output of `fortlift compile` for an NPU; see github.com/Xilinx/mlir-aie"),
-    ("XRT", "xrt-smi", "to run such a build; see github.com/amd/xdna-driver"),
+SELFTEST_FILE = "fortlift-selftest.json"
+
+OWN_OPTIONS = (
+    Option("--selftest", None, "run some kernels on the NPU, compare them with the simulator, and time them"),
+    choice("--runtime", ["xrt", "sim"], "with --selftest: sim rehearses it without an NPU"),
+    Option("--output", "FILE", f"with --selftest: where the figures go (default {SELFTEST_FILE})"),
 )
 
 
 def main(words: Sequence[str]) -> int:
-    if words:
-        raise UsageError("doctor takes no arguments")
-    print(f"fortlift {__version__} on Python {platform.python_version()}\n\nNeeded:")
-    healthy = [_examine(tool) for tool in TOOLS] + [_examine_cache()]
-    print("\nOptional:")
-    for role, program, remedy in _OPTIONAL:
-        path = shutil.which(program)
-        _show(role, bool(path), path or f"{program}, {remedy}")
-    has_zig = importlib.util.find_spec("ziglang") is not None
-    _show(
-        "ziglang",
-        has_zig,
-        "for --target coral" + "; pip install '.[coral]' in the checkout" * (not has_zig),
-    )
-    print("\nDevices:")
-    _show("AIE simulator", all(healthy), "compiled into the cache at the first link")
-    _show("Coral simulator", all(healthy) and has_zig, "compiled into the cache at its first use")
-    nodes = sorted(map(str, Path("/dev/accel").glob("accel*")))
-    _show("accelerator", bool(nodes), ", ".join(nodes) or "nothing under /dev/accel; the simulator needs none")
-    return 0 if all(healthy) else 1
+    own, others = take(OWN_OPTIONS, words)
+    if others:
+        raise UsageError(f"doctor does not take {others[0]}")
+    if own and "selftest" not in own:
+        raise UsageError(f"--{next(iter(own))} goes with --selftest")
+    if not own:
+        return 0 if examine() else 1
+    from fortlift.driver.hardware.selftest import Effort, selftest
+
+    return 0 if selftest(Path(own.get("output", SELFTEST_FILE)), own.get("runtime") == "sim", Effort()) else 1
 
 
-def _examine(tool: Tool) -> bool:
+def examine(root: Path = Path("/")) -> bool:
+    """Whether all that the simulators need is there. `root` is where /sys and /dev are."""
+    print(f"fortlift {__version__} on Python {platform.python_version()}")
+    needed = [*map(_examine_tool, TOOLS), _examine_cache()]
+    _show("Needed", needed)
+    _show("Optional", [_examine_mpi(), _examine_zig()])
+    locked = examine_locked_memory(resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
+    _show("For a real NPU (the simulators need none of this)", [*examine_chip(root), *examine_tools(root), locked])
+    print(f"\n--runtime auto uses {automatic(Options(), find_chip(root), root)[1]}")
+    return all(finding.state == "ok" for finding in needed)
+
+
+def _examine_tool(tool: Tool) -> Finding:
     try:
         done = attempt(tool, ["--version"])
     except (FortliftError, OSError) as fault:
-        return _show(tool.role, False, str(fault))
+        return Finding(tool.role, "missing", str(fault))
     version = (done.stdout or done.stderr).decode(errors="replace").strip().partition("\n")[0]
-    return _show(tool.role, done.returncode == 0, f"{tool.find()[0]}: {version}")
+    return Finding(tool.role, "unfit" if done.returncode else "ok", f"{tool.find()[0]}: {version}")
 
 
-def _examine_cache() -> bool:
+def _examine_cache() -> Finding:
     folder = cache_folder()
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    writable = nearest.is_dir() and os.access(nearest, os.W_OK)
-    return _show("cache", writable, str(folder) if writable else f"cannot write {folder}; set FORTLIFT_CACHE")
+    if nearest.is_dir() and os.access(nearest, os.W_OK):
+        return Finding("cache", "ok", str(folder))
+    return Finding("cache", "unfit", f"cannot write {folder}; set FORTLIFT_CACHE")
 
 
-def _show(role: str, found: bool, text: str) -> bool:
-    print(f"  {role:18}{'ok' if found else 'missing':9}{text}")
-    return found
+def _examine_mpi() -> Finding:
+    if path := shutil.which("mpif90"):
+        return Finding("MPI", "ok", path)
+    return Finding("MPI", "missing", "for FORTLIFT_FC=mpif90; install the packages openmpi-bin and libopenmpi-dev")
+
+
+def _examine_zig() -> Finding:
+    if importlib.util.find_spec("ziglang"):
+        return Finding("ziglang", "ok", "for --target coral")
+    return Finding("ziglang", "missing", "for --target coral; pip install '.[coral]' in the checkout")
+
+
+def _show(title: str, findings: Iterable[Finding]) -> None:
+    print(f"\n{title}:")
+    for finding in findings:
+        print(f"  {finding.role:18}{finding.state:9}{finding.text}")

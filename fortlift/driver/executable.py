@@ -5,12 +5,14 @@ import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest, stamps
 from fortlift.driver.command import Command, relocated, words_of
+from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.request import Request
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import FORTRAN, attempt, relay
@@ -22,6 +24,7 @@ _MODULE_FILE = re.compile(r"\.s?mod(\.fortlift)?$")
 
 def build(request: Request) -> Path:
     """The executable. The remarks are shown whether or not it had to be built."""
+    request = replace(request, options=choose_runtime(request.options, request.command))
     built_now = False
 
     def fill(entry: Path) -> None:
@@ -31,7 +34,7 @@ def build(request: Request) -> Path:
 
         command = request.command
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            support = Support.for_command(command)
+            support = Support.for_command(command, vendor=request.options.vendor)
             workshop = Workshop(relocated(command), Path(scratch), Path(scratch), support, request.options.target)
             done, objects = translate_program(request.texts, command, request.options, workshop, workshop.compile)
             workshop.link(objects, entry / "program")

@@ -44,22 +44,19 @@ def main(words: Sequence[str]) -> int:
 
 
 def _compile_and_link(command: Command, options: Options, scratch: Path) -> None:
+    from fortlift.driver.hardware.choice import choose_runtime, has_coral_objects
     from fortlift.driver.libraries import Support, link_words
 
+    options = choose_runtime(options, command)
     items = list(command.items)
     for number, item in enumerate(items):
         if isinstance(item, Input) and item.is_fortran:
             output = str(scratch / f"{number}.o")
             _compile(item, _alone(item, command, output), options, scratch)
             items[number] = Input(output)
-    targets = {options.target, *("coral" for item in command.inputs if _is_for_coral(Path(item.path)))}
-    libraries = link_words(Support.for_command(command), command, targets)
+    targets = {options.target, *["coral"] * has_coral_objects(command)}
+    libraries = link_words(Support.for_command(command, vendor=options.vendor), command, targets)
     call(FORTRAN, [*words_of(items), *OPENMP, *libraries, "-o", command.output or "a.out"])
-
-
-def _is_for_coral(file: Path) -> bool:
-    """A link line often lacks the options that its objects were compiled with."""
-    return file.suffix in (".o", ".a") and b"fortlift5coral3run" in file.read_bytes()
 
 
 def _alone(file: Input, command: Command, temporary_object: str | None = None) -> Command:

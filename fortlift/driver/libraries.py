@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING
 from fortlift.driver import keys
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
 from fortlift.driver.command import Command
+from fortlift.driver.options import UsageError
 from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
 
 if TYPE_CHECKING:
+    from fortlift.driver.hardware.vendor import Vendor
     from fortlift.simulator.aie.build import Toolchain
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
@@ -29,11 +31,12 @@ class Support:
 
     root: Path = PACKAGE
     sanitize: bool = False
+    vendor: Vendor | None = None  # with AMD's tools, AIE designs are built for the NPU rather than the simulator
 
     @staticmethod
-    def for_command(command: Command, root: Path = PACKAGE) -> Support:
+    def for_command(command: Command, root: Path = PACKAGE, vendor: Vendor | None = None) -> Support:
         asked = [flag.name.partition("=")[2] for flag in command.flags if flag.name.startswith("-fsanitize=")]
-        return Support(root, "address" in ",".join(asked).split(","))
+        return Support(root, "address" in ",".join(asked).split(","), vendor)
 
     @property
     def host_runtime(self) -> Path:
@@ -54,9 +57,12 @@ class Support:
     @property
     def cxx_flags(self) -> list[str]:
         """For C++ that runs on the host."""
-        back_ends = (self.aie_runtime, _SIMULATOR / "include", self.coral_runtime, _CORAL_SIMULATOR / "include")
-        includes = [f"-I{folder}" for folder in (self.host_runtime, *back_ends)]
-        return ["-std=c++17", "-fPIC", "-DFORTLIFT_SIMULATOR", *includes, *(_SANITIZERS if self.sanitize else ())]
+        flags = ["-std=c++17", "-fPIC", *(_SANITIZERS if self.sanitize else ())]
+        flags += [f"-I{self.host_runtime}", f"-I{self.aie_runtime}"]
+        if self.vendor:
+            return [*flags, f"-I{self.vendor.xrt.include}"]
+        others = (_SIMULATOR / "include", self.coral_runtime, _CORAL_SIMULATOR / "include")
+        return [*flags, "-DFORTLIFT_SIMULATOR", *(f"-I{folder}" for folder in others)]
 
     @property
     def toolchain(self) -> Toolchain:
@@ -67,15 +73,25 @@ class Support:
 
 def link_words(support: Support, command: Command, targets: Collection[str] = ("aie",)) -> list[str]:
     """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
-    builders: list[Callable[[Support], Path]] = [_host_runtime]
-    builders += [_aie_runtime, maths_library, simulator_library] * ("aie" in targets)
-    builders += [_coral_runtime, _coral_simulator] * ("coral" in targets)
-    archives = side_by_side([partial(build, support) for build in reversed(builders)])  # the slowest first
+    plain = replace(support, vendor=None)
+    jobs, xrt = [partial(_host_runtime, plain)], []
+    if "aie" in targets and support.vendor:
+        from fortlift.driver.hardware.commands import link_xrt
+
+        if command.has("-static", "-static-pie"):
+            raise UsageError("XRT loads its driver at run time, so it cannot be linked with -static; use --runtime sim")
+        jobs.append(partial(_aie_runtime, support))
+        xrt = link_xrt(support.vendor.xrt)
+    elif "aie" in targets:
+        jobs += [partial(build, plain) for build in (_aie_runtime, maths_library, simulator_library)]
+    if "coral" in targets:
+        jobs += [partial(build, plain) for build in (_coral_runtime, _coral_simulator)]
+    archives = side_by_side(jobs[::-1])  # the slowest first
     # Even a program without directives gets the host runtime, for its device routines and its report.
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
     if command.has("-static", "-static-pie"):  # libgomp.a has those routines too, and the first definition counts
         wanted.append("-Wl,--allow-multiple-definition")
-    return [*wanted, *map(str, reversed(archives)), "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
+    return [*wanted, *map(str, reversed(archives)), *xrt, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
 
 
 def maths_library(support: Support) -> Path:
@@ -145,4 +161,5 @@ def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable
 
     inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]
     doing = f"compiling the {name.replace('_', ' ')} library, once for this machine"
-    return cached(name, lambda: digest(contents(inputs), keys.of_libraries(), support.sanitize), fill, doing) / archive
+    variant = (support.sanitize, support.vendor and support.vendor.xrt)
+    return cached(name, lambda: digest(contents(inputs), keys.of_libraries(), variant), fill, doing) / archive

@@ -57,7 +57,7 @@ def execute_hosted(program: Path, model: Model, inputs: Sequence[Values], variab
             values.tofile(file)
         status = run_aloud([program, *files], None, variables).returncode
         if status < 0:
-            raise FortliftError(f"the simulated run was ended by signal {-status}")
+            raise FortliftError(f"the model's program was ended by signal {-status}")
         if status:
             raise ToolFailed
         return [np.fromfile(Path(scratch, array.name), numpy_type(array)) for array in model.outputs]

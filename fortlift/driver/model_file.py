@@ -13,7 +13,8 @@ from pathlib import Path
 from fortlift.diagnostics import FortliftError, Remark
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
-from fortlift.driver.command import Command
+from fortlift.driver.command import NO_FLAGS
+from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.model import as_declared, in_memory
 from fortlift.driver.model_execution import CoreProgram, execute_hosted
 from fortlift.driver.options import Options
@@ -59,7 +60,8 @@ class ModelFile:
         return optimize(self.lifted, options.passes)
 
     def run(self, inputs: Sequence[Values], options: Options) -> list[Values]:
-        key = digest(self._key, options, keys.of_programs(keys.fortran_plan(Command(()))))
+        options = choose_runtime(options)
+        key = digest(self._key, options, keys.of_programs(keys.fortran_plan(NO_FLAGS)))
         entry = cached("model-built", key, partial(self._build, options), f"compiling {self._path}")
         built: _Built = pickle.loads((entry / _RECORD).read_bytes())
         sys.stderr.write("".join(f"{remark}\n" for remark in built.remarks))
@@ -87,9 +89,7 @@ class ModelFile:
             if program := coral.one_program(model, options, remarks.extend):
                 core_program = coral.core_program(program)
         if not core_program:
-            shutil.copy(
-                model_hosted.executable(model_hosted.generate(model, options), options.target), entry / _PROGRAM
-            )
+            shutil.copy(model_hosted.executable(model_hosted.generate(model, options)), entry / _PROGRAM)
         (entry / _RECORD).write_bytes(pickle.dumps(_Built(_interface_of(model), core_program, tuple(remarks))))
 
 

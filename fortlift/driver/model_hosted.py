@@ -17,13 +17,14 @@ import jinja2
 from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
-from fortlift.driver.command import Command
-from fortlift.driver.export import complete, publish
+from fortlift.driver.command import NO_FLAGS
+from fortlift.driver.folder import write_folder
+from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling
 from fortlift.driver.libraries import Support
 from fortlift.driver.model_execution import execute_hosted
 from fortlift.driver.offloading import Offloading, show
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Unit, offloader_for
+from fortlift.driver.pipeline import Unit, offloader_for, write_files
 from fortlift.driver.program import Workshop
 from fortlift.hostcode.names import comment
 from fortlift.tensor.addressing import all_reads
@@ -40,24 +41,17 @@ class GeneratedModel:
     unit: Unit
     files: Mapping[str, bytes]
     offloader: Offloading[Any]
-
-    def write(self, folder: Path) -> None:
-        for name, content in self.files.items():
-            (folder / name).write_bytes(content)
+    options: Options
 
 
 def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    return execute_hosted(executable(generate(model, options), options.target), model, inputs, os.environ)
+    program = executable(generate(model, choose_runtime(options)))
+    return execute_hosted(program, model, inputs, os.environ)
 
 
 def compile_model(model: Model, options: Options, directory: Path) -> None:
-    generated = generate(model, options)
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        draft = Path(scratch, "draft")
-        draft.mkdir()
-        generated.write(draft)
-        complete(draft, [generated.unit], Command(()), options.target)
-        publish(draft, directory)
+    generated = generate(model, with_installed_spelling(options))
+    write_folder(directory, generated.files, [generated.unit], generated.options)
 
 
 def show_level(level: str, model: Model, options: Options) -> str:
@@ -83,7 +77,7 @@ def generate(model: Model, options: Options) -> GeneratedModel:
 
     main, weights = f"{name}_main.cc", f"{name}_constants.cc"
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.PackageLoader("fortlift.driver"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
@@ -99,7 +93,8 @@ def generate(model: Model, options: Options) -> GeneratedModel:
         for array, values in model.constants.items()
     )
     unit = Unit(name, "", False, True, (main, weights, *made.host), made.kernels, made.designs, made.embedded)
-    return GeneratedModel(unit, {**made.files, **{file: os.fsencode(text) for file, text in files.items()}}, offloader)
+    encoded = {file: os.fsencode(text) for file, text in files.items()}
+    return GeneratedModel(unit, {**made.files, **encoded}, offloader, options)
 
 
 def _literal(place: object) -> str:
@@ -112,12 +107,14 @@ def _lines(data: bytes) -> str:
     return "\n".join('    "\\x' + chunk.hex(" ").replace(" ", "\\x") + '"' for chunk in chunks)
 
 
-def executable(generated: GeneratedModel, target: str) -> Path:
+def executable(generated: GeneratedModel) -> Path:
+    vendor, target = generated.options.vendor, generated.options.target
+
     def fill(entry: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            workshop = Workshop(Command(()), Path(scratch), Path(scratch), Support(), target)
-            generated.write(workshop.folder)
+            workshop = Workshop(NO_FLAGS, Path(scratch), Path(scratch), Support(vendor=vendor), target)
+            write_files(generated.files, workshop.folder)
             workshop.link(workshop.compile(generated.unit), entry / "program")
 
-    key = digest(generated.files, keys.of_programs(keys.fortran_plan(Command(()))))
+    key = digest(generated.files, vendor, keys.of_programs(keys.fortran_plan(NO_FLAGS)))
     return cached("model", key, fill, "compiling the model's program") / "program"

@@ -1,6 +1,7 @@
 """Compiles the generated files of one source."""
 
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -32,21 +33,27 @@ def compile_unit(
 ) -> list[Path]:
     """Objects in `scratch` for the unit's files in `folder`. `fortran` compiles the Fortran to the given object."""
     jobs: dict[Path, Callable[[Path], None]] = {scratch / f"{unit.name}.fortran.o": fortran} if unit.fortran else {}
-    if unit.designs:
-        jobs[scratch / f"{unit.name}.designs.o"] = partial(_compile_designs, unit, folder, support)
+    embedded = folder
+    if unit.designs and support.vendor:
+        from fortlift.driver.hardware.build import build_xclbins
+
+        embedded = Path(tempfile.mkdtemp(dir=scratch))
+        build_xclbins(unit, folder, embedded, support.kernel_library, support.vendor)
+    elif unit.designs:
+        jobs[scratch / f"{unit.name}.designs.o"] = partial(_compile_for_simulator, unit, folder, support)
     for name in unit.host:
-        jobs[scratch / f"{name}.o"] = partial(_compile_host, folder / name, support)
+        jobs[scratch / f"{name}.o"] = partial(_compile_host, folder / name, embedded, support)
     side_by_side([partial(job, output) for output, job in jobs.items()])
     return list(jobs)
 
 
-def _compile_host(source: Path, support: Support, output: Path) -> None:
+def _compile_host(source: Path, embedded: Path, support: Support, output: Path) -> None:
+    """`embedded` has the ELFs or xclbins that the source holds. The assembler looks in its working directory first."""
     # This code runs once for each launch, and leaves its loops to the runtime, so it is not worth optimising.
-    embedded = ["-Xassembler", f"-I{source.parent}"]
-    call(CXX, [*support.cxx_flags, *embedded, "-O0", "-c", source, "-o", output])
+    call(CXX, [*support.cxx_flags, "-O0", "-c", source, "-o", output], embedded)
 
 
-def _compile_designs(unit: Unit, folder: Path, support: Support, output: Path) -> None:
+def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: Path) -> None:
     from fortlift.simulator.aie.build import build_designs
 
     designs = {name: folder / file for name, file in unit.designs.items()}

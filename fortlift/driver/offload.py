@@ -85,7 +85,7 @@ class Offloader(Offloading[Decomposition]):
             return None
         loops = [DeviceLoop(self.symbol(loop), loop.program, launches) for loop, launches in self.launches()]
         designs = [lower(name, members) for name, members in self.designs.items()]
-        return emit(self.prefix, loops, designs, self.options.vectorize, self.options.fast_math)
+        return emit(self.prefix, loops, designs, self.options.vectorize, self.options.fast_math, self.options.mlir_aie)
 
     def generate(self) -> Generated:
         if not (emitted := self.emit()):

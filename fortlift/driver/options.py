@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from fortlift.backend_aie.spelling import NEWEST, Number
 from fortlift.diagnostics import FortliftError
 
 if TYPE_CHECKING:
+    from fortlift.driver.hardware.vendor import Vendor
     from fortlift.tensor.passes.pipeline import Pass
 
 
@@ -20,7 +22,7 @@ class UsageError(FortliftError):
 @dataclass(frozen=True)
 class Options:
     target: Literal["aie", "coral"] = "aie"
-    runtime: Literal["auto", "sim"] = "auto"
+    runtime: Literal["auto", "sim", "xrt"] = "auto"
     real8: Literal["host", "demote", "emulate"] = "host"
     matmul: Literal["f32", "bf16"] = "f32"
     strategy: Literal["auto", "iterations", "operations", "mixed"] = "auto"
@@ -39,6 +41,9 @@ class Options:
     require_offload: bool = False
     openmp40_scalars: bool = False
     passes: "tuple[Pass | str, ...]" = ("default",)
+    # These two follow from what is installed, and hardware/choice.py sets them.
+    mlir_aie: Number = NEWEST  # the release whose spelling the designs have
+    vendor: "Vendor | None" = None  # the tools, once the NPU is chosen
 
 
 @dataclass(frozen=True)
@@ -86,17 +91,9 @@ def _passes(text: str) -> tuple[str, ...]:
     return names
 
 
-def _runtime(text: str) -> str:
-    if text == "xrt":
-        raise FortliftError("only the simulator is linked here; `fortlift compile FILE -o DIR` writes a build for XRT")
-    if text not in ("auto", "sim"):
-        raise ValueError("auto or sim")
-    return text
-
-
 OPTIONS = (
     choice("--target", ["aie", "coral"], "the device"),
-    Option("--runtime", "auto|sim", "what runs the designs; auto is the simulator", _runtime),
+    choice("--runtime", ["auto", "sim", "xrt"], "the simulator, or an NPU through XRT; auto takes an NPU if it can"),
     choice("--real8", ["host", "demote", "emulate"], "real(8) loops: keep on the CPU (default), use f32, or emulate"),
     choice("--matmul", ["f32", "bf16"], "the operands of matrix products: f32 (default), or rounded to bf16"),
     choice("--strategy", ["auto", "iterations", "operations", "mixed"], "how a loop is divided among the cores"),
@@ -155,7 +152,16 @@ def read_options(words: Sequence[str], environment: Mapping[str, str] = os.envir
     options = replace(Options(), **defaults | values, fast_math=_fast_math(others))
     if options.cores and options.cores > 4 * options.columns:
         raise UsageError(f"--cores {options.cores} is more than the {4 * options.columns} that --columns allows")
+    if options.runtime == "xrt":
+        require_buildable_for_npu(options)
     return options, others
+
+
+def require_buildable_for_npu(options: Options) -> None:
+    if options.target != "aie":
+        raise UsageError(f"--runtime xrt drives AMD's NPUs, and --target {options.target} has only a simulator")
+    if options.columns > 4:
+        raise UsageError("--columns 5 exists only in the simulator, since AMD's tools reach four columns")
 
 
 def _fast_math(flags: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,8 +49,12 @@ class Translation:
         return sum(placement.call is None for placement in self.placements)
 
     def write(self, folder: Path) -> None:
-        for name, content in self.files.items():
-            (folder / name).write_bytes(content)
+        write_files(self.files, folder)
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
 def translate(source: Source, options: Options) -> Translation:
@@ -111,7 +115,8 @@ def require_offload(translation: Translation, options: Options) -> None:
 def _unique_name(source: Source, options: Options) -> str:
     """A C identifier that two files of one program never share, even if they have the same name."""
     stem = re.sub(r"[\W_]+", "_", Path(source.file).stem, flags=re.ASCII).strip("_").lower()[:24].rstrip("_")
-    unique = digest(source.file, source.lines, source.options, options)[:8]
+    for_any_runtime = replace(options, runtime="auto", mlir_aie=Options.mlir_aie, vendor=None)
+    unique = digest(source.file, source.lines, source.options, for_any_runtime)[:8]
     return f"{stem}_{unique}" if stem[:1].isalpha() else f"f{stem}_{unique}"
 
 

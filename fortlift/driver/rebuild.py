@@ -4,8 +4,9 @@ import tempfile
 from pathlib import Path
 
 from fortlift.driver.command import parse_command
-from fortlift.driver.export import SUPPORT, read_manifest
+from fortlift.driver.folder import read_manifest
 from fortlift.driver.libraries import Support
+from fortlift.driver.makefile import SUPPORT
 from fortlift.driver.program import Workshop
 
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from fortlift.driver.command import Command, Goal, words_of
+from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
 from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
 from fortlift.driver.options import Options
@@ -23,6 +24,8 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
         return [beside, *fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
 
     relay(text.warnings)
+    if command.goal is Goal.OBJECT:
+        options = choose_runtime(options, aloud=False)  # the link says which, once for all files
     with compiler_speaks_first(lambda: words(without_directives(source, options)), None):
         translation = translate(source, options)
     fortran = words(translation)
@@ -32,7 +35,8 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
     elif command.goal is Goal.ASSEMBLY:
         call(FORTRAN, [*fortran, "-S", "-o", command.output or f"{stem}.s"])
     elif command.goal is Goal.OBJECT:
-        _compile_object(translation, fortran, command, scratch, command.output or f"{stem}.o")
+        support = Support.for_command(command, vendor=options.vendor)
+        _compile_object(translation, fortran, command, support, scratch, command.output or f"{stem}.o")
     show_remarks(translation.remarks)
     require_offload(translation, options)
     if command.has("-M", "-MM", "-MD", "-MMD"):
@@ -40,7 +44,7 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
 
 
 def _compile_object(
-    translation: Translation, fortran: list[str | Path], command: Command, scratch: Path, output: str
+    translation: Translation, fortran: list[str | Path], command: Command, support: Support, scratch: Path, output: str
 ) -> None:
     if command.has("--coverage", "-ftest-coverage", "-fprofile-arcs", "-gsplit-dwarf"):  # files beside the object
         fortran = [*fortran, "-dumpbase", os.path.splitext(os.path.abspath(output))[0]]
@@ -48,7 +52,7 @@ def _compile_object(
     def compile_fortran(part: Path) -> None:
         call(FORTRAN, [*fortran, "-c", "-o", part])
 
-    parts = compile_unit(translation.unit, scratch, scratch, Support.for_command(command), compile_fortran)
+    parts = compile_unit(translation.unit, scratch, scratch, support, compile_fortran)
     call(LINKER, ["-r", *parts, "-o", output])
 
 

@@ -37,20 +37,6 @@ def test_make_sim_builds_the_files_as_they_stand(written):
     assert result.stdout == "400.0\n" and result.loop(9)["device"] == "aie"
 
 
-def test_the_vendors_rules_reach_every_design_and_embed_its_xclbin(written):
-    (unit,) = [unit for unit in units(written) if unit["designs"]]
-    plan = execute(written, "make", "--dry-run").succeeded().stdout
-    assert f"-c {unit['kernels']}" in plan and "-lxrt_coreutil" in plan
-    for name in unit["designs"]:
-        assert f"--xclbin-name={name}.xclbin" in plan
-
-    (written / f"{name}.xclbin").write_bytes(bytes(range(256)))
-    execute(written, "make", "-o", f"{name}.xclbin", f"{name}.xclbin.cc", f"{unit['name']}.fortran.o").succeeded()
-    probe = f'#include "{name}.xclbin.cc"\nint main() {{ return {name}_xclbin_size + {name}_xclbin[255] != 511; }}\n'
-    execute(written, "g++", write(written, "probe.cc", probe), "-o", "probe").succeeded()
-    execute(written, "./probe").succeeded()
-
-
 def test_a_second_compile_replaces_only_the_first(tmp_path):
     write(tmp_path, "prog.f90", "end\n")
     fortlift(tmp_path, "compile", "prog.f90", "-o", "out").succeeded()

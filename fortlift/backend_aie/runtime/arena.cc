@@ -1,9 +1,12 @@
 #include "arena.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <exception>
 #include <list>
 #include <mutex>
+#include <string>
+#include <utility>
 
 #include "npu.h"
 
@@ -12,13 +15,14 @@ namespace {
 
 constexpr Index alignment = 256;  // of a DMA burst
 constexpr Index margin = 64 << 10;
-constexpr Index smallest_chunk = 4 << 20;  // within the usual limit of 8 MiB of locked memory
+constexpr Index smallest_chunk = 4 << 20;
 constexpr Index largest_chunk = Index{1} << 31;  // an address patch has a 32-bit offset
 constexpr Index growth = 4;  // so that few chunks hold nearly everything
 
 struct Arena {
   std::mutex lock;
   std::list<Chunk> chunks;
+  bool has_warned = false;
 };
 
 Arena& the_arena() {
@@ -36,12 +40,26 @@ char* carve(Chunk& chunk, Index bytes) {
   return pointer_to(address);
 }
 
-bool grow(Arena& arena, Index bytes) try {
+void grow(Arena& arena, Index bytes) {
   xrt::bo buffer = npu::make_buffer(bytes + 2 * margin);
   const Address begin = address_of(buffer.map<char*>());
   arena.chunks.push_back({buffer, {begin, begin + bytes + 2 * margin}, {{begin + margin, bytes}}, {}});
-  return true;
-} catch (const std::exception&) {
+}
+
+// Without a chunk, the data lives in ordinary memory, and the host stages it for each launch.
+bool grow_by_either(Arena& arena, Index generous, Index needed) {
+  std::string reason;
+  for (const Index bytes : {generous, needed}) {
+    try {
+      grow(arena, bytes);
+      return true;
+    } catch (const std::exception& fault) {
+      reason = fault.what();
+    }
+  }
+  if (!npu::is_simulated && !std::exchange(arena.has_warned, true)) {
+    std::fprintf(stderr, "fortlift: some arrays are copied for each launch, which is slow: %s\n", reason.c_str());
+  }
   return false;
 }
 
@@ -65,7 +83,7 @@ char* allocate(Index bytes) {
   }
   arena.chunks.remove_if([](const Chunk& chunk) { return chunk.used.empty(); });
   const Index generous = std::clamp(growth * std::max(held, bytes), smallest_chunk, largest_chunk);
-  return grow(arena, generous) || grow(arena, bytes) ? carve(arena.chunks.back(), bytes) : nullptr;
+  return grow_by_either(arena, generous, bytes) ? carve(arena.chunks.back(), bytes) : nullptr;
 }
 
 bool release(char* memory) {

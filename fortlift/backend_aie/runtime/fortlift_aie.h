@@ -3,6 +3,21 @@
 
 #include "fortlift_nest.h"
 
+// The simulator's build defines NAME_xclbin and its size. For the NPU, they are the file that aiecc wrote.
+#ifdef FORTLIFT_SIMULATOR
+#define FORTLIFT_RUNTIME for_simulator
+#define FORTLIFT_XCLBIN(name)                     \
+  extern "C" const unsigned char name##_xclbin[]; \
+  extern "C" const unsigned name##_xclbin_size
+#else
+#define FORTLIFT_RUNTIME for_xrt
+#define FORTLIFT_XCLBIN(name)                                                           \
+  asm(".pushsection .rodata\n" #name "_xclbin: .incbin \"" #name ".xclbin\"\n"          \
+      "1: .balign 4\n" #name "_xclbin_size: .long 1b - " #name "_xclbin\n.popsection"); \
+  extern "C" __attribute__((visibility("hidden"))) const unsigned char name##_xclbin[]; \
+  extern "C" __attribute__((visibility("hidden"))) const unsigned name##_xclbin_size
+#endif
+
 namespace fortlift::aie {
 
 // A dimension of a window: the tile's iterations from `first` on, and `halo` more.
@@ -79,7 +94,9 @@ struct Loop {
   List<Graph> graphs;
 };
 
-// As fortlift::DeviceLoop.
+// As fortlift::DeviceLoop. Its symbol names the runtime, so an object built for one does not link with the other.
+inline namespace FORTLIFT_RUNTIME {
 const char* run(const Loop& loop, const Argument* arguments, Usage* usage);
+}
 
 }  // namespace fortlift::aie

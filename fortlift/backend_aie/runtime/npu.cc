@@ -1,11 +1,14 @@
 #include "npu.h"
 
+#include <sys/resource.h>
 #include <xrt/xrt_device.h>
 #include <xrt/xrt_hw_context.h>
 #include <xrt/xrt_kernel.h>
 
 #include <algorithm>
 #include <memory>
+#include <stdexcept>
+#include <string>
 
 #ifdef FORTLIFT_SIMULATOR
 #include "fortlift_simulator.h"
@@ -16,9 +19,35 @@ namespace {
 
 constexpr unsigned run_transaction = 3;  // the opcode of MLIR-AIE's kernel
 
+// XRT locks every buffer in memory, beginning with 64 MiB of its own.
+rlimit locked_memory() {
+  rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  if (!is_simulated) getrlimit(RLIMIT_MEMLOCK, &limit);
+  return limit;
+}
+
+std::string with_remedy(const std::exception& fault) {
+  const rlim_t limit = locked_memory().rlim_cur;
+  if (limit == RLIM_INFINITY) return fault.what();
+  return std::string(fault.what()) + "; locked memory is limited to " + std::to_string(limit >> 10) +
+         " KiB, so put `* - memlock unlimited` in /etc/security/limits.d/npu.conf and log in again";
+}
+
+xrt::device* open_device() try {
+  if (rlimit limit = locked_memory(); limit.rlim_cur != limit.rlim_max) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+  }
+  return new xrt::device(0);
+} catch (const std::exception& fault) {
+  const bool lacked_memory = std::string(fault.what()).find("mmap") != std::string::npos;
+  fail("cannot open the NPU, which `fortlift doctor` examines: %s",
+       lacked_memory ? with_remedy(fault).c_str() : fault.what());
+}
+
 // Never closed: buffers must not outlive it, and some live until the program ends.
 xrt::device& device() {
-  static xrt::device& opened = *new xrt::device(0);
+  static xrt::device& opened = *open_device();
   return opened;
 }
 
@@ -62,7 +91,11 @@ void count([[maybe_unused]] Usage& usage) {
 
 }  // namespace
 
-xrt::bo make_buffer(Index bytes) { return xrt::bo(device(), bytes, XRT_BO_FLAGS_HOST_ONLY, 0); }
+xrt::bo make_buffer(Index bytes) try {
+  return xrt::bo(device(), bytes, XRT_BO_FLAGS_HOST_ONLY, 0);
+} catch (const std::exception& fault) {
+  throw std::runtime_error("cannot allocate " + std::to_string(bytes) + " bytes for the NPU: " + with_remedy(fault));
+}
 
 void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
          Usage& usage) {

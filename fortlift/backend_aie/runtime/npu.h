@@ -9,9 +9,15 @@
 
 namespace fortlift::aie::npu {
 
+#ifdef FORTLIFT_SIMULATOR
+constexpr bool is_simulated = true;
+#else
+constexpr bool is_simulated = false;
+#endif
+
 constexpr size_t most_buffers = 5;  // that the firmware can translate in one launch
 
-// Memory that both the host and the shims can reach. Throws if there is none.
+// Memory that both the host and the shims can reach. If there is none, it throws the reason and the remedy.
 xrt::bo make_buffer(Index bytes);
 
 // Loads the design unless it is loaded, runs the instructions, and waits for their end.

@@ -3,6 +3,7 @@
 
 #include "guards.h"
 #include "launch.h"
+#include "npu.h"
 #include "product.h"
 #include "split.h"
 
@@ -21,10 +22,8 @@ bool is_parallel_along(const Loop& loop, int axis) {
 
 }  // namespace
 
-const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
-#ifdef FORTLIFT_SIMULATOR
-  usage->simulated = true;
-#endif
+const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, Usage* usage) try {
+  usage->simulated = npu::is_simulated;
   static std::string& reason = *new std::string;
   Call call(loop.nest, arguments);
   reason = objection(call);

@@ -43,6 +43,8 @@ class Comparison:
 
 
 def compare(request: Request, folder: Path, arguments: Sequence[str] = (), lines: Sequence[int] = ()) -> Comparison:
+    if request.options.runtime == "xrt":
+        raise UsageError("compare counts the simulator's cycles and bytes, so it cannot use --runtime xrt")
     rival = read_rival(folder)
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         compiled = run_compiled(request, arguments, lines, Path(scratch))

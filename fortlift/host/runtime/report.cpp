@@ -12,6 +12,9 @@
 #include "item.h"
 #include "json.h"
 
+// The link line defines this for a program whose AIE loops run on the NPU.
+extern "C" __attribute__((weak)) void fortlift_linked_with_xrt();
+
 namespace fortlift {
 namespace {
 
@@ -99,11 +102,16 @@ std::string report_fields(const LoopRecord& loop) {
   const Usage& seen = loop.fused_into ? loop.fused_into->usage : usage;
   const bool mostly_vectors = seen.vector_elements / 9 >= seen.scalar_elements;  // 90% or more
   const bool vectorized = loop.runs > loop.host_runs && mostly_vectors;
+  const bool on_chip = fortlift_linked_with_xrt && loop.device == "aie";
+  const auto simulators = [&](const char* name, const auto& value) {  // only a simulator sees these
+    return on_chip ? field(name, "null") : field(name, value);
+  };
   return field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
          field("runs", loop.runs) + field("host_runs", loop.host_runs) +
-         field("vectorized", vectorized ? "true" : "false") + field("cores", __builtin_popcount(usage.cores)) +
-         field("launches", usage.launches) + field("bytes_in", usage.bytes_in) + field("bytes_out", usage.bytes_out) +
-         field("bytes_staged", usage.bytes_staged) + field("cycles", usage.cycles) +
+         simulators("vectorized", vectorized ? "true" : "false") +
+         simulators("cores", __builtin_popcount(usage.cores)) + field("launches", usage.launches) +
+         simulators("bytes_in", usage.bytes_in) + simulators("bytes_out", usage.bytes_out) +
+         field("bytes_staged", usage.bytes_staged) + simulators("cycles", usage.cycles) +
          (usage.bytes_staged ? field("staging_seconds", number(usage.staging_nanoseconds / 1e9)) : "") +
          (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
          (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
@@ -146,12 +154,9 @@ void write(const std::string& path, const std::string& header, std::string (*fie
 void write_at_exit() {
   RecordsLock lock;
   Index reconfigurations = 0;
-  bool hardware = false;
-  for (const auto& [place, loop] : records().loops) {
-    reconfigurations += loop.usage.reconfigurations;
-    hardware |= loop.usage.launches && !loop.usage.simulated;
-  }
-  std::string header = field("runtime", hardware ? "\"xrt\"" : "\"sim\"") + field("reconfigurations", reconfigurations);
+  for (const auto& [place, loop] : records().loops) reconfigurations += loop.usage.reconfigurations;
+  const char* runtime = fortlift_linked_with_xrt ? "xrt" : "sim";
+  std::string header = field("runtime", quoted(runtime)) + field("reconfigurations", reconfigurations);
   write(records().report_path, header, report_fields);
   write(records().check_path, "", check_fields);
 }
@@ -176,7 +181,6 @@ void record_device_run(const char* place, const char* device, const Usage& usage
     loop.usage.*counter += usage.*counter;
   }
   loop.usage.cores |= usage.cores;
-  loop.usage.simulated |= usage.simulated;
 }
 
 void record_fused_run(const char* place, const char* device, const char* into) {

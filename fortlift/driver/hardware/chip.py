@@ -1,0 +1,57 @@
+"""The NPU as Linux shows it. `root` is where /sys and /dev are."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from fortlift.diagnostics import FortliftError
+
+_AMD = "0x1022"
+_XDNA1 = "0x1502"
+_LATER = ("0x17f0", "0x17f1", "0x17f2", "0x17f3")  # PCI devices, from amd/xdna-driver's amdxdna_pci_drv.c
+
+
+@dataclass(frozen=True)
+class Chip:
+    root: Path
+    folder: Path  # of its PCI device
+    is_xdna1: bool
+
+    @property
+    def firmware(self) -> str | None:
+        return read_attribute(self.folder / "fw_version")
+
+    def require_xdna1(self) -> None:
+        if not self.is_xdna1:
+            raise FortliftError("this machine's NPU is XDNA2 or later, and fortlift writes code only for XDNA1 (npu1)")
+
+    def node(self) -> Path:
+        """Raises unless the driver has taken the chip."""
+        if name := next((entry.name for entry in self.folder.glob("accel/accel*")), None):
+            return self.root / "dev/accel" / name
+        raise FortliftError(
+            "the amdxdna driver has not taken the NPU; use Linux 6.14 or later, or install amdxdna-dkms, "
+            "and see `sudo dmesg | grep amdxdna`"
+        )
+
+    def usable_node(self) -> Path:
+        if not (node := self.node()).exists():
+            raise FortliftError(f"{node} is missing; a container needs `--device {node}`")
+        if not os.access(node, os.R_OK | os.W_OK):
+            raise FortliftError(f"you may not use {node}; run `sudo usermod -aG render $USER`, and log in again")
+        return node
+
+
+def find_chip(root: Path = Path("/")) -> Chip | None:
+    for folder in sorted(root.glob("sys/bus/pci/devices/*")):
+        device = read_attribute(folder / "device")
+        if device in (_XDNA1, *_LATER) and read_attribute(folder / "vendor") == _AMD:
+            return Chip(root, folder, device == _XDNA1)
+    return None
+
+
+def read_attribute(file: Path) -> str | None:
+    try:
+        return file.read_bytes().decode(errors="replace").strip()
+    except OSError:
+        return None

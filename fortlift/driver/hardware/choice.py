@@ -1,0 +1,121 @@
+"""Settles `--runtime`: the simulator, or the NPU with the tools that build for it."""
+
+import mmap
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fortlift.backend_aie.spelling import dotted
+from fortlift.diagnostics import FortliftError
+from fortlift.driver.command import NO_FLAGS, Command
+from fortlift.driver.hardware.chip import Chip, find_chip
+from fortlift.driver.options import Options, require_buildable_for_npu
+
+# What an object's loops call, as C++ mangles it. The two runtimes name it differently, so no linker can mix them.
+_ENTRY_POINTS = {"sim": b"fortlift3aie13for_simulator3run", "xrt": b"fortlift3aie7for_xrt3run"}
+_CORAL_ENTRY_POINT = b"fortlift5coral3run"
+
+
+def choose_runtime(options: Options, link: Command = NO_FLAGS, aloud: bool = True, root: Path = Path("/")) -> Options:
+    """The options with `sim` or `xrt` for their runtime. Objects on the `link` line were built for one of the two."""
+    built = {runtime: file for runtime, mark in _ENTRY_POINTS.items() if (file := _file_with(mark, link))}
+    if len(built) > 1:
+        raise FortliftError(f"{built['sim']} was built with --runtime sim and {built['xrt']} with xrt; rebuild one")
+    for runtime, file in built.items():
+        if options.runtime not in ("auto", runtime):
+            raise FortliftError(f"{file} was built with --runtime {runtime}, not {options.runtime}; rebuild it")
+        chosen = _for_npu(options, find_chip(root), root) if runtime == "xrt" else replace(options, runtime="sim")
+        if aloud and options.runtime == "auto":
+            _say(f"using {'the NPU' if chosen.vendor else 'the simulator'}, as {file} does", find_chip(root))
+        return chosen
+    if options.runtime == "sim" or options.target != "aie":
+        return replace(options, runtime="sim")
+    if options.runtime == "xrt":
+        return _for_npu(options, find_chip(root), root)
+    chip = find_chip(root)
+    chosen, account = automatic(options, chip, root)
+    if aloud:
+        _say(f"using {account}", chip)
+    return chosen
+
+
+def automatic(options: Options, chip: Chip | None, root: Path) -> tuple[Options, str]:
+    """What `auto` chooses, and why."""
+    if not chip:
+        return replace(options, runtime="sim"), "the simulator: this machine has no NPU"
+    from fortlift.driver.hardware.vendor import find_plugin
+
+    try:
+        chip.require_xdna1()
+        node = chip.usable_node()
+        chosen = _for_npu(options, chip, root)
+        assert chosen.vendor
+        find_plugin(chosen.vendor.xrt)
+    except FortliftError as obstacle:
+        return replace(options, runtime="sim"), f"the simulator: {obstacle}"
+    return chosen, f"the NPU at {node}, with {chosen.vendor.mlir_aie.release}"
+
+
+def with_installed_spelling(options: Options) -> Options:
+    """For writing designs that the user will build. That needs no tools, but should suit those that are here."""
+    from fortlift.driver.hardware.vendor import NotInstalled, find_mlir_aie
+
+    if options.target != "aie":
+        return options
+    try:
+        return replace(options, mlir_aie=find_mlir_aie(os.environ).release.number)
+    except NotInstalled:
+        return options
+    except FortliftError as refusal:
+        if options.runtime == "xrt":
+            raise
+        print(f"fortlift: the designs are spelt for MLIR-AIE {dotted(options.mlir_aie)}: {refusal}", file=sys.stderr)
+        return options
+
+
+def has_coral_objects(link: Command) -> bool:
+    """A link line often lacks the options that its objects were compiled with."""
+    return _file_with(_CORAL_ENTRY_POINT, link) is not None
+
+
+def _for_npu(options: Options, chip: Chip | None, root: Path) -> Options:
+    """A machine with no NPU may still build for one."""
+    from fortlift.driver.hardware.vendor import find_vendor
+
+    require_buildable_for_npu(options)
+    if chip:
+        chip.require_xdna1()
+    vendor = options.vendor or find_vendor(root=root)
+    return replace(options, runtime="xrt", vendor=vendor, mlir_aie=vendor.mlir_aie.release.number)
+
+
+def _say(text: str, chip: Chip | None) -> None:
+    """With no NPU there was nothing to choose, so pipes and logs are spared the line."""
+    if chip or sys.stderr.isatty():
+        sys.stderr.write(f"fortlift: {text}\n")
+        sys.stderr.flush()
+
+
+def _file_with(mark: bytes, link: Command) -> str | None:
+    for name in _linked_files(link):
+        with (
+            suppress(OSError, ValueError),  # the linker will say what is wrong with it
+            open(name, "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            if content.find(mark) >= 0:
+                return name
+    return None
+
+
+def _linked_files(link: Command) -> Iterator[str]:
+    yield from (file.path for file in link.inputs if not file.is_source and os.path.isfile(file.path))
+    folders = [*link.values("-L"), *filter(None, os.environ.get("LIBRARY_PATH", "").split(os.pathsep))]
+    for library in link.values("-l"):
+        names = [library[1:]] if library.startswith(":") else [f"lib{library}.so", f"lib{library}.a"]
+        paths = (os.path.join(folder, name) for folder in folders for name in names)
+        if path := next(filter(os.path.isfile, paths), None):
+            yield path

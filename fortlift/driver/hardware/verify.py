@@ -1,0 +1,102 @@
+"""Checks what AMD's tools made of a design, where a fault would be silent on the chip.
+
+The host builds its own instruction streams, so it must agree with aiecc on DMA channels and on where the parameters
+lie. The design pins both, but releases before 1.4.0 ignore the channels, and a later one might. A stack that is too
+small overwrites those parameters.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fortlift.backend_aie.spelling import Number
+from fortlift.diagnostics import FortliftError
+from fortlift.driver.hardware.releases import INSTALL_MLIR_AIE, accept_release
+from fortlift.driver.hardware.stack import stack_needs
+from fortlift.frontend.mlir import Operation
+from fortlift.simulator.aie import syntax
+from fortlift.simulator.aie.reader import read_design
+from fortlift.simulator.aie.sequence import instruction_words
+
+_WRITE, _BLOCK_WRITE, _MASKED_WRITE, _MASKED_POLL, _FIRST_CUSTOM = 0, 1, 3, 4, 0x80
+_TASK_QUEUES = (0x1D204, 0x1D20C, 0x1D214, 0x1D21C)  # of a shim's four channels
+_FIRST_TO_MEASURE_STACKS = (1, 4, 3)
+_BELOW_KERNELS_BYTES = 512  # allowed for the frames of the start-up code and the core's own loop
+
+
+def main(words: Sequence[str]) -> int:
+    design, instructions, kernels, release = words
+    verify_design(Path(design), Path(instructions), Path(kernels), accept_release(release).number)
+    return 0
+
+
+def verify_design(design: Path, instructions: Path, kernels: Path, release: Number) -> None:
+    """`instructions` is aiecc's stream for the design's runtime sequence, and `kernels` the object that it links."""
+    data = instructions.read_bytes()
+    if fault := disagreement(instruction_words(design), struct.unpack_from(f"<{len(data) // 4}I", data)):
+        raise FortliftError(f"{design.name}: aiecc {fault}, so the results could be wrong; run `{INSTALL_MLIR_AIE}`")
+    _verify_stacks(design, kernels, release)
+
+
+def disagreement(ours: Sequence[int], theirs: Sequence[int]) -> str | None:
+    """Compares the registers that two streams write, since equal streams may be encoded in several ways."""
+    try:
+        wanted, found = list(_addresses_written(ours)), list(_addresses_written(theirs))
+    except (IndexError, ValueError):
+        return "wrote an instruction stream that fortlift cannot read"
+    if list(filter(_is_task_queue, wanted)) != list(filter(_is_task_queue, found)):
+        return "chose other DMA channels than the host code uses"
+    if not set(filter(_is_in_a_core, wanted)) <= set(found):
+        return "put the cores' parameters elsewhere than the host code writes them"
+    return None
+
+
+def _addresses_written(words: Sequence[int]) -> Iterator[int]:
+    place = 4
+    while place < len(words):
+        kind = words[place] & 0xFF
+        if kind >= _FIRST_CUSTOM:
+            size = words[place + 1] // 4
+        elif kind == _BLOCK_WRITE:
+            size = min(words[place + 3] // 4, len(words))
+            yield from (words[place + 2] + 4 * number for number in range(size - 4))
+        elif kind == _WRITE:
+            size = 6
+            yield words[place + 2]
+        else:
+            size = 7 if kind in (_MASKED_WRITE, _MASKED_POLL) else 0
+        if not 0 < size <= len(words) - place:
+            raise ValueError
+        place += size
+
+
+def _is_task_queue(address: int) -> bool:
+    return address % (1 << 25) in _TASK_QUEUES
+
+
+def _is_in_a_core(address: int) -> bool:
+    return address >> 20 & 31 >= 2
+
+
+def _verify_stacks(design: Path, kernels: Path, release: Number) -> None:
+    if (needs := stack_needs(kernels)) is None:
+        if release >= _FIRST_TO_MEASURE_STACKS:
+            return
+        raise FortliftError(
+            f"{kernels.name}: Peano recorded no stack sizes, and this aiecc checks none; run `{INSTALL_MLIR_AIE}`"
+        )
+    for core in read_design(design).cores:
+        need = _BELOW_KERNELS_BYTES + max((needs.get(name, 0) for name in _calls(core.body)), default=0)
+        if need > core.stack_bytes:
+            raise FortliftError(
+                f"{design.name}: {core.tile} may need {need} bytes of stack, and fortlift gave it {core.stack_bytes}; "
+                "split its longest loop, and please report this"
+            )
+
+
+def _calls(body: Sequence[Operation]) -> Iterator[str]:
+    for op in body:
+        if op.name == "func.call":
+            yield syntax.symbol(op)
+        for region in op.regions:
+            yield from _calls(region)

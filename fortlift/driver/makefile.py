@@ -1,0 +1,88 @@
+"""The Makefile of a folder that `compile -o` writes."""
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fortlift.backend_aie.spelling import dotted
+from fortlift.diagnostics import FortliftError
+from fortlift.driver.command import Command, words_of
+from fortlift.driver.hardware import commands
+from fortlift.driver.hardware.releases import Release
+from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_mlir_aie, find_peano, find_xrt
+from fortlift.driver.libraries import Support
+from fortlift.driver.objects import fortran_flags
+from fortlift.driver.options import Options
+from fortlift.driver.pipeline import Unit
+from fortlift.driver.tools import FORTRAN
+
+SUPPORT = "support"
+
+
+def makefile(units: Sequence[Unit], command: Command, options: Options) -> str:
+    templates = Environment(
+        loader=PackageLoader("fortlift.driver"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters |= {"shell": _for_make, "recipe": _recipe, "stem": lambda name: Path(name).stem}
+    return templates.get_template("Makefile.coral.jinja" if options.target == "coral" else "Makefile.jinja").render(
+        hosted=any(unit.fortran or unit.host for unit in units),
+        units=[(unit, fortran_flags(unit, command)) for unit in units],
+        link=words_of(command.items),
+        compiler=FORTRAN.find() if os.environ.get("FORTLIFT_FC") else [FORTRAN.default],
+        python=[sys.executable],
+        **(_vendors_rules(options) if options.target == "aie" else {}),
+    )
+
+
+def _vendors_rules(options: Options) -> dict[str, object]:
+    """The commands that fortlift would run itself, with make's variables for the places of the tools."""
+    release = Release(dotted(options.mlir_aie), options.mlir_aie)
+    xrt = Xrt(Path("$(XILINX_XRT)"), Path("$(XRT_INCLUDE)"), Path("$(XRT_LIB)"))
+    vendor = Vendor(MlirAie(Path("$(MLIR_AIE_INSTALL_DIR)"), release), Peano(Path("$(PEANO_INSTALL_DIR)")), xrt)
+    support = Support(Path(SUPPORT), vendor=vendor)
+    return {
+        "release": release.text,
+        "found": _found(),
+        "has_fifth_column": options.columns > 4,
+        "compile_kernels": commands.compile_kernels(vendor, support.kernel_library, "$<", "$@"),
+        "merge_kernels": commands.merge_kernels(vendor, ["$^"], "$@"),
+        "compile_design": partial(commands.compile_design, vendor),
+        "host_flags": support.cxx_flags,
+        "link_xrt": commands.link_xrt(xrt),
+    }
+
+
+def _found() -> dict[str, str]:
+    """Where the tools are on this machine. The folder may well be built on another."""
+    found = {}
+    with suppress(FortliftError):
+        mlir_aie = find_mlir_aie(os.environ)
+        found["mlir_aie"] = str(mlir_aie.root)
+        found["peano"] = str(find_peano(mlir_aie, os.environ).root)
+    with suppress(FortliftError):
+        xrt = find_xrt(os.environ)
+        found["xrt"] = str(xrt.root)
+        found["include"], found["lib"] = (str(folder.relative_to(xrt.root)) for folder in (xrt.include, xrt.lib))
+    return {name: _escaped(path) for name, path in found.items()}
+
+
+def _recipe(words: Sequence[str]) -> str:
+    """For our own words, which hold make's variables. Those that name a place may have spaces in them."""
+    return " ".join(f'"{word}"' if "$(" in word else word for word in words)
+
+
+def _for_make(words: Sequence[str]) -> str:
+    """Words as they must stand in a recipe, to reach the program unchanged through make and the shell."""
+    return _escaped(shlex.join(words))
+
+
+def _escaped(text: str) -> str:
+    if "\n" in text:
+        raise FortliftError("a Makefile cannot hold a path or flag with a line break")
+    return text.replace("$", "$$").replace("#", "$(HASH)")

@@ -1,0 +1,73 @@
+"""Stands in for aiecc:  mock_aiecc.py RELEASE ARGS...
+
+It rejects options and spellings that are not that release's. The "xclbin" is the simulator's image of the
+design, and the kernels go into a plug-in that the mock XRT loads. $MOCK_FAULT makes it misbehave.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from fortlift.simulator.aie.build import build_designs
+from fortlift.simulator.aie.image import build_image
+from fortlift.simulator.aie.reader import read_design
+from fortlift.simulator.aie.sequence import instruction_words
+from tests.hardware.mock_clang import FAULT, require
+
+
+def aiecc(release, words):
+    *flags, file = words
+    values = dict(flag.split("=", 1) for flag in flags if "=" in flag)
+    switches = {"--get-xclbin", "--get-npu-insts"}
+    if release < (1, 4, 0):
+        switches = {"--aie-generate-xclbin", "--aie-generate-npu-insts", "--no-compile-host"}
+    switches |= {"--no-xchesscc", "--no-xbridge"} if release < (1, 4, 1) else set()
+    require({flag for flag in flags if "=" not in flag} == switches, f"unknown or missing options in {flags}")
+    require(values.keys() == {"--xclbin-name", "--npu-insts-name", "--peano", "--tmpdir"}, f"bad options {values}")
+    require(Path(values["--peano"], "bin/clang++").exists() and shutil.which("xclbinutil"), "a tool is missing")
+
+    text = Path(file).read_text()
+    require(("subview" in text) == (release < (1, 4, 3)), "wrong form of acquire")
+    require(bool(re.search(r"rtp_write.*%", text)) == (release >= (1, 4, 0)), "wrong form of rtp_write")
+    require(("aiex.runtime_sequence" in text) == (release < (1, 2, 0)), "wrong name of the sequence")
+    require(bool(re.search(r"func.func.*link_with", text)) == (release >= (1, 3, 0)), "link_with is in the wrong place")
+    (kernels,) = map(Path, set(re.findall(r'link_with = "(.*?)"', text)))
+    require(kernels.exists(), f"cannot open {kernels}")
+    require(FAULT != "overflow", "section '.text' will not fit in region 'program': overflowed by 912 bytes")
+    if FAULT == "idle":
+        return
+
+    if release < (1, 4, 0):  # which takes the first free channel
+        text = re.sub(r" \{prod_dma_channel.*?\}", "", text)
+    if FAULT == "channels":
+        text = re.sub(r"(%shim0,.*prod_dma_channel = )(\d)", lambda match: f"{match[1]}{1 - int(match[2])}", text)
+    design = Path(values["--tmpdir"], "design.mlir")
+    design.parent.mkdir(exist_ok=True)
+    design.write_text(text)
+    stream = instruction_words(design)
+    Path(values["--npu-insts-name"]).write_bytes(struct.pack(f"<{len(stream)}I", *stream))
+    Path(values["--xclbin-name"]).write_bytes(build_image(read_design(design)))
+    if plugins := os.environ.get("MOCK_KERNELS"):
+        build_plugin(design, kernels, Path(plugins))
+
+
+def build_plugin(design, kernels, plugins):
+    pieces = re.findall(r"<<([^\n]*)\n(.*?)>>>>", kernels.read_bytes().decode("latin-1"), re.DOTALL)
+    (library, source), *others = pieces
+    require(len(others) == len(list(Path(library).glob("*.cc"))), "undefined symbols of the kernels' library")
+    called = sorted(read_design(design).kernels)
+    plugin = plugins / f"{hashlib.sha256(repr((source, called)).encode()).hexdigest()}.so"
+    if not plugin.exists():
+        own, built = design.with_name("kernels.cc"), design.with_name("kernels.o")
+        own.write_text(source, "latin-1")
+        build_designs({"mock": design}, [own], built, [Path(library)], Path(os.environ["MOCK_MATHS"]))
+        subprocess.run(["g++", "-shared", built, "-o", plugin], check=True)
+
+
+if __name__ == "__main__":
+    aiecc(tuple(map(int, re.findall(r"\d+", sys.argv[1])[:3])), sys.argv[2:])
