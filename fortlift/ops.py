@@ -214,7 +214,6 @@ class Op(Enum):
         return None if result is gives else f"cannot give {result.value}"
 
 
-BY_LABEL = {op.label: op for op in Op}
 COMPARISONS = frozenset({Op.LT, Op.LE, Op.EQ})
 READS = frozenset({Op.EXTRACT_SLICE, Op.GATHER})
 

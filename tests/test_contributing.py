@@ -34,10 +34,12 @@ def test_quoted_code_is_in_the_file_that_it_names():
             assert piece in (ROOT / name).read_text(), name
 
 
-def test_named_files_exist():
+def test_named_files_and_targets_exist():
     files = [path.as_posix() for folder in ("fortlift", "tests") for path in (ROOT / folder).rglob("*")]
     for name in re.findall(r"`([\w/]+(?:\.(?:py|h|f90)|/))`", GUIDE):
         assert name == "tests/" or any(file.endswith("/" + name.rstrip("/")) for file in files), name
+    for target in re.findall(r"^make ([\w-]+)", GUIDE, re.MULTILINE):
+        assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE), target
 
 
 @pytest.mark.parametrize(("target", "device"), [("aie", "the AIE"), ("coral", "Coral")])

@@ -19,7 +19,7 @@ from fortlift.driver.model_execution import CoreProgram, execute_hosted, report_
 from fortlift.driver.options import Options
 from fortlift.explain.explanation import Explanation
 from fortlift.explain.model import explain_model
-from fortlift.tensor.evaluate import Values
+from fortlift.ops import Values
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import Model, numpy_shape
 from fortlift.tensor.passes.pipeline import optimize

@@ -2,11 +2,9 @@
 
 import math
 
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.functions import integer_literal
-from fortlift.tensor.constants import Number
+from fortlift.ops import Number, Op, Type
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 from fortlift.tensor.text import number_text
 
 ELEMENTS = {

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from fortlift.backend_aie import expressions
 from fortlift.backend_aie.expressions import ELEMENTS
 from fortlift.backend_aie.kernel_windows import Windows
-from fortlift.frontend.nest import Type
 from fortlift.hlaie import ir
 from fortlift.hostcode.citations import Citations, cited
 from fortlift.hostcode.names import Names
+from fortlift.ops import READS, Op, Type, identity
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import ArrayBound, Cell, Node
-from fortlift.tensor.ops import READS, Op, identity
 
 PIPELINED_TRIPS = 4
 LONGEST_UNNAMED = 56  # characters, of an expression that is written where it is used

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from fortlift.backend_aie.expressions import ELEMENTS, NATIVE
 from fortlift.decompose.plan import Span
-from fortlift.frontend.nest import Type
 from fortlift.hlaie import ir
 from fortlift.hostcode.names import Names, comment
+from fortlift.ops import Type
 from fortlift.tensor.graph import Axis
 from fortlift.tensor.text import access_text
 

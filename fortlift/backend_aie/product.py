@@ -7,8 +7,8 @@ from fortlift.backend_aie.expressions import literal
 from fortlift.backend_aie.kernel import kernel_body
 from fortlift.backend_aie.sample import QUEUE_DEPTH, SCALARS_WORD, SCRATCH_WORDS, Sample, Task
 from fortlift.decompose.plan import Plan
-from fortlift.frontend.nest import Type
 from fortlift.hlaie.ir import Design, Routine
+from fortlift.ops import Type
 
 STATE_WORDS = 48  # at least the size of product::State
 SLOWEST_MULTIPLY_CYCLES = 110  # for one vector of terms, with special values throughout; 85 are modelled

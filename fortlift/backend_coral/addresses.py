@@ -6,11 +6,10 @@ from fractions import Fraction
 
 from fortlift.backend_coral.kernel import View, parameter, view_of
 from fortlift.backend_coral.operations import Speller, Value
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Axis, Index, Node
-from fortlift.tensor.ops import Op
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,9 @@ from fortlift.backend_coral.registers import in_order_of_use
 from fortlift.backend_coral.text import head, indented
 from fortlift.backend_coral.values import Scope, ValueWriter
 from fortlift.diagnostics import Position
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.citations import cited
+from fortlift.ops import READS, Op, Type, identity
 from fortlift.tensor.graph import Axis, Carry, Node, walk
-from fortlift.tensor.ops import READS, Op, identity
 
 
 def function(name: str, kernel: Kernel, lanes: Lanes, contract: bool) -> list[str]:

@@ -7,10 +7,9 @@ from itertools import pairwise
 
 from fortlift.backend_coral.kernel import Kernel, View, dense_pitches, steps, view_of
 from fortlift.backend_coral.rewriting import restate
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, walk
-from fortlift.tensor.ops import Op
 
 
 def collapsed(kernel: Kernel) -> Kernel:

@@ -12,8 +12,8 @@ from fortlift.backend_coral.kernel import Kernel, Parameter, view_of
 from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import ROW_BYTES, Lanes, Tiling, Window
 from fortlift.devices import CoralDevice
+from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Access, Axis, Node
-from fortlift.tensor.ops import READS, Op
 
 FUNCTION_OPERATIONS = 24  # in a function of the maths library
 

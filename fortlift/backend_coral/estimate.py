@@ -17,9 +17,8 @@ from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import LANES_PER_REGISTER, ROW_BYTES, Lanes, Plan, Tiling
 from fortlift.decompose.schedule import traits
 from fortlift.devices import CoralDevice
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Access, Axis, Node, walk
-from fortlift.tensor.ops import Op
 
 # In cycles, as the simulator counts them.
 LAUNCH = 70  # the start-up code, reading the request, and the halt

@@ -9,12 +9,11 @@ from fortlift.backend_coral.collapsing import collapsed
 from fortlift.backend_coral.kernel import Identifiers, Kernel, View, dense_pitches, needs, steps
 from fortlift.backend_coral.ranges import Range, range_of
 from fortlift.backend_coral.rewriting import guarded, restate
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, walk
 from fortlift.tensor.model import constant_extent, element_size, numpy_shape
-from fortlift.tensor.ops import READS, Op
 
 
 def extents_of(graph: Graph) -> dict[Axis, int]:

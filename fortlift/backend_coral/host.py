@@ -8,11 +8,10 @@ from fortlift.backend_coral.kernel import is_in_loop
 from fortlift.backend_coral.packed import Transfer
 from fortlift.backend_coral.text import encoded, indented
 from fortlift.devices import CoralDevice
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.names import comment
 from fortlift.hostcode.tables import NestTables, braced, combiner, field
+from fortlift.ops import Type, identity
 from fortlift.tensor.graph import Graph, Program
-from fortlift.tensor.ops import identity
 
 _FORMATS = {Type.BOOL: "i", Type.I32: "i", Type.I64: "q", Type.F32: "f", Type.F64: "d"}
 

@@ -13,7 +13,7 @@ from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import functions, plan_kernel, preamble
 from fortlift.backend_coral.text import encoded, indented, wrapped
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Type
+from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Program
 
 RESERVE = 1024  # bytes of DTCM, for the request too

@@ -10,12 +10,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.names import Names
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, Store, walk
-from fortlift.tensor.ops import READS, Op
 
 Size = int | str
 

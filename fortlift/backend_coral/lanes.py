@@ -9,10 +9,9 @@ from fortlift.backend_coral.kernel import Kernel, is_in_loop
 from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import Choices, Lanes, may_reorder_serial
 from fortlift.backend_coral.registers import groups_needed
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Axis, Node
-from fortlift.tensor.ops import READS
 
 REGISTERS = 32
 LARGEST_BLOCK = 8

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, function_name
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Type
+from fortlift.ops import COMPARISONS, Op, Type, identity
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import element_size
-from fortlift.tensor.ops import COMPARISONS, Op, identity
 from fortlift.tensor.text import number_text
 
 FUNCTIONS = frozenset(op for op, _ in VECTOR_FUNCTIONS)

@@ -12,12 +12,11 @@ from fortlift.backend_coral.kernel import Identifiers, Kernel, View, along, name
 from fortlift.backend_coral.plan import Choices, may_reorder_serial
 from fortlift.backend_coral.rewriting import guarded, restate, resumable
 from fortlift.decompose.tiling import SHORT, dimension_of, known_extent, stride_along
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
-from fortlift.tensor.ops import READS, Op
 
 TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants
 TYPICAL_POINTS = 65536  # of a nest of one loop

@@ -10,8 +10,8 @@ from fortlift.backend_coral.kernel import Kernel, View, is_in_loop, needs_two_pa
 from fortlift.decompose.schedule import PLAIN, Schedule, Switches, traits
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.diagnostics import require
+from fortlift.ops import Op
 from fortlift.tensor.graph import Access, Axis, Carry, Graph, Node
-from fortlift.tensor.ops import Op
 from fortlift.tensor.patterns import made_from
 
 ROW_BYTES = 16

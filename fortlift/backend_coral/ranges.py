@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from fortlift.ops import Op
 from fortlift.tensor.graph import Axis, Index, Node, walk
-from fortlift.tensor.ops import Op
 
 Range = tuple[int, int]  # both ends included
 ANY: Range = (-(2**31), 2**31 - 1)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from fortlift.backend_coral.kernel import needs
 from fortlift.backend_coral.library import FASTEST_AT_LMUL_8
 from fortlift.backend_coral.operations import FUNCTIONS
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Axis, Graph, Node, operands, walk
-from fortlift.tensor.ops import Op
 
 
 def in_order_of_use(roots: Sequence[Node]) -> list[Node]:

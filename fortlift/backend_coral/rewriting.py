@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from fortlift.backend_coral.kernel import is_in_loop, name_of, needs
+from fortlift.ops import READS, Op, identity
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Access, Axis, Carry, Cell, Graph, Node, Store, walk
-from fortlift.tensor.ops import READS, Op, identity
 
 
 def guarded(build: Builder, store: Store, condition: Node) -> Store:

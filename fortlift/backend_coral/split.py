@@ -6,10 +6,10 @@ from fortlift.backend_coral.costs import FUNCTION_OPERATIONS
 from fortlift.backend_coral.kernel import along, is_in_loop
 from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.registers import in_order_of_use
+from fortlift.ops import Op
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Graph, Node, Store, walk
-from fortlift.tensor.ops import Op
 from fortlift.tensor.patterns import made_from
 
 

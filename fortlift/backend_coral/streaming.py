@@ -23,10 +23,9 @@ from fortlift.backend_coral.plan import Plan, Tiling, Window
 from fortlift.backend_coral.rewriting import restate, resumable
 from fortlift.backend_coral.text import head, indented, wrapped
 from fortlift.decompose.schedule import Schedule, Step, TileLoop, traits
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, Node
-from fortlift.tensor.ops import READS, Op
 
 
 def functions(name: str, plan: Plan, tiling: Tiling) -> list[str]:

@@ -11,11 +11,10 @@ from fortlift.backend_coral.operations import Speller, Value, literal
 from fortlift.backend_coral.plan import Lanes
 from fortlift.backend_coral.registers import heights
 from fortlift.backend_coral.rewriting import restate
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.citations import Citations, Origins, cited
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Graph, Node, Store
-from fortlift.tensor.ops import READS, Op
 
 LONGEST_UNNAMED = 48  # characters
 

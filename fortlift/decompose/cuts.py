@@ -9,8 +9,8 @@ import networkx as nx
 
 from fortlift.decompose.plan import VECTOR_WORDS, Costs, Cut, ceil_div
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Axis, Graph, Node, walk
-from fortlift.tensor.ops import READS, Op
 
 # The size of a kernel is only an estimate, so half of a core's program memory is kept as a margin.
 CODE_MARGIN = 2

@@ -7,7 +7,7 @@ from fortlift.decompose import windows
 from fortlift.decompose.packets import pack
 from fortlift.decompose.plan import Choices, Cut, Packet, Plan, Stage, Tiling, Traffic, Window, Wiring, whole_vectors
 from fortlift.decompose.schedule import Switches
-from fortlift.frontend.nest import Type
+from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Node
 
 SMALLEST_PACKET = 16  # words

@@ -8,8 +8,8 @@ from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.packets import is_direct
 from fortlift.decompose.plan import Plan
 from fortlift.devices import LAPTOP_CPU, Cpu
+from fortlift.ops import COMPARISONS, READS, Op
 from fortlift.tensor.graph import Axis, walk
-from fortlift.tensor.ops import COMPARISONS, READS, Op
 
 _SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
 _SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR, Op.BITCAST}

@@ -10,7 +10,7 @@ from typing import Literal
 
 from fortlift.decompose.schedule import PLAIN, Schedule, Switches, Traits, passes, traits
 from fortlift.devices import AieDevice
-from fortlift.frontend.nest import Type
+from fortlift.ops import Type
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store
 from fortlift.tensor.products import MatrixProduct
 

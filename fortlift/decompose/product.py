@@ -27,7 +27,7 @@ from fortlift.decompose.schedule import Switches
 from fortlift.decompose.search import Decomposition
 from fortlift.decompose.sharing import share
 from fortlift.decompose.tiling import dimension_of
-from fortlift.frontend.nest import Type
+from fortlift.ops import Type
 from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 

@@ -6,12 +6,11 @@ from functools import partial, reduce
 
 from fortlift.decompose.plan import MOST_AXES, Tiling
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Access, Axis, Graph, Node, walk
-from fortlift.tensor.ops import READS
 
 SHORT = 8  # iterations: too few to fill a vector
 

@@ -2,7 +2,7 @@
 
 from fortlift.decompose.plan import Plan
 from fortlift.diagnostics import require
-from fortlift.tensor.ops import READS, Op
+from fortlift.ops import READS, Op
 
 
 def verify(plan: Plan) -> None:

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from fortlift.decompose.plan import SCALAR_WORDS, VECTOR_WORDS, Span, Tiling, Window
 from fortlift.decompose.tiling import dimension_of, stride_along
-from fortlift.frontend.nest import Type
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
-from fortlift.tensor.ops import READS, Op
 
 # Further apart than this, in iterations, two windows are less data than one.
 WIDEST_LANE_HALO = 32

@@ -15,8 +15,8 @@ from fortlift.driver.model_execution import CoreProgram, Outcome
 from fortlift.driver.objects import show_remarks
 from fortlift.driver.options import Options, UsageError
 from fortlift.driver.pipeline import Unit
+from fortlift.ops import Values
 from fortlift.progress import step
-from fortlift.tensor.evaluate import Values
 from fortlift.tensor.model import Model
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.messages import overheard
 from fortlift.driver.options import Options, UsageError, read_options
-from fortlift.tensor.evaluate import Argument, Values, evaluate
+from fortlift.ops import Values
+from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import Model, numpy_shape, numpy_type
 

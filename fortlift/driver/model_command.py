@@ -13,8 +13,8 @@ from fortlift.driver.model import check_count, check_input
 from fortlift.driver.model_file import ModelFile
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.outputs import replacing
+from fortlift.ops import Values
 from fortlift.progress import step
-from fortlift.tensor.evaluate import Values
 from fortlift.tensor.model import Model
 
 

@@ -13,8 +13,8 @@ from fortlift.devices import CoralDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.driver import coral_simulator
 from fortlift.driver.tools import ToolFailed, run_aloud
+from fortlift.ops import Values
 from fortlift.simulator.coral.wrapper import Counters
-from fortlift.tensor.evaluate import Values
 from fortlift.tensor.graph import Array
 from fortlift.tensor.model import Model, numpy_type
 

@@ -18,8 +18,8 @@ from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.model import as_declared, in_memory
 from fortlift.driver.model_execution import CoreProgram, execute_hosted
 from fortlift.driver.options import Options
+from fortlift.ops import Values
 from fortlift.progress import step
-from fortlift.tensor.evaluate import Values
 from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model
 

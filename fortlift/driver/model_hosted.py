@@ -27,8 +27,8 @@ from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Unit, offloader_for, write_files
 from fortlift.driver.program import Workshop
 from fortlift.hostcode.names import comment
+from fortlift.ops import Values
 from fortlift.tensor.addressing import all_reads
-from fortlift.tensor.evaluate import Values
 from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model, element_size, numpy_shape, numpy_type
 from fortlift.tensor.passes.pipeline import optimize

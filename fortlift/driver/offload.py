@@ -16,9 +16,9 @@ from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import Remark
 from fortlift.driver.offloading import Generated, Loop, Offloading, require_few_axes
 from fortlift.driver.options import Options
-from fortlift.frontend.nest import Type
 from fortlift.hlaie import printer as hlaie_printer
 from fortlift.hlaie.lower import lower, steps
+from fortlift.ops import Type
 from fortlift.tensor.graph import Node, Program
 
 COSTS = Costs(costs.cycles, costs.code_bytes)

@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar
 from fortlift.diagnostics import InvalidIR, KeepOnCpu, Remark
 from fortlift.driver.options import Options
 from fortlift.frontend.fusion import Fusion
-from fortlift.frontend.nest import Nest, Type
+from fortlift.frontend.nest import Nest
 from fortlift.host.interface import DeviceCall
 from fortlift.hostcode.tables import MOST_LOOP_AXES, loop_axes
 from fortlift.lifting.lift import lift
+from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Node, Program, walk
 from fortlift.tensor.passes.pipeline import optimize_nest
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from fortlift.frontend.nest import Apply, Assign, Block, Bound, Expr, If, Leave, Loop, Nest, Ref, Stmt, Variable
-from fortlift.frontend.nest_check import expressions_of, statements_in, walk
+from fortlift.frontend.nest_walk import expressions_of, statements_in, walk
 
 
 @dataclass(frozen=True)

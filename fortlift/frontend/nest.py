@@ -9,8 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fortlift.diagnostics import Position
-from fortlift.ops import Number, Op
-from fortlift.ops import Type as Type
+from fortlift.ops import Number, Op, Type
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ from fortlift.hlaie.ir import (
     StreamWrite,
     TensorOps,
 )
+from fortlift.ops import Op
 from fortlift.tensor.graph import Axis, Node, walk
-from fortlift.tensor.ops import Op
 
 
 class _Level(IntEnum):

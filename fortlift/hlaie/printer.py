@@ -7,8 +7,8 @@ from fortlift.decompose.mesh import Place
 from fortlift.decompose.plan import Plan
 from fortlift.decompose.printer import window_type
 from fortlift.hlaie import ir
+from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Cell, Node
-from fortlift.tensor.ops import READS, Op
 from fortlift.tensor.text import access_text, constant_text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fortlift.frontend.nest import Assign, Loop, Nest
-from fortlift.frontend.nest_check import walk
+from fortlift.frontend.nest_walk import walk
 from fortlift.frontend.openmp.liveness import Liveness, Names
 from fortlift.frontend.openmp.loops import Candidate, private_to
 from fortlift.frontend.openmp.regions import Node

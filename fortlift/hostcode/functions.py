@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.names import Names
+from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
 from fortlift.tensor.model import element_size
-from fortlift.tensor.ops import READS, Op
 
 _TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
 _OPERATORS = {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from fortlift.frontend.nest import Type
 from fortlift.hostcode.functions import HostFunctions
 from fortlift.hostcode.names import Names, comment, quoted
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Graph, Node, Program
 from fortlift.tensor.model import element_size
-from fortlift.tensor.ops import Op
 from fortlift.tensor.text import access_text
 
 MOST_LOOP_AXES = 63  # the runtime has room for 64, and keeps the last to mean none

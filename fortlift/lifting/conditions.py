@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from fortlift.ops import Op
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 
 # A truth table has 2**n rows. Past this many atoms the answer is "not known".
 MOST_ATOMS = 14

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import islpy as isl
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.ops import READS, Op
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Axis, Footprint, Index, Node, walk
-from fortlift.tensor.ops import READS, Op
 
 # A conflict that every run with this many iterations has is a fact about the loop, not about one call of it.
 MANY_ITERATIONS = 10**6

@@ -11,11 +11,11 @@ from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.lifting import dependence
 from fortlift.lifting.classify import Verdict
 from fortlift.lifting.trace import Span, Trace, TracedLoop
+from fortlift.ops import READS, Op
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Node, Store, walk
-from fortlift.tensor.ops import READS, Op
 from fortlift.tensor.rewrite import rewrite
 
 

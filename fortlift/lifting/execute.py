@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Assign, Block, If, Leave, Loop, Nest, Ref, Stmt, Type, Variable
+from fortlift.frontend.nest import Assign, Block, If, Leave, Loop, Nest, Ref, Stmt, Variable
 from fortlift.lifting import survey
 from fortlift.lifting.memory import Place
 from fortlift.lifting.trace import JUMP, Trace, TracedLoop
 from fortlift.lifting.values import Scalar, Values
 from fortlift.lifting.variables import Variables
+from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Access, Axis, Carry, Cell, Node, Store
-from fortlift.tensor.ops import Op
 
 # An inner loop with constant bounds is unrolled while its body is copied at most so often. The allowance is greater
 # where that makes the subscripts of a small private array constant.

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.lifting.classify import Verdict
+from fortlift.ops import READS
 from fortlift.tensor.addressing import all_reads, is_addressable, subscript_atoms
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Doubt, Footprint, Graph, walk
-from fortlift.tensor.ops import READS
 
 
 def guards(

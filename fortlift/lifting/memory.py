@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from fortlift.diagnostics import Position
 from fortlift.lifting.conditions import implies, weaken
 from fortlift.lifting.trace import Span, Touch
+from fortlift.ops import READS, Op
 from fortlift.tensor import index
 from fortlift.tensor.addressing import is_addressable
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Node, Store, walk
-from fortlift.tensor.ops import READS, Op
 
 
 @dataclass(frozen=True)

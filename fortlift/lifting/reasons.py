@@ -2,8 +2,8 @@
 
 from fortlift.lifting.dependence import Conflict
 from fortlift.lifting.trace import JUMP, TracedLoop
+from fortlift.ops import Op
 from fortlift.tensor.graph import Cell, Footprint, Node
-from fortlift.tensor.ops import Op
 
 
 def of_carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:

@@ -7,14 +7,13 @@ value on the core.
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Type
 from fortlift.lifting import dependence
 from fortlift.lifting.conditions import weaken
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Carry, Cell, Footprint, Graph, Node, Store
-from fortlift.tensor.ops import Op
 from fortlift.tensor.rewrite import rewrite
 
 FURTHEST_BACK = 4  # iterations

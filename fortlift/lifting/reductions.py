@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.nest import Type
 from fortlift.lifting.memory import Memory, Place
+from fortlift.ops import Op, Type, identity
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Cell, Node, Store, walk
-from fortlift.tensor.ops import Op, identity
 
 # Every iteration is offered to every element of the array, so the work grows with their product.
 MOST_BINS = 256

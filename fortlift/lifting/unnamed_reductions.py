@@ -2,7 +2,7 @@
 
 from fortlift.frontend.nest import Apply, Assign, If, Loop, Nest, Reduction, Ref, Stmt, Variable
 from fortlift.lifting import survey
-from fortlift.tensor.ops import Op
+from fortlift.ops import Op
 
 _EXACT_ON_INTEGERS = (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
 

@@ -5,16 +5,16 @@ import math
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.nest import Apply, Bound, Const, Expr, Loop, Nest, Ref, Type, Variable
+from fortlift.frontend.nest import Apply, Bound, Const, Expr, Loop, Nest, Ref, Variable
 from fortlift.lifting import survey
 from fortlift.lifting.conditions import implies
 from fortlift.lifting.memory import Memory, Place
 from fortlift.lifting.reductions import Reductions
 from fortlift.lifting.variables import Variables
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node
-from fortlift.tensor.ops import Op
 
 # A private array up to this size is so many scalars. A larger one lives in memory, a copy for each iteration.
 LARGEST_ARRAY_OF_SCALARS = 128

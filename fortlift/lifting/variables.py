@@ -1,7 +1,8 @@
 """The array that each variable is on the device, under the user's choice for real(8)."""
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Type, Variable
+from fortlift.frontend.nest import Variable
+from fortlift.ops import Type
 from fortlift.tensor.graph import Array
 
 DOUBLE_PRECISION = (

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fortlift.ops import DTYPES as DTYPES
-from fortlift.ops import READS, Op
-from fortlift.ops import Values as Values
+from fortlift.ops import DTYPES, READS, Op, Values
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, Program, Store, walk
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from fortlift.backend_coral.library import HEADER, SCALAR_FUNCTIONS, function_name
 from fortlift.devices import coral_device
-from fortlift.frontend.nest import Type
-from fortlift.tensor.ops import Op
+from fortlift.ops import Op, Type
 from tests.coral_simulator.programs import build, load
 from tests.maths.samples import operands, ulps
 from tests.maths.test_functions import REFERENCES, hard_cases

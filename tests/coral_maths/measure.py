@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fortlift.backend_coral.layout import read_layout
-from fortlift.frontend.nest import Type
-from fortlift.tensor.ops import Op
+from fortlift.ops import Op, Type
 from tests.coral_maths.harness import Form, Library, worst_error
 from tests.maths.test_functions import FUNCTIONS
 

@@ -7,8 +7,7 @@ import pytest
 
 from fortlift.backend_coral.layout import read_layout
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS
-from fortlift.frontend.nest import Type
-from fortlift.tensor.ops import BY_LABEL, Op
+from fortlift.ops import Op, Type
 from tests.coral_maths import coefficients
 from tests.coral_maths.harness import Form, Library, program, worst_error
 from tests.coral_maths.measure import cycles_each
@@ -35,7 +34,7 @@ def samples(op: Op, form: Form, count: int) -> list[np.ndarray]:
 @forms
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_within_four_ulps(library, form, name):
-    error, where = worst_error(library(form), BY_LABEL[name], {M4: 2000, SINGLE: 500, DOUBLE: 50}[form])
+    error, where = worst_error(library(form), Op[name.upper()], {M4: 2000, SINGLE: 500, DOUBLE: 50}[form])
     assert error < 4, where
 
 

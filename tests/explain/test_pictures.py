@@ -10,8 +10,7 @@ from fortlift.diagnostics import Position
 from fortlift.explain.explanation import Pace, Phase
 from fortlift.explain.pictures.graph import graph_picture
 from fortlift.explain.pictures.timeline import intervals
-from fortlift.frontend.nest import Type
-from fortlift.ops import Op
+from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Graph, Store, walk
 

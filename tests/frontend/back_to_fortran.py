@@ -4,7 +4,8 @@ import struct
 
 from fortlift.frontend.build import build_nest
 from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, If, Leave, Loop, Ref
-from fortlift.frontend.nest_check import expressions_of, statements_in, verify_nest, walk
+from fortlift.frontend.nest_verify import verify_nest
+from fortlift.frontend.nest_walk import expressions_of, statements_in, walk
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.statements import Kind
 from fortlift.ops import Type

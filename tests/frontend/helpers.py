@@ -3,7 +3,7 @@
 import textwrap
 
 from fortlift.frontend.build import build_nest
-from fortlift.frontend.nest_check import verify_nest
+from fortlift.frontend.nest_verify import verify_nest
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.source import read_source

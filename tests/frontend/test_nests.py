@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.frontend.nest import Const, Home, Part
-from fortlift.frontend.nest_check import format_nest, references
+from fortlift.frontend.nest_text import format_nest
+from fortlift.frontend.nest_walk import references
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.statements import Kind
 from fortlift.ops import Type

@@ -3,7 +3,7 @@
 import pytest
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest_check import format_nest
+from fortlift.frontend.nest_text import format_nest
 from fortlift.frontend.summaries import write_summaries
 from fortlift.frontend.symbols import Category, Shape
 from tests.frontend.helpers import last_scope, nest_of, read

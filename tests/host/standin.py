@@ -7,6 +7,7 @@ outside the bytes that it was given.
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend import nest as n
 from fortlift.host.interface import DeviceCall
+from fortlift.ops import Type
 
 _TYPES = {"BOOL": "bool", "I32": "int", "I64": "long", "F32": "float", "F64": "double"}
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "eq": "==", "and": "&", "or": "|"}
@@ -127,7 +128,7 @@ class _Printer:
                 op = operation.label
                 texts = [self.expression(arg) for arg in args]
                 if op == "not":
-                    text = ("!" if kind is n.Type.BOOL else "~") + texts[0]
+                    text = ("!" if kind is Type.BOOL else "~") + texts[0]
                 elif op in _INFIX:
                     text = f" {_INFIX[op]} ".join(texts)
                 elif op == "shr":

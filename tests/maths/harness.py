@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from fortlift.backend_aie import library
-from fortlift.frontend.nest import Type
+from fortlift.ops import Op, Type
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY
-from fortlift.tensor.ops import Op
 
 LANES = 16
 COMPILER = ("g++", "-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE_DIRECTORY}", f"-I{library.DIRECTORY}")

@@ -5,7 +5,7 @@ import pytest
 
 from fortlift.backend_aie import library
 from fortlift.backend_aie.library import costs
-from fortlift.tensor.ops import Op
+from fortlift.ops import Op
 from tests.maths import coefficients, harness, measure
 
 

@@ -12,7 +12,7 @@ from types import MappingProxyType
 
 from fortlift.backend_aie.library import DIRECTORY
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.tensor.ops import Op
+from fortlift.ops import Op
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from fortlift.frontend.nest import Type
-from fortlift.tensor.ops import Op
+from fortlift.ops import Op, Type
 
 DIRECTORY = Path(__file__).parent
 HEADER = "fortlift_maths.h"

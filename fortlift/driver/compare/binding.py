@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.compare.compiled import Variable
 from fortlift.driver.compare.rival import Buffer, Rival
-from fortlift.frontend.nest import Type
-from fortlift.tensor.ops import Op, identity
+from fortlift.ops import Op, Type, identity
 
 _FOLDS: dict[Op, np.ufunc] = {
     Op.ADD: np.add,

@@ -18,9 +18,9 @@ from fortlift.driver.libraries import Support
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call
+from fortlift.ops import Op
 from fortlift.tensor.graph import Array, Program
 from fortlift.tensor.model import element_size
-from fortlift.tensor.ops import Op
 
 HERE = Path(__file__).parent
 

@@ -23,7 +23,7 @@ from fortlift.frontend.lowering.values import (
     scalar,
 )
 from fortlift.frontend.nest import Expr, Ref
-from fortlift.frontend.nest_check import references
+from fortlift.frontend.nest_walk import references
 
 MAX_BUFFERED = 256  # elements of an array that is copied because the two sides overlap
 

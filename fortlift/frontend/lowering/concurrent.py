@@ -11,7 +11,7 @@ from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.values import Scalar, condition, integer, machine_type
 from fortlift.frontend.nest import Assign, Expr, Loop, Ref, Stmt, Variable
-from fortlift.frontend.nest_check import references, statements_in, walk
+from fortlift.frontend.nest_walk import references, statements_in, walk
 from fortlift.frontend.text import NAME, split
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.frontend.lowering.algebra import ONE, convert
 from fortlift.frontend.nest import Apply, Assign, Const, Expr, If, Loop, Ref, Stmt, Variable
-from fortlift.frontend.nest_check import references, walk
+from fortlift.frontend.nest_walk import references, walk
 from fortlift.ops import Type
 
 MAX_STEPS = 100_000  # statements, operands and inlined calls in one nest

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.nest import Block, Leave
-from fortlift.frontend.nest_check import statements_in
+from fortlift.frontend.nest_walk import statements_in
 
 
 @dataclass

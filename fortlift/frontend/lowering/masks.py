@@ -21,7 +21,7 @@ from fortlift.frontend.lowering.values import (
     rank_of,
 )
 from fortlift.frontend.nest import If
-from fortlift.frontend.nest_check import references
+from fortlift.frontend.nest_walk import references
 from fortlift.frontend.statements import Kind, classify
 from fortlift.frontend.text import bracketed, split
 

@@ -10,9 +10,9 @@ from fortlift.lifting.stablehlo.scalars import RULES
 from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, scaled
 from fortlift.lifting.stablehlo.use import Lifter, Use
 from fortlift.lifting.stablehlo.windows import Slide, dilated, read_padded, slides
+from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node
-from fortlift.tensor.ops import Op
 
 
 def _sum_of_products(use: Use, space: Space, *factors: Node) -> Node:

@@ -6,9 +6,9 @@ from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Tensor
 from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.ops import Op
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 
 MOST_ITERATIONS = 1000
 

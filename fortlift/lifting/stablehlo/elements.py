@@ -2,12 +2,10 @@
 
 import math
 
-from fortlift.frontend.nest import Type
 from fortlift.frontend.stablehlo.module import Element
+from fortlift.ops import Number, Op, Type
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.constants import Number
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 
 
 def computed_as(element: Element) -> Type:

@@ -9,8 +9,8 @@ from fortlift.lifting.stablehlo import scalars
 from fortlift.lifting.stablehlo.elements import Arithmetic, computed_as, converted, normalized
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor
 from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.ops import Op
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 
 
 def _each(use: Use, compute: Callable[..., Node]) -> list[Tensor]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from fortlift.frontend.nest import Type
 from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor
 from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node, walk
-from fortlift.tensor.ops import Op
 
 
 def integer_at(use: Use, indices: Tensor, at: Subscripts, least: int, most: int) -> Index:

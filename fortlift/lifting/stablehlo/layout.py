@@ -11,10 +11,10 @@ from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor, scaled
 from fortlift.lifting.stablehlo.use import Lifter, Use
 from fortlift.lifting.stablehlo.windows import dilated, read_padded
+from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Index, Node
-from fortlift.tensor.ops import Op
 
 
 def _moved(use: Use, shape: Sequence[int], source: Callable[[Subscripts], Subscripts]) -> list[Tensor]:

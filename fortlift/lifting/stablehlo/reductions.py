@@ -8,8 +8,8 @@ from fortlift.lifting.stablehlo.elements import Arithmetic, converted
 from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor
 from fortlift.lifting.stablehlo.use import Lifter, Use
 from fortlift.lifting.stablehlo.windows import Slide, dilated, read_padded, slides
+from fortlift.ops import Op
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 
 
 def _operands(use: Use) -> tuple[Sequence[Tensor], list[Node]]:

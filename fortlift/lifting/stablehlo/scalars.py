@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fortlift.frontend.nest import Type
 from fortlift.frontend.stablehlo.module import Element
 from fortlift.lifting.stablehlo.elements import Arithmetic, converted, normalized, widened
+from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Node
-from fortlift.tensor.ops import Op
 
 REALS = frozenset(element for element in Element if element.is_real)
 INTEGERS = frozenset(element for element in Element if element.is_integer)

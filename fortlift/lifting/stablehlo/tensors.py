@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from fortlift.diagnostics import Position
 from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import computed_as, normalized
+from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, Store
 from fortlift.tensor.model import argument, counted_axis, numpy_type
-from fortlift.tensor.ops import Op
 
 Subscripts = Sequence[Index]
 

@@ -8,9 +8,9 @@ from fortlift.frontend.stablehlo.literals import MOST_ELEMENTS
 from fortlift.frontend.stablehlo.module import TensorType
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor, scaled
 from fortlift.lifting.stablehlo.use import Use
+from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node
-from fortlift.tensor.ops import Op
 
 
 @dataclass(frozen=True)
