@@ -16,7 +16,7 @@ from fortlift.driver.offloading import Loop
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Mesh, Pace, Payoff, Phase, Stage
 from fortlift.explain.graphs import has_fixed_size, operation_count, origins, users_of
-from fortlift.explain.words import about, counted, listed
+from fortlift.explain.words import about, counted
 from fortlift.hlaie import printer
 from fortlift.hlaie.ir import Design
 from fortlift.hlaie.lower import lower
@@ -103,14 +103,14 @@ def _division(plan: Plan) -> str:
 
 def _streams(plan: Plan) -> str:
     if plan.product:
-        return "a core has two streams in: its column shares one operand on the first, and its row the other"
-    receives = plan.stages[0].receives
+        return "a core has two ports in: its column shares one operand on the first, and its row the other"
+    receives, device = plan.stages[0].receives, plan.wiring.device
     windows = [window for packet in receives.per_step for window in packet.windows]
     if len(windows) < 2:
-        return f"a step needs {'one window' if windows else 'no array'}, so one of a core's two streams in is enough"
-    packets = "together" if len(receives.per_step) == 1 else f"as {len(receives.per_step)} packets"
-    names = listed(window.name for window in windows)
-    return f"a core has only two streams in, so {len(windows)} windows of {names} share one, {packets}"
+        return f"a step needs {'one window' if windows else 'no array'}, so one of a core's two ports in is enough"
+    packets = "in one packet" if len(receives.per_step) == 1 else f"as {len(receives.per_step)} packets"
+    ports = f"a core has only {device.core.channels} ports in, and a memory tile only {device.memory.channels} out"
+    return f"{len(windows)} windows share one stream, {packets}: {ports}"
 
 
 def _buffering(plan: Plan) -> str:

@@ -66,7 +66,7 @@ function tally(loop) {
 
 function showStrategy(loop, radio) {
   radio.checked = true;
-  for (const panel of all(loop, ".panel")) panel.hidden = panel.dataset.panel !== radio.value;
+  for (const panel of all(loop, "[data-panel]")) panel.hidden = panel.dataset.panel !== radio.value;
   select(loop, selectedIn(loop));
 }
 
