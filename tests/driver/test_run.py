@@ -1,5 +1,6 @@
 """`fortlift run`: what passes through it, and when its cache may be believed."""
 
+import resource
 import signal
 import subprocess
 
@@ -137,3 +138,10 @@ def test_the_demo_is_clean_under_the_sanitizers(tmp_path):
     assert [loop["device"] for loop in result.loops] == ["aie"] * 3
     before, after = (float(line.split()[3].rstrip(",")) for line in result.stdout.splitlines()[:2])
     assert after == pytest.approx(before, rel=1e-5)
+
+
+def test_run_lets_the_stack_grow_to_the_hard_limit(tmp_path):
+    write(tmp_path, "prog.f90", "call execute_command_line('ulimit -s')\nend\n")
+    result = execute(tmp_path, "sh", "-c", f"ulimit -S -s 4096 && exec '{FORTLIFT}' run prog.f90").succeeded()
+    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    assert result.stdout.strip() == ("unlimited" if hard == resource.RLIM_INFINITY else str(hard // 1024))

@@ -1,13 +1,12 @@
 """Loops that the CPU and the simulated device share, and loops that go to the device as one."""
 
 import re
-import resource
 from pathlib import Path
 
 import pytest
 
 from fortlift.devices import AieRates
-from tests.support import EXAMPLES, FORTLIFT, execute, fortlift, write
+from tests.support import EXAMPLES, execute, fortlift
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -120,10 +119,3 @@ def test_fusion_shows_and_leaves_no_attempt_behind(tmp_path):
     assert "launch lines 12, 19, 26 fused on the aie" in fortlift(tmp_path, "compile", source, "--emit", "host").stdout
     module = fortlift(tmp_path, "compile", source, "--emit", "tensor").succeeded().stdout
     assert set(re.findall(r"line\d+_to_line\d+", module)) == {"line12_to_line26", "line61_to_line66"}
-
-
-def test_run_lets_the_stack_grow_to_the_hard_limit(tmp_path):
-    write(tmp_path, "prog.f90", "call execute_command_line('ulimit -s')\nend\n")
-    result = execute(tmp_path, "sh", "-c", f"ulimit -S -s 4096 && exec '{FORTLIFT}' run prog.f90").succeeded()
-    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    assert result.stdout.strip() == ("unlimited" if hard == resource.RLIM_INFINITY else str(hard // 1024))

@@ -115,7 +115,7 @@ def _associate(frame: Frame, dummy: Symbol, actual: Value) -> Value:
     if "optional" in dummy.attributes and _may_be_absent(frame, actual):
         raise KeepOnCpu(
             f"{where} is optional, and whether it is present is known only at run time; "
-            "test PRESENT before the region, and write a loop for each case"
+            "pass it a variable that is not optional, or nothing"
         )
     if "value" in dummy.attributes:
         actual = copy_of(out, dummy.name, actual)

@@ -54,7 +54,7 @@ def _reshape(site: Site, source: Value, shape: Value) -> Value:
 def _transfer(site: Site, source: Value, mold: Value) -> Value:
     given, type = scalar(source, "integer", "real"), scalar(mold, "integer", "real").type
     if given.type.kind != type.kind:
-        raise KeepOnCpu("TRANSFER is available on the device only between numbers of one size")
+        raise KeepOnCpu("TRANSFER is available on the device only between numbers of one size; do it before the loop")
     return Scalar(type, (given.expr if given.type == type else apply(Op.BITCAST, given.expr),))
 
 
