@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -33,6 +34,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
+    os.environ["FORTLIFT_FLAGS"] = os.environ.get("FORTLIFT_FLAGS", "") + " --runtime=sim"  # even beside an NPU
     arguments.output.mkdir(parents=True, exist_ok=True)
     tables = []
     for table in (table for part in arguments.parts or PARTS for table in PARTS[part]()):

@@ -1,12 +1,15 @@
-"""Writes a loop as the tables of runtime/fortlift_aie.h, from which the host derives each launch's transfers."""
+"""Writes designs and loops as the tables of runtime/fortlift_aie.h, from which the host derives each launch."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fortlift.backend_aie.design import stack_bytes
 from fortlift.backend_aie.product import slowest_step_cycles
 from fortlift.decompose.estimate import estimate, typical_extents
+from fortlift.decompose.mesh import feeds
 from fortlift.decompose.plan import Plan, Traffic, Window
+from fortlift.hlaie.ir import Design
 from fortlift.hostcode.tables import NestTables, braced, combiner, field
 from fortlift.tensor.graph import Program
 
@@ -18,6 +21,20 @@ class Launch:
     plan: Plan
     design: str
     kernel: int
+
+
+def design_table(design: Design) -> dict[str, object]:
+    places = ((kernel.place or (), stack_bytes(design, kernel.stage)) for kernel in design.kernels)
+    if panels := design.wiring.panels:
+        shims = [(column, 0, panels.rows) for column in range(panels.columns)]
+    else:
+        shims = [(feed.shim, feed.channel, len(feed.pipelines)) for feed in feeds(design.wiring)]
+    return {
+        "name": design.name,
+        "wiring": design.wiring,
+        "feeds": list(map(braced, shims)),
+        "cores": [braced([*place, address]) for place, address in places],
+    }
 
 
 def loop_tables(program: Program, launches: Sequence[Launch]) -> list[str]:

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from fortlift.backend_aie.expressions import literal
 from fortlift.backend_aie.kernel import kernel_body
-from fortlift.backend_aie.sample import QUEUE_DEPTH, SCALARS_WORD, SCRATCH_WORDS, Sample, Task
 from fortlift.decompose.plan import Plan
-from fortlift.hlaie.ir import Design, Routine
+from fortlift.hlaie.ir import Routine
 from fortlift.ops import Type
 
 STATE_WORDS = 48  # at least the size of product::State
@@ -31,34 +30,11 @@ def describe(routine: Routine) -> dict[str, object]:
     return {
         "body": kernel_body(replace(routine, body=routine.body[1:])),
         "factor": f"{{{literal(product.constant, Type.F32)}, {word}, product::Factor::on_{product.scaled}}}",
-        "objects": _objects(plan),
+        "objects": operand_objects(plan),
     }
 
 
-def _objects(plan: Plan) -> int:
+def operand_objects(plan: Plan) -> int:
+    """How many objects of the left stream bring the operands that finish a tile."""
     receives = plan.stages[0].receives
     return sum(-(-packet.words // receives.words) for packet in receives.per_tile)
-
-
-def sample(design: Design) -> Sample:
-    """One round of one step, for the design's first loop, as runtime/product.cc would launch it."""
-    plan, panels = design.routines[0][0].plan, design.wiring.panels
-    assert panels
-    (i, j, k), (panel_words, tile_words) = plan.tile, design.wiring.packet_words
-    extents = [i * panels.columns, j * panels.rows, k]
-    parameters = []
-    for number, kernel in enumerate(design.kernels):
-        assert kernel.place
-        column, row = divmod(number, panels.rows)
-        words = [*enumerate([0, 0, 1, 1, 1, row, panels.rows, *extents, i * column, j * row, i, j, *extents[:2]])]
-        words += enumerate([0] * sum(node.type.words for node in plan.scalars), SCALARS_WORD)
-        parameters += [(kernel.place, word, value) for word, value in words]
-    hosts = design.externals
-    wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * _objects(plan))) for host in hosts]
-    wanted += [(host.outputs[1], 2, panel_words) for host in hosts[: panels.rows]]
-    wanted += [(host.inputs[0], 1, tile_words * panels.rows) for host in hosts]
-    tasks, offset = [], SCRATCH_WORDS
-    for fifo, queue, size in wanted:
-        tasks.append(Task(fifo, QUEUE_DEPTH * queue, offset, size))
-        offset += size
-    return Sample(f"{' x '.join(map(str, extents))} iterations", parameters, [tasks], offset)

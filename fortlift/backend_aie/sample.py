@@ -1,11 +1,9 @@
-"""The launch that a design's own `aie.runtime_sequence` shows: one tile for each pipeline, of its first loop.
-
-Real launches come from runtime/launch.cc. A test holds the two equal for this size.
-"""
+"""The launch of its first loop that a design's own runtime sequence shows. Tests hold the host's launch equal to it."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 
+from fortlift.backend_aie.product import operand_objects
 from fortlift.decompose.mesh import Place, feeds
 from fortlift.hlaie.ir import Design
 
@@ -35,6 +33,11 @@ class Sample:
 
 
 def sample(design: Design) -> Sample:
+    return _of_a_product(design) if design.wiring.panels else _of_pipelines(design)
+
+
+def _of_pipelines(design: Design) -> Sample:
+    """One tile for each pipeline, as runtime/launch.cc would launch it."""
     wiring, plan = design.wiring, design.routines[0][0].plan
     extents = [plan.size(axis) * (wiring.replicas if axis is plan.tiling.lane else 1) for axis in plan.axes]
     scalar_words = sum(node.type.words for node in plan.scalars)
@@ -59,3 +62,27 @@ def sample(design: Design) -> Sample:
     return Sample(
         f"{' x '.join(map(str, extents))} iterations", parameters, [batches[key] for key in sorted(batches)], offset
     )
+
+
+def _of_a_product(design: Design) -> Sample:
+    """One round of one step, as runtime/product.cc would launch it."""
+    plan, panels = design.routines[0][0].plan, design.wiring.panels
+    assert panels
+    (i, j, k), (panel_words, tile_words) = plan.tile, design.wiring.packet_words
+    extents = [i * panels.columns, j * panels.rows, k]
+    parameters = []
+    for number, kernel in enumerate(design.kernels):
+        assert kernel.place
+        column, row = divmod(number, panels.rows)
+        words = [*enumerate([0, 0, 1, 1, 1, row, panels.rows, *extents, i * column, j * row, i, j, *extents[:2]])]
+        words += enumerate([0] * sum(node.type.words for node in plan.scalars), SCALARS_WORD)
+        parameters += [(kernel.place, word, value) for word, value in words]
+    hosts = design.externals
+    wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * operand_objects(plan))) for host in hosts]
+    wanted += [(host.outputs[1], 2, panel_words) for host in hosts[: panels.rows]]
+    wanted += [(host.inputs[0], 1, tile_words * panels.rows) for host in hosts]
+    tasks, offset = [], SCRATCH_WORDS
+    for fifo, queue, size in wanted:
+        tasks.append(Task(fifo, QUEUE_DEPTH * queue, offset, size))
+        offset += size
+    return Sample(f"{' x '.join(map(str, extents))} iterations", parameters, [tasks], offset)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-Number = tuple[int, int, int]  # of a release
+ReleaseNumber = tuple[int, int, int]
 
-NEWEST: Number = (1, 4, 4)
+NEWEST: ReleaseNumber = (1, 4, 4)
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Spelling:
     acquires_give_memrefs: bool  # rather than a subview
 
 
-def spelling_of(release: Number) -> Spelling:
+def spelling_of(release: ReleaseNumber) -> Spelling:
     return Spelling(
         sequence="aie.runtime_sequence" if release >= (1, 2, 0) else "aiex.runtime_sequence",
         functions_name_objects=release >= (1, 3, 0),
@@ -24,5 +24,5 @@ def spelling_of(release: Number) -> Spelling:
     )
 
 
-def dotted(release: Number) -> str:
+def dotted(release: ReleaseNumber) -> str:
     return ".".join(map(str, release))

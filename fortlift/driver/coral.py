@@ -1,7 +1,6 @@
 """A model on Coral: one program if it fits, and otherwise one for each graph, with a host that launches them."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from fortlift.driver.folder import write_folder
 from fortlift.driver.model_execution import CoreProgram, Outcome
 from fortlift.driver.objects import show_remarks
 from fortlift.driver.options import Options, UsageError
-from fortlift.driver.pipeline import Unit
+from fortlift.driver.pipeline import Unit, plain_stem
 from fortlift.ops import Values
 from fortlift.progress import step
 from fortlift.tensor.model import Model
@@ -22,7 +21,7 @@ from fortlift.tensor.model import Model
 
 def build(model: Model, options: Options) -> Standalone:
     """Raises NeedsHost."""
-    stem = re.sub(r"[\W_]+", "_", Path(model.program.position.file).stem, flags=re.ASCII).strip("_")[:64]
+    stem = plain_stem(model.program.position.file, 64)
     with step(f"building {model.program.position.file} for Coral"):
         return standalone.build(stem or "model", model, choices_for(options, reassociate=True))
 

@@ -4,7 +4,6 @@ That is every model on the AIE array, and on Coral those that do not fit one pro
 """
 
 import os
-import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from fortlift.driver.libraries import Support
 from fortlift.driver.model_execution import execute_hosted
 from fortlift.driver.offloading import Offloading, show
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Unit, offloader_for, write_files
+from fortlift.driver.pipeline import Unit, offloader_for, plain_stem, write_files
 from fortlift.driver.program import Workshop
 from fortlift.hostcode.names import comment
 from fortlift.ops import Values
@@ -64,7 +63,7 @@ def generate(model: Model, options: Options) -> GeneratedModel:
     if options.target == "aie":  # Lanes run along parallel axes, so a sum to one value would have one lane to itself.
         model = optimize(model, ["parallel-reductions"])
     program = model.program
-    name = "model_" + re.sub(r"[\W_]+", "_", Path(program.position.file).stem, flags=re.ASCII).lower()[:24].strip("_")
+    name = "model_" + plain_stem(program.position.file).lower()
     offloader = offloader_for(name, options)
     for graph in program.graphs:
         used = [read.access.array for read in all_reads(graph)] + [store.access.array for store in graph.stores]

@@ -112,9 +112,14 @@ def require_offload(translation: Translation, options: Options) -> None:
         raise FortliftError(f"{translation.source.file}: {loops} kept on the CPU, which --require-offload forbids")
 
 
+def plain_stem(file: str, longest: int = 24) -> str:
+    """As much of a file's name as can be part of a C identifier."""
+    return re.sub(r"[\W_]+", "_", Path(file).stem, flags=re.ASCII).strip("_")[:longest].rstrip("_")
+
+
 def _unique_name(source: Source, options: Options) -> str:
     """A C identifier that two files of one program never share, even if they have the same name."""
-    stem = re.sub(r"[\W_]+", "_", Path(source.file).stem, flags=re.ASCII).strip("_").lower()[:24].rstrip("_")
+    stem = plain_stem(source.file).lower()
     for_any_runtime = replace(options, runtime="auto", mlir_aie=Options.mlir_aie, vendor=None)
     unique = digest(source.file, source.lines, source.options, for_any_runtime)[:8]
     return f"{stem}_{unique}" if stem[:1].isalpha() else f"f{stem}_{unique}"

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-from dataclasses import replace
 
 import pytest
 
@@ -12,6 +11,7 @@ from fortlift.driver.command import NO_FLAGS, parse_command
 from fortlift.driver.folder import write_folder
 from fortlift.driver.hardware.build import build_xclbins
 from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling
+from fortlift.driver.hardware.verify import verify_design
 from fortlift.driver.libraries import Support
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import translate
@@ -82,14 +82,6 @@ def test_each_release_gets_its_own_spelling_of_the_same_design(tmp_path, install
         assert images["own"] == images["newest"] and (tmp_path / "built" / f"{name}.xclbin").exists()
 
 
-def test_buffers_stay_aligned_under_releases_that_do_not_align_them(tmp_path, translations):
-    translation = translations((1, 1, 0))
-    translation.write(tmp_path)
-    for design in (read_design(tmp_path / file) for file in translation.unit.designs.values()):
-        sizes = [each.type.bytes for each in (*design.buffers.values(), *design.fifos.values())]
-        assert {size % 32 for size in sizes} == {0}
-
-
 @pytest.mark.parametrize(
     ("release", "fault", "complaint"),
     [
@@ -106,6 +98,17 @@ def test_a_failure_names_the_tool_and_the_design(install, build, monkeypatch, re
     monkeypatch.setenv("MOCK_FAULT", fault)
     with pytest.raises(FortliftError, match=complaint):
         build()
+
+
+def test_a_buffer_that_an_old_release_would_misalign_is_refused(tmp_path, install, build):
+    install("1.1.0")
+    name, file = next(iter(build().designs.items()))
+    design, built = tmp_path / file, tmp_path / "built"
+    design.write_text(design.read_text().replace("memref<32xi32>", "memref<33xi32>"))
+    files = design, built / f"{name}.bin", next(built.glob("*_kernels.o"))
+    verify_design(*files, (1, 4, 4))
+    with pytest.raises(FortliftError, match="misalign"):
+        verify_design(*files, (1, 1, 0))
 
 
 def test_the_makefile_runs_the_commands_that_fortlift_runs(tmp_path, install, translations):
@@ -150,4 +153,4 @@ def test_compile_does_not_follow_a_broken_release(install, capsys):
     assert with_installed_spelling(Options()).mlir_aie == (1, 4, 4)
     assert "spelt for MLIR-AIE 1.4.4: MLIR-AIE 1.3.0 has given wrong results" in capsys.readouterr().err
     with pytest.raises(FortliftError, match="wrong results"):
-        with_installed_spelling(replace(Options(), runtime="xrt"))
+        with_installed_spelling(Options(runtime="xrt"))

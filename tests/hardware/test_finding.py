@@ -48,11 +48,13 @@ def test_unknown_old_releases_are_refused(install, release):
     ("release", "peano", "known"),
     [("1.3.4", OLD_PEANO, True), ("1.4.3.dev55+g10767b5", mocks.PEANO, False), ("1.10.0", mocks.PEANO, False)],
 )
-def test_other_releases_are_taken(install, release, peano, known):
+def test_other_releases_are_taken(install, capsys, release, peano, known):
     install(release, peano)
-    found = find_vendor()
+    found = choose_runtime(Options(runtime="xrt")).vendor
     assert (found.mlir_aie.release.text, found.peano.build) == (release, peano)
-    assert ("does not know" not in str(found.mlir_aie.release)) == known
+    assert capsys.readouterr().err == f"fortlift: using MLIR-AIE {release} (which fortlift does not know)\n" * (
+        not known
+    )
 
 
 def test_the_wheels_are_found_through_the_path_or_in_our_own_python(tmp_path, monkeypatch):

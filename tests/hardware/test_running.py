@@ -7,12 +7,13 @@ import sys
 import numpy as np
 import pytest
 
+from fortlift import compile as compile_fortran
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.energy import Counter, find_counters, metering
 from fortlift.driver.hardware.selftest import REHEARSAL, Effort, selftest
 from tests.hardware.mocks import machine
 from tests.stablehlo.modules import function
-from tests.support import FORTLIFT_FC, execute, fortlift, run, write
+from tests.support import FORTLIFT, FORTLIFT_FC, execute, fortlift, run, write
 
 # The DO statement is on line 5.
 LIBRARY = """\
@@ -58,7 +59,7 @@ def test_run_and_check_give_right_numbers_and_a_report_that_does_not_pretend(pro
 
 def test_a_low_limit_of_locked_memory_is_named_with_its_remedy(project):
     limited = f"import os, resource, sys; resource.setrlimit({resource.RLIMIT_MEMLOCK}, (65536, 65536))"
-    command = [sys.executable, "-c", f"{limited}; os.execvp('fortlift', sys.argv)", "run", "--runtime=xrt"]
+    command = [sys.executable, "-c", f"{limited}; os.execv({FORTLIFT!r}, sys.argv)", "run", "--runtime=xrt"]
     result = execute(project, *command, "double.f90", "main.f90", env={"MOCK_LARGEST_BUFFER": "65536"})
     warning, error = result.stderr.splitlines()
     assert result.status == 1 and "which is slow" in warning and "cannot allocate" in error
@@ -90,6 +91,13 @@ def test_a_link_follows_its_objects_and_never_mixes_runtimes(project):
 
 def test_a_program_with_no_loop_on_the_device_still_reports_its_runtime(tmp_path, working_tools):
     assert run(tmp_path, "end\n", "--runtime=xrt").succeeded().report["runtime"] == "xrt"
+
+
+def test_the_python_api_takes_the_runtime_too(project):
+    values = np.ones(50, "f")
+    with compile_fortran(project / "double.f90", runtime="xrt") as library:
+        library.double(50, values)
+        assert (values == 2).all() and library.report["runtime"] == "xrt"
 
 
 def test_a_model_runs(tmp_path, working_tools):

@@ -92,7 +92,7 @@ void count([[maybe_unused]] Usage& usage) {
 }  // namespace
 
 xrt::bo make_buffer(Index bytes) try {
-  return xrt::bo(device(), bytes, XRT_BO_FLAGS_HOST_ONLY, 0);
+  return xrt::bo(device(), bytes, xrt::bo::flags::host_only, 0);
 } catch (const std::exception& fault) {
   throw std::runtime_error("cannot allocate " + std::to_string(bytes) + " bytes for the NPU: " + with_remedy(fault));
 }
@@ -102,7 +102,7 @@ void run(const Design& design, const std::vector<std::uint32_t>& instructions, c
   Context& context = load(design, usage);
   const size_t bytes = sizeof(std::uint32_t) * instructions.size();
   if (!context.instructions || context.instructions.size() < bytes) {
-    context.instructions = xrt::bo(device(), 2 * bytes, XCL_BO_FLAGS_CACHEABLE, context.kernel.group_id(1));
+    context.instructions = xrt::bo(device(), 2 * bytes, xrt::bo::flags::cacheable, context.kernel.group_id(1));
   }
   std::copy(instructions.begin(), instructions.end(), context.instructions.map<std::uint32_t*>());
   context.instructions.sync(XCL_BO_SYNC_BO_TO_DEVICE, bytes, 0);

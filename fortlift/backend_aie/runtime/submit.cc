@@ -30,6 +30,7 @@ xrt::bo& staging_of_at_least(Index words) {
   if (!buffer || static_cast<Index>(buffer.size()) < 4 * words) {
     buffer = {};
     buffer = npu::make_buffer(4 * (words + words / 2));
+    buffer.sync(XCL_BO_SYNC_BO_TO_DEVICE);  // or the zeros of a new page, still in a cache, might land on results
   }
   return buffer;
 }

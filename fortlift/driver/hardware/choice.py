@@ -34,7 +34,10 @@ def choose_runtime(options: Options, link: Command = NO_FLAGS, aloud: bool = Tru
     if options.runtime == "sim" or options.target != "aie":
         return replace(options, runtime="sim")
     if options.runtime == "xrt":
-        return _for_npu(options, find_chip(root), root)
+        chosen = _for_npu(options, find_chip(root), root)
+        if aloud and chosen.vendor and not chosen.vendor.mlir_aie.release.is_known:
+            print(f"fortlift: using {chosen.vendor.mlir_aie.release}", file=sys.stderr)
+        return chosen
     chip = find_chip(root)
     chosen, account = automatic(options, chip, root)
     if aloud:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from fortlift.backend_aie.spelling import NEWEST, Number
+from fortlift.backend_aie.spelling import NEWEST, ReleaseNumber
 from fortlift.diagnostics import FortliftError
 
 INSTALL_MLIR_AIE = "pip install mlir_aie==1.4.4 -f https://github.com/Xilinx/mlir-aie/releases/expanded_assets/v1.4.4"
@@ -24,7 +24,7 @@ _LAST_PEANO_WITHOUT_FLOAT_MULTIPLY = "20260814"
 @dataclass(frozen=True)
 class Release:
     text: str
-    number: Number
+    number: ReleaseNumber
 
     @property
     def is_known(self) -> bool:

@@ -2,25 +2,27 @@
 
 The host builds its own instruction streams, so it must agree with aiecc on DMA channels and on where the parameters
 lie. The design pins both, but releases before 1.4.0 ignore the channels, and a later one might. A stack that is too
-small overwrites those parameters.
+small overwrites those parameters, and a vector load drops the low bits of a misaligned address.
 """
 
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fortlift.backend_aie.spelling import Number
+from fortlift.backend_aie.spelling import ReleaseNumber
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.releases import INSTALL_MLIR_AIE, accept_release
 from fortlift.driver.hardware.stack import stack_needs
 from fortlift.frontend.mlir import Operation
 from fortlift.simulator.aie import syntax
+from fortlift.simulator.aie.design import Design
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
 
 _WRITE, _BLOCK_WRITE, _MASKED_WRITE, _MASKED_POLL, _FIRST_CUSTOM = 0, 1, 3, 4, 0x80
 _TASK_QUEUES = (0x1D204, 0x1D20C, 0x1D214, 0x1D21C)  # of a shim's four channels
 _FIRST_TO_MEASURE_STACKS = (1, 4, 3)
+_FIRST_TO_ALIGN_BUFFERS, _ALIGNMENT = (1, 3, 4), 32  # earlier ones lay them end to end, the largest first
 _BELOW_KERNELS_BYTES = 512  # allowed for the frames of the start-up code and the core's own loop
 
 
@@ -30,12 +32,16 @@ def main(words: Sequence[str]) -> int:
     return 0
 
 
-def verify_design(design: Path, instructions: Path, kernels: Path, release: Number) -> None:
+def verify_design(design: Path, instructions: Path, kernels: Path, release: ReleaseNumber) -> None:
     """`instructions` is aiecc's stream for the design's runtime sequence, and `kernels` the object that it links."""
     data = instructions.read_bytes()
     if fault := disagreement(instruction_words(design), struct.unpack_from(f"<{len(data) // 4}I", data)):
         raise FortliftError(f"{design.name}: aiecc {fault}, so the results could be wrong; run `{INSTALL_MLIR_AIE}`")
-    _verify_stacks(design, kernels, release)
+    parsed = read_design(design)
+    _verify_stacks(parsed, kernels, release)
+    sizes = [each.type.bytes for each in parsed.buffers.values()] + [each.type.bytes for each in parsed.fifos.values()]
+    if release < _FIRST_TO_ALIGN_BUFFERS and any(size % _ALIGNMENT for size in sizes):
+        raise FortliftError(f"{design.name}: this aiecc might misalign a core's buffers; run `{INSTALL_MLIR_AIE}`")
 
 
 def disagreement(ours: Sequence[int], theirs: Sequence[int]) -> str | None:
@@ -78,14 +84,14 @@ def _is_in_a_core(address: int) -> bool:
     return address >> 20 & 31 >= 2
 
 
-def _verify_stacks(design: Path, kernels: Path, release: Number) -> None:
+def _verify_stacks(design: Design, kernels: Path, release: ReleaseNumber) -> None:
     if (needs := stack_needs(kernels)) is None:
         if release >= _FIRST_TO_MEASURE_STACKS:
             return
         raise FortliftError(
             f"{kernels.name}: Peano recorded no stack sizes, and this aiecc checks none; run `{INSTALL_MLIR_AIE}`"
         )
-    for core in read_design(design).cores:
+    for core in design.cores:
         need = _BELOW_KERNELS_BYTES + max((needs.get(name, 0) for name in _calls(core.body)), default=0)
         if need > core.stack_bytes:
             raise FortliftError(
