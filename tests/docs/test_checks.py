@@ -30,6 +30,20 @@ def test_ellipses(quoted, agrees):
     assert matches(quoted.split("|"), ["a 1", "b 2", "c 3"]) == agrees
 
 
+@pytest.mark.parametrize(
+    ("quoted", "real", "agrees"),
+    [
+        ('"cycles": 1000}', '"cycles": 1020}', True),
+        ('"cycles": 1000}', '"cycles": 1100}', False),
+        ('"bytes_in": 1000', '"bytes_in": 1020', False),
+        ("16 cores, 1,000 modelled cycles", "16 cores, 990 modelled cycles", True),
+        ("16 cores, 1,000 modelled cycles", "15 cores, 990 modelled cycles", False),
+    ],
+)
+def test_only_modelled_cycles_may_be_near(quoted, real, agrees):
+    assert matches([quoted], [real]) == agrees
+
+
 def test_requoting_keeps_what_was_left_out():
     real = ["title", "mesh 8 cores here", "noise", "time 5 cycles in all", "new", "end"]
     quoted = ["...", "mesh 16 cores ...", "...", "time 4 cycles in all", "end"]
