@@ -81,7 +81,7 @@ def main() -> int:
     missed = 0
     print(f"| Program | Target | CPU s | Wall s | Of the build's CPU | At most {MOST_SECONDS} s |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory(prefix="fortlift-benchmark-") as scratch:
-        os.environ["FORTLIFT_CACHE"] = str(Path(scratch, "cache"))
+        os.environ |= {"FORTLIFT_CACHE": "", "XDG_CACHE_HOME": str(Path(scratch, "cache"))}  # found the usual way
         for case in cases():
             folder = Path(tempfile.mkdtemp(dir=scratch))
             for name, text in case.files.items():
