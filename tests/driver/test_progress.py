@@ -122,7 +122,8 @@ def held_build(tmp_path):
     """
     write(tmp_path, "slow", compiler).chmod(0o755)
     write(tmp_path, "prog.f90", RECURRENCE)
-    yield lambda: Terminal(tmp_path, [FORTLIFT, "run", "prog.f90"], 200, FORTLIFT_FC=str(tmp_path / "slow"))
+    command = [FORTLIFT, "run", "--runtime=sim", "prog.f90"]
+    yield lambda: Terminal(tmp_path, command, 200, FORTLIFT_FC=str(tmp_path / "slow"))
     (tmp_path / "go").touch()
 
 
