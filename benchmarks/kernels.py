@@ -9,7 +9,7 @@ from benchmarks.results import Cell, Table, at_least, at_most
 from benchmarks.running import RATES, Work, cpu_seconds, dram_bound, offloaded, on_cpu, progress
 from benchmarks.validation.gemm import Gemm
 from benchmarks.validation.harness import simulate
-from fortlift.driver.compare.figures import lines_of_code
+from fortlift.commands.compare.figures import lines_of_code
 
 N, SIDE = 2**22, 2048
 GEMM = Work("gemm", SIDE, SIDE**2)

@@ -31,20 +31,20 @@ _HOMES = {
     "Pass": "tensor.passes.pipeline",
     "Type": "ops",
     "compile": "api.entry",
-    "evaluate_model": "driver.model",
-    "load_model": "driver.model",
+    "evaluate_model": "api.models",
+    "load_model": "api.models",
     "optimize": "tensor.passes.pipeline",
     "rule": "api.passes",
-    "run_model": "driver.model",
+    "run_model": "api.models",
 }
 
 TYPE_CHECKING = False  # importing typing would slow every command
 if TYPE_CHECKING:
     from fortlift.api.compiled import Compiled
     from fortlift.api.entry import compile
+    from fortlift.api.models import evaluate_model, load_model, run_model
     from fortlift.api.passes import rule
     from fortlift.diagnostics import FortliftError
-    from fortlift.driver.model import evaluate_model, load_model, run_model
     from fortlift.ops import Op, Type
     from fortlift.tensor.builder import Builder
     from fortlift.tensor.graph import Node

@@ -21,31 +21,20 @@ from fortlift.driver.tools import ToolFailed, refuse_nesting
 
 @dataclass(frozen=True)
 class Subcommand:
-    module: str  # of fortlift, with `main(words) -> status` and OWN_OPTIONS
+    """Its code is the module of that name in fortlift.commands."""
+
     usage: str
     summary: str
 
 
 SUBCOMMANDS = {
-    "run": Subcommand("driver.run", "[OPTIONS] FILE... [-- ARGS]", "build a program in the cache and run it"),
-    "fc": Subcommand("driver.fc", "[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
-    "compile": Subcommand(
-        "driver.export", "[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"
-    ),
-    "explain": Subcommand(
-        "explain.command", "[OPTIONS] FILE... [--json] [--html OUT]", "say what happens to each loop, and why"
-    ),
-    "check": Subcommand(
-        "driver.check", "[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"
-    ),
-    "compare": Subcommand(
-        "driver.compare.command",
-        "[OPTIONS] FILE... --against DIR [-- ARGS]",
-        "run your own design beside the compiled loops",
-    ),
-    "doctor": Subcommand(
-        "driver.doctor", "[--selftest]", "say which tools and NPU were found, and how to get the rest"
-    ),
+    "run": Subcommand("[OPTIONS] FILE... [-- ARGS]", "build a program in the cache and run it"),
+    "fc": Subcommand("[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
+    "compile": Subcommand("[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"),
+    "explain": Subcommand("[OPTIONS] FILE... [--json] [--html OUT]", "say what happens to each loop, and why"),
+    "check": Subcommand("[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"),
+    "compare": Subcommand("[OPTIONS] FILE... --against DIR [-- ARGS]", "run your own design beside the compiled loops"),
+    "doctor": Subcommand("[--selftest]", "say which tools and NPU were found, and how to get the rest"),
 }
 
 
@@ -59,7 +48,7 @@ def fc() -> int:
 
 def rebuild() -> int:
     """What `make sim` runs, in a folder that `compile -o` wrote."""
-    from fortlift.driver.rebuild import rebuild
+    from fortlift.commands.rebuild import rebuild
 
     return _politely(lambda: rebuild(Path.cwd(), Path(sys.argv[1]).absolute()))
 
@@ -84,7 +73,7 @@ def _dispatch(words: Sequence[str]) -> int:
     if name not in SUBCOMMANDS:
         raise UsageError(f"unknown command '{name}'; the commands are {', '.join(SUBCOMMANDS)}")
     subcommand = SUBCOMMANDS[name]
-    module = import_module(f"fortlift.{subcommand.module}")
+    module = import_module(f"fortlift.commands.{name}")
     if {"-h", "--help"} & set(rest[: rest.index("--")] if "--" in rest else rest):
         print(f"usage: fortlift {name} {subcommand.usage}".rstrip() + f"\n\n{subcommand.summary}")
         compiles = "[OPTIONS]" in subcommand.usage
@@ -100,7 +89,7 @@ def _overview() -> str:
     commands = "\n".join(f"  {name:9}{subcommand.summary}" for name, subcommand in SUBCOMMANDS.items())
     return (
         "usage: fortlift COMMAND ...\n\n"
-        "Compiles Fortran with OpenMP target loops for AMD's AIE array and Google's Coral NPU, both simulated.\n\n"
+        "Compiles Fortran with OpenMP target loops for AMD's AIE array and Google's Coral NPU, or their simulators.\n\n"
         f"commands:\n{commands}\n\n`fortlift COMMAND --help` lists the options."
     )
 

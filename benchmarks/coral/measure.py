@@ -12,7 +12,8 @@ from fortlift import Model, evaluate_model, load_model, optimize
 from fortlift.backend_coral.layout import Layout
 from fortlift.backend_coral.plan import Plan
 from fortlift.backend_coral.toolchain import build_elf
-from fortlift.driver import coral, coral_simulator
+from fortlift.driver import coral_simulator
+from fortlift.driver.models.build import build_standalone, core_program
 from fortlift.driver.options import read_options
 from fortlift.simulator.coral.wrapper import Counters
 
@@ -54,8 +55,8 @@ def prepare(kernel: Kernel) -> Case:
 def generated(case: Case, *words: str) -> Measured:
     options, _ = read_options(["--target", "coral", *words], {})
     model = optimize(case.model, options.passes)
-    program = coral.build(model, options)
-    outcome = coral.execute(program, model, case.inputs)
+    program = build_standalone(model, options)
+    outcome = core_program(program).execute(model, case.inputs)
     case.check(outcome.outputs[0])
     return Measured(outcome.counters, program.binary.layout, tuple(step.plan for step in program.steps))
 

@@ -8,12 +8,12 @@ from typing import Unpack
 
 from fortlift.api.compiled import Compiled
 from fortlift.api.fortran import BuiltFortran
+from fortlift.api.models import load_model
 from fortlift.api.passes import guarded
 from fortlift.api.settings import Settings, as_words
 from fortlift.api.stablehlo import BuiltModel
-from fortlift.driver.command import Input
+from fortlift.driver.command_line import Input
 from fortlift.driver.messages import overheard
-from fortlift.driver.model import load_model
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.request import names_a_model, read_command
 from fortlift.frontend.stablehlo.reader import parse_module

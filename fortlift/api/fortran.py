@@ -15,14 +15,13 @@ from fortlift.api.process import Report
 from fortlift.api.session import Session
 from fortlift.api.views import snapshot
 from fortlift.driver.cache import cached, digest
-from fortlift.driver.command import Command, Flag, Input, relocated
+from fortlift.driver.command_line import Command, Flag, Input, relocated
 from fortlift.driver.executable import program_key
-from fortlift.driver.export import level_text
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
 from fortlift.driver.messages import overheard, taken
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit
+from fortlift.driver.pipeline import Translation, Unit, level_text
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.sources import Text, load, require_files

@@ -4,18 +4,15 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from fortlift.api.process import Report
 from fortlift.api.views import snapshot
 from fortlift.diagnostics import FortliftError
-from fortlift.driver import coral, model_hosted
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.messages import overheard
-from fortlift.driver.model import as_declared, declared_type, in_memory
-from fortlift.driver.model_command import level_text
-from fortlift.driver.model_execution import CoreProgram, execute_hosted, report_of
+from fortlift.driver.models.arrays import as_declared, declared_type, in_memory
+from fortlift.driver.models.build import build_model, level_text
 from fortlift.driver.options import Options
 from fortlift.explain.explanation import Explanation
 from fortlift.explain.model import explain_model
@@ -30,7 +27,7 @@ class BuiltModel:
         self._lifted, self._options = lifted, options
         self._files = snapshot([lifted.program.position.file], texts)
         self._model = model = optimize(lifted, options.passes)
-        self._program = _program(model, choose_runtime(options))
+        self._program = build_model(model, choose_runtime(options))
         self.signatures = {
             model.name: f"{model.name}({_described(model, model.inputs)}) -> {_described(model, model.outputs)}"
         }
@@ -52,18 +49,9 @@ class BuiltModel:
         return level_text(level, self._model, self._options)
 
     def _run(self, inputs: Sequence[Values]) -> tuple[list[Values], Report]:
-        if isinstance(self._program, CoreProgram):
-            outcome = self._program.execute(self._model, inputs)
-            return outcome.outputs, report_of(self._model, inputs, outcome)
         with overheard(), tempfile.NamedTemporaryFile(prefix="fortlift-", suffix=".json") as report:
             variables = {**os.environ, "FORTLIFT_REPORT": report.name}
-            return execute_hosted(self._program, self._model, inputs, variables), json.load(report)
-
-
-def _program(model: Model, options: Options) -> CoreProgram | Path:
-    if options.target == "coral" and (whole := coral.one_program(model, options)):
-        return coral.core_program(whole)
-    return model_hosted.executable(model_hosted.generate(model, options))
+            return self._program.run(self._model, inputs, variables), json.load(report)
 
 
 def _described(model: Model, arrays: Sequence[Array]) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest, stamps
-from fortlift.driver.command import Command, relocated, words_of
+from fortlift.driver.command_line import Command, relocated, words_of
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.request import Request
 from fortlift.driver.sources import OPENMP

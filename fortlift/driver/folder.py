@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import files_under
-from fortlift.driver.command import NO_FLAGS, Command, words_of
+from fortlift.driver.command_line import NO_FLAGS, Command, words_of
 from fortlift.driver.libraries import Support
 from fortlift.driver.makefile import SUPPORT, makefile
 from fortlift.driver.options import Options

@@ -10,7 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from fortlift.driver.cache import PACKAGE, digest, files_under, stamps
-from fortlift.driver.command import Command, words_of
+from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import ARCHIVER, CXX, FORTRAN, LINKER, Tool, attempt
 from fortlift.simulator.aie.processor import processor

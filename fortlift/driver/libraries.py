@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from fortlift.driver import keys
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
-from fortlift.driver.command import Command
+from fortlift.driver.command_line import Command
 from fortlift.driver.options import UsageError
 from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fortlift.backend_aie.spelling import dotted
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command import Command, words_of
+from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import Release
 from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_mlir_aie, find_peano, find_xrt

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from fortlift.diagnostics import Remark
-from fortlift.driver.command import Command, words_of
+from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.libraries import Support, maths_library
 from fortlift.driver.pipeline import Unit
 from fortlift.driver.sources import OPENMP

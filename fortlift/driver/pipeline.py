@@ -16,7 +16,7 @@ from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind
 
 if TYPE_CHECKING:
-    from fortlift.driver.offloading import Offloading
+    from fortlift.driver.offload.base import Offloading
     from fortlift.host.interface import Placement
 
 
@@ -82,12 +82,12 @@ def translate(source: Source, options: Options) -> Translation:
 
 def offloader_for(name: str, options: Options) -> Offloading[Any]:
     if options.target == "coral":
-        from fortlift.driver.coral_offload import CoralOffloader
+        from fortlift.driver.offload.coral import CoralOffloader
 
         return CoralOffloader(name, options)
-    from fortlift.driver.offload import Offloader
+    from fortlift.driver.offload.aie import AieOffloader
 
-    return Offloader(name, options)
+    return AieOffloader(name, options)
 
 
 def without_directives(source: Source, options: Options) -> Translation:
@@ -132,3 +132,13 @@ def _fortran_name(name: str, source: Source) -> str:
 def _fortran_bytes(source: Source, text: str) -> bytes:
     # Under -fpreprocessed, gfortran garbles the second line unless that is a marker too.
     return f"{source.marker(0)}\n{source.marker(0)}\n{text}\n".encode("latin-1", "replace")
+
+
+def level_text(level: str, translations: Sequence[Translation]) -> str:
+    from fortlift.driver.offload.base import show
+
+    if level == "host":
+        parts = [translation.account for translation in translations]
+    else:
+        parts = [show(level, [translation.offloader for translation in translations if translation.offloader])]
+    return "".join(part.rstrip("\n") + "\n" for part in parts if part)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from fortlift.driver.command import Command, words_of
+from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.libraries import Support, link_words
 from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
 from fortlift.driver.options import Options

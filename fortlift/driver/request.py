@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from fortlift.driver.command import Command, Goal, Input, expand_response_files, parse_command
+from fortlift.driver.command_line import Command, Goal, Input, expand_response_files, parse_command
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.sources import Text, load, require_files
 from fortlift.driver.tools import side_by_side

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from fortlift.driver.command import Command, Goal, words_of
+from fortlift.driver.command_line import Command, Goal, words_of
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
 from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks

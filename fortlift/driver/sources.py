@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command import Command, Input, parse_command, words_of
+from fortlift.driver.command_line import Command, Input, parse_command, words_of
 from fortlift.driver.tools import FORTRAN, attempt, require_success
 from fortlift.frontend.options import SourceOptions
 

@@ -1,6 +1,7 @@
 """The programs that fortlift runs, and how it runs them: without a shell, and side by side where it can."""
 
 import os
+import resource
 import shlex
 import shutil
 import signal
@@ -132,3 +133,12 @@ def side_by_side(jobs: Sequence[Callable[[], T]]) -> list[T]:
         pool.shutdown(cancel_futures=True)
         if threading.current_thread() is threading.main_thread():
             interrupted.clear()
+
+
+def raise_stack_limit() -> None:
+    """Under OpenMP, gfortran keeps even large local arrays on the stack."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    # glibc gives threads as much stack as a finite limit says, and only 2 MiB if there is none.
+    if soft != hard and soft != resource.RLIM_INFINITY and not {"OMP_STACKSIZE", "GOMP_STACKSIZE"} & os.environ.keys():
+        os.environ["OMP_STACKSIZE"] = f"{soft}B"
+    resource.setrlimit(resource.RLIMIT_STACK, (hard, hard))

@@ -1,1 +1,1 @@
-"""`fortlift explain`: what became of each loop and why, for a terminal, as JSON and as a page."""
+"""What became of each loop and why, for a terminal, as JSON and as a page."""

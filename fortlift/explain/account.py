@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.driver.offloading import Loop, Offloading
+from fortlift.driver.offload.base import Loop, Offloading
 from fortlift.driver.options import OPTIONS, Options, take
 from fortlift.driver.pipeline import Translation, offloader_for
 from fortlift.explain import excerpts, graphs

@@ -11,8 +11,8 @@ from fortlift.decompose.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traff
 from fortlift.decompose.product import TYPICAL_POINTS
 from fortlift.decompose.search import Decomposition
 from fortlift.devices import KIB, LAPTOP_CPU
-from fortlift.driver.offload import COSTS, Member, Offloader
-from fortlift.driver.offloading import Loop
+from fortlift.driver.offload.aie import COSTS, AieOffloader, Member
+from fortlift.driver.offload.base import Loop
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Mesh, Pace, Payoff, Phase, Stage
 from fortlift.explain.graphs import has_fixed_size, operation_count, origins, users_of
@@ -37,7 +37,7 @@ PREMISE = (
 MATRIX_OPERATIONS = 256  # in a cycle of one core: 128 multiply-adds of bfloat16
 
 
-def built(offloader: Offloader, loop: Loop[Decomposition], files: Mapping[str, bytes]) -> Built:
+def built(offloader: AieOffloader, loop: Loop[Decomposition], files: Mapping[str, bytes]) -> Built:
     designs = [lower(name, [member]) for name, member in offloader.members(loop)]
     plans = [design.routines[0][0].plan for design in designs]
     kernels = excerpts.file_ending("_kernels.cc", files)

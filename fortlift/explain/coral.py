@@ -8,8 +8,8 @@ from fortlift.backend_coral.estimate import Estimate, estimate, peaks
 from fortlift.backend_coral.hosted import Part
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.plan import Plan, Window
-from fortlift.driver.coral_offload import CoralOffloader
-from fortlift.driver.offloading import Loop
+from fortlift.driver.offload.base import Loop
+from fortlift.driver.offload.coral import CoralOffloader
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Pace, Payoff, Phase
 from fortlift.explain.graphs import graph_origins, has_fixed_size, users_of

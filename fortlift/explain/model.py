@@ -7,8 +7,8 @@ from functools import cache, partial
 from fortlift.backend_coral import printer
 from fortlift.backend_coral.source import functions
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
-from fortlift.driver import coral as coral_model
-from fortlift.driver import model_hosted
+from fortlift.driver.models import hosted
+from fortlift.driver.models.build import build_standalone
 from fortlift.driver.options import Options
 from fortlift.explain import coral, graphs
 from fortlift.explain.account import offload_of, with_flags
@@ -41,7 +41,7 @@ def explain_model(
 
 
 def _hosted(model: Model, options: Options) -> Iterator[Offload]:
-    made = model_hosted.generate(model, options)
+    made = hosted.generate(model, options)
     return (offload_of(made.offloader, loop, made.files, ()) for loop in made.offloader.loops)
 
 
@@ -49,7 +49,7 @@ def _in_one_program(model: Model, options: Options) -> Iterator[Offload]:
     @cache
     def built_with(flags: str) -> Standalone | str:
         try:
-            return coral_model.build(model, with_flags(options, flags))
+            return build_standalone(model, with_flags(options, flags))
         except NeedsHost as reason:
             return str(reason)
 
@@ -62,7 +62,7 @@ def _in_one_program(model: Model, options: Options) -> Iterator[Offload]:
             for name, flags, other in others
         ]
 
-    standalone = coral_model.build(model, options)
+    standalone = build_standalone(model, options)
     for number, step in enumerate(standalone.steps):
         program = Program(step.position, (), (), (step.graph,), names=model.program.names)
         yield Offload(

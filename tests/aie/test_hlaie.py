@@ -9,7 +9,7 @@ from fortlift.decompose.search import decompose
 from fortlift.decompose.verify import verify as verify_plan
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import InvalidIR
-from fortlift.driver.offload import COSTS
+from fortlift.driver.offload.aie import COSTS
 from fortlift.hlaie import ir, printer
 from fortlift.hlaie.lower import steps
 from fortlift.hlaie.verify import verify

@@ -8,7 +8,7 @@ import pytest
 import fortlift
 from fortlift import FortliftError, Op, Pass, Type
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.driver.coral_offload import CoralOffloader
+from fortlift.driver.offload.coral import CoralOffloader
 
 FORTRAN = """subroutine both(x, y)
   real, intent(in) :: x(64)

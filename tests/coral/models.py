@@ -8,8 +8,8 @@ from fortlift import Model, evaluate_model, optimize
 from fortlift.backend_coral import standalone
 from fortlift.backend_coral.plan import Choices
 from fortlift.devices import CORAL, CoralDevice
-from fortlift.driver import coral
-from fortlift.driver.model_execution import Outcome
+from fortlift.driver.models.build import core_program
+from fortlift.driver.models.execution import Outcome
 from fortlift.tensor.model import numpy_type
 from tests.stablehlo.modules import lifted, random_inputs
 
@@ -32,7 +32,7 @@ def check(model: Model | str, device: CoralDevice = CORAL, **choices) -> tuple[s
     program = standalone.build("model", model, Choices(device, reassociate=True, **choices))
     inputs = random_inputs(model)
     stored = [values.astype(numpy_type(array)) for array, values in zip(model.inputs, inputs, strict=True)]
-    outcome = coral.execute(program, model, stored)
+    outcome = core_program(program).execute(model, stored)
     for got, wanted in zip(outcome.outputs, evaluate_model(model, inputs), strict=True):
         assert_close(got, wanted)
     return program, outcome

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fortlift.driver.command import Goal, Input, expand_response_files, parse_command, words_of
+from fortlift.driver.command_line import Goal, Input, expand_response_files, parse_command, words_of
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.sources import Text
 

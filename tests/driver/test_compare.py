@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fortlift.driver.compare.figures import lines_of_code
+from fortlift.commands.compare.figures import lines_of_code
 from tests import support
 
 SAXPY = support.EXAMPLES / "saxpy.f90"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fortlift.driver import keys
-from fortlift.driver.command import parse_command
+from fortlift.driver.command_line import parse_command
 from tests.driver.programs import DOUBLING
 from tests.stablehlo.modules import function
 from tests.support import ROOT, execute, fortlift, run, write

@@ -140,7 +140,8 @@ def test_the_demo_is_clean_under_the_sanitizers(tmp_path):
     assert after == pytest.approx(before, rel=1e-5)
 
 
-def test_run_lets_the_stack_grow_to_the_hard_limit(tmp_path):
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_the_stack_may_grow_to_the_hard_limit(tmp_path, command):
     write(tmp_path, "prog.f90", "call execute_command_line('ulimit -s')\nend\n")
     result = execute(tmp_path, "sh", "-c", f"ulimit -S -s 4096 && exec '{FORTLIFT}' run prog.f90").succeeded()
     hard = resource.getrlimit(resource.RLIMIT_STACK)[1]

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command import NO_FLAGS, parse_command
+from fortlift.driver.command_line import NO_FLAGS, parse_command
 from fortlift.driver.folder import write_folder
 from fortlift.driver.hardware.build import build_xclbins
 from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
+from fortlift.commands.doctor import examine
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import digest
-from fortlift.driver.doctor import examine
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.hardware.examine import examine_locked_memory
 from fortlift.driver.hardware.vendor import find_mlir_aie, find_peano, find_vendor, find_xrt

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from fortlift import compile as compile_fortran
+from fortlift.commands.selftest import REHEARSAL, Effort, selftest
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.energy import Counter, find_counters, metering
-from fortlift.driver.hardware.selftest import REHEARSAL, Effort, selftest
 from tests.hardware.mocks import machine
 from tests.stablehlo.modules import function
 from tests.support import FORTLIFT, FORTLIFT_FC, execute, fortlift, run, write

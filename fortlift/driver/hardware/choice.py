@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fortlift.backend_aie.spelling import dotted
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command import NO_FLAGS, Command
+from fortlift.driver.command_line import NO_FLAGS, Command
 from fortlift.driver.hardware.chip import Chip, find_chip
 from fortlift.driver.options import Options, require_buildable_for_npu
 

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fortlift import __version__
+from fortlift.commands.table import table
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.check import table
-from fortlift.driver.command import parse_command
+from fortlift.driver.command_line import parse_command
 from fortlift.driver.executable import build
 from fortlift.driver.hardware.chip import find_chip
 from fortlift.driver.hardware.choice import choose_runtime

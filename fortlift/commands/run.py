@@ -1,14 +1,13 @@
 """`fortlift run`: builds a program in the cache, unless it is there, and becomes it."""
 
 import os
-import resource
 from collections.abc import Sequence
 from pathlib import Path
 
 from fortlift.driver.executable import build
 from fortlift.driver.options import Option
 from fortlift.driver.request import names_a_model, read_request, split_arguments
-from fortlift.driver.tools import become
+from fortlift.driver.tools import become, raise_stack_limit
 
 OWN_OPTIONS = (
     Option("--input", "A.npy", "for MODEL.mlir: its next input"),
@@ -20,19 +19,10 @@ def main(words: Sequence[str]) -> int:
     ours, arguments = split_arguments(words)
     if names_a_model(ours):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else NumPy starts a spinning thread on each core
-        from fortlift.driver import model_command
+        from fortlift.commands import models
 
-        return model_command.run(words)
+        return models.run(words)
     request = read_request(ours)
     program = build(request)
     raise_stack_limit()
     become([Path(request.texts[0].file.path).stem, *arguments], program, os.environ)
-
-
-def raise_stack_limit() -> None:
-    """Under OpenMP, gfortran keeps even large local arrays on the stack."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-    # glibc gives threads as much stack as a finite limit says, and only 2 MiB if there is none.
-    if soft != hard and soft != resource.RLIM_INFINITY and not {"OMP_STACKSIZE", "GOMP_STACKSIZE"} & os.environ.keys():
-        os.environ["OMP_STACKSIZE"] = f"{soft}B"
-    resource.setrlimit(resource.RLIMIT_STACK, (hard, hard))

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fortlift.commands.compare.figures import Figures
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.driver.command import Flag, relocated
-from fortlift.driver.compare.figures import Figures
+from fortlift.driver.command_line import Flag, relocated
 from fortlift.driver.libraries import Support
+from fortlift.driver.tools import raise_stack_limit
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call
@@ -61,6 +62,7 @@ def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int
     linker = replace(workshop, command=replace(workshop.command, items=workshop.command.items + wraps))
     linker.link([*objects, scratch / "wrappers.o"], scratch / "program")
     variables = {**os.environ, "FORTLIFT_CAPTURE": str(scratch), "FORTLIFT_CPU_SHARE": "0"}
+    raise_stack_limit()
     sys.stdout.flush()
     if status := subprocess.run([scratch / "program", *arguments], env=variables).returncode:
         raise FortliftError(f"the program exited with status {status}")

@@ -1,7 +1,6 @@
 """A StableHLO file, and what the cache holds for it. One that is unchanged is not parsed, lifted or planned again."""
 
 import hashlib
-import os
 import pickle
 import shutil
 import sys
@@ -13,10 +12,10 @@ from pathlib import Path
 from fortlift.diagnostics import FortliftError, Remark
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
-from fortlift.driver.command import NO_FLAGS
+from fortlift.driver.command_line import NO_FLAGS
 from fortlift.driver.hardware.choice import choose_runtime
-from fortlift.driver.model import as_declared, in_memory
-from fortlift.driver.model_execution import CoreProgram, execute_hosted
+from fortlift.driver.models.arrays import as_declared, in_memory
+from fortlift.driver.models.execution import CoreProgram, HostProgram
 from fortlift.driver.options import Options
 from fortlift.ops import Values
 from fortlift.progress import step
@@ -67,9 +66,7 @@ class ModelFile:
         sys.stderr.write("".join(f"{remark}\n" for remark in built.remarks))
         model, stored = built.interface, in_memory(built.interface, inputs)
         with step(f"running {self._path}"):
-            if built.core_program:
-                return as_declared(model, built.core_program.run(model, stored))
-            return as_declared(model, execute_hosted(entry / _PROGRAM, model, stored, os.environ))
+            return as_declared(model, (built.core_program or HostProgram(entry / _PROGRAM)).run(model, stored))
 
     @cached_property
     def lifted(self) -> Model:
@@ -79,18 +76,14 @@ class ModelFile:
         return lift_module(decode_module(self._data, self._path))
 
     def _build(self, options: Options, entry: Path) -> None:
-        from fortlift.driver import model_hosted
+        from fortlift.driver.models.build import build_model
 
-        model, core_program = self.optimized(options), None
         remarks: list[Remark] = []
-        if options.target == "coral":
-            from fortlift.driver import coral
-
-            if program := coral.one_program(model, options, remarks.extend):
-                core_program = coral.core_program(program)
-        if not core_program:
-            shutil.copy(model_hosted.executable(model_hosted.generate(model, options)), entry / _PROGRAM)
-        (entry / _RECORD).write_bytes(pickle.dumps(_Built(_interface_of(model), core_program, tuple(remarks))))
+        program = build_model(model := self.optimized(options), options, remarks.extend)
+        if isinstance(program, HostProgram):
+            shutil.copy(program.path, entry / _PROGRAM)
+        built = _Built(_interface_of(model), program if isinstance(program, CoreProgram) else None, tuple(remarks))
+        (entry / _RECORD).write_bytes(pickle.dumps(built))
 
 
 def _interface_of(model: Model) -> Model:

@@ -42,28 +42,34 @@ class CoreProgram:
         counters = machine.run(MOST_INSTRUCTIONS)
         return Outcome([np.frombuffer(machine.read(self.symbols[a]), numpy_type(a)) for a in model.outputs], counters)
 
-    def run(self, model: Model, inputs: Sequence[Values]) -> list[Values]:
-        """With the report, if the environment asks for it."""
+    def run(self, model: Model, inputs: Sequence[Values], variables: Mapping[str, str] = os.environ) -> list[Values]:
+        """With the report, if the variables ask for it."""
         outcome = self.execute(model, inputs)
-        if path := os.environ.get("FORTLIFT_REPORT"):
-            Path(path).write_text(json.dumps(report_of(model, inputs, outcome)) + "\n")
+        if path := variables.get("FORTLIFT_REPORT"):
+            Path(path).write_text(json.dumps(_report(model, inputs, outcome)) + "\n")
         return outcome.outputs
 
 
-def execute_hosted(program: Path, model: Model, inputs: Sequence[Values], variables: Mapping[str, str]) -> list[Values]:
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
-        for file, values in zip(files, inputs, strict=False):
-            values.tofile(file)
-        status = run_aloud([program, *files], None, variables).returncode
-        if status < 0:
-            raise FortliftError(f"the model's program was ended by signal {-status}")
-        if status:
-            raise ToolFailed
-        return [np.fromfile(Path(scratch, array.name), numpy_type(array)) for array in model.outputs]
+@dataclass(frozen=True)
+class HostProgram:
+    """An executable that reads the inputs from files, launches each graph, and writes the outputs."""
+
+    path: Path
+
+    def run(self, model: Model, inputs: Sequence[Values], variables: Mapping[str, str] = os.environ) -> list[Values]:
+        with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+            files = [Path(scratch, array.name) for array in model.inputs + model.outputs]
+            for file, values in zip(files, inputs, strict=False):
+                values.tofile(file)
+            status = run_aloud([self.path, *files], None, variables).returncode
+            if status < 0:
+                raise FortliftError(f"the model's program was ended by signal {-status}")
+            if status:
+                raise ToolFailed
+            return [np.fromfile(Path(scratch, array.name), numpy_type(array)) for array in model.outputs]
 
 
-def report_of(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[str, object]:
+def _report(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[str, object]:
     position, counters = model.program.position, outcome.counters
     entry = {
         **{"file": position.file, "line": position.line, "device": "coral", "reason": None, "runs": 1, "host_runs": 0},

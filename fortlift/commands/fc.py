@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fortlift.driver.command import Command, Flag, Goal, Input, expand_response_files, parse_command, words_of
+from fortlift.driver.command_line import Command, Flag, Goal, Input, expand_response_files, parse_command, words_of
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.sources import OPENMP, Text, load, read, require_files, uses_device
 from fortlift.driver.tools import FORTRAN, become, call, environment, side_by_side

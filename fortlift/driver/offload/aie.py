@@ -14,7 +14,7 @@ from fortlift.decompose.search import Decomposition, decompose
 from fortlift.decompose.verify import verify
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import Remark
-from fortlift.driver.offloading import Generated, Loop, Offloading, require_few_axes
+from fortlift.driver.offload.base import Generated, Loop, Offloading, require_few_axes
 from fortlift.driver.options import Options
 from fortlift.hlaie import printer as hlaie_printer
 from fortlift.hlaie.lower import lower, steps
@@ -27,7 +27,7 @@ _Loop = Loop[Decomposition]
 Member = tuple[str, Program, Plan]
 
 
-class Offloader(Offloading[Decomposition]):
+class AieOffloader(Offloading[Decomposition]):
     def __init__(self, prefix: str, options: Options) -> None:
         super().__init__(prefix, options)
         device = AIE_BY_COLUMNS[options.columns]

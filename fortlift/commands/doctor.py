@@ -34,7 +34,7 @@ def main(words: Sequence[str]) -> int:
         raise UsageError(f"--{next(iter(own))} goes with --selftest")
     if not own:
         return 0 if examine() else 1
-    from fortlift.driver.hardware.selftest import Effort, selftest
+    from fortlift.commands.selftest import Effort, selftest
 
     return 0 if selftest(Path(own.get("output", SELFTEST_FILE)), own.get("runtime") == "sim", Effort()) else 1
 

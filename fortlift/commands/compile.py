@@ -5,14 +5,13 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from fortlift.driver.command import relocated
+from fortlift.driver.command_line import relocated
 from fortlift.driver.folder import write_folder
 from fortlift.driver.hardware.choice import with_installed_spelling
 from fortlift.driver.libraries import Support
 from fortlift.driver.options import UsageError, choice, take
-from fortlift.driver.pipeline import Translation
+from fortlift.driver.pipeline import level_text
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import names_a_model, read_request
 
@@ -22,9 +21,9 @@ OWN_OPTIONS = (choice("--emit", ["host", "tensor", "plan", "hlaie"], "print this
 def main(words: Sequence[str]) -> int:
     own, others = take(OWN_OPTIONS, words)
     if names_a_model(others):
-        from fortlift.driver import model_command
+        from fortlift.commands import models
 
-        return model_command.compile(others, own.get("emit"))
+        return models.compile(others, own.get("emit"))
     request = read_request(others, takes_output=True)
     command = request.command
     if not own and not command.output:
@@ -39,13 +38,3 @@ def main(words: Sequence[str]) -> int:
         write_folder(Path(command.output), files, [each.unit for each in translations], options, workshop.command)
     sys.stdout.buffer.write(os.fsencode(level))
     return 0
-
-
-def level_text(level: Any, translations: Sequence[Translation]) -> str:
-    from fortlift.driver.offloading import show
-
-    if level == "host":
-        parts = [translation.account for translation in translations]
-    else:
-        parts = [show(level, [translation.offloader for translation in translations if translation.offloader])]
-    return "".join(part.rstrip("\n") + "\n" for part in parts if part)

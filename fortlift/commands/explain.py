@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from fortlift.commands.models import read_model_request
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command import Input, relocated
+from fortlift.driver.command_line import Input, relocated
 from fortlift.driver.libraries import Support
-from fortlift.driver.model_command import read_model_request
-from fortlift.driver.model_file import ModelFile
+from fortlift.driver.models.file import ModelFile
 from fortlift.driver.objects import show_remarks
 from fortlift.driver.options import Option, Options, UsageError, take
 from fortlift.driver.outputs import replacing

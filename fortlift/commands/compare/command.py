@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fortlift.commands.check import TOLERANCE, read_tolerance
+from fortlift.commands.compare import binding
+from fortlift.commands.compare.compiled import run_compiled
+from fortlift.commands.compare.figures import Figures, lines_of_code
+from fortlift.commands.compare.rival import read_rival, run_rival
+from fortlift.commands.table import table
 from fortlift.diagnostics import Position
-from fortlift.driver.check import TOLERANCE, read_tolerance, table
-from fortlift.driver.compare import binding
-from fortlift.driver.compare.compiled import run_compiled
-from fortlift.driver.compare.figures import Figures, lines_of_code
-from fortlift.driver.compare.rival import read_rival, run_rival
 from fortlift.driver.options import Option, UsageError, take
 from fortlift.driver.request import Request, read_request, split_arguments
 

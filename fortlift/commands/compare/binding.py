@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fortlift.commands.compare.compiled import Variable
+from fortlift.commands.compare.rival import Buffer, Rival
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.compare.compiled import Variable
-from fortlift.driver.compare.rival import Buffer, Rival
 from fortlift.ops import Op, Type, identity
 
 _FOLDS: dict[Op, np.ufunc] = {

@@ -5,7 +5,7 @@ That is every model on the AIE array, and on Coral those that do not fit one pro
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,13 @@ import jinja2
 from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
-from fortlift.driver.command import NO_FLAGS
-from fortlift.driver.folder import write_folder
-from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling
+from fortlift.driver.command_line import NO_FLAGS
 from fortlift.driver.libraries import Support
-from fortlift.driver.model_execution import execute_hosted
-from fortlift.driver.offloading import Offloading, show
+from fortlift.driver.offload.base import Offloading
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Unit, offloader_for, plain_stem, write_files
 from fortlift.driver.program import Workshop
 from fortlift.hostcode.names import comment
-from fortlift.ops import Values
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model, element_size, numpy_shape, numpy_type
@@ -41,22 +37,6 @@ class GeneratedModel:
     files: Mapping[str, bytes]
     offloader: Offloading[Any]
     options: Options
-
-
-def run_model(model: Model, inputs: Sequence[Values], options: Options) -> list[Values]:
-    program = executable(generate(model, choose_runtime(options)))
-    return execute_hosted(program, model, inputs, os.environ)
-
-
-def compile_model(model: Model, options: Options, directory: Path) -> None:
-    generated = generate(model, with_installed_spelling(options))
-    write_folder(directory, generated.files, [generated.unit], generated.options)
-
-
-def show_level(level: str, model: Model, options: Options) -> str:
-    generated = generate(model, options)
-    main = os.fsdecode(generated.files[generated.unit.host[0]])
-    return main if level == "host" else show(level, [generated.offloader])
 
 
 def generate(model: Model, options: Options) -> GeneratedModel:

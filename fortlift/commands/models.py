@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.model import check_count, check_input
-from fortlift.driver.model_file import ModelFile
+from fortlift.driver.models.arrays import check_count, check_input
+from fortlift.driver.models.file import ModelFile
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.outputs import replacing
 from fortlift.ops import Values
@@ -39,41 +39,19 @@ def run(words: Sequence[str]) -> int:
 
 
 def compile(words: Sequence[str], level: str | None) -> int:
+    from fortlift.driver.models.build import level_text, write_model  # a model from the cache runs without these
+
     folders, words = _repeated("-o", words)
     path, options = read_model_request(words)
     if not folders and not level:
         raise UsageError("compile needs -o DIR or --emit LEVEL")
     with step(f"compiling {path}"):
-        text = _compile(ModelFile(Path(path)).optimized(options), options, level, folders)
+        model = ModelFile(Path(path)).optimized(options)
+        text = level_text(level, model, options) if level else ""
+        if folders:
+            write_model(model, options, Path(folders[-1]))
     sys.stdout.buffer.write(os.fsencode(text))
     return 0
-
-
-def _compile(model: Model, options: Options, level: str | None, folders: Sequence[str]) -> str:
-    text = level_text(level, model, options) if level else ""
-    if folders and options.target == "aie":
-        from fortlift.driver import model_hosted
-
-        model_hosted.compile_model(model, options, Path(folders[-1]))
-    elif folders:
-        from fortlift.driver import coral
-
-        coral.compile_model(model, options, Path(folders[-1]))
-    return text
-
-
-def level_text(level: str, model: Model, options: Options) -> str:
-    if level == "tensor":
-        from fortlift.tensor.mlir.module import export
-
-        return export([(model.name, model.program)])
-    if options.target != "aie":
-        from fortlift.driver import coral
-
-        return coral.show_level(level, model, options)
-    from fortlift.driver import model_hosted
-
-    return model_hosted.show_level(level, model, options)
 
 
 def _repeated(name: str, words: Sequence[str]) -> tuple[list[str], list[str]]:

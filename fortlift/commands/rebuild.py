@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from fortlift.driver.command import parse_command
+from fortlift.driver.command_line import parse_command
 from fortlift.driver.folder import read_manifest
 from fortlift.driver.libraries import Support
 from fortlift.driver.makefile import SUPPORT

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fortlift.commands.table import table
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.driver.executable import build
 from fortlift.driver.options import Option, take
 from fortlift.driver.request import read_request, split_arguments
+from fortlift.driver.tools import raise_stack_limit
 from fortlift.host.interface import CHECK_VARIABLE
 
 TOLERANCE = 1e-4
@@ -94,6 +96,7 @@ def main(words: Sequence[str]) -> int:
 
 
 def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[Comparison]]:
+    raise_stack_limit()
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         variables = {**os.environ, CHECK_VARIABLE: str(Path(scratch, "check.json"))}
         status = subprocess.run([program, *arguments], env=variables).returncode
@@ -118,8 +121,3 @@ def _differences(comparisons: Sequence[Comparison], failed: Sequence[Comparison]
         verdict = "FAILED" if each in failed else "ok"
         rows.append((str(each.position), str(each.runs), *each.absolute.cells, *each.relative.cells, verdict))
     return table(rows)
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

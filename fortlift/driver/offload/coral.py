@@ -9,7 +9,7 @@ from fortlift.backend_coral.toolchain import find_zig
 from fortlift.decompose.schedule import Switches
 from fortlift.devices import coral_device
 from fortlift.diagnostics import FortliftError, InvalidIR
-from fortlift.driver.offloading import Generated, Loop, Offloading, require_few_axes
+from fortlift.driver.offload.base import Generated, Loop, Offloading, require_few_axes
 from fortlift.driver.options import Options, UsageError
 from fortlift.tensor.graph import Program
 

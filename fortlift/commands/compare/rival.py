@@ -11,8 +11,8 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from fortlift.commands.compare.figures import Figures
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.driver.compare.figures import Figures
 from fortlift.driver.libraries import Support, maths_library, simulator_library
 from fortlift.driver.tools import CXX, ToolFailed, call
 from fortlift.frontend.mlir import Operation, split_at_commas, tokens

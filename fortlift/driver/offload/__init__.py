@@ -1,0 +1,1 @@
+"""Takes the loop nests of one source down to a device."""
