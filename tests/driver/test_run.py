@@ -143,6 +143,6 @@ def test_the_demo_is_clean_under_the_sanitizers(tmp_path):
 @pytest.mark.parametrize("command", ["run", "check"])
 def test_the_stack_may_grow_to_the_hard_limit(tmp_path, command):
     write(tmp_path, "prog.f90", "call execute_command_line('ulimit -s')\nend\n")
-    result = execute(tmp_path, "sh", "-c", f"ulimit -S -s 4096 && exec '{FORTLIFT}' run prog.f90").succeeded()
+    result = execute(tmp_path, "sh", "-c", f"ulimit -S -s 4096 && exec '{FORTLIFT}' {command} prog.f90").succeeded()
     hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    assert result.stdout.strip() == ("unlimited" if hard == resource.RLIM_INFINITY else str(hard // 1024))
+    assert result.stdout.split()[0] == ("unlimited" if hard == resource.RLIM_INFINITY else str(hard // 1024))

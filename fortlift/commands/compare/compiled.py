@@ -15,10 +15,9 @@ from fortlift.commands.compare.figures import Figures
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.driver.command_line import Flag, relocated
 from fortlift.driver.libraries import Support
-from fortlift.driver.tools import raise_stack_limit
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request
-from fortlift.driver.tools import CXX, call
+from fortlift.driver.tools import CXX, call, raise_stack_limit
 from fortlift.ops import Op
 from fortlift.tensor.graph import Array, Program
 from fortlift.tensor.model import element_size
