@@ -52,7 +52,7 @@ def main(words: Sequence[str]) -> int:
     request = read_request(others)
     translations = _translate(request)
     loops = explain(translations)
-    explained = {loop.position for loop in loops}
+    explained = {line.position for loop in loops for line in loop.lines if not line.is_inlined}
     show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
     _show(loops, [text.file.path for text in request.texts], own)
     for translation in translations:

@@ -41,7 +41,9 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
 def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
     """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
     packets = plan.stages[0].receives.packets + plan.stages[-1].sends.packets
-    staged = (window for packet in packets for window in packet.windows if not is_direct(window))
+    staged = (
+        window for packet in packets for window in packet.windows if plan.is_rounded(window) or not is_direct(window)
+    )
     accesses = filter(None, (window.store.access if window.store else window.access for window in staged))
     words = sum(each.array.type.words * math.prod(extents[axis] for axis in each.axes) for each in accesses)
     return 2 * 4 * words / cpu.bytes_per_second

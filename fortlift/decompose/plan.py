@@ -225,6 +225,11 @@ class Plan:
         depth = self.wiring.depth
         return (2 * depth, 1) if self.product else (depth, depth)
 
+    def is_rounded(self, window: Window) -> bool:
+        """Whether the host converts it to bfloat16."""
+        panels, packets = self.wiring.panels, self.stages[0].receives.per_step
+        return bool(panels and panels.precision == "bf16") and any(window in packet.windows for packet in packets)
+
     def memory_bytes(self, stage: Stage) -> int:
         """A stream between neighbours lies in one of the two. It is counted in both, so either may hold it."""
         receiving, sending = self.buffers

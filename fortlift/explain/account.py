@@ -10,13 +10,14 @@ from fortlift.driver.offload.base import Loop, Offloading
 from fortlift.driver.options import OPTIONS, Options, take
 from fortlift.driver.pipeline import Translation, offloader_for
 from fortlift.explain import excerpts, graphs
-from fortlift.explain.explanation import Alternative, Built, Explanation, Offload, SourceLine
+from fortlift.explain.explanation import Alternative, Built, Explanation, Offload, Payoff, SourceLine
 from fortlift.explain.listing import Listings
 from fortlift.explain.words import listed
 from fortlift.host.interface import Placement
 from fortlift.tensor.graph import Program
 
 Describe = Callable[[Any, Loop[Any], Mapping[str, bytes]], Built]  # takes the target's own offloader
+UNUSED = "nothing that it computes can be used afterwards, so nothing is launched"
 
 
 def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | None = None) -> list[Explanation]:
@@ -30,11 +31,13 @@ def _of_source(translation: Translation, listings: Listings) -> Iterator[Explana
     for placement in translation.placements:
         position, offloader = placement.position, translation.offloader
         assert offloader
-        remarks = (remark.text for remark in translation.remarks if remark.position == position)
+        lines = tuple(listings.of_loop(position))
+        places = {line.position for line in lines}
+        remarks = (remark.text for remark in translation.remarks if remark.position in places)
         plain = Explanation(
             position,
             offloader.options.target if placement.call else "host",
-            tuple(listings.of_loop(position)),
+            lines,
             placement.reason,
             notes=tuple(text for text in remarks if not text.startswith("kept on the CPU")),
             transfers=excerpts.region_account(position.line, translation.account),
@@ -81,6 +84,9 @@ def offload_of(
 ) -> Offload:
     program, (describe, _) = loop.program, _target(offloader)
     proofs, guards = tuple(graphs.proofs(program)), tuple(graphs.guards(program))
+    if not loop.parts:
+        unused = Payoff(False, None, 0.0, "no: there is nothing to do", "")
+        return Offload(before, program, (UNUSED,), (), Built((), unused, {}), list)
     built = describe(offloader, loop, files)
     return Offload(before, program, proofs, guards, built, partial(_alternatives, offloader, program))
 

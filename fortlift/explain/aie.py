@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from fortlift.decompose import plan as planned
-from fortlift.decompose.cuts import Operations
+from fortlift.decompose.cuts import Operations, code_bytes
 from fortlift.decompose.estimate import Estimate, estimate, typical_extents
 from fortlift.decompose.packets import is_direct
 from fortlift.decompose.payoff import payoff
 from fortlift.decompose.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traffic, Window
-from fortlift.decompose.product import TYPICAL_POINTS
+from fortlift.decompose.product import LIBRARY_CODE_BYTES, TYPICAL_POINTS
 from fortlift.decompose.search import Decomposition
 from fortlift.devices import KIB, LAPTOP_CPU
 from fortlift.driver.offload.aie import COSTS, AieOffloader, Member
@@ -22,6 +22,7 @@ from fortlift.hlaie.ir import Design
 from fortlift.hlaie.lower import lower
 from fortlift.hostcode.citations import Origins
 from fortlift.tensor.graph import Program
+from fortlift.tensor.model import element_size
 from fortlift.tensor.text import access_text
 
 ALTERNATIVES = {
@@ -56,18 +57,18 @@ def built(offloader: AieOffloader, loop: Loop[Decomposition], files: Mapping[str
 def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
     wiring, (first, *_), (*_, last) = plan.wiring, plan.stages, plan.stages
     stages = tuple(_stage(plan, stage) for stage in plan.stages)
-    fullest = max(plan.stages, key=plan.memory_bytes)
+    fullest, pace = max(plan.stages, key=plan.memory_bytes), _pace(plan, stages)
     return Launch(
         strategy=plan.strategy,
         cores=wiring.replicas * wiring.stages,
         tile={axis.name: plan.size(axis) for axis in plan.axes},
         lanes=plan.lanes,
         lanes_along=plan.tiling.lane.name if plan.lanes > 1 else None,
-        reasons=(*_code_limit(plan), _division(plan), _streams(plan), _buffering(plan), *sharing),
+        reasons=(*_code_limit(plan), _division(plan), _streams(plan), *[_buffering(plan)] * (pace.steps > 1), *sharing),
         inputs=tuple(_window(window, plan) for window in _windows(first.receives)),
         outputs=tuple(_window(window, plan) for window in _windows(last.sends)),
-        memories=(_memory(plan, fullest),),
-        pace=_pace(plan, stages),
+        memories=(_memory(plan, fullest), _program_memory(plan, stages)),
+        pace=pace,
         mesh=Mesh(design, stages),
     )
 
@@ -85,7 +86,7 @@ def _code_limit(plan: Plan) -> list[str]:
     limit = plan.wiring.device.program_bytes
     if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, limit).cut(1)) == 1:
         return []
-    return [f"by an estimate, its code might not fit the {limit // KIB} KiB of one core"]
+    return [f"by an estimate, all its code would fill over half of one core's {limit // KIB} KiB, which is unsafe"]
 
 
 def _division(plan: Plan) -> str:
@@ -133,26 +134,31 @@ def _overlaps(plan: Plan) -> bool:
 
 
 def _windows(traffic: Traffic) -> list[Window]:
-    return [window for packet in traffic.packets for window in packet.windows]
+    """In the order of the text."""
+    windows = (window for packet in traffic.packets for window in packet.windows)
+    return sorted(windows, key=lambda window: window.values[0][0].number)
 
 
 def _window(window: Window, plan: Plan) -> str:
-    access = window.store.access if window.store else window.access
-    spans = window.spans[::-1]
-    notes = [f"{' x '.join(str(plan.size(span.axis) + span.halo) for span in spans) or 1} {window.type.value}"]
+    access, spans, is_bf16 = window.in_memory, window.spans[::-1], plan.is_rounded(window)
+    sizes = " x ".join(str(plan.size(span.axis) + span.halo) for span in spans) or "1"
+    notes = [f"{sizes} {'bf16' if is_bf16 else window.type.value}"]
     if any(span.halo for span in spans):
-        notes.append(f"with a halo of {' x '.join(str(span.halo) for span in spans)}")
+        notes.append("the tile with its halo")
     if window.transposed:
         notes.append("transposed on the core")
     if window.store and window.store.combiner:
         notes.append("as each core's share, which the host combines")
+    elif is_bf16 or (access and element_size(access.array) != 4 * window.type.words):
+        notes.append("converted by the host")
     elif not is_direct(window):
         notes.append("staged by the host, since DMA cannot describe it")
-    return f"{access_text(access) if access else window.name}: {', '.join(notes)}"
+    others = f" and {counted(len(window.values) - 1, 'neighbour')}" * (len(window.values) > 1)
+    return f"{access_text(access) if access else window.name}{others}: {', '.join(notes)}"
 
 
 def _users(traffic: Traffic, plan: Plan) -> Origins:
-    accesses = (window.store.access if window.store else window.access for window in _windows(traffic))
+    accesses = (window.in_memory for window in _windows(traffic))
     return frozenset().union(*(users_of(access.array, plan.graph) for access in accesses if access))
 
 
@@ -179,6 +185,17 @@ def _memory(plan: Plan, stage: planned.Stage) -> MemoryUse:
     return MemoryUse(name, plan.wiring.device.core.memory_bytes, tuple(block for block in blocks if block.bytes))
 
 
+def _program_memory(plan: Plan, stages: Sequence[Stage]) -> MemoryUse:
+    """The planner keeps half of it free, in case the estimate is low."""
+    sizes = [code_bytes([stage.cut], COSTS) + LIBRARY_CODE_BYTES * bool(plan.product) for stage in plan.stages]
+    code = Block("code, by an estimate", max(sizes), "code", stages[sizes.index(max(sizes))].origins)
+    return MemoryUse("its program memory", plan.wiring.device.program_bytes, (code,), is_estimated=True)
+
+
+def _limit(plan: Plan, guess: Estimate) -> str:
+    return guess.limit if _overlaps(plan) or guess.steps == 1 else "the waits for its copies"
+
+
 def _pace(plan: Plan, stages: Sequence[Stage]) -> Pace:
     graph, device = plan.graph, plan.wiring.device
     is_cubic = (len(graph.parallel), len(graph.serial)) == (2, 1)  # as a product is, whichever plan it has
@@ -196,7 +213,7 @@ def _pace(plan: Plan, stages: Sequence[Stage]) -> Pace:
         extents={axis.name: extents[axis] for axis in plan.axes},
         is_assumed=not has_fixed_size(graph),
         cycles=guess.cycles,
-        limit=guess.limit,
+        limit=_limit(plan, guess),
         steps=guess.steps,
         phases=phases,
         overlaps=_overlaps(plan),
@@ -219,17 +236,15 @@ def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
 
 def _payoff(plans: Sequence[Plan]) -> Payoff:
     found, rates = payoff(plans), plans[0].wiring.device.rates
-    speed, is_fixed = (
-        f"{about(found.speedup, 3 if 0.9 < found.speedup < 1.1 else 2)} times the CPU's speed",
-        all(has_fixed_size(plan.graph) for plan in plans),
-    )
+    speed = f"{about(found.speedup, 3 if 0.9 < found.speedup < 1.1 else 2)} times the CPU's speed"
+    is_fixed = all(has_fixed_size(plan.graph) for plan in plans)
     if found.break_even:
         text = f"yes: {speed}" if is_fixed else f"from about {about(found.break_even, 2)} iterations, and up to {speed}"
         return Payoff(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)
-    largest = (estimate(plan, typical_extents(plan.graph, 2**30)) for plan in plans)
-    guess = max(largest, key=lambda each: each.cycles)
+    largest = ((plan, estimate(plan, typical_extents(plan.graph, 2**30))) for plan in plans)
+    slowest, guess = max(largest, key=lambda pair: pair[1].cycles)
     if guess.cycles < rates.launch:
         cause = f"starting it takes {1e6 * rates.launch / rates.hertz:.0f} us, longer than its work"
     else:
-        cause = f"it is limited by {guess.limit}"
+        cause = f"it is limited by {_limit(slowest, guess)}"
     return Payoff(False, None, found.speedup, f"no{', at any size' * (not is_fixed)}: {speed}; {cause}", PREMISE)

@@ -74,10 +74,12 @@ def _reasons(plan: Plan, guess: Estimate) -> Iterable[str]:
         yield f"each vector takes {counted(lanes.lmul, 'register')} of the 32 (LMUL {lanes.lmul})"
     if lanes.rows:
         yield f"{lanes.block} of {lanes.rows.name} are computed at once, and share their loads"
+    if guess.bytes > device.external.bytes:
+        yield f"its data exceeds {device.external.name}, so the host brings it there in parts, with a launch for each"
     if not guess.external:
         yield f"at this size all of its data fits {device.dtcm.name}, so nothing is copied"
     elif not plan.tiling:
-        yield f"its data lies in {device.external.name}, and is used there, since copying it would save nothing"
+        yield f"the core works in {device.external.name}, since copying tiles to {device.dtcm.name} would save nothing"
     else:
         mover = "the DMA engine, whose timing is assumed," if device.dma else "the core"
         turns = "while the core computes" if guess.overlapped else "between steps"
@@ -92,7 +94,7 @@ def _travel(array: Array, plan: Plan, guess: Estimate, written: bool) -> str:
     for window in _windows(plan, guess):
         if window.view is array and window.written == written:
             assert plan.tiling
-            halo = f", with a halo of {' x '.join(map(str, window.halo))}" * any(window.halo)
+            halo = ", the tile with its halo" * any(window.halo)
             return f"{' x '.join(map(str, window.sizes(plan.tiling.tile))) or 1} {array.type.value}{halo}"
     device = plan.choices.device
     is_external = guess.external and isinstance(array, View) and array.external

@@ -36,6 +36,7 @@ class MemoryUse:
     capacity: int
     blocks: tuple[Block, ...]
     address: int | None = None
+    is_estimated: bool = False
 
     @property
     def used(self) -> int:
@@ -115,6 +116,10 @@ class Built:
     launches: tuple[Launch, ...]
     payoff: Payoff
     code: Mapping[str, str]  # by level: hlaie or plan, kernel, host
+
+    @property
+    def is_product(self) -> bool:
+        return any(launch.strategy == "matrix product" for launch in self.launches)
 
     @property
     def cycles(self) -> float:

@@ -25,7 +25,8 @@ def plan_rows(launch: Launch) -> list[Row]:
 
 
 def memory_text(memory: MemoryUse) -> str:
-    return f"{memory.used:,} of {memory.capacity:,} bytes in {memory.name}"
+    used = f"about {about(memory.used, 2)}" if memory.is_estimated else f"{memory.used:,}"
+    return f"{used} of {memory.capacity:,} bytes in {memory.name}"
 
 
 def estimate_text(pace: Pace) -> str:

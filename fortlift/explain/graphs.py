@@ -53,7 +53,8 @@ def proofs(program: Program) -> list[str]:
         sentences.append(f"it is cut into {len(graphs)} loops, which run in turn")
     if parallel := [axis.name for graph in graphs for axis in graph.parallel]:
         proviso = ", if the guard holds" * bool(program.doubts)
-        sentences.append(f"the iterations of {listed(parallel)} are independent{proviso}")
+        exception = " but for its reductions" * any(store.combiner for graph in graphs for store in graph.stores)
+        sentences.append(f"the iterations of {listed(parallel)} are independent{exception}{proviso}")
     for graph in (graph for graph in graphs if graph.serial):
         cells = [carry.value.detail.name for carry in graph.carries if isinstance(carry.value.detail, Cell)]
         carrying = f", carrying {listed(cells)}" if cells else ""

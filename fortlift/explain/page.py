@@ -36,7 +36,8 @@ def as_page(explanations: Sequence[Explanation], title: str) -> str:
     loops = []
     for loop in explanations:
         with step(f"comparing the strategies for {loop.position}"):
-            loops.append((loop, _choices(loop.offload) if loop.offload and not loop.fused_into else []))
+            has_a_plan = loop.offload and loop.offload.built.launches and not loop.fused_into
+            loops.append((loop, _choices(loop.offload) if loop.offload and has_a_plan else []))
     return _templates().get_template("page.html.jinja").render(title=title, loops=loops, version=__version__)
 
 

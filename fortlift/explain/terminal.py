@@ -33,7 +33,8 @@ def as_text(explanations: Sequence[Explanation], screen: Screen) -> str:
         lines.append(f"On the device: {len(offloads)} of {counted(len(explanations), 'loop')}.")
     else:
         lines.append("There is no loop in an OpenMP target region, so nothing is offloaded.")
-    for premise in (facts.ESTIMATES, offloads[0].built.payoff.premise) if offloads else ():
+    premises = [offload.built.payoff.premise for offload in offloads if offload.built.launches]
+    for premise in (facts.ESTIMATES, premises[0]) if premises else ():
         lines += [screen.paint(line, _DIM) for line in _wrapped(premise, screen.width)]
     return "".join(f"{line}\n" for line in lines)
 

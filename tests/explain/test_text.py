@@ -150,6 +150,21 @@ def test_require_offload_fails_after_every_loop_is_explained(tmp_path):
     assert "On the device: 4 of 6 loops." in done.stdout
 
 
+@pytest.mark.parametrize("target", ["aie", "coral"])
+def test_a_forgotten_reduction_clause_leaves_a_loop_with_nothing_to_do(tmp_path, target):
+    source = FIXED_SIZE.replace("y(i) = {}", "total = total + x(i)")
+    text = explained(tmp_path, source, "--target", target, "--html", "page.html").succeeded().stdout
+    assert "so nothing is launched" in text
+    assert "note      warning: what is accumulated in total is lost" in text
+    assert "nothing is launched" in (tmp_path / "page.html").read_text()
+    assert loops_of(tmp_path, source, "--target", target)[0]["plan"]["launches"] == []
+
+
+def test_a_scalar_that_is_updated_and_then_used_gets_no_warning(tmp_path):
+    source = FIXED_SIZE.replace("y(i) = {}", "t = x(i); t = t + 1; y(i) = t")
+    assert "warning" not in explained(tmp_path, source).succeeded().stdout
+
+
 def test_a_file_without_target_loops(tmp_path):
     assert "no loop in an OpenMP target region" in explained(tmp_path, "end\n").succeeded().stdout
     assert loops_of(tmp_path, "end\n") == []

@@ -143,6 +143,7 @@ def private_to(nodes: Sequence[Node], liveness: Liveness) -> Names:
 
 
 def lost_reductions(region: Node, environment: Environment, liveness: Liveness) -> Iterator[Remark]:
+    """With a clause, or without one where the region does nothing with a scalar but update it."""
     for node in region.walk():
         names = node.directive.listed("reduction") if node.directive else NONE
         for name in sorted((names & environment.by_default) - liveness.after[node]):
@@ -150,6 +151,15 @@ def lost_reductions(region: Node, environment: Environment, liveness: Liveness) 
                 node.first.position,
                 f"warning: the result of the reduction into {name} is lost, because {name} is firstprivate on the "
                 f"target directive; add map(tofrom: {name}) there, or use --openmp40-scalars",
+            )
+    reduced = NONE.union(*(node.directive.listed("reduction") for node in region.walk() if node.directive))
+    for name in sorted(environment.by_default - reduced):
+        uses = {node: usage for node, usage in liveness.usage.items() if name in usage.reads | usage.changes}
+        if uses and all(usage.changes == {name} and name in usage.reads and not usage.calls for usage in uses.values()):
+            yield Remark(
+                next(iter(uses)).first.position,
+                f"warning: what is accumulated in {name} is lost, because a scalar is firstprivate on a target "
+                f"directive; name {name} in a reduction clause",
             )
 
 
