@@ -115,7 +115,7 @@ class Emitter:
     def over(self, extents: Sequence[Expr], unordered: bool = False) -> Iterator[tuple[Expr, ...]]:
         """Loops over the elements of an array, in their order. Each position counts from 1."""
         position = self.position
-        indices = [self.local("at", extent.type).variable for extent in extents]
+        indices = [self.local("element", extent.type).variable for extent in extents]
         with self.iteration(indices) as (body, private):
             yield tuple(Ref(index) for index in indices)
         for index, extent in zip(indices, extents, strict=True):
