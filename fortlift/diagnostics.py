@@ -39,6 +39,10 @@ class KeepOnCpu(Exception):
     The text completes "kept on the CPU: ...". It gives the reason and then, after its only "; ", a remedy if any.
     """
 
+    def __init__(self, text: str, *culprits: Position | None) -> None:
+        super().__init__(text)
+        self.culprits = frozenset(filter(None, culprits))  # the statements at fault, where they are known
+
 
 class InvalidIR(Exception):
     """A level's verifier failed, which is a fault in fortlift itself."""

@@ -74,7 +74,7 @@ class Compiled:
         )
 
     def __getitem__(self, name: str) -> "Routine":
-        known = self._built.signatures
+        known, name = self._built.signatures, str(name)
         found = [full for full in known if full.lower() == name.lower()]
         found = found or [full for full in known if full.rpartition(".")[2] == name.lower()]
         if len(found) > 1:

@@ -1,6 +1,6 @@
 """A user's own passes: making one from a rule, and holding any to the contract that fortlift's own keep."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from fortlift.diagnostics import FortliftError, InvalidIR
 from fortlift.tensor.builder import Builder
@@ -30,7 +30,9 @@ def rule(function: Callable[[Builder, Node], Node | None]) -> Pass:
 
 def guarded(passes: Sequence[Pass | str]) -> tuple[Pass | str, ...]:
     """The same passes, but a fault in a user's is the user's error, and never a reason to keep a loop on the CPU."""
-    listed = passes.split(",") if isinstance(passes, str) else [passes] if isinstance(passes, Pass) else list(passes)
+    listed = (
+        passes.split(",") if isinstance(passes, str) else list(passes) if isinstance(passes, Iterable) else [passes]
+    )
     for each in listed:
         if not isinstance(each, Pass | str):
             raise FortliftError(f"{each!r} is not a pass; give a name, a fortlift.Pass or a fortlift.rule")

@@ -1,7 +1,7 @@
 """The keyword arguments of `compile`. Each is the command line's option of that name, and is checked as that is."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from fortlift.driver.options import OPTIONS, UsageError
@@ -29,6 +29,8 @@ class Settings(TypedDict, total=False):
 
 
 def as_words(flags: str | Sequence[str], settings: Settings) -> list[str]:
+    if not isinstance(flags, Iterable):
+        raise UsageError(f"flags must be text or a list of words, not {flags!r}")
     try:
         words = shlex.split(flags) if isinstance(flags, str) else list(map(str, flags))
     except ValueError as fault:

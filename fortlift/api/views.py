@@ -21,6 +21,7 @@ from fortlift.explain.terminal import Screen, as_text
 
 Level = Literal["tensor", "plan", "hlaie", "kernel", "host"]
 
+_NOTHING = "No loop is launched on the device; show() says why."
 _FRAME = "width: 100%; height: 80vh; min-height: 600px; border: 1px solid #c3cad4; background: white"
 
 
@@ -79,14 +80,15 @@ def level_view(level: Level, loops: Sequence[Explanation], emit: Callable[[str],
     if level not in get_args(Level):
         raise FortliftError(f"there is no level {level!r}; the levels are {', '.join(get_args(Level))}")
     offloads = [(loop.position, loop.offload) for loop in loops if loop.offload and not loop.fused_into]
+    offloads = [(place, offload) for place, offload in offloads if offload.built.launches]
     if level == "kernel":
-        return View("\n\n".join(offload.built.code["kernel"] for _, offload in offloads))
+        return View("\n\n".join(offload.built.code["kernel"] for _, offload in offloads) or _NOTHING)
     figures = [
         _Figure(f"{place}: {caption}", str(svg))
         for place, offload in offloads
         for caption, svg in _pictures(level, offload)
     ]
-    return View(emit(level), figures)
+    return View(emit(level) or _NOTHING, figures)
 
 
 def _pictures(level: Level, offload: Offload) -> Iterator[tuple[str, str]]:

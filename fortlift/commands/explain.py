@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fortlift.commands.models import read_model_request
-from fortlift.diagnostics import FortliftError
-from fortlift.driver.command_line import Input, relocated
+from fortlift.diagnostics import FortliftError, Position
+from fortlift.driver.command_line import relocated
 from fortlift.driver.libraries import Support
 from fortlift.driver.models.file import ModelFile
 from fortlift.driver.objects import show_remarks
@@ -20,7 +20,7 @@ from fortlift.driver.outputs import replacing
 from fortlift.driver.pipeline import Translation, require_offload
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request, names_a_model, read_request
-from fortlift.explain.account import explain
+from fortlift.explain.account import explain, outside_loops
 from fortlift.explain.data import as_data
 from fortlift.explain.explanation import Explanation
 from fortlift.explain.model import explain_model
@@ -44,7 +44,7 @@ OWN_OPTIONS = (
 def main(words: Sequence[str]) -> int:
     own, others = take(OWN_OPTIONS, words)
     if "html" in own:
-        _check_destination(own["html"], others)
+        _check_destination(own["html"])
     if names_a_model(others):
         path, options = read_model_request(others)
         _show(_explain_model(Path(path), options), [path], own)
@@ -54,7 +54,7 @@ def main(words: Sequence[str]) -> int:
     loops = explain(translations)
     explained = {line.position for loop in loops for line in loop.lines if not line.is_inlined}
     show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
-    _show(loops, [text.file.path for text in request.texts], own)
+    _show(loops, [text.file.path for text in request.texts], own, outside_loops(translations))
     for translation in translations:
         require_offload(translation, request.options)
     return 0
@@ -73,14 +73,17 @@ def _explain_model(path: Path, options: Options) -> list[Explanation]:
         return explain_model(file.lifted, file.optimized(options), options)
 
 
-def _show(loops: Sequence[Explanation], files: Sequence[str], own: Mapping[str, Any]) -> None:
-    loops = _holding(own["line"], loops) if "line" in own else loops
+def _show(
+    loops: Sequence[Explanation], files: Sequence[str], own: Mapping[str, Any], outside: Sequence[Position] = ()
+) -> None:
+    if "line" in own:
+        loops, outside = _holding(own["line"], loops), ()
     if "html" in own:
         from fortlift.explain.page import as_page  # with Pygments, which the other forms do not need
 
         with replacing(Path(own["html"])) as draft:
-            draft.write_text(as_page(loops, ", ".join(Path(file).name for file in files)), encoding="utf-8")
-    text = json.dumps(as_data(loops), indent=2) + "\n" if "json" in own else as_text(loops, _screen())
+            draft.write_text(as_page(loops, ", ".join(Path(file).name for file in files), outside), encoding="utf-8")
+    text = json.dumps(as_data(loops), indent=2) + "\n" if "json" in own else as_text(loops, _screen(), outside)
     sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
 
 
@@ -101,9 +104,12 @@ def _screen() -> Screen:
     return Screen(shutil.get_terminal_size().columns, colour=not is_plain)
 
 
-def _check_destination(path: str, others: Sequence[str]) -> None:
+def _check_destination(name: str) -> None:
     """`--html a.f90 b.f90` is an easy slip, and must not cost a.f90."""
-    if not path or path.startswith("-"):
-        raise UsageError(f"--html needs the name of the page to write, not '{path}'")
-    if Input(path).is_source or names_a_model([path]) or os.path.realpath(path) in map(os.path.realpath, others):
-        raise UsageError(f"--html would overwrite the source {path}; give it the name of the page to write")
+    if not name or name.startswith("-"):
+        raise UsageError(f"--html needs the name of the page to write, not '{name}'")
+    path = Path(name)
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        with path.open("rb") as file:
+            if file.read(1) not in (b"<", b""):
+                raise UsageError(f"--html would overwrite {name}, which is no page; give it the name of one to write")

@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from fortlift.decompose.extents import largest_extent
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.packets import is_direct
 from fortlift.decompose.plan import Packet, Plan, Stage, Traffic, ceil_div, whole_vectors
-from fortlift.decompose.tiling import dimension_of, known_extent
+from fortlift.decompose.tiling import dimension_of
 from fortlift.tensor.graph import Axis, Graph
 
 TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
@@ -53,7 +54,7 @@ class Estimate:
 
 def typical_extents(graph: Graph, points: int = TYPICAL_POINTS) -> dict[Axis, int]:
     """The axes whose extents only a run knows get equal shares of that many points."""
-    known = {axis: max(1, extent) for axis in graph.axes if (extent := known_extent(axis)) is not None}
+    known = {axis: max(1, extent) for axis in graph.axes if (extent := largest_extent(axis)) is not None}
     unknown = [axis for axis in graph.axes if axis not in known]
     each = round((points / math.prod(known.values())) ** (1 / len(unknown))) if unknown else 0
     return known | dict.fromkeys(unknown, max(each, 64 if points == TYPICAL_POINTS else 1))

@@ -14,12 +14,13 @@ from fortlift.tensor.graph import Axis, walk
 _SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
 _SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR, Op.BITCAST}
 _DIVIDING = frozenset({Op.DIV, Op.REM, Op.SQRT, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
+EVEN = 1.1  # within this factor, the estimates cannot tell the two apart
 SIZES = [2**power for power in range(10, 31)]
 
 
 @dataclass(frozen=True)
 class Payoff:
-    break_even: int | None  # the fewest iterations from which the NPU is faster
+    break_even: int | None  # the fewest iterations from which the NPU is faster, if it ever clearly is
     speedup: float  # at the largest size
 
 
@@ -35,7 +36,7 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
         speedups[max(math.prod(extents.values()) for _, extents in runs)] = cpu_seconds / npu_seconds
     sizes = sorted(speedups)
     paying = (size for place, size in enumerate(sizes) if all(speedups[each] > 1 for each in sizes[place:]))
-    return Payoff(next(paying, None), speedups[sizes[-1]])
+    return Payoff(next(paying) if speedups[sizes[-1]] > EVEN else None, speedups[sizes[-1]])
 
 
 def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:

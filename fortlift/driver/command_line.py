@@ -136,17 +136,22 @@ def words_of(items: Sequence[Flag | Input]) -> list[str]:
 
 def relocated(command: Command) -> Command:
     """The command without its Fortran sources, in a form that means the same in any working directory."""
-    beside = [os.curdir, *(os.path.dirname(file.path) for file in command.inputs if file.is_fortran)]
-    items: list[Flag | Input] = [Flag("-I", folder) for folder in dict.fromkeys(map(os.path.abspath, beside))]
+    items: list[Flag | Input] = []
     for item in command.items:
         match item:
             case Input(path) if not item.is_fortran:
-                items.append(replace(item, path=os.path.abspath(path)))
-            case Flag(name, str(path)) if name in (*_PATH_FLAGS, "-J"):
-                items.append(Flag("-I" if name == "-J" else name, os.path.abspath(path)))
-            case Flag() if not item.is_for_dependencies:
+                items.append(replace(item, path=absolute(path)))
+            case Flag(name, str(path)) if name in _PATH_FLAGS:
+                items.append(Flag(name, absolute(path)))
+            case Flag(name) if not item.is_for_dependencies and name != "-J":
                 items.append(item)
-    return Command(tuple(items))
+    # gfortran searches the folder of -J after all those of -I.
+    return Command((*items, *(Flag("-I", absolute(path)) for path in command.values("-J"))))
+
+
+def absolute(path: str) -> str:
+    """Unlike `os.path.abspath`, this leaves `..` for the system, since it may follow a symbolic link."""
+    return str(Path(path).absolute())
 
 
 def expand_response_files(words: Sequence[str], depth: int = 0) -> Iterator[str]:

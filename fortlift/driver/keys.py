@@ -10,7 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from fortlift.driver.cache import PACKAGE, digest, files_under, stamps
-from fortlift.driver.command_line import Command, words_of
+from fortlift.driver.command_line import Command, expand_response_files, words_of
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import ARCHIVER, CXX, FORTRAN, LINKER, Tool, attempt
 from fortlift.simulator.aie.processor import processor
@@ -40,7 +40,14 @@ class Plan:
     @staticmethod
     def of(tool: Tool, words: Sequence[str]) -> "Plan":
         lines = os.fsdecode(attempt(tool, ["-###", *words]).stderr).splitlines()
-        return Plan(tool, tuple(tuple(_words(line)) for line in lines if line.startswith(" ") and line.strip()))
+        return Plan(
+            tool,
+            tuple(
+                tuple(expand_response_files(list(_words(line))))
+                for line in lines
+                if line.startswith(" ") and line.strip()
+            ),
+        )
 
     def values(self, *flags: str) -> list[str]:
         """Whether they are joined to the flag or follow it."""
@@ -65,8 +72,8 @@ class Plan:
         named = [word.rpartition("=")[2] for command in self.commands for word in command[1:]]
         libraries = [
             os.path.join(folder, file)
-            for folder in [*self.values("-L"), *_LINKERS_OWN_FOLDERS]
-            for name in self.values("-l")
+            for folder in [*self.values("-L", "--library-path"), *_LINKERS_OWN_FOLDERS]
+            for name in self.values("-l", "--library=")
             for file in ([name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"])
         ]
         return [file for file in dict.fromkeys(named + libraries) if os.path.isfile(file)]

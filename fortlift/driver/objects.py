@@ -25,7 +25,8 @@ def fortran_flags(unit: Unit, command: Command) -> list[str]:
         flags = [flag for flag in flags if flag.name not in _OLD_STANDARDS and not flag.name.startswith("-flto")]
     # With -fpreprocessed, messages and debuggers name the file of the first line marker, whose folder may be far away.
     form = "-ffixed-form" if unit.fixed_form else "-ffree-form"
-    return [*words_of(flags), form, "-fpreprocessed", "-Wno-missing-include-dirs", *OPENMP]
+    searched = [f"-I{folder}" for folder in unit.searched]
+    return [*searched, *words_of(flags), form, "-fpreprocessed", "-Wno-missing-include-dirs", *OPENMP]
 
 
 def compile_unit(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fortlift.diagnostics import FortliftError, Remark
 from fortlift.driver.cache import digest
+from fortlift.driver.command_line import absolute
 from fortlift.driver.options import Options
 from fortlift.driver.sources import uses_device
 from fortlift.frontend.source import Source
@@ -32,6 +34,9 @@ class Unit:
     kernels: str | None = None
     designs: Mapping[str, str] = field(default_factory=dict)  # by the name under which the host code loads each
     embedded: tuple[str, ...] = ()  # the ELFs that the host code holds, with their sources
+    searched: tuple[
+        str, ...
+    ] = ()  # for modules, before the folders of -I: the working directory, then the source's own
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,17 @@ def translate(source: Source, options: Options) -> Translation:
         host += (f"{name}_startup.cc",)
         files[host[-1]] = rewritten.startup.encode("utf-8", "surrogateescape")
     fortran = _fortran_name(name, source)
-    unit = Unit(name, fortran, source.options.fixed_form, True, host, made.kernels, made.designs, made.embedded)
+    unit = Unit(
+        name,
+        fortran,
+        source.options.fixed_form,
+        True,
+        host,
+        made.kernels,
+        made.designs,
+        made.embedded,
+        _searched(source),
+    )
     files[unit.fortran] = _fortran_bytes(source, rewritten.text)
     remarks = sorted(dict.fromkeys([*rewritten.remarks, *offloader.remarks]), key=lambda remark: remark.position)
     return Translation(source, unit, files, tuple(remarks), rewritten.account, offloader, rewritten.loops)
@@ -102,7 +117,7 @@ def without_directives(source: Source, options: Options) -> Translation:
 
 def _with_lines(source: Source, lines: Sequence[str], options: Options) -> Translation:
     name = _unique_name(source, options)
-    unit = Unit(name, _fortran_name(name, source), source.options.fixed_form)
+    unit = Unit(name, _fortran_name(name, source), source.options.fixed_form, searched=_searched(source))
     return Translation(source, unit, {unit.fortran: _fortran_bytes(source, "\n".join(lines))})
 
 
@@ -123,6 +138,10 @@ def _unique_name(source: Source, options: Options) -> str:
     for_any_runtime = replace(options, runtime="auto", mlir_aie=Options.mlir_aie, vendor=None)
     unique = digest(source.file, source.lines, source.options, for_any_runtime)[:8]
     return f"{stem}_{unique}" if stem[:1].isalpha() else f"f{stem}_{unique}"
+
+
+def _searched(source: Source) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(absolute, (os.curdir, os.path.dirname(source.file)))))
 
 
 def _fortran_name(name: str, source: Source) -> str:

@@ -18,10 +18,8 @@ from fortlift.frontend.source import Source
 
 def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> None:
     def words(translation: Translation) -> list[str | Path]:
-        """gfortran looks for modules beside the source, and this text lies elsewhere."""
         translation.write(scratch)
-        beside = f"-I{Path(source.file).parent}"
-        return [beside, *fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
+        return [*fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
 
     relay(text.warnings)
     if command.goal is Goal.OBJECT:

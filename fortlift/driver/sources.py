@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command_line import Command, Input, parse_command, words_of
+from fortlift.driver.command_line import Command, Input, words_of
 from fortlift.driver.tools import FORTRAN, attempt, require_success
+from fortlift.driver.wrapper import as_compiled
 from fortlift.frontend.options import SourceOptions
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def require_files(inputs: Sequence[Input]) -> None:
 
 
 def load(file: Input, command: Command, folder: Path = Path()) -> Text:
-    if not command.needs_preprocessing(file):
+    if not as_compiled(command).needs_preprocessing(file):
         from fortlift.frontend.lines import MAX_CHARACTERS
 
         with open(folder / file.path, "rb") as stream:
@@ -62,17 +62,9 @@ def load(file: Input, command: Command, folder: Path = Path()) -> Text:
 
 
 def source_options(file: Input, command: Command) -> SourceOptions:
-    options = SourceOptions.from_flags(file.path, words_of(command.compiler_flags) + _wrapper_flags())
+    command = as_compiled(command)
+    options = SourceOptions.from_flags(file.path, words_of(command.compiler_flags))
     return replace(options, fixed_form=command.is_fixed_form(file))
-
-
-def _wrapper_flags() -> list[str]:
-    """The folders that a wrapper such as mpif90 adds to the search path."""
-    if not os.environ.get("FORTLIFT_FC"):
-        return []
-    plan = os.fsdecode(attempt(FORTRAN, ["-###", "-c", "-x", "f95", os.devnull]).stderr)
-    line = next((line for line in plan.splitlines() if line.startswith(" ") and "f951" in line), "")
-    return [f"-I{folder}" for folder in parse_command(shlex.split(line)).values("-I")]
 
 
 def read(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source:

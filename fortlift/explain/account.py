@@ -1,23 +1,26 @@
 """From a program's translations to an explanation of each loop."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fortlift.diagnostics import KeepOnCpu
+from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.driver.offload.base import Loop, Offloading
 from fortlift.driver.options import OPTIONS, Options, take
 from fortlift.driver.pipeline import Translation, offloader_for
-from fortlift.explain import excerpts, graphs
+from fortlift.explain import graphs
 from fortlift.explain.explanation import Alternative, Built, Explanation, Offload, Payoff, SourceLine
 from fortlift.explain.listing import Listings
 from fortlift.explain.words import listed
-from fortlift.host.interface import Placement
+from fortlift.frontend.openmp.regions import directive_of, read_region
+from fortlift.frontend.openmp.usage import action_of
+from fortlift.frontend.statements import Kind
+from fortlift.host.interface import DeviceCall, Placement
 from fortlift.tensor.graph import Program
 
 Describe = Callable[[Any, Loop[Any], Mapping[str, bytes]], Built]  # takes the target's own offloader
-UNUSED = "nothing that it computes can be used afterwards, so nothing is launched"
 
 
 def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | None = None) -> list[Explanation]:
@@ -26,46 +29,60 @@ def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | No
     return [explanation for translation in translations for explanation in _of_source(translation, listings)]
 
 
-def _of_source(translation: Translation, listings: Listings) -> Iterator[Explanation]:
-    leader: Explanation | None = None
-    for placement in translation.placements:
-        position, offloader = placement.position, translation.offloader
-        assert offloader
-        lines = tuple(listings.of_loop(position))
-        places = {line.position for line in lines}
-        remarks = (remark.text for remark in translation.remarks if remark.position in places)
-        plain = Explanation(
-            position,
-            offloader.options.target if placement.call else "host",
-            lines,
-            placement.reason,
-            notes=tuple(text for text in remarks if not text.startswith("kept on the CPU")),
-            transfers=excerpts.region_account(position.line, translation.account),
+def outside_loops(translations: Sequence[Translation]) -> list[Position]:
+    """The assignments and calls that are in a target region, but in none of its loops. The CPU runs them."""
+    found = []
+    for translation in translations:
+        source = translation.source
+        in_loops = {statement for each in translation.placements for statement in source.construct(each.first)}
+        starts = (each for each in source.statements if (directive := directive_of(each)) and directive.is_compute)
+        nodes = (
+            node for each in starts if not each.code.startswith("end") for node in read_region(source, each).walk()
         )
-        if placement.fused_into and leader:
-            yield replace(plain, offload=leader.offload, fused_into=placement.fused_into)
-        elif placement.call:
-            leader = _offloaded(plain, placement, translation, listings)
-            yield leader
-        else:
-            yield plain
+        working = (node.first for node in nodes if action_of(node.first) in (Kind.ASSIGNMENT, Kind.CALL))
+        found += [statement.position for statement in working if statement not in in_loops]
+    return list(dict.fromkeys(found))
 
 
-def _offloaded(plain: Explanation, placement: Placement, translation: Translation, listings: Listings) -> Explanation:
+def _of_source(translation: Translation, listings: Listings) -> Iterator[Explanation]:
+    for _, group in itertools.groupby(translation.placements, key=lambda each: each.fused_call or each.first):
+        members = list(group)
+        leader, *followers = plain = [_without_a_plan(member, translation, listings) for member in members]
+        if call := members[0].fused_call or members[0].call:
+            offload = _offload(call, members, translation)
+            lines = list(dict.fromkeys(line for each in plain for line in each.lines))
+            leader = replace(leader, lines=_with_inlined(offload.after, lines, listings), offload=offload)
+        yield leader
+        yield from (replace(each, offload=leader.offload, fused_into=leader.position) for each in followers)
+
+
+def _without_a_plan(placement: Placement, translation: Translation, listings: Listings) -> Explanation:
+    assert translation.offloader
+    lines = tuple(listings.of_loop(placement.first))
+    places = {line.position for line in lines}
+    remarks = (remark.text for remark in translation.remarks if remark.position in places)
+    return Explanation(
+        placement.position,
+        translation.offloader.options.target if placement.call else "host",
+        lines,
+        placement.reason,
+        culprits=placement.culprits,
+        notes=tuple(text for text in remarks if not text.startswith("kept on the CPU")),
+        transfers=placement.account,
+    )
+
+
+def _offload(call: DeviceCall, members: Sequence[Placement], translation: Translation) -> Offload:
     offloader = translation.offloader
     assert offloader
-    members = [placement, *(each for each in translation.placements if each.fused_into == placement.position)]
-    own = [offloader.loop_behind(member.call) for member in members if member.call]
-    fused = (each for each in offloader.loops if each.is_fused and each.program.position == placement.position)
-    loop = next(fused) if len(own) > 1 else own[0]
+    own = (offloader.loop_behind(member.call) for member in members if member.call)
     before = tuple(each.lifted or each.program for each in own)
-    lines = [line for member in members for line in listings.of_loop(member.position)]
-    offload = offload_of(offloader, loop, translation.files, before)
-    if len(own) > 1:
-        others = listed(str(member.position.line) for member in members[1:])
-        fusion = f"it is fused with line{'s' * (len(own) > 2)} {others}, which saves launches and trips to memory"
-        offload = replace(offload, proofs=(fusion, *offload.proofs))
-    return replace(plain, lines=_with_inlined(loop.program, lines, listings), offload=offload)
+    offload = offload_of(offloader, offloader.loop_behind(call), translation.files, before)
+    if others := [str(member.position.line) for member in members[1:]]:
+        loops = f"the loop{'s' * (len(others) > 1)} at line{'s' * (len(set(others)) > 1)} {listed(others)}"
+        offload = replace(offload, proofs=(f"it is fused with {loops}, which saves launches", *offload.proofs))
+    clauses = (f"its {name} clause decides, for each run, whether the device is used" for name in members[0].conditions)
+    return replace(offload, guards=(*clauses, *offload.guards))
 
 
 def _with_inlined(program: Program, lines: Sequence[SourceLine], listings: Listings) -> tuple[SourceLine, ...]:
@@ -84,9 +101,10 @@ def offload_of(
 ) -> Offload:
     program, (describe, _) = loop.program, _target(offloader)
     proofs, guards = tuple(graphs.proofs(program)), tuple(graphs.guards(program))
-    if not loop.parts:
-        unused = Payoff(False, None, 0.0, "no: there is nothing to do", "")
-        return Offload(before, program, (UNUSED,), (), Built((), unused, {}), list)
+    if all(map(graphs.is_empty, program.graphs)):
+        cause = "it has no iterations" if program.graphs else "nothing that it computes can be used afterwards"
+        idle = Built((), Payoff(False, None, 0.0, "no: there is nothing to do", ""), {})
+        return Offload(before, program, (f"{cause}, so nothing is launched",), (), idle, list)
     built = describe(offloader, loop, files)
     return Offload(before, program, proofs, guards, built, partial(_alternatives, offloader, program))
 
@@ -113,6 +131,6 @@ def _target(offloader: Offloading[Any]) -> tuple[Describe, Mapping[str, str]]:
         from fortlift.explain import coral
 
         return coral.built, coral.ALTERNATIVES
-    from fortlift.explain import aie
+    from fortlift.explain.aie import launches
 
-    return aie.built, aie.ALTERNATIVES
+    return launches.built, launches.ALTERNATIVES

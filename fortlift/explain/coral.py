@@ -1,6 +1,7 @@
 """Explains a loop's plans for Coral."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from fortlift.backend_coral import payoff, printer
 from fortlift.backend_coral.binary import Binary
@@ -8,6 +9,7 @@ from fortlift.backend_coral.estimate import Estimate, estimate, peaks
 from fortlift.backend_coral.hosted import Part
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.plan import Plan, Window
+from fortlift.decompose.extents import largest_extent
 from fortlift.driver.offload.base import Loop
 from fortlift.driver.offload.coral import CoralOffloader
 from fortlift.explain import excerpts
@@ -28,7 +30,7 @@ PREMISE = f"Payoff is {payoff.PREMISE}."
 
 
 def built(offloader: CoralOffloader, loop: Loop[Part], files: Mapping[str, bytes]) -> Built:
-    parts = loop.parts
+    parts = [_at_its_size(part) for part in loop.parts]
     code = {
         "plan": "\n\n".join("\n".join(printer.show(part.plan)) for part in parts),
         "kernel": "\n".join(excerpts.file_ending(".c", part.binary.sources) for part in parts),
@@ -39,6 +41,13 @@ def built(offloader: CoralOffloader, loop: Loop[Part], files: Mapping[str, bytes
         launch_of(part.plan, part.binary, has_fixed_size(part.packed.graph), _titles(part)) for part in parts
     )
     return Built(launches, payoff_of([part.plan for part in parts], is_fixed), code)
+
+
+def _at_its_size(part: Part) -> Part:
+    """The plan was made for typical extents, also where an axis has bounds that vary among constants."""
+    kernel = part.plan.kernel
+    extents = {axis: largest_extent(axis) or typical for axis, typical in kernel.typical.items()}
+    return replace(part, plan=replace(part.plan, kernel=replace(kernel, typical=extents)))
 
 
 def _titles(part: Part) -> dict[Array, str]:

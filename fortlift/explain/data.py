@@ -33,7 +33,7 @@ def _plan(offload: Offload) -> dict[str, object]:
 
 def _launch(launch: Launch) -> dict[str, object]:
     pace, mesh = launch.pace, launch.mesh
-    kernels = mesh.design.kernels if mesh else ()
+    kernels = mesh.working if mesh else ()
     return {
         "strategy": launch.strategy,
         "cores": launch.cores,

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from fortlift.diagnostics import InvalidIR
+
 
 def file_ending(suffix: str, files: Mapping[str, bytes]) -> str:
     return next(data for name, data in files.items() if name.endswith(suffix)).decode(errors="replace")
@@ -18,13 +20,8 @@ def host_tables(symbol: str, code: str) -> str:
     return _found(rf'^namespace {{\nnamespace {name}_tables .*?^extern "C" const char\* {name}\(.*?^}}', code)
 
 
-def region_account(line: int, account: str) -> str:
-    """What the host does for the target region that holds the loop on this line."""
-    regions = re.findall(r"^\S.*\n(?: .*\n)*", account, re.MULTILINE)
-    return next((region for region in regions if re.search(rf"^ +(launch|run) line {line} ", region, re.MULTILINE)), "")
-
-
 def _found(pattern: str, code: str) -> str:
-    """The whole file, if its form is not the expected one."""
     found = re.search(pattern, code, re.MULTILINE | re.DOTALL)
-    return found[0] if found else code
+    if not found:
+        raise InvalidIR(f"the emitted code has nothing like {pattern}")
+    return found[0]

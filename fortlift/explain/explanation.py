@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from fortlift.diagnostics import Position
-from fortlift.hlaie.ir import Design
+from fortlift.hlaie.ir import Design, Kernel
 from fortlift.hostcode.citations import Origins
 from fortlift.tensor.graph import Program
 
@@ -81,6 +80,7 @@ class Stage:
 class Mesh:
     design: Design
     stages: tuple[Stage, ...]
+    working: tuple[Kernel, ...]  # a short loop has no tile for the others
 
 
 @dataclass(frozen=True)
@@ -154,6 +154,7 @@ class Explanation:
     reason: str | None = None  # as in the report: why it is on the CPU, and then the remedy
     offload: Offload | None = None
     fused_into: Position | None = None
+    culprits: Origins = frozenset()  # the statements that keep it on the CPU
     notes: tuple[str, ...] = ()
     transfers: str = ""  # what the host does for its region
     is_model: bool = False
@@ -163,11 +164,6 @@ class Explanation:
         if self.fused_into:
             return f"runs in one launch with line {self.fused_into.line}"
         return {"host": "stays on the CPU", "aie": "runs on the AIE", "coral": "runs on Coral"}[self.device]
-
-    @property
-    def lines_named(self) -> set[int]:
-        """By the reason."""
-        return set(map(int, re.findall(r"\bline (\d+)\b", self.reason or "")))
 
     @property
     def cause_and_remedy(self) -> tuple[str, str | None]:

@@ -1,10 +1,38 @@
 """A plan in words, as rows of a label and sentences, for the terminal and the page alike."""
 
+from collections.abc import Sequence
+
+from fortlift.diagnostics import Position
 from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Pace
-from fortlift.explain.words import about, counted
+from fortlift.explain.words import about, counted, listed
 
 Row = tuple[str, tuple[str, ...]]
-ESTIMATES = "Cycles here are estimates from the plan; a run's report has the simulator's modelled ones."
+MOST_PLACES = 12  # in a sentence
+
+
+def summary(loops: Sequence[Explanation], outside: Sequence[Position]) -> list[str]:
+    on_cpu = [loop.position for loop in loops if not loop.offload]
+    count = f"On the device: {len(loops) - len(on_cpu)} of {counted(len(loops), 'loop')}."
+    sentences = [count if loops else "There is no loop to offload: none in an OpenMP target region, or in a model."]
+    if on_cpu and len(loops) > 1:
+        sentences.append(f"On the CPU: {_places(on_cpu)}.")
+    if outside:
+        sentences.append(f"In a target region but in no loop, and so on the CPU: {_places(outside)}.")
+    return sentences
+
+
+def _places(positions: Sequence[Position]) -> str:
+    more = [f"{len(positions) - MOST_PLACES} more"] * (len(positions) > MOST_PLACES)
+    return listed([*map(str, positions[:MOST_PLACES]), *more])
+
+
+def premises(loops: Sequence[Explanation]) -> list[str]:
+    planned = next((loop for loop in loops if loop.offload and loop.offload.built.launches), None)
+    if not planned or not planned.offload:
+        return []
+    checks = ["A run stays on the CPU if it would go out of bounds, or if its arrays overlap."] * (not planned.is_model)
+    estimates = "Cycles here are estimates from the plan; a run's report has the simulator's modelled ones."
+    return [*checks, estimates, planned.offload.built.payoff.premise]
 
 
 def verdict_rows(loop: Explanation) -> list[Row]:
@@ -31,6 +59,5 @@ def memory_text(memory: MemoryUse) -> str:
 
 def estimate_text(pace: Pace) -> str:
     size = " x ".join(f"{extent:,}" for extent in pace.extents.values()) or "1"
-    return (
-        f"{about(pace.cycles)} cycles for {'an assumed ' * pace.is_assumed}{size} iterations, limited by {pace.limit}"
-    )
+    size = f"{'an assumed ' * pace.is_assumed}{size} iteration{'s' * (size != '1')}"
+    return f"{about(pace.cycles)} cycles for {size}, limited by {pace.limit}"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from fortlift.decompose.tiling import known_extent
+from fortlift.decompose.extents import largest_extent
 from fortlift.diagnostics import Position
 from fortlift.explain.words import listed
 from fortlift.hostcode.citations import Origins
@@ -33,7 +33,11 @@ def users_of(array: Array, graph: Graph) -> Origins:
 
 
 def has_fixed_size(graph: Graph) -> bool:
-    return all(known_extent(axis) is not None for axis in graph.axes)
+    return all(largest_extent(axis) is not None for axis in graph.axes)
+
+
+def is_empty(graph: Graph) -> bool:
+    return any(largest_extent(axis) == 0 for axis in graph.parallel)
 
 
 def operation_count(graph: Graph, extents: Mapping[Axis, int]) -> int:
@@ -51,6 +55,8 @@ def proofs(program: Program) -> list[str]:
     graphs, sentences = program.graphs, []
     if len(graphs) > 1:
         sentences.append(f"it is cut into {len(graphs)} loops, which run in turn")
+    if not any(graph.axes for graph in graphs):
+        sentences.append("it works on single values, with no loop")
     if parallel := [axis.name for graph in graphs for axis in graph.parallel]:
         proviso = ", if the guard holds" * bool(program.doubts)
         exception = " but for its reductions" * any(store.combiner for graph in graphs for store in graph.stores)

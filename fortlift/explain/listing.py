@@ -30,16 +30,11 @@ class Listings:
     def __init__(self, sources: Sequence[Source] = (), files: Mapping[str, bytes] | None = None) -> None:
         """`files` holds those whose contents the caller already has."""
         self._files = {name: data.split(b"\n") for name, data in (files or {}).items()}
-        self._statements: dict[Position, list[tuple[Source, Statement]]] = {}
-        for source in sources:
-            for statement in source.statements:
-                self._statements.setdefault(statement.position, []).append((source, statement))
+        self._statements = {each.position: each for source in sources for each in reversed(source.statements)}
 
-    def of_loop(self, position: Position) -> list[SourceLine]:
+    def of_loop(self, loop: Statement) -> list[SourceLine]:
         """With the directives that stand before it."""
-        alike = self._statements[position]
-        source, loop = next((pair for pair in alike if pair[1].kind is Kind.DO), alike[0])
-        first = loop.index
+        source, first = loop.scope.source, loop.index
         while first and _opens_a_construct(source.statements[first - 1]):
             first -= 1
         return self._lines(source, source.statements[first : source.end_of(loop).index + 1])
@@ -47,8 +42,8 @@ class Listings:
     def inlined(self, positions: Iterable[Position]) -> list[SourceLine]:
         lines = []
         for position in sorted(positions):
-            if alike := self._statements.get(position):
-                lines += self._lines(alike[0][0], [alike[0][1]], is_inlined=True)
+            if statement := self._statements.get(position):
+                lines += self._lines(statement.scope.source, [statement], is_inlined=True)
             else:
                 lines.append(self.single(position, is_inlined=True))
         return lines

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW
+from fortlift.diagnostics import Position
 from fortlift.explain import facts
 from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Mesh, SourceLine
 from fortlift.explain.listing import margin, printable, shortened
@@ -26,16 +27,13 @@ class Screen:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour else text
 
 
-def as_text(explanations: Sequence[Explanation], screen: Screen) -> str:
+def as_text(explanations: Sequence[Explanation], screen: Screen, outside: Sequence[Position] = ()) -> str:
+    """`outside` are the statements of target regions that are in no loop."""
     lines = [line for loop in explanations for line in (*_loop(loop, screen), "")]
-    offloads = [loop.offload for loop in explanations if loop.offload]
-    if explanations:
-        lines.append(f"On the device: {len(offloads)} of {counted(len(explanations), 'loop')}.")
-    else:
-        lines.append("There is no loop in an OpenMP target region, so nothing is offloaded.")
-    premises = [offload.built.payoff.premise for offload in offloads if offload.built.launches]
-    for premise in (facts.ESTIMATES, premises[0]) if premises else ():
-        lines += [screen.paint(line, _DIM) for line in _wrapped(premise, screen.width)]
+    for sentence in facts.summary(explanations, outside):
+        lines += _wrapped(printable(sentence), screen.width)
+    for sentence in facts.premises(explanations):
+        lines += [screen.paint(line, _DIM) for line in _wrapped(sentence, screen.width)]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -63,18 +61,18 @@ def _launch(launch: Launch, screen: Screen) -> Iterator[str]:
 
 
 def _source(loop: Explanation, screen: Screen) -> Iterator[str]:
-    """A long loop shows its start and end, and the lines that its reason names."""
-    named, lines = loop.lines_named, [line for line in loop.lines if not line.is_inlined]
+    """A long loop shows its start and end, and the statements at fault."""
+    lines = [line for line in loop.lines if not line.is_inlined]
     indent, digits = margin(lines), max(len(str(line.position.line)) for line in lines)
 
     def is_shown(number: int, line: SourceLine) -> bool:
         is_near_an_end = number < MOST_LINES - 3 or number == len(lines) - 1
-        return len(lines) <= MOST_LINES or is_near_an_end or line.position.line in named
+        return len(lines) <= MOST_LINES or is_near_an_end or line.statement in loop.culprits
 
     was_shown = True
     for number, line in enumerate(lines):
         if is_shown(number, line):
-            mark = ">" if line.position.line in named else " "
+            mark = ">" if line.statement in loop.culprits else " "
             gutter = screen.paint(f"{line.position.line:{digits}} |", _DIM)
             text = shortened(line.text[indent:], LONGEST_LINE)
             yield f"  {screen.paint(mark, _YELLOW)} {gutter} {text}".rstrip()
@@ -103,7 +101,7 @@ def _memory(memory: MemoryUse) -> str:
 def _mesh(mesh: Mesh) -> tuple[str, ...]:
     """The whole chip, with the memory tiles and shims below. Beside it stands each stage's work."""
     design, chip = mesh.design, AIE_BY_COLUMNS[5]
-    marks = {kernel.place: str(kernel.stage + 1) for kernel in design.kernels}
+    marks = {kernel.place: str(kernel.stage + 1) for kernel in mesh.working}
     marks |= {memory.place: "M" for memory in design.memories} | {each.place: "S" for each in design.externals}
     rows = [
         "".join(f"{marks.get((column, row), '.'):3}" for column in range(chip.columns))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.build import build_nest
 from fortlift.frontend.fusion import fuse_nests
 from fortlift.frontend.nest import Nest
@@ -48,10 +48,6 @@ class Fused:
     members: tuple[Decision, ...]
     launch: Launch
 
-    @property
-    def position(self) -> Position:
-        return self.members[0].placement.position
-
 
 class Decider:
     def __init__(self, liveness: Liveness, environment: Environment, offload: Offload, fuse: Fuse | None) -> None:
@@ -62,15 +58,15 @@ class Decider:
 
     def decide(self, candidates: Iterable[Candidate]) -> Iterator[Decision]:
         for candidate in candidates:
-            position = candidate.nest.first.position
+            first = candidate.nest.first
             try:
                 launch = self._offer(candidate)
-                yield Decision(candidate, Placement(position, launch.call, None), launch)
+                yield Decision(candidate, Placement(first, launch.call, None), launch)
             except KeepOnCpu as refusal:
                 if is_control_loop(candidate) and not self._refusal:
                     yield from self.decide(candidates_in((*candidate.around, candidate.nest)))
                 else:
-                    yield Decision(candidate, Placement(position, None, str(refusal)))
+                    yield Decision(candidate, Placement(first, None, str(refusal), refusal.culprits))
 
     def fusions(self, decisions: Sequence[Decision]) -> list[Fused]:
         groups: list[Fused] = []

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from fortlift.diagnostics import Position, Remark
 from fortlift.frontend.fusion import Fusion
 from fortlift.frontend.nest import Nest, Variable
+from fortlift.frontend.statements import Statement
 
 # Names a file. Every offloaded loop then also runs on the CPU, and the differences are written there at exit:
 #   {"format": 1, "loops": [{"file": "heat.f90", "line": 14, "runs": 100, "absolute": WORST, "relative": WORST}]}
@@ -48,10 +49,17 @@ class Options:
 class Placement:
     """Where one outermost loop nest runs: it has either a call or a reason."""
 
-    position: Position
+    first: Statement
     call: DeviceCall | None
     reason: str | None
-    fused_into: Position | None = None
+    culprits: frozenset[Position] = frozenset()
+    fused_call: DeviceCall | None = None  # for it and its neighbours together
+    conditions: tuple[str, ...] = ()  # the region's clauses that may keep it on the CPU
+    account: str = ""  # of its region
+
+    @property
+    def position(self) -> Position:
+        return self.first.position
 
 
 @dataclass(frozen=True)

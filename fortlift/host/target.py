@@ -151,11 +151,16 @@ class TargetRewriter:
     def _tell(self, decisions: list[Decision], fusions: list[Fused]) -> None:
         output = self.output
         loops = account.of_loops(decisions, fusions, self.options.device)
-        output.account += account.of_region(self.region.first.position, self.directive.name, self.environment, loops)
+        steps = account.of_region(self.region.first.position, self.directive.name, self.environment, loops)
+        output.account += steps
         output.remarks += lost_reductions(self.region, self.environment, self.liveness)
-        leaders = {each.candidate: fused.position for fused in fusions for each in fused.members[1:]}
+        fused_calls = {each.candidate: fused.launch.call for fused in fusions for each in fused.members}
+        conditions = tuple(name for name in ("if", "device") if self.directive.all(name))
         for decision in decisions:
-            placement = replace(decision.placement, fused_into=leaders.get(decision.candidate))
+            fused_call = fused_calls.get(decision.candidate)
+            placement = replace(
+                decision.placement, fused_call=fused_call, conditions=conditions, account="\n".join(steps)
+            )
             output.placements.append(placement)
             if not decision.launch:
                 output.remarks.append(Remark(placement.position, f"kept on the CPU: {placement.reason}"))

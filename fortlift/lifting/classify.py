@@ -38,7 +38,8 @@ def classify(build: Builder, trace: Trace) -> Verdict:
         if not reason:
             reason, doubts = _through_memory(build, loop, footprints, serial)
         if reason and (not loop.outer or loop.unordered):
-            raise KeepOnCpu(reason)
+            carried = (carry.next.position for carry in loop.live_carries(live))
+            raise KeepOnCpu(reason, *carried, *(footprint.position for pair in doubts for footprint in pair))
         if reason:
             serial.add(loop.axis)
         else:
@@ -49,14 +50,14 @@ def classify(build: Builder, trace: Trace) -> Verdict:
 def _through_memory(
     build: Builder, loop: TracedLoop, footprints: tuple[Footprint, ...], serial: set[Axis]
 ) -> tuple[str | None, list[Pair]]:
-    """Why the loop's iterations depend on each other through memory; or else, the pairs that a guard must clear."""
+    """Why iterations meet in memory, with the pair at fault; or else the pairs that a guard must clear."""
     # A parallel loop is moved outside the serial ones around it, so those are not held equal.
     same = [axis for axis in loop.outer if axis not in serial]
     doubts = []
     for write, other in _pairs(footprints, loop.axis):
         if conflict := dependence.across(build, write, other, same, loop.axis):
             if reason := reasons.of_conflict(loop, write, other, conflict):
-                return reason, []
+                return reason, [(write, other)]
             doubts.append((write, other))
     return None, doubts
 

@@ -117,7 +117,9 @@ class Memory:
     def _touch(self, access: Access, place: Place, value: Node | None) -> None:
         guard = self._guard(access, place)
         certain = not place.lazy and implies(guard, place.mask)
-        footprint = Footprint(access, guard, place.loops, value is None, certain, order=len(self.touches))
+        footprint = Footprint(
+            access, guard, place.loops, value is None, certain, len(self.touches), self._build.position
+        )
         self.touches.append(Touch(footprint, value))
 
     def _same_element(self, first: Access, second: Access) -> Node:

@@ -34,6 +34,8 @@ def of_conflict(loop: TracedLoop, write: Footprint, other: Footprint, conflict: 
     """None if a run-time guard may yet show that the loop is parallel."""
     axis, name = loop.axis, write.access.array.name
     remedy = "combine the values with a reduction clause" if other.writes else "write to a second array"
+    if not other.writes and axis not in write.access.axes and write.access.axes:  # as in a loop over time steps
+        remedy = f"move the loop over {axis.name} out of the target region, or give the loops inside it directives"
     if conflict.witness is None:
         # A condition may pick just one of the iterations. An inner loop need not count on that: it can run in order.
         if axis not in write.access.axes and (loop.outer or axis not in write.guard.axes):

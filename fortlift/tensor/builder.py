@@ -33,7 +33,7 @@ class Builder:
         """To build on another builder's nodes, start past their numbers."""
         self._first_number = first_number
         self._nodes: dict[Hashable, Node] = {}
-        self._position: Position | None = None
+        self.position: Position | None = None
         self.names: dict[Node, str] = {}
         self.true = self.splat(True, Type.BOOL)
         self.false = self.splat(False, Type.BOOL)
@@ -52,16 +52,16 @@ class Builder:
     @contextmanager
     def at(self, position: Position | None) -> Iterator[None]:
         """The nodes made meanwhile come from this line of the source."""
-        outer, self._position = self._position, position or self._position
+        outer, self.position = self.position, position or self.position
         try:
             yield
         finally:
-            self._position = outer
+            self.position = outer
 
     def _intern(self, op: Op, type: Type, args: tuple[Node, ...], detail: Detail, axes: frozenset[Axis]) -> Node:
         key = _key(op, type, args, detail)
         if key not in self._nodes:
-            self._nodes[key] = Node(op, type, args, detail, axes, self._first_number + len(self._nodes), self._position)
+            self._nodes[key] = Node(op, type, args, detail, axes, self._first_number + len(self._nodes), self.position)
         return self._nodes[key]
 
     def splat(self, value: Number, type: Type) -> Node:

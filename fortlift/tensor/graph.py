@@ -188,6 +188,7 @@ class Footprint:
     writes: bool
     certain: bool  # it happens wherever the guard holds
     order: int  # its place in the text, if the program is one graph without serial axes; else -1
+    position: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

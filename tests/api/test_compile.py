@@ -119,3 +119,17 @@ def test_each_keyword_is_an_option_of_the_command_line():
 def test_importing_the_package_loads_nothing_until_a_name_is_used():
     script = "import sys, fortlift; assert 'numpy' not in sys.modules; from fortlift import *; print(rule.__name__)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "rule\n"
+
+
+@pytest.mark.parametrize("wrong", [{"flags": None}, {"passes": 3}], ids=str)
+def test_an_argument_of_the_wrong_type_is_our_own_error(wrong):
+    with pytest.raises(fortlift.FortliftError):
+        fortlift.compile("subroutine f\nend\n", **wrong)
+
+
+@pytest.mark.parametrize(("given", "complaint"), [(np.ma.ones(2, "f4"), "masked"), ([[1.0], [1.0, 2.0]], "no array")])
+def test_a_model_takes_only_plain_arrays(tmp_path, given, complaint):
+    file = tmp_path / "same.mlir"
+    file.write_text("func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {\nreturn %x : tensor<2xf32>\n}\n")
+    with pytest.raises(fortlift.FortliftError, match=complaint):
+        fortlift.evaluate_model(fortlift.load_model(file), [given])

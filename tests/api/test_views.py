@@ -62,3 +62,10 @@ def test_a_file_is_shown_as_it_was_compiled(tmp_path):
     model = fortlift.compile(path := write(tmp_path, "model.mlir", MODEL), target="coral")
     path.write_text("edited\n" * 4)
     assert "stablehlo.tanh" in str(model.show())
+
+
+def test_a_loop_that_launches_nothing_has_no_kernel_to_show():
+    lib = fortlift.compile(
+        "subroutine f(x)\nreal :: x(9)\n!$omp target teams loop\ndo i = 1, 9\ns = s + x(i)\nend do\nend\n"
+    )
+    assert all("No loop is launched" in lib.show(level).text for level in ("kernel", "plan"))

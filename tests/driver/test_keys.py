@@ -100,13 +100,12 @@ def test_flags_that_a_wrapper_takes_from_its_environment_count(tmp_path):
 
 def test_files_that_only_the_compilers_find_count(tmp_path):
     write(tmp_path, "a/prog.f90", "include 'outer.inc'\ninteger, external :: part\nprint *, i, part()\nend\n")
-    write(tmp_path, "b/other.f90", "subroutine other\nend\n")
     write(tmp_path, "b/outer.inc", 'INCLUDE "inner.inc"\n')
     write(tmp_path, "c/part.c", '#ifdef _OPENMP\n#include "c.h"\n#endif\nint part_(void) { return C; }\n')
     for i, c in ("11", "21", "22"):
         write(tmp_path, "b/inner.inc", f"parameter (i = {i})\n")
-        write(tmp_path, "a/c.h", f"#define C {c}\n")
-        assert fortlift(tmp_path, "run", "a/prog.f90", "b/other.f90", "c/part.c").succeeded().stdout.split() == [i, c]
+        write(tmp_path, "c/c.h", f"#define C {c}\n")
+        assert fortlift(tmp_path, "run", "a/prog.f90", "-Ib", "c/part.c").succeeded().stdout.split() == [i, c]
 
 
 def test_the_same_command_in_another_folder_finds_that_folders_library(tmp_path):

@@ -9,10 +9,12 @@ from tests.explain.programs import BELL, MIXED, MODEL, PRODUCT
 from tests.support import fortlift, write
 
 NAME = "a <b>&'x'.f90"
+LOOP = "!$omp target\ndo i = 2, 9\na(i) = 2*a(i - {})\nend do\n!$omp end target\n"
 SOURCES = {
     "aie": (NAME, MIXED),
     "coral": ("prog.f90", MIXED, "--target=coral", "--line=9"),
     "product": ("prog.f90", PRODUCT),
+    "many": ("prog.f90", "real :: a(9)\n" + "".join(LOOP.format(int(n == 5)) for n in range(9)) + "end\n"),
     "model": ("net.mlir", MODEL),
 }
 LAPTOP = (1366, 768)
@@ -160,6 +162,21 @@ def test_tab_arrows_and_enter_reach_everything(visit):
     tab_to("nav a[href='#loop-2']")
     page.keyboard.press("Enter")
     assert "write to a second array" in shown(page, "article").inner_text()
+
+
+def test_a_long_list_of_loops_can_be_cut_to_those_on_the_cpu(visit):
+    page = visit("many")
+    page.get_by_label("only the 1 on the CPU").check()
+    page.keyboard.press("]")
+    assert shown(page, "nav a").count() == 1
+    assert "stays on the CPU" in shown(page, "h2").inner_text()
+
+
+def test_a_fused_loop_leads_to_its_launch(visit):
+    page = visit()
+    page.click("nav a[href='#loop-5']")
+    page.get_by_text("See the plan of that launch").click()
+    assert shown(page, "h2").inner_text().endswith(":28 runs on the AIE")
 
 
 def test_the_short_keys(visit):

@@ -38,7 +38,7 @@ def sections(tmp_path_factory):
     assert done.stderr == ""
     assert "\x1b" not in done.stdout
     *loops, summary = done.stdout.split("\n\n")
-    assert summary.startswith("On the device: 4 of 6 loops.")
+    assert summary.startswith("On the device: 4 of 6 loops.\nOn the CPU: prog.f90:19 and prog.f90:36.\n")
     return {int(text.split(":")[1]): text for text in loops}
 
 
@@ -47,7 +47,7 @@ def test_a_dependence_has_its_source_its_witness_and_a_remedy(sections):
         "prog.f90:19: stays on the CPU",
         "    18 | !$omp target",
         "    19 | do i = 2, n",
-        "    20 |   x(i) = x(i-1) + 1",
+        "  > 20 |   x(i) = x(i-1) + 1",
         "    21 | end do",
         "  why       iteration i=3 reads x(2), which iteration i=2 writes",
         "  remedy    write to a second array",
@@ -65,7 +65,7 @@ def test_a_guard_and_the_hosts_staging_are_named_and_paid_for(sections):
 
 
 def test_fused_loops_are_explained_once(sections):
-    assert f"fused with line {FOLLOWER}" in sections[FUSED]
+    assert f"fused with the loop at line {FOLLOWER}" in sections[FUSED]
     assert "stage 1: mul, add" in sections[FUSED]
     assert sections[FOLLOWER] == f"prog.f90:{FOLLOWER}: runs in one launch with line {FUSED}"
 
@@ -165,8 +165,78 @@ def test_a_scalar_that_is_updated_and_then_used_gets_no_warning(tmp_path):
     assert "warning" not in explained(tmp_path, source).succeeded().stdout
 
 
+def test_short_loops_have_as_many_cores_as_their_runs(tmp_path):
+    source = """
+        real :: a(4096), t(64, 64)
+        t = 0
+        !$omp target teams loop
+        do i = 1, 4096
+          a(i) = i
+        end do
+        !$omp target teams loop
+        do j = 1, 64
+          do i = 1, j
+            t(i, j) = 1
+          end do
+        end do
+        !$omp target teams loop
+        do i = 1, 0
+          a(i) = 0
+        end do
+        print *, a(1), t(1, 1)
+        end
+        """
+    product = (
+        PRODUCT.replace("1, n", "1, 40") + "real :: a(40, 40), b(40, 40), c(40, 40)\ncall multiply(40, a, b, c)\nend"
+    )
+    for text in (source, product):
+        plans = [loop["plan"] for loop in loops_of(tmp_path, text)]
+        cores = [sum(launch["cores"] for launch in plan["launches"]) for plan in plans]
+        assert cores == [loop["cores"] for loop in run(tmp_path, text).succeeded().loops]
+        assert min(cores) < 16
+        assert not any(plan["pays"] for plan in plans)
+
+
+def test_each_inclusion_of_a_loop_has_its_own_plan(tmp_path):
+    write(
+        tmp_path,
+        "two.inc",
+        "!$omp target\ndo i = 1, n; a(i) = b(i); end do\ndo i = 1, n; b(i) = 2*a(i); end do\n!$omp end target\n",
+    )
+    routine = "subroutine of_{0}(n, a, b)\n{0} :: a(n), b(n)\ninclude 'two.inc'\nend\n"
+    text = explained(tmp_path, routine.format("real") + routine.format("integer")).succeeded().stdout
+    assert re.findall(r"^  in .* (\w+)$", text, re.MULTILINE) == ["f32", "i32"]
+    assert "shares its design with 1 other loop" in text
+
+
+def test_time_steps_clauses_and_loose_statements_are_told_apart(tmp_path):
+    source = """
+        subroutine step(n, a, b, s)
+          real :: a(n), b(n)
+          !$omp target map(s)
+          do k = 1, 10
+            do i = 2, n - 1
+              b(i) = a(i - 1) + a(i + 1)
+            end do
+            a = b
+          end do
+          s = sum(a)
+          !$omp end target
+          !$omp target teams loop if(n > 1000)
+          do i = 1, n
+            a(i) = b(i)
+          end do
+        end
+        """
+    text = explained(tmp_path, source).succeeded().stdout
+    assert "remedy    move the loop over k out of the target region" in text
+    assert "in no loop, and so on the CPU: prog.f90:10." in text
+    assert "guard     its if clause decides" in text
+    assert "pays      about even" in text
+
+
 def test_a_file_without_target_loops(tmp_path):
-    assert "no loop in an OpenMP target region" in explained(tmp_path, "end\n").succeeded().stdout
+    assert "There is no loop to offload" in explained(tmp_path, "end\n").succeeded().stdout
     assert loops_of(tmp_path, "end\n") == []
 
 
@@ -178,7 +248,7 @@ def test_invalid_fortran_gets_the_compilers_message_and_leaves_an_old_page(tmp_p
     assert page.read_text() == "old"
 
 
-@pytest.mark.parametrize("destination", ["other.f90", "net.mlir", "--json"])
+@pytest.mark.parametrize("destination", ["other.f90", "body.inc", "--json"])
 def test_a_forgotten_page_name_costs_no_source(tmp_path, destination):
     kept = write(tmp_path, destination, "precious")
     done = fortlift(tmp_path, "explain", "--html", destination, EXAMPLES / "saxpy.f90")

@@ -36,10 +36,20 @@ def check_input(model: Model, number: int, dtype: np.dtype[np.generic], shape: t
 
 def in_memory(model: Model, inputs: Sequence[Values]) -> list[Values]:
     check_count(model, "input", len(model.inputs), len(inputs))
-    given = list(map(np.asarray, inputs))
+    given = [_as_array(model, number, each) for number, each in enumerate(inputs)]
     for number, values in enumerate(given):
         check_input(model, number, values.dtype, values.shape, "the array")
     return [values.astype(numpy_type(array), order="C") for array, values in zip(model.inputs, given, strict=True)]
+
+
+def _as_array(model: Model, number: int, values: Values) -> Values:
+    place = f"input {number} of @{model.name}"
+    if type(values) is not np.ndarray and np.ma.isMaskedArray(values):  # asking imports np.ma, which is slow
+        raise FortliftError(f"{place} is a masked array, whose mask would be lost", model.program.position)
+    try:
+        return np.asarray(values)
+    except ValueError as fault:
+        raise FortliftError(f"{place} is no array: {fault}", model.program.position) from None
 
 
 def as_declared(model: Model, outputs: Sequence[Values]) -> list[Values]:

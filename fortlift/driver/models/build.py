@@ -47,7 +47,7 @@ def level_text(level: str, model: Model, options: Options) -> str:
         made = hosted.generate(model, options)
         return os.fsdecode(made.files[made.unit.host[0]]) if level == "host" else show(level, [made.offloader])
     if level != "plan":
-        raise UsageError(f"--emit {level} does not apply: on Coral this model is one program, with no host code")
+        raise UsageError(f"the level {level} does not apply: on Coral this model is one program, with no host code")
     return "\n".join(listing.plans(whole)).rstrip("\n") + "\n"
 
 

@@ -49,7 +49,8 @@ class AieOffloader(Offloading[Decomposition]):
 
     def _emulation_remark(self, nodes: Sequence[Node]) -> str:
         double, single = (sum(costs.cycles(n.op.label, type.value) for n in nodes) for type in (Type.F64, Type.F32))
-        return f"real(8) is emulated, so its arithmetic takes about {double / single:.0f} times the cycles of real(4)"
+        cost = f", so its arithmetic takes about {double / single:.0f} times the modelled cycles of real(4)"
+        return "real(8) is emulated" + cost * (double >= 2 * single)
 
     @cached_property
     def designs(self) -> dict[str, list[Member]]:

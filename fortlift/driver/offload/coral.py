@@ -52,7 +52,7 @@ class CoralOffloader(Offloading[hosted.Part]):
 
     def listing(self, level: str) -> list[str]:
         if level != "plan":
-            raise UsageError(f"--emit {level} is for --target aie")
+            raise UsageError(f"the level {level} is only for the target aie")
         lines = []
         for loop in self.loops:
             for number, part in enumerate(loop.parts, 1):

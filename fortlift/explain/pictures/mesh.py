@@ -35,7 +35,7 @@ def mesh_picture(mesh: Mesh) -> Markup:
         x = GUTTER + (0, 150, 345)[number]
         parts.append(svg.arrow([(x, floor + 44), (x + 28, floor + 44)], svg.COLOURS[kind][0], 2))
         parts.append(svg.text(x + 34, floor + 44, words, "start", fill=svg.FAINT))
-    description = f"The 5 by 4 mesh, with {counted(len(design.kernels), 'core')} at work"
+    description = f"The 5 by 4 mesh, with {counted(len(mesh.working), 'core')} at work"
     return svg.picture(width, floor + 58, description, parts)
 
 
@@ -63,7 +63,9 @@ def _idle_tiles(design: Design) -> Iterator[Markup]:
 
 def _working_tiles(mesh: Mesh) -> Iterator[Markup]:
     design = mesh.design
-    for kernel in design.kernels:
+    for place in (kernel.place for kernel in design.kernels if kernel.place and kernel not in mesh.working):
+        yield _tile(place, "other") + svg.text(*_centre(place), "no tile", fill=svg.FAINT)
+    for kernel in mesh.working:
         assert kernel.place
         stage, (x, y) = mesh.stages[kernel.stage], _centre(kernel.place)
         count = len(stage.operations)

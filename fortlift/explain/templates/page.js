@@ -15,7 +15,10 @@ function showLoop(loop) {
     if (each.hidden) links[number].removeAttribute("aria-current");
     else links[number].setAttribute("aria-current", "page");
   });
-  if (loop) scrollWithin(loop);
+  if (!loop) return;
+  const link = links[loops.indexOf(loop)];
+  link.parentElement.scrollTop = link.offsetTop - link.offsetHeight / 2;
+  scrollWithin(loop);
 }
 
 function showLoopInAddress() {
@@ -84,9 +87,8 @@ function moveSelection(step, from = selectedIn(current)) {
 }
 
 function moveToLoop(step) {
-  const loop = neighbour(loops, current, step);
-  const link = links[loops.indexOf(loop)];
-  showLoop(loop);
+  const listed = links.filter((link) => link.offsetParent);
+  const link = neighbour(listed, links[loops.indexOf(current)], step);
   link.focus();
   link.click();
 }
@@ -126,13 +128,13 @@ document.addEventListener("click", (event) => {
 });
 
 // A frame in a notebook has no address of its own to change.
-links.forEach((link, number) =>
+for (const link of all(document, "a")) {
   link.addEventListener("click", (event) => {
-    showLoop(loops[number]);
+    showLoop(document.querySelector(link.getAttribute("href")));
     if (location.protocol === "about:") event.preventDefault();
-  }),
-);
-document.addEventListener("change", (event) => showStrategy(current, event.target));
+  });
+}
+document.querySelector("main").addEventListener("change", (event) => showStrategy(current, event.target));
 addEventListener("hashchange", showLoopInAddress);
 showLoopInAddress();
 

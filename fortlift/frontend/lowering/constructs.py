@@ -105,7 +105,8 @@ class Body:
             raise
         except KeepOnCpu as reason:
             place = f"line {position.line}" if position.file == self.region.position.file else str(position)
-            raise _Placed(str(reason) if position == self.region.position else f"at {place}, {reason}") from None
+            text = str(reason) if position == self.region.position else f"at {place}, {reason}"
+            raise _Placed(text, position) from None
 
     def _statement(self, statement: Statement) -> None:
         scope = self.frame.scope

@@ -149,7 +149,8 @@ def nearest(out: Emitter, x: Scalar, s: Scalar) -> Scalar:
     """Reals of one sign are in the order of their bits."""
     real = _Real(out, x)
     format, do = real.format, real.do
-    toward = real.either(apply(Op.LT, s.expr, constant(0, s.expr.type)), format.sign, 0)
+    direction = apply(Op.COPYSIGN, constant(1, s.expr.type), s.expr)  # a tiny s may have been flushed to zero
+    toward = real.either(apply(Op.LT, direction, constant(0, s.expr.type)), format.sign, 0)
     outward = do(Op.OR, toward, do(Op.MIN, do(Op.ADD, real.size, 1), format.infinity))
     grows = do(Op.OR, real.is_zero, do(Op.EQ, real.sign, toward))
     moved = real.either(grows, outward, do(Op.SUB, real.bits, 1))

@@ -1,0 +1,1 @@
+"""What there is to say of the AIE array's plans."""

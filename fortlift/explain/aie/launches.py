@@ -1,0 +1,96 @@
+"""Explains a loop's plans for the AIE array."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from fortlift.decompose import plan as planned
+from fortlift.decompose.plan import Plan, ceil_div
+from fortlift.decompose.search import Decomposition
+from fortlift.driver.offload.aie import AieOffloader
+from fortlift.driver.offload.base import Loop
+from fortlift.explain import excerpts
+from fortlift.explain.aie.pace import extents_for, pace_of, payoff_of
+from fortlift.explain.aie.reasons import buffering, code_limit, division, shared_design, streams
+from fortlift.explain.aie.windows import data_memory, program_memory, window_text, windows_of
+from fortlift.explain.explanation import Built, Launch, Mesh, Stage
+from fortlift.explain.graphs import origins
+from fortlift.explain.words import counted
+from fortlift.hlaie import printer
+from fortlift.hlaie.ir import Design, Kernel
+from fortlift.hlaie.lower import lower
+
+ALTERNATIVES = {
+    "Split the iterations": "--strategy iterations",
+    "Split the operations": "--strategy operations",
+    "Split both": "--strategy mixed",
+    "One buffer": "--no-double-buffer",
+}
+
+
+def built(offloader: AieOffloader, loop: Loop[Decomposition], files: Mapping[str, bytes]) -> Built:
+    designs = [lower(name, [member]) for name, member in offloader.members(loop)]
+    plans = [design.routines[0][0].plan for design in designs]
+    kernels = excerpts.file_ending("_kernels.cc", files)
+    routines = (routine for design in designs for (routine,) in design.routines)
+    functions = [excerpts.kernel_function(routine.name, kernels) for routine in routines]
+    functions += [excerpts.kernel_function(f"{each.name}_step", kernels) for each in designs if each.wiring.panels]
+    code = {
+        "hlaie": "\n\n".join(map(printer.show, designs)),
+        "kernel": "\n\n".join(functions),
+        "host": excerpts.host_tables(offloader.symbol(loop), excerpts.file_ending("_host.cc", files)),
+    }
+    sharing = [shared_design(loop, offloader, design.name) for design in designs]
+    return Built(tuple(map(_launch, plans, designs, sharing)), payoff_of(plans), code)
+
+
+def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
+    first, last = plan.stages[0], plan.stages[-1]
+    stages = tuple(_stage(plan, stage) for stage in plan.stages)
+    fullest, pace = max(plan.stages, key=plan.memory_bytes), pace_of(plan, stages)
+    working = _working(plan, design)
+    spare = len(design.kernels) - len(working)
+    short = [f"at this size there is no tile for the other {counted(spare, 'core')}"] * bool(spare)
+    return Launch(
+        strategy=plan.strategy,
+        cores=len(working),
+        tile={axis.name: plan.size(axis) for axis in plan.axes if pace.extents[axis.name] > 1},
+        lanes=plan.lanes,
+        lanes_along=plan.tiling.lane.name if min(plan.lanes, pace.extents[plan.tiling.lane.name]) > 1 else None,
+        reasons=(
+            *code_limit(plan),
+            division(plan),
+            *short,
+            streams(plan),
+            *[buffering(plan)] * (pace.steps > 1),
+            *sharing,
+        ),
+        inputs=tuple(window_text(window, plan) for window in windows_of(first.receives)),
+        outputs=tuple(window_text(window, plan) for window in windows_of(last.sends)),
+        memories=(data_memory(plan, fullest), program_memory(plan, stages)),
+        pace=pace,
+        mesh=Mesh(design, stages, working),
+    )
+
+
+def _working(plan: Plan, design: Design) -> tuple[Kernel, ...]:
+    """The cores that the runtime deals a tile to."""
+    extents, panels = extents_for(plan), plan.wiring.panels
+    if not panels:
+        tiles = math.prod(ceil_div(extents[axis], plan.size(axis)) for axis in plan.parallel)
+        return design.kernels[: tiles * plan.wiring.stages]
+    # A small product's tiles shrink, down to one vector.
+    columns, rows = (
+        ceil_div(extents[axis], plan.lanes * ceil_div(extents[axis], plan.lanes * cores))
+        for axis, cores in zip(plan.parallel, (panels.columns, panels.rows), strict=True)
+    )
+    places = (divmod(number, panels.rows) for number in range(len(design.kernels)))
+    return tuple(k for k, (column, row) in zip(design.kernels, places, strict=True) if column < columns and row < rows)
+
+
+def _stage(plan: Plan, stage: planned.Stage) -> Stage:
+    graph, is_last = plan.graph, stage is plan.stages[-1]
+    nodes = [*stage.cut.nodes, *(carry.next for carry in graph.carries if plan.product)]
+    working = [node for node in nodes if node.args]
+    labels = [node.op.label for node in working]
+    labels += [store.combiner.label for store in graph.stores if store.combiner and is_last]
+    return Stage(("mmul",) if plan.product else tuple(labels), origins(working, graph.stores if is_last else ()))

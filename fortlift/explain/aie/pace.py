@@ -1,0 +1,88 @@
+"""How fast a plan for the AIE array should be, and whether that pays."""
+
+from collections.abc import Sequence
+
+from fortlift.decompose.estimate import Estimate, estimate, typical_extents
+from fortlift.decompose.payoff import EVEN, payoff
+from fortlift.decompose.plan import Plan
+from fortlift.decompose.product import TYPICAL_POINTS
+from fortlift.devices import LAPTOP_CPU
+from fortlift.explain.aie.windows import users
+from fortlift.explain.explanation import Pace, Payoff, Phase, Stage
+from fortlift.explain.graphs import has_fixed_size, operation_count
+from fortlift.explain.words import about
+from fortlift.tensor.graph import Axis
+
+PREMISE = (
+    f"Payoff is against an assumed laptop CPU ({LAPTOP_CPU.cores} cores, {LAPTOP_CPU.hertz / 1e9:g} GHz, "
+    f"{LAPTOP_CPU.bytes_per_second / 1e9:g} GB/s), with the data already on the device."
+)
+MATRIX_OPERATIONS = 256  # in a cycle of one core: 128 multiply-adds of bfloat16
+
+
+def extents_for(plan: Plan) -> dict[Axis, int]:
+    graph = plan.graph
+    is_cubic = (len(graph.parallel), len(graph.serial)) == (2, 1)  # as a product is, whichever plan it has
+    return typical_extents(graph, TYPICAL_POINTS) if is_cubic else typical_extents(graph)
+
+
+def overlaps(plan: Plan) -> bool:
+    return plan.traits.buffers > 1 and plan.traits.asynchronous
+
+
+def pace_of(plan: Plan, stages: Sequence[Stage]) -> Pace:
+    graph, device, extents = plan.graph, plan.wiring.device, extents_for(plan)
+    guess = estimate(plan, extents)
+    inward, outward = _copy_cycles(plan, guess)
+    names = ["compute"] if len(stages) == 1 else [f"stage {number}" for number in range(1, len(stages) + 1)]
+    computing = zip(names, guess.stage_cycles, stages, strict=True)
+    phases = (
+        Phase("DMA in", "in", inward, users(plan.stages[0].receives, plan)),
+        *(Phase(name, "compute", cycles, stage.origins) for name, cycles, stage in computing),
+        Phase("DMA out", "out", outward, users(plan.stages[-1].sends, plan)),
+    )
+    return Pace(
+        extents={axis.name: extents[axis] for axis in plan.axes},
+        is_assumed=not has_fixed_size(graph),
+        cycles=guess.cycles,
+        limit=_limit(plan, guess),
+        steps=guess.steps,
+        phases=phases,
+        overlaps=overlaps(plan),
+        operations=operation_count(graph, extents),
+        compute_cycles=guess.cores,
+        bytes=4 * max(guess.inward.words, guess.outward.words),
+        peak_operations=device.cores * (MATRIX_OPERATIONS if plan.product else device.lanes),
+        peak_bytes=4 * device.rates.dram_words,
+    )
+
+
+def _limit(plan: Plan, guess: Estimate) -> str:
+    return guess.limit if overlaps(plan) or guess.steps == 1 else "the waits for its copies"
+
+
+def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
+    """For a step, in and out. Waiting for the shims to start a task counts as copying."""
+    inward, outward = guess.inward.cycles, guess.outward.cycles
+    if overlaps(plan):
+        return max(inward, guess.tasks) / guess.steps, outward / guess.steps
+    waiting = max(0.0, guess.cycles - inward - outward - guess.steps * sum(guess.stage_cycles)) / 2
+    return (inward + waiting) / guess.steps, (outward + waiting) / guess.steps
+
+
+def payoff_of(plans: Sequence[Plan]) -> Payoff:
+    found, rates = payoff(plans), plans[0].wiring.device.rates
+    speed = f"{about(found.speedup, 3 if 0.9 < found.speedup < 1.1 else 2)} times the CPU's speed"
+    is_fixed = all(has_fixed_size(plan.graph) for plan in plans)
+    if found.break_even:
+        text = f"yes: {speed}" if is_fixed else f"from about {about(found.break_even, 2)} iterations, and up to {speed}"
+        return Payoff(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)
+    if found.speedup > 1 / EVEN:
+        return Payoff(False, None, found.speedup, f"about even{', at best' * (not is_fixed)}: {speed}", PREMISE)
+    largest = ((plan, estimate(plan, typical_extents(plan.graph, 2**30))) for plan in plans)
+    slowest, guess = max(largest, key=lambda pair: pair[1].cycles)
+    if guess.cycles < rates.launch:
+        cause = f"starting it takes {1e6 * rates.launch / rates.hertz:.0f} us, longer than its work"
+    else:
+        cause = f"it is limited by {_limit(slowest, guess)}"
+    return Payoff(False, None, found.speedup, f"no{', at any size' * (not is_fixed)}: {speed}; {cause}", PREMISE)

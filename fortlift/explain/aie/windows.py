@@ -1,0 +1,75 @@
+"""The windows on a core's streams, and the memory that they and the code take."""
+
+from collections.abc import Sequence
+
+from fortlift.decompose import plan as planned
+from fortlift.decompose.cuts import code_bytes
+from fortlift.decompose.packets import is_direct
+from fortlift.decompose.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traffic, Window
+from fortlift.decompose.product import LIBRARY_CODE_BYTES
+from fortlift.driver.offload.aie import COSTS
+from fortlift.explain.explanation import Block, MemoryUse, Stage
+from fortlift.explain.graphs import users_of
+from fortlift.explain.words import counted
+from fortlift.hostcode.citations import Origins
+from fortlift.tensor.model import element_size
+from fortlift.tensor.text import access_text
+
+
+def windows_of(traffic: Traffic) -> list[Window]:
+    """In the order of the text."""
+    windows = (window for packet in traffic.packets for window in packet.windows)
+    return sorted(windows, key=lambda window: window.values[0][0].number)
+
+
+def window_text(window: Window, plan: Plan) -> str:
+    access, spans, is_bf16 = window.in_memory, window.spans[::-1], plan.is_rounded(window)
+    sizes = " x ".join(str(plan.size(span.axis) + span.halo) for span in spans) or "1"
+    notes = [f"{sizes} {'bf16' if is_bf16 else window.type.value}"]
+    if any(span.halo for span in spans):
+        notes.append("the tile with its halo")
+    if window.transposed:
+        notes.append("transposed on the core")
+    if window.store and window.store.combiner:
+        notes.append("as each core's share, which the host combines")
+    elif is_bf16 or (access and element_size(access.array) != 4 * window.type.words):
+        notes.append("converted by the host")
+    elif not is_direct(window):
+        notes.append("staged by the host, since DMA cannot describe it")
+    others = f" and {counted(len(window.values) - 1, 'neighbour')}" * (len(window.values) > 1)
+    return f"{access_text(access) if access else window.name}{others}: {', '.join(notes)}"
+
+
+def users(traffic: Traffic, plan: Plan) -> Origins:
+    accesses = (window.in_memory for window in windows_of(traffic))
+    return frozenset().union(*(users_of(access.array, plan.graph) for access in accesses if access))
+
+
+def data_memory(plan: Plan, stage: planned.Stage) -> MemoryUse:
+    buffers_in, buffers_out = plan.buffers
+    blocks = (
+        Block(
+            f"{counted(buffers_in, 'buffer')} in",
+            4 * buffers_in * stage.receives.words,
+            "in",
+            users(stage.receives, plan),
+        ),
+        Block(
+            f"{counted(buffers_out, 'buffer')} out",
+            4 * buffers_out * stage.sends.words,
+            "out",
+            users(stage.sends, plan),
+        ),
+        Block("scratch", 4 * stage.scratch_words),
+        Block("stack", stage.cut.stack_bytes),
+        Block("parameters, tables", 4 * PARAMETER_WORDS + RESERVED_BYTES),
+    )
+    name = "each core" if len(plan.stages) == 1 else "the fullest core"
+    return MemoryUse(name, plan.wiring.device.core.memory_bytes, tuple(block for block in blocks if block.bytes))
+
+
+def program_memory(plan: Plan, stages: Sequence[Stage]) -> MemoryUse:
+    """The planner keeps half of it free, in case the estimate is low."""
+    sizes = [code_bytes([stage.cut], COSTS) + LIBRARY_CODE_BYTES * bool(plan.product) for stage in plan.stages]
+    code = Block("code, by an estimate", max(sizes), "code", stages[sizes.index(max(sizes))].origins)
+    return MemoryUse("its program memory", plan.wiring.device.program_bytes, (code,), is_estimated=True)
