@@ -54,8 +54,8 @@ def rebuild() -> int:
 
 
 def verify() -> int:
-    """What the same Makefile runs after aiecc, with the design, its instructions, its kernels and the release."""
-    from fortlift.driver.hardware.verify import main
+    """What the same Makefile runs to check AMD's tools, and what they make."""
+    from fortlift.driver.hardware.for_make import main
 
     return _politely(lambda: main(sys.argv[1:]))
 

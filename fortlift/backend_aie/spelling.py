@@ -24,5 +24,10 @@ def spelling_of(release: ReleaseNumber) -> Spelling:
     )
 
 
+def buffer_multiple(release: ReleaseNumber) -> int:
+    """In bytes. Early releases lay buffers end to end, so only their sizes can keep them aligned for vectors."""
+    return 4 if release >= (1, 3, 4) else 32
+
+
 def dotted(release: ReleaseNumber) -> str:
     return ".".join(map(str, release))

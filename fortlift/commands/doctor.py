@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import platform
-import resource
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -45,7 +44,7 @@ def examine(root: Path = Path("/")) -> bool:
     needed = [*map(_examine_tool, TOOLS), _examine_cache()]
     _show("Needed", needed)
     _show("Optional", [_examine_mpi(), _examine_zig()])
-    locked = examine_locked_memory(resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
+    locked = examine_locked_memory()
     _show("For a real NPU (the simulators need none of this)", [*examine_chip(root), *examine_tools(root), locked])
     print(f"\n--runtime auto uses {automatic(Options(), find_chip(root), root)[1]}")
     return all(finding.state == "ok" for finding in needed)

@@ -15,7 +15,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import Release
-from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_mlir_aie, find_peano, find_xrt
+from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_peano, find_xrt, identify_mlir_aie
 from fortlift.driver.libraries import Support
 from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import Options
@@ -62,7 +62,7 @@ def _found() -> dict[str, str]:
     """Where the tools are on this machine. The folder may well be built on another."""
     found = {}
     with suppress(FortliftError):
-        mlir_aie = find_mlir_aie(os.environ)
+        mlir_aie = identify_mlir_aie(os.environ)
         found["mlir_aie"] = str(mlir_aie.root)
         found["peano"] = str(find_peano(mlir_aie, os.environ).root)
     with suppress(FortliftError):

@@ -1,6 +1,7 @@
 """Keeps any real tools out of these tests, and offers mock ones."""
 
 import os
+import resource
 import sys
 from pathlib import Path
 
@@ -15,8 +16,23 @@ def no_real_tools(monkeypatch):
     for name in ("MLIR_AIE_INSTALL_DIR", "PEANO_INSTALL_DIR", "XILINX_XRT", "FORTLIFT_MLIR_AIE", "FORTLIFT_FLAGS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(sys, "path", [site for site in sys.path if not os.path.exists(f"{site}/mlir_aie")])
-    folders = (folder for folder in os.environ["PATH"].split(os.pathsep) if not any(Path(folder).glob("aiecc*")))
-    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+    folders = map(Path, os.environ["PATH"].split(os.pathsep))
+    others = (each for each in folders if not any(each.glob("aiecc*")) and not any(each.parent.glob("lib/aie2-*")))
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, others)))
+
+
+@pytest.fixture(autouse=True)
+def limit_locked_memory(monkeypatch):
+    """Sets the hard limit as this process sees it. There is none at first."""
+    real = resource.getrlimit
+
+    def limit(size):
+        monkeypatch.setattr(
+            resource, "getrlimit", lambda kind: (0, size) if kind == resource.RLIMIT_MEMLOCK else real(kind)
+        )
+
+    limit(resource.RLIM_INFINITY)
+    return limit
 
 
 @pytest.fixture

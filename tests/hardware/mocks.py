@@ -45,17 +45,31 @@ class Wheels:
         return [line.split("\t")[:-1] for line in log.read_text().splitlines()] if log.exists() else []
 
 
-def install_wheels(folder: Path, release: str = "1.4.4", peano: str = PEANO) -> Wheels:
+def install_wheels(folder: Path, release: str = "1.4.4", peano: str = PEANO, commit: str = "0123abc") -> Wheels:
+    """As the real ones do, the programs give a commit for their version, and no release."""
+    versions = {
+        "aiecc.py": f"aiecc.py {commit}",
+        "aiecc": f"aiecc (C++ version) {commit}"
+        if release.startswith("1.3.")
+        else f"aiecc (mlir-aie declarative driver)\n  git SHA:  {commit}",
+    }
+
     def tool(file: Path, *command: str | Path) -> None:
         log = shlex.quote(str(folder / f"{file.stem}.log"))
         record = f"""printf '%s\\n' "$(printf '%s\\t' "$@")" >> {log}"""
-        script(file, f'{record}\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.join(map(str, command))} "$@"')
+        asked, version = shlex.quote(str(folder / "asked.txt")), shlex.quote(versions.get(file.name, "LLVM 22"))
+        answer = f'[ "$1" = --version ] && echo {file.name} >> {asked} && echo {version} && exit'
+        run = f'PYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.join(map(str, command))} "$@"'
+        script(file, f"{answer}\n{record}\n{run}")
 
     wheels = Wheels(folder)
     aiecc = "aiecc.py" if release.startswith(("1.1.", "1.2.")) else "aiecc"
     tool(wheels.site / "mlir_aie/bin" / aiecc, sys.executable, HERE / "mock_aiecc.py", release)
     tool(wheels.site / "llvm-aie/bin/clang++", sys.executable, "-S", HERE / "mock_clang.py")
     tool(wheels.site / "llvm-aie/bin/ld.lld", "ld")
+    for name in ("opt", "llc"):
+        tool(wheels.site / "llvm-aie/bin" / name, "false")
+    (wheels.site / "llvm-aie/lib/aie2-none-unknown-elf").mkdir(parents=True)
     script(folder / "bin" / aiecc, "exit 1")  # pip's launcher, which only shows the way
     write(wheels.site, "mlir_aie/include/aie_api/aie.hpp", "")
     for record in (f"mlir_aie-{release}", f"llvm_aie-{peano}"):

@@ -11,6 +11,7 @@ from fortlift.driver.command_line import NO_FLAGS, parse_command
 from fortlift.driver.folder import write_folder
 from fortlift.driver.hardware.build import build_xclbins
 from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling
+from fortlift.driver.hardware.releases import accept_release
 from fortlift.driver.hardware.verify import verify_design
 from fortlift.driver.libraries import Support
 from fortlift.driver.options import Options
@@ -18,7 +19,8 @@ from fortlift.driver.pipeline import translate
 from fortlift.driver.sources import load, read
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
-from tests.support import execute, fortlift, write
+from tests.hardware import mocks
+from tests.support import ROOT, execute, fortlift, write
 
 # Two designs: one of the general kind, and one for the product.
 SOURCE = """
@@ -88,7 +90,8 @@ def test_each_release_gets_its_own_spelling_of_the_same_design(tmp_path, install
         ("1.4.4", "crash", r"Peano failed on both_\w+_kernels.cc: it exited with status 1\n.*\n.*unable to legalize"),
         ("1.4.4", "overflow", r"aiecc of MLIR-AIE 1.4.4 failed on both_\w+_design1.mlir: .* 16 KiB of program memory"),
         ("1.4.4", "idle", r"failed on both_\w+_design1.mlir: it wrote no both_\w+_design1.xclbin"),
-        ("1.5.0", "channels", r"both_\w+_design1.mlir: aiecc chose other DMA channels"),
+        ("1.5.0", "channels", r"both_\w+_design1.mlir: aiecc chose other DMA channels.*mlir_aie==1.4.4"),
+        ("1.4.4", "channels", "other DMA channels.* could be wrong; please report this$"),
         ("1.4.4", "stack", r"both_\w+_design1.mlir: .* may need 60512 bytes of stack"),
         ("1.4.2", "no-frames", "Peano recorded no stack sizes, and this aiecc checks none"),
     ],
@@ -106,9 +109,43 @@ def test_a_buffer_that_an_old_release_would_misalign_is_refused(tmp_path, instal
     design, built = tmp_path / file, tmp_path / "built"
     design.write_text(design.read_text().replace("memref<32xi32>", "memref<33xi32>"))
     files = design, built / f"{name}.bin", next(built.glob("*_kernels.o"))
-    verify_design(*files, (1, 4, 4))
+    verify_design(*files, accept_release("1.4.4"))
     with pytest.raises(FortliftError, match="misalign"):
-        verify_design(*files, (1, 1, 0))
+        verify_design(*files, accept_release("1.1.0"))
+
+
+@pytest.mark.parametrize("strategy", ["auto", "mixed"])
+def test_packets_are_rounded_only_for_releases_that_do_not_align_them(tmp_path, strategy):
+    command = parse_command([str(ROOT / "examples/heat.f90")])
+    source = read(load(command.inputs[0], command), command)
+
+    def remainders(release):
+        translation = translate(source, Options(mlir_aie=release, strategy=strategy))
+        texts = (translation.files[file] for file in translation.unit.designs.values())
+        designs = [read_design(write(tmp_path, "design.mlir", text)) for text in texts]
+        return {each.type.bytes % 32 for one in designs for each in (*one.fifos.values(), *one.buffers.values())}
+
+    assert remainders((1, 3, 2)) == {0} != remainders((1, 3, 4))
+
+
+@pytest.mark.parametrize(
+    ("written", "used", "complaint"),
+    [
+        ((1, 3, 4), ["1.3.0"], "1.3.0 has given wrong results"),
+        ((1, 3, 4), ["1.3.2"], "written for MLIR-AIE 1.3.4"),
+        ((1, 4, 4), ["1.4.2"], "written for MLIR-AIE 1.4.4"),
+        ((1, 4, 4), ["1.4.4", "21.0.0.2026080301"], "cannot link a float32 multiply"),
+        ((1, 4, 4), ["1.4.3"], None),
+    ],
+)
+def test_the_makefile_checks_the_tools_that_it_is_given(tmp_path, translations, written, used, complaint):
+    translation, folder = translations(written), tmp_path / "out"
+    write_folder(folder, translation.files, [translation.unit], Options(mlir_aie=written), NO_FLAGS)
+    wheels = mocks.install_wheels(tmp_path / "other tools", *used)
+    target = f"{translation.unit.kernels}.aie.o"
+    made = execute(folder, "make", target, f"MLIR_AIE_INSTALL_DIR={wheels.site / 'mlir_aie'}")
+    assert (made.status == 0) == (folder / target).exists() == (not complaint), made.stderr
+    assert (complaint or "") in made.stderr
 
 
 def test_the_makefile_runs_the_commands_that_fortlift_runs(tmp_path, install, translations):

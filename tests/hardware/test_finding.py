@@ -1,7 +1,6 @@
 """Finding the tools and the chip, choosing the runtime, and what `fortlift doctor` says of them."""
 
 import os
-import resource
 import shutil
 import sys
 
@@ -10,12 +9,12 @@ import pytest
 from fortlift.commands.doctor import examine
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import digest
-from fortlift.driver.hardware.choice import choose_runtime
-from fortlift.driver.hardware.examine import examine_locked_memory
+from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling
 from fortlift.driver.hardware.vendor import find_mlir_aie, find_peano, find_vendor, find_xrt
 from fortlift.driver.options import Options
 from tests.hardware import mocks
 from tests.hardware.mocks import machine
+from tests.support import execute, write
 
 OLD_PEANO = "21.0.0.2026080301+c9c5ecb7"
 
@@ -28,7 +27,6 @@ OLD_PEANO = "21.0.0.2026080301+c9c5ecb7"
         ("1.3.3", mocks.PEANO, "float constants"),
         ("1.3.3.dev7+g0123abc", mocks.PEANO, "float constants"),
         ("1.4.0", OLD_PEANO, "cannot link a float32 multiply"),
-        ("1.4.4", OLD_PEANO, "cannot link a float32 multiply"),
     ],
 )
 def test_broken_releases_are_refused_with_the_one_to_install(install, release, peano, reason):
@@ -37,7 +35,14 @@ def test_broken_releases_are_refused_with_the_one_to_install(install, release, p
         choose_runtime(Options(runtime="xrt"))
 
 
-@pytest.mark.parametrize("release", ["0.0.1.2025050104+abc", "1.2.1", "1.3.5", "latest"])
+def test_a_release_in_use_is_never_the_remedy(install):
+    install("1.4.4", OLD_PEANO)
+    with pytest.raises(FortliftError, match=r"float32 multiply.*llvm-aie==") as refusal:
+        find_vendor()
+    assert "mlir_aie==" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("release", ["1.2.1", "1.3.5", "latest"])
 def test_unknown_old_releases_are_refused(install, release):
     install(release)
     with pytest.raises(FortliftError, match=f"MLIR-AIE {release[:5]}.* is not .*mlir_aie==1.4.4"):
@@ -68,12 +73,96 @@ def test_the_wheels_are_found_through_the_path_or_in_our_own_python(tmp_path, mo
     assert find_mlir_aie({}) == found
 
 
-def test_a_build_from_source_must_be_told_its_release(tmp_path):
+@pytest.mark.parametrize("record", [None, "0.0.1.2025100604+e05f571"])
+def test_an_installation_that_names_no_release_must_be_told_it(tmp_path, record):
     wheels = mocks.install_wheels(tmp_path)
-    (wheels.site / "mlir_aie-1.4.4.dist-info").rmdir()
+    (wheels.site / "mlir_aie-1.4.4.dist-info").rename(wheels.site / (f"mlir_aie-{record}.dist-info" if record else "x"))
     with pytest.raises(FortliftError, match="set FORTLIFT_MLIR_AIE"):
         find_mlir_aie(wheels.variables)
     assert find_mlir_aie({**wheels.variables, "FORTLIFT_MLIR_AIE": "1.4.2"}).release.number == (1, 4, 2)
+
+
+@pytest.mark.parametrize("release", ["1.1.0", "1.3.4", "1.4.4"])
+def test_a_build_in_its_checkout_is_known_by_the_tag_of_its_commit(tmp_path, release):
+    def git(*words):
+        return execute(tmp_path, "git", "-c", "user.name=a", "-c", "user.email=a@b", *words).succeeded().stdout.strip()
+
+    git("init")
+    git("commit", "--allow-empty", "-m", "built")
+    wheels = mocks.install_wheels(tmp_path, release, commit=git("rev-parse", "--short", "HEAD"))
+    (wheels.site / f"mlir_aie-{release}.dist-info").rmdir()
+    git("commit", "--allow-empty", "-m", "checked out since")
+    git("tag", "v1.4.3")
+    variables = {**os.environ, **wheels.variables}
+    with pytest.raises(FortliftError, match="set FORTLIFT_MLIR_AIE"):
+        find_mlir_aie(variables)
+    git("tag", f"v{release}", "HEAD~")
+    assert find_mlir_aie(variables).release.text == release
+    with pytest.raises(FortliftError, match=r"but FORTLIFT_MLIR_AIE says 1\.4\.2"):
+        find_mlir_aie({**variables, "FORTLIFT_MLIR_AIE": "1.4.2"})
+
+
+def test_the_variable_cannot_hide_a_broken_release(install, monkeypatch):
+    wheels = install("1.3.0")
+    monkeypatch.setenv("FORTLIFT_MLIR_AIE", "1.3.4")
+    with pytest.raises(FortliftError, match=r"is MLIR-AIE 1\.3\.0, but FORTLIFT_MLIR_AIE says 1\.3\.4"):
+        find_vendor()
+    (wheels.site / "mlir_aie-1.3.0.dist-info").rmdir()
+    write(wheels.site, "mlir_aie/python/aie/_version.py", '__version__ = "1.3.0"\n')
+    with pytest.raises(FortliftError, match="but FORTLIFT_MLIR_AIE says"):
+        find_vendor()
+    monkeypatch.setenv("FORTLIFT_MLIR_AIE", "1.3.0")
+    with pytest.raises(FortliftError, match="wrong results"):
+        find_vendor()
+
+
+def test_of_the_clangs_on_the_path_only_peano_is_taken(tmp_path):
+    peano = mocks.install_wheels(tmp_path).site / "llvm-aie"
+    mocks.script(tmp_path / "usr/bin/clang++", "echo clang version 19")
+    assert find_peano(None, {"PATH": f"{tmp_path}/usr/bin:{peano}/bin"}).root == peano
+    with pytest.raises(FortliftError, match="cannot find Peano"):
+        find_peano(None, {"PATH": f"{tmp_path}/usr/bin"})
+    with pytest.raises(FortliftError, match="is not Peano"):
+        find_peano(None, {"PEANO_INSTALL_DIR": f"{tmp_path}/usr"})
+
+
+def test_a_tool_is_started_only_when_it_is_new(install):
+    wheels = install()
+    find_vendor()
+    (wheels.folder / "asked.txt").unlink()
+    mocks.script(linker := wheels.site / "llvm-aie/bin/ld.lld", linker.read_text())
+    find_vendor()
+    assert (wheels.folder / "asked.txt").read_text() == "ld.lld\n"
+
+
+DAMAGE = {
+    "is not executable": lambda file: file.chmod(0o644),
+    "lacks": lambda file: file.unlink(),
+    "does not start: Exec format error": lambda file: file.write_bytes(b""),
+    "does not start: no libxml2": lambda file: mocks.script(file, "echo no libxml2 >&2; exit 127"),
+}
+
+
+@pytest.mark.parametrize(
+    ("role", "file", "reason"),
+    [
+        ("MLIR-AIE", "mlir_aie/bin/aiecc", "is not executable"),
+        ("MLIR-AIE", "mlir_aie/bin/aiecc", "does not start: no libxml2"),
+        ("MLIR-AIE", "mlir_aie/include/aie_api/aie.hpp", "lacks"),
+        ("Peano", "llvm-aie/bin/clang++", "is not executable"),
+        ("Peano", "llvm-aie/bin/ld.lld", "lacks"),
+        ("Peano", "llvm-aie/bin/llc", "does not start: Exec format error"),
+    ],
+)
+def test_a_tool_that_cannot_work_is_unfit_for_doctor_and_auto(tmp_path, install, capsys, role, file, reason):
+    wheels = install("1.4.2")
+    find_vendor()  # which must not be remembered
+    DAMAGE[reason](wheels.site / file)
+    examine(machine(tmp_path))
+    text = capsys.readouterr().out
+    state, said = rows(text)[role]
+    assert state == "unfit" and reason in said and file in said and f"auto uses the simulator: {said}" in text
+    assert with_installed_spelling(Options()).mlir_aie == (1, 4, 2), "designs can still be written for it"
 
 
 def test_a_variable_that_names_the_wrong_folder_is_not_passed_over(tmp_path):
@@ -153,7 +242,17 @@ def test_doctor_on_a_laptop_that_is_ready(tmp_path, install, capsys):
     install()
     assert examine(machine(tmp_path))
     text = capsys.readouterr().out
-    roles = ("chip", "driver", "device node", "MLIR-AIE", "Peano", "XRT", "XRT's plug-in", "xclbinutil")
+    roles = (
+        "chip",
+        "driver",
+        "device node",
+        "MLIR-AIE",
+        "Peano",
+        "XRT",
+        "XRT's plug-in",
+        "xclbinutil",
+        "locked memory",
+    )
     assert {rows(text)[role][0] for role in roles} == {"ok"}
     assert "firmware 1.5.5.391" in text and "auto uses the NPU" in text
 
@@ -169,7 +268,12 @@ def test_doctor_gives_a_remedy_for_each_fault(tmp_path, install, capsys, monkeyp
         assert found[role][0] != "ok" and remedy in found[role][1]
 
 
-def test_doctor_judges_the_limit_of_locked_memory():
-    assert examine_locked_memory(resource.RLIM_INFINITY).state == "ok"
-    usual = examine_locked_memory(8 << 20)
-    assert usual.state == "low" and "8 MiB, too little" in usual.text and "memlock unlimited" in usual.text
+@pytest.mark.parametrize(("mib", "state", "runtime"), [(8, "unfit", "sim"), (64, "unfit", "sim"), (1024, "low", "xrt")])
+def test_doctor_and_auto_agree_on_locked_memory(tmp_path, install, capsys, limit_locked_memory, mib, state, runtime):
+    install()
+    limit_locked_memory(mib << 20)
+    examine(machine(tmp_path))
+    found = rows(capsys.readouterr().out)["locked memory"]
+    assert found[0] == state and "memlock unlimited" in found[1]
+    assert choose_runtime(Options(), root=tmp_path).runtime == runtime
+    assert choose_runtime(Options(runtime="xrt"), root=tmp_path).runtime == "xrt", "building locks nothing"

@@ -1,11 +1,14 @@
 """The checks on what AMD's tools make, against streams from the real aie-translate and objects from a real clang."""
 
+import struct
 import sys
 
 import pytest
 
+from fortlift.diagnostics import FortliftError
+from fortlift.driver.hardware.releases import accept_release
 from fortlift.driver.hardware.stack import stack_needs
-from fortlift.driver.hardware.verify import disagreement
+from fortlift.driver.hardware.verify import disagreement, verify_design
 from tests.support import ROOT, execute, write
 
 PARAMETER, QUEUE = 0x200400, 0x1D214
@@ -13,6 +16,10 @@ PARAMETER, QUEUE = 0x200400, 0x1D214
 
 def recorded(name):
     return [int(word, 16) for word in (ROOT / f"tests/simulator/designs/{name}.words").read_text().split()]
+
+
+def stream(*words):
+    return [0x06030100, 0x101, 1, 16 + 4 * len(words), *words]
 
 
 @pytest.mark.parametrize("name", ["single", "array16", "pipeline"])
@@ -24,10 +31,30 @@ def test_another_channel_is_noticed(name):
 
 
 def test_parameters_may_be_written_in_a_block_but_not_elsewhere():
-    header = [0x06030100, 0x101, 2, 64]
-    ours = [*header, 0, 0, PARAMETER, 0, 7, 24, 0, 0, PARAMETER + 4, 0, 8, 24]
-    assert disagreement(ours, [*header, 1, 0, PARAMETER, 24, 7, 8]) is None
-    assert "parameters elsewhere" in disagreement(ours, [*header, 1, 0, PARAMETER + 4, 24, 7, 8])
+    ours = stream(0, 0, PARAMETER, 0, 7, 24, 0, 0, PARAMETER + 4, 0, 8, 24)
+    assert disagreement(ours, stream(1, 0, PARAMETER, 24, 7, 8)) is None
+    assert "parameters elsewhere" in disagreement(ours, stream(1, 0, PARAMETER + 4, 24, 7, 8))
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (lambda data: b"", "single.bin is empty"),
+        (lambda data: data[:9], "ends within its header, after 9 bytes"),
+        (lambda data: data[:16], "has only 16 of its 444 bytes"),
+        (lambda data: data[:-1], "has only 443 of its 444 bytes"),
+        (lambda data: bytes(len(data)), "cannot read"),
+        (lambda data: data.hex("\n", 4).encode(), "cannot read"),
+        (lambda data: data[:2] + b"\4" + data[3:], "another chip or format"),
+        (lambda data: struct.pack("<4I", *stream()), "starts no transfer"),
+    ],
+)
+def test_a_damaged_stream_is_called_what_it_is(tmp_path, damage, complaint):
+    words = recorded("single")
+    file = write(tmp_path, "single.bin", damage(struct.pack(f"<{len(words)}I", *words)))
+    with pytest.raises(FortliftError, match=complaint) as refusal:
+        verify_design(ROOT / "tests/simulator/designs/single.mlir", file, tmp_path, accept_release("1.4.4"))
+    assert "pip install" not in str(refusal.value)
 
 
 def test_a_stack_is_bounded_through_calls_and_tables(tmp_path):

@@ -39,7 +39,7 @@ def test_the_coefficients_are_those_derived():
 
 
 def test_the_library_needs_only_the_vendors_api():
-    for path in (*library.headers(), *library.sources()):
+    for path in (*library.DIRECTORY.glob("*.h"), *library.sources()):
         text = path.read_text()
         assert set(re.findall(r"#include <(.*)>", text)) <= {"stdint.h", "aie_api/aie.hpp"}, path
         assert "aie_sim" not in text.lower(), path

@@ -5,9 +5,5 @@ from pathlib import Path
 DIRECTORY = Path(__file__).parent
 
 
-def headers() -> list[Path]:
-    return sorted(DIRECTORY.glob("*.h"))
-
-
 def sources() -> list[Path]:
     return sorted(DIRECTORY.glob("*.cc"))

@@ -12,7 +12,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import cached, contents, digest, files_under
 from fortlift.driver.hardware import commands
-from fortlift.driver.hardware.releases import INSTALL_BOTH
+from fortlift.driver.hardware.releases import remedy
 from fortlift.driver.hardware.vendor import Vendor, search_path
 from fortlift.driver.hardware.verify import verify_design
 from fortlift.driver.pipeline import Unit
@@ -26,8 +26,8 @@ _SYMPTOMS = {
         f"a core's code is larger than its 16 KiB of program memory, which fortlift can only estimate; {_SMALLER}"
     ),
     r"region 'data'|exceeded available memory": "a core's data does not fit in its 64 KiB; pass a smaller --tile",
-    r"undefined symbol: m(ul|ac|sc)_elem_16_conf": f"this Peano cannot multiply float32; run {INSTALL_BOTH}",
-    r"expected value token": f"this Peano cannot read what MLIR-AIE writes; run {INSTALL_BOTH}",
+    r"undefined symbol: m(ul|ac|sc)_elem_16_conf": "this Peano cannot multiply float32; {remedy}",
+    r"expected value token": "this Peano cannot read what MLIR-AIE writes; {remedy}",
 }
 
 
@@ -44,7 +44,7 @@ def build_xclbins(unit: Unit, sources: Path, folder: Path, library: Path, vendor
         with step(f"compiling {file} with aiecc"):
             command = commands.compile_design(vendor, sources / file, name)
             _run(vendor, command, folder, f"aiecc of {vendor.mlir_aie.release} failed on {file}", outputs)
-        verify_design(sources / file, outputs[1], kernels, vendor.mlir_aie.release.number)
+        verify_design(sources / file, outputs[1], kernels, vendor.mlir_aie.release)
 
 
 def _library_objects(library: Path, vendor: Vendor) -> list[Path]:
@@ -75,7 +75,8 @@ def _run(vendor: Vendor, command: Sequence[str], folder: Path, failure: str, out
     if not done.returncode and not missing:
         return
     said = done.stdout.decode(errors="replace")
-    cause = next((cause for sign, cause in _SYMPTOMS.items() if re.search(sign, said, re.MULTILINE)), None)
+    cause = next((cause for sign, cause in _SYMPTOMS.items() if re.search(sign, said, re.MULTILINE)), "")
+    cause = cause.format(remedy=remedy(vendor.mlir_aie.release, vendor.peano.build))
     lines = [
         f"{failure}: {cause or _ending(done.returncode, missing)}",
         f"  $ {shlex.join(command)}",

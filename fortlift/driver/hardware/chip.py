@@ -1,6 +1,7 @@
 """The NPU as Linux shows it. `root` is where /sys and /dev are."""
 
 import os
+import resource
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from fortlift.diagnostics import FortliftError
 _AMD = "0x1022"
 _XDNA1 = "0x1502"
 _LATER = ("0x17f0", "0x17f1", "0x17f2", "0x17f3")  # PCI devices, from amd/xdna-driver's amdxdna_pci_drv.c
+_XRTS_OWN_MIB = 64
+LIFT_THE_LIMIT = "put `* - memlock unlimited` in /etc/security/limits.d/npu.conf and log in again"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,17 @@ def find_chip(root: Path = Path("/")) -> Chip | None:
         if device in (_XDNA1, *_LATER) and read_attribute(folder / "vendor") == _AMD:
             return Chip(root, folder, device == _XDNA1)
     return None
+
+
+def require_locked_memory() -> float | None:
+    """The MiB that XRT leaves for device data; None if there is no limit. A program may go up to its hard limit."""
+    if (limit := resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]) == resource.RLIM_INFINITY:
+        return None
+    if (mib := limit / 2**20) <= _XRTS_OWN_MIB:
+        raise FortliftError(
+            f"locked memory is limited to {mib:g} MiB, too little for XRT's own {_XRTS_OWN_MIB} MiB; {LIFT_THE_LIMIT}"
+        )
+    return mib - _XRTS_OWN_MIB
 
 
 def read_attribute(file: Path) -> str | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from fortlift.backend_aie.spelling import dotted
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import NO_FLAGS, Command
-from fortlift.driver.hardware.chip import Chip, find_chip
+from fortlift.driver.hardware.chip import Chip, find_chip, require_locked_memory
 from fortlift.driver.options import Options, require_buildable_for_npu
 
 # What an object's loops call, as C++ mangles it. The two runtimes name it differently, so no linker can mix them.
@@ -57,6 +57,7 @@ def automatic(options: Options, chip: Chip | None, root: Path) -> tuple[Options,
         chosen = _for_npu(options, chip, root)
         assert chosen.vendor
         find_plugin(chosen.vendor.xrt)
+        require_locked_memory()
     except FortliftError as obstacle:
         return replace(options, runtime="sim"), f"the simulator: {obstacle}"
     return chosen, f"the NPU at {node}, with {chosen.vendor.mlir_aie.release}"
@@ -64,12 +65,12 @@ def automatic(options: Options, chip: Chip | None, root: Path) -> tuple[Options,
 
 def with_installed_spelling(options: Options) -> Options:
     """For writing designs that the user will build. That needs no tools, but should suit those that are here."""
-    from fortlift.driver.hardware.vendor import NotInstalled, find_mlir_aie
+    from fortlift.driver.hardware.vendor import NotInstalled, identify_mlir_aie
 
     if options.target != "aie":
         return options
     try:
-        return replace(options, mlir_aie=find_mlir_aie(os.environ).release.number)
+        return replace(options, mlir_aie=identify_mlir_aie(os.environ).release.number)
     except NotInstalled:
         return options
     except FortliftError as refusal:

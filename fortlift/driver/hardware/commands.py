@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fortlift.backend_aie.spelling import ReleaseNumber
 from fortlift.driver.hardware.vendor import Vendor, Xrt
 
 File = str | Path
@@ -30,18 +31,20 @@ def merge_kernels(vendor: Vendor, objects: Sequence[File], output: File) -> list
 
 def compile_design(vendor: Vendor, design: File, name: str) -> list[str]:
     """Writes NAME.xclbin and NAME.bin. The kernels' object must lie in the working directory."""
-    number = vendor.mlir_aie.release.number
-    if number >= (1, 4, 0):
-        wanted = ["--get-xclbin", "--get-npu-insts"]
-    else:
-        wanted = ["--aie-generate-xclbin", "--aie-generate-npu-insts", "--no-compile-host"]
     return [
         str(vendor.mlir_aie.aiecc),
-        *wanted,
-        *(("--no-xchesscc", "--no-xbridge") if number < (1, 4, 1) else ()),  # Chess was the default
+        *aiecc_switches(vendor.mlir_aie.release.number),
         *(f"--xclbin-name={name}.xclbin", f"--npu-insts-name={name}.bin"),
         *(f"--peano={vendor.peano.root}", f"--tmpdir={name}.prj", str(design)),
     ]
+
+
+def aiecc_switches(release: ReleaseNumber) -> list[str]:
+    if release >= (1, 4, 0):
+        wanted = ["--get-xclbin", "--get-npu-insts"]
+    else:
+        wanted = ["--aie-generate-xclbin", "--aie-generate-npu-insts", "--no-compile-host"]
+    return wanted + (["--no-xchesscc", "--no-xbridge"] if release < (1, 4, 1) else [])  # Chess was the default
 
 
 def link_xrt(xrt: Xrt) -> list[str]:

@@ -1,7 +1,6 @@
 """What `fortlift doctor` finds of an NPU and its tools, each with a remedy."""
 
 import os
-import resource
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +8,9 @@ from typing import Literal, TypeVar
 
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware import vendor
-from fortlift.driver.hardware.chip import find_chip
+from fortlift.driver.hardware.chip import LIFT_THE_LIMIT, find_chip, require_locked_memory
 
 T = TypeVar("T")
-
-_LIFT_THE_LIMIT = "put `* - memlock unlimited` in /etc/security/limits.d/npu.conf and log in again"
-_XRTS_OWN_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -55,12 +51,9 @@ def examine_tools(root: Path) -> Iterator[Finding]:
         yield _attempt("xclbinutil", lambda: vendor.find_xclbinutil(mlir_aie, xrt, os.environ))[0]
 
 
-def examine_locked_memory(limit: int) -> Finding:
-    """Of the hard limit, since a program raises its soft one to that."""
-    if limit == resource.RLIM_INFINITY:
-        return Finding("locked memory", "ok", "unlimited")
-    room = "too little for XRT's own 64 MiB" if limit <= _XRTS_OWN_BYTES else "for XRT's own 64 MiB and all device data"
-    return Finding("locked memory", "low", f"{limit / 2**20:g} MiB, {room}; {_LIFT_THE_LIMIT}")
+def examine_locked_memory() -> Finding:
+    finding, room = _attempt("locked memory", require_locked_memory, lambda _: "unlimited")
+    return Finding(finding.role, "low", f"{room:g} MiB are left for device data; {LIFT_THE_LIMIT}") if room else finding
 
 
 def _attempt(role: str, find: Callable[[], T], describe: Callable[[T], str] = str) -> tuple[Finding, T | None]:

@@ -1,19 +1,20 @@
-"""Finds MLIR-AIE, Peano and XRT. Every run may ask, so this reads files and starts no process."""
+"""Finds MLIR-AIE, Peano and XRT. Every run may ask, so a tool is started only when it is new."""
 
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import stamps
+from fortlift.driver.hardware.identify import Environment, release_text, version_text, wheel_version
 from fortlift.driver.hardware.releases import INSTALL_MLIR_AIE, INSTALL_PEANO, Release, accept_peano, accept_release
 
 INSTALL_XRT = "on Ubuntu, run `sudo apt install libxrt2 libxrt-npu2 libxrt-dev libxrt-utils uuid-dev`"
 
-Environment = Mapping[str, str]
+_PEANOS_OWN = "lib/aie2-none-unknown-elf"  # a core's start-up code and C library, which no other clang has
 
 
 class NotInstalled(FortliftError):
@@ -28,6 +29,10 @@ class MlirAie:
     @property
     def aiecc(self) -> Path:
         return self.root / "bin" / ("aiecc" if self.release.number >= (1, 3, 0) else "aiecc.py")
+
+    @property
+    def api(self) -> Path:
+        return self.root / "include/aie_api/aie.hpp"
 
 
 @dataclass(frozen=True)
@@ -66,29 +71,37 @@ def find_vendor(environment: Environment = os.environ, root: Path = Path("/")) -
     mlir_aie = find_mlir_aie(environment)
     peano, xrt = find_peano(mlir_aie, environment), find_xrt(environment, root)
     find_xclbinutil(mlir_aie, xrt, environment)
-    files = [mlir_aie.aiecc, mlir_aie.root / "include/aie_api/aie.hpp", peano.clang, peano.linker]
+    files = [mlir_aie.aiecc, mlir_aie.api, peano.clang, peano.linker]
     return Vendor(mlir_aie, peano, xrt, tuple(stamps(files)))
 
 
-def find_mlir_aie(environment: Environment) -> MlirAie:
+def identify_mlir_aie(environment: Environment) -> MlirAie:
+    """Enough to write designs for it. It may still be unable to build them."""
     candidates = (*_beside_aiecc(environment), *(Path(site, "mlir_aie") for site in sys.path))
     root = _root("MLIR-AIE", environment, "MLIR_AIE_INSTALL_DIR", candidates, "bin/aiecc*", INSTALL_MLIR_AIE)
-    # aiecc does not know its own release, so only the wheel's record can tell.
-    if not (text := environment.get("FORTLIFT_MLIR_AIE") or _wheel_version(root, "mlir_aie")):
-        raise FortliftError(f"cannot tell which release of MLIR-AIE {root} is; set FORTLIFT_MLIR_AIE to its number")
-    found = MlirAie(root, accept_release(text))
-    if not found.aiecc.is_file():
-        raise FortliftError(f"{found.release} should have {found.aiecc}; run `{INSTALL_MLIR_AIE}`")
+    return MlirAie(root, accept_release(release_text(root, min(root.glob("bin/aiecc*")), environment)))
+
+
+def find_mlir_aie(environment: Environment) -> MlirAie:
+    found = identify_mlir_aie(environment)
+    _require_whole(str(found.release), found.aiecc, found.api)
+    version_text(found.aiecc, environment)
     return found
 
 
 def find_peano(mlir_aie: MlirAie | None, environment: Environment) -> Peano:
     beside = [mlir_aie.root.with_name("llvm-aie")] if mlir_aie else []
-    candidates = [*beside, *(Path(site, "llvm-aie") for site in sys.path)]
+    candidates = [*beside, *(Path(site, "llvm-aie") for site in sys.path), *_peanos_on_the_path(environment)]
     root = _root("Peano", environment, "PEANO_INSTALL_DIR", candidates, "bin/clang++", INSTALL_PEANO)
-    found = Peano(root, _wheel_version(root, "llvm_aie"))
+    if not (root / _PEANOS_OWN).is_dir():
+        raise FortliftError(f"{root} is not Peano, or not all of it, since it has no {_PEANOS_OWN}")
+    found = Peano(root, wheel_version(root, "llvm-aie"))
     if mlir_aie:
         accept_peano(found.build, mlir_aie.release)
+    programs = [found.clang, found.linker, root / "bin/opt", root / "bin/llc"]  # aiecc runs the last two
+    _require_whole("Peano", *programs)
+    for program in programs:
+        version_text(program, environment)
     return found
 
 
@@ -149,7 +162,15 @@ def _beside_aiecc(environment: Environment) -> Iterator[Path]:
             yield prefix
 
 
-def _wheel_version(root: Path, wheel: str) -> str | None:
-    """None if there are several records, since one of them is stale."""
-    records = list(root.parent.glob(f"{wheel}*.dist-info"))
-    return records[0].stem.partition("-")[2] if len(records) == 1 else None
+def _peanos_on_the_path(environment: Environment) -> Iterator[Path]:
+    """An ordinary clang may well come first."""
+    for folder in environment.get("PATH", os.defpath).split(os.pathsep):
+        if path := shutil.which("clang++", path=folder):
+            prefix = Path(path).resolve().parent.parent
+            if (prefix / _PEANOS_OWN).is_dir():
+                yield prefix
+
+
+def _require_whole(name: str, *files: Path) -> None:
+    if lost := next((file for file in files if not os.path.isfile(file)), None):
+        raise FortliftError(f"{name} lacks {lost}; remove what is left of it, and install it afresh")

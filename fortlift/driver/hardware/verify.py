@@ -9,9 +9,9 @@ import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fortlift.backend_aie.spelling import ReleaseNumber
+from fortlift.backend_aie.spelling import buffer_multiple
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.hardware.releases import INSTALL_MLIR_AIE, accept_release
+from fortlift.driver.hardware.releases import Release, remedy
 from fortlift.driver.hardware.stack import stack_needs
 from fortlift.frontend.mlir import Operation
 from fortlift.simulator.aie import syntax
@@ -20,36 +20,55 @@ from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
 
 _WRITE, _BLOCK_WRITE, _MASKED_WRITE, _MASKED_POLL, _FIRST_CUSTOM = 0, 1, 3, 4, 0x80
+_HEADER_BYTES = 16  # the format and the chip, its columns, the number of records, and the length in bytes
 _TASK_QUEUES = (0x1D204, 0x1D20C, 0x1D214, 0x1D21C)  # of a shim's four channels
 _FIRST_TO_MEASURE_STACKS = (1, 4, 3)
-_FIRST_TO_ALIGN_BUFFERS, _ALIGNMENT = (1, 3, 4), 32  # earlier ones lay them end to end, the largest first
 _BELOW_KERNELS_BYTES = 512  # allowed for the frames of the start-up code and the core's own loop
 
 
-def main(words: Sequence[str]) -> int:
-    design, instructions, kernels, release = words
-    verify_design(Path(design), Path(instructions), Path(kernels), accept_release(release).number)
-    return 0
-
-
-def verify_design(design: Path, instructions: Path, kernels: Path, release: ReleaseNumber) -> None:
+def verify_design(design: Path, instructions: Path, kernels: Path, release: Release) -> None:
     """`instructions` is aiecc's stream for the design's runtime sequence, and `kernels` the object that it links."""
-    data = instructions.read_bytes()
-    if fault := disagreement(instruction_words(design), struct.unpack_from(f"<{len(data) // 4}I", data)):
-        raise FortliftError(f"{design.name}: aiecc {fault}, so the results could be wrong; run `{INSTALL_MLIR_AIE}`")
+    data, ours = instructions.read_bytes(), instruction_words(design)
+    if fault := _incompleteness(data):
+        raise FortliftError(
+            f"{design.name}: aiecc's instruction stream {instructions.name} {fault}; "
+            "see whether the disk is full, and build again"
+        )
+    if fault := disagreement(ours, struct.unpack_from(f"<{len(data) // 4}I", data)):
+        raise FortliftError(f"{design.name}: aiecc {fault}, so the results could be wrong; {remedy(release)}")
     parsed = read_design(design)
     _verify_stacks(parsed, kernels, release)
     sizes = [each.type.bytes for each in parsed.buffers.values()] + [each.type.bytes for each in parsed.fifos.values()]
-    if release < _FIRST_TO_ALIGN_BUFFERS and any(size % _ALIGNMENT for size in sizes):
-        raise FortliftError(f"{design.name}: this aiecc might misalign a core's buffers; run `{INSTALL_MLIR_AIE}`")
+    multiple = buffer_multiple(release.number)
+    if odd := next((size for size in sizes if size % multiple), None):
+        raise FortliftError(
+            f"{design.name}: {release} might misalign a core's buffers, since one has {odd} bytes, "
+            f"which is no multiple of {multiple}; let fortlift write the design for this release"
+        )
+
+
+def _incompleteness(data: bytes) -> str | None:
+    if len(data) < _HEADER_BYTES:
+        return f"ends within its header, after {len(data)} bytes" if data else "is empty"
+    version, *_, length = struct.unpack_from("<4I", data)
+    if version & 0xFFFF == 0x0100 and len(data) < length:  # in another format, the length may lie elsewhere
+        return f"has only {len(data)} of its {length} bytes"
+    return None
 
 
 def disagreement(ours: Sequence[int], theirs: Sequence[int]) -> str | None:
     """Compares the registers that two streams write, since equal streams may be encoded in several ways."""
+    unreadable = "wrote an instruction stream that fortlift cannot read"
+    if len(theirs) < _HEADER_BYTES // 4 or theirs[3] != 4 * len(theirs):
+        return unreadable
+    if theirs[0] != ours[0]:
+        return f"wrote an instruction stream for another chip or format (it begins {theirs[0]:#010x})"
     try:
         wanted, found = list(_addresses_written(ours)), list(_addresses_written(theirs))
     except (IndexError, ValueError):
-        return "wrote an instruction stream that fortlift cannot read"
+        return unreadable
+    if not any(map(_is_task_queue, found)) and any(map(_is_task_queue, wanted)):
+        return "wrote an instruction stream that starts no transfer"
     if list(filter(_is_task_queue, wanted)) != list(filter(_is_task_queue, found)):
         return "chose other DMA channels than the host code uses"
     if not set(filter(_is_in_a_core, wanted)) <= set(found):
@@ -58,7 +77,7 @@ def disagreement(ours: Sequence[int], theirs: Sequence[int]) -> str | None:
 
 
 def _addresses_written(words: Sequence[int]) -> Iterator[int]:
-    place = 4
+    place = _HEADER_BYTES // 4
     while place < len(words):
         kind = words[place] & 0xFF
         if kind >= _FIRST_CUSTOM:
@@ -84,12 +103,12 @@ def _is_in_a_core(address: int) -> bool:
     return address >> 20 & 31 >= 2
 
 
-def _verify_stacks(design: Design, kernels: Path, release: ReleaseNumber) -> None:
+def _verify_stacks(design: Design, kernels: Path, release: Release) -> None:
     if (needs := stack_needs(kernels)) is None:
-        if release >= _FIRST_TO_MEASURE_STACKS:
+        if release.number >= _FIRST_TO_MEASURE_STACKS:
             return
         raise FortliftError(
-            f"{kernels.name}: Peano recorded no stack sizes, and this aiecc checks none; run `{INSTALL_MLIR_AIE}`"
+            f"{kernels.name}: Peano recorded no stack sizes, and this aiecc checks none; {remedy(release)}"
         )
     for core in design.cores:
         need = _BELOW_KERNELS_BYTES + max((needs.get(name, 0) for name in _calls(core.body)), default=0)

@@ -6,6 +6,7 @@ from functools import cached_property
 from fortlift.backend_aie.emit import DeviceLoop, Emitted, emit
 from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
+from fortlift.backend_aie.spelling import buffer_multiple
 from fortlift.decompose import printer as plan_printer
 from fortlift.decompose.plan import Choices, Costs, Plan
 from fortlift.decompose.product import share_with_products
@@ -32,8 +33,9 @@ class AieOffloader(Offloading[Decomposition]):
         super().__init__(prefix, options)
         device = AIE_BY_COLUMNS[options.columns]
         switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
+        multiple = buffer_multiple(options.mlir_aie) // 4
         self._choices = Choices(
-            device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul
+            device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul, multiple
         )
 
     def _plan(self, program: Program) -> _Loop:
