@@ -16,6 +16,7 @@ from fortlift.hostcode.citations import cite
 
 LONGEST_COLOURED = 400  # characters; the lexers are slow on longer lines
 _TAGS = ((Comment, "i"), (Keyword, "b"), (Number, "u"), (String, "u"))  # short, since a page holds many
+_BREAKS = frozenset("=+-*/")  # a line without blanks wraps after these
 _CITATION = re.compile(r";?  // (.*:\d+)$")
 
 
@@ -33,6 +34,8 @@ def coloured(line: str, language: str) -> Markup:
     for _, kind, text in _lexer(language).get_tokens_unprocessed(f"{line}\n"):
         tag, text = next((tag for group, tag in _TAGS if is_token_subtype(kind, group)), None), text.removesuffix("\n")
         pieces.append(Markup("<{0}>{1}</{0}>").format(tag, text) if tag and text else escape(text))
+        if language == "fortran" and text in _BREAKS:
+            pieces.append(Markup("<wbr>"))
     return Markup().join(pieces)
 
 
