@@ -1,4 +1,4 @@
-"""The kernels, each as StableHLO and as the C that one would write by hand.
+"""The kernels, each as StableHLO and as plain C.
 
 The C has every size as a constant and separate arrays, so nothing keeps clang from vectorising it. Its exp and tanh are
 the inline scalar forms from fortlift's own library, which clang can vectorise, as it could not calls to libm.
