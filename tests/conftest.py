@@ -24,6 +24,8 @@ def pytest_configure(config: pytest.Config) -> None:
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
     if find_chip():  # or `auto` would take it, where the tests count the simulator's cycles
         os.environ["FORTLIFT_FLAGS"] = "--runtime=sim"
+    for name in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS"):  # the tests run make, and may themselves run under it
+        os.environ.pop(name, None)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     if "FORTLIFT_CACHE" not in os.environ:  # parallel workers inherit it
         os.environ["FORTLIFT_CACHE"] = cache = tempfile.mkdtemp(prefix="fortlift-tests-")

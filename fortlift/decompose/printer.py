@@ -79,7 +79,7 @@ def _estimate(plan: Plan, extents: Mapping[Axis, int]) -> str:
 
 def _verdict(plan: Plan) -> str:
     found = payoff([plan])
-    size = f"pays from {found.break_even:,} iterations" if found.break_even else "does not clearly pay at any size"
+    size = f"pays from {found.break_even:,} iterations" if found.break_even else "does not pay at any size"
     return f"offloading {size}, by an estimate against an assumed laptop CPU; speed-up when large: {found.speedup:.2g}"
 
 

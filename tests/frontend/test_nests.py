@@ -102,7 +102,7 @@ def test_only_a_harmless_directive_is_passed_over():
     [
         (
             "a(1:) = b(:, i)*a(0)",
-            ["tmp = a(0)", "forall at = 1, upper(a, 0), 1", "a(at) = mul(b(at, i), tmp)"],
+            ["tmp = a(0)", "forall element = 1, upper(a, 0), 1", "a(element) = mul(b(element, i), tmp)"],
         ),
         (
             "do concurrent (k = 1:n, j = 1:2); b(k, j) = 0; end do",
