@@ -88,6 +88,27 @@ def test_every_bit_is_gfortrans(tmp_path, kind, options):
     assert len(expected) == 3000 and wrong[:3] == []
 
 
+@pytest.mark.parametrize("target", ["aie", "coral"])
+def test_nearest_follows_the_sign_of_a_denormal_or_nan_direction(tmp_path, target):
+    text = """
+        program directions
+          implicit none
+          integer, parameter :: denormal = 1, nan = int(z'7FC00000')
+          real :: s(4), r(4)
+          integer :: i
+          s = transfer([denormal, ibset(denormal, 31), nan, ibset(nan, 31)], s)
+          !$omp target teams distribute parallel do
+          do i = 1, 4
+            r(i) = nearest(1.0, s(i))
+          end do
+          print '(*(z0, 1x))', r
+        end
+    """
+    result = run(tmp_path, text, "--target", target, "--require-offload").succeeded()
+    assert result.stdout.split() == ["3F800001", "3F7FFFFF"] * 2
+    assert result.stdout == run_gfortran(tmp_path, text, openmp=False).succeeded().stdout
+
+
 def test_a_demoted_real_has_other_bits_so_its_loop_stays_on_the_cpu(tmp_path):
     text = PROGRAM.format(kind=8)
     result = run(tmp_path, text, "--real8", "demote").succeeded()
