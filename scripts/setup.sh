@@ -153,15 +153,22 @@ browser() {
   exit 1
 }
 
-python_environment
-python_packages
-.venv/bin/python -m compileall -q fortlift # for a quick start even where Python may not write bytecode itself
-compilers
-if [ "$goal" = test ]; then
+programs() {
+  compilers
+  [ "$goal" = test ] || return 0
   mlir
   mpi
   cmake_tool
   git_tool
   qemu
   browser
-fi
+}
+
+python_environment
+# pip and apt each keep one core busy, so they work side by side. The trap leaves no pip behind a failure.
+trap wait EXIT
+python_packages &
+pip_job=$!
+programs
+wait "$pip_job"
+.venv/bin/python -m compileall -q fortlift # for a quick start even where Python may not write bytecode itself
