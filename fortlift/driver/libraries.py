@@ -141,7 +141,7 @@ def _cxx_sources(folder: Path) -> list[Path]:
 
 
 def _compile_folder(sources: Path, support: Support, folder: Path) -> None:
-    flags = [*support.cxx_flags, "-O1" if support.sanitize else "-O2", "-c"]
+    flags = [*support.cxx_flags, "-O0" if support.sanitize else "-O2", "-c"]
     # One translation unit reads the standard headers once, which halves the time.
     together = [word for source in _cxx_sources(sources) for word in ("-include", str(source))]
     call(CXX, [*flags, *together, "-xc++", os.devnull, "-o", "all.o"], folder)
