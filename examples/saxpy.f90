@@ -5,10 +5,14 @@ program saxpy
   integer, parameter :: n = 262144
   real, parameter :: alpha = 2.5
   real, allocatable :: x(:), y(:)
-  real :: step = 0.001  ! a constant here would have gfortran spend seconds working out every sine
   integer :: i
-  x = [(sin(step*i), i = 1, n)]
-  y = [(cos(2*step*i), i = 1, n)]
+
+  allocate (x(n), y(n))
+  do i = 1, n
+    x(i) = sin(0.001*i)
+    y(i) = cos(0.002*i)
+  end do
+
   !$omp target teams distribute parallel do map(to: x) map(tofrom: y)
   do i = 1, n
     y(i) = alpha*x(i) + y(i)
