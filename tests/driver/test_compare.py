@@ -36,7 +36,7 @@ def test_the_example_agrees_and_is_slower(compare):
     assert ours < theirs
     assert row(result, "bytes in")[1] == 2 * 4 * 262144
     assert row(result, "cores") == [16, 1]
-    assert row(result, "lines of code") == [15, 39]
+    assert row(result, "lines of code") == [17, 39]
 
 
 def test_buffers_with_other_names_match_in_order_and_a_wrong_kernel_differs(compare):
