@@ -92,7 +92,7 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
 
     def leaf(node: Node) -> Node | None:
         if isinstance(bound := node.detail, ArrayBound):
-            return build.splat(sizes_of(bound.array)[bound.dimension] - 1 if bound.upper else 0, Type.I32)
+            return build.splat(sizes_of(bound.array)[bound.dimension] - 1 if bound.upper else 0, node.type)
         return build.splat(0, Type.I32) if node.op is Op.IOTA and extents[node.axis] == 1 else None
 
     def inside(subscript: Index, size: int) -> list[Node]:

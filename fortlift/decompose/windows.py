@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fortlift.decompose.plan import SCALAR_WORDS, VECTOR_WORDS, Span, Tiling, Window
 from fortlift.decompose.tiling import dimension_of, stride_along
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
 
@@ -19,7 +20,9 @@ def operands(graph: Graph, tiling: Tiling) -> tuple[tuple[Node, ...], list[Windo
     scalars: list[Node] = []
     groups: dict[Hashable, list[list[Node]]] = defaultdict(list)
     leaves = [node for node in walk(graph.roots) if node.op in READS or node.op is Op.BOUND]
-    room = SCALAR_WORDS - sum(node.op is Op.BOUND for node in leaves)
+    room = SCALAR_WORDS - sum(node.type.words for node in leaves if node.op is Op.BOUND)
+    if room < 0:
+        raise KeepOnCpu(f"it computes with more than {SCALAR_WORDS // 2} bounds of arrays; keep them in variables")
     for node in leaves:
         if node.op is Op.BOUND:
             scalars.append(node)

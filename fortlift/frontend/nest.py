@@ -6,7 +6,7 @@ and array syntax, WHERE, SELECT CASE and DO CONCURRENT are loops and IFs. Expres
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fortlift.diagnostics import Position
 from fortlift.ops import Number, Op, Type
@@ -52,6 +52,7 @@ class Variable:
     rank: int = 0
     home: Home | None = None
     bounds: tuple[tuple[Expr, Expr], ...] = ()  # of an array that has no home, or is private to a loop
+    spelling: str = field(default="", compare=False)  # as the user wrote it, such as `p%v`; empty for one of our own
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Bound:
     variable: Variable
     dimension: int  # from 0
     upper: bool
-    type: Type = Type.I32
+    type: Type = Type.I64
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,10 @@ class If:
 
 @dataclass(frozen=True)
 class Loop:
-    """A counted DO loop, with its sequential meaning. Bounds and step have the type of the index."""
+    """A counted DO loop, with its sequential meaning.
+
+    Bounds and step have the type of the index, but a loop over an array's elements may stop at a 64-bit extent.
+    """
 
     index: Variable
     start: Expr

@@ -32,7 +32,7 @@ def _verify_body(body: Sequence[Stmt], labels: frozenset[str]) -> None:
                 require(condition.type is Type.BOOL, "a condition is not logical")
                 _verify_body((*then, *otherwise), labels)
             case Loop(index, start, stop, step, inner):
-                same = start.type is stop.type is step.type is index.type
+                same = start.type is step.type is index.type and stop.type in (index.type, Type.I64)
                 require(same and index.type.is_integer, f"the limits of {index.name} are not integers of its type")
                 _verify_body(inner, labels)
             case Block(label, inner):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from fortlift.constants import representable
 from fortlift.hostcode.names import Names
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
@@ -34,15 +35,29 @@ class HostFunctions:
         return self._define("void", f"{access.array.name}_subscripts", lines, ", Index* s")
 
     def trips(self, axis: Axis) -> str:
-        bounds = (axis.start, axis.stop, axis.step)
-        lines, text = self._values(bounds)
-        call = f"index::trips({', '.join(text[node] for node in bounds)})"
-        return self._define("Index", f"{axis.name}_trips", [*lines, f"return {call};"])
+        return self._of_bounds(axis, "trips")
 
-    def value(self, node: Node) -> str:
+    def room(self, axis: Axis) -> str:
+        """Null where nothing that a core works out from the bounds can overflow."""
+        is_wide = axis.counts_in is Type.I64
+        if not (is_wide or axis.start.axes or (axis.stop.axes and axis.stop.type is Type.I64)):
+            return "nullptr"
+        return self._of_bounds(axis, "room", f"<{_TYPES[axis.counts_in]}>")
+
+    def _of_bounds(self, axis: Axis, function: str, template: str = "") -> str:
+        lines, text = self._values(axis.bounds)
+        call = f"index::{function}{template}({', '.join(text[node] for node in axis.bounds)})"
+        return self._define("Index", f"{axis.name}_{function}", [*lines, f"return {call};"])
+
+    def words(self, node: Node) -> list[str]:
+        """A function for each 32 bits of an integer, the low ones first."""
         lines, text = self._values([node])
-        result, name = ("bool", "guard") if node.type is Type.BOOL else ("Index", "value")
-        return self._define(result, name, [*lines, f"return {text[node]};"])
+        shifts = ("", " >> 32")[: node.type.words]
+        return [self._define("Index", "value", [*lines, f"return {text[node]}{shift};"]) for shift in shifts]
+
+    def guard(self, node: Node) -> str:
+        lines, text = self._values([node])
+        return self._define("bool", "guard", [*lines, f"return {text[node]};"])
 
     def _define(self, result: str, wanted: str, lines: list[str], more: str = "") -> str:
         key = (result, *lines)
@@ -97,8 +112,13 @@ class HostFunctions:
 def _sum(subscript: Index, text: Mapping[Node, str]) -> str:
     terms = [_term([text[factor] for factor in factors], coefficient) for factors, coefficient in subscript.terms]
     if subscript.constant or not terms:
-        terms.append(str(subscript.constant))
+        terms.append(_wrapped(subscript.constant))
     return " + ".join(terms).replace("+ -", "- ")
+
+
+def _wrapped(number: int) -> str:
+    """Multiplying out can take a part of a subscript past 64 bits, although the whole fits."""
+    return str(number) if abs(number) < 2**63 else integer_literal(int(representable(number, Type.I64)), Type.I64)
 
 
 def _term(factors: Sequence[str], coefficient: int) -> str:
@@ -107,6 +127,6 @@ def _term(factors: Sequence[str], coefficient: int) -> str:
     if not first.startswith(("at[", "element(")):
         first = f"Index{{{first}}}"
     if abs(coefficient) != 1:
-        others.append(str(abs(coefficient)))
+        others.append(_wrapped(abs(coefficient)))
     product = " * ".join([first, *others])
     return f"-{product}" if coefficient < 0 else product

@@ -79,13 +79,13 @@ class NestTables:
     def access(self, access: Access, guard: Node | None = None) -> str:
         subscripts = self._functions.subscripts(access) if access.subscripts else "nullptr"
         guarded = guard if guard and guard.detail is not True else None
-        condition = [self._functions.value(guarded), bool(guarded.axes)] if guarded else ["nullptr", False]
+        condition = [self._functions.guard(guarded), bool(guarded.axes)] if guarded else ["nullptr", False]
         return braced([self.variables[access.array], subscripts, index.is_linear(access), *condition])
 
     def scalar(self, node: Node) -> str:
         """Of a read or a bound that does not vary."""
         if node.op is Op.BOUND:
-            return braced(["{}", self._functions.value(node)])
+            return ", ".join(braced(["{}", word]) for word in self._functions.words(node))
         return braced([self.access(node.access), "nullptr"])
 
     def _list(self, axes: Iterable[Axis]) -> str:
@@ -98,7 +98,9 @@ class NestTables:
 
     def _axis(self, axis: Axis) -> str:
         outer = self._list(each for each in self.axes if each in axis.varies_along)
-        return braced([quoted(axis.name), self._functions.trips(axis), outer, axis.most or 0])
+        return braced(
+            [quoted(axis.name), self._functions.trips(axis), outer, axis.most or 0, self._functions.room(axis)]
+        )
 
     def _footprint(self, each: Footprint) -> str:
         fields = [self.access(each.access, each.guard), self._list(each.axes), each.writes, each.certain, each.order]

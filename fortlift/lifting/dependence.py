@@ -84,6 +84,7 @@ class _Pair:
         self._space = isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, len(self._dimensions))
         self._everything = isl.Set.universe(self._space)
         self._parameters: dict[tuple[Node, ...], isl.PwAff] = {}
+        self._in_range = [{build.in_range(axis) for axis in side.axes} for side in sides]
         self.exact = True
         self._domain = self._iterations(0) & self._iterations(1)
         self.meetings = self._domain
@@ -166,6 +167,8 @@ class _Pair:
 
     def _truth(self, node: Node, side: int) -> isl.Set | None:
         """Exactly the points where a condition holds."""
+        if node in self._in_range[side]:  # the loops' own bounds say the same, and without wrapping
+            return self._everything
         if node.op is Op.SPLAT:
             return self._everything if node.detail else self._everything.complement()
         if len(walk([node])) <= LARGEST_EXPRESSION:
@@ -212,7 +215,7 @@ class _Pair:
                 return x.tdiv_q(y) if node.op is Op.DIV else x.tdiv_r(y)
             case Op.NEG, [x]:
                 return x.neg()
-            case Op.CONVERT, [x] if node.type.words > node.args[0].type.words:
+            case Op.CONVERT, [x] if node.type.words > node.args[0].type.words or _is_size(node.args[0]):
                 return x
             case Op.SELECT, [yes, no] if (where := self._truth(node.args[0], side)) is not None:
                 return yes.intersect_domain(where).union_add(no.subtract_domain(where))
@@ -235,6 +238,11 @@ def _narrowed(points: isl.Set, wish: isl.Set) -> isl.Set:
     """The points that meet the wish, or all of them if none does."""
     wished = points & wish
     return points if wished.is_empty() else wished
+
+
+def _is_size(node: Node) -> bool:
+    """Whether it is an extent, as SIZE gives it. A program must ask for that in a kind that can hold it."""
+    return node.op is Op.MAX and constant_of(node.args[1]) == 0
 
 
 def _may_change(node: Node) -> bool:

@@ -198,7 +198,8 @@ class _Run:
         reached = build.both(place.in_range if axis.varies_along else build.true, self._memory.known_part(place.mask))
         if not axis.varies_along and reached.axes:
             return axis
-        return replace(axis, stop=build.select(reached, axis.stop, build.apply(Op.SUB, axis.start, axis.step)))
+        before = build.convert(build.apply(Op.SUB, axis.start, axis.step), axis.stop.type)
+        return replace(axis, stop=build.select(reached, axis.stop, before))
 
     def _roll(self, loop: Loop, axis: Axis, place: Place) -> None:
         """Runs the body once, for any iteration, with a carried value for each scalar that it changes."""

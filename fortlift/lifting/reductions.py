@@ -106,8 +106,9 @@ class Reductions:
             if not subscript.axes and all(map(self._memory.is_addressable, subscript.atoms)):
                 continue
             lower, upper = (build.bound(ArrayBound(array, dimension, upper)) for upper in (False, True))
-            bins = Axis(f"{array.name}_bin", lower, upper, build.splat(1, Type.I32), MOST_BINS)
+            bins = Axis(f"{array.name}_bin", lower, upper, build.splat(1, Type.I64), MOST_BINS)
             wanted, offered = build.from_index(subscript), build.index_value(bins)
-            value = build.select(build.apply(Op.EQ, wanted, build.convert(offered, wanted.type)), value, nothing)
+            # The bins are so few that the low words of their subscripts tell them apart.
+            value = build.select(build.apply(Op.EQ, build.low_word(wanted), build.low_word(offered)), value, nothing)
             subscripts[dimension], axes = index.of(offered), (*axes, bins)
         return replace(store, access=Access(array, tuple(subscripts)), value=value, axes=axes)

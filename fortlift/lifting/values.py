@@ -205,6 +205,6 @@ class Values:
             if all(value in (None, own) for value, own in zip(known, element.subscripts, strict=True)):
                 hit = build.true
                 for subscript, own in zip(subscripts, element.subscripts, strict=True):
-                    hit = build.both(hit, build.apply(Op.EQ, subscript, build.splat(own, subscript.type)))
+                    hit = build.both(hit, build.apply(Op.EQ, build.low_word(subscript), build.splat(own, Type.I32)))
                 found.append((element, hit))
         return found

@@ -75,7 +75,7 @@ class Builder:
         return self._intern(op, access.array.type, (), access, access.axes)
 
     def bound(self, bound: ArrayBound) -> Node:
-        return self._intern(Op.BOUND, Type.I32, (), bound, frozenset())
+        return self._intern(Op.BOUND, Type.I64, (), bound, frozenset())
 
     def carried(self, op: Op, cell: Cell, type: Type, axes: Iterable[Axis]) -> Node:
         """The CARRY or FINAL node of a cell."""
@@ -83,6 +83,16 @@ class Builder:
 
     def convert(self, value: Node, type: Type) -> Node:
         return value if value.type is type else self._operation(Op.CONVERT, type, (value,))
+
+    def low_word(self, value: Node) -> Node:
+        """An integer modulo 2**32, with as little 64-bit arithmetic as can be. It is not for a subscript."""
+        if value.type is not Type.I64:
+            return value
+        if value.op in (Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.SELECT):
+            return self.apply(value.op, *map(self.low_word, value.args))
+        if value.op is Op.CONVERT and value.args[0].type is Type.I32:
+            return value.args[0]
+        return self.convert(value, Type.I32)
 
     def apply(self, op: Op, *args: Node) -> Node:
         """Any element-wise operation but CONVERT."""
@@ -165,17 +175,25 @@ class Builder:
         return self.apply(Op.ADD, steps, axis.start)
 
     def trip_count(self, axis: Axis) -> Node:
+        match [constant_of(node) for node in axis.bounds]:
+            case [int(first), int(last), int(stride)] if stride:
+                return self.splat(min(max((last - first + stride) // stride, 0), 2**63 - 1), Type.I64)
         start, stop, step = (self.convert(node, Type.I64) for node in axis.bounds)
         span = self.apply(Op.ADD, self.apply(Op.SUB, stop, start), step)
         return self.apply(Op.MAX, self.apply(Op.DIV, span, step), self.splat(0, Type.I64))
 
     def in_range(self, axis: Axis) -> Node:
-        """Whether the loop has this iteration, which only an axis with varying bounds may lack."""
+        """Whether the loop has this iteration, which only an axis with varying bounds may lack.
+
+        A guard checks that nothing here overflows.
+        """
         if not axis.varies_along:
             return self.true
-        # Where the step varies, the longest loop's count times another's step may overflow.
-        type = Type.I64 if axis.step.axes else axis.step.type
-        count, start, stop, step = (self.convert(each, type) for each in (self.iota(axis), *axis.bounds))
+        type = axis.counts_in
+        count, start, stop, step = (
+            self.low_word(each) if type is Type.I32 else self.convert(each, type)
+            for each in (self.iota(axis), *axis.bounds)
+        )
         value = self.apply(Op.ADD, self.apply(Op.MUL, count, step), start)
         rising = self.apply(Op.LT, self.splat(0, type), step)
         return self.select(rising, self.apply(Op.LE, value, stop), self.apply(Op.LE, stop, value))

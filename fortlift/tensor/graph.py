@@ -36,6 +36,11 @@ class Axis:
     def varies_along(self) -> frozenset[Axis]:
         return self.start.axes | self.stop.axes | self.step.axes
 
+    @property
+    def counts_in(self) -> Type:
+        """Where the step varies, the longest loop's count times another's step may overflow the index's type."""
+        return Type.I64 if self.step.axes else self.step.type
+
 
 @dataclass(frozen=True, eq=False)
 class Array:

@@ -99,7 +99,7 @@ def expr(node):
             for part in variable.home.parts:
                 names.append(part.name)
                 if dimension < part.rank:
-                    return f"{'ubound' if upper else 'lbound'}({'%'.join(names)}, {dimension + 1}, 4)"
+                    return f"{'ubound' if upper else 'lbound'}({'%'.join(names)}, {dimension + 1}, 8)"
         case Apply(op, args):
             return operation(op.label, [expr(each) for each in args], args[0].type, node.type)
 

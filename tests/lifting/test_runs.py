@@ -65,7 +65,7 @@ CASES = {
     "arguments_one_apart": (
         WITHIN_G,
         {"u": "g(2:, 1)", "v": "g(:n - 1, 1)", "n": "n - 1"},
-        "u and v overlap in memory; pass separate arrays",
+        "u and v overlap in memory; if they are not meant to, pass separate arrays",
     ),
     "written_before_read": ("do i = 1, n; u(i) = 1; g(i, 1) = v(i); end do", {"v": "u"}, "u and v overlap"),
     "table_that_is_written": (

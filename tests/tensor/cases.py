@@ -92,7 +92,7 @@ def masked_lanes_may_read_nothing_and_divide_by_zero(s: Sketch):
 @case
 def bounds(s: Sketch):
     a = s.array("a", 2, Type.I32)
-    axis, i = s.loop("i", s.bound(ArrayBound(a, 1, False)), s.bound(ArrayBound(a, 1, True)))
+    axis, i = s.loop("i", *(s.convert(s.bound(ArrayBound(a, 1, upper)), Type.I32) for upper in (False, True)))
     yield s.parallel(s.store(s.access(a, s.bound(ArrayBound(a, 0, True)), i, certain=True), i, axis))
     yield {"a": ints(np.zeros((2, 3)), (5, -1))}, {"a": [[0, 0, 0], [-1, 0, 1]]}
 

@@ -123,7 +123,7 @@ class Launcher {
 
 bool fits_in_launches(const Call& call, const Graph& graph) {
   const Grid grid(call, graph);
-  return grid.tiles == 0 || (grid.chunks * graph.step_cycles <= longest_launch_cycles && grid.tiles < 0x7fff0000);
+  return grid.tiles == 0 || grid.chunks * graph.step_cycles <= longest_launch_cycles;
 }
 
 void run_graph(const Call& call, const Graph& graph, Usage& usage) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "grid.h"
 #include "guards.h"
 #include "launch.h"
 #include "npu.h"
@@ -12,6 +13,7 @@ namespace {
 
 // As AieRates has them, in devices.py.
 constexpr double modelled_hertz = 1.8e9, modelled_launch_cycles = 194400;
+constexpr double most_tiles = 0x7fff0000;
 
 bool is_parallel_along(const Loop& loop, int axis) {
   return std::all_of(loop.graphs.begin(), loop.graphs.end(), [&](const Graph& graph) {
@@ -29,6 +31,7 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
   for (const Graph& graph : loop.graphs) {
+    if (Grid(call, graph).tiles >= most_tiles) return "it has more tiles than a core can count; split the loop";
     const bool fits =
         graph.design->panels.rows ? product::fits_in_launches(call, graph) : fits_in_launches(call, graph);
     if (!fits) return "its inner loop is so long that the driver's watchdog might stop the NPU; split that loop";

@@ -10,8 +10,6 @@
 namespace fortlift::coral {
 namespace {
 
-constexpr Index longest_axis = INT32_MAX - 4096;  // a kernel counts in 32 bits, and a tile past the end
-
 Index packed_bytes(const Window& window, const Coordinates& size) {
   return 4 * window.words * pitches(window, size).back();
 }
@@ -195,9 +193,6 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   Call call(loop.nest, arguments);
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
-  for (size_t axis = 0; axis < loop.nest.axes.size(); ++axis) {
-    if (call.extent(axis) > longest_axis) return "it has more iterations than the core can count; split the loop";
-  }
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs) {
     if (has_points(call, graph)) Launches(call, loop, graph, *usage).run();

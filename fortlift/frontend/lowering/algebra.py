@@ -60,14 +60,15 @@ def widest(*exprs: Expr) -> list[Expr]:
 
 def linear(*terms: tuple[int, Expr]) -> Expr:
     """A sum of multiples of integers, with like terms gathered, so that the subscripts made here stay readable."""
-    exprs = widest(*(expr for _, expr in terms))
-    factors, offset = _gathered([(factor, expr) for (factor, _), expr in zip(terms, exprs, strict=True)])
-    type = exprs[0].type
+    factors, offset = _gathered(list(terms))
+    is_wide = any(expr.type is Type.I64 for _, expr in terms) or max(map(abs, (offset, *factors.values()))) >= 2**31
+    type = Type.I64 if is_wide else Type.I32
     total: Expr | None = None
     for expr, factor in sorted(factors.items(), key=lambda item: item[1] < 0):
         if not factor:
             continue
-        term = expr if abs(factor) == 1 else apply(Op.MUL, constant(abs(factor), type), expr)
+        term = convert(expr, type)
+        term = term if abs(factor) == 1 else apply(Op.MUL, constant(abs(factor), type), term)
         if total is None:
             total = term if factor > 0 else apply(Op.NEG, term)
         else:
@@ -91,6 +92,8 @@ def _gathered(terms: list[tuple[int, Expr]]) -> tuple[dict[Expr, int], int]:
                 waiting += [(factor if op is Op.ADD else -factor, right), (factor, left)]
             case Apply(Op.MUL, (Const(value), other)) | Apply(Op.MUL, (other, Const(value))):
                 waiting.append((factor * int(value), other))
+            case Apply(Op.CONVERT, (narrow,), Type.I64) if narrow.type is Type.I32:
+                waiting.append((factor, narrow))
             case _:
                 factors[expr] = factors.get(expr, 0) + factor
     return factors, offset
@@ -111,9 +114,22 @@ def times(left: Expr, right: Expr) -> Expr:
 
 
 def trip_count(start: Expr, stop: Expr, step: Expr = ONE) -> Expr:
-    """It is zero or negative for an empty range."""
-    span = linear((1, stop), (-1, start), (1, step))
-    return times(span, step) if known(step) in (1, -1) else apply(Op.DIV, *widest(span, step))
+    """It is zero or negative for an empty range. It has 64 bits, unless 32 are sure to hold it."""
+    span = linear((1, convert(stop, Type.I64)), (-1, start), (1, step))
+    match times(span, step) if known(step) in (1, -1) else apply(Op.DIV, *widest(span, step)):
+        case Const(int(count)) if abs(count) < 2**31:
+            return Const(count, Type.I32)
+        case Apply(Op.CONVERT, (narrow,)) if narrow.type is Type.I32:
+            return narrow
+        case count:
+            return count
+
+
+def widened(expr: Expr) -> Expr:
+    """An integer in 64 bits, in which its sums and products are worked out too."""
+    if isinstance(expr, Apply) and expr.op in (Op.ADD, Op.SUB, Op.MUL, Op.NEG):
+        return apply(expr.op, *map(widened, expr.args))
+    return convert(expr, Type.I64)
 
 
 def at_least_zero(expr: Expr) -> Expr:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.lowering.algebra import ONE, convert
+from fortlift.frontend.lowering.algebra import ONE
 from fortlift.frontend.nest import Apply, Assign, Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.nest_walk import references, walk
 from fortlift.ops import Type
@@ -113,14 +113,16 @@ class Emitter:
 
     @contextmanager
     def over(self, extents: Sequence[Expr], unordered: bool = False) -> Iterator[tuple[Expr, ...]]:
-        """Loops over the elements of an array, in their order. Each position counts from 1."""
+        """Loops over the elements of an array, in their order. Each position counts from 1.
+
+        Positions have 32 bits, as a core's counters do. A run with a longer extent stays on the CPU.
+        """
         position = self.position
-        indices = [self.local("element", extent.type).variable for extent in extents]
+        indices = [self.local("element", Type.I32).variable for _ in extents]
         with self.iteration(indices) as (body, private):
             yield tuple(Ref(index) for index in indices)
         for index, extent in zip(indices, extents, strict=True):
-            one = convert(ONE, index.type)
-            body = [Loop(index, one, extent, one, tuple(body), position, tuple(private), unordered)]
+            body = [Loop(index, ONE, extent, ONE, tuple(body), position, tuple(private), unordered)]
             private = []  # they belong to the innermost loop
         self.statements += body
 

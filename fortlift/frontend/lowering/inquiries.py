@@ -34,7 +34,7 @@ def _size(site: Site, array: Value, dim: Value | None = None, kind: Value | None
     source = as_array(array)
     size = site.integer(ONE, kind).expr
     for extent in [source.extent(dimension_of(dim, source.rank))] if dim else source.extents:
-        size = times(size, at_least_zero(extent))
+        size = times(size, site.integer(at_least_zero(extent), kind).expr)
     return site.integer(size, kind)
 
 

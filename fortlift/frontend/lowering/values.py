@@ -21,6 +21,7 @@ from fortlift.frontend.lowering.algebra import (
     select,
     times,
     trip_count,
+    widened,
     widest,
 )
 from fortlift.frontend.lowering.emitter import Emitter
@@ -172,6 +173,9 @@ def offset_of(places: Sequence[Expr], extent: Callable[[int], Expr]) -> Expr:
 
 def element_after(out: Emitter, source: Array, offset: Expr) -> Element:
     """The element that `offset` others come before."""
+    size = None if source.assumed_from else known_size(source.extents)
+    if source.rank > 1 and (size is None or size >= 2**31):
+        offset = widened(offset)
     places = []
     for dimension in range(source.rank - 1):
         offset, extent = widest(out.share(offset), at_least_zero(source.extent(dimension)))
@@ -187,7 +191,7 @@ def rebased(source: Array, lowers: Sequence[Expr]) -> Array:
         return lowers[dimension], linear((1, lowers[dimension]), (1, source.extent(dimension)), (-1, ONE))
 
     def at(subscripts: Subscripts) -> Element:
-        return source.element([trip_count(lower, at) for lower, at in zip(lowers, subscripts, strict=True)])
+        return source.element([plus(minus(at, lower), ONE) for lower, at in zip(lowers, subscripts, strict=True)])
 
     return replace(source, span=span, at=at, is_allocatable=False, assumed_from=None)
 

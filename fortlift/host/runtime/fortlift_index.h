@@ -37,8 +37,22 @@ T powi(T base, int32_t power) {
   return result;
 }
 
+// At most the largest Index.
 inline Index trips(Index start, Index stop, Index step) {
-  return max<Index>(0, div(add(sub(stop, start), step), step));
+  if (step == 0 || (step > 0 ? stop < start : start < stop)) return 0;
+  const uint64_t distance = step > 0 ? sub(stop, start) : sub(start, stop), stride = abs(step);
+  return min<uint64_t>(distance / stride, INT64_MAX - 1) + 1;
+}
+
+// How many iterations a core can count in a T, which in a nest that is not a box it does past the loop's end.
+// Negative if it cannot even work out where the loop ends.
+template <typename T>
+Index room(Index start, Index stop, Index step) {
+  constexpr Index highest = sizeof(T) == 4 ? INT32_MAX : INT64_MAX, lowest = -highest - 1;
+  Index span;
+  if (stop < lowest || __builtin_sub_overflow(stop, start, &span) || __builtin_add_overflow(span, step, &span))
+    return -1;
+  return step == 0 ? highest : trips(start, step > 0 ? highest : lowest, step);
 }
 
 // An integer or logical of that many bytes; 0 if it lies outside what is mapped.

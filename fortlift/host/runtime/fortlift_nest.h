@@ -29,8 +29,9 @@ struct Variable {
 struct Axis {
   const char* name;
   Index (*trips)(Variables, Point);
-  List<int> varies_along;  // the extent is the most trips at any point of these axes
-  Index most;              // if not 0, a greater extent keeps the loop on the CPU
+  List<int> varies_along;           // the extent is the most trips at any point of these axes
+  Index most;                       // if not 0, a greater extent keeps the loop on the CPU
+  Index (*room)(Variables, Point);  // if not null, so does one greater than this, at any of those points
 };
 
 struct Access {
@@ -57,7 +58,7 @@ struct Doubt {
 
 enum class Combiner { none, add, mul, min, max, bit_and, bit_or, bit_xor };
 
-// An element that travels once for each launch, or else a number that the host works out.
+// An element that travels once for each launch, or else one word of a number that the host works out.
 struct Scalar {
   Access access;
   Index (*value)(Variables, Point);

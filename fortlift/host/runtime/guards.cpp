@@ -8,6 +8,9 @@ namespace {
 
 constexpr Index largest_extent = 0x7fff0000;  // a core counts in 32 bits, and a tile may reach past the end
 constexpr double most_temporary_bytes = 1u << 31;
+constexpr size_t most_inspected = 1u << 28;  // elements, whose list then takes 4 GiB
+
+enum class Meeting { no, yes, too_many_to_tell };
 
 // What a footprint touches in this run.
 struct Reach {
@@ -70,7 +73,7 @@ bool tells_points_apart(const Call& call, const Reach& reach, const std::vector<
 
 // The slow and sure way: lists the written elements, and looks up each element of the other access. Each goes with
 // its point of the `same` axes, as one number.
-bool meet_by_inspection(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
+Meeting meet_by_inspection(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
   const auto visit_elements = [&](const Reach& reach, auto visit) {
     return call.for_each_point(reach.axes, [&](const Coordinates& at) {
       const char* element =
@@ -81,13 +84,14 @@ bool meet_by_inspection(const Call& call, const Reach& write, const Reach& other
     });
   };
   std::vector<std::pair<Address, Index>> written;
-  visit_elements(write, [&](Address address, Index point) {
+  const bool is_listed = visit_elements(write, [&](Address address, Index point) {
     if (written.empty() || written.back() != std::pair(address, point)) written.emplace_back(address, point);
-    return true;
+    return written.size() < most_inspected;
   });
+  if (!is_listed) return Meeting::too_many_to_tell;
   std::sort(written.begin(), written.end());
   written.erase(std::unique(written.begin(), written.end()), written.end());
-  return !visit_elements(other, [&](Address address, Index point) {
+  const bool are_apart = visit_elements(other, [&](Address address, Index point) {
     auto found =
         std::lower_bound(written.begin(), written.end(), std::pair<Address, Index>(address - write.bytes + 1, 0));
     for (; found != written.end() && found->first < address + other.bytes; ++found) {
@@ -95,19 +99,27 @@ bool meet_by_inspection(const Call& call, const Reach& write, const Reach& other
     }
     return true;
   });
+  return are_apart ? Meeting::no : Meeting::yes;
 }
 
 // Whether they share a byte. With `same`, that does no harm where those axes agree.
-bool meet(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
-  if ((write.range & other.range).empty()) return false;
-  if (write.anywhere || other.anywhere) return true;
+Meeting meet(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
+  if ((write.range & other.range).empty()) return Meeting::no;
+  if (write.anywhere || other.anywhere) return Meeting::yes;
   if (write.linear && other.linear) {
     const Lattice &first = write.lattice, &second = other.lattice;
-    if (apart(first, write.bytes, second, other.bytes, 0)) return false;
+    if (apart(first, write.bytes, second, other.bytes, 0)) return Meeting::no;
     const bool alike = first.origin == second.origin && first.stride == second.stride && write.bytes == other.bytes;
-    if (same && alike && write.axes == other.axes && tells_points_apart(call, write, *same)) return false;
+    if (same && alike && write.axes == other.axes && tells_points_apart(call, write, *same)) return Meeting::no;
   }
   return meet_by_inspection(call, write, other, same);
+}
+
+std::string name_of(const Call& call, const Footprint& footprint) { return call.variable(footprint.access).name; }
+
+std::string too_many_to_tell(const Call& call, const Footprint& write) {
+  return "it writes too many elements of " + name_of(call, write) +
+         " to check that no other iteration uses them; run fewer iterations at a time";
 }
 
 // Of a variable that is written with another variable.
@@ -120,9 +132,33 @@ std::string overlap(const Call& call, const std::vector<Reach>& reaches) {
       // An iteration may read through one name what it later writes through another.
       const bool reads_first =
           !second.writes && 0 <= second.order && second.order < first.order && write.axes == other.axes;
-      if (meet(call, write, other, reads_first ? &write.axes : nullptr)) {
-        return std::string(call.variable(first.access).name) + " and " + call.variable(second.access).name +
-               " overlap in memory; pass separate arrays";
+      const Meeting meeting = meet(call, write, other, reads_first ? &write.axes : nullptr);
+      if (meeting == Meeting::too_many_to_tell) return too_many_to_tell(call, first);
+      if (meeting == Meeting::yes) {
+        return name_of(call, first) + " and " + name_of(call, second) +
+               " overlap in memory; if they are not meant to, pass separate arrays";
+      }
+    }
+  }
+  return {};
+}
+
+// A core tells whether two subscripts name one element by their low 32 bits.
+std::string too_far_apart(const Call& call, const std::vector<Reach>& reaches) {
+  for (const Reach& write : reaches) {
+    if (!write.footprint || !write.footprint->writes || write.range.empty()) continue;
+    const Access& access = write.footprint->access;
+    const Index* extents = call.variables()[access.variable].extent;
+    const Index period = Index{write.bytes} << 32;
+    if (call.mapped(access).end - call.mapped(access).begin <= period) continue;
+    const auto may_be_long = [](Index extent) { return extent == 0 || extent > Index{1} << 32; };
+    if (std::none_of(extents, extents + call.variables()[access.variable].rank, may_be_long)) continue;
+    for (const Reach& other : reaches) {
+      if (!other.footprint || other.footprint->access.variable != access.variable || other.range.empty()) continue;
+      const Index distance = std::max(write.range.end - other.range.begin, other.range.end - write.range.begin);
+      if (other.footprint->access.subscripts != access.subscripts && distance > period) {
+        return "it uses elements of " + name_of(call, *write.footprint) +
+               " that lie further apart than a core can count";
       }
     }
   }
@@ -133,17 +169,26 @@ std::string too_large(const Call& call) {
   for (size_t number = 0; number < call.nest.axes.size(); ++number) {
     const Axis& axis = nth(call.nest.axes, number);
     if (axis.most && call.extent(number) > axis.most) {
-      return "it reduces into an array of more than " + std::to_string(axis.most) + " elements; reduce into fewer";
+      return "it reduces into an array of more than " + std::to_string(axis.most) +
+             " elements; divide them among smaller arrays";
     }
     if (call.extent(number) > largest_extent) {
-      return std::string(axis.name) + " has more iterations than a core can count; split that loop";
+      return std::string(axis.name) + " has more iterations than a core can count; do it in pieces of up to " +
+             std::to_string(largest_extent);
+    }
+    const auto has_room = [&](const Coordinates& at) {
+      return call.extent(number) <= axis.room(call.variables(), at.data());
+    };
+    if (axis.room && !call.for_each_point(axis.varies_along, has_room)) {
+      return std::string("the limits of ") + axis.name + " are so large that a core's count would overflow";
     }
   }
   for (const Variable& variable : call.nest.variables) {
     double bytes = variable.bytes;
     for (int axis : variable.shape) bytes *= call.extent(axis);
     if (bytes > most_temporary_bytes) {
-      return std::string("a copy of ") + variable.name + " for each iteration needs over 2 GiB; split the loop";
+      return std::string("a copy of ") + variable.name +
+             " for each iteration needs over 2 GiB; run fewer iterations at a time";
     }
   }
   return {};
@@ -157,16 +202,19 @@ std::string objection(const Call& call) {
   for (const Footprint& footprint : call.nest.footprints) {
     reaches.push_back(is_argument(call, footprint) ? reach_of(call, footprint) : Reach{});
     if (reaches.back().footprint && !stays_in_bounds(call, reaches.back())) {
-      return std::string("it reaches outside the bounds of ") + call.variable(footprint.access).name +
+      return "it reaches outside the bounds of " + name_of(call, footprint) +
              ", or outside the part that is mapped; check the subscripts and the map clause";
     }
   }
+  if (std::string why = too_far_apart(call, reaches); !why.empty()) return why;
   for (const Doubt& doubt : call.nest.doubts) {
     const std::vector<int> axes = doubt.axes;
-    if (meet(call, reaches[doubt.write], reaches[doubt.other], &axes)) {
-      return std::string("with these values, one iteration writes an element of ") +
-             call.variable(reaches[doubt.write].footprint->access).name +
-             " that another also uses; give each iteration elements of its own";
+    const Footprint& write = nth(call.nest.footprints, doubt.write);
+    const Meeting meeting = meet(call, reaches[doubt.write], reaches[doubt.other], &axes);
+    if (meeting == Meeting::too_many_to_tell) return too_many_to_tell(call, write);
+    if (meeting == Meeting::yes) {
+      return "with these values, one iteration writes an element of " + name_of(call, write) +
+             " that another also uses; if that is not meant, give each iteration elements of its own";
     }
   }
   return overlap(call, reaches);
