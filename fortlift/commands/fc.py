@@ -26,7 +26,7 @@ def main(words: Sequence[str]) -> int:
     command = parse_command(others)
     if not command.inputs or command.goal is Goal.PREPROCESS or command.has("--version", "-###"):
         compiler = FORTRAN.find()
-        become([*compiler, *others, *(OPENMP if command.inputs else ())], compiler[0], environment())
+        become([*compiler, *(OPENMP if command.inputs else ()), *others], compiler[0], environment())
     require_files(command.inputs)
     sources = [file for file in command.inputs if file.is_source]
     if command.output and command.goal in (Goal.OBJECT, Goal.ASSEMBLY) and len(sources) > 1:
@@ -46,7 +46,9 @@ def main(words: Sequence[str]) -> int:
 def _compile_and_link(command: Command, options: Options, scratch: Path) -> None:
     from fortlift.driver.hardware.choice import choose_runtime, has_coral_objects
     from fortlift.driver.libraries import Support, link_words
+    from fortlift.driver.release import require_this_release
 
+    require_this_release(command)
     options = choose_runtime(options, command)
     items = list(command.items)
     for number, item in enumerate(items):
@@ -105,7 +107,7 @@ def _compile_plain(text: Text, command: Command) -> None:
 def _compile_as_it_is(file: Input, command: Command) -> None:
     goal = [] if command.goal is Goal.DEPENDENCIES else [command.goal.value]
     destination = ["-o", command.output] if command.output else []
-    call(FORTRAN, [*words_of(command.items), *OPENMP, *goal, *file.words, *destination])
+    call(FORTRAN, [*OPENMP, *words_of(command.items), *goal, *file.words, *destination])
 
 
 def _summarize(source: Source, command: Command) -> None:

@@ -9,10 +9,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from fortlift.diagnostics import FortliftError
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest, stamps
 from fortlift.driver.command_line import Command, relocated, words_of
-from fortlift.driver.hardware.choice import choose_runtime
+from fortlift.driver.hardware.choice import choose_runtime, has_device_loops
 from fortlift.driver.request import Request
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import FORTRAN, attempt, relay
@@ -37,6 +38,9 @@ def build(request: Request) -> Path:
             support = Support.for_command(command, vendor=request.options.vendor)
             workshop = Workshop(relocated(command), Path(scratch), Path(scratch), support, request.options.target)
             done, objects = translate_program(request.texts, command, request.options, workshop, workshop.compile)
+            is_idle = not any(each.placements for each in done) and not has_device_loops(command)
+            if request.options.require_offload and is_idle:
+                raise FortliftError("no loop of the program is in a target region, which --require-offload forbids")
             workshop.link(objects, entry / "program")
         remarks = "".join(f"{remark}\n" for translation in done for remark in translation.remarks)
         (entry / "remarks").write_bytes(os.fsencode(remarks))

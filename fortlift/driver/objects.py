@@ -2,31 +2,30 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from fortlift.diagnostics import Remark
 from fortlift.driver.command_line import Command, words_of
+from fortlift.driver.conformance import judge, without_limits
 from fortlift.driver.libraries import Support, maths_library
-from fortlift.driver.pipeline import Unit
+from fortlift.driver.pipeline import Unit, as_written
 from fortlift.driver.sources import OPENMP
-from fortlift.driver.tools import CXX, FORTRAN, attempt, call, require_success, side_by_side
+from fortlift.driver.tools import CXX, call, side_by_side
+from fortlift.frontend.source import Source
 
 _PREPROCESSOR_FLAGS = ("-cpp", "-nocpp", "-fpreprocessed", "-P", "-D", "-U")
-_OLD_STANDARDS = ("-std=f95", "-std=f2003")
 
 
 def fortran_flags(unit: Unit, command: Command) -> list[str]:
     """The user's flags, as they apply to text that has been preprocessed."""
     flags = [flag for flag in command.compiler_flags if flag.name not in _PREPROCESSOR_FLAGS]
-    if unit.rewritten:  # The new text uses BLOCK, and its object is merged with others, which would undo LTO.
-        flags = [flag for flag in flags if flag.name not in _OLD_STANDARDS and not flag.name.startswith("-flto")]
+    ours = without_limits(command) if unit.rewritten else []
     # With -fpreprocessed, messages and debuggers name the file of the first line marker, whose folder may be far away.
     form = "-ffixed-form" if unit.fixed_form else "-ffree-form"
     searched = [f"-I{folder}" for folder in unit.searched]
-    return [*searched, *words_of(flags), form, "-fpreprocessed", "-Wno-missing-include-dirs", *OPENMP]
+    return [*searched, *OPENMP, *words_of(flags), form, "-fpreprocessed", "-Wno-missing-include-dirs", *ours]
 
 
 def compile_unit(
@@ -62,14 +61,15 @@ def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: P
     build_designs(designs, kernels, output, [support.kernel_library], maths_library(support), support.toolchain)
 
 
-@contextmanager
-def compiler_speaks_first(syntax_check: Callable[[], Sequence[str | Path]], folder: Path | None) -> Iterator[None]:
-    """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show."""
-    try:
-        yield
-    except Exception:
-        require_success(FORTRAN, attempt(FORTRAN, [*syntax_check(), "-fsyntax-only"], folder))
-        raise
+def judge_as_written(source: Source, command: Command, scratch: Path, folder: Path | None = None) -> None:
+    """Gives the Fortran compiler's messages for a file that will be rewritten, before fortlift can stumble on it."""
+    drafts = Path(tempfile.mkdtemp(dir=scratch))
+    written, bare = as_written(source, "written"), as_written(source, "bare", directives=False)
+    written.write(drafts)
+    bare.write(drafts)
+    judge(
+        fortran_flags(written.unit, command), drafts / written.unit.fortran, drafts / bare.unit.fortran, command, folder
+    )
 
 
 def show_remarks(remarks: Iterable[Remark]) -> None:

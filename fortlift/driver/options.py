@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fortlift.backend_aie.spelling import NEWEST, ReleaseNumber
 from fortlift.diagnostics import FortliftError
+from fortlift.frontend.options import is_fast_math
 
 if TYPE_CHECKING:
     from fortlift.driver.hardware.vendor import Vendor
@@ -149,7 +150,7 @@ def read_options(words: Sequence[str], environment: Mapping[str, str] = os.envir
         raise UsageError(f"FORTLIFT_FLAGS: unknown option {stray[0]}")
     values, others = take(OPTIONS, words)
     others = flags + others
-    options = replace(Options(), **defaults | values, fast_math=_fast_math(others))
+    options = replace(Options(), **defaults | values, fast_math=is_fast_math(others))
     if options.cores and options.cores > 4 * options.columns:
         raise UsageError(f"--cores {options.cores} is more than the {4 * options.columns} that --columns allows")
     if options.runtime == "xrt":
@@ -162,10 +163,3 @@ def require_buildable_for_npu(options: Options) -> None:
         raise UsageError(f"--runtime xrt drives AMD's NPUs, and --target {options.target} has only a simulator")
     if options.columns > 4:
         raise UsageError("--columns 5 exists only in the simulator, since AMD's tools reach four columns")
-
-
-def _fast_math(flags: Sequence[str]) -> bool:
-    """As in GCC, the last explicit flag wins; failing one, the last optimisation level decides."""
-    explicit = [flag for flag in flags if flag in ("-ffast-math", "-fno-fast-math")]
-    levels = [flag for flag in flags if flag.startswith("-O")]
-    return explicit[-1] == "-ffast-math" if explicit else levels[-1:] == ["-Ofast"]

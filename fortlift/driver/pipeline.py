@@ -14,6 +14,7 @@ from fortlift.driver.cache import digest
 from fortlift.driver.command_line import absolute
 from fortlift.driver.options import Options
 from fortlift.driver.sources import uses_device
+from fortlift.frontend.scopes import Scope
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind
 
@@ -65,12 +66,13 @@ def write_files(files: Mapping[str, bytes], folder: Path) -> None:
 def translate(source: Source, options: Options) -> Translation:
     """The pipeline. The host rewriter finds each loop nest, and the offloader takes it down to a design or refuses."""
     if not uses_device(source):
-        return _with_lines(source, source.lines, options)
+        return as_written(source, _unique_name(source, options))
     from fortlift.host import interface
     from fortlift.host.rewrite import rewrite  # with fparser, isl and NumPy, which most files never need
 
     name = _unique_name(source, options)
-    offloader = offloader_for(name, options)
+    modules = source.modules.reached_from(source)  # which refuses those of another release
+    offloader = offloader_for(name, replace(options, fast_math=_is_all_fast_math(source, modules)))
     rewritten = rewrite(source, offloader, interface.Options(options.target, options.openmp40_scalars), offloader.fuse)
     made = offloader.generate()
 
@@ -105,20 +107,20 @@ def offloader_for(name: str, options: Options) -> Offloading[Any]:
     return AieOffloader(name, options)
 
 
-def without_directives(source: Source, options: Options) -> Translation:
-    """For asking the Fortran compiler whether the file is valid, since it refuses some directives that are."""
+def as_written(source: Source, name: str, directives: bool = True) -> Translation:
     lines = list(source.lines)
-    for statement in source.statements:
+    for statement in () if directives else source.statements:
         if statement.kind is Kind.DIRECTIVE:
             for number in range(statement.first, statement.last + 1):
                 lines[number] = lines[number] if lines[number].startswith("#") else ""
-    return _with_lines(source, lines, options)
-
-
-def _with_lines(source: Source, lines: Sequence[str], options: Options) -> Translation:
-    name = _unique_name(source, options)
     unit = Unit(name, _fortran_name(name, source), source.options.fixed_form, searched=_searched(source))
     return Translation(source, unit, {unit.fortran: _fortran_bytes(source, "\n".join(lines))})
+
+
+def _is_all_fast_math(source: Source, modules: Sequence[Scope]) -> bool:
+    """A procedure that was compiled without -ffast-math may count on Inf and NaN, also where it is inlined."""
+    with_procedures = (module.source for module in modules if module.contains is not None)
+    return all(each.options.fast_math for each in (source, *with_procedures))
 
 
 def require_offload(translation: Translation, options: Options) -> None:

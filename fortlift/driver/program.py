@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.libraries import Support, link_words
-from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
+from fortlift.driver.objects import compile_unit, fortran_flags, judge_as_written, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit, require_offload, translate, without_directives
-from fortlift.driver.sources import OPENMP, Text, read_in_order
+from fortlift.driver.pipeline import Translation, Unit, require_offload, translate
+from fortlift.driver.release import require_this_release
+from fortlift.driver.sources import OPENMP, Text, read_in_order, uses_device
 from fortlift.driver.tools import FORTRAN, call, relay
 from fortlift.frontend.source import Source
 from fortlift.progress import step
@@ -60,6 +60,7 @@ class Workshop:
         return compile_unit(unit, self.folder, self.scratch, self.support, fortran)
 
     def link(self, objects: Sequence[Path], output: Path) -> None:
+        require_this_release(self.command)
         rest = words_of(self.command.items)
         libraries = link_words(self.support, self.command, [self.target])
         call(FORTRAN, [*objects, *rest, *OPENMP, *libraries, "-o", output])
@@ -84,8 +85,9 @@ def translate_program(
     for number, source in enumerate(read_in_order(texts, command), 1):
         workshop.lay_out(source)
         with step(f"compiling {source.file}" + f", file {number} of {len(texts)}" * (len(texts) > 1)):
-            with compiler_speaks_first(partial(_as_written, source, options, workshop), workshop.bench):
-                translation = translate(source, options)
+            if uses_device(source):
+                judge_as_written(source, workshop.command, workshop.scratch, workshop.bench)
+            translation = translate(source, options)
             translation.write(workshop.folder)
             objects += finish(translation.unit)
         if not quiet:
@@ -93,9 +95,3 @@ def translate_program(
             require_offload(translation, options)
         translations.append(translation)
     return translations, objects
-
-
-def _as_written(source: Source, options: Options, workshop: Workshop) -> list[str | Path]:
-    translation = without_directives(source, options)
-    translation.write(workshop.folder)
-    return workshop.words(translation.unit)

@@ -8,25 +8,23 @@ from pathlib import Path
 from fortlift.driver.command_line import Command, Goal, words_of
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
-from fortlift.driver.objects import compile_unit, compiler_speaks_first, fortran_flags, show_remarks
+from fortlift.driver.objects import compile_unit, fortran_flags, judge_as_written, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, require_offload, translate, without_directives
+from fortlift.driver.pipeline import Translation, require_offload, translate
+from fortlift.driver.release import mark
 from fortlift.driver.sources import Text
 from fortlift.driver.tools import FORTRAN, LINKER, attempt, call, relay, require_success
 from fortlift.frontend.source import Source
 
 
 def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> None:
-    def words(translation: Translation) -> list[str | Path]:
-        translation.write(scratch)
-        return [*fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
-
     relay(text.warnings)
     if command.goal is Goal.OBJECT:
         options = choose_runtime(options, aloud=False)  # the link says which, once for all files
-    with compiler_speaks_first(lambda: words(without_directives(source, options)), None):
-        translation = translate(source, options)
-    fortran = words(translation)
+    judge_as_written(source, command, scratch)
+    translation = translate(source, options)
+    translation.write(scratch)
+    fortran: list[str | Path] = [*fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
     stem = Path(source.file).stem
     if command.goal is Goal.SYNTAX or (options.require_offload and translation.kept_on_cpu):
         call(FORTRAN, [*fortran, "-fsyntax-only"])
@@ -51,7 +49,7 @@ def _compile_object(
         call(FORTRAN, [*fortran, "-c", "-o", part])
 
     parts = compile_unit(translation.unit, scratch, scratch, support, compile_fortran)
-    call(LINKER, ["-r", *parts, "-o", output])
+    call(LINKER, ["-r", f"--defsym={mark()}=0", *parts, "-o", output])
 
 
 def _write_dependencies(translation: Translation, fortran: list[str | Path], command: Command, scratch: Path) -> None:

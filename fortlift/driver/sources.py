@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,18 +14,23 @@ from typing import TYPE_CHECKING
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import Command, Input, words_of
 from fortlift.driver.tools import FORTRAN, attempt, require_success
-from fortlift.driver.wrapper import as_compiled
-from fortlift.frontend.options import SourceOptions
+from fortlift.driver.wrapper import as_compiled, takes_long_lines
+from fortlift.frontend.lines import MAX_CHARACTERS, require_text
+from fortlift.frontend.options import TRUNCATING, SourceOptions, standard_of
 
 if TYPE_CHECKING:
     from fortlift.frontend.source import Source
 
-OPENMP = ("-fopenmp", "-foffload=disable")
+OPENMP = (
+    "-fopenmp",
+    "-foffload=disable",
+)  # to compile, they go before the user's flags, of which -fno-openmp may be one
 
 _SENTINEL_LINE = re.compile(r"\$omp(?:(?<=^.\$omp)[^ \t])?([^!\n]*)", re.IGNORECASE | re.MULTILINE)
 _INCLUDE = re.compile("[ \t]*".join([*"include", "['\"]"]), re.IGNORECASE)
 _DEVICE_DIRECTIVE = re.compile(r"(?:end|begin)?(?:declare)?target|requires")
-_USE = re.compile(r"use(?:,non_intrinsic)?(?:::)?([a-z][\w$]*)")
+_OPENACC = re.compile(r"\$acc", re.IGNORECASE)
+_MARKED_FILE = re.compile(r'^# \d+ "([^"\\]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,8 @@ class Text:
     def may_use_device(self) -> bool:
         """A quick look, which errs toward yes, so that most files need not be read before they are compiled."""
         directives = re.sub(r"[\s&]", "", "".join(_SENTINEL_LINE.findall(self.text))).lower()
-        return "target" in directives or "requires" in directives or bool(_INCLUDE.search(self.text))
+        others = _INCLUDE.search(self.text) or _OPENACC.search(self.text)
+        return "target" in directives or "requires" in directives or bool(others)
 
 
 def require_files(inputs: Sequence[Input]) -> None:
@@ -51,20 +57,30 @@ def require_files(inputs: Sequence[Input]) -> None:
 
 def load(file: Input, command: Command, folder: Path = Path()) -> Text:
     if not as_compiled(command).needs_preprocessing(file):
-        from fortlift.frontend.lines import MAX_CHARACTERS
-
-        with open(folder / file.path, "rb") as stream:
-            return Text(file, stream.read(MAX_CHARACTERS + 1).decode("latin-1"))
+        return Text(file, _text_of(file.path, folder))
     flags = [flag for flag in command.compiler_flags if flag.name != "-P"]  # which would drop the line markers
-    done = attempt(FORTRAN, [*words_of(flags), *OPENMP, "-cpp", "-E", *file.words], folder)
+    done = attempt(FORTRAN, [*OPENMP, *words_of(flags), "-cpp", "-E", *file.words], folder)
+    text = done.stdout.decode("latin-1")
+    for name in dict.fromkeys(os.fsdecode(name.encode("latin-1")) for name in _MARKED_FILE.findall(text)):
+        if os.path.isfile(folder / name):
+            _text_of(name, folder)  # the preprocessor garbles what is not text, and goes on
     require_success(FORTRAN, done)
-    return Text(file, done.stdout.decode("latin-1"), done.stderr)
+    return Text(file, text, done.stderr)
+
+
+def _text_of(path: str, folder: Path) -> str:
+    with open(folder / path, "rb") as stream:
+        text = stream.read(MAX_CHARACTERS + 1).decode("latin-1")
+    require_text(text, path)
+    return text
 
 
 def source_options(file: Input, command: Command) -> SourceOptions:
     command = as_compiled(command)
-    options = SourceOptions.from_flags(file.path, words_of(command.compiler_flags))
-    return replace(options, fixed_form=command.is_fixed_form(file))
+    flags = words_of(command.compiler_flags)
+    if command.has(*TRUNCATING) and standard_of(flags) >= 2023 and takes_long_lines():
+        flags.insert(0, "-ffree-line-length-10000")
+    return SourceOptions.from_flags(file.path, flags, command.is_fixed_form(file))
 
 
 def read(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source:
@@ -76,7 +92,8 @@ def read(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source
 def uses_device(source: Source) -> bool:
     from fortlift.frontend.statements import Kind
 
-    return any(each.kind is Kind.DIRECTIVE and _DEVICE_DIRECTIVE.match(each.code) for each in source.statements)
+    directives = (each.code for each in source.statements if each.kind is Kind.DIRECTIVE)
+    return bool(source.openacc) or any(map(_DEVICE_DIRECTIVE.match, directives))
 
 
 def read_in_order(texts: Sequence[Text], command: Command) -> list[Source]:
@@ -88,17 +105,13 @@ def read_in_order(texts: Sequence[Text], command: Command) -> list[Source]:
 
 
 def _by_module_use(texts: Sequence[Text], command: Command) -> list[Text]:
-    from fortlift.frontend.statements import Kind
-    from fortlift.frontend.summaries import module_key
+    from fortlift.frontend.summaries import module_key, used_modules
 
     sources = {text: read(text, command) for text in texts}
     definers = {key: text for text, source in sources.items() for unit in source.units if (key := module_key(unit))}
     order: TopologicalSorter[Text] = TopologicalSorter()
     for text, source in sources.items():
-        used = [found[1] for each in source.statements if each.kind is Kind.USE and (found := _USE.match(each.code))]
-        used += [
-            unit.header.ancestor.replace(":", "@") for unit in source.units if unit.header and unit.header.ancestor
-        ]
+        used = used_modules(source.statements)
         order.add(text, *(definers[name] for name in used if definers.get(name, text) is not text))
     try:
         return list(order.static_order())

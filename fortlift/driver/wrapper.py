@@ -7,14 +7,20 @@ from functools import lru_cache
 from fortlift.driver.command_line import Command, parse_command, words_of
 from fortlift.driver.tools import FORTRAN, attempt
 
-_MEANINGFUL = ("-f", "-I", "-J", "-cpp", "-nocpp")
+_MEANINGFUL = ("-f", "-m", "-std=", "-O", "-W", "-w", "-I", "-J", "-cpp", "-nocpp")
+_INDIRECT = ("--", "-specs", "-Wp,", "-Xpreprocessor")  # these may stand for any other flag
 
 
 def as_compiled(command: Command) -> Command:
     """The command's flags with the added ones that change what a text means, in the order that decides among them."""
-    if _is_gfortran_itself(*FORTRAN.find()):
+    if _is_gfortran_itself(*FORTRAN.find()) and not command.last(*_INDIRECT):
         return command
     return _asked(Command(tuple(command.compiler_flags)), FORTRAN.identity(), tuple(os.environ.items()))
+
+
+def takes_long_lines() -> bool:
+    """From release 14, gfortran's free form has lines of 10,000 characters unless -std names an older standard."""
+    return int(attempt(FORTRAN, ["-dumpversion"]).stdout.partition(b".")[0].strip() or 0) >= 14
 
 
 def _is_gfortran_itself(path: str, *flags: str) -> bool:

@@ -1,9 +1,9 @@
 """From the statements of a loop to its typed nest."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from fortlift.diagnostics import FortliftError, KeepOnCpu
+from fortlift.frontend.flag_checks import check_arithmetic, check_locals, check_text
 from fortlift.frontend.lowering.constructs import Body, Region, run_body
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.expressions import Frame
@@ -26,12 +26,22 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
     directives = (each for each in statements if each.kind is Kind.DIRECTIVE and each.index not in sharing.harmless)
     region = Region(first.position, sharing, frozenset(directives))
     out = Emitter(first.position)
+    sources = dict.fromkeys([scope.source])
+
+    def run_callee(frame: Frame) -> None:
+        callee = frame.scope
+        sources[callee.source] = None
+        check_text(callee, callee.source.statements[callee.first + 1 : callee.last])
+        check_locals([callee])
+        run_body(region, frame)
+
     try:
+        check_text(scope, statements)
         private = frozenset(
             each.scope.lookup(name) for each in statements for name in sharing.private.get(each.index, ())
         )
         names = Names(out, scope, private)
-        frame = Frame(names, first.scope, partial(run_body, region))
+        frame = Frame(names, first.scope, run_callee)
         Body(region, frame, Jumps(out)).sequence(first.index, first.index + 1)
     except RecursionError:
         raise KeepOnCpu(
@@ -43,7 +53,9 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
     reductions = tuple(_reductions(names, sharing))
     _check_callees(names, reductions)
     _check_fixed_subscripts(names)
-    return Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing))
+    nest = Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing))
+    check_arithmetic(nest, sources)
+    return nest
 
 
 def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:

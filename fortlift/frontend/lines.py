@@ -7,6 +7,7 @@ where `;` divides a line, and importing it costs half of the time that a file wi
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ _FREE_CONDITIONAL = re.compile(r"\s*!\$(?=[ \t]|&|$)")
 _FIXED_CONDITIONAL = re.compile(r"[!cC*]\$(?:[ \d]{3}|[ \d]*\t)")
 _FIXED_TAB = re.compile(r"([ \d]{0,5})\t([1-9]?)")
 _SPECIAL = re.compile(r"""['"!;]""")
+_OPENACC = re.compile(r"(?:\s*!|[c*])\$acc[ \t0]\s*(?:parallel|kernels|serial)", re.IGNORECASE)
 _HOLLERITH = re.compile(r"[(,/=]\s*\d+[hH]")
 
 
@@ -43,6 +45,7 @@ class Listing:
     lines: tuple[str, ...]
     positions: tuple[Position, ...]  # of each line
     statements: tuple[Joined, ...]
+    openacc: tuple[int, ...]  # the statement that follows each compute directive of OpenACC
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,33 @@ def read_lines(text: str, file: str, options: SourceOptions) -> Listing:
     for line, position in _Includer(file, options).lines(text, file, 0):
         joiner.add(line, position)
     joiner.finish()
-    return Listing(tuple(joiner.lines), tuple(joiner.positions), tuple(joiner.statements))
+    starts = [each.first for each in joiner.statements]
+    openacc = dict.fromkeys(bisect(starts, at) for at, line in enumerate(joiner.lines) if is_openacc(line, options))
+    return Listing(tuple(joiner.lines), tuple(joiner.positions), tuple(joiner.statements), tuple(openacc))
+
+
+def is_openacc(line: str, options: SourceOptions) -> bool:
+    """Whether the line starts a compute construct."""
+    return _OPENACC.match(line) is not None and (options.fixed_form or line.lstrip()[0] == "!")
+
+
+def as_seen(line: str, options: SourceOptions) -> str:
+    """The line as the Fortran compiler takes it in: cut off at the line length, and perhaps padded to it."""
+    length = options.line_length
+    if length is None or line.startswith("#"):
+        return line
+    if options.fixed_form and (tab := line.find("\t", 0, 6)) >= 0:  # it leads to column 7, or with a digit to column 6
+        length += tab - 5 + ("1" <= line[tab + 1 : tab + 2] <= "9")
+    return line[:length].ljust(length if options.pads_lines else 0)
+
+
+def require_text(text: str, file: str) -> None:
+    """gfortran reads past NULs and carriage returns, and would compile such a file without our seeing its lines."""
+    if (at := text.find("\0")) >= 0:
+        cause = "the file holds a NUL byte, so it is UTF-16, UTF-32 or not text; save it as UTF-8"
+        raise FortliftError(cause, Position(file, text.count("\n", 0, at) + 1))
+    if "\n" not in text.rstrip() and "\r" in text.strip():
+        raise FortliftError("its lines end with CR alone; save it with LF or CRLF", Position(file, 1))
 
 
 def _file_name(text: str) -> str:
@@ -90,6 +119,7 @@ class _Includer:
         if self.characters > MAX_CHARACTERS or self.files > MAX_INCLUDES:
             limits = f"{MAX_CHARACTERS >> 20} MiB and {MAX_INCLUDES} included files"
             raise FortliftError(f"the source is too large: the limits are {limits}", Position(file, 1))
+        require_text(text, file)
         number = 1
         for raw in text.removeprefix("\xef\xbb\xbf").removeprefix("\ufeff").removesuffix("\n").split("\n"):
             line = raw.replace("\r", "")
@@ -109,10 +139,10 @@ class _Includer:
     def _included(self, line: str, position: Position) -> tuple[str, str] | None:
         """The name and text of the file that a line includes. One that is not found is left to the compiler."""
         if self.options.fixed_form:
-            code = _fixed_code(line, self.options)
-            line = code.text if code and not code.is_directive and not code.continues else line[:72]
-        found = _INCLUDE.match(line)
-        if not found:
+            code = _fixed_code(as_seen(line, self.options), self.options)
+            line = code.text if code and not code.is_directive and not code.continues else line
+        found = _INCLUDE.match(line[: self.options.line_length])
+        if not found or (not self.options.openmp and line.lstrip().startswith("!")):
             return None
         for directory in self.directories:
             path = directory / _file_name(found[1] or found[2])
@@ -125,9 +155,9 @@ class _Includer:
         return None
 
 
-def _free_code(line: str) -> _Code | None:
+def _free_code(line: str, options: SourceOptions) -> _Code | None:
     directive = _FREE_DIRECTIVE.match(line)
-    sentinel = directive or _FREE_CONDITIONAL.match(line)
+    sentinel = (directive or _FREE_CONDITIONAL.match(line)) if options.openmp else None
     column = sentinel.end() if sentinel else 0
     if line[column:].lstrip(" \t\f")[:1] in ("", "!"):
         return None
@@ -135,10 +165,10 @@ def _free_code(line: str) -> _Code | None:
 
 
 def _fixed_code(line: str, options: SourceOptions) -> _Code | None:
-    is_directive = line[:1] in "!cC*" and line[1:5].lower() == "$omp"
+    is_directive = options.openmp and line[:1] in "!cC*" and line[1:5].lower() == "$omp"
     if is_directive:
         line = "     " + line[5:]
-    elif _FIXED_CONDITIONAL.match(line):
+    elif options.openmp and _FIXED_CONDITIONAL.match(line):
         line = "  " + line[2:]
     elif line[:1] in "dD" and options.d_lines_as_code:
         line = " " + line[1:]
@@ -148,7 +178,6 @@ def _fixed_code(line: str, options: SourceOptions) -> _Code | None:
     if tab := _FIXED_TAB.match(line):
         column = tab.end()
         line = tab[1].ljust(5) + (tab[2] or " ") + line[column:]
-    line = line[: options.line_length]
     start = len(line) - len(line.lstrip(" \t\f"))
     if start == len(line) or (line[start] == "!" and start != 5):
         return None
@@ -173,7 +202,7 @@ class _Joiner:
         fixed = self.options.fixed_form
         code = None
         if not line.startswith("#"):
-            code = _fixed_code(line, self.options) if fixed else _free_code(line)
+            code = (_fixed_code if fixed else _free_code)(as_seen(line, self.options), self.options)
         if code is None or (self.continued and code.is_directive and not self.is_directive):
             self._emit(line, position)
             return
@@ -191,7 +220,7 @@ class _Joiner:
             else:
                 self._emit(line_marker(position), position)
                 column = (6 if fixed else code.column) + start
-                self._emit(" " * (column if column < 132 else 6) + code.text[start:end], position)
+                self._emit(" " * column + (line[code.column + start :] if is_last else piece), position)
             start += len(piece) + 1
             if not fixed:
                 piece = self._without_ampersands(piece, joins and count == 1)

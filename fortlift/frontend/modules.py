@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from fortlift.frontend.intrinsic_modules import intrinsic_module
 from fortlift.frontend.module_files import ModuleFile, read_module_file
 from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.summaries import module_file_name, module_key, read_summary
+from fortlift.frontend.summaries import module_file_name, module_key, read_summary, used_modules
 
 if TYPE_CHECKING:
     from fortlift.frontend.scopes import Scope
@@ -20,15 +20,15 @@ Reader = Callable[[str, str, SourceOptions, Sequence["Source"]], "Source"]
 
 
 class Modules:
-    """The modules that one source can use. Each is read once, so that an entity has one symbol by every route."""
+    """The modules that one source can use. Each is read once for all the sources of a program, so that an entity has
+    one symbol by every route.
+    """
 
     def __init__(self, file: str, options: SourceOptions, earlier: Sequence[Source], reader: Reader) -> None:
         self._reader = reader
         self._directories = [Path(), Path(file).parent, *map(Path, options.include_dirs)]
-        self._known: dict[str, Scope | ModuleFile | None] = {}
-        for source in earlier:
-            for unit in source.units:
-                self.define(unit)
+        self._known: dict[str, Scope | ModuleFile] = earlier[-1].modules._known if earlier else {}
+        self._missing: set[str] = set()  # another source may find them in its own folder
 
     def define(self, unit: Scope) -> None:
         if key := module_key(unit):
@@ -37,18 +37,36 @@ class Modules:
     def find(self, name: str, nature: str | None = None) -> Scope | ModuleFile | None:
         """A module; or what gfortran's own file tells of it, if it has no summary. A submodule is `module@name`."""
         key = f"intrinsic {name}" if nature == "intrinsic" else name
-        if key not in self._known:
+        if key not in self._known and key not in self._missing:
+            found: Scope | ModuleFile | None
             if nature == "intrinsic":
                 text = intrinsic_module(name)
-                self._known[key] = self._read(text, name, SourceOptions()) if text else None
+                found = self._read(text, name, SourceOptions()) if text else None
             else:
-                self._known[key] = self._from_disk(name) or self.find(name, "intrinsic")
-        return self._known[key]
+                found = self._from_disk(name) or self.find(name, "intrinsic")
+            if found:
+                self._known[key] = found
+            else:
+                self._missing.add(key)
+        return self._known.get(key)
+
+    def reached_from(self, source: Source) -> list[Scope]:
+        """The modules with known text that a source uses, directly or through others."""
+        reached: dict[Scope, None] = {}
+        waiting = used_modules(source.statements)
+        while waiting:
+            module = self.find(waiting.pop())
+            if module and not isinstance(module, ModuleFile) and module not in reached:
+                reached[module] = None
+                waiting += used_modules(module.source.statements[module.first : module.last])
+        return list(reached)
+
+    def file_of(self, name: str) -> Path | None:
+        paths = (directory / module_file_name(name) for directory in self._directories)
+        return next((path for path in paths if path.is_file()), None)
 
     def _from_disk(self, name: str) -> Scope | ModuleFile | None:
-        paths = (directory / module_file_name(name) for directory in self._directories)
-        path = next((path for path in paths if path.is_file()), None)
-        if path is None:
+        if (path := self.file_of(name)) is None:
             return None
         if summary := read_summary(path):
             # The modules that it uses need not be on this file's search path.

@@ -19,6 +19,8 @@ MAX_SCOPE_DEPTH = 100
 
 _LABEL = re.compile(r"(\d{1,5})\s+")
 _CONSTRUCT_NAME = re.compile(rf"({NAME}):(?!:)")
+_OLD_PARAMETER = re.compile(rf"parameter\s+{NAME}\s*=", re.IGNORECASE)  # without brackets
+_DEC_PRINT = re.compile(r"type[*'\"\d]")
 _OPENS = {
     Kind.BLOCK: ScopeKind.BLOCK,
     Kind.ASSOCIATE: ScopeKind.ASSOCIATE,
@@ -47,6 +49,7 @@ class Source:
     lines: tuple[str, ...] = field(repr=False)  # without line ends
     positions: tuple[Position, ...] = field(repr=False)  # of each line
     modules: Modules = field(repr=False)
+    openacc: tuple[int, ...] = ()  # the index of the statement after each of its compute directives
     statements: list[Statement] = field(default_factory=list, repr=False)  # with the directives, in order
     units: list[Scope] = field(default_factory=list, repr=False)  # the outermost scopes
     ends: dict[int, int] = field(default_factory=dict, repr=False)  # for `end_of`, by statement index
@@ -77,10 +80,13 @@ def read_source(text: str, file: str, options: SourceOptions, earlier: Sequence[
     Invalid Fortran is read as far as it makes sense, since the Fortran compiler's message for it is better.
     """
     listing = read_lines(text, file, options)
-    source = Source(file, options, listing.lines, listing.positions, Modules(file, options, earlier, read_source))
+    modules = Modules(file, options, earlier, read_source)
+    source = Source(file, options, listing.lines, listing.positions, modules, listing.openacc)
     follower = _Follower(source)
     for joined in listing.statements:
         follower.add(joined)
+    for unit in source.units if options.modules_private else ():
+        unit.declarations.access.setdefault("", False)
     return source
 
 
@@ -102,7 +108,11 @@ class _Follower:
         code = squeeze(text)
         if not joined.is_directive and (found := _CONSTRUCT_NAME.match(code)):
             code, name = code[found.end() :], found[1]
+        if not self.source.options.fixed_form and _OLD_PARAMETER.match(text):
+            code = f"parameter({code.removeprefix('parameter')})"
         kind = Kind.DIRECTIVE if joined.is_directive else classify(code)
+        if kind is Kind.TYPE and _DEC_PRINT.match(code):
+            kind = Kind.OTHER
         if kind in (Kind.OTHER, Kind.DECLARATION) and (header := self._header(code)):
             kind = Kind.HEADER
             self._open(ScopeKind(header.keyword), index, position, header)

@@ -6,19 +6,24 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fortlift import __version__
+from fortlift.diagnostics import FortliftError
 from fortlift.frontend.options import SourceOptions
+from fortlift.frontend.statements import Kind, Statement
 
 if TYPE_CHECKING:
     from fortlift.frontend.scopes import Scope
     from fortlift.frontend.source import Source
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".fortlift"
 
+_USE = re.compile(r"use(?:,non_intrinsic)?(?:::)?([a-z][\w$]*)")
 # An empty gzip member, around a comment.
 _STAMP_HEAD = b"\x1f\x8b\x08\x10\0\0\0\0\0\xfffortlift "
 _STAMP_TAIL = b"\0\x03\0" + bytes(8)
@@ -40,6 +45,13 @@ def module_key(unit: Scope) -> str | None:
     return f"{header.ancestor.partition(':')[0]}@{header.name}" if header.ancestor else header.name
 
 
+def used_modules(statements: Sequence[Statement]) -> list[str]:
+    """The keys of the modules that the statements use or extend, without those that they call intrinsic."""
+    used = [found[1] for each in statements if each.kind is Kind.USE and (found := _USE.match(each.code))]
+    headers = (each.scope.header for each in statements if each.kind is Kind.HEADER)
+    return used + [header.ancestor.replace(":", "@") for header in headers if header and header.ancestor]
+
+
 def module_file_name(key: str) -> str:
     return key + (".smod" if "@" in key else ".mod")
 
@@ -49,7 +61,8 @@ def write_summaries(source: Source, directory: Path) -> list[Path]:
 
     Each .mod is stamped with the digest of its summary, in a way that gfortran reads past. So the .mod changes when a
     procedure's body does, and builds recompile the files that inlined it; and a .mod that plain gfortran writes later
-    has no stamp, which shows the summary to be stale.
+    has no stamp, which shows the summary to be stale. A summary holds the digests of the .mod files that its module
+    uses, so a change reaches the users of a module's users too.
     """
     searched = (Path(), directory, *map(Path, source.options.include_dirs))
     options = replace(source.options, include_dirs=tuple(str(path.absolute()) for path in searched))
@@ -60,7 +73,10 @@ def write_summaries(source: Source, directory: Path) -> list[Path]:
             continue
         first, last = source.statements[unit.first].first, source.statements[unit.last].last
         text = "\n".join([source.marker(first), *source.lines[first : last + 1]])
-        content = json.dumps({"format": FORMAT, "file": source.file, "options": asdict(options), "text": text}).encode()
+        used = filter(None, map(source.modules.file_of, used_modules(source.statements[unit.first : unit.last])))
+        uses = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in used}
+        fields = {"file": source.file, "options": asdict(options), "uses": uses, "text": text}
+        content = json.dumps({"format": FORMAT, "release": __version__, **fields}).encode()
         written.append(module_file.with_name(module_file.name + SUFFIX))
         _replace(written[-1], content)
         _replace(module_file, _STAMP.sub(b"", module_file.read_bytes()) + _stamp(content))
@@ -68,15 +84,16 @@ def write_summaries(source: Source, directory: Path) -> list[Path]:
 
 
 def read_summary(module_file: Path) -> Summary | None:
-    """None if there is none, or it is damaged, stale or of another format."""
+    """None if there is none, or it is damaged or stale."""
     try:
         content = module_file.with_name(module_file.name + SUFFIX).read_bytes()
         if not module_file.read_bytes().endswith(_stamp(content)):
             return None
         fields = json.loads(content)
-        if fields["format"] != FORMAT:
-            return None
-        options = SourceOptions(**fields["options"] | {"include_dirs": tuple(fields["options"]["include_dirs"])})
+        if (fields["format"], fields.get("release")) != (FORMAT, __version__):
+            raise FortliftError(f"{module_file} was built by another release of fortlift; rebuild it")
+        saved = fields["options"]
+        options = SourceOptions(**saved | {name: tuple(saved[name]) for name in ("include_dirs", "cpu_only")})
         return Summary(fields["file"], options, fields["text"])
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -48,6 +48,8 @@ def _aliased(line: str, name: str) -> str:
 
 def _is_shadowed(name: str, scope: Scope) -> bool:
     symbol = scope.lookup(name)
+    if scope.source.options.lacks_intrinsic(name) and any(name in each.code for each in scope.source.statements):
+        return True
     if symbol.category is Category.VARIABLE and not symbol.declared:
         return _is_implicit_variable(name, scope.unit.parent or scope.unit)
     return symbol.category not in (Category.UNDECLARED, Category.INTRINSIC)

@@ -7,11 +7,14 @@ from fortlift.diagnostics import Remark
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind, Statement
+from fortlift.host import openacc, standards
 from fortlift.host.bindings import interfaces
 from fortlift.host.interface import Placement, Rewritten
-from fortlift.host.splice import Splicer
+from fortlift.host.splice import Splicer, string
 
 _DECLARATIVE = ("declare", "threadprivate", "requires")
+_IN_EITHER_PART = (Kind.FORMAT, Kind.DATA, Kind.ENTRY)
+_HEADING = (Kind.HEADER, Kind.USE, Kind.IMPORT, Kind.IMPLICIT, Kind.INCLUDE)
 
 
 class Output:
@@ -38,19 +41,46 @@ class Output:
 
     def start_of(self, unit: Scope) -> Statement:
         """The statement or directive with which a unit's execution part starts."""
-        statements, index = self.source.statements, unit.first_executable.index
-        while index > 0 and statements[index - 1].kind is Kind.DIRECTIVE:
-            if statements[index - 1].code.startswith(_DECLARATIVE):
+        start = unit.first_executable
+        for statement in reversed(self.source.statements[unit.first : start.index]):
+            if statement.kind is Kind.DIRECTIVE and not statement.code.startswith(_DECLARATIVE):
+                start = statement
+            elif statement.kind not in _IN_EITHER_PART:
                 break
-            index -= 1
-        return statements[index]
+        return start
+
+    def declare(self, unit: Scope, lines: Iterable[str]) -> None:
+        """Puts declarations as early as any can stand, which is right in whatever order the unit's own come."""
+        start = self.start_of(unit)
+        heading = [each for each in unit.statements if each.kind in _HEADING and each.index < start.index]
+        self.splicer.first_before(self.source.statements[heading[-1].index + 1 if heading else unit.first], lines)
 
     def finish(self) -> Rewritten:
+        self._count_openacc()
+        self._keep_the_standard()
         for unit, lines in self._calls.items():
-            self.splicer.first_before(self.start_of(unit), interfaces(lines, self._loops[unit]))
+            self.declare(unit, interfaces(lines, self._loops[unit]))
         remarks = sorted(self.remarks, key=lambda remark: remark.position)
         account = "".join(f"{line}\n" for line in self.account)
         return Rewritten(self.splicer.text(), tuple(remarks), tuple(self.placements), account, self._startup_code())
+
+    def _count_openacc(self) -> None:
+        for first in openacc.untargeted(self.source, {placement.first for placement in self.placements}):
+            self.placements.append(Placement(first, None, openacc.REASON))
+            self.remarks.append(Remark(first.position, f"kept on the CPU: {openacc.REASON}"))
+            if place := openacc.place_to_count(first):
+                count = f"call fortlift_count({string(first.position)}, {string(openacc.REASON)}, 0_8)"
+                self.splicer.before(place, self.calling(place, [count]))
+        self.placements.sort(key=lambda placement: placement.first.index)
+
+    def _keep_the_standard(self) -> None:
+        for use, rename in standards.renames(self.source):
+            self.splicer.after(use, [rename])
+        for program, declarations, call in standards.library_options(self.source):
+            self.splicer.first_before(self.start_of(program), [call])
+            self.declare(program, declarations)
+        for unit, externals in standards.externals(self.source).items():
+            self.declare(unit, externals)
 
     def _startup_code(self) -> str | None:
         if not self.startup:

@@ -1,17 +1,24 @@
-"""Puts generated statements among a source's own lines. Line markers keep every message at the user's line."""
+"""Puts generated statements among a source's own lines. Line markers keep every message at the user's line.
+
+The user's lines are cut to the length that the user's flags give, so the result needs no limit on the length of a line.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.lines import line_marker
+from fortlift.frontend.lines import as_seen, line_marker
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Statement
 
 _SENTINEL = "!$omp "
 _LITERAL_LENGTH = 48
 _TOKEN = re.compile(r"""'[^']{0,60}'|"[^"]{0,60}"|[\w$]{1,60}|.""")
+_CLINGING = re.compile(
+    r"(?:\s*!|[c*])(?:gcc\$\s*(?:unroll|ivdep|vector|novector)|\$acc[ \t0]\s*(?:parallel|kernels|serial|loop|atomic))",
+    re.IGNORECASE,
+)
 _LABEL = re.compile(r"(\d+) (.*)")
 
 Lines = list[tuple[str, Position]]
@@ -65,19 +72,28 @@ class Splicer:
 
     def text(self) -> str:
         source = self._source
-        output, done = [source.marker(0)] if source.lines else [], 0
+        lines = [as_seen(line, source.options) for line in source.lines]
+        output, done = [source.marker(0)] if lines else [], 0
         for index in sorted({*self._first, *self._before, *self._instead, *self._after}):
             statement = source.statements[index]
-            output += source.lines[done : statement.first]
+            start = self._start_of(statement)
+            output += lines[done:start]
             output += self._laid_out([*self._first[index], *self._before[index]])
+            output += [source.marker(start), *lines[start : statement.first]]
             if index in self._instead:
                 output += self._laid_out(self._instead[index])
             else:
-                output += [source.marker(statement.first), *source.lines[statement.first : statement.last + 1]]
+                output += lines[statement.first : statement.last + 1]
             output += self._laid_out(self._after[index])
             done = statement.last + 1
             output.append(source.marker(done))
-        return "\n".join([*output, *source.lines[done:], ""])
+        return "\n".join([*output, *lines[done:], ""])
+
+    def _start_of(self, statement: Statement) -> int:
+        """Its first line, or that of a directive for another compiler pass which nothing may part from it."""
+        source = self._source
+        comments = range(source.statements[statement.index - 1].last + 1 if statement.index else 0, statement.first)
+        return next((at for at in comments if _CLINGING.match(source.lines[at])), statement.first)
 
     def _laid_out(self, lines: Lines) -> Iterator[str]:
         for line, position in lines:

@@ -85,6 +85,10 @@ def has_coral_objects(link: Command) -> bool:
     return _file_with(_CORAL_ENTRY_POINT, link) is not None
 
 
+def has_device_loops(link: Command) -> bool:
+    return any(_file_with(mark, link) for mark in (*_ENTRY_POINTS.values(), _CORAL_ENTRY_POINT))
+
+
 def _for_npu(options: Options, chip: Chip | None, root: Path) -> Options:
     """A machine with no NPU may still build for one."""
     from fortlift.driver.hardware.vendor import find_vendor
@@ -104,15 +108,18 @@ def _say(text: str, chip: Chip | None) -> None:
 
 
 def _file_with(mark: bytes, link: Command) -> str | None:
+    return next((name for name, content in linked_contents(link) if content.find(mark) >= 0), None)
+
+
+def linked_contents(link: Command) -> Iterator[tuple[str, mmap.mmap]]:
+    """The objects and libraries that a link line names."""
     for name in _linked_files(link):
         with (
             suppress(OSError, ValueError),  # the linker will say what is wrong with it
             open(name, "rb") as file,
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
         ):
-            if content.find(mark) >= 0:
-                return name
-    return None
+            yield name, content
 
 
 def _linked_files(link: Command) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.intrinsic_names import SINCE
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.elementals import ELEMENTALS, Elemental
 from fortlift.frontend.lowering.inquiries import INQUIRIES
@@ -22,23 +23,10 @@ STATUSES = ("present", "allocated")  # they ask about a variable, which may have
 _OF_WHOLE_VALUES = REDUCTIONS | TRANSFORMATIONS | INQUIRIES
 SUPPORTED = frozenset({*ELEMENTALS, *_OF_WHOLE_VALUES, *STATUSES})
 
-# The rest of gfortran's. It prefers them to an external procedure of the same name that is not declared EXTERNAL.
-_OTHERS = """
-    abort access achar acosd adjustl adjustr alarm algama asind associated atan2d atand besj0 besj1 besjn bessel_j0
-    bessel_j1 bessel_jn bessel_y0 bessel_y1 bessel_yn besy0 besy1 besyn bge bgt ble blt char chdir chmod complex cosd
-    cotan cotand cpu_time cshift ctime date_and_time dgamma dlgama dtime eoshift erfc_scaled etime exit extends_type_of
-    fdate fget findloc flush fnum fput free fseek fstat ftell gamma getarg getenv getpid iachar iargc ichar idate
-    ierrno index int2 int8 irand is_contiguous isatty itime kill len len_trim lgamma lge lgt link lle llt lnblnk loc
-    log_gamma long lstat ltime malloc maskl maskr mclock move_alloc mvbits new_line null num_images pack perror ran
-    rand random_init random_number random_seed rank realpart rename repeat same_type_as scan second secnds short signal
-    sind sizeof sleep srand stat symlnk system system_clock tand this_image time time8 trim umask unlink unpack verify
-"""
-_NAMES = SUPPORTED.union(_OTHERS.split())
-
 
 def is_intrinsic_name(name: str) -> bool:
-    """Whether the name means an intrinsic without any USE statement."""
-    return name in _NAMES and not name.startswith("ieee_")
+    """Whether gfortran prefers an intrinsic to an external procedure of this name that is not declared EXTERNAL."""
+    return name in SINCE
 
 
 def by_keyword(arguments: Sequence[tuple[str | None, T]], keywords: Sequence[str]) -> dict[str, T] | None:
@@ -50,6 +38,8 @@ def by_keyword(arguments: Sequence[tuple[str | None, T]], keywords: Sequence[str
 
 
 def call_intrinsic(site: Site, name: str, arguments: Sequence[tuple[str | None, Value]]) -> Value:
+    if site.options.lacks_intrinsic(name):
+        raise KeepOnCpu(f"{name} is no intrinsic under this -std, so it is the program's own; declare it EXTERNAL")
     if name in ELEMENTALS:
         return _elemental(site, name, ELEMENTALS[name], arguments)
     if name not in _OF_WHOLE_VALUES:
@@ -95,11 +85,6 @@ def _elemental(site: Site, name: str, row: Elemental, arguments: Sequence[tuple[
 
 
 def _result_type(site: Site, base: str | None, kind: int | None, first: DataType) -> DataType | None:
-    if site.options.kinds_remapped:
-        raise KeepOnCpu(
-            "a compiler option changes the meaning of kinds, and so of an intrinsic's result; "
-            "declare the kinds, and build without it"
-        )
     if base is None:
         return DataType(first.base, kind) if kind else None
     if base.startswith("double"):

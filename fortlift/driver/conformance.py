@@ -1,0 +1,43 @@
+"""The user's flags judge the user's text, and not ours.
+
+A file with directives goes through the Fortran compiler twice: as it was written, with every flag, for the messages;
+then rewritten, in silence, and without the limits that the generated lines would break.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from fortlift.driver.command_line import Command, words_of
+from fortlift.driver.tools import FORTRAN, attempt, relay, require_success
+from fortlift.driver.wrapper import as_compiled
+from fortlift.frontend.options import standard_of
+
+# These would find fault with a variable that only a directive names.
+_UNUSED = ("-Wno-unused-variable", "-Wno-unused-dummy-argument", "-Wno-unused-parameter", "-Wno-unused-function")
+
+
+def without_limits(command: Command) -> list[str]:
+    """Flags to follow the user's. The splicer has cut the user's lines, and host/standards.py sees to the standard."""
+    # The object is merged with others, which would undo LTO.
+    flags = ["-w", "-fno-lto", "-ffixed-line-length-none", "-ffree-line-length-none", "-fmax-identifier-length=63"]
+    given = as_compiled(command)
+    standard = standard_of(words_of(given.flags))
+    if standard < 2003 and not given.has("-frealloc-lhs"):
+        flags.append("-fno-realloc-lhs")
+    return [*flags, "-std=f2008"] if standard < 2008 else flags
+
+
+def judge(flags: Sequence[str], written: Path, bare: Path, command: Command, folder: Path | None = None) -> None:
+    """`bare` is the text without directives, for when gfortran refuses one that it is too old to know."""
+    words: list[str | Path] = [*flags, "-fsyntax-only"]
+    if as_compiled(command).last("-W"):  # some warnings come from the optimiser
+        words = [*flags, "-S", "-o", written.with_suffix(".s")]
+    if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
+        words.insert(0, "-fdiagnostics-color=always")
+    done = attempt(FORTRAN, [*words, written], folder)
+    if done.returncode and attempt(FORTRAN, [*words, "-w", "-Wno-line-truncation", written], folder).returncode:
+        done = attempt(FORTRAN, [*words, *_UNUSED, bare], folder)
+    require_success(FORTRAN, done)
+    relay(done.stderr)
