@@ -31,9 +31,9 @@ def without_limits(command: Command) -> list[str]:
 
 def judge(flags: Sequence[str], written: Path, bare: Path, command: Command, folder: Path | None = None) -> None:
     """`bare` is the text without directives, for when gfortran refuses one that it is too old to know."""
-    words: list[str | Path] = [*flags, "-fsyntax-only"]
-    if as_compiled(command).last("-W"):  # some warnings come from the optimiser
-        words = [*flags, "-S", "-o", written.with_suffix(".s")]
+    words: list[str | Path] = [*flags, "-Wno-missing-profile", "-S", "-o", written.with_suffix(".s")]
+    if not as_compiled(command).last("-W"):  # else the optimiser may have warnings
+        words.append("-fsyntax-only")
     if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
         words.insert(0, "-fdiagnostics-color=always")
     done = attempt(FORTRAN, [*words, written], folder)

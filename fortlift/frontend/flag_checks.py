@@ -17,7 +17,7 @@ from fortlift.frontend.symbols import Category, Symbol
 from fortlift.frontend.text import NAME, names_in, without_literals
 from fortlift.ops import Op
 
-_EXACT = frozenset({Op.SELECT, Op.NEG, Op.ABS, Op.COPYSIGN, Op.BITCAST})
+_EXACT = frozenset({Op.SELECT, Op.NEG, Op.ABS, Op.COPYSIGN, Op.BITCAST, Op.LT, Op.LE, Op.EQ})
 _LINEAR = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.NEG})
 _OVERFLOWING = _LINEAR | {Op.ABS, Op.POWI}
 _OPERAND = rf"(?:\d++(?![._a-z])|{NAME}+(?![(%]))"

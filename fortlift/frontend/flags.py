@@ -47,14 +47,14 @@ _CODE = """
     -ffunction-sections -fgnu-unique -fharden* -fident -fnon-call-exceptions -foffload* -fpatchable-function-entry=*
     -fplt -fplugin=annobin -fplugin-arg-annobin-* -frandom-seed* -fsemantic-interposition -fstack-* -fsync-libcalls
     -ftls-model=* -ftrampoline* -ftrivial-auto-var-init=* -funwind-tables -fuse-ld=* -fuse-linker-plugin -fvisibility=*
-    -fwrapv-pointer -fzero-call-used-regs=* -fzero-initialized-in-bss
+    -fwrapv-pointer -fzero-call-used-regs=* -fzero-initialized-in-bss -fpcc-struct-return -freg-struct-return
 """
 _MESSAGES = """
     -fanalyzer* -fc-prototypes* -fcallgraph-info* -fcanon-prefix-map -fdebug-* -fdiagnostics-* -fdump-* -fdwarf2-cfi-asm
     -feliminate-* -ffile-prefix-map=* -finstrument-functions* -flarge-source-files -fmacro-prefix-map=* -fmax-errors=*
     -fmem-report* -fmessage-length=* -fopt-info* -fprofile* -frecord-gcc-switches -freport-bug
     -fsave-optimization-record -fshow-column -fsyntax-only -ftabstop=* -ftest-* -ftime-report* -fvar-tracking*
-    -fverbose-asm -fworking-directory
+    -fverbose-asm -fworking-directory -fchecking* -fpost-ipa-mem-report -fpre-ipa-mem-report
 """
 
 # The first row that has a flag counts.

@@ -94,7 +94,7 @@ def as_seen(line: str, options: SourceOptions) -> str:
 def require_text(text: str, file: str) -> None:
     """gfortran reads past NULs and carriage returns, and would compile such a file without our seeing its lines."""
     if (at := text.find("\0")) >= 0:
-        cause = "the file holds a NUL byte, so it is UTF-16, UTF-32 or not text; save it as UTF-8"
+        cause = "the file holds a NUL byte, as UTF-16 and UTF-32 do; save it as UTF-8 text, without NULs"
         raise FortliftError(cause, Position(file, text.count("\n", 0, at) + 1))
     if "\n" not in text.rstrip() and "\r" in text.strip():
         raise FortliftError("its lines end with CR alone; save it with LF or CRLF", Position(file, 1))
