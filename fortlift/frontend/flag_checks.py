@@ -21,7 +21,7 @@ _EXACT = frozenset({Op.SELECT, Op.NEG, Op.ABS, Op.COPYSIGN, Op.BITCAST, Op.LT, O
 _LINEAR = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.NEG})
 _OVERFLOWING = _LINEAR | {Op.ABS, Op.POWI}
 _OPERAND = rf"(?:\d++(?![._a-z])|{NAME}+(?![(%]))"
-_CONSTANTS = re.compile(rf"(?<![\w$.%])(?=({_OPERAND}(?:(?:\*\*?|\+){_OPERAND})?))")  # one, or two and an operator
+_CONSTANTS = re.compile(rf"(?=((?:-|(?<![\w$.%-])){_OPERAND}(?:(?:\*\*?|\+){_OPERAND})?))")  # one, or two combined
 _DEC_STATEMENT = re.compile(r"structure|record/|type[*'\"\d]|automatic|static|.*,(automatic|static)(,|::)")
 
 
@@ -85,10 +85,9 @@ def _out_of_range(code: str, scope: Scope) -> str | None:
     limit = 1 << 8 * scope.source.options.default_kind("integer") - 1
     for found in _CONSTANTS.finditer(without_literals(code)):
         symbols = [scope.lookup(name) for name in names_in(found[1])]
-        if all(each.category is Category.CONSTANT and each.type and each.type.kind != 8 for each in symbols):
-            is_least = found[1] == str(limit) and found.string[found.start() - 1] == "-"
-            if abs(scope.integer_constant(found[1]) or 0) >= limit and not is_least:
-                return found[1]
+        is_narrow = all(each.category is Category.CONSTANT and each.type and each.type.kind != 8 for each in symbols)
+        if is_narrow and not -limit <= (scope.integer_constant(found[1]) or 0) < limit:
+            return found[1]
     return None
 
 

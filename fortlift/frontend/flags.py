@@ -98,6 +98,7 @@ TABLE = (
     ),
     Row(Effect.IMPLEMENTED, "-fdefault-real-8 -fdefault-double-8 -fdefault-integer-8", "chooses the default kinds"),
     Row(Effect.IMPLEMENTED, "-fwrapv -fstrict-overflow", "says whether integers wrap, as the device's always do"),
+    Row(Effect.IMPLEMENTED, "-fcoarray=*", "allows coarrays, and adds hidden components to derived types"),
     Row(Effect.IMPLEMENTED, "-funderscoring -fsecond-underscore -ff2c", "chooses the names of symbols"),
     Row(
         Effect.IMPLEMENTED,
@@ -114,7 +115,7 @@ TABLE = (
     ),
     Row(
         Effect.HARMLESS,
-        "-fallow-argument-mismatch -fallow-invalid-boz -fallow-leading-underscore -fcoarray=* -fdec-char-conversions "
+        "-fallow-argument-mismatch -fallow-invalid-boz -fallow-leading-underscore -fdec-char-conversions "
         "-fdec-math -fimplicit-none -fintrinsic-modules-path* -fmax-array-constructor=* -fopenacc-dim=* -fopenmp-simd "
         "-fpre-include=*",
         "decides which programs gfortran accepts",

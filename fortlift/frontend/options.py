@@ -31,6 +31,7 @@ class SourceOptions:
     default_real_8: bool = False
     default_double_8: bool = False
     default_integer_8: bool = False
+    coarrays: str = "none"  # the value of -fcoarray, which bears on the layout of derived types
     fast_math: bool = False
     zeroes_locals: bool = False  # by an option such as -finit-local-zero
     cpu_only: tuple[str, ...] = ()  # the flags that keep some loops on the CPU
@@ -64,6 +65,7 @@ class SourceOptions:
             default_real_8="-fdefault-real-8" in switches,
             default_double_8="-fdefault-double-8" in switches,
             default_integer_8="-fdefault-integer-8" in switches,
+            coarrays=_last(others, "-fcoarray=").partition("=")[2] or "none",
             fast_math=is_fast_math(others),
             zeroes_locals=not _ZEROING.isdisjoint(switches),
             cpu_only=tuple(f for f in switches if row_of(f).effect not in (Effect.IMPLEMENTED, Effect.HARMLESS)),

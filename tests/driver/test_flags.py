@@ -166,16 +166,16 @@ program p
   allocate (c(3))
   c = a(1:size(c) + int(a(2)))
   print *, size(c)
-  parity = '(i1,$)'
-  write (*, parity, iostat=i) 1
-  print *, i
+  parity = '(dc,i1)'
+  print parity, 1
 end program
 """
 
 
 def test_an_old_standard_and_short_lines_mean_what_they_do_to_gfortran(tmp_path):
     flags = ["-std=f95", "-pedantic", "-ffree-line-length-80", "-Wno-line-truncation", "-fmax-identifier-length=12"]
-    result = run(tmp_path, OLD_STANDARD, *flags).succeeded()
+    result = run(tmp_path, OLD_STANDARD, *flags)
+    assert result.status == 2 and "Fortran 2003: DC or DP descriptor not allowed" in result.stderr
     assert result.stdout == run_gfortran(tmp_path, OLD_STANDARD, *flags).stdout
     assert result.stdout.split()[:5] == ["5050.0", "8.0", "101.0ab", "3", "3"]
     assert result.loop(24)["device"] == "aie"
@@ -219,7 +219,8 @@ def rewritten(text, name, *flags):
 @pytest.mark.parametrize("flags", ["-ffixed-line-length-30", "-ffixed-line-length-32 -fno-pad-source"])
 def test_fixed_form_is_cut_and_padded_as_gfortran_does(tmp_path, flags):
     text = (
-        "      CHARACTER*60 S\n      S = 'AB\n     &CD'\n\tI = 1                   +1000\n\t1+ 2                     +9\n"
+        "      CHARACTER*60 S\n      S = 'AB\n     &CD'\n\tI = 1                   +1000\n"
+        "\t1+ 2                     +9\n"
         "      PRINT *, S; X = 2       +5\n      PRINT *, I, X\n      END\n"
     )
     ours = rewritten(text, "prog.f", *flags.split())
