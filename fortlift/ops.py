@@ -223,7 +223,7 @@ def identity(combiner: Op, type: Type) -> Number:
     if type is Type.BOOL:
         return combiner is Op.AND
     if type.is_real:
-        # x + -0.0 is x even where x is -0.0.
-        return {Op.ADD: -0.0, Op.MUL: 1.0, Op.MIN: math.inf, Op.MAX: -math.inf}[combiner]
+        # x + -0.0 is x even where x is -0.0. MIN and MAX pass over a NaN, where an infinity would replace one.
+        return {Op.ADD: -0.0, Op.MUL: 1.0, Op.MIN: math.nan, Op.MAX: math.nan}[combiner]
     largest = (1 << (type.bits - 1)) - 1
     return {Op.MUL: 1, Op.MIN: largest, Op.MAX: -largest - 1, Op.AND: -1}.get(combiner, 0)

@@ -148,10 +148,12 @@ def _complex_power(out: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
         )
     base = base.map(out.share)
     one = converted(Scalar(DataType("integer", 4), (constant(1, Type.I32),)), base.type)
+    if count < 0:  # first, as gfortran does, since the power may overflow where its reciprocal is merely small
+        base = binary(out, "/", one, base).map(out.share)
     result = base if count else one
     for bit in f"{abs(count):b}"[1:]:
         result = result.map(out.share)
         result = binary(out, "*", result, result)
         if bit == "1":
             result = binary(out, "*", result, base)
-    return binary(out, "/", one, result) if count < 0 else result
+    return result

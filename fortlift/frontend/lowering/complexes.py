@@ -12,9 +12,17 @@ from fortlift.ops import Op
 Parts = tuple[Expr, Expr]
 
 
+_HUGE_EXPONENT = 80  # past this, the exponential may overflow while its product with a sine does not
+
+
 def exp(out: Emitter, x: Expr, y: Expr) -> Parts:
-    size = out.share(apply(Op.EXP, x))
-    return apply(Op.MUL, size, apply(Op.COS, y)), _times(out, size, apply(Op.SIN, y))
+    one, is_huge = constant(1, x.type), out.share(apply(Op.LT, constant(_HUGE_EXPONENT, x.type), x))
+    size = out.share(apply(Op.EXP, _quartered(is_huge, x)))
+    rest = out.share(select(is_huge, size, one))
+    real, imaginary = _times(out, size, rest, apply(Op.COS, y)), _times(out, size, rest, apply(Op.SIN, y))
+    is_limit = out.share(apply(Op.AND, _is_infinite(x), _has_no_sine(y)))
+    real = select(is_limit, size, real)
+    return real, select(apply(Op.AND, is_limit, apply(Op.NOT, is_huge)), apply(Op.COPYSIGN, size, y), imaginary)
 
 
 def sqrt(out: Emitter, x: Expr, y: Expr) -> Parts:
@@ -52,11 +60,16 @@ def log(out: Emitter, x: Expr, y: Expr) -> Parts:
 
 
 def sinh(out: Emitter, x: Expr, y: Expr) -> Parts:
-    return apply(Op.MUL, apply(Op.SINH, x), apply(Op.COS, y)), _times(out, apply(Op.COSH, x), apply(Op.SIN, y))
+    odd, even, rest = _hyperbolic(out, x)
+    is_limit = apply(Op.AND, apply(Op.OR, _is_infinite(x), _is_zero(x)), _has_no_sine(y))
+    return select(is_limit, x, _times(out, odd, rest, apply(Op.COS, y))), _times(out, even, rest, apply(Op.SIN, y))
 
 
 def cosh(out: Emitter, x: Expr, y: Expr) -> Parts:
-    return apply(Op.MUL, apply(Op.COSH, x), apply(Op.COS, y)), _times(out, apply(Op.SINH, x), apply(Op.SIN, y))
+    odd, even, rest = _hyperbolic(out, x)
+    is_lost = out.share(_has_no_sine(y))
+    real = select(apply(Op.AND, _is_infinite(x), is_lost), even, _times(out, even, rest, apply(Op.COS, y)))
+    return real, select(apply(Op.AND, _is_zero(x), is_lost), x, _times(out, odd, rest, apply(Op.SIN, y)))
 
 
 def sin(out: Emitter, x: Expr, y: Expr) -> Parts:
@@ -73,8 +86,35 @@ def _either(condition: Expr, yes: float, no: float, like: Expr) -> Expr:
     return select(condition, constant(yes, like.type), constant(no, like.type))
 
 
-def _times(out: Emitter, size: Expr, sine: Expr) -> Expr:
-    """A sine of zero gives zero, even if the size has overflowed."""
-    size, sine = out.share(size), out.share(sine)
-    sign = apply(Op.COPYSIGN, constant(1, size.type), size)
-    return apply(Op.MUL, select(apply(Op.EQ, sine, constant(0, sine.type)), sign, size), sine)
+def _is_zero(x: Expr) -> Expr:
+    return apply(Op.EQ, x, constant(0, x.type))
+
+
+def _is_infinite(x: Expr) -> Expr:
+    return apply(Op.EQ, apply(Op.ABS, x), constant(math.inf, x.type))
+
+
+def _has_no_sine(y: Expr) -> Expr:
+    """Then a part whose size is zero or infinite still has that value, as C's annex G says and gfortran gives."""
+    return apply(Op.NOT, apply(Op.LT, apply(Op.ABS, y), constant(math.inf, y.type)))
+
+
+def _quartered(is_huge: Expr, x: Expr) -> Expr:
+    return apply(Op.MUL, x, _either(is_huge, 0.25, 1, x))
+
+
+def _hyperbolic(out: Emitter, x: Expr) -> tuple[Expr, Expr, Expr]:
+    """SINH and COSH, but for a factor that is the cube of the third result."""
+    is_huge = out.share(apply(Op.LT, constant(_HUGE_EXPONENT, x.type), apply(Op.ABS, x)))
+    part = out.share(_quartered(is_huge, x))
+    odd, even = out.share(apply(Op.SINH, part)), out.share(apply(Op.COSH, part))
+    return odd, even, out.share(select(is_huge, apply(Op.ADD, even, even), constant(1, x.type)))
+
+
+def _times(out: Emitter, size: Expr, rest: Expr, sine: Expr) -> Expr:
+    """size * sine * rest**3, in an order that overflows only if the result does. A sine of zero always gives zero."""
+    sine = out.share(sine)
+    product = apply(Op.MUL, size, sine)
+    for _ in range(3):
+        product = apply(Op.MUL, product, rest)
+    return select(_is_zero(sine), apply(Op.MUL, apply(Op.COPYSIGN, constant(1, size.type), size), sine), product)

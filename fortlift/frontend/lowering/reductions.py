@@ -50,7 +50,8 @@ _FUNCTIONS = {"maxval": "max", "minval": "min", "iall": "iand", "iany": "ior", "
 def _start(name: str, type: DataType) -> Scalar:
     """The value that a reduction starts from."""
     machine = machine_type(type)
-    largest = float("inf") if machine.is_real else 2 ** (8 * (type.kind or 4) - 1) - 1
+    # MAX and MIN prefer any number to a NaN, so a NaN is left only if there is nothing else.
+    largest = float("nan") if machine.is_real else 2 ** (8 * (type.kind or 4) - 1) - 1
     value = {"product": 1, "all": 1, "iall": -1, "minval": largest, "maxval": -largest - 1}.get(name, 0)
     start = constant(value, machine)
     return Scalar(type, (start, constant(0, machine)) if type.base == "complex" else (start,))
@@ -110,7 +111,7 @@ def _numeric_reduction(
     result = _reduce(out, name, terms, dim)
     if name not in ("maxval", "minval") or source.type.base != "real":
         return result
-    # Of no elements, the result is the largest finite number, not an infinity.
+    # Of no elements, the result is the largest finite number, not a NaN.
     found: Value
     if mask:
         found = _reduce(out, "any", as_array(elementwise(out, lambda _, chosen: chosen, [source, mask])), dim)
