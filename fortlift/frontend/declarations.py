@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fortlift.frontend.statements import TYPE_KEYWORD, Kind, Statement
@@ -18,6 +18,11 @@ _ATTRIBUTE = re.compile(
     r"(dimension|allocatable|pointer|target|save|external|intrinsic|optional|value|volatile|asynchronous|protected"
     r"|public|private|contiguous|codimension|automatic|static|intent\(\w+\))(?:::)?(.*)"
 )
+_KNOWN_ATTRIBUTES = re.compile(
+    "allocatable|asynchronous|automatic|bind|codimension|contiguous|cray|external|intrinsic|nopass|optional|parameter"
+    "|pass|pointer|protected|save|static|target|value|volatile"
+)
+_SAYS_NOTHING_OF_VALUES = re.compile(r"sequence$|bind\(")
 
 
 @dataclass(frozen=True)
@@ -100,17 +105,29 @@ class Declarations:
         self.implicit: dict[str, str | None] = {}  # by first letter
         self.access: dict[str, bool] = {}  # whether a name is public; "" holds the default
         self.missing_files: list[str] = []
+        self.namelists: dict[str, list[str]] = {}  # the members of each group
+        self.generics: list[tuple[str, str]] = []  # each name of a GENERIC statement, with one of its procedures
+        self.entries: list[str] = []  # the names of its ENTRY statements
+        self.unread: Statement | None = None  # a specification that is not understood, and so may say anything
         self.saves_all = False
-        self.has_entry = False
         self._next_enumerator = "0"
         for name in header.dummies if header else ():
             self._entity(name).attributes.add("dummy")
         if header and header.result:
             self.entities[header.result] = Entity(header.type_code, attributes={"result"})
+        unplaced = None  # passes for an executable statement, unless a declaration follows
         for statement in statements:
             if statement.kind is Kind.CONTAINS:
                 break
+            if statement.kind is Kind.OTHER:
+                unplaced = unplaced or statement
+            elif statement.kind is Kind.DECLARATION:
+                self.unread = self.unread or unplaced
+            self._statement = statement
             self._add(statement.kind, statement.code)
+
+    def _not_understood(self) -> None:
+        self.unread = self.unread or self._statement
 
     def _entity(self, name: str) -> Entity:
         return self.entities.setdefault(name, Entity())
@@ -127,14 +144,21 @@ class Declarations:
             self.access[found[2]] = found[1] == "public"
         elif kind is Kind.DATA:
             for objects in split(code.removeprefix("data"), "/")[::2]:
-                for item in filter(None, split(objects)):
-                    self._entity(leading_name(item.lstrip("("))[0]).attributes.add("save")
+                for name in _data_objects(objects):
+                    self._entity(name).attributes.add("save")
         elif kind is Kind.ENTRY:
-            self.has_entry = True
-            for name in split(bracketed(code)[0]):
-                self._entity(name).attributes.add("dummy")
+            self._entry(code.removeprefix("entry"))
         elif kind is Kind.INCLUDE:
             self.missing_files.append(code.removeprefix("include")[1:-1])
+
+    def _entry(self, code: str) -> None:
+        name, rest = leading_name(code)
+        self.entries.append(name)
+        for dummy in split(bracketed(rest)[0]) if rest.startswith("(") else ():
+            self._entity(dummy).attributes.add("dummy")
+        if any("result" in entity.attributes for entity in self.entities.values()):
+            named = re.search(rf"\)result\(({NAME})\)", rest)
+            self._entity(named[1] if named else name).attributes.add("result")
 
     def _declaration(self, code: str) -> None:
         type_code, rest = read_type(code)
@@ -149,7 +173,7 @@ class Declarations:
                 name, value = leading_name(item)
                 self._entities(f"{name}={value[1:] or self._next_enumerator}", "integer(4)", ["parameter"])
                 self._next_enumerator = f"{name}+1"
-        elif code.startswith("enum"):
+        elif code.startswith(("enum", "endenum")):
             self._next_enumerator = "0"
         elif code.startswith("common"):
             self._common(code.removeprefix("common"))
@@ -158,15 +182,22 @@ class Declarations:
                 for item in split(group[1:-1]):
                     self._entity(leading_name(item)[0]).attributes.add("equivalence")
         elif code.startswith("namelist"):
-            for name in split(code, "/")[1::2]:
+            pieces = split(code, "/")
+            for name, members in zip(pieces[1::2], pieces[2::2], strict=False):
                 self._entity(name).attributes.add("namelist")
+                self.namelists.setdefault(name, []).extend(filter(None, split(members)))
+        elif found := re.fullmatch(r"generic(?:,(public|private))?::(.*)=>(.*)", operator_name(code)):
+            self.generics += [(found[2], member) for member in split(found[3])]
+            self.access |= {found[2]: found[1] == "public"} if found[1] else {}
         elif code.startswith("pointer("):
             for pair in split(code.removeprefix("pointer")):
                 pointer, _, pointee = pair[1:-1].partition(",")
-                self._entities(pointer, "integer(8)", [])
+                self._entities(pointer, "integer(8)", ["cray"])
                 self._entities(pointee, None, ["cray"])
         elif found := _ATTRIBUTE.fullmatch(code):
             self._attribute(found[1], found[2])
+        elif not _SAYS_NOTHING_OF_VALUES.match(code):
+            self._not_understood()
 
     def _attribute(self, attribute: str, names: str) -> None:
         if attribute in ("public", "private"):
@@ -209,8 +240,10 @@ class Declarations:
             entity.intent = bracketed(attribute)[0]
         elif keyword in ("public", "private"):
             self.access[name] = keyword == "public"
-        else:
+        elif _KNOWN_ATTRIBUTES.fullmatch(keyword):
             entity.attributes.add("save" if keyword == "static" else keyword)
+        else:
+            self._not_understood()
 
     def _common(self, code: str) -> None:
         pieces = ["", *split(code, "/")]
@@ -228,6 +261,14 @@ class Declarations:
             type_code, _, letters = item[:-1].rpartition("(")
             for span in filter(None, letters.split(",")):
                 self.implicit.update({chr(letter): type_code for letter in range(ord(span[0]), ord(span[-1]) + 1)})
+
+
+def _data_objects(code: str) -> Iterator[str]:
+    """The variables of a DATA statement's list, also within implied DOs, whose indices and limits are left out."""
+    for item in filter(None, split(code)):
+        if len(split(item, "=")) > 1:
+            return
+        yield from _data_objects(item[1:-1]) if item.startswith("(") else [leading_name(item)[0]]
 
 
 def _entity_list(code: str) -> list[str]:

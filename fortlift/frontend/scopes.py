@@ -181,8 +181,11 @@ class Scope:
         if self._host is None and self.header and self.header.ancestor:
             return own or Symbol(name, Category.UNKNOWN, self, value=self.header.ancestor)
         outer = self._host._visible(name) if self._host else None
-        adds_up = outer and outer.category in (Category.GENERIC, Category.UNKNOWN)
-        return _merge([own, outer]) if own and outer and adds_up else own or outer
+        if not own or not outer or "intrinsic" in own.attributes:
+            return own or outer
+        if outer.category in (Category.GENERIC, Category.UNKNOWN):
+            own = replace(own, outer=outer)
+        return replace(own, definition=outer.definition) if _names_a_type(outer) and not own.definition else own
 
     def _own(self, name: str) -> Symbol | None:
         """A name that is declared here or comes by USE."""
@@ -193,14 +196,20 @@ class Scope:
 
     def _search(self, name: str) -> Symbol | None:
         entity = self.declarations.entities.get(name)
-        # VOLATILE may be given to a variable that is declared elsewhere.
+        # These may be given to a variable that is declared elsewhere. ASYNCHRONOUS changes nothing in a loop.
         added = entity.attributes if entity and not entity.type_code else set()
-        if added and added <= {"volatile", "asynchronous"} and (outer := self._from_outside(name)):
-            return replace(outer, attributes=outer.attributes | added)
+        if added and added <= {"volatile", "asynchronous"}:
+            outer = self._from_outside(name) or (
+                self.parent.lookup(name) if self.parent and self.unit is not self else None
+            )
+            if outer:
+                return replace(outer, attributes=outer.attributes | added) if "volatile" in added else outer
         local = self._local(name)
-        if local and local.category is not Category.GENERIC:
+        if local and local.category not in (Category.GENERIC, Category.TYPE, Category.INTRINSIC):
             return local
-        return _merge([local, *self._used(name)] if local else list(self._used(name)))
+        found = _merge([local, *self._used(name)] if local else list(self._used(name)))
+        is_listed = self.kind is ScopeKind.MODULE and any(name in each for each in self.declarations.namelists.values())
+        return found or (self._imply(name) if is_listed else None)
 
     def _from_outside(self, name: str) -> Symbol | None:
         """By USE, or else from the host."""
@@ -209,12 +218,15 @@ class Scope:
     def _local(self, name: str) -> Symbol | None:
         entity = self.declarations.entities.get(name)
         child = self._children_by_name.get(name)
+        attributes = frozenset(entity.attributes if entity else ())
         if name in self._generics:
-            return Symbol(name, Category.GENERIC, self, definition=child, specifics=tuple(self._generics[name]))
+            specifics = tuple(self._generics[name])
+            return Symbol(name, Category.GENERIC, self, attributes=attributes, definition=child, specifics=specifics)
         if child:
             category = Category.TYPE if child.kind is ScopeKind.TYPE else Category.PROCEDURE
-            attributes = frozenset(entity.attributes if entity else ())
             return Symbol(name, category, self, attributes=attributes, definition=child)
+        if name in self._entries:
+            return Symbol(name, Category.PROCEDURE, self, attributes=frozenset({"entry"}))
         if name in self._statement_functions:
             type_code = (entity and entity.type_code) or self.implicit_type(name)
             return Symbol(
@@ -291,6 +303,12 @@ class Scope:
         return {child.name: child for child in self.children if child.name}
 
     @cached_property
+    def _entries(self) -> frozenset[str]:
+        """The other names of a module's procedures."""
+        statements = (each for child in self.children for each in child.statements if each.kind is Kind.ENTRY)
+        return frozenset(leading_name(each.code.removeprefix("entry"))[0] for each in statements)
+
+    @cached_property
     def _generics(self) -> dict[str, list[tuple[Scope, str]]]:
         members = [(body.interface, body.name) for body in self.children if body.interface]
         for interface, statement in self.specifics:
@@ -300,6 +318,8 @@ class Scope:
         for interface, member in members:
             if name := interface.code.partition("interface")[2]:
                 generics.setdefault(operator_name(name), []).append((self, member))
+        for name, member in self.declarations.generics:
+            generics.setdefault(name, []).append((self, member))
         return generics
 
     @cached_property
@@ -334,11 +354,21 @@ def _remote_names(name: str, use: Use, uses: list[Use]) -> list[str]:
 
 
 def _merge(symbols: list[Symbol]) -> Symbol | None:
-    """Generic names add up. Any other name can have only one meaning, so a known one beats an unknown one."""
+    """Generic names add up, also with a type or an intrinsic.
+
+    Any other name can have only one meaning, so a known one beats an unknown one.
+    """
     known = [symbol for symbol in dict.fromkeys(symbols) if symbol.category is not Category.UNKNOWN]
     generics = [symbol for symbol in known if symbol.category is Category.GENERIC]
-    is_incomplete = any(each.category is Category.UNKNOWN or "incomplete" in each.attributes for each in symbols)
-    if len(generics) > 1 or (generics and is_incomplete):
-        specifics = tuple(dict.fromkeys(specific for generic in generics for specific in generic.specifics))
-        return replace(generics[0], specifics=specifics, attributes=frozenset({"incomplete"} if is_incomplete else ()))
-    return next(iter(generics + known + symbols), None)
+    if not generics or len(set(symbols)) == 1:
+        return next(iter(known + symbols), None)
+    attributes = frozenset(word for each in known for word in each.attributes)
+    if any(each.category is Category.UNKNOWN for each in symbols):
+        attributes |= {"incomplete"}
+    specifics = tuple(dict.fromkeys(specific for generic in generics for specific in generic.specifics))
+    definition = next(filter(_names_a_type, known), generics[0]).definition
+    return replace(generics[0], specifics=specifics, attributes=attributes, definition=definition)
+
+
+def _names_a_type(symbol: Symbol) -> bool:
+    return symbol.definition is not None and symbol.definition.kind is ScopeKind.TYPE

@@ -41,6 +41,7 @@ class DataType:
     base: str  # integer, real, complex, logical, character, type or class
     kind: int | None = None  # None for a derived type, or when it cannot be worked out
     definition: Scope | None = field(default=None, repr=False)  # of a derived type, if known
+    dynamic: Scope | None = field(default=None, repr=False, compare=False)  # of a CLASS dummy, if the call shows it
 
     @property
     def components(self) -> dict[str, Symbol]:
@@ -60,8 +61,8 @@ class Symbol:
     """There is one object for each entity, whatever it is renamed to, so symbols compare by identity.
 
     `attributes` holds Fortran's own, in lower case (allocatable, pointer, optional, parameter, save, value, volatile,
-    target, contiguous, external ...), and dummy, result, equivalence, cray for a Cray pointee, and incomplete for a
-    generic name that an unknown module may add to.
+    target, contiguous, external ...), and dummy, result, equivalence, cray for a Cray pointer or pointee, entry for
+    the name of an ENTRY, and incomplete for a generic name that an unknown module may add to.
     """
 
     name: str  # where it is declared
@@ -76,6 +77,7 @@ class Symbol:
     declared: bool = True
     definition: Scope | None = field(default=None, repr=False)  # of a procedure (perhaps only its interface) or type
     specifics: tuple[tuple[Scope, str], ...] = field(default=(), repr=False)  # of a generic, and where to look each up
+    outer: Symbol | None = field(default=None, repr=False)  # of a generic: the host's, which is tried after it
 
     @cached_property
     def type(self) -> DataType | None:
@@ -96,6 +98,10 @@ class Symbol:
         """The variable and components that an associate name stands for; empty if its selector is an expression."""
         host = self.scope.parent
         return host.designator(self.value or "") if host and self.category is Category.ASSOCIATE else ()
+
+    @property
+    def is_of_any_type(self) -> bool:
+        return self.type_code in ("class(*)", "type(*)")
 
     @property
     def rank(self) -> int:

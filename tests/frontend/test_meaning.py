@@ -23,6 +23,7 @@ def numbers(output):
     [
         *((path.name, ()) for path in sorted(PROGRAMS.iterdir())),
         ("kinds.f90", ("-fdefault-real-8", "-fdefault-double-8", "-fdefault-integer-8")),
+        ("calls.f90", ("-fdefault-integer-8",)),
     ],
 )
 def test_nests_compute_what_their_loops_do(tmp_path, name, flags):

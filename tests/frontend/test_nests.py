@@ -81,6 +81,12 @@ def test_homes():
     assert found["scaled"].home is None
 
 
+def test_spellings():
+    found = variables(nest("p(i)%z(2) = scaled(a(i)) + scaled(sum(a))"))
+    spellings = {name: found[name].spelling for name in ("p_z_re", "scaled_2", "sum")}
+    assert spellings == {"p_z_re": "p%z", "scaled_2": "scaled", "sum": ""}
+
+
 def test_clauses():
     source = read(PROGRAM.format("w = i; t = w(0); total = total + t"))
     private = {marked_loop(source).index: frozenset({"w", "unused"})}
@@ -143,7 +149,7 @@ def test_form(body, expected):
         ("x = peek()", "uses i, which the loop changes"),
         ("x = p(i)%v(1)", "component of an array element"),
         ("x = size(b)", "the size of b is assumed"),
-        ("c = a", r"may reallocate its left side; write \(:\)"),
+        ("c = a", r"may reallocate its left side; if .* write \(:\)"),
         ("where (a > 0); a = 0; c = a(1); end where", "split it into statements"),
         ("x = " + "(" * 100 + "x" + ")" * 100, "nested more than 60 deep"),
         ("x = x" + " + x" * 30_000, "longer than 50000 characters"),
@@ -159,7 +165,7 @@ def test_reasons(body, reason):
 @pytest.mark.parametrize(("flag", "reason"), [("-finit-local-zero", "-finit"), ("-freal-4-real-8", "kind")])
 def test_options_that_are_not_followed(flag, reason):
     with pytest.raises(KeepOnCpu, match=reason):
-        nest_of(read(PROGRAM.format("x = hidden(1.0)"), "prog.f90", flag))
+        nest_of(read(PROGRAM.format("block; real :: t; x = t; end block"), "prog.f90", flag))
 
 
 def test_long_sums_and_deep_calls():

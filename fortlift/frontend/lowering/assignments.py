@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.derived import bound_specifics, is_finalised, is_indirect
 from fortlift.frontend.lowering.algebra import ONE
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.emitter import Emitter
-from fortlift.frontend.lowering.storage import is_indirect, local
+from fortlift.frontend.lowering.storage import temporary
 from fortlift.frontend.lowering.values import (
     MAX_UNROLLED,
     Array,
@@ -24,6 +25,7 @@ from fortlift.frontend.lowering.values import (
 )
 from fortlift.frontend.nest import Expr, Ref
 from fortlift.frontend.nest_walk import references
+from fortlift.frontend.symbols import DataType
 
 MAX_BUFFERED = 256  # elements of an array that is copied because the two sides overlap
 
@@ -52,7 +54,10 @@ def check_assignable(target: Value, value: Value) -> None:
         return
     if all(other.extents != target.extents for other in (value, *value.alike)):
         whole = ",".join(":" * rank_of(target))
-        raise KeepOnCpu(f"an assignment may reallocate its left side; write ({whole}) after the array's name")
+        raise KeepOnCpu(
+            "an assignment may reallocate its left side; "
+            f"if that always has the right side's shape already, write ({whole}) after its name"
+        )
 
 
 def store(out: Emitter, target: Value, value: Value) -> list[Ref]:
@@ -84,8 +89,13 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
         if not isinstance(value, Record) or definition is None or value.type.definition is not definition:
             raise KeepOnCpu(f"{value.type} is assigned to {target.type}")
         components = target.type.components
-        if has_bindings(target) or target.type.base == "class" or any(map(is_indirect, components.values())):
-            raise KeepOnCpu(f"{target.type} is assigned whole, but is more than plain data; assign each component")
+        if is_finalised(target.type) or bound_specifics(target.type, "assignment(=)"):
+            raise KeepOnCpu(f"{target.type} is copied whole, which may call its final procedure or its own assignment")
+        if target.type.base == "class" or any(map(is_indirect, components.values())):
+            raise KeepOnCpu(
+                f"{target.type} is copied whole, but is more than plain data; "
+                "if no type, allocation or pointer has to change, assign each component"
+            )
         for name in components:
             yield from _pairs(out, target.component(name), value.component(name))
     else:
@@ -94,19 +104,28 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
             yield ref, part
 
 
-def has_bindings(value: Value) -> bool:
-    """Whether its type, or one that it extends, may have a defined assignment or a final procedure."""
-    definition = value.type.definition
-    codes = (statement.code for owner in definition.lineage for statement in owner.statements) if definition else ()
-    return any(code.startswith("final") or "assignment(=)" in code for code in codes)
+def viewed_as(value: Value, type: DataType) -> Value:
+    """A structure, or an array of them, under another type of its lineage."""
+    if isinstance(value, Record):
+        return replace(value, type=type)
+    if isinstance(value, Scalar) or not type.is_derived:
+        return value
+    elements = value.at
+    return replace(value, type=type, at=lambda subscripts: replace(elements(subscripts), type=type))
 
 
-def copy_of(out: Emitter, name: str, value: Value) -> Value:
+def as_dynamic(value: Value) -> Value:
+    """A CLASS dummy under the type of its actual argument, if that is known."""
+    return viewed_as(value, DataType("type", None, value.type.dynamic)) if value.type.dynamic else value
+
+
+def copy_of(out: Emitter, name: str, value: Value, make: Callable[..., Value] = temporary) -> Value:
     """A local variable that holds the value as it is now."""
     spans = tuple((ONE, out.hold(extent)) for extent in value.extents) if isinstance(value, Array) else ()
-    copy = local(out, name, value.type, spans)
-    assign(out, copy, value)
-    return copy
+    whole = as_dynamic(value)
+    copy = make(out, name, whole.type, spans)
+    assign(out, copy, whole)
+    return viewed_as(copy, value.type)
 
 
 def frozen(out: Emitter, name: str, value: Value) -> Value:

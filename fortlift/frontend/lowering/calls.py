@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
@@ -11,28 +10,29 @@ from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
 from fortlift.frontend.lowering.constants import construct_record
 from fortlift.frontend.lowering.elementals import ELEMENTALS
-from fortlift.frontend.lowering.inlining import Actual, agree, inline
-from fortlift.frontend.lowering.intrinsics import STATUSES, by_keyword, call_intrinsic, is_intrinsic_name
+from fortlift.frontend.lowering.generics import Actual, Arguments, check_not_bound, specific
+from fortlift.frontend.lowering.inlining import inline
+from fortlift.frontend.lowering.intrinsics import STATUSES, call_intrinsic, is_intrinsic_name
 from fortlift.frontend.lowering.sites import Site
 from fortlift.frontend.lowering.storage import type_of
-from fortlift.frontend.lowering.values import LOGICAL, Scalar, Value, rank_of, scalar
+from fortlift.frontend.lowering.understood import check_procedure
+from fortlift.frontend.lowering.values import Scalar, Value, scalar
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.symbols import Category, Symbol
 from fortlift.frontend.syntax import Argument, plain_name
 from fortlift.frontend.text import bracketed, split
+from fortlift.frontend.variants import chosen, variants_of
 from fortlift.ops import Type
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame
-
-Arguments = Sequence[tuple[str | None, Actual]]
 
 
 def unusable(symbol: Symbol, name: str) -> KeepOnCpu:
     if name.startswith("omp_"):
         return KeepOnCpu(
             f"{name} belongs to the OpenMP library, which the device does not have; "
-            "call it before the loop, or do without it"
+            "if one answer serves every iteration, keep it in a variable before the loop"
         )
     if symbol.category is Category.UNKNOWN:
         return KeepOnCpu(f"{name} may come from {symbol.value}, whose source is not known; compile that with fortlift")
@@ -42,55 +42,79 @@ def unusable(symbol: Symbol, name: str) -> KeepOnCpu:
 def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple[Argument, ...]) -> Value:
     if symbol.category is Category.STATEMENT_FUNCTION:
         return _statement_function(frame, symbol, arguments)
-    if _is_intrinsic(symbol):
+    if _is_intrinsic(symbol, frame.scope):
         if symbol.name in STATUSES:
             return _status(frame, symbol.name, arguments)
         return _intrinsic(frame, symbol.name, _actuals(frame, arguments, pinned=False))
     actuals = _actuals(frame, arguments, pinned=True)
-    procedure = _resolve(frame, symbol, name, actuals)
+    procedure = _resolve(symbol, name, actuals)
     if procedure is None and symbol.definition and symbol.definition.kind is ScopeKind.TYPE:
         return construct_record(frame, symbol.definition, _given(actuals))
-    if procedure is None and is_intrinsic_name(name):
+    if procedure is None and name == symbol.name and _names_an_intrinsic(name, frame.scope):
         return _intrinsic(frame, name, actuals)
     return _result(frame, procedure, name, actuals)
 
 
 def call_subroutine(frame: Frame, name: str, arguments: tuple[Argument, ...]) -> None:
     symbol = frame.scope.lookup(name)
-    if _is_intrinsic(symbol) and (symbol.name not in ELEMENTALS or symbol.declared):
-        raise KeepOnCpu(f"the intrinsic {name.upper()} is not available on the device; call it outside the loop")
+    if _is_intrinsic(symbol, frame.scope) and (symbol.name not in ELEMENTALS or symbol.declared):
+        raise KeepOnCpu(
+            f"the intrinsic {name.upper()} is not available on the device; "
+            "if it needs nothing that the loop computes, call it before the region and keep its results in an array"
+        )
     actuals = _actuals(frame, arguments, pinned=True)
-    procedure = _resolve(frame, symbol, name, actuals)
-    if procedure is None or procedure.kind is not ScopeKind.SUBROUTINE:
+    procedure = _resolve(symbol, name, actuals)
+    if procedure is None:
         raise KeepOnCpu(f"no subroutine {name} is known that takes these arguments")
-    inline(frame, procedure, actuals)
+    call(frame, procedure, actuals, ScopeKind.SUBROUTINE)
 
 
 def defined_operator(frame: Frame, operator: str, operands: list[Value]) -> Value:
+    check_not_bound(f"operator({operator})", operands)
     actuals = [(None, _held(frame, operand)) for operand in operands]
-    symbol = frame.scope.lookup(f"operator({operator})")
-    procedure = _specific(symbol, actuals) if symbol.category is Category.GENERIC else None
+    procedure = specific(frame.scope.lookup(f"operator({operator})"), actuals)
     return _result(frame, procedure, f"{operator} for {' and '.join(str(each.type) for each in operands)}", actuals)
 
 
-def defined_assignment(frame: Frame, target: Value, value: Value) -> Scope | None:
+def defined_assignment(frame: Frame, target: Value, value: Value) -> Symbol | None:
     """The subroutine that an assignment stands for, if any."""
+    check_not_bound("assignment(=)", [target, value])
     symbol = frame.scope.lookup("assignment(=)")
     if symbol.category is Category.UNKNOWN:
         raise unusable(symbol, "a defined assignment")
-    return _specific(symbol, [(None, target), (None, value)]) if symbol.category is Category.GENERIC else None
+    return specific(symbol, [(None, target), (None, value)])
+
+
+def call(frame: Frame, procedure: Symbol, actuals: Arguments, kind: ScopeKind) -> Value | None:
+    """Inlines a specific procedure, or the variant that OpenMP puts in its place."""
+    interface = procedure.definition
+    body = _variant(procedure, frame.scope) or _body(procedure, frame.scope)
+    if body.kind is not kind:
+        raise KeepOnCpu(f"no {kind.value} {procedure.name} is known that takes these arguments")
+    assert body.header is not None
+    if any(keyword for keyword, _ in actuals):
+        if interface is None or interface.header is None:
+            raise KeepOnCpu(f"the keywords of {procedure.name} are not known; give its arguments by position")
+        # An interface may name the arguments otherwise than the body does.
+        renamed = dict(zip(interface.header.dummies, body.header.dummies, strict=False))
+        actuals = [(keyword and renamed.get(keyword, keyword), value) for keyword, value in actuals]
+    return inline(frame, body, actuals)
 
 
 def _held(frame: Frame, value: Value) -> Value:
     return frozen(frame.out, "operand", value) if isinstance(value, Scalar) else value
 
 
-def _is_intrinsic(symbol: Symbol) -> bool:
+def _names_an_intrinsic(name: str, scope: Scope) -> bool:
+    return is_intrinsic_name(name) and not scope.source.options.lacks_intrinsic(name)
+
+
+def _is_intrinsic(symbol: Symbol, scope: Scope) -> bool:
     """A type declaration alone does not hide an intrinsic."""
     if symbol.category is Category.UNKNOWN:
         return symbol.value == "module ieee_arithmetic" and symbol.name in ("ieee_is_nan", "ieee_is_finite")
     is_free = symbol.category in (Category.VARIABLE, Category.UNDECLARED) and not symbol.attributes - {"save"}
-    return symbol.category is Category.INTRINSIC or (is_free and is_intrinsic_name(symbol.name))
+    return symbol.category is Category.INTRINSIC or (is_free and _names_an_intrinsic(symbol.name, scope))
 
 
 def _intrinsic(frame: Frame, name: str, actuals: Arguments) -> Value:
@@ -124,75 +148,68 @@ def _status(frame: Frame, inquiry: str, arguments: tuple[Argument, ...]) -> Valu
     name = plain_name(arguments[0].value) if len(arguments) == 1 else None
     symbol = frame.scope.lookup(name) if name else None
     if symbol and symbol.scope in names.open and inquiry == "present":
-        return Scalar(LOGICAL, (constant(not names.is_absent(symbol), Type.BOOL),))
+        return Scalar(frame.logical, (constant(not names.is_absent(symbol), Type.BOOL),))
     if not name or not symbol or names.root.lookup(name) is not symbol or symbol in names.private:
         raise KeepOnCpu(f"the device cannot ask {inquiry.upper()} here; keep it in a variable before the region")
-    return Scalar(LOGICAL, (names.status(inquiry, name),))
+    return Scalar(frame.logical, (names.status(inquiry, name),))
 
 
-def _result(frame: Frame, procedure: Scope | None, name: str, actuals: Arguments) -> Value:
-    result = inline(frame, procedure, actuals) if procedure and procedure.kind is ScopeKind.FUNCTION else None
+def _result(frame: Frame, procedure: Symbol | None, name: str, actuals: Arguments) -> Value:
+    result = call(frame, procedure, actuals, ScopeKind.FUNCTION) if procedure else None
     if result is None:
         raise KeepOnCpu(f"no function {name} is known that takes these arguments")
     return result
 
 
-def _resolve(frame: Frame, symbol: Symbol, name: str, actuals: Arguments) -> Scope | None:
+def _resolve(symbol: Symbol, name: str, actuals: Arguments) -> Symbol | None:
     """None for a type, or a generic name that has no procedure for these arguments."""
     if symbol.category is Category.UNKNOWN:
         raise unusable(symbol, name)
     if symbol.category is Category.TYPE:
         return None
-    return _specific(symbol, actuals) if symbol.category is Category.GENERIC else _body(symbol, frame.scope)
+    return specific(symbol, actuals) if symbol.category is Category.GENERIC else symbol
+
+
+def _variant(base: Symbol, caller: Scope) -> Scope | None:
+    variants = (variants_of(base.definition) if base.definition else []) or variants_of(_body(base, caller))
+    if strange := next((each.directive for each in variants if not each.is_understood), None):
+        raise KeepOnCpu(f"the declare variant directive at {strange.position} has a selector that is not understood")
+    variant = chosen(variants, on_device=True)
+    if variant is None:
+        return None
+    body = _body(variant.directive.scope.lookup(variant.name), caller)
+    if variants_of(body):
+        raise KeepOnCpu(f"{variant.name} is a variant of {base.name}, and has variants of its own")
+    return body
 
 
 def _body(symbol: Symbol, caller: Scope) -> Scope:
     if symbol.attributes & {"dummy", "pointer", "result"}:
         raise KeepOnCpu(
             f"{symbol.name} is a dummy procedure, a procedure pointer or recursive, so it cannot be inlined; "
-            "call a procedure that is not recursive, by its own name"
+            "if it always stands for one procedure that is not recursive, call that by its own name"
         )
+    if "entry" in symbol.attributes:
+        raise KeepOnCpu(f"{symbol.name} is an ENTRY, so it cannot be inlined; make it a procedure of its own")
     known = symbol.definition
     if known and not known.interface:
         return known
-    is_separate = "bind" in symbol.attributes or (
-        known and ("bind(" in known.source.statements[known.first].code or "module" in known.prefixes)
-    )
-    for unit in () if is_separate else caller.source.units:
-        if unit.name == symbol.name and unit.kind in (ScopeKind.FUNCTION, ScopeKind.SUBROUTINE):
+    if known:
+        check_procedure(known)
+    is_separate = "bind" in symbol.attributes or (known and (_has_label(known) or "module" in known.prefixes))
+    for unit in () if is_separate else (*caller.source.units, *symbol.scope.source.units):
+        if (
+            unit.name == symbol.name
+            and unit.kind in (ScopeKind.FUNCTION, ScopeKind.SUBROUTINE)
+            and not _has_label(unit)
+        ):
             return unit
     raise KeepOnCpu(f"the body of {symbol.name} is not known, so it cannot be inlined; put it in a module or this file")
 
 
-def _specific(generic: Symbol, actuals: Arguments) -> Scope | None:
-    """A procedure whose ranks match exactly comes before an elemental one."""
-    specifics = [scope.lookup(name) for scope, name in generic.specifics]
-    for elemental in (False, True):
-        for symbol in specifics:
-            known = symbol.definition
-            if known and (not elemental or "elemental" in known.prefixes) and _accepts(known, actuals, elemental):
-                return _body(symbol, symbol.scope)
-        if "incomplete" in generic.attributes or any(symbol.definition is None for symbol in specifics):
-            raise KeepOnCpu(
-                f"not every procedure of the generic {generic.name} is known; "
-                "call the specific procedure, or compile its module with fortlift"
-            )
-    return None
-
-
-def _accepts(procedure: Scope, actuals: Arguments, elemental: bool) -> bool:
-    dummies = procedure.header.dummies if procedure.header else ()
-    named = by_keyword(actuals, dummies)
-    if named is None:
-        return False
-    for name in dummies:
-        dummy, actual = procedure.lookup(name), named.get(name)
-        if actual is None:
-            if "optional" not in dummy.attributes:
-                return False
-        elif not agree(type_of(dummy), actual.type) or not (elemental or dummy.rank == rank_of(actual)):
-            return False
-    return True
+def _has_label(procedure: Scope) -> bool:
+    """The linker knows such a procedure by another name."""
+    return "bind(c" in procedure.source.statements[procedure.first].code
 
 
 def _statement_function(frame: Frame, symbol: Symbol, arguments: tuple[Argument, ...]) -> Value:

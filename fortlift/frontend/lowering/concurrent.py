@@ -32,7 +32,7 @@ def concurrent(
             mask = control
             continue
         type = frame.scope.data_type(type_code) if type_code else type_of(frame.scope.lookup(found[1]))
-        index = out.local(found[1], machine_type(type))
+        index = Ref(Variable(out.name(found[1]), machine_type(type), spelling=found[1]))
         given = [out.hoist(integer(frame.read(code))) for code in split(found[2], ":")]
         if len(given) not in (2, 3) or type.base != "integer":
             raise KeepOnCpu(f"the range of {found[1]} is not understood")

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.derived import is_indirect
 from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
 from fortlift.frontend.lowering.intrinsics import by_keyword
-from fortlift.frontend.lowering.storage import is_indirect, type_of
+from fortlift.frontend.lowering.storage import type_of
+from fortlift.frontend.lowering.understood import check_declarations
 from fortlift.frontend.lowering.values import (
     Array,
     Element,
@@ -68,6 +70,8 @@ def _as_declared(frame: Frame, symbol: Symbol, value: Value) -> Value:
 
 
 def _element(frame: Frame, value: Value, type: DataType) -> Element:
+    if isinstance(value, Record) and value.type.definition is not type.definition:
+        raise KeepOnCpu(f"a constructor is given {value.type} in the place of {type}; give each component by itself")
     result = frozen(frame.out, "item", value if isinstance(value, Record) else converted(scalar(value), type))
     assert not isinstance(result, Array)
     return result
@@ -83,11 +87,12 @@ def _check_size(extents: Sequence[Expr]) -> None:
 
 
 def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[str | None, Value]]) -> Record:
+    check_declarations(definition)
     given = by_keyword(arguments, list(definition.components))
     values = {}
     for name, symbol in definition.components.items():
         if given is None or is_indirect(symbol) or (name not in given and symbol.value is None):
-            raise KeepOnCpu(f"the constructor of type({definition.name}) is not understood; assign each component")
+            raise KeepOnCpu(f"the constructor of type({definition.name}) is not understood")
         value = given.get(name) or frame.within(symbol.scope).read(symbol.value or "")
         values[name] = _as_declared(frame, symbol, value)
     return Record(DataType("type", None, definition), values.__getitem__)

@@ -14,13 +14,21 @@ from fortlift.frontend.lowering.algebra import FALSE, ONE, TRUE, apply, convert
 from fortlift.frontend.lowering.arithmetic import binary
 from fortlift.frontend.lowering.assignments import assign, frozen
 from fortlift.frontend.lowering.concurrent import concurrent
+from fortlift.frontend.lowering.defaults import initialise
 from fortlift.frontend.lowering.expressions import Frame
-from fortlift.frontend.lowering.inlining import inline
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.masks import where
-from fortlift.frontend.lowering.values import Array, Scalar, condition, rank_of, scalar
+from fortlift.frontend.lowering.storage import Storage, local
+from fortlift.frontend.lowering.understood import (
+    check_callee_directive,
+    check_reduction,
+    loop_directive,
+    refused_directive,
+)
+from fortlift.frontend.lowering.values import Array, Scalar, Value, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.parser import parse, parse_arguments
+from fortlift.frontend.scopes import ScopeKind
 from fortlift.frontend.sharing import Sharing
 from fortlift.frontend.statements import COUNTED_DO, Kind, Statement, classify
 from fortlift.frontend.text import bracketed, leading_name, split
@@ -32,12 +40,15 @@ MAX_NESTING = 50
 _MAX_CASE_CHAIN = 16  # tests of one CASE before their result so far is stored, to keep expressions shallow
 _ARMS = (Kind.ELSE_IF, Kind.ELSE, Kind.CASE)
 _CONCURRENT = re.compile(r"do\d*,?concurrent\(")
-_HARMLESS_IN_CALLEE = re.compile(r"declare|(end)?simd|(end)?loop$")
 _REFUSALS = {
-    "print|write|read|open|close|flush|rewind|inquire": "the loop does input or output; move that out of the region",
-    "stop|errorstop": "the loop may STOP; set a flag by a reduction, and stop after the region",
-    "allocate|deallocate": "the loop allocates memory; use a private array",
-    r"nullify|.*=>": "the loop changes a pointer; do that before the region",
+    "print|write|read|open|close|flush|rewind|inquire": (
+        "the loop does input or output; keep the values in an array, and read or write them outside the region"
+    ),
+    "stop|errorstop": (
+        "the loop may STOP; if the rest of the loop can safely run, set a flag by a reduction and stop after the region"
+    ),
+    "allocate|deallocate": "the loop allocates memory; if that is only scratch space, use a private array",
+    r"nullify|.*=>": "the loop changes a pointer; if it only gives data a short name, use ASSOCIATE",
 }
 
 
@@ -111,12 +122,10 @@ class Body:
     def _statement(self, statement: Statement) -> None:
         scope = self.frame.scope
         if statement.kind is Kind.DIRECTIVE:
-            matters = self.is_callee and not _HARMLESS_IN_CALLEE.match(statement.code)
-            if matters or statement in self.region.directives:
-                raise KeepOnCpu(
-                    f"the directive '{statement.text.split('(')[0].strip()}' cannot run on the device; "
-                    "remove it, or give its work a loop of its own"
-                )
+            if self.is_callee:
+                check_callee_directive(statement)
+            elif statement in self.region.directives:
+                raise refused_directive(statement)
         elif statement.kind in (Kind.INCLUDE, Kind.ENTRY):
             raise KeepOnCpu(f"'{statement.text}' cannot be followed; write out the statements that it stands for")
         elif not statement.kind.is_executable:
@@ -149,7 +158,8 @@ class Body:
             self._forall(inside, lambda body: body.sequence(statement.index + 1, end.index))
         else:
             raise KeepOnCpu(
-                "SELECT TYPE and SELECT RANK cannot run on the device; put the construct around the target region"
+                "SELECT TYPE and SELECT RANK cannot run on the device; "
+                "if the selector is the same in every iteration, put the construct around the target region"
             )
 
     def _action(self, kind: Kind, code: str) -> None:
@@ -164,7 +174,8 @@ class Body:
             name, rest = leading_name(code.removeprefix("call"))
             if len(split(rest, "%")) > 1:
                 raise KeepOnCpu(
-                    "a type-bound procedure is called, which is not inlined; call the procedure that it is bound to"
+                    "a type-bound procedure is called, which is not inlined; "
+                    "if no extension overrides it, call the procedure that it is bound to"
                 )
             calls.call_subroutine(self.frame, name, parse_arguments(inside))
         elif kind in (Kind.CYCLE, Kind.EXIT, Kind.GO_TO, Kind.RETURN):
@@ -176,24 +187,29 @@ class Body:
             self._forall(inside, lambda body: body._action(classify(rest), rest))
         elif kind is not Kind.CONTINUE:
             reasons = (reason for pattern, reason in _REFUSALS.items() if re.match(pattern, code))
-            raise KeepOnCpu(
-                next(reasons, "a statement is of a kind that the device cannot run; move it out of the loop")
-            )
+            raise KeepOnCpu(next(reasons, "a statement is of a kind that the device cannot run"))
 
     def _assignment(self, code: str) -> None:
         left = split(code, "=")[0]
-        value, target = self.frame.read(code[len(left) + 1 :]), self.frame.read(left)
+        out, value = self.frame.out, self.frame.read(code[len(left) + 1 :])
+        with out.collect() as subscripts:
+            target = self.frame.read(left)
         is_derived = target.type.is_derived or value.type.is_derived
         is_intrinsic = not is_derived and (target.type.base == "logical") == (value.type.base == "logical")
         may_be_defined = not is_intrinsic or rank_of(value) not in (0, rank_of(target))
         if may_be_defined and (procedure := calls.defined_assignment(self.frame, target, value)):
             pinned = self.frame.evaluate(parse(left), pinned=True)
-            inline(self.frame, procedure, [(None, pinned), (None, frozen(self.frame.out, "copy", value))])
+            actuals = [(None, pinned), (None, frozen(out, "copy", value))]
+            calls.call(self.frame, procedure, actuals, ScopeKind.SUBROUTINE)
         else:
-            assign(self.frame.out, target, value)
+            out.statements += subscripts
+            assign(out, target, value)
 
     def _do(self, statement: Statement, end: Statement) -> None:
-        frame, out = self.frame, self.frame.out
+        frame, out = self.frame.shadowing(self._copies(statement)), self.frame.out
+        if statement.position == self.region.position:
+            for operator, name in self.region.sharing.reductions:
+                check_reduction(operator, name, statement.scope)
 
         def iteration(inner: Frame) -> None:
             with self.jumps.target("cycle", *([f"cycle {statement.name}"] if statement.name else [])):
@@ -204,26 +220,46 @@ class Body:
         if _CONCURRENT.match(statement.code):
             header, locality = bracketed(statement.code)
             if "local" in re.sub(r"\([^()]*\)", "", locality):
-                raise KeepOnCpu("LOCAL is not understood; declare the variables in a BLOCK")
+                raise KeepOnCpu(
+                    "LOCAL is not understood; declare the variables in a BLOCK, and set those of LOCAL_INIT"
+                )
             concurrent(frame, header, iteration, lambda: self._private(statement), unordered=False)
             return
         found = COUNTED_DO.fullmatch(statement.code)
         if not found or len(limits := split(found[2])) not in (2, 3):
-            raise KeepOnCpu("a DO loop has no count; give it one, and leave it with EXIT")
+            raise KeepOnCpu("a DO loop has no count; give it one that it cannot reach, and leave it with EXIT")
         index = scalar(frame.read(found[1]), "integer").expr
         if not isinstance(index, Ref) or index.subscripts:
             raise KeepOnCpu(f"the index {found[1]} stands for an array element; count with a scalar variable")
-        given = [scalar(frame.read(limit), "integer", "real").expr for limit in limits]
+        given = [scalar(self.frame.read(limit), "integer", "real").expr for limit in limits]
         start, stop, step = (convert(limit, index.type) for limit in (*given, ONE)[:3])
         with out.iteration([index.variable]) as (body, fresh):
             iteration(frame)
+            # Any iteration may be a thread's first, whose private structures have their default values.
+            with out.collect() as defaults:
+                for storage in self._private_storage(statement):
+                    initialise(frame, storage.value(), storage.is_used)
+            body[:0] = defaults
         private = tuple(each for each in (*fresh, *self._private(statement)) if each != index.variable)
         out.emit(Loop(index.variable, start, stop, step, tuple(body), statement.position, private))
 
-    def _private(self, loop: Statement) -> list[Variable]:
+    def _private_storage(self, loop: Statement) -> list[Storage]:
         names = () if self.is_callee else sorted(self.region.sharing.private.get(loop.index, ()))
-        homes = self.frame.names.homes
-        return [each for name in names if (home := homes.get(loop.scope.lookup(name))) for each in home.variables]
+        return [storage for name in names if (storage := self.frame.names.homes.get(loop.scope.lookup(name)))]
+
+    def _private(self, loop: Statement) -> list[Variable]:
+        return [each for storage in self._private_storage(loop) for each in storage.variables]
+
+    def _copies(self, loop: Statement) -> dict[str, Value]:
+        """What a callee's own loop directive makes private. The originals keep their values."""
+        directive = loop_directive(loop.scope.source.statements[loop.index - 1]) if self.is_callee else None
+        copies = {}
+        for name in sorted(directive.listed("private")) if directive else ():
+            original = self.frame.read(name)
+            spans = tuple(map(original.span, range(original.rank))) if isinstance(original, Array) else ()
+            copies[name] = local(self.frame.out, name, original.type, spans)
+            initialise(self.frame, copies[name], lambda path: True)
+        return copies
 
     def _forall(self, header: str, emit: Callable[[Body], None]) -> None:
         concurrent(self.frame, header, lambda inner: emit(replace(self, frame=inner)), lambda: [], unordered=True)
@@ -234,7 +270,10 @@ class Body:
         arms = [each for each in self._items(opening.index + 1, end.index) if each.kind in _ARMS]
         arms = [opening, *arms] if opening.kind is Kind.IF_THEN else arms
         if len(arms) > MAX_BRANCHES:
-            raise KeepOnCpu(f"a construct has more than {MAX_BRANCHES} branches; look the values up in an array")
+            raise KeepOnCpu(
+                f"a construct has more than {MAX_BRANCHES} branches; "
+                "if they only choose values, look those up in an array"
+            )
         ranges = sorted(pairwise([*arms, end]), key=lambda pair: not bracketed(pair[0].code)[0])  # the default last
         lowered: list[tuple[list[Stmt], Expr, list[Stmt], Position]] = []
         for arm, following in ranges:
@@ -282,5 +321,5 @@ class Body:
         inner = replace(self.frame, scope=scope)
         with inner.names.entering(scope) as bound:
             bound.update(selected)
-            inner.declare_arrays()
+            inner.declare_locals()
             replace(self, frame=inner).sequence(opening.index + 1, end.index, end)

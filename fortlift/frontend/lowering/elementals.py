@@ -165,7 +165,8 @@ _ROWS = {
     "cosh dcosh": _real_or_complex(Op.COSH, complexes.cosh),
     "atan datan": Elemental("y x?", "real", _atan),
     "atan2 datan2": Elemental("y x", "real", _op(Op.ATAN2)),
-    "isnan ieee_is_nan": Elemental("x", "real", _formula(lambda out, x: is_nan(x))),
+    "isnan": Elemental("x", "real", _formula(lambda out, x: is_nan(x)), "logical"),
+    "ieee_is_nan": Elemental("x", "real", _formula(lambda out, x: is_nan(x))),  # of kind 4, whatever the default
     "ieee_is_finite": Elemental("x", "real", _formula(_is_finite)),
     "exponent": Elemental("x", "real", reals.exponent, "integer"),
     "fraction": Elemental("x", "real", reals.fraction),
@@ -183,7 +184,7 @@ _ROWS = {
     "shiftl lshift": Elemental("i shift", "integer", bits.rule(bits.shift_left)),
     "shiftr": Elemental("i shift", "integer", bits.rule(bits.shift_right)),
     "shifta rshift": Elemental("i shift", "integer", bits.rule(bits.shift_signed)),
-    "btest": Elemental("i pos", "integer", bits.rule(bits.test)),
+    "btest": Elemental("i pos", "integer", bits.rule(bits.test), "logical"),
     "ibset": Elemental("i pos", "integer", bits.rule(bits.set_bit)),
     "ibclr": Elemental("i pos", "integer", bits.rule(bits.clear_bit)),
     "ibits": Elemental("i pos len", "integer", bits.rule(bits.field)),

@@ -13,9 +13,11 @@ from fortlift.frontend.kinds import literal_type
 from fortlift.frontend.lowering import arithmetic, calls, constants
 from fortlift.frontend.lowering.algebra import ONE, constant
 from fortlift.frontend.lowering.assignments import frozen
+from fortlift.frontend.lowering.defaults import start_local
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.names import Names
 from fortlift.frontend.lowering.sections import Range, Selector, component, component_of_each, section
+from fortlift.frontend.lowering.understood import check_declarations
 from fortlift.frontend.lowering.values import (
     CHARACTER_DATA,
     Array,
@@ -34,7 +36,7 @@ from fortlift.frontend.parser import parse
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.symbols import Category, DataType, Symbol
 from fortlift.frontend.syntax import Argument, Binary, Constructor, Designator, Literal, Segment, Syntax, Triplet, Unary
-from fortlift.frontend.text import split
+from fortlift.frontend.text import COMPARISON_SYMBOLS, split
 
 _RADIXES = {"b": 2, "o": 8, "z": 16}
 _MAX_CHAIN = 32  # operations of a long sum before its value so far is stored, to keep the nest's expressions shallow
@@ -52,6 +54,10 @@ class Frame:
     @property
     def out(self) -> Emitter:
         return self.names.out
+
+    @property
+    def logical(self) -> DataType:
+        return DataType("logical", self.scope.source.options.default_kind("logical"))
 
     def within(self, scope: Scope) -> Frame:
         return Frame(self.names, scope, self.run_body)
@@ -90,13 +96,16 @@ class Frame:
             spans.append((lower, lower if last in ("", "*") else self.out.hold(integer(self.read(last)))))
         return tuple(spans)
 
-    def declare_arrays(self) -> None:
-        """The scope's own arrays get their bounds as it is entered."""
+    def declare_locals(self) -> None:
+        """As the scope is entered, its own arrays get their bounds, and its structures their default values."""
+        check_declarations(self.scope)
         for name, entity in self.scope.declarations.entities.items():
-            if entity.dimensions and not entity.attributes & {"dummy", "parameter", "save", "allocatable", "pointer"}:
-                symbol = self.scope.lookup(name)
-                if symbol.common is None:
+            symbol = self.scope.lookup(name)
+            is_own = symbol.scope is self.scope and symbol.category is Category.VARIABLE and symbol.common is None
+            if is_own and not entity.attributes & {"dummy", "save", "allocatable", "pointer"}:
+                if entity.dimensions:
                     self.names.declare(symbol, self.spans(symbol))
+                start_local(self, symbol)
 
     def _literal(self, literal: Literal) -> Scalar:
         digits = literal.digits
@@ -145,7 +154,10 @@ class Frame:
             return calls.defined_operator(self, operator, operands)
         if len(operands) == 1:
             return elementwise(self.out, partial(arithmetic.unary, operator), operands)
-        return elementwise(self.out, partial(arithmetic.binary, self.out, operator), operands)
+        result = elementwise(self.out, partial(arithmetic.binary, self.out, operator), operands)
+        if operator not in COMPARISON_SYMBOLS.values() or result.type == self.logical:
+            return result
+        return elementwise(self.out, partial(arithmetic.converted, type=self.logical), [result])
 
     def _designator(self, segments: tuple[Segment, ...], pinned: bool) -> Value:
         first = segments[0]
@@ -185,9 +197,11 @@ class Frame:
         selectors = [self._selector(value, dimension, each, keep) for dimension, each in enumerate(arguments)]
         if pinned or is_reused or any(isinstance(each, Range | Array) for each in selectors):
             selectors = [each if isinstance(each, Range | Array) else keep(each) for each in selectors]
-        if pinned:
-            selectors = [self._frozen_vector(each) if isinstance(each, Array) else each for each in selectors]
-        return section(value, selectors)
+        if not pinned or not any(isinstance(each, Array) for each in selectors):
+            return section(value, selectors)
+        # With a vector subscript, a procedure or an ASSOCIATE gets the values as they are now.
+        selectors = [self._frozen_vector(each) if isinstance(each, Array) else each for each in selectors]
+        return replace(section(value, selectors), is_variable=False)
 
     def _frozen_vector(self, vector: Array) -> Array:
         result = frozen(self.out, "subscripts", vector)

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.derived import is_indirect, parts_of
 from fortlift.frontend.lowering.algebra import ONE, known, minus, plus, trip_count
-from fortlift.frontend.lowering.assignments import copy_of, frozen
+from fortlift.frontend.lowering.assignments import as_dynamic, copy_of, frozen, viewed_as
+from fortlift.frontend.lowering.defaults import reset
 from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.generics import Arguments, agree
 from fortlift.frontend.lowering.intrinsics import by_keyword
-from fortlift.frontend.lowering.names import has_defaults
-from fortlift.frontend.lowering.storage import check_usable, is_indirect, type_of
+from fortlift.frontend.lowering.storage import local, type_of
+from fortlift.frontend.lowering.understood import check_procedure, check_usable
 from fortlift.frontend.lowering.values import (
     Array,
     Element,
@@ -27,49 +31,57 @@ from fortlift.frontend.lowering.values import (
     offset_of,
     rebased,
 )
-from fortlift.frontend.nest import Expr, Ref
+from fortlift.frontend.nest import Assign, Expr, Ref
+from fortlift.frontend.nest_walk import statements_in
 from fortlift.frontend.scopes import Scope
-from fortlift.frontend.symbols import DataType, Shape, Symbol
+from fortlift.frontend.symbols import Shape, Symbol
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame
-
-Actual = Value | None  # None is an optional argument that is absent
 
 MAX_CALL_DEPTH = 24
 
 _BINDING_ORDER = (Shape.SCALAR, Shape.DEFERRED, Shape.ASSUMED)  # the bounds of each may use those before
 
 
-def agree(dummy: DataType, actual: DataType) -> bool:
-    if not dummy.is_derived or not actual.is_derived:
-        return dummy == actual
-    lineage = actual.definition.lineage if actual.definition else ()
-    return dummy.definition in (lineage if dummy.base == "class" else lineage[:1])
-
-
-def inline(frame: Frame, procedure: Scope, actuals: Sequence[tuple[str | None, Actual]]) -> Value | None:
+def inline(frame: Frame, procedure: Scope, actuals: Arguments) -> Value | None:
     """Emits a call, and gives a function's result."""
     assert procedure.header is not None
     named = by_keyword(actuals, procedure.header.dummies)
     if named is None:
         raise KeepOnCpu(f"the arguments do not match those of {procedure.name}")
     given = {name: value for name, value in named.items() if value is not None}
+    for name, value in given.items():
+        if "optional" in procedure.lookup(name).attributes and _may_be_absent(frame, value):
+            raise KeepOnCpu(
+                f"the argument {name} of {procedure.name} is optional, and whether it is present is known only at run "
+                "time; test that before the region, and for each case call a procedure whose loop has no such doubt"
+            )
     arrays = [value for value in given.values() if isinstance(value, Array)]
     if "elemental" not in procedure.prefixes or not arrays:
         return _expand(frame, procedure, given)
     if procedure.header.result:
-
-        def each(*elements: Value) -> Value:
-            result = _expand(frame, procedure, dict(zip(given, elements, strict=True)))
-            assert result is not None
-            return result
-
-        return elementwise(frame.out, each, list(given.values()))
+        return elementwise(frame.out, partial(_element, frame, procedure, list(given)), list(given.values()))
     given = {name: value.map(frame.out.hold) if isinstance(value, Scalar) else value for name, value in given.items()}
     with frame.out.over(arrays[0].extents, unordered=True) as at:
         _expand(frame, procedure, {name: element_of(value, at) for name, value in given.items()})
     return None
+
+
+def _element(frame: Frame, function: Scope, names: list[str], *elements: Value) -> Value:
+    """An element is worked out wherever it is used, which may be never or often. So that must have no other effect."""
+    is_impure, dummies = "impure" in function.prefixes, map(function.lookup, names)
+    if not is_impure or all(dummy.intent == "in" or "value" in dummy.attributes for dummy in dummies):
+        with frame.out.collect() as body:
+            result = _expand(frame, function, dict(zip(names, elements, strict=True)))
+        targets = (each.target.variable for each in statements_in(body) if isinstance(each, Assign))
+        if result and not (is_impure and any(target.home for target in targets)):
+            frame.out.statements += body
+            return result
+    raise KeepOnCpu(
+        f"{function.name} is an impure elemental function that may change data; "
+        "call it in a DO loop, once for each element in order"
+    )
 
 
 def _expand(caller: Frame, procedure: Scope, given: dict[str, Value]) -> Value | None:
@@ -79,11 +91,12 @@ def _expand(caller: Frame, procedure: Scope, given: dict[str, Value]) -> Value |
         raise KeepOnCpu(
             f"{procedure.name} is recursive, so it cannot be inlined; turn the recursion into a counted loop"
         )
-    if len(names.open) >= MAX_CALL_DEPTH or procedure.declarations.has_entry:
+    if len(names.open) >= MAX_CALL_DEPTH or procedure.declarations.entries:
         raise KeepOnCpu(
             f"{procedure.name} has an ENTRY, or is called more than {MAX_CALL_DEPTH} deep; "
             "write its statements out in its caller"
         )
+    check_procedure(procedure)
     frame, position = caller.within(procedure), caller.out.position
     frame.out.spend()
     with names.entering(procedure) as bound:
@@ -91,7 +104,10 @@ def _expand(caller: Frame, procedure: Scope, given: dict[str, Value]) -> Value |
             if dummy.name not in given and "optional" not in dummy.attributes:
                 raise KeepOnCpu(f"{procedure.name} is called without its argument {dummy.name}")
             bound[dummy] = _associate(frame, dummy, given[dummy.name]) if dummy.name in given else None
-        frame.declare_arrays()
+        frame.declare_locals()
+        for dummy, value in list(bound.items()):
+            if dummy.intent == "out" and value and value.type.is_derived:
+                reset(frame, as_dynamic(value), f"the argument {dummy.name} of {procedure.name}")
         result = names.variable(procedure.lookup(header.result), header.result, procedure) if header.result else None
         frame.run_body(frame)
     frame.out.position = position
@@ -110,15 +126,17 @@ def _associate(frame: Frame, dummy: Symbol, actual: Value) -> Value:
     where = f"the argument {dummy.name} of {dummy.scope.name}"
     if not agree(type, actual.type) and not type.base == actual.type.base == "logical":
         raise KeepOnCpu(f"{where} is {type}, but is given {actual.type}; make the two types agree")
-    if dummy.intent == "out" and (is_indirect(dummy) or has_defaults(type)):
-        raise KeepOnCpu(f"{where} is reset on entry, as it is INTENT(OUT); make it INTENT(INOUT)")
-    if "optional" in dummy.attributes and _may_be_absent(frame, actual):
+    if dummy.intent == "out" and is_indirect(dummy):
         raise KeepOnCpu(
-            f"{where} is optional, and whether it is present is known only at run time; "
-            "pass it a variable that is not optional, or nothing"
+            f"{where} is INTENT(OUT), so a call deallocates it or makes it undefined; "
+            "if it may stay as it is, make it INTENT(INOUT)"
         )
+    if type.is_derived:
+        # The callee resolves generics by the type that it declares.
+        dynamic = actual.type.dynamic if actual.type.base == "class" else actual.type.definition
+        actual = viewed_as(actual, replace(type, dynamic=dynamic) if type.base == "class" else type)
     if "value" in dummy.attributes:
-        actual = copy_of(out, dummy.name, actual)
+        actual = copy_of(out, dummy.name, actual, local)
     elif not actual.is_variable:
         actual = frozen(out, dummy.name, actual)
     if not dummy.rank and not isinstance(actual, Array):
@@ -138,15 +156,10 @@ def _may_be_absent(frame: Frame, actual: Value) -> bool:
         element = actual.element([ONE] * actual.rank) if isinstance(actual, Array) else actual
     variable = element.expr.variable if isinstance(element, Scalar) and isinstance(element.expr, Ref) else None
     return any(
-        "optional" in symbol.attributes or _reaches_indirect(symbol)
+        "optional" in symbol.attributes or any(map(is_indirect, (symbol, *parts_of(symbol.type))))
         for symbol, storage in frame.names.homes.items()
         if (variable in storage.variables if variable else storage.type.is_derived)
     )
-
-
-def _reaches_indirect(symbol: Symbol) -> bool:
-    components = symbol.type.components.values() if symbol.type else ()
-    return is_indirect(symbol) or any(map(_reaches_indirect, components))
 
 
 def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbol, where: str) -> Array:

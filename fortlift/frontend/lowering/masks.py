@@ -88,7 +88,8 @@ class _Reader:
         rank = self.masks[0].rank
         if not isinstance(target, Array) or not target.is_variable or target.type.is_derived:
             raise KeepOnCpu(
-                "a WHERE assigns to something other than an array of numbers or logicals; assign each component"
+                "a WHERE assigns to something other than an array of numbers or logicals; "
+                "if the assignment is not a defined one, assign each component"
             )
         if target.rank != rank or rank_of(value) not in (0, rank):
             raise KeepOnCpu("arrays of different ranks are combined")
@@ -105,6 +106,9 @@ class _Reader:
             value = self.frame.read(code)
             value = value.map(out.hoist) if isinstance(value, Scalar) else value
         if self.has_assigned and any(ref.subscripts for ref in references(before)):
-            raise KeepOnCpu("a WHERE construct reads an array as a whole after assigning; split it into statements")
+            raise KeepOnCpu(
+                "a WHERE construct reads an array as a whole after assigning; "
+                "keep each mask in a logical array when it is reached, and split it into statements"
+            )
         out.statements += before
         return value

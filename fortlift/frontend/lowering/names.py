@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.lowering.assignments import has_bindings
+from fortlift.frontend.derived import has_defaults, is_finalised, is_indirect, is_partly_unknown
 from fortlift.frontend.lowering.emitter import Emitter
-from fortlift.frontend.lowering.storage import Storage, check_usable, is_indirect, local, type_of
+from fortlift.frontend.lowering.storage import Storage, local, type_of
+from fortlift.frontend.lowering.understood import check_usable
 from fortlift.frontend.lowering.values import Span, Value
 from fortlift.frontend.nest import Home, Part, Ref, Variable
 from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.symbols import DataType, Symbol
+from fortlift.frontend.symbols import Symbol
 from fortlift.ops import Type
 
 
@@ -45,7 +46,8 @@ class Names:
         """No statement of a nest can change the answer, so the host gives it as an argument."""
         home = Home((Part(name, 0),), 4, inquiry=inquiry)
         if home not in self._statuses:
-            self._statuses[home] = Ref(Variable(self.out.name(f"{name}_{inquiry}"), Type.BOOL, home=home))
+            variable = Variable(self.out.name(f"{name}_{inquiry}"), Type.BOOL, home=home, spelling=f"{inquiry}({name})")
+            self._statuses[home] = Ref(variable)
         return self._statuses[home]
 
     def variable(self, symbol: Symbol, name: str, scope: Scope) -> Value:
@@ -76,17 +78,12 @@ class Names:
         if is_indirect(symbol) or "dummy" in symbol.attributes or symbol.rank != len(spans):
             raise KeepOnCpu(
                 f"the local variable {symbol.name} is allocatable, a pointer or of no known shape; "
-                "declare it with explicit bounds"
+                "if it is only scratch space, declare it with explicit bounds"
             )
-        if symbol.scope.source.options.zeroes_locals:
-            raise KeepOnCpu(f"an -finit option gives the local variable {symbol.name} a value; build without it")
-        value = local(self.out, symbol.name, type_of(symbol), spans, self._depths[symbol.scope])
-        if has_defaults(value.type) or has_bindings(value):
-            raise KeepOnCpu(
-                f"the local variable {symbol.name} has a type with default values or a final procedure; "
-                "use a plain type, and set the components by assignment"
-            )
-        self.open[symbol.scope][symbol] = value
+        type = type_of(symbol)
+        if not symbol.declared and (has_defaults(type) or is_finalised(type) or is_partly_unknown(type)):
+            raise KeepOnCpu(f"the local variable {symbol.name} is {type} by an IMPLICIT statement; declare it")
+        self.open[symbol.scope][symbol] = local(self.out, symbol.name, type, spans, self._depths[symbol.scope])
 
     def _home(self, symbol: Symbol, name: str) -> Storage:
         check_usable(symbol)
@@ -98,11 +95,3 @@ class Names:
             raise KeepOnCpu(f"a procedure uses {name}, which is private to module {owner.name}; make it public")
         module = None if visible else owner.name
         return Storage(self.out, visible or symbol.name, type_of(symbol), symbol, module, symbol in self.private)
-
-
-def has_defaults(type: DataType) -> bool:
-    """Whether a variable of the type starts with a value."""
-    return any(
-        symbol.value is not None or (not is_indirect(symbol) and symbol.type and has_defaults(symbol.type))
-        for symbol in type.components.values()
-    )

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat, zip_longest
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.derived import is_indirect
 from fortlift.frontend.kinds import integer_constant
 from fortlift.frontend.lowering.algebra import ONE, constant, known
 from fortlift.frontend.lowering.emitter import Emitter
+from fortlift.frontend.lowering.understood import check_usable
 from fortlift.frontend.lowering.values import (
     Array,
     Element,
@@ -27,36 +29,24 @@ from fortlift.ops import Type
 Path = tuple[Symbol, ...]  # components, each of the one before
 Fixed = tuple[tuple[int | str, ...], ...]  # as `Part.fixed`, for each of the first few parts
 
-NAME_THE_COMPONENT = "pass it to the loop's procedure as an array, or name it with ASSOCIATE outside the region"
-
-_REFUSED = {
-    "volatile": "is VOLATILE; use a copy that is not",
-    "equivalence": "shares its storage by EQUIVALENCE; give it storage of its own",
-    "cray": "is a Cray pointee; pass it to the loop's procedure as an ordinary argument",
-    "codimension": "is a coarray; pass it to the loop's procedure as an ordinary argument",
-}
+NAME_THE_COMPONENT = (
+    "if the loop uses that of only one element, pass it to the loop's procedure as an array, "
+    "or name it with ASSOCIATE outside the region"
+)
 
 
 def type_of(symbol: Symbol) -> DataType:
     type = symbol.type
     if type is None and symbol.category is Category.ASSOCIATE:
-        raise KeepOnCpu(f"{symbol.name} is named by SELECT TYPE, or stands for an expression; use a variable instead")
+        raise KeepOnCpu(
+            f"{symbol.name} is named by SELECT TYPE, or stands for an expression; "
+            "pass it to the loop's procedure as an argument"
+        )
+    if symbol.is_of_any_type:
+        raise KeepOnCpu(f"{symbol.name} is {symbol.type_code}, so its type is known only at run time")
     if type is None or (type.is_derived and type.definition is None):
         raise KeepOnCpu(f"the type of {symbol.name} is not known; compile the module that defines it with fortlift")
     return type
-
-
-def is_indirect(symbol: Symbol) -> bool:
-    """Whether it lies elsewhere than the variable that has it. As a component, EXTERNAL is a procedure pointer."""
-    return bool(symbol.attributes & {"allocatable", "pointer", "external"})
-
-
-def check_usable(symbol: Symbol) -> None:
-    for each in (symbol, *symbol.selected):
-        if refused := each.attributes & _REFUSED.keys():
-            raise KeepOnCpu(f"{each.name} {_REFUSED[min(refused)]}")
-    if symbol.shape is Shape.ASSUMED_RANK:
-        raise KeepOnCpu(f"the rank of {symbol.name} is assumed; declare its rank")
 
 
 @dataclass(eq=False)
@@ -72,6 +62,7 @@ class Storage:
     spans: tuple[Span, ...] = ()  # if it is local
     fresh: list[Variable] = field(default_factory=list)  # to which its variables are added, if it is local
     fixed: Fixed = ()  # if it stands for the allocatable and pointer components of one element
+    is_ours: bool = False  # a temporary, which no message names
     _variables: dict[Path, tuple[Variable, ...]] = field(default_factory=dict)
     _elements: dict[Fixed, Storage] = field(default_factory=dict)
 
@@ -80,6 +71,10 @@ class Storage:
         """Those that have been used."""
         own = [variable for parts in self._variables.values() for variable in parts]
         return own + [variable for element in self._elements.values() for variable in element.variables]
+
+    def is_used(self, path: Path) -> bool:
+        """Whether the component, or any part of it, has been."""
+        return any(each[: len(path)] == path for each in self._variables)
 
     def value(self, path: Path = (), outer: Subscripts = ()) -> Value:
         """The variable, or a component of one of its elements."""
@@ -116,13 +111,10 @@ class Storage:
             if symbol is None or "external" in symbol.attributes:
                 raise KeepOnCpu(
                     f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
-                    "call the procedure that it is bound to"
+                    "if it is a binding that no extension overrides, call its procedure by name"
                 )
             if is_indirect(symbol) and self.symbol is None:
-                raise KeepOnCpu(
-                    f"{name} is an allocatable or pointer component of a local variable; "
-                    "give the component explicit bounds"
-                )
+                raise KeepOnCpu(f"{name} is an allocatable or pointer component of a local variable")
             check_usable(symbol)
             if is_indirect(symbol) and subscripts:
                 return self._fixed_at(path, subscripts, name).value((*path, symbol))
@@ -148,10 +140,12 @@ class Storage:
             machine, size = machine_type(type), type.kind or 0
             names = [self.name, *(symbol.name for symbol in path)]
             parts = tuple(map(Part, names, self._ranks(path), chain(self.fixed, repeat(()))))
+            spelling = "" if self.is_ours else "%".join(map(str, parts))
             variables = []
             for half, suffix in enumerate(("_re", "_im") if type.base == "complex" else ("",)):
                 home = Home(parts, size, half * size, self.module) if self.symbol else None
-                variable = Variable(self.out.name("_".join(names) + suffix), machine, sum(self._ranks(path)), home)
+                name = self.out.name("_".join(names) + suffix)
+                variable = Variable(name, machine, sum(self._ranks(path)), home, spelling=spelling)
                 variables.append(self._with_bounds(variable, path) if self.is_private or not home else variable)
             self._variables[path] = tuple(variables)
             self.fresh += [variable for variable in variables if not variable.home]
@@ -225,3 +219,8 @@ def _constant_bounds(symbol: Symbol, dimension: int) -> tuple[Expr | None, Expr 
 def local(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...] = (), depth: int = -1) -> Value:
     """A new variable that lives only in the nest, for one iteration of the open loop at `depth`."""
     return Storage(out, name, type, spans=spans, fresh=out.fresh[depth]).value()
+
+
+def temporary(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...]) -> Value:
+    """A local variable that the program does not have."""
+    return Storage(out, name, type, spans=spans, fresh=out.fresh[-1], is_ours=True).value()

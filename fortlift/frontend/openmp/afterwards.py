@@ -10,11 +10,13 @@ from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
 from fortlift.frontend.openmp.regions import Node, read_unit
 from fortlift.frontend.scopes import Scope
 
+_DATA_CLAUSES = ("map", "to", "from", "enter", "link", "has_device_addr", "is_device_ptr")
+
 
 def dead_after(region: Node, names: Names) -> Names:
     scope = region.first.scope
     needed = _needed_after_regions(scope.unit).get(region.first.index)
-    if needed is None:
+    if needed is None or scope.unit.declarations.unread:
         return NONE
     symbols = {name: scope.lookup(name) for name in names - needed}
     return frozenset(
@@ -35,7 +37,7 @@ def _needed_after_regions(unit: Scope) -> dict[int, Names]:
     liveness.solve(NONE)
     # Whatever a directive or a callee may have put on the device has a second life there.
     lasting = NONE.union(
-        *(node.directive.listed("map") for node in root.walk() if node.directive),
+        *(node.directive.listed(*_DATA_CLAUSES) for node in root.walk() if node.directive),
         *(usage.reads for usage in liveness.usage.values() if usage.calls),
     )
     needed, waiting = {}, [root]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -11,9 +12,10 @@ from fortlift.frontend.openmp.directives import Directive
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import Usage, action_of, do_variable, usage_of
 from fortlift.frontend.scopes import Scope
+from fortlift.frontend.sharing import COMBINERS
 from fortlift.frontend.statements import Kind
-from fortlift.frontend.symbols import Category
-from fortlift.frontend.text import names_in
+from fortlift.frontend.symbols import Category, Symbol
+from fortlift.frontend.text import leading_name, names_in
 
 Names = frozenset[str]
 NONE: Names = frozenset()
@@ -22,8 +24,9 @@ RESULT_CLAUSES = ("reduction", "lastprivate", "linear", "in_reduction")  # a con
 # An arithmetic IF, the labels of input and output, and an alternate return.
 _OTHER_JUMP = re.compile(r"\)\d+,\d+,\d+$|[(,](?:err=|end=|eor=|\*)\d+[,)]")
 _BRANCHES = (Kind.ELSE, Kind.ELSE_IF, Kind.CASE)
-# These name variables without using their values in the region.
+# These name variables without using their values in the region. Those in subscripts and counts are read all the same.
 _PASSIVE_CLAUSES = ("private", "shared", "default", "map", "defaultmap", "depend", "device", "schedule", "bind")
+_LISTS = ("private", "shared", "map", "depend", "lastprivate")
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,7 @@ class Liveness:
         self.after: dict[Node, Names] = {}
         self._everything = _union(usage.reads | usage.changes for usage in self.usage.values())
         self._nonlocal = _seen_by_callees(self._everything, region.first.scope)
-        self._aliased = frozenset(name for name in self._everything if _is_aliased(name, region.first.scope))
-        for node, usage in self.usage.items():
-            if node.first.kind in (Kind.ASSOCIATE, Kind.SELECT_TYPE):
-                self._aliased |= usage.reads
+        self._aliased = _aliased(self.usage)
         self._summarise(region)
 
     def solve(self, outlasting: Names) -> None:
@@ -73,7 +73,9 @@ class Liveness:
         usage, action = self.usage[node], action_of(node.first)
         # A jump to a label may lead to any statement.
         is_go_to = action is Kind.GO_TO or bool(_OTHER_JUMP.search(node.first.code))
-        reads = usage.reads | (self._nonlocal if usage.calls else NONE) | (self._everything if is_go_to else NONE)
+        reads = usage.reads | (self._nonlocal if usage.calls else NONE)
+        if is_go_to or usage.is_opaque:
+            reads |= self._everything
         jumps = is_go_to or action in (Kind.CYCLE, Kind.EXIT)
         index = do_variable(node.first)
         indices = frozenset({index} if index else ())
@@ -102,7 +104,8 @@ class Liveness:
                     copied |= body.mentions - shared
         if directive.is_loop and not directive.is_end:
             indices = frozenset(filter(None, (do_variable(loop.first) for loop in associated_loops(node))))
-            if directive.has("simd"):
+            is_mapped = directive.all("defaultmap") or indices & directive.listed("map")
+            if directive.has("simd") or (directive.has("loop") and (is_mapped or not directive.is_compute)):
                 private -= indices - directive.listed("private")  # such a loop's index keeps its last value
             else:
                 private |= indices
@@ -111,9 +114,11 @@ class Liveness:
         active = (clause.argument or "" for clause in directive.clauses if clause.name not in _PASSIVE_CLAUSES)
         used = _union(frozenset(names_in(argument)) for argument in active) | copied
         self.in_clauses[node] = used
-        lasting = directive.listed("lastprivate") - copied
+        reads = copied | _read_by(node, directive)
+        if any(clause.modifier.rpartition(",")[2] not in COMBINERS for clause in directive.all("reduction")):
+            reads |= self._nonlocal  # its combiner may call a procedure
         return Effect(
-            (body.reads - private) | (used - lasting),
+            (body.reads - private) | reads,
             NONE,
             (body.changes - private) | results,
             (body.mentions - private) | used,
@@ -124,7 +129,7 @@ class Liveness:
     def _descend(self, node: Node, live: Names, at_jumps: Names) -> None:
         self.after[node] = live | self._aliased
         if node.directive:
-            live = (live - self.private[node]) | node.directive.listed("reduction")
+            live = (live - self.private[node]) | node.directive.listed("reduction") | _read_at_end(node)
             at_jumps = NONE
         else:
             if node.first.kind is Kind.DO:
@@ -203,10 +208,51 @@ def _seen_by_callees(names: Names, scope: Scope) -> Names:
     if unit.contains is not None or any(functions):
         return names
     symbols = {name: scope.lookup(name) for name in names}
-    return frozenset(name for name, s in symbols.items() if s.scope.unit is not unit or s.common is not None)
+    is_recursive = "recursive" in unit.prefixes
+    return frozenset(
+        name
+        for name, symbol in symbols.items()
+        if symbol.scope.unit is not unit or symbol.common is not None or (is_recursive and "save" in symbol.attributes)
+    )
 
 
-def _is_aliased(name: str, scope: Scope) -> bool:
-    symbol = scope.lookup(name)
-    shares_storage = symbol.attributes & {"equivalence", "pointer", "target", "cray"}
-    return symbol.category is Category.ASSOCIATE or bool(shares_storage)
+def _read_by(node: Node, directive: Directive) -> Names:
+    """What a directive itself may read. Of one whose clauses are not known, that is all that it names."""
+    if not directive.understood:
+        return frozenset(names_in(node.first.code))
+    texts = (
+        "".join(leading_name(item)[1] + "," for item in (*clause.items, clause.modifier))
+        if clause.name in _LISTS
+        else clause.argument or ""
+        for clause in directive.clauses
+    )
+    return _union(frozenset(names_in(text)) for text in texts) | _read_at_end(node)
+
+
+def _read_at_end(node: Node) -> Names:
+    """By `copyprivate`."""
+    return frozenset(names_in(node.end_directive.code.partition("(")[2])) if node.end_directive else NONE
+
+
+def _aliased(usages: Mapping[Node, Usage]) -> Names:
+    """The variables that may be read under another name, and so are live everywhere."""
+    aliased: set[str] = set()
+    names: dict[Symbol, set[str]] = defaultdict(set)
+    for node, usage in usages.items():
+        if node.first.kind in (Kind.ASSOCIATE, Kind.SELECT_TYPE):
+            aliased |= usage.reads
+        for name in usage.reads | usage.changes:
+            names[node.first.scope.lookup(name)].add(name)
+    selected = set()
+    declarers: dict[str | None, set[Scope]] = defaultdict(set)  # of each COMMON block
+    for symbol in names:
+        declarers[symbol.common].add(symbol.scope)
+        while symbol.selected:
+            selected.add(symbol := symbol.selected[0])
+    for symbol, spellings in names.items():
+        shares_storage = symbol.attributes & {"equivalence", "pointer", "target", "cray", "volatile"}
+        is_overlaid = symbol.common is not None and len(declarers[symbol.common]) > 1
+        is_associated = symbol.category is Category.ASSOCIATE or symbol in selected
+        if shares_storage or is_overlaid or is_associated or len(spellings) > 1:
+            aliased |= spellings
+    return frozenset(aliased)
