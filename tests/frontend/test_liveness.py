@@ -90,6 +90,7 @@ def in_region(name, rest, *others, around="@"):
         ("!$omp task depend(in: a(last))\n!$omp end task",),
         ("!$omp parallel\n!$omp cancel parallel if(last > 0)\n!$omp end parallel",),
         ("last = 0\n!$omp target update from(last)\nk = last",),
+        ("!$omp task shared(last) depend(in: a)\nk = last\n!$omp end task\n@\n!$omp taskwait",),
         ("1 k = last\n@\nif (k < 5) go to 1",),
         ("do while (last < 5)\n@\nend do",),
         ("associate (y => last)\n@\nk = y\nend associate",),

@@ -40,6 +40,9 @@ def _needed_after_regions(unit: Scope) -> dict[int, Names]:
         *(node.directive.listed(*_DATA_CLAUSES) for node in root.walk() if node.directive),
         *(usage.reads for usage in liveness.usage.values() if usage.calls),
     )
+    # A task that was made before the region may run after it.
+    tasks = (node for node in root.walk() if node.directive and node.directive.has("task"))
+    lasting = lasting.union(*(liveness.effect[task].reads for task in tasks))
     needed, waiting = {}, [root]
     while waiting:
         node = waiting.pop()
