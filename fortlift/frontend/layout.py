@@ -75,7 +75,8 @@ def _layout(type: Element, symbol: Symbol) -> Layout | None:
         return None
     if isinstance(type, Unknown):
         raise UnknownLayout(f"{symbol.name}: {type.why}")
-    if symbol.scope.source.options.kinds_remapped:
+    options = symbol.scope.source.options  # these hold also for a type from a .mod file
+    if options.kinds_remapped or options.coarrays == "lib":
         raise UnknownLayout(f"type {type.name}: a flag may change its kinds or its layout")
     # Nothing is kept until all that it leads to is known.
     made: dict[Record, Layout] = {}

@@ -142,6 +142,7 @@ def _defined(definition: Scope) -> Element:
         record = _RECORDS[definition] = Record(definition.name, doubt=_doubt(definition))
         try:
             record.fields = _fields(definition)
+            record.doubt = record.doubt or _tokens(record, definition.source.options.coarrays)
         except RecursionError:
             record.doubt = Unknown("too many types refer to each other in a chain", may_have_links=True)
     return _RECORDS[definition]
@@ -159,6 +160,15 @@ def _doubt(definition: Scope) -> Unknown | None:
         return Unknown("it has type parameters")
     if definition.source.options.kinds_remapped:
         return Unknown("a flag may change its kinds or its layout")
+    return None
+
+
+def _tokens(record: Record, coarrays: str) -> Unknown | None:
+    """With -fcoarray=single, gfortran 12 gives each scalar a hidden token. Other versions need not agree."""
+    for field in record.fields:
+        has_token = coarrays == "lib" or (coarrays == "single" and not field.rank and not field.polymorphic)
+        if field.attribute != "inline" and has_token:
+            return Unknown(f"-fcoarray={coarrays} may add a hidden field for its component {field.name}")
     return None
 
 

@@ -122,6 +122,8 @@ def test_each_kind_of_name_has_the_layout_of_its_type():
         ("t", "character(digits(1.0)) :: a", (), "component a of type t: its length digits(1.0)", False),
         ("t", "real :: a", ("-freal-4-real-8",), "a flag may change", False),
         ("t", "real :: a", ("-fpack-derived",), "a flag may change", False),
+        ("t", "real, pointer :: a(:)", ("-fcoarray=lib",), "a flag may change", True),
+        ("t", "real, pointer :: a", ("-fcoarray=single",), "a hidden field for its component a", True),
         ("t(k)", "integer, kind :: k = 4", (), "type t: it has type parameters", False),
         ("t(k)", "integer, len :: k = 4", (), "type t: it has a length parameter", True),
         ("t", "real, allocatable :: a[:]", (), "component a of type t: it is a coarray", True),
