@@ -12,7 +12,7 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.kinds import literal_type
 from fortlift.frontend.lowering import arithmetic, calls, constants
 from fortlift.frontend.lowering.algebra import ONE, constant
-from fortlift.frontend.lowering.assignments import frozen
+from fortlift.frontend.lowering.assignments import frozen, viewed_as
 from fortlift.frontend.lowering.defaults import start_local
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.names import Names
@@ -170,6 +170,9 @@ class Frame:
         keep = self.out.hold if pinned else self.out.hoist
         value = self._named(symbol, first.name)
         for at, segment in enumerate(segments):
+            if at and (parent := _parent_named(value.type, segment.name)):
+                value = viewed_as(value, parent)
+                continue
             if at and isinstance(value, Array):
                 selectors = [keep(integer(self.evaluate(each.value))) for each in segment.arguments or ()]
                 value = component_of_each(value, segment.name, selectors)
@@ -216,6 +219,12 @@ class Frame:
         start = keep(integer(self.evaluate(syntax.start))) if syntax.start else source.lower(dimension)
         stop = keep(integer(self.evaluate(syntax.stop))) if syntax.stop else source.span(dimension)[1]
         return Range(start, stop, keep(integer(self.evaluate(syntax.step))) if syntax.step else ONE)
+
+
+def _parent_named(type: DataType, name: str) -> DataType | None:
+    """The type of a parent component, which has the name of a type that this one extends."""
+    ancestors = type.definition.lineage[1:] if type.definition and name not in type.components else ()
+    return next((DataType("type", None, each) for each in ancestors if each.name == name), None)
 
 
 def _may_be_array(value: Value, later: tuple[Segment, ...]) -> bool:

@@ -183,7 +183,8 @@ program calls
     call pass_on(w(i))
     call pass_base(w(i + 2))
     r(i) = declared(w(i))
-    r(i + 2) = which(w(i))
+    r(i + 2) = which(w(i)) + 10*which(w(i)%base)
+    w(i)%base = base(i, [i, -i])
   end do
   print *, w, r
 
