@@ -1,5 +1,7 @@
 """The names of gfortran's intrinsic procedures, by the standard that brought each."""
 
+import re
+
 GNU = 9999  # stands for a year after every standard
 
 _BROUGHT = {
@@ -50,3 +52,20 @@ _DEC = """
     kmvbits knot
 """
 OF_DEC = frozenset(_DEC.split())  # with -fdec-intrinsic-ints
+
+HIDDEN = "fortlift_later_"
+_OF_2008_IN_MODULES = {
+    "iso_fortran_env": """
+        atomic_int_kind atomic_logical_kind character_kinds compiler_options compiler_version int8 int16 int32 int64
+        integer_kinds iostat_inquire_internal_unit lock_type logical_kinds real32 real64 real128 real_kinds stat_locked
+        stat_locked_other_image stat_stopped_image stat_unlocked
+    """,
+    "iso_c_binding": "c_sizeof",
+}
+
+
+def hiding_names_of_2008(code: str) -> str:
+    """What a USE of a whole intrinsic module needs at its end, to leave free the names that came in Fortran 2008."""
+    found = re.fullmatch(r"use(?:,intrinsic)?(?:::)?(iso_\w+)(?!,only:)(?:,.*)?", code)
+    names = _OF_2008_IN_MODULES.get(found[1], "").split() if found else ()
+    return "".join(f", {HIDDEN}{name} => {name}" for name in names)

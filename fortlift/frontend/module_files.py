@@ -23,6 +23,7 @@ _DATA = re.compile(
 )
 _CONSTANT = re.compile(r"\(CONSTANT \([^()]*\(\)\) 0 '?(-?[0-9a-f.]+(?:@-?\d+)?)'?(?: \(\))?\) \(\)")
 _ARRAY = re.compile(r"\((\d+) 0 (EXPLICIT|DEFERRED)")
+_EQUIVALENCED = re.compile(r"\(VARIABLE \([^()]*\(\)\) \d+ (\d+)")
 _ATTRIBUTES = {"ALLOCATABLE", "POINTER", "TARGET", "VOLATILE"}
 
 
@@ -47,6 +48,8 @@ class ModuleFile:
         if name not in self._symbols:
             original, module, body = self._entries.get(self._numbers.get(name, ""), (name, self.name, ""))
             declaration = _declaration(original, body)
+            if declaration and self._numbers[name] in _EQUIVALENCED.findall(self._sections[4]):
+                declaration += f"\nequivalence ({original})"
             scope = self._read(f"module {module if declaration else self.name}\n{declaration or ''}\nend")
             assert scope is not None
             origin = f"module {self.name}, which fortlift did not compile"
@@ -81,7 +84,7 @@ def _declaration(name: str, entry: str) -> str | None:
         return None
     flavor, flags, base, kind, rest = found.groups()
     words = set(flags.split())
-    if words & {"CRAY_POINTEE", "CODIMENSION", "IN_COMMON"}:
+    if words & {"CRAY_POINTEE", "CODIMENSION", "IN_COMMON", "THREADPRIVATE"}:
         return None
     if flavor == "PARAMETER":
         value = _CONSTANT.match(rest)

@@ -11,7 +11,6 @@ from fortlift.frontend.flags import Effect, row_of, settled
 from fortlift.frontend.intrinsic_names import GNU, SINCE
 
 _FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".fpp"})
-_ZEROING = frozenset({"-finit-local-zero", "-finit-real=zero", "-finit-integer=0", "-finit-logical=false"})
 _YEARS = {"-std=f95": 1995, "-std=f2003": 2003, "-std=f2008": 2008, "-std=f2008ts": 2018, "-std=f2018": 2018}
 # Without one of these, a line of free form that is too long is an error.
 TRUNCATING = frozenset({"-w", "-Wno-all", "-Wno-error", "-Wno-line-truncation", "-Wno-error=line-truncation"})
@@ -33,7 +32,6 @@ class SourceOptions:
     default_integer_8: bool = False
     coarrays: str = "none"  # the value of -fcoarray, which bears on the layout of derived types
     fast_math: bool = False
-    zeroes_locals: bool = False  # by an option such as -finit-local-zero
     cpu_only: tuple[str, ...] = ()  # the flags that keep some loops on the CPU
 
     @staticmethod
@@ -67,7 +65,6 @@ class SourceOptions:
             default_integer_8="-fdefault-integer-8" in switches,
             coarrays=_last(others, "-fcoarray=").partition("=")[2] or "none",
             fast_math=is_fast_math(others),
-            zeroes_locals=not _ZEROING.isdisjoint(switches),
             cpu_only=tuple(f for f in switches if row_of(f).effect not in (Effect.IMPLEMENTED, Effect.HARMLESS)),
         )
 

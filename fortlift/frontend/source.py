@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.frontend.declarations import Header, read_header
+from fortlift.frontend.intrinsic_names import hiding_names_of_2008
 from fortlift.frontend.lines import Joined, line_marker, read_lines
 from fortlift.frontend.modules import Modules
 from fortlift.frontend.options import SourceOptions
@@ -111,6 +112,9 @@ class _Follower:
         if not self.source.options.fixed_form and _OLD_PARAMETER.match(text):
             code = f"parameter({code.removeprefix('parameter')})"
         kind = Kind.DIRECTIVE if joined.is_directive else classify(code)
+        if kind is Kind.USE and self.source.options.standard < 2008:
+            text += hiding_names_of_2008(code)
+            code = squeeze(text)
         if kind is Kind.TYPE and _DEC_PRINT.match(code):
             kind = Kind.OTHER
         if kind in (Kind.OTHER, Kind.DECLARATION) and (header := self._header(code)):

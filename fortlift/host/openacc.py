@@ -1,5 +1,6 @@
 """OpenACC's compute constructs, which run on the CPU. Each gets a remark and an entry in the report."""
 
+import re
 from collections.abc import Iterator
 
 from fortlift.frontend.source import Source
@@ -9,15 +10,18 @@ REASON = (
     "it is an OpenACC construct, and only OpenMP's target regions are offloaded; "
     "add a target directive that moves the same data"
 )
+_COMPUTES = re.compile(r"target(?!data|enter|exit|update)")
 
 
 def untargeted(source: Source, placed: set[Statement]) -> Iterator[Statement]:
-    """The first statement of each construct, unless that is or holds one of the `placed` loops, or lies in one."""
+    """The first statement of each construct, unless it has a target directive too, or overlaps a `placed` loop."""
     covered = {each for first in placed for each in source.construct(first)}
     for index in source.openacc:
         first = next((each for each in source.statements[index:] if each.kind is not Kind.DIRECTIVE), None)
         if first and first.kind.is_executable and covered.isdisjoint(source.construct(first)):
-            yield first
+            directives = source.statements[max(index - 1, 0) : first.index]
+            if not any(_COMPUTES.match(each.code) for each in directives if each.kind is Kind.DIRECTIVE):
+                yield first
 
 
 def place_to_count(first: Statement) -> Statement | None:

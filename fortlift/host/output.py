@@ -74,8 +74,8 @@ class Output:
         self.placements.sort(key=lambda placement: placement.first.index)
 
     def _keep_the_standard(self) -> None:
-        for use, rename in standards.renames(self.source):
-            self.splicer.after(use, [rename])
+        for use in standards.renaming_uses(self.source):
+            self.splicer.replace(use, [use.text])
         for program, declarations, call in standards.library_options(self.source):
             self.splicer.first_before(self.start_of(program), [call])
             self.declare(program, declarations)

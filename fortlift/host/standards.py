@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fortlift.frontend.intrinsic_names import SINCE
+from fortlift.frontend.intrinsic_names import HIDDEN, SINCE
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind, Statement
@@ -24,12 +24,6 @@ _SET_OPTIONS = (
     "end subroutine",
     "end interface",
 )
-_LATER_IN_MODULES = {
-    "iso_fortran_env": "atomic_int_kind atomic_logical_kind character_kinds compiler_options compiler_version int8 "
-    "int16 int32 int64 integer_kinds iostat_inquire_internal_unit lock_type logical_kinds real32 real64 real128 "
-    "real_kinds stat_locked stat_locked_other_image stat_stopped_image stat_unlocked",
-    "iso_c_binding": "c_sizeof",
-}
 _REFERENCE = re.compile(rf"(?<![\w$%])({NAME})(?=\()")
 
 
@@ -46,16 +40,9 @@ def externals(source: Source) -> dict[Scope, list[str]]:
     return {unit: [f"external {', '.join(sorted(each))}"] for unit, each in names.items() if unit.source is source}
 
 
-def renames(source: Source) -> Iterator[tuple[Statement, str]]:
-    """A USE of a whole intrinsic module, and one to follow it that frees a name which the module gained later."""
-    if source.options.standard >= NEEDED:
-        return
-    text = "\n".join(statement.code for statement in source.statements)
-    for statement in source.statements:
-        found = re.fullmatch(r"use(,intrinsic)?(?:::)?(iso_\w+)(?!,only:)(,.*)?", statement.code)
-        for name in _LATER_IN_MODULES.get(found[2], "").split() if found and statement.kind is Kind.USE else ():
-            if found and name in text:
-                yield statement, f"use{found[1] or ''} :: {found[2]}, only: fortlift_{name} => {name}"
+def renaming_uses(source: Source) -> Iterator[Statement]:
+    """The USE statements whose text has gained renamings, which free the names that a later standard took."""
+    return (each for each in source.statements if each.kind is Kind.USE and HIDDEN in each.code)
 
 
 def library_options(source: Source) -> Iterator[tuple[Scope, tuple[str, ...], str]]:
@@ -66,7 +53,8 @@ def library_options(source: Source) -> Iterator[tuple[Scope, tuple[str, ...], st
 
 
 def _called(statement: Statement) -> Iterator[str]:
-    if statement.kind.is_executable or statement.kind in (Kind.DECLARATION, Kind.DIRECTIVE):
+    may_call = statement.kind.is_executable or statement.kind in (Kind.DECLARATION, Kind.DIRECTIVE)
+    if may_call and statement.scope.kind is not ScopeKind.TYPE:
         code = without_literals(statement.code)
         # A keyword may run into the name that follows it.
         yield from _REFERENCE.findall(re.sub(r"^(if\(.*\))?(?:print|return|stop)", r"\1 ", code))

@@ -117,10 +117,15 @@ def test_module_private_hides_names():
 
 
 def test_a_later_intrinsic_is_not_taken_for_one():
-    assert verdict("a(i) = erf(b(i))", "-std=f2003") is not None
+    assert "the body of erf is not known" in verdict("a(i) = erf(b(i))", "-std=f2003")
     assert verdict("a(i) = erf(b(i))", "-std=f2003", "-fall-intrinsics") is None
     assert verdict("a(i) = erf(b(i))", "-std=f2008") is None
-    assert verdict("k(i) = and(i, 1)", "-std=f2018") is not None
+    assert "the body of and is not known" in verdict("k(i) = and(i, 1)", "-std=f2018")
+
+
+def test_an_old_standard_leaves_the_later_names_of_intrinsic_modules_free():
+    text = "module m\ninteger, parameter :: real64 = 4\nend\nuse iso_fortran_env\nuse m\nreal(real64) x\nend"
+    assert read(text, "prog.f90", "-std=f2003").units[1].lookup("x").type.kind == 4
 
 
 @pytest.mark.parametrize(("flag", "year"), [("f95", 1995), ("f2003", 2003), ("f2008", 2008), ("gnu", GNU)])
@@ -147,7 +152,8 @@ subroutine move_alloc(i)
   print *, i
 end subroutine
 program p
-  real :: a(100), norm2
+  type t; real :: hypot(2); end type
+  real :: a(100), norm2, hypot = 1
   real, allocatable :: c(:)
   integer :: storage_size
   character(8) :: parity
@@ -178,7 +184,7 @@ def test_an_old_standard_and_short_lines_mean_what_they_do_to_gfortran(tmp_path)
     assert result.status == 2 and "Fortran 2003: DC or DP descriptor not allowed" in result.stderr
     assert result.stdout == run_gfortran(tmp_path, OLD_STANDARD, *flags).stdout
     assert result.stdout.split()[:5] == ["5050.0", "8.0", "101.0ab", "3", "3"]
-    assert result.loop(24)["device"] == "aie"
+    assert result.loop(25)["device"] == "aie"
 
 
 HOST_ONLY = """

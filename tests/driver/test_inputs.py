@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,9 @@ from fortlift.driver.release import mark, require_this_release
 from fortlift.driver.sources import load
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.source import read_source
+from fortlift.frontend.stablehlo.reader import decode_module
 from fortlift.frontend.summaries import write_summaries
+from fortlift.frontend.symbols import Category
 from tests.driver.programs import DOUBLING
 from tests.frontend.helpers import read
 from tests.support import FORTLIFT_FC, execute, fortlift, run, write
@@ -33,6 +36,11 @@ def test_a_file_that_cannot_be_read_is_an_error_however_it_is_reached(tmp_path, 
             load(Input(name), NO_FLAGS, tmp_path)
     with pytest.raises(FortliftError, match=rf"bad\.f90:1: .*{cause}"):
         read("include 'bad.f90'", "prog.f90", f"-I{tmp_path}")
+
+
+def test_a_model_in_utf_16_is_an_error():
+    with pytest.raises(FortliftError, match=r"model\.mlir:1: .*UTF-16"):
+        decode_module("module {}".encode("utf-16"), Path("model.mlir"))
 
 
 OPENACC = """
@@ -84,6 +92,14 @@ def test_cmake_rebuilds_a_loop_that_reaches_a_function_through_two_modules(tmp_p
     assert "GAMMA" in execute(tmp_path, "cmake", "--build", "build").succeeded().stderr
     write(tmp_path, "low.f90", LOW.replace("2*x", "cosd(x)"))
     assert "COSD" in execute(tmp_path, "cmake", "--build", "build").succeeded().stderr
+
+
+def test_a_plain_module_file_shows_what_shares_storage(tmp_path):
+    write(tmp_path, "m.f90", "module m\nreal a(9), b(9), c, t\nequivalence (a(2), b)\n!$omp threadprivate(t)\nend\n")
+    execute(tmp_path, "gfortran", "-fopenmp", "-c", "m.f90").succeeded()
+    program = read("use m\nend", "prog.f90", f"-I{tmp_path}").units[0]
+    assert ["equivalence" in program.lookup(name).attributes for name in "abc"] == [True, True, False]
+    assert program.lookup("t").category is Category.UNKNOWN
 
 
 def summarize(folder):

@@ -38,8 +38,6 @@ def by_keyword(arguments: Sequence[tuple[str | None, T]], keywords: Sequence[str
 
 
 def call_intrinsic(site: Site, name: str, arguments: Sequence[tuple[str | None, Value]]) -> Value:
-    if site.options.lacks_intrinsic(name):
-        raise KeepOnCpu(f"{name} is no intrinsic under this -std, so it is the program's own; declare it EXTERNAL")
     if name in ELEMENTALS:
         return _elemental(site, name, ELEMENTALS[name], arguments)
     if name not in _OF_WHOLE_VALUES:
@@ -57,10 +55,7 @@ def _match(name: str, arguments: Sequence[tuple[str | None, Value]], keywords: l
     plain = [keyword.rstrip("?") for keyword in keywords]
     named = by_keyword(arguments, plain)
     if named is None or any(keyword not in named for keyword in keywords if not keyword.endswith("?")):
-        raise KeepOnCpu(
-            f"{name.upper()} is not available on the device with these arguments; "
-            "leave out the optional ones, or write it with DO loops"
-        )
+        raise KeepOnCpu(f"{name.upper()} is not available on the device with these arguments; write it with DO loops")
     return {keyword: named[keyword] for keyword in plain if keyword in named}
 
 
@@ -73,7 +68,7 @@ def _elemental(site: Site, name: str, row: Elemental, arguments: Sequence[tuple[
         if operand.type.base not in row.bases.split():
             raise KeepOnCpu(
                 f"{name.upper()} of {operand.type.base} data is not available on the device; "
-                "convert the argument, or work it out before the loop"
+                "write it out with arithmetic"
             )
     type = _result_type(site, row.result, kind, operands[0].type)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError, Position
+from fortlift.frontend.lines import require_text
 from fortlift.frontend.mlir import Group, Item, Operation, parse_mlir, split_at_commas, tokens
 from fortlift.frontend.stablehlo import skainet
 from fortlift.frontend.stablehlo.attributes import attributes_of, spelled
@@ -34,7 +35,9 @@ def read_module(path: Path) -> Module:
 def decode_module(data: bytes, path: Path) -> Module:
     if data.startswith(_BYTECODE):
         raise FortliftError(f"{path} is MLIR bytecode; export the module as text")
-    return parse_module(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read(), str(path))
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    require_text(text, str(path))
+    return parse_module(text, str(path))
 
 
 def parse_module(text: str, file: str) -> Module:
