@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
 _CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
+WRAP_REGIONS = "-Wl,--wrap=GOMP_target_ext"  # so that the host runtime can hand a region's text the device's data
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
 
 
@@ -89,6 +90,8 @@ def link_words(support: Support, command: Command, targets: Collection[str] = ("
     archives = side_by_side(jobs[::-1])  # the slowest first
     # Even a program without directives gets the host runtime, for its device routines and its report.
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
+    if (support.host_runtime / "outlined.cpp").exists():  # a folder of format 1 may hold a runtime without it
+        wanted.append(WRAP_REGIONS)
     if command.has("-static", "-static-pie"):  # libgomp.a has those routines too, and the first definition counts
         wanted.append("-Wl,--allow-multiple-definition")
     return [*wanted, *map(str, reversed(archives)), *xrt, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]

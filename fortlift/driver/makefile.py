@@ -16,7 +16,7 @@ from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import Release
 from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_peano, find_xrt, identify_mlir_aie
-from fortlift.driver.libraries import Support
+from fortlift.driver.libraries import WRAP_REGIONS, Support
 from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Unit
@@ -33,7 +33,7 @@ def makefile(units: Sequence[Unit], command: Command, options: Options) -> str:
     return templates.get_template("Makefile.coral.jinja" if options.target == "coral" else "Makefile.jinja").render(
         hosted=any(unit.fortran or unit.host for unit in units),
         units=[(unit, fortran_flags(unit, command)) for unit in units],
-        link=words_of(command.items),
+        link=[*words_of(command.items), WRAP_REGIONS],
         compiler=FORTRAN.find() if os.environ.get("FORTLIFT_FC") else [FORTRAN.default],
         python=[sys.executable],
         **(_vendors_rules(options) if options.target == "aie" else {}),

@@ -28,7 +28,8 @@ OPENMP = (
 
 _SENTINEL_LINE = re.compile(r"\$omp(?:(?<=^.\$omp)[^ \t])?([^!\n]*)", re.IGNORECASE | re.MULTILINE)
 _INCLUDE = re.compile("[ \t]*".join([*"include", "['\"]"]), re.IGNORECASE)
-_DEVICE_DIRECTIVE = re.compile(r"(?:end|begin)?(?:declare)?target|requires")
+_DEVICE_DIRECTIVE = re.compile(r"(?:end|begin)?(?:declare)?target|requires|task.*detach\(")
+_CONCURRENT = re.compile(r"concurrent[\s&]*\(", re.IGNORECASE)
 _OPENACC = re.compile(r"\$acc", re.IGNORECASE)
 _MARKED_FILE = re.compile(r'^# \d+ "([^"\\]+)"', re.MULTILINE)
 
@@ -45,8 +46,8 @@ class Text:
     def may_use_device(self) -> bool:
         """A quick look, which errs toward yes, so that most files need not be read before they are compiled."""
         directives = re.sub(r"[\s&]", "", "".join(_SENTINEL_LINE.findall(self.text))).lower()
-        others = _INCLUDE.search(self.text) or _OPENACC.search(self.text)
-        return "target" in directives or "requires" in directives or bool(others)
+        others = _INCLUDE.search(self.text) or _OPENACC.search(self.text) or _CONCURRENT.search(self.text)
+        return any(word in directives for word in ("target", "requires", "detach")) or bool(others)
 
 
 def require_files(inputs: Sequence[Input]) -> None:
@@ -90,10 +91,15 @@ def read(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source
 
 
 def uses_device(source: Source) -> bool:
-    from fortlift.frontend.statements import Kind
+    """Whether it has to be rewritten. The runtime must also know of detached tasks, and of each DO CONCURRENT."""
+    from fortlift.frontend.statements import Kind, is_concurrent
 
     directives = (each.code for each in source.statements if each.kind is Kind.DIRECTIVE)
-    return bool(source.openacc) or any(map(_DEVICE_DIRECTIVE.match, directives))
+    return (
+        bool(source.openacc)
+        or any(map(_DEVICE_DIRECTIVE.match, directives))
+        or any(map(is_concurrent, source.statements))
+    )
 
 
 def read_in_order(texts: Sequence[Text], command: Command) -> list[Source]:

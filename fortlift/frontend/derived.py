@@ -43,12 +43,14 @@ def has_defaults(type: DataType | None) -> bool:
 
 
 def is_finalised(type: DataType | None) -> bool:
-    return any(statement.code.startswith("final") for each in types_within(type) for statement in _bindings(each))
+    return any(
+        statement.code.startswith("final") for each in types_within(type) for statement in binding_statements(each)
+    )
 
 
 def acts_unseen(type: DataType | None) -> bool:
     """Whether assigning, combining, printing or discarding a value may call a procedure that is bound to a type."""
-    codes = (statement.code for each in types_within(type) for statement in _bindings(each))
+    codes = (statement.code for each in types_within(type) for statement in binding_statements(each))
     return any(re.match(r"final|generic.*::\w+\(", code) for code in codes) or is_partly_unknown(type)
 
 
@@ -56,7 +58,7 @@ def bound_specifics(type: DataType, generic: str) -> list[Symbol]:
     """The procedures that a type binds to a name such as `operator(+)`, with those that it inherits or overrides."""
     names: list[str] = []
     procedures: list[tuple[str, Symbol]] = []
-    for statement in _bindings(type):
+    for statement in binding_statements(type):
         if statement.code.startswith("generic"):
             name, *members = split(operator_name(statement.code.partition("::")[2]), "=>")
             names += split("".join(members)) if name == generic else []
@@ -66,7 +68,7 @@ def bound_specifics(type: DataType, generic: str) -> list[Symbol]:
     return [procedure for name, procedure in procedures if name in names]
 
 
-def _bindings(type: DataType) -> Iterator[Statement]:
+def binding_statements(type: DataType) -> Iterator[Statement]:
     lineage: tuple[Scope, ...] = type.definition.lineage if type.definition else ()
     for owner in lineage:
         yield from (each for each in owner.statements if owner.contains and each.index > owner.contains)

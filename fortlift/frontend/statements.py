@@ -180,3 +180,7 @@ def do_label(statement: Statement) -> int | None:
     """The label that ends `do 10 i = 1, n`."""
     found = re.match(r"do(\d{1,5})", statement.code)
     return int(found[1]) if found else None
+
+
+def is_concurrent(statement: Statement) -> bool:
+    return statement.kind is Kind.DO and bool(re.match(r"do\d*,?concurrent\(", statement.code))

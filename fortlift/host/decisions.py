@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.build import build_nest
 from fortlift.frontend.fusion import fuse_nests
-from fortlift.frontend.nest import Nest
+from fortlift.frontend.nest import Nest, Variable
 from fortlift.frontend.openmp.environment import Environment
 from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
 from fortlift.frontend.openmp.loops import (
@@ -17,10 +17,12 @@ from fortlift.frontend.openmp.loops import (
     private_to,
     sharing_of,
 )
+from fortlift.frontend.openmp.reach import Reach
 from fortlift.frontend.openmp.usage import action_of
 from fortlift.frontend.statements import Kind
-from fortlift.host.arguments import describe_argument
+from fortlift.host.arguments import describe_argument, root_of
 from fortlift.host.interface import DeviceCall, Fuse, Offload, Placement
+from fortlift.host.outsiders import Outsiders
 from fortlift.host.split import Split, split_of
 
 MOST_FUSED = 8  # since each loop that joins has all those before it lifted again
@@ -50,8 +52,17 @@ class Fused:
 
 
 class Decider:
-    def __init__(self, liveness: Liveness, environment: Environment, offload: Offload, fuse: Fuse | None) -> None:
-        self._liveness, self._offload, self._fuse = liveness, offload, fuse
+    def __init__(
+        self,
+        liveness: Liveness,
+        environment: Environment,
+        reach: Reach,
+        outsiders: Outsiders,
+        offload: Offload,
+        fuse: Fuse | None,
+    ) -> None:
+        self._liveness, self._reach, self._outsiders = liveness, reach, outsiders
+        self._offload, self._fuse = offload, fuse
         self._local = environment.firstprivate | environment.private
         self._steady = environment.firstprivate - liveness.inside(liveness.region).changes  # one value throughout
         self._refusal = needs_its_threads(liveness.region, liveness)
@@ -88,7 +99,7 @@ class Decider:
             raise KeepOnCpu("a jump may lead to its label; put the label on a CONTINUE statement before it")
         nest = build_nest(first.scope.source.construct(first), first.scope, sharing_of(candidate, liveness))
         call, temporary = self._offload(nest), self._temporary(candidate)
-        split = split_of(candidate, nest, call, liveness, self._local, temporary)
+        split = split_of(candidate, nest, call, liveness, temporary)
         return Launch(nest, call, self._describe(candidate, nest, call, temporary, split), split)
 
     def _temporary(self, candidate: Candidate) -> Names:
@@ -110,12 +121,24 @@ class Decider:
                     f"{min(unsteady)} chooses an array, and the region maps or changes it; make it firstprivate"
                 )
             roles = ["written"] if written else []
-            if split and variable.home and variable.home.parts[0].name in split.views:
-                roles.append("viewed")
+            if variable.home and not variable.home.module:
+                copies = (("local", self._local), ("temporary", temporary))
+                roles += [role for role, names in copies if variable.home.parts[0].name in names]
             if variable in combiners:
                 roles.append(combiners[variable])
-            lines += describe_argument(variable, roles, candidate.nest.first, self._local, temporary)
+            lines += describe_argument(variable, roles, candidate.nest.first, self._callees_name(variable, candidate))
         return tuple(lines)
+
+    def _callees_name(self, variable: Variable, candidate: Candidate) -> str | None:
+        """For a variable that a callee uses without being given it. That is the original, whatever clauses say."""
+        root = root_of(variable, candidate.nest.first.scope)
+        if root is None or not variable.home or not (variable.home.module or root in self._reach.variables):
+            return None
+        if name := self._outsiders.name_of(root):
+            return name
+        if self._outsiders.is_copied(root):
+            raise KeepOnCpu(f"a procedure uses {root.name} itself, while a directive makes a private copy of it")
+        raise KeepOnCpu(f"a procedure uses {root.name}, which cannot be named from the loop; pass it as an argument")
 
     def _joined(self, group: Fused, decision: Decision) -> Fused | None:
         members = (*group.members, decision)

@@ -6,31 +6,64 @@ extension, and serves every type, stride and component alike.
 
 from collections.abc import Sequence
 
-from fortlift.diagnostics import FortliftError, Position
+from fortlift.diagnostics import FortliftError
 from fortlift.frontend.openmp.usage import triplet
 from fortlift.frontend.statements import Statement
 from fortlift.frontend.symbols import Shape, Symbol
 from fortlift.frontend.text import bracketed, leading_name, split
 from fortlift.host.inquiries import asking, with_inquiries
-from fortlift.host.splice import string
+from fortlift.host.splice import in_block, string
 
 _GUARDS = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
 _PLAIN_TYPES = ("integer", "real", "complex", "logical", "character")
 
+_Guards = list[tuple[str | None, str]]  # conditions, each with the intrinsic that asks whether a variable exists
 
-def describe(code: str, symbols: Sequence[Symbol], roles: str, at: Statement, name: str | None = None) -> list[str]:
-    """Statements that hand the runtime one item. `code` is a designator, and `symbols` has a symbol for each part."""
-    guards, dimensions, element = _locate(code, symbols, at.position)
+
+def describe(
+    code: str, symbols: Sequence[Symbol], roles: str, at: Statement, name: str | None = None, may_miss: bool = False
+) -> list[str]:
+    """Statements that hand the runtime one item. `code` is a designator, and `symbols` has a symbol for each part.
+
+    With `may_miss`, its single subscripts may be out of bounds, and the item then does not exist.
+    """
+    guards, dimensions, element = _locate(code, symbols, at, may_miss)
     data_type = symbols[-1].type
-    routine = "fortlift_at" if data_type and data_type.base in _PLAIN_TYPES else "fortlift_object"
-    lines = [f"call {routine}({element}, storage_size({element}, 8))"]
-    if dimensions:
+    is_plain = data_type and data_type.base in _PLAIN_TYPES
+    lines = [f"call fortlift_{'at' if is_plain else 'object'}({element}, storage_size({element}, 8))"]
+    if symbols[0].shape is Shape.ASSUMED_RANK:
+        any_type = "type(*)" if is_plain or symbols[0].type_code == "type(*)" else "class(*)"
+        lines = _passing(code, "any_rank", f"{any_type}, intent(in), target :: array(..)")
+    elif dimensions:
         calls = [f"call fortlift_dim({dimension})" for dimension in dimensions]
         lines = [*calls, "do while (fortlift_next())", *lines, "end do"]
+    for inquiry, condition in reversed(guards):
+        lines = [f"if ({condition}) then", *lines, "end if"]
+        lines = asking(inquiry, code, at, lines) if inquiry else lines
     lines = with_inquiries(lines, code, at.scope)
-    for inquiry, argument in reversed(guards):
-        lines = asking(inquiry, code, at, [f"if ({inquiry}({argument})) then", *lines, "end if"])
-    return [*lines, f"call fortlift_item({string(name or code)}, {string(roles)})"]
+    return [*lines, f"call fortlift_item({string(code if name is None else name)}, {string(roles)})"]
+
+
+def describe_descriptor(name: str, symbol: Symbol) -> list[str]:
+    """Comes before the description of a whole variable. It is empty unless that is an array which has one."""
+    attribute, type = next(iter(symbol.attributes & {"allocatable", "pointer"}), None), symbol.type
+    is_numeric = type and type.kind and type.base in _PLAIN_TYPES and type.base != "character"
+    is_unusual = symbol.attributes & {"optional", "codimension"} or symbol.scope.source.options.kinds_remapped
+    if not attribute or symbol.shape is not Shape.DEFERRED or not is_numeric or is_unusual:
+        return []
+    return _passing(name, "descriptor", f"{type}, {attribute}, intent(in) :: array({', '.join(':' * symbol.rank)})")
+
+
+def _passing(code: str, routine: str, declaration: str) -> list[str]:
+    """A call that gives the runtime gfortran's descriptor. Its interface depends on the array."""
+    interface = [
+        "interface",
+        f"pure subroutine fortlift_{routine}(array)",
+        declaration,
+        "end subroutine",
+        "end interface",
+    ]
+    return in_block(interface, [f"call fortlift_{routine}({code})"])
 
 
 def describe_status(inquiry: str, name: str, at: Statement) -> list[str]:
@@ -42,21 +75,30 @@ def describe_status(inquiry: str, name: str, at: Statement) -> list[str]:
     return [*lines, f"call fortlift_item({string(f'{inquiry}({name})')}, {string('local')})"]
 
 
-def _locate(code: str, symbols: Sequence[Symbol], position: Position) -> tuple[list[tuple[str, str]], list[str], str]:
+def _locate(code: str, symbols: Sequence[Symbol], at: Statement, may_miss: bool) -> tuple[_Guards, list[str], str]:
     """What must hold for the item to exist, the range of each of its dimensions, and a designator of one element."""
-    guards, dimensions, element = [], [], ""
+    guards: _Guards = []
+    dimensions, element = [], ""
     for part, symbol in zip(split(code, "%"), symbols, strict=True):
         name, rest = leading_name(part)
         element += f"%{name}" if element else name
-        guards += [(inquiry, element) for attribute, inquiry in _GUARDS.items() if attribute in symbol.attributes]
+        guards += [
+            (each, f"{each}({element})") for attribute, each in _GUARDS.items() if attribute in symbol.attributes
+        ]
         subscripts = split(bracketed(rest)[0]) if rest else [":"] * symbol.rank
         if len(subscripts) != symbol.rank or not all(subscripts):
-            raise FortliftError(f"{name} has rank {symbol.rank}, which does not fit {code}", position)
+            raise FortliftError(f"{name} has rank {symbol.rank}, which does not fit {code}", at.position)
         for axis, subscript in enumerate(subscripts, 1):
+            is_open = axis == symbol.rank and symbol.shape is Shape.ASSUMED_SIZE
             if (limits := triplet(subscript)) is None:
+                if may_miss:
+                    is_optional = subscript[0].isalpha() and "optional" in at.scope.lookup(subscript).attributes
+                    guards += [("present", f"present({subscript})")] if is_optional else []
+                    guards.append((None, f"{subscript} >= 0_8+lbound({element}, {axis}, 8)"))
+                    guards += [] if is_open else [(None, f"{subscript} <= ubound({element}, {axis}, 8)")]
                 continue
             first, last, step = (f"0_8+({limit})" if limit else None for limit in limits)
-            if not last and axis == symbol.rank and symbol.shape is Shape.ASSUMED_SIZE:
+            if not last and is_open:
                 last = step = "0_8"  # which tells the runtime that the end is unknown
             # gfortran 12 ignores the kind when it folds the lower bound of an assumed-size array.
             first, last = first or f"0_8+lbound({element}, {axis}, 8)", last or f"ubound({element}, {axis}, 8)"

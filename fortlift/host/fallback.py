@@ -1,6 +1,6 @@
 """The user's directives in the form that gfortran runs on the CPU, which leaves privatisation and threads to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import do_variable, has_step, usage_of
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind
-from fortlift.frontend.symbols import Category, Shape
+from fortlift.frontend.symbols import Category, Shape, Symbol
 from fortlift.frontend.text import leading_name
 from fortlift.host.splice import Splicer, omp
 
@@ -24,9 +24,14 @@ _HANDLED = (
 
 
 def rewrite_target_directive(
-    region: Node, directive: Directive, environment: Environment, splicer: Splicer, serial: bool
+    region: Node,
+    directive: Directive,
+    environment: Environment,
+    outsiders: Mapping[str, Symbol],
+    splicer: Splicer,
+    serial: bool,
 ) -> None:
-    """`serial` makes a block's teams and threads one each."""
+    """`serial` makes a block's teams and threads one each. `outsiders` are what only our launches name in it."""
     if directive.words == ("target", "loop"):
         directive = replace(directive, words=("target", "parallel", "loop"))
     directive = _acceptable(region, directive, serial)
@@ -35,7 +40,7 @@ def rewrite_target_directive(
         directive = Directive(("target",), tuple(directive.all("private", "firstprivate")))
         if not region.end_directive:
             splicer.after(region.last, [omp("end target")])
-    clauses = [Clause("if", "target:.false."), *_maps(environment, region.first.scope)]
+    clauses = [Clause("if", "target:.false."), *_maps(environment, outsiders, region.first.scope)]
     for clause in directive.clauses:
         if clause.name == "if" and not clause.modifier:
             if directive.has("parallel"):
@@ -138,12 +143,12 @@ def _whole_arrays(clause: Clause) -> Clause:
     return Clause(clause.name, f"{clause.modifier}:{','.join(names)}") if clause.modifier else clause
 
 
-def _maps(environment: Environment, scope: Scope) -> list[Clause]:
-    """Whatever gfortran maps, the text uses in place. So it needs to be told only where its defaults would differ."""
+def _maps(environment: Environment, outsiders: Mapping[str, Symbol], scope: Scope) -> list[Clause]:
+    """gfortran hands the runtime the address of whatever it maps. It is told only where its defaults would differ."""
     symbols = {name: scope.lookup(name) for name in sorted(environment.mapped | environment.by_default)}
-    plain = {name: s for name, s in symbols.items() if s.category is Category.VARIABLE}
+    plain = {name: s for name, s in symbols.items() if s.category is Category.VARIABLE} | dict(outsiders)
     scalars = {name for name, symbol in plain.items() if category_of(symbol) == "scalar"}
-    mapped = [name for name in plain if name in scalars and name in environment.mapped]
+    mapped = [name for name in plain if name in scalars and name not in environment.by_default]
     for name, symbol in plain.items():
         if symbol.shape is Shape.ASSUMED_SIZE:
             mapped.append(f"{name}({':,' * (symbol.rank - 1)}:lbound({name},{symbol.rank}))")

@@ -7,8 +7,10 @@ from fortlift.diagnostics import Remark
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.symbols import Symbol
 from fortlift.host import openacc, standards
 from fortlift.host.bindings import interfaces
+from fortlift.host.enclosing import Enclosing
 from fortlift.host.interface import Placement, Rewritten
 from fortlift.host.splice import Splicer, string
 
@@ -25,6 +27,8 @@ class Output:
         self.placements: list[Placement] = []
         self.account: list[str] = []
         self.startup: list[str] = []  # extern "C" functions to call before the program starts
+        self.enclosing = Enclosing()
+        self._aliases: dict[Scope, dict[Symbol, str]] = defaultdict(dict)
         self._calls: dict[Scope, list[str]] = defaultdict(list)
         self._loops: dict[Scope, dict[str, str]] = defaultdict(dict)
 
@@ -38,6 +42,11 @@ class Output:
         """The Fortran name of a device loop, in the statement's unit."""
         names = self._loops[statement.scope.unit]
         return names.setdefault(symbol, f"fortlift_loop_{len(names) + 1}")
+
+    def alias(self, unit: Scope, symbol: Symbol) -> str:
+        """A name in the unit for a module's public variable."""
+        names = self._aliases[unit]
+        return names.setdefault(symbol, f"fortlift_variable_{len(names) + 1}")
 
     def start_of(self, unit: Scope) -> Statement:
         """The statement or directive with which a unit's execution part starts."""
@@ -59,10 +68,19 @@ class Output:
         self._count_openacc()
         self._keep_the_standard()
         for unit, lines in self._calls.items():
-            self.declare(unit, interfaces(lines, self._loops[unit]))
+            self.declare(unit, interfaces(lines, self._loops[unit], _is_pure(unit)))
+        self._use_aliases()
+        self.enclosing.rewrite(self.splicer)
         remarks = sorted(self.remarks, key=lambda remark: remark.position)
         account = "".join(f"{line}\n" for line in self.account)
         return Rewritten(self.splicer.text(), tuple(remarks), tuple(self.placements), account, self._startup_code())
+
+    def _use_aliases(self) -> None:
+        for unit, names in self._aliases.items():
+            for symbol, alias in names.items():
+                own = f", {symbol.name}" if unit.lookup(symbol.name) is symbol else ""  # a renaming would hide it
+                first = self.source.statements[unit.first + 1 if unit.header else unit.first]
+                self.splicer.first_before(first, [f"use {symbol.scope.name}, only: {alias} => {symbol.name}{own}"])
 
     def _count_openacc(self) -> None:
         for first in openacc.untargeted(self.source, {placement.first for placement in self.placements}):
@@ -89,3 +107,7 @@ class Output:
         declarations = "".join(f'extern "C" void {name}();\n' for name in names)
         calls = "".join(f"  {name}();\n" for name in names)
         return f"{declarations}\n[[gnu::constructor]] static void before_the_program() {{\n{calls}}}\n"
+
+
+def _is_pure(unit: Scope) -> bool:
+    return "pure" in unit.prefixes or ("elemental" in unit.prefixes and "impure" not in unit.prefixes)

@@ -1,81 +1,178 @@
-"""Tells the runtime, as a target region begins, what data it has and how the CPU will reach each variable."""
+"""Tells the runtime, as a target region begins, what data it has and how its text would come to that on the CPU."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from enum import IntEnum
 
+from fortlift.frontend.layout import is_address
 from fortlift.frontend.openmp.directives import Directive, MapItem
 from fortlift.frontend.openmp.environment import Environment, category_of, is_variable
 from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
-from fortlift.frontend.symbols import Shape
-from fortlift.frontend.text import leading_name
+from fortlift.frontend.openmp.reach import Reach
+from fortlift.frontend.openmp.references import references_in
+from fortlift.frontend.openmp.usage import holds_descriptors, is_indirect
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.statements import Kind
+from fortlift.frontend.symbols import Category, Shape, Symbol
+from fortlift.frontend.text import leading_name, names_in
 from fortlift.host.decisions import Decision
-from fortlift.host.directives import describe_item, opening
-from fortlift.host.views import is_contiguous, viewable_arrays
+from fortlift.host.describe import describe
+from fortlift.host.directives import describe_item, if_separate, opening
+from fortlift.host.outsiders import Outsiders
+from fortlift.host.reached import ANYTHING, describe_reached, keys_and_names
+from fortlift.host.splice import string
+from fortlift.host.structures import Use, mapped_layout, unknown_layout, used_layout
+
+_MAY_ALIAS = frozenset({"pointer", "target", "equivalence", "cray"})
 
 
-class _Calls(IntEnum):
-    """Which part of a region calls a procedure. runtime/construct.cpp has the same."""
+class RegionData:
+    def __init__(
+        self,
+        directive: Directive,
+        liveness: Liveness,
+        environment: Environment,
+        reach: Reach,
+        launched: Sequence[Decision],
+    ) -> None:
+        self._directive, self._liveness, self._environment, self._reach = directive, liveness, environment, reach
+        self._at, self._scope = liveness.region.first, liveness.region.first.scope
+        self._passed, self._launches = _passed_to_device(launched), bool(launched)
+        self._changed = _changed_by_text(liveness)
+        self._blocks = _movable_blocks(environment, reach, self._scope)
+        self._uses: dict[str, Use] = defaultdict(Use)
+        self._read: set[str] = set()  # other than as the target of an assignment
+        for node in liveness.region.walk():
+            for number, reference in enumerate(references_in(node.first)):
+                name = reference.parts[0].name
+                if node.directive and len(reference.parts) == 1:  # a clause names it
+                    continue
+                if name in environment.mapped:
+                    self._uses[name].add(reference.parts, reference.symbols(self._scope))
+                if number or node.first.kind is not Kind.ASSIGNMENT:
+                    self._read.add(name)
 
-    NONE = 0
-    IN_DEVICE_LOOPS = 1
-    ON_CPU = 2
+    def begin(self, outsiders: Outsiders) -> list[str]:
+        environment, scope = self._environment, self._scope
+        items = [(item, ["deep"]) for item in environment.explicit]
+        items += [(item, roles) for item in environment.implicit if (roles := self._implicit_roles(item))]
+        used = environment.mapped & self._liveness.inside(self._liveness.region).mentions
+        used |= environment.mapped & self._liveness.in_clauses[self._liveness.region]
+        waiting = set(used)
+        lines = []
+        for item, roles in items:
+            name = leading_name(item.code)[0]
+            roles += self._copying_roles(item, name)
+            # One description serves for both, unless each needs a layout of its own.
+            if item.code in waiting and not ("deep" in roles and holds_descriptors(scope.lookup(name).type)):
+                waiting.remove(name)
+                lines += [*describe_item(item, self._at, [*roles, *self._text_roles(name)]), *self._layout(name)]
+            elif "lookup" not in roles or "assigned" in roles:
+                lines += describe_item(item, self._at, roles)
+        for name in sorted(waiting):
+            lines += [*describe_item(MapItem(name, "lookup"), self._at, self._text_roles(name)), *self._layout(name)]
+        for name in sorted(environment.firstprivate):  # gfortran 12 reads these in their blocks too
+            if scope.lookup(name).common in self._blocks:
+                lines += [*describe_item(MapItem(name, "lookup"), self._at, ["named", "local"]), *self._block(name)]
+        keys, names = keys_and_names(self._reach, scope, outsiders.name_of)
+        for name in names:
+            lines += describe_reached(name, outsiders.symbol(name), self._at)
+        if any(unknown_layout(scope.lookup(name)) for name in used):
+            keys = ANYTHING
+        addresses, copies = self._firstprivates()
+        return [
+            *opening(self._directive, self._at, environment.firstprivate, environment.mapped),
+            *if_separate([*lines, *addresses]),
+            *copies,
+            f"call fortlift_begin_target({string(keys)})",
+        ]
 
-
-def viewed_arrays(liveness: Liveness, environment: Environment) -> list[str]:
-    """For a region that is wholly on the CPU. A view that may have gaps slows its loops more than it saves."""
-    region = liveness.region
-    names = (viewable_arrays(region, liveness) or NONE) & environment.mapped
-    return sorted(name for name in names if is_contiguous(region.first.scope.lookup(name)))
-
-
-def begin_region(
-    directive: Directive, liveness: Liveness, environment: Environment, launched: Sequence[Decision], viewed: list[str]
-) -> list[str]:
-    statement = liveness.region.first
-    used_by_cpu, calls = _left_to_cpu(liveness, launched)
-    exposed, passed = used_by_cpu.difference(viewed), _passed_to_device(launched)
-    lines = opening(directive, statement)
-
-    def add(item: MapItem, *roles: str) -> None:
-        is_exposed = leading_name(item.code)[0] in exposed
-        lines.extend(describe_item(item, statement, [*roles, "exposed"] if is_exposed else roles))
-
-    for item in environment.explicit:
-        add(item)
-    for name in viewed:
-        add(MapItem(name, "lookup"), "viewed")
-    for item in environment.implicit:
-        if item.code in viewed and item.type == "tofrom":
-            continue
+    def _implicit_roles(self, item: MapItem) -> list[str]:
         name = leading_name(item.code)[0]
         # To copy a variable in and out for the CPU alone is the same as to leave it where it is.
-        needs_no_copy = item.type == "tofrom" and item.code not in passed
-        has_no_size = statement.scope.lookup(name).shape is Shape.ASSUMED_SIZE
-        in_place = needs_no_copy or has_no_size or name in directive.listed("is_device_ptr")
-        add(item, "lookup" if in_place else "implicit")
-    for name in sorted(environment.firstprivate):
-        symbol = statement.scope.lookup(name)
-        # gfortran 12 copies only the descriptor of such an array.
-        is_shallow = symbol.shape is Shape.ASSUMED or category_of(symbol) == "allocatable"
-        if is_variable(symbol) and (calls is not _Calls.NONE or is_shallow):
-            lines += describe_item(MapItem(name, "firstprivate"), statement, ["restore"] if is_shallow else [])
-    return [*lines, f"call fortlift_begin_target({calls.value}_8)"]
+        is_plain = item.type == "tofrom" and not item.modifiers
+        has_no_size = self._scope.lookup(name).shape is Shape.ASSUMED_SIZE
+        if (
+            (is_plain and item.code not in self._passed)
+            or has_no_size
+            or name in self._directive.listed("is_device_ptr")
+        ):
+            return ["lookup"]
+        return ["implicit"] if is_plain else ["implicit", "deep"]
+
+    def _copying_roles(self, item: MapItem, name: str) -> list[str]:
+        roles = ["assigned"] if name in self._changed and name not in self._read else []
+        comes_back = item.type in ("from", "tofrom")
+        return [*roles, "spare"] if not self._launches and (comes_back or not self._may_change(name)) else roles
+
+    def _may_change(self, name: str) -> bool:
+        if name in self._changed or self._reach.may_write:
+            return True
+        return _may_alias(self._scope.lookup(name)) and any(map(_may_alias, map(self._scope.lookup, self._changed)))
+
+    def _text_roles(self, name: str) -> list[str]:
+        symbol = self._scope.lookup(name)
+        roles = ["address"] if is_address(symbol) else []
+        has_second_way = symbol.attributes & {"equivalence", "cray", "codimension"}
+        if has_second_way or symbol.common not in (None, *self._blocks):
+            return [*roles, "exposed"]
+        is_boxed = symbol.category is Category.ASSOCIATE or (symbol.type and symbol.type.base == "class")
+        return [*roles, "named", "boxed"] if is_boxed else [*roles, "named"]
+
+    def _layout(self, name: str) -> list[str]:
+        return [*used_layout(self._scope.lookup(name), self._uses.get(name), self._is_steady), *self._block(name)]
+
+    def _block(self, name: str) -> list[str]:
+        common = self._scope.lookup(name).common
+        return [f"call fortlift_block({self._blocks.index(common) + 1}_8)"] if common in self._blocks else []
+
+    def _is_steady(self, subscript: str) -> bool:
+        """Whether it has one value throughout the region, which can be worked out before."""
+        private = NONE.union(*self._liveness.private.values())
+        steady = self._environment.by_default - self._changed - private
+        symbols = {name: self._scope.lookup(name) for name in names_in(subscript)}
+        return all(
+            symbol.integer_value is not None or (name in steady and "optional" not in symbol.attributes)
+            for name, symbol in symbols.items()
+        )
+
+    def _firstprivates(self) -> tuple[list[str], list[str]]:
+        """The C pointers among them, and those of which gfortran 12 would copy only a descriptor."""
+        addresses, copies = [], []
+        for name in sorted(self._environment.firstprivate):
+            symbol = self._scope.lookup(name)
+            if not is_variable(symbol) or "pointer" in symbol.attributes:
+                continue
+            layout = mapped_layout(symbol)
+            if is_address(symbol):
+                addresses += describe(name, [symbol], "lookup address", self._at)
+            elif layout or symbol.shape is Shape.ASSUMED or category_of(symbol) == "allocatable":
+                copies += [*describe(name, [symbol], "firstprivate", self._at), *layout]
+        return addresses, copies
 
 
-def _left_to_cpu(liveness: Liveness, launched: Sequence[Decision]) -> tuple[Names, _Calls]:
-    """The variables that the text outside the device's loops uses, and which text may reach others too."""
-    calls = _Calls.IN_DEVICE_LOOPS if liveness.effect[liveness.region].calls else _Calls.NONE
-    if len(launched) == 1 and launched[0].candidate.is_alone:
-        return NONE, calls
-    on_device = {node for decision in launched for node in decision.candidate.whole.walk()}
-    names: set[str] = set()
-    for node in liveness.region.walk():
-        if node not in on_device:
-            usage = liveness.usage[node]
-            names |= usage.reads | usage.changes | liveness.in_clauses.get(node, NONE)
-            if usage.calls:
-                calls = _Calls.ON_CPU
-    return frozenset(names), calls
+def _changed_by_text(liveness: Liveness) -> Names:
+    """With what it gives another name to."""
+    renaming = (Kind.ASSOCIATE, Kind.SELECT_TYPE)
+    selected = (usage.reads for node, usage in liveness.usage.items() if node.first.kind in renaming)
+    return liveness.effect[liveness.region].changes.union(liveness.inside(liveness.region).changes, *selected)
+
+
+def _movable_blocks(environment: Environment, reach: Reach, scope: Scope) -> list[str | None]:
+    """The COMMON blocks of which the text uses nothing but the members that it names."""
+    symbols = [scope.lookup(name) for name in sorted(environment.mapped | environment.firstprivate)]
+    fixed = {symbol.common for symbol in (*reach.variables, *filter(is_indirect, symbols))}
+    entities = (
+        entity for owner in {symbol.scope for symbol in symbols} for entity in owner.declarations.entities.values()
+    )
+    fixed |= {entity.common for entity in entities if "equivalence" in entity.attributes}
+    mapped = (scope.lookup(name).common for name in sorted(environment.mapped))
+    return [common for common in dict.fromkeys(mapped) if common is not None and common not in fixed]
+
+
+def _may_alias(symbol: Symbol) -> bool:
+    return (
+        bool(symbol.attributes & _MAY_ALIAS) or symbol.category is Category.ASSOCIATE or holds_descriptors(symbol.type)
+    )
 
 
 def _passed_to_device(launched: Sequence[Decision]) -> set[str]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.openmp.directives import MapItem
 from fortlift.frontend.openmp.regions import block_end, directive_of, read_region
-from fortlift.frontend.scopes import Scope
 from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.statements import Kind, Statement, is_concurrent
 from fortlift.host import data
+from fortlift.host.concurrent import mark_stores
+from fortlift.host.declared import declare_unit
 from fortlift.host.interface import Fuse, Offload, Options, Rewritten
 from fortlift.host.output import Output
 from fortlift.host.target import TargetRewriter
@@ -27,8 +28,8 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
     """Raises FortliftError for an invalid directive."""
     output = Output(source)
     data_regions: list[_DataRegion] = []
-    declaring: dict[Scope, Statement] = {}
     done = -1  # the last statement of the latest compute region
+    marked = -1  # and of the latest bare DO CONCURRENT
     for statement in source.statements:
         directive = directive_of(statement) if statement.index > done else None
         if data_regions and statement is data_regions[-1].last:
@@ -36,14 +37,16 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
         elif data_regions and statement.kind in (Kind.END, Kind.CONTAINS):
             break
         elif directive is None:
-            continue
+            if statement.index > max(done, marked) and is_concurrent(statement):
+                mark_stores(statement, output)
+                marked = source.end_of(statement).index
         elif directive.name == "requires":
             data.rewrite_requires(directive, statement, output)
         elif directive.name == "declare target":
-            data.rewrite_declare_target(directive, statement, output)
-            declaring.setdefault(statement.scope, statement)
+            output.splicer.replace(statement, [])  # or gfortran would not hand a region the addresses of these
         elif directive.words[0] != "target":
-            continue
+            if directive.all("detach"):
+                output.startup.append("fortlift_has_detached_tasks")
         elif directive.is_end:
             if directive.name != "target data" or not data_regions or data_regions[-1].last:
                 raise FortliftError(f"this end {directive.name} closes nothing", statement.position)
@@ -52,13 +55,13 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
             region = read_region(source, statement)
             TargetRewriter(region, directive, options, output).rewrite(offload, fuse)
             done = region.last.index
+            output.startup.append("fortlift_has_regions")
         else:
             items = data.rewrite_data_directive(directive, statement, output)
             if directive.name == "target data":
                 data_regions.append(_DataRegion(statement, items, block_end(source, statement, directive)))
     if data_regions:
         raise FortliftError("the target data directive has no end target data", data_regions[-1].directive.position)
-    for scope, statement in declaring.items():
-        if scope.unit is scope:
-            data.declare_variables(scope, statement, output)
+    for unit in source.units:
+        declare_unit(unit, output)
     return output.finish()

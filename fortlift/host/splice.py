@@ -30,7 +30,7 @@ def omp(directive: object) -> str:
 
 def string(text: object) -> str:
     """A literal as the runtime reads it: it ends with $, and spells as %XX whatever some compiler flag would alter."""
-    data = str(text)[:1000].encode("utf-8", "surrogateescape")
+    data = str(text).encode("utf-8", "surrogateescape")
     plain = "".join(
         chr(byte) if 32 <= byte < 127 and chr(byte) not in "%$'\"\\&!;" else f"%{byte:02x}" for byte in data
     )

@@ -1,7 +1,6 @@
 """Lets a loop's own text run any range of its outermost iterations, on the device's data, while the device runs."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fortlift.frontend.nest import Assign, Loop, Nest
@@ -10,9 +9,9 @@ from fortlift.frontend.openmp.liveness import Liveness, Names
 from fortlift.frontend.openmp.loops import Candidate, private_to
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.statements import Statement
+from fortlift.frontend.symbols import Category
 from fortlift.frontend.text import NAME, names_in, split
 from fortlift.host.interface import DeviceCall
-from fortlift.host.views import declare_views, viewable_arrays
 
 LEFT_OUT = ("fortlift_before", "fortlift_after")  # how many iterations, at each end
 
@@ -21,33 +20,33 @@ _COUNTED_DO = re.compile(rf"do(\d*),?({NAME})=(.*)")
 
 @dataclass(frozen=True)
 class Split:
-    views: Mapping[str, int]  # for each array, the number of an argument that lies in it
     index_bytes: int
 
 
-def split_of(
-    candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liveness, local: Names, temporary: Names
-) -> Split | None:
+def split_of(candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liveness, temporary: Names) -> Split | None:
     """None if the loop must run whole. The lifter has shown that its iterations are independent."""
     index_bytes = _index_bytes(nest)
-    viewable = viewable_arrays(candidate.text, liveness)
-    if index_bytes is None or viewable is None or nest.live_out or not _can_shorten(candidate.nest, liveness):
+    if index_bytes is None or nest.live_out or not _can_shorten(candidate.nest, liveness):
         return None
     reduced = {reduction.variable for reduction in nest.reductions}
-    views: dict[str, int] = {}
     results = set()
-    for number, (variable, written) in enumerate(call.arguments):
+    for variable, written in call.arguments:
         assert variable.home
         name = variable.home.parts[0].name
         if written:
             results.add(name)
-        if variable.home.inquiry or (written and name in temporary):
+        if written and (name in temporary or not (variable.rank or variable in reduced)):
             return None
-        if name in viewable and not variable.home.parts[0].fixed:
-            views.setdefault(name, number)
-        elif variable not in reduced and (written or (variable.rank and name not in local)):
-            return None
-    return None if _has_race(candidate, results, liveness) else Split(views, index_bytes)
+    can_run = _can_stand_in_a_block(candidate.text, liveness) and not _has_race(candidate, results, liveness)
+    return Split(index_bytes) if can_run else None
+
+
+def _can_stand_in_a_block(text: Node, liveness: Liveness) -> bool:
+    """The BLOCK would become the home of an implicitly typed variable. What a callee does is not known."""
+    usages = [liveness.usage[node] for node in text.walk()]
+    symbols = (text.first.scope.lookup(name) for usage in usages for name in usage.reads | usage.changes)
+    is_implicit = any(symbol.category is Category.VARIABLE and not symbol.declared for symbol in symbols)
+    return not is_implicit and not liveness.effect[text].calls
 
 
 def _index_bytes(nest: Nest) -> int | None:
@@ -79,10 +78,10 @@ def _has_race(candidate: Candidate, results: set[str], liveness: Liveness) -> bo
     return any(scope.lookup(name).declared for name in shared)
 
 
-def opening(how: Split, text: Node) -> list[str]:
+def opening(how: Split) -> list[str]:
     declaration = f"integer({how.index_bytes}) :: {', '.join(LEFT_OUT)}"
     pieces = f"do while (fortlift_piece({', '.join(LEFT_OUT)}, {how.index_bytes}_8))"
-    return ["block", declaration, *declare_views(how.views, text), pieces]
+    return ["block", declaration, pieces]
 
 
 def shortened(statement: Statement) -> str:

@@ -1,24 +1,30 @@
 """A target region: its data, a launch for each loop that goes to the device, and its own text for the CPU."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 from fortlift.diagnostics import Remark
 from fortlift.frontend.openmp.afterwards import dead_after
 from fortlift.frontend.openmp.directives import Directive
 from fortlift.frontend.openmp.environment import environment_of
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops
-from fortlift.frontend.openmp.loops import Candidate, candidates_in, lost_reductions
+from fortlift.frontend.openmp.liveness import Liveness, Names, associated_loops
+from fortlift.frontend.openmp.loops import candidates_in
+from fortlift.frontend.openmp.reach import reach_of
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import do_variable
+from fortlift.frontend.openmp.work import why_work
+from fortlift.frontend.symbols import Symbol
 from fortlift.host import account, fallback, split
 from fortlift.host.decisions import Decider, Decision, Fused, Launch
-from fortlift.host.interface import Fuse, Offload, Options
+from fortlift.host.directives import closing, shared_structures
+from fortlift.host.interface import Fuse, Offload, Options, Placement
 from fortlift.host.output import Output
-from fortlift.host.region_data import begin_region, viewed_arrays
+from fortlift.host.outsiders import Outsiders
+from fortlift.host.region_data import RegionData
 from fortlift.host.splice import string
-from fortlift.host.views import declare_views
+
+_LONGEST_REASON = 1000  # characters, in the report
+_NO_WORK = "this region has no loop and no array statement, which are all that is offloaded"
 
 
 class TargetRewriter:
@@ -27,37 +33,36 @@ class TargetRewriter:
         self.liveness = Liveness(region)
         self.environment = environment_of(region, directive, self.liveness, options.openmp40_scalars)
         self.liveness.solve(self._outlasting())
+        self.reach = reach_of(node.first for node in region.walk())
+        self.outsiders = Outsiders(self.liveness, self.environment, output)
 
     def rewrite(self, offload: Offload, fuse: Fuse | None) -> None:
         region = self.region
-        decider = Decider(self.liveness, self.environment, offload, fuse)
+        decider = Decider(self.liveness, self.environment, self.reach, self.outsiders, offload, fuse)
         decisions = list(decider.decide(candidates_in((region,))))
         fusions = decider.fusions(decisions)
         launched = [decision for decision in decisions if decision.launch]
         # A loop that is the whole region is launched outside it, and so keeps all of its threads as a fallback.
         is_alone = len(decisions) == 1 and decisions[0].candidate.is_alone
         serial = bool(launched) and not is_alone  # one thread must make the launches
-        viewed = [] if launched else viewed_arrays(self.liveness, self.environment)
+        leftovers = self._leftovers(decisions)
 
-        self._before(region, begin_region(self.directive, self.liveness, self.environment, launched, viewed))
-        self._rewrite_directives(decisions, serial)
+        self.output.enclosing.around(region.first)
+        inside = {name: self.outsiders.symbol(name) for name in self.outsiders.names if serial}
+        data = RegionData(self.directive, self.liveness, self.environment, self.reach, launched)
+        self._before(region, [*data.begin(self.outsiders), *(_count(each) for each in leftovers)])
+        self._rewrite_directives(decisions, inside, serial)
         for fused in fusions:
             self._open_fused(fused)
         for decision in decisions:
             self._place(decision, region if is_alone else decision.candidate.whole, is_alone)
             if serial:
                 fallback.regain_threads(decision.candidate, self.liveness, self.output.splicer)
-                self._resume_after(decision.candidate.whole, decision, launched)
         for fused in fusions:
-            last = fused.members[-1]
-            self._after(last.candidate.outermost, ["call fortlift_ran_fused()", "end if"])
-            self._resume_after(last.candidate.outermost, last, launched)
-        if viewed:
-            self._before(region, ["block", *declare_views({name: n for n, name in enumerate(viewed)}, region)])
-            self._after(region, ["call fortlift_end_views()", "end block"])
-        self._after(region, ["call fortlift_end_target()"])
+            self._after(fused.members[-1].candidate.outermost, ["call fortlift_ran_fused()", "end if"])
+        self._after(region, ["call fortlift_end_target()", *closing(self.directive)])
         self._end_shared_loops()
-        self._tell(decisions, fusions)
+        self._tell(decisions, fusions, leftovers)
 
     def _before(self, text: Node, lines: list[str]) -> None:
         self.output.splicer.before(text.first, self.output.calling(text.first, lines))
@@ -66,14 +71,23 @@ class TargetRewriter:
         self.output.splicer.after(text.last, self.output.calling(text.first, lines))
 
     def _outlasting(self) -> Names:
-        """The variables whose values matter after the region. A loop's own index does only if a clause says so."""
-        directives = (node for node in self.region.walk() if node.directive and node.directive.is_loop)
+        """The variables whose values matter after the region. A `do` loop's index does only if a clause says so."""
+        shared_out = (node for node in self.region.walk() if node.directive and node.directive.is_loop)
+        directives = (node for node in shared_out if node.directive and not node.directive.has("simd", "loop"))
         loops = (loop for node in directives for loop in associated_loops(node))
         indices = frozenset(filter(None, (do_variable(loop.first) for loop in loops)))
         mapped = self.environment.mapped - (indices - self.directive.listed("map", "lastprivate", "linear"))
         return mapped - dead_after(self.region, mapped) if self.environment.maps_scalars else mapped
 
-    def _rewrite_directives(self, decisions: list[Decision], serial: bool) -> None:
+    def _leftovers(self, decisions: list[Decision]) -> list[Placement]:
+        """The work outside the loops, which stays on the CPU."""
+        decided = {node for decision in decisions for node in decision.candidate.nest.walk()}
+        statements = (node.first for node in self.region.walk() if node not in decided)
+        found = [Placement(each, None, reason) for each in statements if (reason := why_work(each))]
+        return found if found or decisions else [Placement(self.region.first, None, _NO_WORK)]
+
+    def _rewrite_directives(self, decisions: list[Decision], inside: dict[str, Symbol], serial: bool) -> None:
+        """`inside` are the variables that only the launches inside the region's text name."""
         region, splicer = self.region, self.output.splicer
         in_loops = {node for decision in decisions for node in decision.candidate.nest.walk()}
         splitting = [decision.candidate for decision in decisions if decision.launch and decision.launch.split]
@@ -81,24 +95,25 @@ class TargetRewriter:
         for node in region.walk():
             if node.directive is None:
                 continue
-            directive = fallback.sharing_also(node.directive, split.LEFT_OUT if node in around_split else ())
+            ours = [*(split.LEFT_OUT if node in around_split else ()), *(inside if node not in in_loops else ())]
+            directive = fallback.sharing_also(node.directive, ours)
             if node is region:
-                fallback.rewrite_target_directive(region, directive, self.environment, splicer, serial)
+                fallback.rewrite_target_directive(region, directive, self.environment, inside, splicer, serial)
             else:
                 fallback.rewrite_inner_directive(node, directive, splicer, serial and node not in in_loops)
 
     def _place(self, decision: Decision, text: Node, is_alone: bool) -> None:
         """Puts the launch, or the count for the report, before the text that the CPU would run."""
         placement, launch = decision.placement, decision.launch
-        place = string(placement.position)
         if launch is None:
             every_thread = not is_alone and decision.candidate.met_by_every_thread
-            self._before(text, [f"call fortlift_count({place}, {string(placement.reason)}, {int(every_thread)}_8)"])
+            self._before(text, [_count(placement, every_thread)])
             return
+        place = string(placement.position)
         self._before(text, self._launch("launch", text, place, launch, may_split=launch.split is not None))
         if launch.split:
             do = decision.candidate.nest.first
-            self._before(text, split.opening(launch.split, text))
+            self._before(text, split.opening(launch.split))
             self.output.splicer.replace(do, [split.shortened(do)])
             self._after(text, ["end do", "call fortlift_ran()", "end block", "end if"])
         else:
@@ -116,25 +131,6 @@ class TargetRewriter:
         lines += self._launch("launch_fused", text, first, fused.launch, may_split)
         self._before(text, lines)
 
-    def _resume_after(self, text: Node, decision: Decision, launched: list[Decision]) -> None:
-        """A launch takes its arrays back from the CPU, whose next statement must find them again."""
-        if decision.launch and self._cpu_comes_next(decision.candidate, launched):
-            self._after(text, ["call fortlift_resume()"])
-
-    def _cpu_comes_next(self, candidate: Candidate, launched: list[Decision]) -> bool:
-        """Whether a statement or a clause, such as an array reduction, may use an array before the next launch."""
-
-        def name_an_array(nodes: Iterable[Node]) -> bool:
-            scope = self.region.first.scope
-            return any(scope.lookup(name).rank for node in nodes for name in self.liveness.in_clauses.get(node, NONE))
-
-        following = next((d.candidate for d in launched if candidate.is_followed_by(d.candidate)), None)
-        if following:
-            return name_an_array([*candidate.around, *following.around])
-        inner = (*candidate.around[1:], candidate.nest)
-        is_last = all(n.directive and n.body[-1] is last for n, last in zip(candidate.around, inner, strict=True))
-        return not is_last or name_an_array(candidate.around)
-
     def _end_shared_loops(self) -> None:
         """A DO loop around the region may end at the region's own last statement. It gets an END DO instead."""
         source, region = self.output.source, self.region
@@ -148,19 +144,22 @@ class TargetRewriter:
                 self.output.splicer.replace(outer, [label + re.sub(r"^do\d+,?", "do ", outer.code)])
                 self.output.splicer.after(region.last, ["end do"])
 
-    def _tell(self, decisions: list[Decision], fusions: list[Fused]) -> None:
+    def _tell(self, decisions: list[Decision], fusions: list[Fused], leftovers: list[Placement]) -> None:
         output = self.output
         loops = account.of_loops(decisions, fusions, self.options.device)
+        loops += [f"run line {each.position.line} on the CPU: {each.reason}" for each in leftovers]
         steps = account.of_region(self.region.first.position, self.directive.name, self.environment, loops)
         output.account += steps
-        output.remarks += lost_reductions(self.region, self.environment, self.liveness)
+        output.remarks += [*self.environment.remarks, *shared_structures(self.environment.explicit, self.region.first)]
         fused_calls = {each.candidate: fused.launch.call for fused in fusions for each in fused.members}
         conditions = tuple(name for name in ("if", "device") if self.directive.all(name))
-        for decision in decisions:
-            fused_call = fused_calls.get(decision.candidate)
-            placement = replace(
-                decision.placement, fused_call=fused_call, conditions=conditions, account="\n".join(steps)
-            )
-            output.placements.append(placement)
-            if not decision.launch:
+        placements = [replace(each.placement, fused_call=fused_calls.get(each.candidate)) for each in decisions]
+        for placement in (*placements, *leftovers):
+            output.placements.append(replace(placement, conditions=conditions, account="\n".join(steps)))
+            if not placement.call:
                 output.remarks.append(Remark(placement.position, f"kept on the CPU: {placement.reason}"))
+
+
+def _count(placement: Placement, every_thread: bool = False) -> str:
+    reason = string(str(placement.reason)[:_LONGEST_REASON])
+    return f"call fortlift_count({string(placement.position)}, {reason}, {int(every_thread)}_8)"

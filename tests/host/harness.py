@@ -4,6 +4,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from fortlift.driver.libraries import WRAP_REGIONS
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.source import read_source
 from fortlift.host.interface import Options, Rewritten
@@ -48,5 +49,7 @@ def build(folder: Path, runtime: Path, files: dict[str, str], *flags: str, refus
         write(folder, "device.cpp", "".join(code).encode())
         execute(folder, "g++", "-std=c++17", "-w", "-c", f"-I{RUNTIME_DIRECTORY}", "device.cpp").succeeded()
         inputs.append(folder / "device.o")
-    done = execute(folder, "gfortran", *OPENMP, *flags, *inputs, runtime, "-lstdc++", "-o", "program").succeeded()
+    done = execute(
+        folder, "gfortran", *OPENMP, *flags, *inputs, runtime, WRAP_REGIONS, "-lstdc++", "-o", "program"
+    ).succeeded()
     return Program(folder, results, done.stderr)

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import takewhile
 
-from fortlift.diagnostics import FortliftError
+from fortlift.diagnostics import FortliftError, Remark
 from fortlift.frontend.openmp.directives import Directive, MapItem, map_items
-from fortlift.frontend.openmp.liveness import RESULT_CLAUSES, Liveness, Names, common_members, with_common
+from fortlift.frontend.openmp.liveness import NONE, RESULT_CLAUSES, Liveness, Names, common_members, with_common
 from fortlift.frontend.openmp.regions import Node, directive_of
+from fortlift.frontend.openmp.results import unmapped_results
 from fortlift.frontend.openmp.usage import action_of, is_indirect
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Category, Shape, Symbol
+from fortlift.frontend.symbols import Category, Symbol
 from fortlift.frontend.text import NAME, leading_name
 
 _BEHAVIOURS = ("alloc", "to", "from", "tofrom", "firstprivate", "present", "none", "default")
@@ -30,6 +31,7 @@ class Environment:
     private: Names
     by_default: Names  # those that are firstprivate although no clause names them
     maps_scalars: bool  # by default
+    remarks: tuple[Remark, ...]  # on the results that come back although nothing maps them
 
     @property
     def mapped(self) -> Names:
@@ -76,6 +78,10 @@ def environment_of(region: Node, directive: Directive, liveness: Liveness, openm
             implicit.append(MapItem(name, "alloc", ("present",)))
         else:
             implicit.append(MapItem(name, behaviour))
+    # They start with the host's value, as they would have, even if the device has a copy.
+    returned = unmapped_results(liveness, NONE if _asks_for_copies(directive) else frozenset(by_default))
+    implicit += [MapItem(name, "tofrom", ("always",)) for name in returned]
+    by_default -= returned.keys()
     mapped = listed | {item.code for item in implicit}
     named = {item.code.partition("(")[0] for item in explicit}
     paths = {path for usage in liveness.usage.values() for path in usage.paths if leading_name(path)[0] in mapped}
@@ -83,7 +89,13 @@ def environment_of(region: Node, directive: Directive, liveness: Liveness, openm
     implicit += [MapItem(component, "tofrom") for component in sorted(components)]
     maps_scalars = defaults["scalar"] != "firstprivate"
     return Environment(
-        tuple(explicit), tuple(implicit), firstprivate | by_default, private, frozenset(by_default), maps_scalars
+        tuple(explicit),
+        tuple(implicit),
+        firstprivate | by_default,
+        private,
+        frozenset(by_default),
+        maps_scalars,
+        tuple(returned.values()),
     )
 
 
@@ -91,7 +103,7 @@ def is_variable(symbol: Symbol) -> bool:
     """Whether it has storage that can be described."""
     if symbol.category is Category.ASSOCIATE:
         return bool(symbol.selected)
-    return symbol.category is Category.VARIABLE and symbol.shape is not Shape.ASSUMED_RANK
+    return symbol.category is Category.VARIABLE
 
 
 def category_of(symbol: Symbol) -> str:
@@ -127,6 +139,10 @@ def _operands(liveness: Liveness) -> Names:
     usages = [usage for node, usage in liveness.usage.items() if action_of(node.first) not in _WITH_KEYWORDS]
     assigned = frozenset(name for usage in usages if not usage.calls for name in usage.changes)
     return assigned.union(*(usage.sets | (usage.reads - others) for usage in usages))
+
+
+def _asks_for_copies(directive: Directive) -> bool:
+    return any((clause.argument or "").startswith("firstprivate") for clause in directive.all("defaultmap"))
 
 
 def _defaults(directive: Directive, statement: Statement, openmp40_scalars: bool) -> dict[str, str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from fortlift.diagnostics import KeepOnCpu, Remark
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.openmp.directives import Directive
-from fortlift.frontend.openmp.environment import Environment
 from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops, with_common
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import do_variable, is_array_statement
+from fortlift.frontend.openmp.work import reduces_an_array
 from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.frontend.statements import Kind
 from fortlift.frontend.text import leading_name
@@ -84,7 +84,7 @@ class Candidate:
 def candidates_in(around: tuple[Node, ...]) -> Iterator[Candidate]:
     """Those in the body of the last node."""
     for node in around[-1].body:
-        if node.first.kind is Kind.DO or is_array_statement(node.first):
+        if node.first.kind is Kind.DO or is_array_statement(node.first) or reduces_an_array(node.first):
             yield Candidate(node, around)
         else:
             yield from candidates_in((*around, node))
@@ -140,27 +140,6 @@ def sharing_of(candidate: Candidate, liveness: Liveness) -> Sharing:
 
 def private_to(nodes: Sequence[Node], liveness: Liveness) -> Names:
     return NONE.union(*(liveness.private.get(node, NONE) for node in nodes))
-
-
-def lost_reductions(region: Node, environment: Environment, liveness: Liveness) -> Iterator[Remark]:
-    """With a clause, or without one where the region does nothing with a scalar but update it."""
-    for node in region.walk():
-        names = node.directive.listed("reduction") if node.directive else NONE
-        for name in sorted((names & environment.by_default) - liveness.after[node]):
-            yield Remark(
-                node.first.position,
-                f"warning: the result of the reduction into {name} is lost, because {name} is firstprivate on the "
-                f"target directive; add map(tofrom: {name}) there, or use --openmp40-scalars",
-            )
-    reduced = NONE.union(*(node.directive.listed("reduction") for node in region.walk() if node.directive))
-    for name in sorted(environment.by_default - reduced):
-        uses = {node: usage for node, usage in liveness.usage.items() if name in usage.reads | usage.changes}
-        if uses and all(usage.changes == {name} and name in usage.reads and not usage.calls for usage in uses.values()):
-            yield Remark(
-                next(iter(uses)).first.position,
-                f"warning: what is accumulated in {name} is lost, because a scalar is firstprivate on a target "
-                f"directive; name {name} in a reduction clause",
-            )
 
 
 def _check_sequential(node: Node, directive: Directive) -> None:

@@ -94,6 +94,15 @@ def holds_descriptors(data_type: DataType | None, depth: int = 0) -> bool:
     return any(is_indirect(part) or holds_descriptors(part.type, depth + 1) for part in parts)
 
 
+def generics_in(code: str) -> list[str]:
+    """Those that a statement may stand for without naming them."""
+    return [*_operators_in(code), "assignment(=)", *_TRANSFERS]
+
+
+def _operators_in(code: str) -> list[str]:
+    return [f"operator({operator_name(each)})" for each in _OPERATOR.findall(without_literals(code))]
+
+
 def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
     if kind is Kind.ASSIGNMENT:
         name, rest = leading_name(code)
@@ -143,9 +152,10 @@ def _action(kind: Kind, code: str, scope: Scope) -> Usage:
 
 def _expression(code: str, scope: Scope, *generics: str) -> Usage:
     """`generics` are those that the statement may stand for, beside its operators."""
-    operators = (f"operator({operator_name(each)})" for each in _OPERATOR.findall(without_literals(code)))
     bare = _INTRINSIC_DOTTED.sub(" ", without_literals(code))
-    calls = bool(_DOTTED.search(bare)) or _calls_unseen({*generics, *operators}, _types_in(code, scope), scope)
+    calls = bool(_DOTTED.search(bare)) or _calls_unseen(
+        {*generics, *_operators_in(code)}, _types_in(code, scope), scope
+    )
     bare = _DOTTED.sub(" ", bare)
     reads, paths = set(), set()
     for found in _REFERENCE.finditer(bare):

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "device.h"
 #include "elements.h"
 
 namespace fortlift {
@@ -24,18 +23,6 @@ void start_reduction(const Item& item, char* element) {
 
 }  // namespace
 
-// An assumed-size array may be mapped from any subscript on, so it goes by the region's own item.
-Entries entries_for(const Construct& region, const Item& argument) {
-  if (unified_memory()) return {};
-  if (argument.assumed_size) {
-    const std::string name = decoded(argument.name) + "(";
-    for (const Item& item : region.items) {
-      if (decoded(item.name).rfind(name, 0) == 0) return overlapping(item.span);
-    }
-  }
-  return argument.has(local) ? Entries() : pieces_of(region, argument);
-}
-
 Arguments::Arguments(const Construct& region, const std::vector<Item>& items) {
   for (const Item& item : items) add(region, item);
 }
@@ -44,7 +31,7 @@ void Arguments::add(const Construct& region, const Item& item) {
   Argument argument = item.array;
   argument.begin = item.span.begin;
   argument.end = item.span.end;
-  Entries found = entries_for(region, item);
+  const Entries found = item.has(local) ? Entries() : pieces_of(region, item);
   if (found.size() > 1) {
     refusal = decoded(item.name) + " is mapped in several pieces; map it as one section";
   } else if (found.size() == 1) {
@@ -55,7 +42,6 @@ void Arguments::add(const Construct& region, const Item& item) {
       refusal = "a section of " + decoded(item.name) + " that is not contiguous is mapped; map the whole array";
     }
     move_to(argument, found[0]->on_device(argument.begin));
-    entries.push_back(found[0]);
   } else if (item.assumed_size && argument.base) {
     refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
   }

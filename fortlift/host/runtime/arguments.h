@@ -5,15 +5,11 @@
 
 namespace fortlift {
 
-// The entries that hold an argument.
-Entries entries_for(const Construct& region, const Item& argument);
-
 class Arguments {
  public:
   Arguments(const Construct& region, const std::vector<Item>& items);
 
   std::vector<Argument> on_device;
-  Entries entries;
   std::string refusal;  // why the device cannot be given them
 
   // Gives the device a copy of each reduction variable, so that the CPU may reduce into the variable meanwhile.

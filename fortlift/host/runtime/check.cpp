@@ -74,7 +74,7 @@ void compare_outputs(const char* place, const std::vector<Output>& outputs) {
   Difference absolute, relative;
   for (const Output& output : outputs) {
     const Item& item = output.item;
-    const char* host = item.array.base + (output.on_device.begin - output.on_device.base);
+    const char* host = output.on_device.begin;
     // Rounding noise in a result that cancels or underflows is small beside the array, though not beside the result.
     const Value least_scale = item.has(real) ? typical_size(output, host) : 0;
     each_element(output, [&](const std::vector<Index>& index, Index offset) {

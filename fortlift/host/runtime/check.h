@@ -18,7 +18,7 @@ std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vect
 // Keeps the device's results, and puts those values back.
 void undo_outputs(std::vector<Output>& outputs);
 
-// Records the largest differences, once the CPU has left its results at the host's addresses.
+// Records the largest differences, once the CPU has left its results where the device's were.
 void compare_outputs(const char* place, const std::vector<Output>& outputs);
 
 }  // namespace fortlift

@@ -6,28 +6,30 @@
 
 namespace fortlift {
 
+class View;
+
 struct Construct {
   const char* place;
   const char* why_host = nullptr;  // set if it does not use the device at all
+  bool is_separate = false;        // it uses the device, whose memory is not the host's
   std::vector<Item> items;
-  Entries exposed, suspended;
-  std::vector<std::pair<Span, std::string>> saved;  // host bytes to put back at the end
-  bool calls_out = false;                           // its text may reach data that it does not name
-  bool all_exposed = false;
+  Entries exposed;  // for use_device_addr
+
+  // Of a target region.
+  const char* reach = nullptr;  // what its callees may use without being given it, as `reached_by` takes it
+  bool text_is_due = false;     // gfortran is about to call its text
+  bool is_in_text = false;
+  std::shared_ptr<View> view;
 };
 
-// This thread's innermost one.
-Construct& current_construct();
+// This thread's innermost one, or null.
+Construct* current_construct();
+
+// How many target regions have begun, and the number of the last one that calls a procedure. They need the lock.
+Index regions_begun();
+Index last_calling_region();
 
 // The entries that hold parts of a variable. Of several, those that the region itself names are the ones it means.
 Entries pieces_of(const Construct& region, const Item& variable);
-
-// Lets the CPU run any of a region's text on the device's data, until the region ends.
-void expose_region(Construct& region);
-void expose(Construct& construct, const Entries& entries);
-
-// Undoes the region's exposure of an entry for the sake of the device, until statements on the CPU resume.
-void suspend(Construct& region, const std::shared_ptr<Entry>& entry);
-void resume(Construct& region);
 
 }  // namespace fortlift

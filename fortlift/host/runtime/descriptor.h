@@ -26,4 +26,18 @@ inline Index descriptor_bytes(int rank) {
   return rank ? offsetof(Descriptor, dimensions) + rank * sizeof(Descriptor::dimensions[0]) : sizeof(char*);
 }
 
+// `unit` is the bytes that a stride of 1 stands for.
+inline Argument array_of(const Descriptor& descriptor, int rank, Index unit) {
+  Argument array{};
+  array.base = descriptor.base;
+  array.rank = rank;
+  for (int d = 0; d < rank; ++d) {
+    const auto [stride, lower, upper] = descriptor.dimensions[d];
+    array.lower[d] = lower;
+    array.extent[d] = upper < lower ? 0 : upper - lower + 1;
+    array.stride[d] = stride * unit;
+  }
+  return array;
+}
+
 }  // namespace fortlift

@@ -5,7 +5,6 @@
 
 // From libgomp. Its header would tie the runtime to one compiler's include path.
 extern "C" {
-int omp_in_parallel();
 int omp_get_thread_num();
 int omp_get_team_num();
 int omp_get_max_threads();
@@ -19,18 +18,21 @@ namespace fortlift {
 enum class Policy { normal, mandatory, disabled };
 
 Policy offload_policy();  // OMP_TARGET_OFFLOAD
+
+// Whether the device uses the host's memory: because the program asks for that, or has no region to use other memory.
 bool unified_memory();
-int default_device();
 
 inline int device_count() { return offload_policy() == Policy::disabled ? 0 : 1; }
 inline bool is_host(Index device) { return device == device_count() || device == -1; }
 inline bool is_device(Index device) { return device >= 0 && device < device_count(); }
 
-// The calling thread starts or ends a target region, on the device or, as for if(.false.), on the host.
-void enter_region(bool on_device);
-void leave_region(bool on_device);
+// Marks the calling task, and the threads that it starts, as running a region's text for the device.
+void enter_region();
 
 // Whether the calling thread works for a region that holds the device, and so must not wait for it.
 bool inside_region();
+
+// Why the device cannot compute as this thread has been told to; null if it can.
+const char* foreign_arithmetic();
 
 }  // namespace fortlift

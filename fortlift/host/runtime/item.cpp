@@ -4,6 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "descriptor.h"
+#include "structure.h"
+
 namespace fortlift {
 namespace {
 
@@ -13,6 +16,8 @@ struct Probe {
   Index step[max_rank];
   Index element_bytes;
   bool assumed_size;
+  unsigned roles;
+  char* descriptor;
   int dimension = -1;  // in which to step away from the first element; -1 for none
 };
 
@@ -25,8 +30,9 @@ constexpr struct {
   Combiner combiner = Combiner::none;
 } words[] = {
     {"to", to}, {"from", from}, {"tofrom", to | from}, {"always", always}, {"delete", remove}, {"present", present},
-    {"implicit", implicit}, {"lookup", lookup}, {"exposed", exposed}, {"firstprivate", firstprivate},
-    {"restore", restore}, {"linked", linked}, {"holder", holder}, {"component", component}, {"viewed", viewed},
+    {"implicit", implicit}, {"lookup", lookup}, {"spare", spare}, {"deep", deep}, {"component", component},
+    {"linked", linked}, {"assigned", assigned}, {"firstprivate", firstprivate},
+    {"named", named}, {"boxed", boxed}, {"exposed", exposed}, {"address", address},
     {"written", written}, {"local", local}, {"temporary", temporary}, {"real", real},
     {"add", 0, Combiner::add}, {"mul", 0, Combiner::mul}, {"min", 0, Combiner::min}, {"max", 0, Combiner::max},
     {"and", 0, Combiner::bit_and}, {"or", 0, Combiner::bit_or}, {"xor", 0, Combiner::bit_xor},
@@ -108,15 +114,35 @@ void fortlift_at(char* element, Index bits) {
   }
 }
 
-// The same through a class(*) dummy, which alone accepts every derived type. It cannot be BIND(C), so both usual
-// spellings of its name are here. The class container starts with the object's address.
-void fortlift_object_(char* const* container, Index bits) { fortlift_at(*container, bits); }
-void fortlift_object(char* const* container, Index bits) { fortlift_at(*container, bits); }
+// The same through a class(*) dummy, which alone accepts every derived type. Its container starts with the address.
+void fortlift_object(char* const* container, Index bits) {
+  probe.roles = structure;
+  fortlift_at(*container, bits);
+}
+
+// Describes an assumed-rank array all at once. If it stands for an assumed-size one, its last extent is -1.
+void fortlift_any_rank(const Descriptor* descriptor) {
+  probe.element_bytes = descriptor->element_bytes;
+  probe.array = array_of(*descriptor, descriptor->rank, descriptor->element_bytes);
+  probe.roles = structure;
+}
+
+// Takes a whole allocatable or pointer array, which comes as its own descriptor.
+void fortlift_descriptor(char* descriptor) { probe.descriptor = descriptor; }
+
+// These cannot be BIND(C), so a flag may give them any of three names.
+#define FORTLIFT_UNDERSCORES(name)                       \
+  decltype(name) name##_ __attribute__((alias(#name))); \
+  decltype(name) name##__ __attribute__((alias(#name)));
+FORTLIFT_UNDERSCORES(fortlift_object)
+FORTLIFT_UNDERSCORES(fortlift_any_rank)
+FORTLIFT_UNDERSCORES(fortlift_descriptor)
 
 // Ends a description. Nothing has been described if the variable is absent or not allocated.
 void fortlift_item(const char* name, const char* roles) {
   Span span = Span::of_elements(probe.array, probe.element_bytes);
-  items.push_back({name, 0, probe.array, probe.element_bytes, probe.assumed_size, span, Combiner::none});
+  items.push_back({name, probe.roles, probe.array, probe.element_bytes, probe.assumed_size, span});
+  items.back().descriptor = probe.descriptor;
   parse_roles(roles, items.back());
   probe = {};
 }
@@ -125,10 +151,14 @@ void fortlift_item(const char* name, const char* roles) {
 void fortlift_part(Index offset, Index bytes) {
   Item& item = items.back();
   if (item.array.base) item.array.base += offset;
-  item.part_offset = offset;
   item.element_bytes = bytes;
   item.span = Span::of_elements(item.array, bytes);
 }
+
+// These tell more of the last item.
+void fortlift_block(Index number) { items.back().block = number; }
+void fortlift_layout(const char* text) { items.back().layout = read_layout(text); }
+void fortlift_pick(Index subscript) { items.back().picks.push_back(subscript); }
 
 }  // extern "C"
 }  // namespace fortlift

@@ -11,29 +11,37 @@ namespace fortlift {
 
 // Spelled as words in the rewritten text.
 enum Role : unsigned {
-  // Of an item of a directive.
+  // How an item of a directive is mapped.
   to = 1 << 0,
   from = 1 << 1,
   always = 1 << 2,
-  remove = 1 << 3,        // "delete"
+  remove = 1 << 3,  // "delete"
   present = 1 << 4,
   implicit = 1 << 5,      // if parts of it are on the device, they stand for the whole
   lookup = 1 << 6,        // used if it is on the device, but never put there
-  exposed = 1 << 7,       // code on the CPU is sure to need it
-  firstprivate = 1 << 8,  // its host value is what counts
-  restore = 1 << 9,       // gfortran's private copy may share its storage
-  linked = 1 << 10,       // holds descriptors, which poison would break
-  holder = 1 << 11,       // not mapped itself: the structure that the next item is part of
-  component = 1 << 12,    // not mapped itself: a whole allocatable or pointer component
-  viewed = 1 << 13,       // code on the CPU will use it through a view of its device copy; also of an argument
+  spare = 1 << 7,         // nothing could tell a new device copy from the host's, so it needs none
+  deep = 1 << 8,          // its allocatable components are mapped with it
+  component = 1 << 9,     // an allocatable component that the directive itself names
+  linked = 1 << 10,       // may hold descriptors that its layout does not show, and which poison would break
+  assigned = 1 << 11,     // the region stores in it without reading it
+  firstprivate = 1 << 12,  // not mapped: the region needs a copy of it, which gfortran would not make in full
+  // How a region's text on the CPU comes to it.
+  named = 1 << 13,    // by the address that gfortran hands to the text
+  boxed = 1 << 14,    // and that address lies in a class container or an associate name
+  exposed = 1 << 15,  // at the host's address
+  address = 1 << 16,  // it is a C pointer, whose target the text may use at the host's address
   // Of an argument of a loop.
-  written = 1 << 14,
-  local = 1 << 15,      // private to the region, so that no device copy stands for it
-  temporary = 1 << 16,  // private to the loop, so that writes go to a copy
-  real = 1 << 17,
+  written = 1 << 17,
+  local = 1 << 18,      // private to the region, so that no device copy stands for it; also of a text
+  temporary = 1 << 19,  // private to the loop, so that writes go to a copy
+  real = 1 << 20,
+  // Set by the runtime.
+  structure = 1 << 21,       // of a derived type
+  with_structure = 1 << 22,  // a component that no directive names
+  spared = 1 << 23,          // a spare item that got no copy
 };
 
-constexpr unsigned not_device_data = firstprivate | holder | component;
+struct Layout;
 
 struct Item {
   const char* name;  // as `decoded` takes it
@@ -42,8 +50,11 @@ struct Item {
   Index element_bytes;
   bool assumed_size;  // the span then stops after the first subscript of the last dimension
   Span span;
-  Combiner combiner;      // of an argument that a loop reduces into
-  Index part_offset = 0;  // of array.base within its element
+  Combiner combiner = Combiner::none;  // of an argument that a loop reduces into
+  const Layout* layout = nullptr;      // of an element, if it has allocatable or pointer components that matter
+  std::vector<Index> picks = {};       // the subscripts that the layout refers to
+  Index block = 0;                     // a number for its COMMON block, if the text comes to it through that
+  char* descriptor = nullptr;          // the one that leads to it, if that is known
 
   bool has(unsigned any_of) const { return roles & any_of; }
 };

@@ -13,18 +13,10 @@
 namespace fortlift {
 namespace {
 
-// Changing places with a device copy takes about as long as staging an eighth of it.
-constexpr Index staging_to_exchange = 8;
-
 // What the earlier runs of a loop have shown. The device's lock guards it.
-struct History {
-  CpuShare share;
-  Index traffic = -1;  // bytes, in the last run on the device
-};
-
-History& history_of(DeviceLoop* loop) {
-  static auto& histories = *new std::map<DeviceLoop*, History>;
-  return histories[loop];
+CpuShare& share_of(DeviceLoop* loop) {
+  static auto& shares = *new std::map<DeviceLoop*, CpuShare>;
+  return shares[loop];
 }
 
 struct Launch {
@@ -32,18 +24,14 @@ struct Launch {
   const char* device;
   DeviceLoop* loop;
   std::vector<Item> items;
+  bool has_sections = false;  // the running text has been given only the mapped part of an argument
 };
 
 // A loop that the device and the CPU are both at work on.
 struct Together {
   Launch launch;
-  Entries exposed;
   std::optional<Arguments> arguments;
   std::optional<Split> split;
-
-  ~Together() {
-    for (const auto& entry : exposed) entry->hide();
-  }
 };
 
 // Between a launch that is being checked and the end of its text.
@@ -58,22 +46,16 @@ thread_local bool whole_text_due = false;  // the loop is left to the CPU, as a 
 thread_local Checked checked;
 thread_local std::vector<const char*> fused_places;
 
-// DMA cannot reach an array that statements on the CPU have at its host address, so it goes back if that pays.
-void return_arrays(Construct& region, const Launch& launch) {
-  const Index traffic = history_of(launch.loop).traffic;
-  if (region.exposed.empty() || checking()) return;
-  for (const Item& item : launch.items) {
-    if (item.array.rank == 0) continue;
-    for (const auto& entry : entries_for(region, item)) {
-      if (traffic < 0 || traffic * staging_to_exchange >= entry->span.end - entry->span.begin) suspend(region, entry);
-    }
-  }
+Launch take_launch(const Construct& region, const char* place, const char* device, DeviceLoop* loop) {
+  Launch launch{place, device, loop, take_items()};
+  if (!region.is_in_text || !region.view) return launch;
+  for (Item& item : launch.items) launch.has_sections |= region.view->restore_address(item);
+  return launch;
 }
 
 void note_run(const Launch& launch, const Usage& usage, const Mixture& mixture) {
   record_device_run(launch.place, launch.device, usage);
   record_mixture(launch.place, mixture);
-  if (usage.launches) history_of(launch.loop).traffic = usage.bytes_in + usage.bytes_out;
 }
 
 // Gives the reason if the device cannot run it.
@@ -100,43 +82,37 @@ void finish_together(const Together& run) {
 
 // As run_on_device, but it leaves the device at work, and sets `together`, if the CPU is to take a part.
 std::string start_together(const Construct& region, const Launch& launch) {
-  std::unique_ptr<Together> run(new Together{launch, {}, {}, {}});
+  std::unique_ptr<Together> run(new Together{launch, {}, {}});
   std::vector<bool> reduced;
-  for (const Item& item : launch.items) {
-    reduced.push_back(item.combiner != Combiner::none);
-    if (item.has(viewed)) continue;
-    for (const auto& entry : entries_for(region, item)) {
-      entry->expose();
-      run->exposed.push_back(entry);
-    }
-  }
+  for (const Item& item : launch.items) reduced.push_back(item.combiner != Combiner::none);
   Arguments& arguments = run->arguments.emplace(region, launch.items);
   if (!arguments.refusal.empty()) return arguments.refusal;
   arguments.separate_reductions(launch.items);
-  Split& split = run->split.emplace(history_of(launch.loop).share, launch.loop, arguments.on_device.data(), reduced);
+  Split& split = run->split.emplace(share_of(launch.loop), launch.loop, arguments.on_device.data(), reduced);
   if (!split.start()) {
     if (split.refusal) return split.refusal;
     finish_together(*run);
     return {};
   }
-  std::vector<Argument> views;
-  for (std::size_t i = 0; i < launch.items.size(); ++i) {
-    views.push_back(view_of(launch.items[i], arguments.on_device[i].base));
-  }
-  offer_views(std::move(views));
   together = run.release();
   return {};
 }
 
-// Readies the loop's text to run all its iterations, at the host's addresses.
-void leave_to_cpu(Construct& region, const Launch& launch) {
-  std::vector<Argument> views;
-  for (const Item& item : launch.items) views.push_back(view_of(item, item.array.base));
-  offer_views(std::move(views));
-  whole_text_due = true;
-  if (region.why_host) return;
-  expose_region(region);
-  for (const Item& item : launch.items) expose(region, entries_for(region, item));
+// Gives the reason if the device runs no part of it.
+std::string offer(Construct& region, const Launch& launch, bool splits) {
+  if (const char* reason = foreign_arithmetic()) return reason;
+  // Where the text runs too, both must find the data in the same place.
+  if (region.is_separate && (splits || checking())) view_of(region);
+  return splits ? start_together(region, launch) : run_on_device(region, launch);
+}
+
+// The guard may have found that the loop goes beyond a mapped section, where the text must then find the host's data.
+void prepare_for_refused(Construct& region, const Launch& launch, const std::string& refusal) {
+  if (!region.is_separate || refusal.find("mapped") == std::string::npos) return;
+  if (launch.has_sections) fail("%s: %s", decoded(launch.place).c_str(), refusal.c_str());
+  if (region.is_in_text) return;
+  region.view.reset();
+  view_of(region, View::Sections::overrun);
 }
 
 bool wants_cpu_share(Index may_split) { return may_split && cpu_share_asked() && !checking(); }
@@ -152,18 +128,21 @@ extern "C" {
 
 // The loop's arguments have just been described. Returns whether its text has to run.
 bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
-  Construct& region = current_construct();
-  const Launch launch{place, device, loop, take_items()};
+  Construct& region = *current_construct();
+  const Launch launch = take_launch(region, place, device, loop);
   if (region.why_host) {
     record_host_run(place, region.why_host, /*say_so=*/false);
   } else if (!checked.fused) {
-    return_arrays(region, launch);
-    const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
-    const std::string refusal = splits ? start_together(region, launch) : run_on_device(region, launch);
+    const std::string refusal = offer(region, launch, wants_cpu_share(may_split) && can_separate_reductions(launch.items));
+    region.text_is_due = false;
     if (refusal.empty() && !checking()) return together != nullptr;
-    if (!refusal.empty()) record_host_run(place, refusal, /*say_so=*/true);
+    if (!refusal.empty()) {
+      prepare_for_refused(region, launch, refusal);
+      record_host_run(place, refusal, /*say_so=*/true);
+    }
   }
-  leave_to_cpu(region, launch);
+  region.text_is_due = !region.is_in_text;
+  whole_text_due = true;
   return true;
 }
 
@@ -182,7 +161,6 @@ bool fortlift_piece(void* before, void* after, Index bytes) {
 // Follows a loop's text.
 void fortlift_ran() {
   whole_text_due = false;
-  end_views();
   if (!checked.fused) finish_check();
 }
 
@@ -191,23 +169,18 @@ void fortlift_fused(const char* place) { fused_places.push_back(place); }
 
 // Returns whether the loops have to be launched one by one: if a guard fails, or so that each may split.
 bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
-  Construct& region = current_construct();
-  const Launch launch{place, device, loop, take_items()};
+  Construct& region = *current_construct();
+  const Launch launch = take_launch(region, place, device, loop);
   const std::vector<const char*> others = std::exchange(fused_places, {});
   if (region.why_host || wants_cpu_share(may_split)) return true;
-  return_arrays(region, launch);
-  if (!run_on_device(region, launch).empty()) return true;
+  if (!offer(region, launch, /*splits=*/false).empty()) return true;
   for (const char* other : others) record_fused_run(other, device, place);
   if (!checking()) return false;
   checked.fused = true;
-  leave_to_cpu(region, launch);
   return true;
 }
 
 void fortlift_ran_fused() { finish_check(); }
-
-// Follows a launch if statements on the CPU come next.
-void fortlift_resume() { resume(current_construct()); }
 
 // Precedes a loop that has no device code. If every thread of every team comes by, only the first counts.
 void fortlift_count(const char* place, const char* reason, Index every_thread) {

@@ -2,142 +2,191 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
+#include <set>
+#include <tuple>
 
-#include "descriptor.h"
+#include "computed.h"
+#include "structure.h"
 
 namespace fortlift {
 namespace {
 
-bool is_mapped(const Item& item) { return !item.has(lookup | not_device_data) && !item.span.empty(); }
+using EntrySet = std::set<std::shared_ptr<Entry>>;
+
+bool is_mapped(const Item& item) { return !item.has(lookup | firstprivate | spared) && !item.span.empty(); }
 
 [[noreturn]] void refuse(const Construct& construct, const Item& item, const char* complaint) {
   fail("%s: %s %s", decoded(construct.place).c_str(), decoded(item.name).c_str(), complaint);
 }
 
-// Lets a mapped structure keep the host's descriptor of a component. Fortran cannot name a descriptor's address, so
-// it is found by its first word, the address of the data.
-void attach(const Item& structure, const Item& component) {
-  if (!component.array.base) return;
-  Index bytes = descriptor_bytes(component.array.rank);
-  for (char* at = structure.span.begin; structure.span.end - at >= bytes; at += sizeof(char*)) {
-    if (std::memcmp(at, &component.array.base, sizeof(char*)) != 0) continue;
-    Span descriptor = Span::of_bytes(at, bytes);
-    for (const auto& entry : overlapping(descriptor)) {
-      if (entry->span.contains(descriptor)) entry->pin(descriptor);
-    }
+// The entries that an item stands for: one that has all of it, or else all that have a part.
+Entries entries_of(const Construct& construct, const Item& item) {
+  Entries found = overlapping(item.span);
+  if (item.has(present) && found.empty()) refuse(construct, item, "should be present on the device, but is not");
+  const auto whole = holder_of(item.span, found);
+  return whole ? Entries{whole} : found;
+}
+
+// Where a component lies is the host's business: no transfer changes its descriptor there, and the device follows it.
+void refresh_descriptors(const Item& item, const Entry& entry) {
+  const auto refresh = [&](char* first, Index bytes) {
+    if (first && entry.span.contains(first, bytes)) std::memmove(entry.on_device(first), entry.on_host(first), bytes);
+  };
+  for (const Slot& slot : slots_of(item)) {
+    refresh(slot.descriptor, slot.bytes());
+    refresh(slot.length, sizeof(Index));
   }
 }
 
-// Explicit items first, and of those the largest, so that a whole is mapped before its parts.
-std::vector<const Item*> mapping_order(const std::vector<Item>& items) {
-  auto before = [](const Item* a, const Item* b) {
-    if (a->has(implicit) != b->has(implicit)) return b->has(implicit);
-    return a->span.end - a->span.begin > b->span.end - b->span.begin;
-  };
-  std::vector<const Item*> order;
-  for (const Item& item : items) {
+void copy_in(const Item& item, Entry& entry, const Entries& spared = {}) {
+  entry.transfer(item.span, Direction::to_device, spared);
+  entry.blank_at = -1;
+  note_sent(entry, item.span);
+}
+
+void copy_out(const Construct& construct, const Item& item, Entry& entry, const Entries& spared = {}) {
+  refresh_descriptors(item, entry);
+  check_computed(construct, item, entry);
+  entry.transfer(item.span, Direction::to_host, spared);
+}
+
+template <class Test>
+Entries neighbours_of(const std::shared_ptr<Entry>& entry, Test test) {
+  Entries found = entry->copy->entries.size() > 1 ? overlapping(entry->span) : Entries();
+  const auto is_other = [&](const auto& each) { return each == entry || !test(each); };
+  found.erase(std::remove_if(found.begin(), found.end(), is_other), found.end());
+  return found;
+}
+
+// Spare items come last, as another may give them a copy. Before them come the explicit ones, and of those the largest,
+// so that a whole is mapped before its parts.
+std::vector<Item*> mapping_order(std::vector<Item>& items) {
+  std::vector<Item*> order;
+  for (Item& item : items) {
     if (is_mapped(item)) order.push_back(&item);
   }
-  std::stable_sort(order.begin(), order.end(), before);
+  const auto rank = [](const Item* item) {
+    return std::tuple(item->has(spare), item->has(implicit), -item->span.bytes());
+  };
+  std::stable_sort(order.begin(), order.end(), [&](const Item* a, const Item* b) { return rank(a) < rank(b); });
   return order;
 }
 
-// Arguments may alias, so a directive's items may overlap in part. Those that are not on the device yet share one copy.
-std::shared_ptr<Entry> create_with_aliases(const Item& first, const std::vector<const Item*>& items) {
-  Span whole = first.span;
-  auto joins = [&](const Item* item) {
-    return item->has(implicit) == first.has(implicit) && item->span.dense() && whole.overlaps(item->span);
-  };
-  for (bool grew = whole.dense(); std::exchange(grew, false);) {
-    for (const Item* item : items) {
-      if (!joins(item) || whole.contains(item->span) || !overlapping(item->span).empty()) continue;
-      char* begin = std::min(whole.begin, item->span.begin);
-      whole = Span::of_bytes(begin, std::max(whole.end, item->span.end) - begin);
-      grew = true;
+// The mapping of one directive. However many of its items share an entry, that entry's count changes once.
+class Mapper {
+ public:
+  explicit Mapper(const Construct& construct) : construct_(construct) {}
+
+  void map(Item& item) {
+    Entries found = entries_of(construct_, item);
+    if (found.empty() && item.has(spare)) {
+      item.roles |= spared;
+      return;
+    }
+    if (needs_entry(item, found)) found = {create(item)};
+    for (const auto& entry : found) {
+      if (counted_.insert(entry).second) ++entry->references;
+      if (!item.has(to)) continue;
+      if (item.has(always) || (item.has(component) && entry->blank_at == regions_begun())) {
+        copy_in(item, *entry);
+      } else if (created_.count(entry) && (!item.has(implicit) || implied_.count(entry))) {
+        copy_in(item, *entry, neighbours_of(entry, [&](const auto& each) { return !created_.count(each); }));
+      }
     }
   }
-  if (first.span.contains(whole)) return create(first);
-  auto entry = add_entry(whole);
-  poison(entry->copy, whole.run);
-  for (const Item* item : items) {
-    if (joins(item) && item->has(to | linked)) entry->transfer(item->span, Direction::to_device);
+
+ private:
+  // Arguments may alias, and sections cross, so items may overlap in part. But a contiguous copy never grows: what
+  // looks like that is a mistake, or what is left of data that was freed while it was mapped.
+  bool needs_entry(const Item& item, const Entries& found) const {
+    if (found.size() == 1 && found[0]->span.contains(item.span)) return false;
+    for (const auto& entry : found) {
+      if (item.has(implicit) && !implied_.count(entry)) return false;
+      if (item.span.dense() && entry->span.dense() && !created_.count(entry)) refuse_part(item);
+    }
+    return true;
   }
-  return entry;
-}
+
+  std::shared_ptr<Entry> create(const Item& item) {
+    const auto entry = add_entry(item.span);
+    if (!entry) refuse_part(item);
+    created_.insert(entry);
+    if (item.has(implicit)) implied_.insert(entry);
+    entry->came_with_structure = item.has(with_structure);
+    if (item.has(to)) return entry;
+    const Entries neighbours = neighbours_of(entry, [](const auto&) { return true; });
+    if (item.has(linked)) {
+      entry->transfer(item.span, Direction::to_device, neighbours);
+    } else {
+      entry->fill_with_poison(neighbours);
+      refresh_descriptors(item, *entry);
+    }
+    if (entry->came_with_structure) entry->blank_at = regions_begun();
+    return entry;
+  }
+
+  [[noreturn]] void refuse_part(const Item& item) const {
+    refuse(construct_, item, "is only partly on the device; unmap that part first, or map the whole from the start");
+  }
+
+  const Construct& construct_;
+  EntrySet counted_, created_;
+  EntrySet implied_;  // created for implicit items
+};
 
 }  // namespace
 
-void check_present(const Construct& construct, const Item& item, const Entries& found) {
-  if (item.has(present) && found.empty()) refuse(construct, item, "should be present on the device, but is not");
-}
-
-std::shared_ptr<Entry> create(const Item& item) {
-  auto entry = add_entry(item.span);
-  const Span& span = item.span;
-  if (!span.dense()) poison(entry->copy, span.end - span.begin);
-  if (item.has(to | linked)) {
-    entry->transfer(span, Direction::to_device);
-  } else if (span.dense()) {
-    poison(entry->copy, span.run);
+void add_components(Construct& construct) {
+  for (std::size_t i = 0, count = construct.items.size(); i < count; ++i) {
+    if (!construct.items[i].has(deep)) continue;
+    const unsigned inherited = construct.items[i].roles & (to | from | always | remove | spare);
+    for (Item& item : components_of(construct.items[i])) {
+      item.roles |= inherited | implicit | with_structure;
+      construct.items.push_back(std::move(item));
+    }
   }
-  return entry;
 }
 
-// However many items of a directive share an entry, its count changes once.
 void map_items(Construct& construct) {
-  Entries counted, created;
-  const std::vector<const Item*> order = mapping_order(construct.items);
-  for (const Item* item : order) {
-    Entries found = overlapping(item->span);
-    check_present(construct, *item, found);
-    if (found.empty()) {
-      counted.push_back(create_with_aliases(*item, order));
-      counted.back()->references = 1;
-      created.push_back(counted.back());
-      continue;
-    }
-    if (!item->has(implicit) && !found[0]->span.contains(item->span)) {
-      refuse(construct, *item, "is only partly on the device; unmap that part first, or map the whole from the start");
-    }
-    for (const auto& entry : found) {
-      bool is_new = holds(created, entry) && !item->has(implicit);
-      if (item->has(to) && (is_new || item->has(always))) entry->transfer(item->span, Direction::to_device);
-      if (holds(counted, entry)) continue;
-      ++entry->references;
-      counted.push_back(entry);
-    }
-  }
-  for (std::size_t i = 0; i + 1 < construct.items.size(); ++i) {
-    if (construct.items[i].has(holder)) attach(construct.items[i], construct.items[i + 1]);
-  }
+  Mapper mapper(construct);
+  for (Item* item : mapping_order(construct.items)) mapper.map(*item);
 }
 
 void unmap_items(Construct& construct) {
-  Entries counted, explicitly_mapped;
+  EntrySet counted, explicitly_mapped;
+  std::vector<std::pair<const Item*, Entries>> held;
   for (const Item& item : construct.items) {
     if (!is_mapped(item)) continue;
-    Entries found = overlapping(item.span);
-    check_present(construct, item, found);
-    for (const auto& entry : found) {
-      if (!holds(counted, entry)) {
-        --entry->references;
-        counted.push_back(entry);
-      }
+    for (const auto& entry : held.emplace_back(&item, entries_of(construct, item)).second) {
+      if (counted.insert(entry).second) --entry->references;
       if (item.has(remove)) entry->references = 0;
-      if (!item.has(implicit)) explicitly_mapped.push_back(entry);
+      if (!item.has(implicit)) explicitly_mapped.insert(entry);
     }
   }
-  auto is_last = [](const Entry& entry) { return entry.references <= 0 && !entry.permanent; };
-  for (const Item& item : construct.items) {
-    if (!is_mapped(item) || !item.has(from)) continue;
-    for (const auto& entry : overlapping(item.span)) {
-      if (item.has(implicit) && holds(explicitly_mapped, entry)) continue;
-      if (is_last(*entry) || item.has(always)) entry->transfer(item.span, Direction::to_host);
+  const auto stays = [](const auto& entry) { return entry->references > 0 || entry->permanent; };
+  for (const auto& [item, entries] : held) {
+    for (const auto& entry : entries) {
+      const bool is_wanted = item->has(from) && !(item->has(implicit) && explicitly_mapped.count(entry));
+      if (is_wanted && item->has(always)) {
+        copy_out(construct, *item, *entry);
+      } else if (!stays(entry) && (is_wanted || entry->owed_at == regions_begun())) {
+        copy_out(construct, *item, *entry, neighbours_of(entry, stays));
+      } else if (is_wanted && item->has(component) && entry->came_with_structure) {
+        entry->owed_at = regions_begun();  // programs that map each component by hand then delete the structure
+      }
     }
   }
   for (const auto& entry : counted) {
-    if (is_last(*entry)) remove_entry(entry);
+    if (!stays(entry)) remove_entry(entry);
+  }
+}
+
+void update_items(Construct& construct) {
+  for (const Item& item : construct.items) {
+    if (!is_mapped(item)) continue;
+    for (const auto& entry : entries_of(construct, item)) {
+      item.has(to) ? copy_in(item, *entry) : copy_out(construct, item, *entry);
+    }
   }
 }
 

@@ -5,13 +5,11 @@
 
 namespace fortlift {
 
+// Makes items of the allocatable components of the construct's structures.
+void add_components(Construct& construct);
+
 void map_items(Construct& construct);
 void unmap_items(Construct& construct);
-
-// Gives an item a device copy, which no mapping holds yet.
-std::shared_ptr<Entry> create(const Item& item);
-
-// Fails if the item has the `present` modifier and nothing was found.
-void check_present(const Construct& construct, const Item& item, const Entries& found);
+void update_items(Construct& construct);
 
 }  // namespace fortlift

@@ -41,7 +41,7 @@ void* omp_target_alloc(std::size_t bytes, int device) {
 void omp_target_free(void* memory, int device) {
   if (!memory || !exists(device)) return;
   DeviceLock lock;
-  if (auto entry = entry_at(memory); entry && entry->copy == memory) remove_entry(entry);
+  if (auto entry = entry_at(memory); entry && entry->memory() == memory) remove_entry(entry);
   free_device(bytes_at(memory));
 }
 
@@ -97,7 +97,7 @@ int omp_target_associate_ptr(const void* host, const void* memory, std::size_t b
   DeviceLock lock;
   Span span = Span::of_bytes(bytes_at(host), bytes);
   char* copy = bytes_at(memory) + offset;
-  if (Entries found = overlapping(span); !found.empty()) return found[0]->copy == copy ? 0 : EINVAL;
+  if (Entries found = overlapping(span); !found.empty()) return found[0]->memory() == copy ? 0 : EINVAL;
   add_entry(span, copy)->permanent = true;
   return 0;
 }
@@ -105,7 +105,7 @@ int omp_target_associate_ptr(const void* host, const void* memory, std::size_t b
 int omp_target_disassociate_ptr(const void* host, int device) {
   DeviceLock lock;
   auto entry = is_device(device) ? entry_at(host) : nullptr;
-  if (!entry || entry->owns_copy) return EINVAL;
+  if (!entry || entry->copy->is_owned) return EINVAL;
   remove_entry(entry);
   return 0;
 }

@@ -19,50 +19,65 @@ struct Span {
 
   bool empty() const { return begin == end; }
   bool dense() const { return rank == 0; }
+  Index bytes() const { return end - begin; }  // with the gaps
   bool contains(const char* first, Index bytes) const;
   bool contains(const Span& other) const;
   bool overlaps(const Span& other) const;
 
-  // Whether test(first, bytes) holds for some run. The runs are tried in ascending order.
   template <class Test>
-  bool any_run(Test test) const {
-    if (empty()) return false;
-    Index count[max_rank] = {};
-    for (char* first = begin;;) {
-      if (test(first, run)) return true;
-      int d = 0;
-      for (; d < rank && ++count[d] == extent[d]; ++d) {
-        first -= (extent[d] - 1) * stride[d];
-        count[d] = 0;
-      }
-      if (d == rank) return false;
-      first += stride[d];
-    }
-  }
-
+  bool any_run(Test test) const;
   template <class Visit>
-  void each_run(Visit visit) const {
-    any_run([&](char* first, Index bytes) {
-      visit(first, bytes);
-      return false;
-    });
-  }
-
+  void each_run(Visit visit) const;
   // Visits the bytes that two spans share.
   template <class Visit>
-  void each_shared_run(const Span& other, Visit visit) const {
-    if (dense() && !other.dense()) return other.each_shared_run(*this, visit);
-    each_run([&](char* first, Index bytes) {
-      if (other.contains(first, bytes)) return visit(first, bytes);
-      Span mine = of_bytes(first, bytes);
-      if (mine.end <= other.begin || other.end <= first) return;
-      other.each_run([&](char* theirs, Index their_bytes) {
-        char* from = theirs > first ? theirs : first;
-        char* to = theirs + their_bytes < mine.end ? theirs + their_bytes : mine.end;
-        if (from < to) visit(from, to - from);
-      });
-    });
-  }
+  void each_shared_run(const Span& other, Visit visit) const;
 };
+
+// Steps through a span's runs in ascending order.
+class RunCursor {
+ public:
+  explicit RunCursor(const Span& span) : span_(span), first_(span.empty() ? nullptr : span.begin) {}
+
+  explicit operator bool() const { return first_; }
+  char* begin() const { return first_; }
+  char* end() const { return first_ + span_.run; }
+
+  void advance() {
+    int d = 0;
+    for (; d < span_.rank && ++count_[d] == span_.extent[d]; ++d) {
+      first_ -= (span_.extent[d] - 1) * span_.stride[d];
+      count_[d] = 0;
+    }
+    first_ = d == span_.rank ? nullptr : first_ + span_.stride[d];
+  }
+
+ private:
+  const Span& span_;
+  char* first_;
+  Index count_[max_rank] = {};
+};
+
+template <class Test>
+bool Span::any_run(Test test) const {
+  for (RunCursor at(*this); at; at.advance()) {
+    if (test(at.begin(), run)) return true;
+  }
+  return false;
+}
+
+template <class Visit>
+void Span::each_run(Visit visit) const {
+  for (RunCursor at(*this); at; at.advance()) visit(at.begin(), run);
+}
+
+template <class Visit>
+void Span::each_shared_run(const Span& other, Visit visit) const {
+  for (RunCursor mine(*this), theirs(other); mine && theirs;) {
+    char* from = mine.begin() > theirs.begin() ? mine.begin() : theirs.begin();
+    RunCursor& ends_first = mine.end() < theirs.end() ? mine : theirs;
+    if (from < ends_first.end()) visit(from, ends_first.end() - from);
+    ends_first.advance();
+  }
+}
 
 }  // namespace fortlift

@@ -1,11 +1,14 @@
 #include "table.h"
 
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
-
-#include "device.h"
+#include <utility>
 
 namespace fortlift {
 namespace {
@@ -13,10 +16,11 @@ namespace {
 constexpr Index alignment = 64;
 constexpr Index chunk = 4096;  // bytes that are compared at a time
 
-// Dense entries never overlap, so they can be searched. Strided ones interleave, and are few.
+// Strided entries interleave, so the one that holds an address may begin anywhere before it. Among entries of about
+// one size, it cannot begin far before.
 struct Table {
-  std::map<char*, std::shared_ptr<Entry>> dense;
-  Entries strided;
+  std::map<int, std::multimap<std::uintptr_t, std::shared_ptr<Entry>>> by_size;  // each is below 2 to that power
+  Index added = 0;
 };
 
 // Never destroyed: other threads may still be at work when one of them stops the program.
@@ -24,6 +28,9 @@ Table& table() {
   static Table* const instance = new Table;
   return *instance;
 }
+
+int size_class(const Span& span) { return 64 - __builtin_clzll(span.bytes()); }
+std::uintptr_t key_of(const char* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
 pthread_mutex_t device_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
@@ -49,13 +56,79 @@ void exchange(char* host, char* copy, Index bytes) {
   });
 }
 
-void refresh_pins(Entry& entry) {
-  for (const Span& pin : entry.pinned) std::memcpy(entry.copy + (pin.begin - entry.span.begin), pin.begin, pin.run);
+// Visits the bytes that two spans share, and that none of the entries holds.
+template <class List, class Visit>
+void each_run_outside(const Span& part, const Span& span, const List& spared, Visit visit) {
+  std::vector<std::pair<char*, char*>> gaps;
+  for (const auto& entry : spared) {
+    span.each_shared_run(entry->span, [&](char* first, Index bytes) { gaps.emplace_back(first, first + bytes); });
+  }
+  std::sort(gaps.begin(), gaps.end());
+  auto gap = gaps.begin();
+  char* done = span.begin;
+  part.each_shared_run(span, [&](char* first, Index bytes) {
+    char* const end = first + bytes;
+    for (done = std::max(done, first); gap != gaps.end() && gap->first < end; ++gap) {
+      if (done < gap->first) visit(done, gap->first - done);
+      done = std::max(done, gap->second);
+    }
+    if (done < end) visit(done, end - done);
+  });
 }
 
-void exchange_all(Entry& entry) {
-  refresh_pins(entry);
-  entry.span.each_run([&](char* host, Index bytes) { exchange(host, entry.copy + (host - entry.span.begin), bytes); });
+void set_exposed(Copy& copy, bool exposed) {
+  if (copy.is_exposed == exposed) return;
+  copy.is_exposed = exposed;
+  std::vector<Entry*> done;
+  for (Entry* entry : copy.entries) {
+    each_run_outside(entry->span, entry->span, done,
+                     [&](char* host, Index bytes) { exchange(host, copy.memory + (host - copy.host), bytes); });
+    done.push_back(entry);
+  }
+}
+
+void settle(Copy& copy) {
+  set_exposed(copy, std::any_of(copy.entries.begin(), copy.entries.end(), [](Entry* each) { return each->exposures; }));
+}
+
+std::shared_ptr<Entry> enter(const Span& span, const std::shared_ptr<Copy>& copy) {
+  auto entry = std::make_shared<Entry>();
+  entry->span = span;
+  entry->copy = copy;
+  entry->serial = ++table().added;
+  copy->entries.push_back(entry.get());
+  table().by_size[size_class(span)].emplace(key_of(span.begin), entry);
+  return entry;
+}
+
+void move_entries(const std::shared_ptr<Copy> from, const std::shared_ptr<Copy>& to) {
+  set_exposed(*from, false);
+  set_exposed(*to, false);
+  for (Entry* entry : std::exchange(from->entries, {})) {
+    entry->span.each_run([&](char* host, Index bytes) {
+      std::memcpy(to->memory + (host - to->host), from->memory + (host - from->host), bytes);
+    });
+    entry->copy = to;
+    to->entries.push_back(entry);
+  }
+}
+
+// A copy that has room for these bytes, and to which the entries have moved. It is one of theirs if that will do.
+std::shared_ptr<Copy> common_copy(const Entries& entries, char* begin, char* end) {
+  for (const auto& entry : entries) {
+    if (!entry->copy->is_owned) return nullptr;
+    begin = std::min(begin, entry->copy->host);
+    end = std::max(end, entry->copy->host + entry->copy->bytes);
+  }
+  const auto has_room = [&](const auto& entry) { return entry->copy->bytes == end - begin; };
+  const auto roomy = std::find_if(entries.begin(), entries.end(), has_room);
+  std::shared_ptr<Copy> copy = roomy == entries.end() ? nullptr : (*roomy)->copy;
+  if (!copy) copy.reset(new Copy{begin, allocate_device(end - begin), end - begin, /*is_owned=*/true});
+  if (!copy->memory) fail("no memory for a device copy of %lld bytes", static_cast<long long>(end - begin));
+  for (const auto& entry : entries) {
+    if (entry->copy != copy) move_entries(entry->copy, copy);
+  }
+  return copy;
 }
 
 }  // namespace
@@ -76,82 +149,94 @@ void poison(char* first, Index bytes) {
   std::memcpy(first + at, &pattern, bytes - at);
 }
 
-Entry::~Entry() {
-  if (owns_copy) free_device(copy);
+Copy::~Copy() {
+  if (is_owned) free_device(memory);
 }
 
-void Entry::transfer(const Span& part, Direction direction) {
-  refresh_pins(*this);
-  bool into_copy = (direction == Direction::to_device) == (exposures == 0);
-  part.each_shared_run(span, [&](char* host, Index bytes) {
-    char* other = copy + (host - span.begin);
+void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
+  const bool into_copy = (direction == Direction::to_device) != copy->is_exposed;
+  each_run_outside(part, span, spared, [&](char* host, Index bytes) {
+    char* other = copy->memory + (host - copy->host);
     if (!into_copy) return copy_changes(host, other, bytes);
     if (other != host) std::memcpy(other, host, bytes);
   });
 }
 
+void Entry::fill_with_poison(const Entries& spared) {
+  each_run_outside(span, span, spared, [&](char* host, Index bytes) { poison(on_device(host), bytes); });
+}
+
 void Entry::expose() {
-  if (exposures++ == 0) exchange_all(*this);
+  ++exposures;
+  settle(*copy);
 }
 
 void Entry::hide() {
-  if (--exposures == 0) exchange_all(*this);
-}
-
-void Entry::pin(const Span& descriptor) {
-  for (const Span& known : pinned) {
-    if (known.begin == descriptor.begin) return;
-  }
-  pinned.push_back(descriptor);
-}
-
-bool holds(const Entries& entries, const std::shared_ptr<Entry>& entry) {
-  return std::find(entries.begin(), entries.end(), entry) != entries.end();
+  --exposures;
+  settle(*copy);
 }
 
 Entries overlapping(const Span& span) {
   Entries found;
   if (span.empty()) return found;
-  auto at = table().dense.upper_bound(span.begin);
-  if (at != table().dense.begin()) --at;
-  for (; at != table().dense.end() && at->first < span.end; ++at) {
-    if (at->second->span.overlaps(span)) found.push_back(at->second);
+  for (const auto& [power, entries] : table().by_size) {
+    const std::uintptr_t begin = key_of(span.begin), reach = std::min(begin, std::uintptr_t{1} << power);
+    for (auto at = entries.lower_bound(begin - reach); at != entries.end() && at->first < key_of(span.end); ++at) {
+      if (at->second->span.overlaps(span)) found.push_back(at->second);
+    }
   }
-  for (const auto& entry : table().strided) {
-    if (entry->span.overlaps(span)) found.push_back(entry);
-  }
+  std::sort(found.begin(), found.end(), [](const auto& a, const auto& b) { return a->serial < b->serial; });
   return found;
 }
 
+std::shared_ptr<Entry> holder_of(const Span& span, const Entries& among) {
+  const auto found = std::find_if(among.begin(), among.end(), [&](auto& entry) { return entry->span.contains(span); });
+  return found == among.end() ? nullptr : *found;
+}
+
 Entries all_entries() {
-  Entries all = table().strided;
-  for (const auto& [begin, entry] : table().dense) all.push_back(entry);
+  Entries all;
+  for (const auto& [power, entries] : table().by_size) {
+    for (const auto& [begin, entry] : entries) all.push_back(entry);
+  }
   return all;
 }
 
-std::shared_ptr<Entry> add_entry(const Span& span, char* copy) {
-  auto entry = std::make_shared<Entry>();
-  entry->span = span;
-  entry->owns_copy = !copy;
-  entry->copy = copy ? copy : allocate_device(span.end - span.begin);
-  if (!entry->copy) fail("no memory for a device copy of %lld bytes", static_cast<long long>(span.end - span.begin));
-  entry->shared = !omp_in_parallel();
-  entry->maker = pthread_self();
-  if (span.dense()) {
-    table().dense[span.begin] = entry;
-  } else {
-    table().strided.push_back(entry);
-  }
+std::shared_ptr<Entry> add_entry(const Span& span) {
+  const auto copy = common_copy(overlapping(span), span.begin, span.end);
+  if (!copy) return nullptr;
+  set_exposed(*copy, false);
+  const auto entry = enter(span, copy);
+  settle(*copy);
   return entry;
 }
 
+std::shared_ptr<Entry> add_entry(const Span& span, char* memory) {
+  return enter(span, std::shared_ptr<Copy>(new Copy{span.begin, memory, span.bytes(), /*is_owned=*/false}));
+}
+
+bool unite(const Entries& entries) {
+  const auto copy = common_copy(entries, entries[0]->span.begin, entries[0]->span.end);
+  if (copy) settle(*copy);
+  return copy != nullptr;
+}
+
 void remove_entry(const std::shared_ptr<Entry>& entry) {
-  if (entry->span.dense()) {
-    table().dense.erase(entry->span.begin);
-    return;
-  }
-  Entries& strided = table().strided;
-  strided.erase(std::remove(strided.begin(), strided.end(), entry), strided.end());
+  Copy& copy = *entry->copy;
+  set_exposed(copy, false);
+  copy.entries.erase(std::find(copy.entries.begin(), copy.entries.end(), entry.get()));
+  settle(copy);
+  const auto entries = table().by_size.find(size_class(entry->span));
+  auto at = entries->second.lower_bound(key_of(entry->span.begin));
+  while (at->second != entry) ++at;
+  entries->second.erase(at);
+  if (entries->second.empty()) table().by_size.erase(entries);
+}
+
+bool is_readable(const Span& span) {
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  char* first = span.begin - key_of(span.begin) % page;
+  return msync(first, span.end - first, MS_ASYNC) == 0;
 }
 
 void lock_device() { pthread_mutex_lock(&device_mutex); }

@@ -1,0 +1,50 @@
+"""Statements outside any loop that may yet do a loop's work."""
+
+from fortlift.frontend.openmp.reach import reach_of
+from fortlift.frontend.openmp.references import Reference, references_in
+from fortlift.frontend.openmp.usage import triplet
+from fortlift.frontend.scopes import Scope
+from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.symbols import Category
+from fortlift.frontend.text import split
+
+_INQUIRIES = """
+    size shape lbound ubound rank kind len allocated associated present is_contiguous storage_size sizeof c_sizeof loc
+    c_loc huge tiny epsilon digits precision range radix bit_size
+"""
+_NEEDS_NO_VALUES = frozenset(_INQUIRIES.split())
+_ONLY_NAMES = (Kind.DIRECTIVE, Kind.DECLARATION, Kind.ASSOCIATE, Kind.SELECT_TYPE)
+
+
+def reduces_an_array(statement: Statement) -> bool:
+    """As `total = sum(a)` does. No launch can stand between ATOMIC and its statement."""
+    before = statement.scope.source.statements[statement.index - 1]
+    is_atomic = before.kind is Kind.DIRECTIVE and before.code.startswith("atomic")
+    is_plain = statement.kind is Kind.ASSIGNMENT and not is_atomic
+    return is_plain and _array_in(statement) is not None and not reach_of([statement]).calls
+
+
+def why_work(statement: Statement) -> str | None:
+    """Why it is work that stays on the CPU; None if it handles only a few scalars."""
+    if statement.kind in _ONLY_NAMES:
+        return None
+    if reach_of([statement]).calls:
+        return "it calls a procedure outside any loop, and only loops and array statements are offloaded"
+    if name := _array_in(statement):
+        return f"it works on the array {name} in a statement that is neither a loop nor a plain assignment"
+    return None
+
+
+def _array_in(statement: Statement) -> str | None:
+    if statement.kind is Kind.OTHER and "=>" in statement.code:
+        return None
+    used = (each for each in references_in(statement) if each.within not in _NEEDS_NO_VALUES)
+    return next((each.parts[0].name for each in used if _is_array(each, statement.scope)), None)
+
+
+def _is_array(reference: Reference, scope: Scope) -> bool:
+    symbols = reference.symbols(scope)
+    return symbols[0].category in (Category.VARIABLE, Category.ASSOCIATE) and any(
+        symbol.rank and (part.arguments is None or any(map(triplet, split(part.arguments))))
+        for part, symbol in zip(reference.parts, symbols, strict=False)
+    )

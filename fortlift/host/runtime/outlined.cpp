@@ -1,0 +1,227 @@
+// gfortran makes a function of a region's text, and hands libgomp that function and the address of each variable. The
+// link sends that call here, with --wrap. As an offloading libgomp would, we pass on the device's addresses.
+#include <algorithm>
+#include <cstring>
+#include <list>
+#include <utility>
+
+#include "descriptor.h"
+#include "device.h"
+#include "elements.h"
+#include "view.h"
+
+extern "C" void __real_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** addresses,
+                                       std::size_t* sizes, unsigned short* kinds, unsigned flags, void** depend,
+                                       void** arguments);
+
+namespace fortlift {
+namespace {
+
+// What an address stands for. The numbers are those of gomp-constants.h, which are part of libgomp's ABI.
+enum class Passed { data, descriptor, pointer, private_data, private_value };
+
+Passed passed_as(unsigned short kind) {
+  switch (kind & 0xff) {
+    case 0x04:  // GOMP_MAP_POINTER
+    case 0x1d:  // GOMP_MAP_ALWAYS_POINTER
+    case 0x1e: return Passed::pointer;  // GOMP_MAP_POINTER_TO_ZERO_LENGTH_ARRAY_SECTION
+    case 0x05: return Passed::descriptor;
+    case 0x0c: return Passed::private_data;
+    case 0x0d: return Passed::private_value;
+    default: return Passed::data;
+  }
+}
+
+class Addresses {
+ public:
+  Addresses(std::size_t count, char** addresses, const std::size_t* sizes, const unsigned short* kinds)
+      : changed(addresses, addresses + count), given_(addresses), sizes_(sizes), kinds_(kinds) {}
+
+  std::vector<char*> changed;
+
+  // Returns the bases of the variables that have to move, but whose addresses are not among these.
+  std::vector<char*> turn_to_device(const View& view) {
+    named_.clear();
+    leads_on_ = -1;
+    for (const View::Object& object : view.objects()) {
+      if (object.item.has(named) && object.shift()) named_.push_back({&object, false});
+    }
+    for (std::size_t i = 0; i < changed.size(); ++i) changed[i] = given_[i] ? on_device(i) : nullptr;
+    std::vector<char*> missing;
+    for (const Named& each : named_) {
+      if (!each.is_passed) missing.push_back(each.object->item.array.base);
+    }
+    return missing;
+  }
+
+  // gfortran 12 copies only the address or the descriptor of some firstprivate arrays, and no component.
+  void make_private(const Item& item) {
+    for (std::size_t i = 0; i < changed.size(); ++i) {
+      const Passed passed = passed_as(kinds_[i]);
+      if (passed != Passed::private_data && passed != Passed::private_value) continue;
+      if (given_[i] == item.array.base) {
+        changed[i] = deep_copy(item);
+      } else if (passed == Passed::private_data && given_[i] && Index(sizes_[i]) == descriptor_bytes(item.array.rank) &&
+                 load<char*>(given_[i]) == item.array.base) {
+        changed[i] = leading_to(deep_copy(item), given_[i], sizes_[i]);
+      }
+    }
+  }
+
+ private:
+  struct Named {
+    const View::Object* object;
+    bool is_passed;
+  };
+
+  char* on_device(std::size_t i) {
+    char* const given = given_[i];
+    const Index bytes = sizes_[i];
+    switch (passed_as(kinds_[i])) {
+      case Passed::descriptor:
+        leads_on_ = i;
+        return through(given, bytes, [](const Item&) { return true; });
+      case Passed::pointer:
+        // A descriptor is followed by the pointer in it, and that by the pointer to it if it is a dummy argument.
+        if (i && leads_on_ == i - 1 && given == given_[i - 1]) return changed[leads_on_++];
+        if (i && leads_on_ == i - 1 && load<char*>(given) == given_[i - 1]) {
+          return leading_to(changed[leads_on_++], given, sizeof given);
+        }
+        leads_on_ = i;
+        return through(given, sizeof given, [](const Item&) { return true; });
+      case Passed::data:
+        if (char* moved = moved_block(given, bytes)) return moved;
+        // What is larger than a variable, and starts with it, is the frame of the internal procedures.
+        if (char* moved = moved_base(given, [&](const Item& item) { return bytes == whole_bytes(item); })) return moved;
+        return through_box(i);
+      default: return given;
+    }
+  }
+
+  char* through_box(std::size_t i) {
+    const Index bytes = sizes_[i];
+    const auto is_its_box = [&](const Item& item) {
+      const Index beyond = bytes - descriptor_bytes(item.array.rank);
+      return item.has(boxed) && 0 <= beyond && beyond <= Index(2 * sizeof(char*));
+    };
+    const auto may_be_box = [&](const Named& each) { return is_its_box(each.object->item); };
+    if (std::none_of(named_.begin(), named_.end(), may_be_box)) return given_[i];
+    char* const box = through(given_[i], bytes, is_its_box);
+    if (box != given_[i]) leads_on_ = i;
+    return box;
+  }
+
+  static Index whole_bytes(const Item& item) {
+    Index bytes = item.element_bytes;
+    for (int d = 0; d < item.array.rank; ++d) bytes *= item.array.extent[d];
+    return bytes;
+  }
+
+  // Null unless a variable that passes the test has this base.
+  template <class Test>
+  char* moved_base(char* base, Test test) {
+    char* moved = nullptr;
+    for (Named& each : named_) {
+      const Item& item = each.object->item;
+      char* const on_device = item.array.base + each.object->shift();
+      if ((base != item.array.base && base != on_device) || !test(item)) continue;  // a callee's may be there already
+      each.is_passed = true;
+      moved = on_device;
+    }
+    return moved;
+  }
+
+  char* moved_block(char* first, Index bytes) {
+    char* moved = nullptr;
+    for (Named& each : named_) {
+      const Item& item = each.object->item;
+      if (!item.block || item.array.base < first || item.array.base >= first + bytes) continue;
+      each.is_passed = true;
+      moved = first + each.object->shift();
+    }
+    return moved;
+  }
+
+  // For bytes that start with a variable's base.
+  template <class Test>
+  char* through(char* first, Index bytes, Test test) {
+    char* const moved = moved_base(load<char*>(first), test);
+    return moved ? leading_to(moved, first, bytes) : first;
+  }
+
+  char* leading_to(char* target, char* first, Index bytes) {
+    if (target == load<char*>(first)) return first;
+    char* const copy = copy_of(first, bytes);
+    store(copy, target);
+    return copy;
+  }
+
+  char* deep_copy(const Item& variable) {
+    std::vector<std::pair<Item, char*>> waiting{{variable, nullptr}};  // each with the copy's descriptor of it
+    char* base = nullptr;
+    while (!waiting.empty()) {
+      const auto [item, descriptor] = std::move(waiting.back());
+      waiting.pop_back();
+      const Index shift = copy_of(item.span.begin, item.span.bytes()) - item.span.begin;
+      store(descriptor ? static_cast<void*>(descriptor) : &base, item.array.base + shift);
+      for (const Slot& slot : slots_of(item)) {
+        Item target = slot.link->attribute == Link::allocatable ? slot.target(item) : Item{};
+        if (!target.span.empty()) waiting.emplace_back(std::move(target), slot.descriptor + shift);
+      }
+    }
+    return base;
+  }
+
+  char* copy_of(const char* first, Index bytes) { return copies_.emplace_back(first, first + bytes).data(); }
+
+  char** const given_;
+  const std::size_t* const sizes_;
+  const unsigned short* const kinds_;
+  std::vector<Named> named_;
+  std::size_t leads_on_ = -1;  // the last address that held another, and so may be what the next one points to
+  std::list<std::vector<char>> copies_;
+};
+
+void turn_to_device(Construct& region, Addresses& addresses) {
+  const bool was_open = region.view != nullptr;
+  const std::vector<char*> missing = addresses.turn_to_device(view_of(region));
+  if (missing.empty() || was_open) return;
+  // The text does not use these, or else it uses them at the host's address.
+  region.view.reset();
+  for (Item& item : region.items) {
+    if (item.has(named) && std::count(missing.begin(), missing.end(), item.array.base)) item.roles |= exposed;
+  }
+  addresses.turn_to_device(view_of(region));
+}
+
+thread_local void (*due_text)(void*);
+
+// libgomp runs a text with fresh control variables, so only here can they be marked.
+void run_as_device(void* addresses) {
+  enter_region();
+  due_text(addresses);
+}
+
+}  // namespace
+
+extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** given,
+                                       std::size_t* sizes, unsigned short* kinds, unsigned flags, void** depend,
+                                       void** arguments) {
+  Construct* const region = current_construct();
+  if (!region || !region->reach || region->is_in_text) {  // a region that fortlift did not compile
+    return __real_GOMP_target_ext(device, text, count, given, sizes, kinds, flags, depend, arguments);
+  }
+  Addresses addresses(count, given, sizes, kinds);
+  if (region->is_separate) turn_to_device(*region, addresses);
+  for (const Item& item : region->items) {
+    if (item.has(firstprivate) && !item.span.empty()) addresses.make_private(item);
+  }
+  region->text_is_due = false;
+  region->is_in_text = true;
+  due_text = text;
+  __real_GOMP_target_ext(device, !region->why_host || inside_region() ? run_as_device : text, count,
+                         addresses.changed.data(), sizes, kinds, flags, depend, arguments);
+  region->is_in_text = false;
+}
+
+}  // namespace fortlift
