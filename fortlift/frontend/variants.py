@@ -30,9 +30,12 @@ class Variant:
         return bool(self.traits) and all(trait in _TRAITS for trait in self.traits)
 
 
+def is_variant_directive(statement: Statement) -> bool:
+    return statement.kind is Kind.DIRECTIVE and statement.code.startswith("declarevariant")
+
+
 def variants_of(procedure: Scope) -> list[Variant]:
-    directives = (each for each in procedure.statements if each.kind is Kind.DIRECTIVE)
-    return [_read(each) for each in directives if each.code.startswith("declarevariant")]
+    return [_read(each) for each in procedure.statements if is_variant_directive(each)]
 
 
 def chosen(variants: list[Variant], on_device: bool) -> Variant | None:

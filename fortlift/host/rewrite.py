@@ -7,12 +7,14 @@ from fortlift.frontend.openmp.directives import MapItem
 from fortlift.frontend.openmp.regions import block_end, directive_of, read_region
 from fortlift.frontend.source import Source
 from fortlift.frontend.statements import Kind, Statement, is_concurrent
+from fortlift.frontend.variants import is_variant_directive
 from fortlift.host import data
 from fortlift.host.concurrent import mark_stores
 from fortlift.host.declared import declare_unit
 from fortlift.host.interface import Fuse, Offload, Options, Rewritten
 from fortlift.host.output import Output
 from fortlift.host.target import TargetRewriter
+from fortlift.host.variants import rewrite_variants
 
 
 @dataclass(frozen=True)
@@ -64,4 +66,6 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
         raise FortliftError("the target data directive has no end target data", data_regions[-1].directive.position)
     for unit in source.units:
         declare_unit(unit, output)
+    for base in dict.fromkeys(each.scope for each in source.statements if is_variant_directive(each)):
+        rewrite_variants(base, output)
     return output.finish()
