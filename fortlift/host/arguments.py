@@ -23,7 +23,9 @@ def describe_argument(variable: Variable, roles: Sequence[str], at: Statement, n
     """`name` stands for its first name, if that is one that only a callee has."""
     home, root = variable.home, root_of(variable, at.scope)
     if home is None or root is None:
-        raise KeepOnCpu(f"{variable.name} has no place in the host's memory; declare it outside the target region")
+        raise KeepOnCpu(
+            f"{variable.spelling or 'a value'} has no place in the host's memory; declare it outside the target region"
+        )
     first = home.parts[0].name
     if home.inquiry:
         return describe_status(home.inquiry, first, at)

@@ -119,9 +119,8 @@ class _Printer:
                 return f"{_TYPES[kind.name]}({text})"
             case n.Bound(variable, d, upper):
                 self.variables[variable] = None
-                return f"int({_name(variable)}.lower[{d}]" + (
-                    f" + {_name(variable)}.extent[{d}] - 1)" if upper else ")"
-                )
+                end = f" + {_name(variable)}.extent[{d}] - 1" if upper else ""
+                return f"long({_name(variable)}.lower[{d}]{end})"
             case n.Ref(variable, subscripts):
                 return self.reference(variable, [self.expression(subscript) for subscript in subscripts])
             case n.Apply(operation, args, kind):

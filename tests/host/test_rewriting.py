@@ -142,12 +142,6 @@ def test_a_scalar_mapped_by_default_is_live_out_only_if_the_procedure_needs_it(f
     assert ("t" in {variable.name for variable in device.nests[0].live_out}) == live
 
 
-def test_a_region_wholly_on_the_device_exposes_nothing_to_the_cpu():
-    text = rewritten(f"!$omp target map(a)\nu = 1\n{LOOP}u = 2\n{LOOP}!$omp end target").text
-    assert "exposed" not in text
-    assert "exposed" in rewritten(f"!$omp target map(a)\n{LOOP}a(1) = 2\n!$omp end target").text
-
-
 @pytest.mark.parametrize(
     ("frame", "scratch", "threads"),
     [
@@ -182,14 +176,42 @@ def test_account_lists_transfers_and_launches():
 
 
 @pytest.mark.parametrize(
-    ("clause", "statement", "viewed"),
+    ("statement", "reason"),
     [
-        ("", "", True),
-        ("", "call f\n", False),
-        ("", "implied = 1\n", False),
-        ("reduction(+: a)", "", False),
+        ("t = sum(a)", "the stand-in refuses it"),
+        ("if (any(a > 0)) t = 1", "it works on the array a"),
+        ("print *, a(2:)", "it works on the array a"),
+        ("call f(t)", "it calls a procedure"),
+        ("t = size(a) + a(1)", "this region has no loop"),
     ],
 )
-def test_the_cpu_uses_a_device_copy_in_place_only_where_that_cannot_show(clause, statement, viewed):
-    body = f"!$omp target parallel do {clause}\ndo i = 1, n\n{statement}a(i) = 0\nend do"
-    assert (":: a(:)" in rewritten(body, StandIn(refuse=True)).text) == viewed
+def test_work_outside_a_loop_gets_a_remark_and_a_place_in_the_report(statement, reason):
+    result = rewritten(f"!$omp target map(t)\n{statement}\n!$omp end target", StandIn(refuse=True))
+    assert [placement.reason[: len(reason)] for placement in result.loops] == [reason]
+    assert len(result.remarks) == result.text.count("call fortlift_count(") == 1
+
+
+def test_scalar_statements_beside_a_loop_are_not_work():
+    assert rewritten(f"!$omp target\nu = size(a)\n{LOOP}if (n > 0) a(1) = 2\n!$omp end target").remarks == ()
+
+
+SUM = "do i = 1, n\nt = t + a(i)\nend do\n"
+REDUCED = f"!$omp parallel do reduction(+: t)\n{SUM}"
+
+
+@pytest.mark.parametrize(
+    ("clause", "body", "after", "remark"),
+    [
+        ("", REDUCED, "a(1) = t", "nothing maps t, but the result of its reduction comes back"),
+        ("", f"t = 0\n{REDUCED}t = sqrt(t)\n", "a(1) = t", "nothing maps t"),
+        ("", SUM, "a(1) = t", "warning: t is accumulated with no reduction clause"),
+        ("", REDUCED, "t = 0", None),
+        ("firstprivate(t)", REDUCED, "a(1) = t", None),
+        ("defaultmap(firstprivate: scalar)", REDUCED, "a(1) = t", None),
+        ("", f"!$omp teams distribute\ndo j = 1, n\nt = 0\n{REDUCED}b(1, j) = t\nend do\n", "a(1) = t", None),
+    ],
+)
+def test_a_reduction_into_a_scalar_that_nothing_maps_comes_back(clause, body, after, remark):
+    result = rewritten(f"!$omp target {clause}\n{body}!$omp end target\n{after}")
+    assert [each.text[: len(remark or "")] for each in result.remarks] == ([remark] if remark else [])
+    assert ("copy out and release t, always" in result.account) == bool(remark)

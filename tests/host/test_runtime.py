@@ -188,7 +188,7 @@ def test_unified_shared_memory_has_no_second_copy(build):
     assert result.stdout.split() == ["140", "140", "20", "40"]
 
 
-LOST = """
+UNMAPPED = """
     total = 0
     !$omp target
     !$omp teams loop reduction(+: total)
@@ -201,15 +201,14 @@ LOST = """
 """
 
 
-@pytest.mark.parametrize(("openmp40", "total"), [(False, "0\n"), (True, "10\n")])
-def test_a_lost_reduction_is_a_warning_and_old_scalar_rules_mend_it(build, openmp40, total):
-    built = build({"p.f90": LOST}, openmp40_scalars=openmp40)
-    assert built.run().succeeded().stdout == total
-    remarks = [str(remark) for remark in built.rewritten[0].remarks]
-    assert [remark.startswith("p.f90:3: warning: the result") for remark in remarks] == [True] * (not openmp40)
+@pytest.mark.parametrize("openmp40", [False, True])
+def test_a_reduction_comes_back_under_either_rule_for_scalars(build, openmp40):
+    built = build({"p.f90": UNMAPPED}, openmp40_scalars=openmp40)
+    assert built.run().succeeded().stdout == "10\n"
+    assert len(built.rewritten[0].remarks) == (0 if openmp40 else 1)
 
 
 def test_the_compilers_messages_stay_at_the_users_lines(build):
-    source = LOST.replace("total + i", "total + + * i").replace("int(total)", "int(total")
+    source = UNMAPPED.replace("total + i", "total + + * i").replace("int(total)", "int(total")
     with pytest.raises(AssertionError, match=r"(?s)p\.f90:5:.*p\.f90:8:"):
         build({"p.f90": source})

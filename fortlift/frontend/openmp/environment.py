@@ -11,7 +11,7 @@ from fortlift.diagnostics import FortliftError, Remark
 from fortlift.frontend.openmp.directives import Directive, MapItem, map_items
 from fortlift.frontend.openmp.liveness import NONE, RESULT_CLAUSES, Liveness, Names, common_members, with_common
 from fortlift.frontend.openmp.regions import Node, directive_of
-from fortlift.frontend.openmp.results import unmapped_results
+from fortlift.frontend.openmp.results import last_indices, unmapped_results
 from fortlift.frontend.openmp.usage import action_of, is_indirect
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind, Statement
@@ -57,7 +57,7 @@ def environment_of(region: Node, directive: Directive, liveness: Liveness, openm
     defaults = _defaults(directive, region.first, openmp40_scalars)
     listed = {leading_name(item.code)[0] for item in explicit if "%" not in item.code}
     # On a combined form, what the loop hands back is mapped too.
-    results = with_common(directive.listed(*RESULT_CLAUSES), scope)
+    results = with_common(directive.listed(*RESULT_CLAUSES), scope) | last_indices(region, directive)
     addresses = directive.listed("is_device_ptr", "has_device_addr")
     private = with_common(directive.listed("private"), scope) - listed - results
     firstprivate = with_common(directive.listed("firstprivate"), scope) - listed - results

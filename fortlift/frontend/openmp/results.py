@@ -1,16 +1,18 @@
-"""Reductions into scalars that nothing maps. OpenMP would drop their results with the region; here they come back."""
+"""Scalars that come back from a region although no clause maps them."""
 
 from collections.abc import Iterator
 
 from fortlift.diagnostics import Remark
 from fortlift.frontend.openmp.afterwards import dead_after
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
+from fortlift.frontend.openmp.directives import Directive
+from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops
 from fortlift.frontend.openmp.regions import Node
+from fortlift.frontend.openmp.usage import do_variable
 from fortlift.frontend.statements import Kind
 
 
 def unmapped_results(liveness: Liveness, scalars: Names) -> dict[str, Remark]:
-    """Of the scalars that are firstprivate by default, each with what the user should know."""
+    """The reductions into scalars that are firstprivate by default, which OpenMP would drop. Each has a remark."""
     region, temporaries = liveness.region, NONE
     found: dict[str, Remark] = {}
     updates: dict[str, list[tuple[Node, bool]]] = {name: [] for name in scalars}
@@ -32,6 +34,13 @@ def unmapped_results(liveness: Liveness, scalars: Names) -> dict[str, Remark]:
             found.setdefault(name, Remark(uses[0][0].first.position, f"{text}name it in one"))
     wanted = frozenset(found.keys() - temporaries)
     return {name: found[name] for name in sorted(wanted - dead_after(region, wanted) if wanted else ())}
+
+
+def last_indices(region: Node, directive: Directive) -> Names:
+    """The index of a `loop` or `simd` construct is lastprivate, so a combined form hands it back if that is needed."""
+    loops = associated_loops(region) if directive.has("loop", "simd") else []
+    indices = frozenset(filter(None, (do_variable(loop.first) for loop in loops))) - directive.listed("private")
+    return indices - dead_after(region, indices) if indices else NONE
 
 
 def _with_constructs_around(node: Node, around: tuple[Node, ...]) -> Iterator[tuple[Node, tuple[Node, ...]]]:

@@ -24,7 +24,7 @@ program block_regions
       a(i) = t
     end do
     if (step == 2) exit
-    t = refused - outside(t)
+    t = refused - outside(t)  ! cpu
   end do
   total = t
   !$omp end target
