@@ -9,7 +9,15 @@ from itertools import takewhile
 
 from fortlift.diagnostics import FortliftError, Remark
 from fortlift.frontend.openmp.directives import Directive, MapItem, map_items
-from fortlift.frontend.openmp.liveness import NONE, RESULT_CLAUSES, Liveness, Names, common_members, with_common
+from fortlift.frontend.openmp.liveness import (
+    NONE,
+    RESULT_CLAUSES,
+    Liveness,
+    Names,
+    common_members,
+    own_indices,
+    with_common,
+)
 from fortlift.frontend.openmp.regions import Node, directive_of
 from fortlift.frontend.openmp.results import last_indices, unmapped_results
 from fortlift.frontend.openmp.usage import action_of, is_indirect
@@ -63,6 +71,7 @@ def environment_of(region: Node, directive: Directive, liveness: Liveness, openm
     firstprivate = with_common(directive.listed("firstprivate"), scope) - listed - results
     inside = liveness.inside(region).mentions
     unused = liveness.private[region] - liveness.effect[region].mentions
+    unused |= own_indices(region) - liveness.effect[region].reads
     operands = _operands(liveness)
     implicit, by_default = [], set()
     for name in sorted(((inside - unused) | results) - listed - private - firstprivate):

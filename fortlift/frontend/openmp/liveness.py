@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 from fortlift.frontend.openmp.directives import Directive
@@ -103,9 +104,8 @@ class Liveness:
                 if default == "firstprivate":
                     copied |= body.mentions - shared
         if directive.is_loop and not directive.is_end:
-            indices = frozenset(filter(None, (do_variable(loop.first) for loop in associated_loops(node))))
-            is_mapped = directive.all("defaultmap") or indices & directive.listed("map")
-            if directive.has("simd") or (directive.has("loop") and (is_mapped or not directive.is_compute)):
+            indices = own_indices(node)
+            if directive.has("simd", "loop"):
                 private -= indices - directive.listed("private")  # such a loop's index keeps its last value
             else:
                 private |= indices
@@ -154,6 +154,12 @@ def associated_loops(node: Node) -> list[Node]:
     while 0 < len(loops) < wanted and (inner := [n for n in loops[-1].body if n.first.kind is Kind.DO]):
         loops.append(inner[0])
     return loops
+
+
+def own_indices(node: Node) -> Names:
+    """Those of the loops that a directive shares out, if it is a loop directive."""
+    loops = associated_loops(node) if node.directive and node.directive.is_loop else []
+    return frozenset(filter(None, (do_variable(loop.first) for loop in loops)))
 
 
 def with_common(names: Iterable[str], scope: Scope) -> Names:
@@ -205,15 +211,33 @@ def _seen_by_callees(names: Names, scope: Scope) -> Names:
     """Internal procedures and statement functions see even local variables."""
     unit = scope.unit
     functions = (scope.lookup(name).category is Category.STATEMENT_FUNCTION for name in names)
-    if unit.contains is not None or any(functions):
+    used_inside = _used_by_internal_procedures(unit)
+    if used_inside is None or any(functions):
         return names
     symbols = {name: scope.lookup(name) for name in names}
     is_recursive = "recursive" in unit.prefixes
     return frozenset(
         name
         for name, symbol in symbols.items()
-        if symbol.scope.unit is not unit or symbol.common is not None or (is_recursive and "save" in symbol.attributes)
+        if symbol in used_inside
+        or symbol.scope.unit is not unit
+        or symbol.common is not None
+        or (is_recursive and "save" in symbol.attributes)
     )
+
+
+@lru_cache(maxsize=4)
+def _used_by_internal_procedures(unit: Scope) -> frozenset[Symbol] | None:
+    """None if they may use anything."""
+    used: set[Symbol] = set()
+    for statement in unit.source.statements[unit.contains or unit.last : unit.last]:
+        usage = usage_of(statement)
+        names = usage.reads | usage.changes | frozenset(names_in(statement.code))
+        symbols = set(map(statement.scope.lookup, names))
+        if usage.is_opaque or any(symbol.category is Category.STATEMENT_FUNCTION for symbol in symbols):
+            return None
+        used |= symbols
+    return frozenset(used)
 
 
 def _read_by(node: Node, directive: Directive) -> Names:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from fortlift.diagnostics import Remark
 from fortlift.frontend.openmp.afterwards import dead_after
 from fortlift.frontend.openmp.directives import Directive
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops
+from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, own_indices
 from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.usage import do_variable
 from fortlift.frontend.statements import Kind
 
 
@@ -38,8 +37,7 @@ def unmapped_results(liveness: Liveness, scalars: Names) -> dict[str, Remark]:
 
 def last_indices(region: Node, directive: Directive) -> Names:
     """The index of a `loop` or `simd` construct is lastprivate, so a combined form hands it back if that is needed."""
-    loops = associated_loops(region) if directive.has("loop", "simd") else []
-    indices = frozenset(filter(None, (do_variable(loop.first) for loop in loops))) - directive.listed("private")
+    indices = own_indices(region) - directive.listed("private") if directive.has("loop", "simd") else NONE
     return indices - dead_after(region, indices) if indices else NONE
 
 
