@@ -61,7 +61,7 @@ def load(spell: Speller, view: View, element: str, stride: str | None, offsets: 
     group = f"m{registers}" if registers >= 1 else f"mf{1 / registers}"
     suffix = f"{'f' if view.type.is_real else 'i'}{bits}{group}"
     if offsets:
-        text = f"__riscv_vluxei32(&{element}, {spell.unsigned(offsets)}, vl)"
+        text = f"fl_gather({spell.lmul}, &{element}, {spell.unsigned(offsets)}, vl)"
     elif stride == str(view.element_bytes):
         text = f"__riscv_vle{bits}_v_{suffix}(&{element}, vl)"
     else:
@@ -91,7 +91,7 @@ def store_to(
         text = f"__riscv_vncvt_x({text}, vl)"
     where = f"{mask.text}, &{element}" if mask else f"&{element}"
     if offsets:
-        return f"__riscv_vsoxei32({where}, {spell.unsigned(offsets)}, {text}, vl);"
+        return f"fl_scatter{'_where' * bool(mask)}({spell.lmul}, {where}, {spell.unsigned(offsets)}, {text}, vl);"
     if stride == str(view.element_bytes):
         return f"__riscv_vse{bits}({where}, {text}, vl);"
     return f"__riscv_vsse{bits}({where}, {stride}, {text}, vl);"

@@ -69,18 +69,18 @@ LOOPS = """
     #define EACH for (int k = 0; k < N; k++)
     int main(void) {
       EACH out.f[0][k] = in.f[3 * k] * in.f[3 * k + 1] - in.f[3 * k + 2];
-      EACH out.f[1][k] = in.f[in.b[k]] / (in.h[k] | 1);
+      EACH out.f[1][k] = in.f[in.b[k]] / (in.i[k] | 1);
       EACH if (in.f[k] > 0) out.f[2][k] = __builtin_sqrtf(in.f[k]);
       EACH out.f[3][k] = in.f[N - 1 - k] + k;
       EACH out.f[4][k] = __builtin_floorf(in.f[k] * 9) + __builtin_roundf(in.f[k + N] * 9);
-      EACH far[k] = out.f[5][k] = __builtin_fmaxf(in.f[k], in.b[k]);
+      EACH far[k] = out.f[5][k] = __builtin_fmaxf(in.f[k], in.i[k] & 255);
       EACH out.i[0][k] = in.i[k] / 7 + in.i[k] % (in.b[k] + 1);
-      EACH out.i[1][k] = (int16_t)(in.f[k] * 100) * in.h[k];
+      EACH out.i[1][k] = (int32_t)(in.f[k] * 100) * in.h[k];
       EACH out.i[2][k] = __builtin_popcount(in.i[k]) + __builtin_bswap32(in.i[k]);
       EACH out.i[3][in.b[k] % N] = k;
       EACH out.b[0][k] = (in.b[3 * k] * 77 + in.b[3 * k + 1] * 150 + in.b[3 * k + 2] * 29) >> 8;
       EACH out.b[1][k] = in.h[k] < 0 ? 0 : in.h[k] > 255 ? 255 : in.h[k];
-      EACH out.wide[k] = (int64_t)in.i[k] * in.h[k];
+      EACH out.wide[k] = (int64_t)in.i[k] * (in.i[k] >> 9);
       int32_t dot = 0, most = 0, count = 0;
       EACH dot += in.h[k] * in.b[k], most = in.i[k] > most ? in.i[k] : most, count += in.f[k] < 0;
       out.sums[0] = dot, out.sums[1] = most, out.sums[2] = count;

@@ -5,6 +5,8 @@
 #include <riscv_vector.h>
 #include <stdbool.h>
 
+#include "fortlift_indexed.h"
+
 // A kernel stays a function of its own, so that the map of memory shows its size.
 #define FL_KERNEL static __attribute__((noinline))
 

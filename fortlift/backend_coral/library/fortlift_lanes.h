@@ -62,7 +62,7 @@
 #define SAR(i, j) BITS(__riscv_vsra(AS_INT(i), j, vl))
 #define BELOW(i, j) __riscv_vmsltu(i, j, vl)
 #define NONZERO(i) __riscv_vmsne(i, 0, vl)
-#define FETCH(table, offset) __riscv_vluxei32(table, offset, vl)
+#define FETCH(table, offset) fl_gather_padded(FL_LMUL, table, offset, vl)
 #else
 #define REAL float
 #define INT int32_t

@@ -32,6 +32,8 @@
 #if __riscv_v_elen_fp >= 32
 #include <riscv_vector.h>
 
+#include "fortlift_indexed.h"
+
 #if FL_LMULS & 1
 #define FL_LMUL 1
 #define FL_MASK_RATIO 32

@@ -50,8 +50,7 @@ void require(bool condition, const Instruction& in, const char* complaint) {
 
 void check_type(const Core& c, const Instruction& in) {
   require(!c.type.illegal(), in, "vtype is not set to a type that the core has; elements are at most 32 bits");
-  unsigned widest = c.type.bits << (in.needs_float && in.op->traits & (wide_a | wide_result));
-  require(!in.needs_float || widest == 32, in, "the core's floats have 32 bits");
+  require(!in.needs_float || c.type.bits == 32, in, "the core's floats have 32 bits");
 }
 
 Group group_at(Core& c, unsigned first, unsigned bits) {

@@ -84,7 +84,9 @@ void move_registers(Core& c, const Instruction& in) {
 void move_to_scalar(Core& c, const Instruction& in) {
   check_type(c, in);
   const Group a = single_register(c, in.vs2(), c.type.bits);
-  c.r[in.rd] = sign_extend(a.get(0), a.bits);
+  if (a.bits < 32 && a.get(0) >> (a.bits - 1))
+    fail("vmv.x.s drops the sign of an element of %u bits", unsigned(a.bits));
+  c.r[in.rd] = a.get(0);
   record_work(c, in, {}, a, {});
 }
 

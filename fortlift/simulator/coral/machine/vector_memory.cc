@@ -23,6 +23,15 @@ void refuse_empty(const Core& c) {
   if (!c.vl) fail("a vector load or store with vl = 0 hangs the core");
 }
 
+// The vector unit lowers LMUL to the least that holds vl elements. For indexed accesses the load/store unit knows no
+// fraction below one for 32 bits, and none below a half for 16 (LsuSuperSlot). Masks, segments, the order and the
+// width of the indices make no difference.
+void refuse_short_indexed(const Core& c, bool store) {
+  if (c.vl > 2 || c.type.bits == 8) return;
+  fail("an indexed %s of %u-bit elements with vl = %u %s", store ? "store" : "load", unsigned(c.type.bits),
+       unsigned(c.vl), store ? "hangs the core" : "loads nothing, and upsets the instructions after it");
+}
+
 void transfer(bool store, uint8_t* registers, uint8_t* memory, uint32_t size) {
   std::memcpy(store ? memory : registers, store ? registers : memory, size);
 }
@@ -59,6 +68,7 @@ void move_elements(Core& c, const Instruction& in) {
   refuse_empty(c);
   const unsigned addressing = in.field(26, 2), fields = fields_of(in);
   const bool store = is_store(in), has_indices = addressing & 1;
+  if (has_indices) refuse_short_indexed(c, store);
   const Group data = group_at(c, in.vd(), has_indices ? c.type.bits : encoded_bits(in));
   const Group indices = has_indices ? group_at(c, in.vs2(), encoded_bits(in)) : Group{};
   const unsigned size = data.bits / 8, registers = fields * data.count();

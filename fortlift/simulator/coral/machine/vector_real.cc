@@ -14,6 +14,11 @@ constexpr Kernel to_unsigned = KERNEL(real_to_integer(e.mode, e.a, false, e.bits
                  of_unsigned = KERNEL(rounded<Arithmetic::from_unsigned>(e.mode, e.a)),
                  of_signed = KERNEL(rounded<Arithmetic::from_signed>(e.mode, e.a));
 
+// Zve32f has these, but the RTL does not finish one at any length.
+void refuse_conversion(Core&, const Instruction&) {
+  fail("a conversion between floats and 16-bit integers hangs the core");
+}
+
 constexpr VectorOp real_lane_ops[] = {
     {0x00, fvv | fvf, any, 0, U::real, EACH(real_add(e.mode, e.a, e.b))},  // vfadd
     {0x02, fvv | fvf, any, 0, U::real, EACH(real_add(e.mode, e.a, e.b ^ sign_bit))},  // vfsub
@@ -55,12 +60,12 @@ constexpr VectorOp real_lane_ops[] = {
     {0x12, fvv, 3, 0, U::real, run_elementwise, of_signed},  // vfcvt.f.x
     {0x12, fvv, 6, 0, U::real, run_elementwise, cut_unsigned},  // vfcvt.rtz.xu.f
     {0x12, fvv, 7, 0, U::real, run_elementwise, cut_signed},  // vfcvt.rtz.x.f
-    {0x12, fvv, 10, wide_result, U::real, run_elementwise, of_unsigned},  // vfwcvt.f.xu
-    {0x12, fvv, 11, wide_result | signed_a, U::real, run_elementwise, of_signed},  // vfwcvt.f.x
-    {0x12, fvv, 16, wide_a, U::real, run_elementwise, to_unsigned},  // vfncvt.xu.f
-    {0x12, fvv, 17, wide_a, U::real, run_elementwise, to_signed},  // vfncvt.x.f
-    {0x12, fvv, 22, wide_a, U::real, run_elementwise, cut_unsigned},  // vfncvt.rtz.xu.f
-    {0x12, fvv, 23, wide_a, U::real, run_elementwise, cut_signed},  // vfncvt.rtz.x.f
+    {0x12, fvv, 10, 0, U::real, refuse_conversion},  // vfwcvt.f.xu
+    {0x12, fvv, 11, 0, U::real, refuse_conversion},  // vfwcvt.f.x
+    {0x12, fvv, 16, 0, U::real, refuse_conversion},  // vfncvt.xu.f
+    {0x12, fvv, 17, 0, U::real, refuse_conversion},  // vfncvt.x.f
+    {0x12, fvv, 22, 0, U::real, refuse_conversion},  // vfncvt.rtz.xu.f
+    {0x12, fvv, 23, 0, U::real, refuse_conversion},  // vfncvt.rtz.x.f
     // Reductions
     {0x01, fvv, any, 0, U::real_reduce, REDUCE(real_add(e.mode, e.b, e.a))},  // vfredusum
     {0x03, fvv, any, 0, U::real_reduce, REDUCE(real_add(e.mode, e.b, e.a))},  // vfredosum
