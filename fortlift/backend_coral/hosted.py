@@ -12,6 +12,8 @@ from fortlift.backend_coral.packed import FLAGS, Packed
 from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import functions, plan_kernel, preamble
 from fortlift.backend_coral.text import encoded, indented, wrapped
+from fortlift.decompose.remedies import SPLIT_THE_LOOP
+from fortlift.devices import CORAL
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Program
@@ -42,7 +44,9 @@ def build(name: str, program: Program, choices: Choices) -> tuple[Program, tuple
                 return
             except DoesNotFit as overflow:
                 if splits == MOST_SPLITS or not (halves := split.halves(graph)):
-                    raise KeepOnCpu(f"{overflow}; split the loop, or use --high-memory") from None
+                    is_small = choices.device.itcm == CORAL.itcm
+                    remedy = "use --high-memory for a core that has it, or " * is_small + SPLIT_THE_LOOP
+                    raise KeepOnCpu(f"{overflow}; {remedy}") from None
                 pieces = halves
         for piece in pieces:
             add(piece, splits + 1)

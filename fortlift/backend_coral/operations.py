@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, function_name
+from fortlift.decompose.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import COMPARISONS, Op, Type, identity
 from fortlift.tensor.graph import Array
@@ -135,7 +136,7 @@ class Speller:
 
     def apply(self, op: Op, type: Type, args: Sequence[Value]) -> str:
         if op not in _WITHOUT_LIBRARY and op not in FUNCTIONS:
-            raise KeepOnCpu(f"Coral's kernel library has no {op.label}; work that out before the loop")
+            raise KeepOnCpu(f"Coral's kernel library has no {op.label}; {WORK_IT_OUT_BEFORE}")
         if not any(arg.vector for arg in args):
             return _on_scalars(op, type, args)
         given, everywhere = args[0].type, list(map(self.spread, args))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import networkx as nx
 
 from fortlift.decompose.plan import VECTOR_WORDS, Costs, Cut, ceil_div
+from fortlift.decompose.remedies import SPLIT_THE_INNER_LOOP
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Axis, Graph, Node, walk
@@ -79,7 +80,7 @@ class Operations:
             groups.append([])
         groups[-1] = groups[-1] + last
         if not all(map(self._fits, groups)):
-            raise KeepOnCpu("its inner loop needs more code than a core holds, by an estimate; split that loop")
+            raise KeepOnCpu(f"its inner loop needs more code than a core holds, by an estimate; {SPLIT_THE_INNER_LOOP}")
         groups[0] = [node for node in self._order if node.op in READS and node.axes] + groups[0]
         return self._connected(groups)
 

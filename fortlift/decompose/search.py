@@ -10,6 +10,7 @@ from fortlift.decompose.cuts import Operations
 from fortlift.decompose.estimate import estimate, typical_extents
 from fortlift.decompose.layout import Outline
 from fortlift.decompose.plan import VECTOR_WORDS, Choices, Costs, Plan, Wiring, whole_vectors
+from fortlift.decompose.remedies import SPLIT_THE_LOOP
 from fortlift.decompose.tiling import choose_tiling, known_extent
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.graph import Axis, Graph
@@ -54,14 +55,15 @@ def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
     found = (Decomposition(outline, choices, plan) for outline in outlines for plan in _plans(outline, choices))
     best = min(found, key=lambda each: estimate(each.plan, extents).cycles, default=None)
     if best is None:
-        remedy = "choose a smaller --tile" if choices.tile else "split the loop, or pass --no-double-buffer"
+        remedy = "pass --no-double-buffer, or " * choices.switches.ping_pong + SPLIT_THE_LOOP
+        remedy = "choose a smaller --tile" if choices.tile else remedy
         raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
     return best
 
 
 def _require_cores(needed: int, cores: int) -> None:
     if needed > cores:
-        raise KeepOnCpu(f"its code would fill {needed} cores, by an estimate, and there are {cores}; split the loop")
+        raise KeepOnCpu(f"its code would fill {needed} cores, by an estimate, and there are {cores}; {SPLIT_THE_LOOP}")
 
 
 def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> list[int]:

@@ -42,7 +42,7 @@ def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
     if len(graph.axes) >= MOST_AXES:
         raise KeepOnCpu(
             f"it nests more than {MOST_AXES - 1} loops; "
-            "merge some of them, or move the outer ones out of the target region"
+            "merge neighbouring ones into one loop that takes their iterations in the same order"
         )
     # A tile gives one partial result for each reduction, so it cannot extend along an axis that picks the element.
     kept = {axis for store in graph.stores if store.combiner for axis in store.access.axes}

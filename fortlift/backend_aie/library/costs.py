@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from fortlift.backend_aie.library import DIRECTORY
+from fortlift.decompose.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import Op
 
@@ -34,7 +35,7 @@ def cost(op: str, type: str) -> Cost:
     """A leaf of the graph counts as a load."""
     use = f"{'load_unaligned' if op in _LEAVES else op} {type}"
     if use not in COSTS:
-        raise KeepOnCpu(f"the AIE's kernel library has no {op} of {type}; work that out before the loop")
+        raise KeepOnCpu(f"the AIE's kernel library has no {op} of {type}; {WORK_IT_OUT_BEFORE}")
     return COSTS[use]
 
 
