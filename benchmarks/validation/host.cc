@@ -46,6 +46,7 @@ int main(int argc, char** argv) {
   const fortlift_simulator_usage used = launch(kernel, words, words.size() / 4, buffers);
   for (size_t i = 0; i < buffers.size(); ++i) {
     buffers[i].sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+    fortlift_simulator_fence();
     std::FILE* file = std::fopen(argv[3 + i], "wb");
     std::fwrite(buffers[i].map<char*>(), buffers[i].size(), 1, file);
     std::fclose(file);

@@ -69,12 +69,13 @@ class Windows:
     def save(self, slot: ir.Slot, value: str) -> str:
         address, _ = self._address(slot, slot.window.values[0][1])
         if self._plan.has_odd_rows:
-            return f"aie::store_unaligned_v({address}, {value});"
+            return f"fl::store_unaligned({address}, {value});"
         return self.vector_store(address, slot.window.type, self._turned(slot.window.spans[-1], value))
 
     def vector_load(self, address: str, type: Type, aligned: bool = True) -> str:
-        load = "load" if aligned or not self._vectorized else "load_unaligned"
-        return f"aie::{load}_v<16>({address})" if self._vectorized and type in NATIVE else f"fl::{load}({address})"
+        if self._vectorized and not aligned:
+            return f"fl::load_unaligned({address})"
+        return f"aie::load_v<16>({address})" if self._vectorized and type in NATIVE else f"fl::load({address})"
 
     def vector_store(self, address: str, type: Type, value: str) -> str:
         return f"{'aie::store_v' if self._vectorized and type in NATIVE else 'fl::store'}({address}, {value});"

@@ -18,6 +18,7 @@ REPLACED = {  # by mock_xrt.cc
     "_ZN3xrt2boC1ERKNS_6deviceEmNS0_5flagsEj": "simulated_bo",
     "_ZN3xrt2boC2ERKNS_6deviceEmNS0_5flagsEj": "simulated_bo_base",
     "_ZN3xrt3run5startEv": "simulated_start",
+    "_ZN3xrt2bo4syncE18xclBOSyncDirectionmm": "simulated_sync",
 }
 
 

@@ -3,6 +3,8 @@
 
 #include <aie_api/aie.hpp>
 
+#include "fortlift_unaligned.h"
+
 #define EXPECT(...) \
   if (!(__VA_ARGS__)) printf("line %d: %s\n", __LINE__, #__VA_ARGS__)
 
@@ -89,14 +91,24 @@ void lanes() {
   const auto chosen = aie::select(a, b, aie::mask<16>::from_uint32(0b10));
   EXPECT(chosen.get(0) == 0 && chosen.get(1) == 17);
   EXPECT(aie::lt(a, 3).to_uint32() == 7 && aie::lt(a, 3).count() == 3 && aie::neq(a, b).full());
-  EXPECT(aie::eq(aie::shuffle_down_fill(a, b, 3), aie::load_unaligned_v<16>(memory + 3)).full());
+  EXPECT(aie::eq(aie::shuffle_down_fill(a, b, 3), fortlift::unaligned::load(memory + 3)).full());
   EXPECT(aie::shuffle_up_fill(b, a, 3).get(0) == 13 && aie::shuffle_down_rotate(a, 3).get(15) == 2);
   EXPECT(aie::interleave_zip(a, b, 1).second.get(1) == 24 && aie::interleave_unzip(a, b, 1).second.get(9) == 19);
   EXPECT(aie::interleave_zip(a, b, 4).first.get(5) == 17 && aie::interleave_unzip(a, b, 4).first.get(5) == 9);
   EXPECT(aie::concat(a, b).extract<8>(3).get(1) == 25 && all(0).insert(1, a.extract<8>(0)).get(10) == 2);
   EXPECT(aie::reduce_add(a) == 120 && aie::reduce_max(a) == 15 && aie::reduce_min(aie::to_float(b)) == 16);
-  aie::store_unaligned_v(memory + 1, b);
-  EXPECT(memory[0] == 0 && memory[1] == 16 && memory[16] == 31 && memory[17] == 17);
+  EXPECT(b.extract<8>(1).grow<16>().get(7) == 31);
+}
+
+void every_misalignment() {
+  for (int start = 0; start <= 16; ++start) {
+    alignas(32) int32 memory[32];
+    for (int i = 0; i < 32; ++i) memory[i] = i;
+    const auto loaded = fortlift::unaligned::load(memory + start);
+    fortlift::unaligned::store(memory + start, aie::add(loaded, 100));
+    for (int i = 0; i < 16; ++i) EXPECT(loaded.get(i) == start + i);
+    for (int i = 0; i < 32; ++i) EXPECT(memory[i] == i + (i >= start && i < start + 16 ? 100 : 0));
+  }
 }
 
 void counters() {
@@ -124,6 +136,7 @@ int main() {
   conversions();
   modes();
   lanes();
+  every_misalignment();
   counters();
   absences();
   puts("done");

@@ -52,11 +52,13 @@ int main(int argc, char** argv) {
     for (size_t i = 0; i < buffers.size(); ++i) run.set_arg(3 + i, buffers[i]);
     run.start();
     if (fault != "no-wait" && run.wait() != ERT_CMD_STATE_COMPLETED) return 2;
+    if (fault == "no-fence") buffers.back().sync(XCL_BO_SYNC_BO_FROM_DEVICE);
   }
 
   for (size_t i = 0; i < buffers.size(); ++i) {
     size_t skip = fault == "half-out" ? buffers[i].size() / 2 : 0;
     buffers[i].sync(XCL_BO_SYNC_BO_FROM_DEVICE, buffers[i].size() - skip, skip);
+    if (fault != "no-fence") fortlift_simulator_fence();
     std::FILE* file = std::fopen(argv[5 + i], "wb");
     std::fwrite(buffers[i].map<char*>(), buffers[i].size(), 1, file);
     std::fclose(file);

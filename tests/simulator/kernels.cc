@@ -59,6 +59,10 @@ void idle(const float*, const float*, float* z, const int* params) {
 }
 
 void misaligned(const float* x, const float*, float* z, const float*) { aie::store_v(z, load(x + 1)); }
+void unaligned_load(const float* x, const float*, float* z, const float*) {
+  aie::store_v(z, aie::load_unaligned_v<16>(x + 1));
+}
+void unaligned_store(const float* x, const float*, float* z, const float*) { aie::store_unaligned_v(z + 3, load(x)); }
 void vector_overrun(const float* x, const float*, float* z, const float*) { aie::store_v(z + 504, load(x)); }
 void scalar_overrun(const float* x, const float*, float* z, const float*) { z[0] = x[512]; }
 void scalar_underrun(const float* x, const float*, float* z, const float*) { z[-1] = x[0]; }

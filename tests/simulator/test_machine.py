@@ -198,6 +198,11 @@ def test_the_views_of_a_buffer_agree_only_where_synced(launch):
     np.testing.assert_array_equal(z, np.where(X < 2048, 0, 2.5 * X + Y))
 
 
+def test_the_host_reads_stale_data_until_it_fences_a_sync(launch):
+    (_, _, z), _ = launch("single", fault="no-fence")
+    assert not z.any()
+
+
 def test_large_buffers_are_poisoned_too(launch):
     (x, _, _), _ = launch("single", buffers=[np.zeros(1_300_000, np.uint32), Y, Y], fault="half-in")
     np.testing.assert_array_equal(x, np.repeat([0, POISON], 650_000))
@@ -243,6 +248,8 @@ BROKEN = {
         r"\(0, 2\): out-of-bounds access: index",
     ),
     "misaligned": (calling("misaligned"), r"\(0, 2\): misaligned access: misaligned loads 64 bytes at byte 4 of @x"),
+    "the API's unaligned load": (calling("unaligned_load"), r"\(0, 2\): misaligned .* 4 of @x.*load_unaligned_v"),
+    "the API's unaligned store": (calling("unaligned_store"), r"\(0, 2\): misaligned .* 12 of @z.*store_unaligned_v"),
     "vector overrun": (calling("vector_overrun"), r"\(0, 2\): out-of-bounds access: .* stores 64 .* 2016 of @z"),
     "scalar overrun": (calling("scalar_overrun"), r"\(0, 2\): out-of-bounds access: .* loads 4 .* 2048 of @x"),
     "scalar underrun": (calling("scalar_underrun"), r"\(0, 2\): out-of-bounds access: .* -4 of @z"),
@@ -297,6 +304,7 @@ def replacing(old, new):
         ({"fault": "seven-contexts"}, "too many contexts"),
         ({"fault": "unsynced-words"}, "was its buffer synced"),
         ({"fault": "no-wait"}, "before waiting for the run"),
+        ({"fault": "no-fence", "launches": 2}, "missing fence"),
         ({"buffers": XYZ * 2}, "too many buffers"),
         ({"buffers": XYZ[:2]}, "tile (0, 0): a transfer uses buffer 2"),
         ({"change_words": replacing(0x1D040, 0x1D200)}, "tile (0, 0): too many descriptors"),

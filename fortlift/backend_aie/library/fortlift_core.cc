@@ -1,5 +1,7 @@
 #include "fortlift_core.h"
 
+#include "fortlift_unaligned.h"
+
 namespace fortlift::core {
 namespace {
 
@@ -14,7 +16,7 @@ void copy(const int32_t* __restrict from, int32_t* __restrict to, int words) {
   }
   if (words % vector_words) {
     const int last = words - vector_words;
-    aie::store_unaligned_v(to + last, aie::load_unaligned_v<vector_words>(from + last));
+    unaligned::store(to + last, unaligned::load(from + last));
   }
 }
 
@@ -124,10 +126,9 @@ void close_gaps(int32_t* window, Part outer, Part middle, Part inner) {
       // The last load stays within the row, and comes first, since the stores may overwrite its source.
       // A store of a short row runs on, but never into the next row's source.
       const int last = inner.used - vector_words, back = last < 0 && inner.mirrored ? -last : 0;
-      const auto tail = aie::load_unaligned_v<vector_words>(from + (last < 0 ? -back : last));
-      for (int i = 0; i < last; i += vector_words)
-        aie::store_unaligned_v(to + i, aie::load_unaligned_v<vector_words>(from + i));
-      aie::store_unaligned_v(to + (last < 0 ? 0 : last), aie::shuffle_down_rotate(tail, back));
+      const auto tail = unaligned::load(from + (last < 0 ? -back : last));
+      for (int i = 0; i < last; i += vector_words) unaligned::store(to + i, unaligned::load(from + i));
+      unaligned::store(to + (last < 0 ? 0 : last), aie::shuffle_down_rotate(tail, back));
       to += inner.used;
     }
   }

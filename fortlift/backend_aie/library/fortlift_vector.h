@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fortlift_types.h"
+#include "fortlift_unaligned.h"
 
 namespace fortlift::vector {
 
@@ -47,7 +48,7 @@ FORTLIFT_INLINE auto load_lanes(const T* address) {
   } else if constexpr (aligned) {
     return aie::load_v<lanes>(address);
   } else {
-    return aie::load_unaligned_v<lanes>(address);
+    return unaligned::load(address);
   }
 }
 
@@ -79,6 +80,9 @@ inline void store(int64_t* address, const i64& v) {
 }
 
 inline void store(double* address, const f64& v) { store(reinterpret_cast<int64_t*>(address), i64{v.bits}); }
+
+inline void store_unaligned(float* address, const f32& v) { unaligned::store(address, v); }
+inline void store_unaligned(int32_t* address, const i32& v) { unaligned::store(address, v); }
 
 template <typename T>
 inline void store_first(T* address, const decltype(splat(T{}))& v) {

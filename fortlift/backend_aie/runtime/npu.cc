@@ -6,6 +6,7 @@
 #include <xrt/xrt_kernel.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -76,6 +77,17 @@ Context& load(const Design& design, Usage& usage) {
   return *loaded;
 }
 
+// On x86 a C++ fence is a locked instruction, but on AMD's processors only `mfence` is sure to order a `clflush`.
+void fence() {
+#ifdef __SSE2__
+  __builtin_ia32_mfence();
+#endif
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+#ifdef FORTLIFT_SIMULATOR
+  fortlift_simulator_fence();
+#endif
+}
+
 void count([[maybe_unused]] Usage& usage) {
 #ifdef FORTLIFT_SIMULATOR
   fortlift_simulator_usage seen;
@@ -97,6 +109,14 @@ xrt::bo make_buffer(Index bytes) try {
   throw std::runtime_error("cannot allocate " + std::to_string(bytes) + " bytes for the NPU: " + with_remedy(fault));
 }
 
+// A sync flushes cache lines. Until July 2026 XRT's plug-in put no fence around that, so a later load could overtake
+// the flush and read a stale line (amd/xdna-driver, pull request 1506).
+void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offset) {
+  fence();
+  buffer.sync(direction, bytes, offset);
+  fence();
+}
+
 void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
          Usage& usage) {
   Context& context = load(design, usage);
@@ -105,7 +125,7 @@ void run(const Design& design, const std::vector<std::uint32_t>& instructions, c
     context.instructions = xrt::bo(device(), 2 * bytes, xrt::bo::flags::cacheable, context.kernel.group_id(1));
   }
   std::copy(instructions.begin(), instructions.end(), context.instructions.map<std::uint32_t*>());
-  context.instructions.sync(XCL_BO_SYNC_BO_TO_DEVICE, bytes, 0);
+  sync(context.instructions, XCL_BO_SYNC_BO_TO_DEVICE, bytes, 0);
 
   xrt::run launch(context.kernel);
   launch.set_arg(0, run_transaction);

@@ -20,6 +20,9 @@ constexpr size_t most_buffers = 5;  // that the firmware can translate in one la
 // Memory that both the host and the shims can reach. If there is none, it throws the reason and the remedy.
 xrt::bo make_buffer(Index bytes);
 
+// Makes the host's and the device's views of those bytes agree. The runtime syncs in no other way.
+void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offset);
+
 // Loads the design unless it is loaded, runs the instructions, and waits for their end.
 void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
          Usage& usage);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elements.h"
+#include "npu.h"
 #include "submit.h"
 
 namespace fortlift::aie::product {
@@ -200,7 +201,7 @@ class Launcher {
       }
       return 4 * words;
     });
-    staging.sync(XCL_BO_SYNC_BO_TO_DEVICE, 4 * words, 4 * scratch_words);
+    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, 4 * words, 4 * scratch_words);
   }
 
   // All the panels of one tile, as the blocks that fortlift_product.h describes, with zeros past the edges.

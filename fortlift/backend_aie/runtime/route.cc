@@ -102,7 +102,7 @@ void Routes::sync(xclBOSyncDirection direction) const {
   Address done = 0;
   for (auto [begin, end, chunk] : ranges) {
     begin = std::max(begin, done);
-    if (begin < end) chunk->buffer.sync(direction, end - begin, begin - chunk->range.begin);
+    if (begin < end) npu::sync(chunk->buffer, direction, end - begin, begin - chunk->range.begin);
     done = std::max(done, end);
   }
 }

@@ -30,7 +30,8 @@ xrt::bo& staging_of_at_least(Index words) {
   if (!buffer || static_cast<Index>(buffer.size()) < 4 * words) {
     buffer = {};
     buffer = npu::make_buffer(4 * (words + words / 2));
-    buffer.sync(XCL_BO_SYNC_BO_TO_DEVICE);  // or the zeros of a new page, still in a cache, might land on results
+    // Otherwise the zeros of a new page, still in a cache, might land on results.
+    npu::sync(buffer, XCL_BO_SYNC_BO_TO_DEVICE, buffer.size(), 0);
   }
   return buffer;
 }
@@ -48,7 +49,7 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
     return bytes;
   });
   if (stores != staged.begin())
-    staging.sync(XCL_BO_SYNC_BO_TO_DEVICE, 4 * (boundary - scratch_words), 4 * scratch_words);
+    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, 4 * (boundary - scratch_words), 4 * scratch_words);
 
   std::vector<xrt::bo> buffers{staging};
   for (const arena::Chunk* chunk : routes.chunks) buffers.push_back(chunk->buffer);
@@ -56,7 +57,7 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
 
   if (stores != staged.end() || is_last) routes.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
   if (stores == staged.end()) return;
-  staging.sync(XCL_BO_SYNC_BO_FROM_DEVICE, 4 * (packer.staging_words - boundary), 4 * boundary);
+  npu::sync(staging, XCL_BO_SYNC_BO_FROM_DEVICE, 4 * (packer.staging_words - boundary), 4 * boundary);
   std::stable_sort(stores, staged.end(),
                    [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
   count_staging(usage, [&] {

@@ -40,6 +40,7 @@ int main(int count, char** files) {
   for (int k = 2; k < count; ++k) {
     xrt::bo& buffer = buffers[k - 2];
     buffer.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+    fortlift_simulator_fence();
     if (!std::ofstream(files[k], std::ios::binary).write(buffer.map<char*>(), buffer.size())) return 1;
   }
   fortlift_simulator_usage usage;

@@ -1,4 +1,4 @@
-// What the simulator can tell that XRT cannot.
+// What the simulator can tell that XRT cannot, and what it must be told.
 #pragma once
 
 #include <stdint.h>
@@ -14,7 +14,15 @@ struct fortlift_simulator_usage {
 };
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
+
 // The totals since the last call.
 void fortlift_simulator_take_usage(struct fortlift_simulator_usage* usage);
+
+// Says that the host has run a memory fence. Until then it still reads what it saw before a sync from the device.
+void fortlift_simulator_fence(void);
+
+#ifdef __cplusplus
+}
+#endif

@@ -121,9 +121,19 @@ inline void scalar_access(const void* address, size_t bytes, bool is_store) {
 
 inline bool vector_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
   Activation* call = running;
-  if (!call || !check(*call, address, bytes, alignment, is_store)) return false;
+  // Every buffer starts a block of memory, so the rest of its last block belongs to no other.
+  const bool is_one_block = bytes == kSlotBytes && alignment == kSlotBytes;
+  if (!call || !check(*call, address, is_one_block ? kWordBytes : bytes, alignment, is_store)) return false;
   call->vector_bytes[is_store] += bytes;
   return true;
+}
+
+void unaligned_access(const char* call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
+  auto address = reinterpret_cast<uintptr_t>(pointer);
+  if (!running || address % alignment == 0) return;
+  fail_access(*running, "misaligned access", address, bytes, is_store,
+              text("; aie::", call, " tells the compiler that this is a multiple of ", alignment,
+                   ", so use the functions of fortlift_unaligned.h"));
 }
 
 // A copy of a whole vector or structure. Those on the stack are the host compiler's doing: a core has registers for
@@ -185,6 +195,10 @@ int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argumen
 
 void aie_sim::check_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
   fortlift::simulator::vector_access(address, bytes, alignment, is_store);
+}
+
+void aie_sim::check_unaligned(const char* call, const void* address, size_t bytes, size_t alignment, bool is_store) {
+  fortlift::simulator::unaligned_access(call, address, bytes, alignment, is_store);
 }
 
 // The hooks that counting.py points a kernel's loads, stores and block moves at.

@@ -10,6 +10,9 @@
 #include "xrt/xrt_kernel.h"
 
 namespace fortlift::simulator {
+
+struct Storage;
+
 namespace {
 
 constexpr int kMostContexts = 6;  // amd/xdna-driver, npu1_regs.c
@@ -17,12 +20,18 @@ constexpr int kMostDataBuffers = 5;
 constexpr int kOpcodeArgument = 0, kStreamArgument = 1, kLengthArgument = 2, kFirstDataArgument = 3;
 constexpr uint64_t kRunInstructions = 3;
 
+struct Sync {
+  std::shared_ptr<Storage> storage;
+  size_t offset, bytes;
+};
+
 // The one device. It is never destroyed, since the host's own static objects may outlive ours.
 struct Machine {
   std::recursive_mutex mutex;
   Usage usage = {};
   int contexts = 0;
   const Sequencer* loaded = nullptr;  // the design that the array holds
+  std::vector<Sync> unfenced;         // from the device
 };
 
 Machine& machine() {
@@ -69,6 +78,13 @@ extern "C" void fortlift_simulator_take_usage(fortlift_simulator_usage* usage) {
   auto& machine = fortlift::simulator::machine();
   std::lock_guard lock(machine.mutex);
   *usage = std::exchange(machine.usage, {});
+}
+
+extern "C" void fortlift_simulator_fence() {
+  auto& machine = fortlift::simulator::machine();
+  std::lock_guard lock(machine.mutex);
+  for (const auto& [storage, offset, bytes] : std::exchange(machine.unfenced, {}))
+    std::memcpy(storage->host.data() + offset, storage->device.data() + offset, bytes);
 }
 
 namespace xrt {
@@ -217,7 +233,7 @@ void bo::sync(xclBOSyncDirection direction, size_t size, size_t offset) {
     if (buffer.storage->launches_not_waited_for) {
       fail("the host syncs a buffer from the device before waiting for the run");
     }
-    std::memcpy(buffer.host() + offset, buffer.device() + offset, size);
+    sim::machine().unfenced.push_back({buffer.storage, buffer.offset + offset, size});
   }
 }
 
@@ -268,6 +284,7 @@ void run::start() {
     buffers.push_back({buffer.device(), buffer.size});
   }
   sim::Visit visit;
+  if (!sim::machine().unfenced.empty()) fail("missing fence: the host may have read stale data after its last sync");
   launch.set_running(true);
   sim::Sequencer& sequencer = *launch.context->sequencer;
   bool is_loaded = std::exchange(sim::machine().loaded, &sequencer) == &sequencer;

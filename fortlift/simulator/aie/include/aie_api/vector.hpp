@@ -177,6 +177,15 @@ class vector {
     return aie_sim::Access::make<vector<T, Part>>(aie_sim::read_lanes<Part>(words + i * Part % N));
   }
 
+  // The new lanes hold anything, which here is a NaN.
+  template <unsigned Whole>
+    requires(Whole >= N)
+  AIE_SIM_FUNCTION vector<T, Whole> grow() const {
+    aie_sim::Lanes<Whole> whole = aie_sim::filled<Whole>(aie_sim::to_word(aie_sim::from_word<T>(0x7fe57fe5)));
+    aie_sim::write_lanes(&whole, lanes_);
+    return aie_sim::Access::make<vector<T, Whole>>(whole);
+  }
+
   template <unsigned Part>
     requires(Part <= N)
   AIE_SIM_FUNCTION vector& insert(unsigned i, const vector<T, Part>& part) {

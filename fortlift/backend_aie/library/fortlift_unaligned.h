@@ -1,0 +1,43 @@
+// Loads and stores of sixteen words at any word's address.
+//
+// The API's load_unaligned_v and store_unaligned_v hand the misaligned pointer to aligned accesses, and leave it to the
+// chip to drop its low bits. LLVM 22 concludes that those bits are zero, and then shifts and blends by the wrong
+// amount. Here only aligned pointers reach the API, and no block is touched that holds none of the words.
+#pragma once
+
+#include <stdint.h>
+
+#include <aie_api/aie.hpp>
+
+namespace fortlift::unaligned {
+
+constexpr unsigned words = 16, block_words = 8;
+
+// The start of the block of memory that holds the word.
+template <typename T>
+__attribute__((always_inline)) inline T* block_of(T* address) {
+  static_assert(sizeof(T) == 4);
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(address) & -uintptr_t{4 * block_words});
+}
+
+template <typename T>
+__attribute__((always_inline)) inline aie::vector<T, words> load(const T* address) {
+  const T *first = block_of(address), *last = block_of(address + words - 1);
+  const auto rest = aie::load_v<block_words>(last).template grow<words>();
+  return aie::shuffle_down_fill(aie::load_v<words>(first), rest, address - first);
+}
+
+// At an aligned address the last block is the second, which the first store leaves as it is and the other then fills.
+template <typename T>
+__attribute__((always_inline)) inline void store(T* address, const aie::vector<T, words>& v) {
+  T *first = block_of(address), *last = block_of(address + words - 1);
+  const unsigned skipped = address - first;
+  const auto turned = aie::shuffle_down_rotate(v, -skipped % words);
+  const auto before = aie::mask<words>::from_uint32((1u << skipped) - 1);
+  const auto front = aie::select(turned, aie::load_v<words>(first), before);
+  const auto back = aie::select(aie::load_v<block_words>(last).template grow<words>(), turned, before);
+  aie::store_v(last, back.template extract<block_words>(0));
+  aie::store_v(first, front);
+}
+
+}  // namespace fortlift::unaligned
