@@ -7,7 +7,7 @@ program selftest
   implicit none
   character(4096) :: kernel, file, word
   real, allocatable :: x(:), y(:), z(:), u(:, :), v(:, :), w(:, :)
-  integer, allocatable :: p(:), q(:)
+  integer, allocatable :: p(:), q(:), g(:, :, :, :, :), h(:, :, :, :, :)
   real :: total
   real(real64) :: patience, began, first
   integer :: side, n, runs, unit, i
@@ -29,17 +29,21 @@ program selftest
   v = reshape(y, [side, side])
   w = 0*u
   total = 0
+  allocate (g(72, 41, 3, 3, merge(48, 1, kernel == 'transfers')))
+  g = reshape([(i, i = 1, size(g))], shape(g))
+  h = 0*g
 
-  !$omp target data map(to: x, y, u, v, p) map(tofrom: z, w, q)
+  !$omp target data map(to: x, y, u, v, p, g) map(tofrom: z, w, q, h)
   began = now()
   call run_kernel
   first = now() - began
-  !$omp target update from(z, w, q)
+  !$omp target update from(z, w, q, h)
   open (newunit=unit, file=file, access='stream', status='replace')
   select case (kernel)
   case ('saxpy', 'functions'); write (unit) real(z, real64)
   case ('stencil', 'product'); write (unit) real(w, real64)
   case ('integers'); write (unit) real(q, real64)
+  case ('transfers'); write (unit) real(h, real64)
   case ('sum'); write (unit) real(total, real64)
   end select
   close (unit)
@@ -66,6 +70,7 @@ contains
     case ('integers'); call integers(n, p, q)
     case ('stencil'); call stencil(side, u, w)
     case ('product'); call matrix_product(side, side/3, u, v, w)
+    case ('transfers'); call transfers(2, size(g, 5), g, h)
     end select
   end subroutine
 
@@ -133,6 +138,24 @@ contains
           s = s + u(i, k)*v(k, j)
         end do
         w(i, j) = s
+      end do
+    end do
+  end subroutine
+
+  ! Four dimensions with gaps take all that a shim's descriptor has, of which the last is its iteration. The fifth then
+  ! queues several such descriptors on each channel, which others have seen hang. SIDE has no part in this.
+  subroutine transfers(used, n, g, h)
+    integer :: used, n, g(72, 41, 3, 3, n), h(72, 41, 3, 3, n), i, j, k, l, m
+    !$omp target teams distribute parallel do collapse(5)
+    do m = 1, n
+      do l = 1, used
+        do k = 1, used
+          do j = 1, 40
+            do i = 1, 64
+              h(i, j, k, l, m) = g(i, j, k, l, m) + 1
+            end do
+          end do
+        end do
       end do
     end do
   end subroutine

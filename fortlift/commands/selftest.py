@@ -35,6 +35,7 @@ TOLERANCES = {
     "integers": (0.0, 0.0),
     "stencil": (1e-6, 1e-6),
     "product": (1e-5, 1e-5),
+    "transfers": (0.0, 0.0),  # last, since a hang may leave the NPU unusable
 }
 REHEARSAL = "REHEARSAL: the simulator stands in for the NPU, so these times and energies say nothing about a chip"
 _PATIENCE_S = 600  # for one program; only so that a hang ends

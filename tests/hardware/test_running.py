@@ -1,8 +1,11 @@
 """Programs built with --runtime xrt, run against an XRT that is our simulator."""
 
 import json
+import platform
 import resource
 import sys
+from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +101,11 @@ def test_a_link_follows_its_objects_and_never_mixes_runtimes(project):
         result = execute(project, "./a.out")
         assert (result.stdout, result.report["runtime"], result.loop(5)["launches"]) == (ANSWER, "xrt", 1)
 
+    # The simulator is told of each fence, so it cannot see whether the instruction is there.
+    fc("main.o", "double.o").succeeded()
+    fence = "mfence" if platform.machine() == "x86_64" else "dmb"
+    assert fence in execute(project, "objdump", "-d", "a.out").succeeded().stdout
+
     assert "double.o was built with --runtime xrt, not sim" in fc("--runtime=sim", "main.o", "double.o").stderr
     assert "cannot be linked with -static" in fc("-static", "main.o", "double.o").stderr
     hidden = fc("--runtime=sim", "main.o", "-Wl,double.o")  # only the linker sees this one
@@ -130,14 +138,35 @@ def test_a_model_runs(tmp_path, working_tools):
 SMALL = Effort(side=99, seconds=0.02)
 
 
+def most_iterating_tasks(streams: Path) -> dict[str, int]:
+    """In each direction, the most tasks in one channel's queue whose descriptors iterate with a stride."""
+    words, at = np.fromfile(streams, np.uint32).tolist(), 0
+    iterates, queues, most = {}, defaultdict(list), {"in": 0, "out": 0}
+    while at < len(words):
+        kind, _, address, *rest = words[at : at + 12]
+        if kind == 1:  # a descriptor
+            iterates[address >> 25, address >> 5 & 15] = rest[7] >> 20 > 0
+        elif kind == 0 and address & 0x1FFFFE0 == 0x1D200:  # a task
+            column, inward = address >> 25, address >> 4 & 1
+            (queue := queues[column, inward, address >> 3 & 1]).append(iterates[column, rest[1] & 15])
+            most["in" if inward else "out"] = max(most["in" if inward else "out"], sum(queue))
+        elif kind == 0x80:  # a wait
+            queues[address >> 16, address & 1, rest[0] >> 24].pop(0)
+        at += {0x06030100: 4, 0: 6, 1: 12, 3: 7, 0x80: 4, 0x81: 12}[kind]
+    return most
+
+
 def test_the_selftest_compares_times_and_meters_each_kernel(tmp_path, working_tools, capsys, monkeypatch):
     root, file = machine(tmp_path), tmp_path / "figures.json"
     write(root, "sys/class/hwmon/hwmon4/name", "amdxdna\n")
     write(root, "sys/class/hwmon/hwmon4/power1_input", "2000000\n")
     write(root, "sys/class/powercap/intel-rapl:0/energy_uj/as unreadable as it is to all but root", "")
+    monkeypatch.setenv("MOCK_STREAMS", str(tmp_path / "streams"))
     assert selftest(file, False, SMALL, root)
+    assert most_iterating_tasks(tmp_path / "streams") == {"in": 4, "out": 4}
     figures = json.loads(file.read_text())
-    assert (figures["runtime"], figures["machine"]["mlir_aie"], len(figures["kernels"])) == ("xrt", "1.4.4", 6)
+    assert figures["format"] == 1
+    assert (figures["runtime"], figures["machine"]["mlir_aie"], len(figures["kernels"])) == ("xrt", "1.4.4", 7)
     for kernel in figures["kernels"]:
         assert kernel["difference_from_simulator"] == 0 and kernel["modelled_cycles"] > 0
         for timing in (kernel["device"], kernel["cpu"]):
@@ -146,7 +175,7 @@ def test_the_selftest_compares_times_and_meters_each_kernel(tmp_path, working_to
 
     monkeypatch.setenv("MOCK_FAULT", "launches do nothing")
     assert not selftest(file, False, SMALL, root)
-    assert capsys.readouterr().out.count("FAILED") == 6 and not json.loads(file.read_text())["passed"]
+    assert capsys.readouterr().out.count("FAILED") == 7 and not json.loads(file.read_text())["passed"]
 
     assert selftest(file, True, SMALL, tmp_path / "no npu")
     figures, said = json.loads(file.read_text()), capsys.readouterr().out
