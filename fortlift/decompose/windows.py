@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fortlift.decompose.plan import SCALAR_WORDS, VECTOR_WORDS, Span, Tiling, Window
 from fortlift.decompose.tiling import dimension_of, stride_along
@@ -15,10 +15,30 @@ WIDEST_LANE_HALO = 32
 WIDEST_HALO = 8
 
 
+@dataclass
+class _Group:
+    """Reads that share a window, with their places along the tiled axes, and the least and greatest of those."""
+
+    places: dict[Node, dict[Axis, int]]
+    least: dict[Axis, int]
+    most: dict[Axis, int]
+
+    def takes(self, read: Node, place: dict[Axis, int], tiling: Tiling) -> bool:
+        """Adds the read, unless the window would then be too wide."""
+        for axis, at in place.items():
+            widest = WIDEST_LANE_HALO if axis is tiling.lane else WIDEST_HALO
+            if not self.most[axis] - widest <= at <= self.least[axis] + widest:
+                return False
+        self.places[read] = place
+        for axis, at in place.items():
+            self.least[axis], self.most[axis] = min(self.least[axis], at), max(self.most[axis], at)
+        return True
+
+
 def operands(graph: Graph, tiling: Tiling) -> tuple[tuple[Node, ...], list[Window]]:
     """The scalars that travel once for each launch, and the windows to read. `sized` fits those to a tile."""
     scalars: list[Node] = []
-    groups: dict[Hashable, list[list[Node]]] = defaultdict(list)
+    groups: dict[Hashable, list[_Group]] = defaultdict(list)
     leaves = [node for node in walk(graph.roots) if node.op in READS or node.op is Op.BOUND]
     room = SCALAR_WORDS - sum(node.type.words for node in leaves if node.op is Op.BOUND)
     if room < 0:
@@ -30,11 +50,9 @@ def operands(graph: Graph, tiling: Tiling) -> tuple[tuple[Node, ...], list[Windo
             scalars.append(node)
             room -= node.type.words
         else:
-            alike = groups[_likeness(node, tiling)]
-            if near := next((group for group in alike if _is_compact([*group, node], tiling)), None):
-                near.append(node)
-            else:
-                alike.append([node])
+            alike, place = groups[_likeness(node, tiling)], _place(node, tiling)
+            if not any(group.takes(node, place, tiling) for group in alike):
+                alike.append(_Group({node: place}, dict(place), dict(place)))
     scalars.sort(key=lambda node: -node.type.words)  # keeps 64-bit values aligned
     return tuple(scalars), [_read_window(group, tiling) for alike in groups.values() for group in alike]
 
@@ -86,31 +104,27 @@ def _likeness(read: Node, tiling: Tiling) -> Hashable:
     return read.access.array, tuple(replace(s, constant=s.constant % step[1]) if step else s for s, step in pairs)
 
 
-def _offsets(read: Node, first: Node, tiling: Tiling) -> dict[Axis, int]:
-    """How many iterations a read lies from the first of its group."""
-    if read is first:
+def _place(read: Node, tiling: Tiling) -> dict[Axis, int]:
+    """Where a slice lies among those that are like it, in iterations."""
+    if read.op is Op.GATHER:
         return {}
-    rows = zip(read.access.subscripts, first.access.subscripts, _steps(read.access, tiling), strict=True)
-    return {step[0]: (own.constant - other.constant) // step[1] for own, other, step in rows if step}
+    pairs = zip(read.access.subscripts, _steps(read.access, tiling), strict=True)
+    return {step[0]: subscript.constant // step[1] for subscript, step in pairs if step}
 
 
-def _range(group: list[Node], axis: Axis, tiling: Tiling) -> tuple[int, int]:
-    """A span's `first` and `halo`."""
-    offsets = [_offsets(read, group[0], tiling).get(axis, 0) for read in group]
-    return min(offsets), max(offsets) - min(offsets)
+def _read_window(group: _Group, tiling: Tiling) -> Window:
+    first, origin = next(iter(group.places.items()))
+    access = first.access
 
+    def offset(place: dict[Axis, int], span: Span) -> int:
+        return place.get(span.axis, 0) - origin.get(span.axis, 0)
 
-def _is_compact(group: list[Node], tiling: Tiling) -> bool:
-    widest = {axis: WIDEST_LANE_HALO if axis is tiling.lane else WIDEST_HALO for axis in tiling.axes}
-    return all(_range(group, axis, tiling)[1] <= widest[axis] for axis in tiling.axes)
-
-
-def _read_window(group: list[Node], tiling: Tiling) -> Window:
-    access = group[0].access
-    spans = _spans(access, [axis for axis in tiling.axes if axis in access.axes], tiling)
-    spans = tuple(Span(span.axis, 0, *_range(group, span.axis, tiling), span.mirrored) for span in spans)
-    values = ((read, tuple(_offsets(read, group[0], tiling).get(span.axis, 0) for span in spans)) for read in group)
-    return Window(access.array.name, access.array.type, spans, tuple(values), access)
+    spans = tuple(
+        replace(span, first=offset(group.least, span), halo=offset(group.most, span) - offset(group.least, span))
+        for span in _spans(access, [axis for axis in tiling.axes if axis in access.axes], tiling)
+    )
+    values = tuple((read, tuple(offset(place, span) for span in spans)) for read, place in group.places.items())
+    return Window(access.array.name, access.array.type, spans, values, access)
 
 
 def _spans(access: Access, axes: list[Axis], tiling: Tiling) -> tuple[Span, ...]:

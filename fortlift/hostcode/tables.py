@@ -65,8 +65,8 @@ class NestTables:
 
     def nest(self) -> list[str]:
         program = self._program
-        place = program.footprints.index
-        doubts = (braced([place(each.write), place(each.other), self._list(each.axes)]) for each in program.doubts)
+        place = {footprint: number for number, footprint in enumerate(program.footprints)}
+        doubts = (braced([place[each.write], place[each.other], self._list(each.axes)]) for each in program.doubts)
         lines = [
             *field("variables", [f"{self._variable(array)}," for array in self.variables]),
             f"/* arguments */ {len(program.arguments)},",

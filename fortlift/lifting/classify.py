@@ -1,17 +1,15 @@
 """Decides which loops of a trace are parallel, and which must run in order inside a kernel."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.lifting import dependence, reasons
+from fortlift.lifting.pairs import Pair, questions
 from fortlift.lifting.trace import Trace, TracedLoop
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Array, Axis, Cell, Footprint, Node, walk
-
-Pair = tuple[Footprint, Footprint]  # a write, and another access to its array
+from fortlift.tensor.graph import Axis, Cell, Footprint, Node, walk
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,10 @@ def classify(build: Builder, trace: Trace) -> Verdict:
     serial: set[Axis] = set()
     summing: set[Axis] = set()
     doubted: dict[Pair, None] = {}
+    inside: dict[Axis, list[Footprint]] = defaultdict(list)
+    for footprint in footprints:
+        for axis in footprint.axes:
+            inside[axis].append(footprint)
     for loop in trace.loops:
         reason = reasons.of_carried_scalar(loop, live)
         if reason and loop.outer and serial.isdisjoint(loop.outer) and _sums_inner_results(loop, trace, live):
@@ -36,7 +38,7 @@ def classify(build: Builder, trace: Trace) -> Verdict:
             summing.add(loop.axis)
         doubts: list[Pair] = []
         if not reason:
-            reason, doubts = _through_memory(build, loop, footprints, serial)
+            reason, doubts = _through_memory(build, loop, inside[loop.axis], serial)
         if reason and (not loop.outer or loop.unordered):
             carried = (carry.next.position for carry in loop.live_carries(live))
             raise KeepOnCpu(reason, *carried, *(footprint.position for pair in doubts for footprint in pair))
@@ -48,14 +50,17 @@ def classify(build: Builder, trace: Trace) -> Verdict:
 
 
 def _through_memory(
-    build: Builder, loop: TracedLoop, footprints: tuple[Footprint, ...], serial: set[Axis]
+    build: Builder, loop: TracedLoop, footprints: Sequence[Footprint], serial: set[Axis]
 ) -> tuple[str | None, list[Pair]]:
     """Why iterations meet in memory, with the pair at fault; or else the pairs that a guard must clear."""
     # A parallel loop is moved outside the serial ones around it, so those are not held equal.
     same = [axis for axis in loop.outer if axis not in serial]
     doubts = []
-    for write, other in _pairs(footprints, loop.axis):
-        if conflict := dependence.across(build, write, other, same, loop.axis):
+    answers: dict[Hashable, dependence.Conflict | None] = {}  # one with a witness ends the search, so is never reused
+    for (write, other), key in questions(footprints, same, loop.axis).items():
+        if key not in answers:
+            answers[key] = dependence.across(build, write, other, same, loop.axis)
+        if conflict := answers[key]:
             if reason := reasons.of_conflict(loop, write, other, conflict):
                 return reason, [(write, other)]
             doubts.append((write, other))
@@ -106,14 +111,3 @@ def _footprints(trace: Trace, live: frozenset[Node]) -> tuple[Footprint, ...]:
         if touch.value in live or (touch.value is None and key not in distinct):
             distinct[key] = touch.footprint
     return tuple(distinct.values())
-
-
-def _pairs(footprints: tuple[Footprint, ...], axis: Axis) -> Iterator[Pair]:
-    by_array: dict[Array, list[Footprint]] = defaultdict(list)
-    for footprint in footprints:
-        if axis in footprint.axes:
-            by_array[footprint.access.array].append(footprint)
-    for group in by_array.values():
-        writes = [each for each in group if each.writes]
-        yield from itertools.product(writes, (each for each in group if not each.writes))
-        yield from itertools.combinations_with_replacement(writes, 2)

@@ -1,6 +1,6 @@
 """Asks isl whether two accesses can meet. No other module knows isl, and no user's name reaches it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -223,15 +223,20 @@ class _Pair:
 
     def _unknown(self, factors: tuple[Node, ...]) -> isl.PwAff | None:
         """A parameter, for a product that has one value on both sides."""
-        if not all(node.axes <= self._same for node in factors):
-            return None
-        if any(map(_may_change, walk(factors, through_subscripts=True))):
+        if not is_parameter(factors, self._same):
             return None
         if factors not in self._parameters:
             name = f"p{len(self._parameters)}"
             space = self._space.add_dims(isl.dim_type.param, 1).set_dim_name(isl.dim_type.param, 0, name)
             self._parameters[factors] = _variable(space, isl.dim_type.param, 0)
         return self._parameters[factors]
+
+
+def is_parameter(factors: Sequence[Node], same: Collection[Axis]) -> bool:
+    """Whether a product has one value throughout an iteration of those axes."""
+    if not all(axis in same for node in factors for axis in node.axes):
+        return False
+    return not any(map(_may_change, walk(factors, through_subscripts=True)))
 
 
 def _narrowed(points: isl.Set, wish: isl.Set) -> isl.Set:

@@ -109,17 +109,17 @@ class _Run:
             self._save_last_values(place)  # a loop ends the span, and by then the place is conditional
         before, after = values.scalars, []
         for holds, body in ((condition, then), (build.negation(condition), otherwise)):
-            values.scalars = dict(before)
+            values.scalars = before.new_child()
             self._statements(body, replace(place, mask=build.both(place.mask, holds)))
             after.append(values.scalars)
         values.scalars = before
         joined = {}
-        for scalar in {**after[0], **after[1]}:
+        for scalar in {**after[0].maps[0], **after[1].maps[0]}:
             yes, no = (arm[scalar] if scalar in arm else self._earlier(scalar, place) for arm in after)
             joined[scalar] = build.select(condition, yes, no) if yes and no else yes or no
             if scalar.variable and (value := joined[scalar]):
                 build.names.setdefault(value, scalar.label)
-        values.scalars = joined
+        values.scalars.update(joined)
 
     def _earlier(self, scalar: Scalar, place: Place) -> Node | None:
         """The value so far, which the statements to come may or may not use."""

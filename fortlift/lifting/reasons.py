@@ -3,7 +3,7 @@
 from fortlift.lifting.dependence import Conflict
 from fortlift.lifting.trace import JUMP, TracedLoop
 from fortlift.ops import Op
-from fortlift.tensor.graph import Cell, Footprint, Node
+from fortlift.tensor.graph import Access, Cell, Footprint, Node
 
 
 def of_carried_scalar(loop: TracedLoop, live: frozenset[Node]) -> str | None:
@@ -51,3 +51,10 @@ def of_conflict(loop: TracedLoop, write: Footprint, other: Footprint, conflict: 
     if other.writes:
         return f"iterations {visitor} and {writer} both write {element}; {remedy}"
     return f"iteration {visitor} reads {element}, which iteration {writer} writes; {remedy}"
+
+
+def of_many_pairs(write: Access, most: int) -> str:
+    return (
+        f"more than {most} pairs of its accesses to {write.array.name} would have to be compared; "
+        "give the array a dimension for the part of the subscript that differs between them"
+    )

@@ -4,11 +4,13 @@ A graph reads before it writes, so `c(i, j) = c(i, j) + ...` over k, or `x(i, k)
 value on the core.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.lifting import dependence
-from fortlift.lifting.conditions import weaken
+from fortlift.lifting import dependence, reasons
+from fortlift.lifting.conditions import Weakening
+from fortlift.lifting.pairs import MOST_PAIRS, classes
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads
@@ -24,22 +26,40 @@ def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -
         return graph
     repeated = [store for store in graph.stores if store.axes == graph.axes and store.access.array not in results]
     reads = all_reads(graph)
-    carries, stores = list(graph.carries), list(graph.stores)
+    # An epoch tells isl that a subscript which reads a written array is not a constant.
+    written = {store.access.array for store in graph.stores}
+    marks = {read: build.read(replace(read.access, epoch=1)) for read in reads if read.access.array in written}
+    users: list[Store | Node] = [*repeated, *reads]
+    marked = {each: build.rewrite_access(each.access, build.substitute(each.access.atoms, marks)) for each in users}
+    near = {each: group for group in classes(users, marked.__getitem__, graph.parallel) for each in group}
+    if sum(len(near[store]) for store in repeated) > MOST_PAIRS:
+        raise KeepOnCpu(reasons.of_many_pairs(max(repeated, key=lambda store: len(near[store])).access, MOST_PAIRS))
+
+    def follows(store: Store, other: Store | Node) -> bool:
+        """Whether the other may touch what the store wrote in an earlier iteration of the serial loop."""
+        first, second = (
+            Footprint(marked[each], guard, graph.axes, writes=True, certain=False, order=-1)
+            for each, guard in ((store, store.guard), (other, build.true))
+        )
+        return dependence.may_follow(build, first, second, graph.parallel, graph.serial)
+
+    stores_to = Counter(store.access.array for store in repeated)
+    carries = list(graph.carries)
+    once: dict[Store, Store] = {}
     replacements: dict[Node, Node] = {}
     for store in repeated:
-        array = store.access.array
-        others = [other for other in repeated if other.access.array is array and other is not store]
-        readers = [read for read in reads if read.access.array is array and _follows(build, graph, store, read.access)]
+        others = [other for other in near[store] if isinstance(other, Store) and other is not store]
+        readers = [read for read in near[store] if isinstance(read, Node) and follows(store, read)]
         stays = store.access.axes.isdisjoint(graph.serial)  # it names one element throughout the serial loop
         rivals = others if stays else [*others, store]
-        is_overwritten = any(_follows(build, graph, store, other.access) for other in rivals)
+        is_overwritten = any(follows(store, other) for other in rivals)
         if is_overwritten or any(read in replacements for read in readers):
             raise _untracked(graph, store)
         if stays:
             if any(read.access != store.access for read in readers):
                 raise _untracked(graph, store)
             carry = _carry(build, graph, store.access, store.value, store.guard)
-            stores[stores.index(store)] = _store_once(build, graph, store, carry, alone=not others)
+            once[store] = _store_once(build, graph, store, carry, alone=stores_to[store.access.array] == 1)
             carries.append(carry)
             replacements[build.read(store.access)] = carry.value
         elif readers:
@@ -48,26 +68,10 @@ def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -
             replacements |= {read: history[_distance(build, graph, store, read) - 1].value for read in readers}
     # Initial values are the reads that the carries replace, so they must be left as they are.
     bare = tuple(replace(carry, initial=build.true) for carry in carries)
-    graph = rewrite(build, replace(graph, carries=bare, stores=tuple(stores)), replacements)
+    stores = tuple(once.get(store, store) for store in graph.stores)
+    graph = rewrite(build, replace(graph, carries=bare, stores=stores), replacements)
     restored = (replace(new, initial=old.initial) for new, old in zip(graph.carries, carries, strict=True))
     return replace(graph, carries=tuple(restored))
-
-
-def _follows(build: Builder, graph: Graph, store: Store, access: Access) -> bool:
-    """Whether the access may touch what the store wrote in an earlier iteration of the serial loop."""
-    # An epoch tells isl that a subscript which reads a written array is not a constant.
-    marks = {read: build.read(replace(read.access, epoch=1)) for read in all_reads(graph) if _writes(graph, read)}
-
-    def footprint(access: Access, guard: Node) -> Footprint:
-        marked = build.rewrite_access(access, build.substitute(access.atoms, marks))
-        return Footprint(marked, guard, graph.axes, writes=True, certain=False, order=-1)
-
-    first, second = footprint(store.access, store.guard), footprint(access, build.true)
-    return dependence.may_follow(build, first, second, graph.parallel, graph.serial)
-
-
-def _writes(graph: Graph, read: Node) -> bool:
-    return any(store.access.array is read.access.array for store in graph.stores)
 
 
 def _untracked(graph: Graph, store: Store) -> KeepOnCpu:
@@ -86,7 +90,7 @@ def _carry(build: Builder, graph: Graph, first: Access, next: Node, guard: Node)
 
 def _store_once(build: Builder, graph: Graph, store: Store, carry: Carry, alone: bool) -> Store:
     """The store, after the loop. Where no iteration made it, it writes back the element's old value."""
-    guard = weaken(build, store.guard, lambda atom: not atom.axes & set(graph.serial))
+    guard = Weakening(build, lambda atom: not atom.axes & set(graph.serial)).of(store.guard)
     strides = [stride for each in store.access.subscripts if (form := index.split(each)) for stride in form[1].values()]
     is_own_element = index.is_slice(store.access) and store.access.axes == set(graph.parallel)
     if guard is not store.guard and not (alone and is_own_element and not any(stride.terms for stride in strides)):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import ChainMap
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
@@ -46,7 +47,8 @@ class _Temporary:
 
 
 # None marks a value that is undefined. A scalar of the program that is not listed still has its value in memory.
-Scalars = dict[Scalar, Node | None]
+# Each arm of an IF has a layer of its own.
+Scalars = ChainMap[Scalar, Node | None]
 
 
 class Values:
@@ -60,7 +62,7 @@ class Values:
         private = {variable for loop in loops for variable in loop.private}
         self._private: dict[Variable, tuple[Axis, ...] | None] = {}  # arrays, and the loops that have a copy each
         self._temporaries: dict[Variable, _Temporary] = {}
-        self.scalars: Scalars = {}
+        self.scalars: Scalars = ChainMap()
         self.memory = Memory(build, self._written)
         reduced = {variables.array(each.variable): each.op for each in nest.reductions if each.variable not in private}
         self._written.update(reduced)

@@ -39,6 +39,7 @@ class AieOffloader(Offloading[Decomposition]):
         )
 
     def _plan(self, program: Program) -> _Loop:
+        require_few_axes(program, program.graphs)  # before the search, which takes far longer
         parts = tuple(decompose(graph, self._choices, COSTS) for graph in program.graphs)
         require_few_axes(program, [part.plan.graph for part in parts])
         return Loop(self._label(program), program, parts)
