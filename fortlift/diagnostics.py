@@ -13,6 +13,10 @@ class Position:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 
+    def seen_from(self, remark: "Position") -> str:
+        """As a remark cites it. A line of an inlined procedure may be in another file."""
+        return f"line {self.line}" if self.file == remark.file else str(self)
+
 
 @dataclass(frozen=True)
 class Remark:

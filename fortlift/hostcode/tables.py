@@ -94,12 +94,12 @@ class NestTables:
     def _variable(self, array: Array) -> str:
         kind = "Kind::" + ("logical" if array.type is Type.BOOL else "real" if array.type.is_real else "integer")
         shape = array.shape if array in self._program.temporaries else ()
-        return braced([quoted(array.name), kind, element_size(array), array.type.words, self._list(shape)])
+        return braced([quoted(array.shown), kind, element_size(array), array.type.words, self._list(shape)])
 
     def _axis(self, axis: Axis) -> str:
         outer = self._list(each for each in self.axes if each in axis.varies_along)
         return braced(
-            [quoted(axis.name), self._functions.trips(axis), outer, axis.most or 0, self._functions.room(axis)]
+            [quoted(axis.shown), self._functions.trips(axis), outer, axis.most or 0, self._functions.room(axis)]
         )
 
     def _footprint(self, each: Footprint) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.lifting import dependence, reasons
+from fortlift.lifting.dependence import Conflict
 from fortlift.lifting.pairs import Pair, questions
 from fortlift.lifting.trace import Trace, TracedLoop
 from fortlift.tensor.builder import Builder
@@ -21,8 +22,8 @@ class Verdict:
     doubted: tuple[Pair, ...]  # those that isl could not tell apart
 
 
-def classify(build: Builder, trace: Trace) -> Verdict:
-    live = _live_nodes(trace)
+def classify(build: Builder, trace: Trace, reduces: reasons.Reduces) -> Verdict:
+    live = live_nodes(trace)
     footprints = _footprints(trace, live)
     serial: set[Axis] = set()
     summing: set[Axis] = set()
@@ -32,39 +33,50 @@ def classify(build: Builder, trace: Trace) -> Verdict:
         for axis in footprint.axes:
             inside[axis].append(footprint)
     for loop in trace.loops:
-        reason = reasons.of_carried_scalar(loop, live)
-        if reason and loop.outer and serial.isdisjoint(loop.outer) and _sums_inner_results(loop, trace, live):
-            reason = None
-            summing.add(loop.axis)
-        doubts: list[Pair] = []
-        if not reason:
-            reason, doubts = _through_memory(build, loop, inside[loop.axis], serial)
-        if reason and (not loop.outer or loop.unordered):
-            carried = (carry.next.position for carry in loop.live_carries(live))
-            raise KeepOnCpu(reason, *carried, *(footprint.position for pair in doubts for footprint in pair))
-        if reason:
+        may_be_serial = loop.outer and not loop.unordered
+        if carries := loop.live_carries(live):
+            if loop.outer and serial.isdisjoint(loop.outer) and _sums_inner_results(loop, trace, live):
+                summing.add(loop.axis)
+            elif may_be_serial:
+                serial.add(loop.axis)
+                continue
+            else:
+                reason = reasons.of_carried_values(loop, carries, reduces)
+                raise KeepOnCpu(reason, *(carry.next.position for carry in carries))
+        doubts, conflict = _through_memory(build, loop, inside[loop.axis], serial)
+        if conflict is None:
+            doubted.update(dict.fromkeys(doubts))
+        elif may_be_serial:
             serial.add(loop.axis)
         else:
-            doubted.update(dict.fromkeys(doubts))
+            reason = reasons.of_conflict(build, loop, doubts[0], conflict, inside[loop.axis], reduces)
+            raise KeepOnCpu(reason, *(footprint.position for footprint in doubts[0]))
     return Verdict(frozenset(serial), frozenset(summing - serial), live, footprints, tuple(doubted))
 
 
 def _through_memory(
     build: Builder, loop: TracedLoop, footprints: Sequence[Footprint], serial: set[Axis]
-) -> tuple[str | None, list[Pair]]:
-    """Why iterations meet in memory, with the pair at fault; or else the pairs that a guard must clear."""
+) -> tuple[list[Pair], Conflict | None]:
+    """The pairs that a guard must clear; or else one pair that none can, and how its iterations meet."""
     # A parallel loop is moved outside the serial ones around it, so those are not held equal.
     same = [axis for axis in loop.outer if axis not in serial]
     doubts = []
-    answers: dict[Hashable, dependence.Conflict | None] = {}  # one with a witness ends the search, so is never reused
+    answers: dict[Hashable, Conflict | None] = {}  # one with a witness ends the search, so it is never reused
     for (write, other), key in questions(footprints, same, loop.axis).items():
         if key not in answers:
             answers[key] = dependence.across(build, write, other, same, loop.axis)
         if conflict := answers[key]:
-            if reason := reasons.of_conflict(loop, write, other, conflict):
-                return reason, [(write, other)]
+            if conflict.witness or not _can_be_guarded(loop, write):
+                return [(write, other)], conflict
             doubts.append((write, other))
-    return None, doubts
+    return doubts, None
+
+
+def _can_be_guarded(loop: TracedLoop, write: Footprint) -> bool:
+    # A condition may pick just one of the iterations. An inner loop need not count on that: it can run in order.
+    if loop.axis not in write.access.axes and (loop.outer or loop.axis not in write.guard.axes):
+        return False
+    return write.access.array.variable is not None  # the guards run before temporaries exist
 
 
 def _needed(trace: Trace) -> list[Node]:
@@ -84,7 +96,8 @@ def _sums_inner_results(loop: TracedLoop, trace: Trace, live: frozenset[Node]) -
     return {carry.value for carry in loop.carries}.isdisjoint(walk(roots, through_subscripts=True))
 
 
-def _live_nodes(trace: Trace) -> frozenset[Node]:
+def live_nodes(trace: Trace) -> frozenset[Node]:
+    """Raises KeepOnCpu if the running value of a reduction is among them."""
     carries = {node: carry for loop in trace.loops for carry in loop.carries for node in (carry.value, carry.final)}
     pending = _needed(trace)
     live: set[Node] = set()
@@ -97,8 +110,8 @@ def _live_nodes(trace: Trace) -> frozenset[Node]:
                 pending += (carry.initial, carry.next)
             elif isinstance(node.detail, Cell):
                 raise KeepOnCpu(
-                    f"it uses the value that {node.detail.name} has partway through a loop; "
-                    "use it only after the loop, and leave running totals to a loop on the CPU"
+                    f"it uses the value that {node.detail.shown} has partway through a loop; "
+                    "if its final value is meant, use it only after the loop"
                 )
     return frozenset(live)
 

@@ -58,7 +58,7 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
     spilled: dict[Node, Node] = {}
     graphs = []
     for part in reversed(parts):  # a part's spills are known once the later ones are made
-        graph = _serial_graph(build, part, trace, verdict) if part.serial_loop else _parallel_graph(part)
+        graph = _serial_graph(build, part, trace, verdict, position) if part.serial_loop else _parallel_graph(part)
         replacements = {}
         for node in walk(all_roots(graph), through_subscripts=True):
             owner = by_epoch.get(node.access.epoch) if node.op in READS else by_final.get(node)
@@ -86,14 +86,14 @@ def _parallel_graph(part: _Part) -> Graph:
     return Graph(span.loops, (), (), (*span.stores, *part.spills))
 
 
-def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict) -> Graph:
+def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict, position: Position) -> Graph:
     assert part.serial_loop
     top = part.serial_loop
     if top.axis in verdict.summing:
         return Graph(top.outer, (top.axis,), _flatten_carries(build, [top], verdict) or (), tuple(part.spills))
     too_tangled = KeepOnCpu(
-        f"the loop at line {top.position.line} must run in order, and holds more than one plain nest of work; "
-        "split it, or move it outside the target region"
+        f"the loop at {top.position.seen_from(position)} must run in order, and holds more than one plain nest of "
+        "work; split it if its parts are independent, or make it a loop around the target region"
     )
     # All the work must lie along one path of nested loops, with the stores in the innermost.
     inner = [loop for loop in trace.loops if top.axis in (*loop.outer, loop.axis) and loop.live_carries(verdict.live)]

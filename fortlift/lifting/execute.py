@@ -59,7 +59,9 @@ class _Run:
             with self._build.at(None if isinstance(statement, Block | Leave) else statement.position):
                 self._statement(statement, place)
             if len(self._build) > MOST_NODES:
-                raise KeepOnCpu(f"its body has more than {MOST_NODES} operations; split it into several loops")
+                raise KeepOnCpu(
+                    f"its body has more than {MOST_NODES} operations; move independent parts to other loops"
+                )
             if labels := survey.escapes([statement]):
                 return self._branch(self._has_left(labels), (), body[number:], place)
 
@@ -128,7 +130,7 @@ class _Run:
     def _loop(self, loop: Loop, place: Place) -> None:
         build, values = self._build, self._values
         start, stop, step = (values.evaluate(each, place) for each in (loop.start, loop.stop, loop.step))
-        axis = Axis(loop.index.name, start, stop, step)
+        axis = Axis(loop.index.name, start, stop, step, spelling=loop.index.spelling)
         trips = build.trip_count(axis)
         # What the loop makes private gets its outer value back afterwards.
         shared = {scalar: values.scalars.get(scalar) for each in loop.private for scalar in values.scalars_of(each)}
@@ -192,8 +194,9 @@ class _Run:
         build = self._build
         if not all(map(self._memory.is_addressable, (axis.start, axis.stop, axis.step))):
             raise KeepOnCpu(
-                f"the bounds of the loop at line {loop.position.line} come from real numbers or from values that the "
-                "nest itself stores; work them out beforehand, into integers"
+                f"the bounds of the loop at {loop.position.seen_from(self._nest.position)} come from real numbers or "
+                "from values that the nest itself stores or accumulates; "
+                "if they can be known before the nest, work them out there, into integers"
             )
         reached = build.both(place.in_range if axis.varies_along else build.true, self._memory.known_part(place.mask))
         if not axis.varies_along and reached.axes:
@@ -211,7 +214,7 @@ class _Run:
             changed += (*map(_left, labels), _stopped_at(loop, axis.start.type))
         initial = {scalar: self._earlier(scalar, place) for scalar in changed}
         self._end_span(place, inside.loops)
-        cells = {scalar: Cell(scalar.label) for scalar in changed}
+        cells = {scalar: Cell(scalar.label, scalar.variable) for scalar in changed}
         carried = {scalar: build.carried(Op.CARRY, cells[scalar], scalar.type, inside.loops) for scalar in changed}
         values.scalars.update(carried)
 
@@ -244,7 +247,7 @@ class _Run:
         build = self._build
         if not self._is_unconditional(place):
             raise KeepOnCpu(
-                f"the value of {variable.name} may be used after the loop, and no one iteration is sure to set it "
+                f"the value of {variable.spelling} may be used after the loop, and no one iteration is sure to set it "
                 "last; if it is not needed, make it private"
             )
         last = build.true

@@ -31,8 +31,8 @@ def guards(
         write, other = map(for_the_host, pair)
         if not (write.access.subscripts and other.access.subscripts):
             raise KeepOnCpu(
-                f"which elements of {write.access.array.name} it touches depends on values that it computes, so two "
-                "iterations might meet; work out the subscripts in a loop of their own"
+                f"which elements of {write.access.array.shown} it touches depends on values that it computes, so two "
+                "iterations might meet; if the subscripts need nothing that the loop stores, work them out before it"
             )
         shared = (axis for axis in write.axes if axis in other.axes and axis not in verdict.serial)
         doubts.append(Doubt(write, other, tuple(shared)))

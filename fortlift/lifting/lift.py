@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Nest
-from fortlift.lifting.classify import classify
+from fortlift.frontend.nest import Nest, Reduction, Variable
+from fortlift.lifting.classify import classify, live_nodes
 from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
 from fortlift.lifting.fuse import fuse
@@ -13,6 +14,7 @@ from fortlift.lifting.guards import guards
 from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
 from fortlift.lifting.unnamed_reductions import unnamed_reductions
+from fortlift.ops import Op, Type
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Footprint, Graph, Program, walk
@@ -31,9 +33,9 @@ def lift(nest: Nest, real8: str = "host") -> Program:
 def _lift(nest: Nest, real8: str) -> Program:
     build = Builder()
     trace = execute(build, nest, real8)
-    verdict = classify(build, trace)
+    verdict = classify(build, trace, partial(_reduces, nest, real8))
     graphs = distribute(build, trace, verdict, nest.position)
-    graphs = [carry_recurrences(build, graph, trace.results) for graph in graphs]
+    graphs = [carry_recurrences(build, graph, trace.results, nest.position) for graph in graphs]
     graphs = fuse(build, graphs)  # after recurrences, whose first and last values it can then forward
     graphs = [each for graph in graphs for each in compute_subscripts_first(build, graph, nest.position)]
 
@@ -44,6 +46,17 @@ def _lift(nest: Nest, real8: str) -> Program:
     program = Program(nest.position, arguments, temporaries, tuple(graphs), footprints, doubts, build.names)
     verify(program)
     return program
+
+
+def _reduces(nest: Nest, real8: str, variable: Variable) -> bool:
+    """Tries each operator, so that a remark suggests a reduction clause only where one fits."""
+    bitwise = () if variable.type.is_real else (Op.AND, Op.OR, Op.XOR)
+    for op in (*bitwise, *(() if variable.type is Type.BOOL else (Op.ADD, Op.MUL, Op.MIN, Op.MAX))):
+        reduced = replace(nest, reductions=(*nest.reductions, Reduction(variable, op)))
+        with suppress(KeepOnCpu):
+            live_nodes(execute(Builder(), reduced, real8))
+            return True
+    return False
 
 
 def _arrays(graphs: list[Graph], footprints: tuple[Footprint, ...]) -> list[Array]:

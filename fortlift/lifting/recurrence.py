@@ -7,7 +7,7 @@ value on the core.
 from collections import Counter
 from dataclasses import replace
 
-from fortlift.diagnostics import KeepOnCpu
+from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.lifting import dependence, reasons
 from fortlift.lifting.conditions import Weakening
 from fortlift.lifting.pairs import MOST_PAIRS, classes
@@ -21,7 +21,7 @@ from fortlift.tensor.rewrite import rewrite
 FURTHEST_BACK = 4  # iterations
 
 
-def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -> Graph:
+def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array], nest: Position) -> Graph:
     if not graph.serial:
         return graph
     repeated = [store for store in graph.stores if store.axes == graph.axes and store.access.array not in results]
@@ -54,18 +54,22 @@ def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -
         rivals = others if stays else [*others, store]
         is_overwritten = any(follows(store, other) for other in rivals)
         if is_overwritten or any(read in replacements for read in readers):
-            raise _untracked(graph, store)
+            raise _untracked(graph, store, nest)
         if stays:
-            if any(read.access != store.access for read in readers):
-                raise _untracked(graph, store)
             carry = _carry(build, graph, store.access, store.value, store.guard)
-            once[store] = _store_once(build, graph, store, carry, alone=stores_to[store.access.array] == 1)
+            last = _store_once(build, graph, store, carry, alone=stores_to[store.access.array] == 1)
+            if last is None or any(read.access != store.access for read in readers):
+                raise _untracked(graph, store, nest)
+            once[store] = last
             carries.append(carry)
             replacements[build.read(store.access)] = carry.value
         elif readers:
-            history = _history(build, graph, store, readers)
+            distances = {read: distance for read in readers if (distance := _distance(build, graph, store, read))}
+            if len(distances) < len(readers):
+                raise _untracked(graph, store, nest)
+            history = _history(build, graph, store, max(distances.values()))
             carries += history
-            replacements |= {read: history[_distance(build, graph, store, read) - 1].value for read in readers}
+            replacements |= {read: history[distance - 1].value for read, distance in distances.items()}
     # Initial values are the reads that the carries replace, so they must be left as they are.
     bare = tuple(replace(carry, initial=build.true) for carry in carries)
     stores = tuple(once.get(store, store) for store in graph.stores)
@@ -74,11 +78,12 @@ def carry_recurrences(build: Builder, graph: Graph, results: frozenset[Array]) -
     return replace(graph, carries=tuple(restored))
 
 
-def _untracked(graph: Graph, store: Store) -> KeepOnCpu:
+def _untracked(graph: Graph, store: Store, nest: Position) -> KeepOnCpu:
+    index = graph.serial[-1].spelling
     return KeepOnCpu(
-        f"the inner loop over {graph.serial[-1].name} may come back to an element of {store.access.array.name} that "
-        f"line {store.position.line} wrote, and not at a fixed distance of at most {FURTHEST_BACK} iterations; "
-        "move that loop outside the target region, or write to a second array"
+        f"{f'the inner loop over {index}' if index else 'an array operation'} may come back to an element of "
+        f"{store.access.array.shown} that {store.position.seen_from(nest)} wrote, and not at a fixed distance of at "
+        f"most {FURTHEST_BACK} iterations; make that loop a loop around the target region"
     )
 
 
@@ -88,13 +93,16 @@ def _carry(build: Builder, graph: Graph, first: Access, next: Node, guard: Node)
     return Carry(value, build.read(first), build.select(guard, next, value), final)
 
 
-def _store_once(build: Builder, graph: Graph, store: Store, carry: Carry, alone: bool) -> Store:
-    """The store, after the loop. Where no iteration made it, it writes back the element's old value."""
+def _store_once(build: Builder, graph: Graph, store: Store, carry: Carry, alone: bool) -> Store | None:
+    """The store, after the loop. Where no iteration made it, it writes back the element's old value.
+
+    None if that might undo another store.
+    """
     guard = Weakening(build, lambda atom: not atom.axes & set(graph.serial)).of(store.guard)
     strides = [stride for each in store.access.subscripts if (form := index.split(each)) for stride in form[1].values()]
     is_own_element = index.is_slice(store.access) and store.access.axes == set(graph.parallel)
     if guard is not store.guard and not (alone and is_own_element and not any(stride.terms for stride in strides)):
-        raise _untracked(graph, store)
+        return None
     return replace(store, value=carry.final, guard=guard, axes=graph.parallel)
 
 
@@ -102,21 +110,21 @@ def _at(build: Builder, graph: Graph, access: Access, iteration: Node) -> Access
     return build.rewrite_access(access, build.substitute(access.atoms, {build.iota(graph.serial[0]): iteration}))
 
 
-def _distance(build: Builder, graph: Graph, store: Store, read: Node) -> int:
+def _distance(build: Builder, graph: Graph, store: Store, read: Node) -> int | None:
     """How many iterations earlier the store wrote what is read."""
     if len(graph.serial) == 1 and index.is_linear(store.access):
         for distance in range(1, FURTHEST_BACK + 1):
             earlier = build.apply(Op.SUB, build.iota(graph.serial[0]), build.splat(distance, Type.I32))
             if _at(build, graph, store.access, earlier) == read.access:
                 return distance
-    raise _untracked(graph, store)
+    return None
 
 
-def _history(build: Builder, graph: Graph, store: Store, readers: list[Node]) -> list[Carry]:
+def _history(build: Builder, graph: Graph, store: Store, length: int) -> list[Carry]:
     """The stored values of the last few iterations, newest first."""
     newer = build.select(store.guard, store.value, build.read(store.access))
     history = []
-    for distance in range(1, max(_distance(build, graph, store, read) for read in readers) + 1):
+    for distance in range(1, length + 1):
         before_loop = _at(build, graph, store.access, build.splat(-distance, Type.I32))
         history.append(_carry(build, graph, before_loop, newer, build.true))
         newer = history[-1].value

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.frontend.nest import Home, Variable
 from fortlift.lifting.memory import Memory, Place
 from fortlift.ops import Op, Type, identity
 from fortlift.tensor import index
@@ -20,8 +21,35 @@ def _survives_narrowing(combiner: Op, wide: Type, narrow: Type) -> bool:
     return (wide, narrow) == (Type.F64, Type.F32)
 
 
+def _before_wrapping(value: Node, running: Node) -> Node | None:
+    """What an assignment cuts down to the variable's kind, if that is 1 or 2."""
+    match value, running.detail:
+        case Node(Op.SAR, _, (Node(Op.SHL, _, (whole, spare)), count)), Cell(_, Variable(home=Home(size=size))):
+            return whole if spare is count and count.detail == 32 - 8 * size else None
+    return None
+
+
+def _misfit(array: Array, value: Node, running: Node, line: str) -> str:
+    """Why an assignment is no step of its reduction."""
+    name = array.shown
+    if running not in walk([value], through_subscripts=True):
+        return f"{line} overwrites {name}, which its reduction can only combine with a term"
+    if (value.op is Op.CONVERT or _before_wrapping(value, running)) and running in walk([value]):
+        return (
+            f"{line} converts {name} to another type and back for each term, so the order of the terms matters; "
+            f"if each term may be converted by itself, give it the type of {name}"
+        )
+    if sum(node.args.count(running) for node in walk([value])) > 1:
+        return f"{line} uses {name} in the term that it combines with {name}, so the order of the terms matters"
+    return (
+        f"{line} does not update {name} with the operator of its reduction alone; "
+        "if the clause names the wrong operator, correct it"
+    )
+
+
 class Reductions:
-    def __init__(self, build: Builder, memory: Memory, operators: dict[Array, Op]) -> None:
+    def __init__(self, build: Builder, memory: Memory, operators: dict[Array, Op], nest: Position) -> None:
+        self._nest = nest
         self._build = build
         self._memory = memory
         # .eqv. is the exclusive or of the negated terms.
@@ -31,7 +59,7 @@ class Reductions:
     def running_value(self, access: Access) -> Node:
         """A placeholder. If one is left in the graphs, the loop used the variable for more than reducing."""
         if access not in self._running:
-            cell = Cell(access.array.name)
+            cell = Cell(access.array.name, access.array.variable)
             self._running[access] = self._build.carried(Op.CARRY, cell, access.array.type, ())
         return self._running[access]
 
@@ -53,10 +81,7 @@ class Reductions:
         nothing = build.splat(identity(combiner, array.type), array.type)
         term = self._term(value, self.running_value(access), combiner, nothing)
         if term is None:
-            raise KeepOnCpu(
-                f"line {position.line} does not update {array.name} with the operator of its reduction; "
-                "make the statement and the reduction clause agree"
-            )
+            raise KeepOnCpu(_misfit(array, value, self.running_value(access), position.seen_from(self._nest)), position)
         self._running = {other: node for other, node in self._running.items() if other.array is not array}
         term = build.select(build.both(place.in_range, place.mask), term, nothing)
         store = Store(access, term, build.true, place.loops, position, combiner)
@@ -81,6 +106,8 @@ class Reductions:
             nothing_wide = build.splat(identity(combiner, wide.type), wide.type)
             term = self._term(wide, build.convert(running, wide.type), combiner, nothing_wide)
             return term and build.convert(term, value.type)
+        if combiner not in (Op.MIN, Op.MAX) and (whole := _before_wrapping(value, running)):
+            return self._term(whole, running, combiner, nothing)  # storing the result cuts it down too
         # Which operands hold the running value. Just one may, and the other is the term or a part of it.
         holds = [running in walk([arg], through_subscripts=True) for arg in value.args]
         if value.op is Op.SELECT and not holds[0]:

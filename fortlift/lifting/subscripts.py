@@ -19,8 +19,8 @@ def compute_subscripts_first(build: Builder, graph: Graph, position: Position) -
     for node in walk(hard, through_subscripts=True):
         if isinstance(node.detail, Cell):
             raise KeepOnCpu(
-                f"a subscript depends on {node.detail.name}, which an inner loop changes as it goes; "
-                "work out the subscripts in a loop of their own, into an array"
+                f"a subscript depends on {node.detail.shown}, which an inner loop changes as it goes; "
+                "if the subscripts can be known before the loop, work them out there, into an array"
             )
     needed = {axis for atom in hard for axis in atom.axes}
     for axis in reversed(graph.axes):

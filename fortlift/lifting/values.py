@@ -66,7 +66,7 @@ class Values:
         self.memory = Memory(build, self._written)
         reduced = {variables.array(each.variable): each.op for each in nest.reductions if each.variable not in private}
         self._written.update(reduced)
-        self.reductions = Reductions(build, self.memory, reduced)
+        self.reductions = Reductions(build, self.memory, reduced, nest.position)
 
     def scalars_of(self, variable: Variable) -> list[Scalar]:
         """The scalars that a variable is; none if it is memory or a reduction."""
@@ -159,12 +159,15 @@ class Values:
         fixed = all(not node.axes and self.memory.is_addressable(node) for pair in bounds for node in pair)
         if len(bounds) < variable.rank or not fixed:
             raise KeepOnCpu(
-                f"the size of the private array {variable.name} is not known before the loop; "
-                "declare it with the largest size that it needs"
+                f"the size of the private array {variable.spelling} is not known before the loop; "
+                "declare it with the largest size that it needs, and use a section of that"
+                if variable.spelling
+                else "it needs a copy of an array whose size is not known before the loop"
             )
         loops = self._private.get(variable) or ()
         shape = (*(Axis(variable.name, lower, upper, build.splat(1, Type.I64)) for lower, upper in bounds), *loops)
-        array = Array(variable.name, self._variables.device_type(variable.type), len(shape), shape=shape)
+        type = self._variables.device_type(variable.type)
+        array = Array(variable.name, type, len(shape), shape=shape, spelling=variable.spelling)
         self._written.add(array)
         lower_bounds = tuple(index.of(lower) for lower, _ in bounds)
         return _Temporary(array, lower_bounds, tuple(index.of(build.iota(axis)) for axis in loops))
@@ -179,8 +182,12 @@ class Values:
             if held := self.current(element, place):
                 value = self._build.select(hit, held, value) if value else held
         if value is None:
+            name = self._variables.array(variable).shown
             raise KeepOnCpu(
-                f"{variable.name} is private, and is used before it has a value; set it first, or make it firstprivate"
+                f"{name} is private, and is used before it has a value; "
+                "set it first, or make it firstprivate if its value from before the loop is meant"
+                if variable.home
+                else f"{name} is used before it has a value; set it first"
             )
         return value
 

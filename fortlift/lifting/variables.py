@@ -23,5 +23,6 @@ class Variables:
 
     def array(self, variable: Variable) -> Array:
         if variable not in self._arrays:
-            self._arrays[variable] = Array(variable.name, self.device_type(variable.type), variable.rank, variable)
+            type = self.device_type(variable.type)
+            self._arrays[variable] = Array(variable.name, type, variable.rank, variable, spelling=variable.spelling)
         return self._arrays[variable]

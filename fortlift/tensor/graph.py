@@ -13,6 +13,8 @@ from fortlift.diagnostics import Position
 from fortlift.frontend.nest import Variable
 from fortlift.ops import Number, Op, Type
 
+_UNNAMED = "an intermediate result"
+
 
 @dataclass(frozen=True, eq=False)
 class Axis:
@@ -27,6 +29,12 @@ class Axis:
     stop: Node
     step: Node
     most: int | None = None  # with more iterations than this, the CPU is the better place for the nest
+    spelling: str = ""  # of the DO variable, if the user wrote the loop
+
+    @property
+    def shown(self) -> str:
+        """Messages use this, since `name` may be of our own making."""
+        return self.spelling or "an array operation"
 
     @property
     def bounds(self) -> tuple[Node, Node, Node]:
@@ -51,6 +59,11 @@ class Array:
     rank: int
     variable: Variable | None = None
     shape: tuple[Axis, ...] = ()  # of a temporary, whose subscripts start at 0
+    spelling: str = ""  # of the user's variable that it is, or holds copies of
+
+    @property
+    def shown(self) -> str:
+        return self.spelling or _UNNAMED
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,11 @@ class Cell:
     """Names a value that is carried along the serial axes."""
 
     name: str
+    variable: Variable | None = None
+
+    @property
+    def shown(self) -> str:
+        return (self.variable and self.variable.spelling) or _UNNAMED
 
 
 Detail = Number | Axis | Access | ArrayBound | Cell | None

@@ -161,7 +161,7 @@ def test_tab_arrows_and_enter_reach_everything(visit):
     assert shown(page, ".core").count() == 9
     tab_to("nav a[href='#loop-2']")
     page.keyboard.press("Enter")
-    assert "write to a second array" in shown(page, "article").inner_text()
+    assert "read them from a copy of x" in shown(page, "article").inner_text()
 
 
 def test_a_long_list_of_loops_can_be_cut_to_those_on_the_cpu(visit):

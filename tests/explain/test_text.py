@@ -50,7 +50,7 @@ def test_a_dependence_has_its_source_its_witness_and_a_remedy(sections):
         "  > 20 |   x(i) = x(i-1) + 1",
         "    21 | end do",
         "  why       iteration i=3 reads x(2), which iteration i=2 writes",
-        "  remedy    write to a second array",
+        "  remedy    if the old values will do, which can change the result, read them from a copy of x",
     ]
 
 

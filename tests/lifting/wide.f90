@@ -97,7 +97,7 @@ contains
   end subroutine
 
   subroutine small_kinds()
-    integer(1) :: i
+    integer(1) :: i, total
     integer(2) :: j
     integer :: g(-128:126, 32765:32766)
     !$omp target
@@ -107,7 +107,12 @@ contains
       end do
     end do
     !$omp end target
-    print '(*(1x, i0))', sum(g), g(-128, 32765), g(126, 32766)
+    total = 1
+    !$omp target parallel do reduction(+: total)
+    do j = 1, 100 ! device
+      total = total + mod(g(j, 32765), 2)
+    end do
+    print '(*(1x, i0))', sum(g), g(-128, 32765), g(126, 32766), total
   end subroutine
 end module
 

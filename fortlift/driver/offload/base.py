@@ -52,7 +52,9 @@ class Offloading(ABC, Generic[Part]):
         try:
             loop = self._optimized(lift(nest, self.options.real8))
         except RecursionError:
-            raise KeepOnCpu("it is nested too deeply to analyse; split its longest statement") from None
+            raise KeepOnCpu(
+                "its expressions, IFs or jumps are nested too deeply to analyse; split the longest of them"
+            ) from None
         except _FAULTS as fault:
             raise KeepOnCpu(
                 f"fortlift itself failed on it ({type(fault).__name__}: {fault}); please report this"
@@ -148,7 +150,10 @@ def _is_parallel(program: Program) -> bool:
 
 def require_few_axes(program: Program, graphs: Sequence[Graph]) -> None:
     if len(loop_axes(program, graphs)) > MOST_LOOP_AXES:
-        raise KeepOnCpu(f"it holds more than {MOST_LOOP_AXES} loops; split it")
+        raise KeepOnCpu(
+            f"it holds more than {MOST_LOOP_AXES} loops, array operations and private arrays; "
+            "move independent parts to other loops"
+        )
 
 
 def show(level: str, offloaders: Sequence[Offloading[Any]]) -> str:
