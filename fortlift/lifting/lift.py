@@ -54,8 +54,10 @@ def _reduces(nest: Nest, real8: str, variable: Variable) -> bool:
     for op in (*bitwise, *(() if variable.type is Type.BOOL else (Op.ADD, Op.MUL, Op.MIN, Op.MAX))):
         reduced = replace(nest, reductions=(*nest.reductions, Reduction(variable, op)))
         with suppress(KeepOnCpu):
-            live_nodes(execute(Builder(), reduced, real8))
-            return True
+            trace = execute(Builder(), reduced, real8)
+            live_nodes(trace)
+            stores = (store for span in trace.spans for store in span.stores)
+            return any(store.combiner and store.access.array.variable == variable for store in stores)
     return False
 
 

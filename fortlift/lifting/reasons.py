@@ -82,7 +82,7 @@ def of_conflict(
     elif axis not in write.access.axes and write.access.axes:  # as in a loop over time steps
         remedy = (
             f"move the loop over {axis.shown} out of the target region, "
-            f"or make {array.shown} private if it is only scratch space"
+            f"or, if {array.shown} is only scratch space, make it private"
         )
     elif other.writes or not write.access.axes:
         remedy = f"if {array.shown} is only scratch space, make it private"

@@ -38,7 +38,7 @@ def remark(body, reductions=(), live_out=(), private=()):
         ("do i = n, 2, -1; u(i) = u(i - 1)", "; copy u to a second array"),
         ("do i = 2, n; if (v(i) > 0) u(i) = u(i - 1)", "i=3 may read u(2), which iteration i=2 may write"),
         ("do i = 1, n; u(i / 2) = u(i / 2) + v(i)", "; name u in a reduction clause"),
-        ("do i = 1, n; w = v(i); u(i) = sum(w)", "or make w private if it is only scratch space"),
+        ("do i = 1, n; w = v(i); u(i) = sum(w)", "or, if w is only scratch space, make it private"),
         ("do i = 9, 1, -2; u(i) = u(i + 2)", "iteration i=7 reads u(9), which iteration i=9 writes"),
         ("do i = 1, n; u(i / 2) = v(i)", "both write u(1); if u is only scratch space, make it private"),
         ("do i = 1, n; g(1, 2) = v(i)", "both write g(1, 2)"),
