@@ -6,11 +6,10 @@ from itertools import pairwise
 
 from fortlift.frontend.openmp.directives import Clause, Directive
 from fortlift.frontend.openmp.environment import Environment, category_of
-from fortlift.frontend.openmp.liveness import Liveness, associated_loops
+from fortlift.frontend.openmp.liveness import Liveness, associated_loops, own_indices
 from fortlift.frontend.openmp.loops import Candidate
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import do_variable, has_step, usage_of
-from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind
 from fortlift.frontend.symbols import Category, Shape, Symbol
 from fortlift.frontend.text import leading_name
@@ -40,8 +39,7 @@ def rewrite_target_directive(
         directive = Directive(("target",), tuple(directive.all("private", "firstprivate")))
         if not region.end_directive:
             splicer.after(region.last, [omp("end target")])
-    indices = {do_variable(loop.first) for loop in associated_loops(region)} if directive.is_loop else set()
-    clauses = [Clause("if", "target:.false."), *_maps(environment, outsiders, region.first.scope, indices)]
+    clauses = [Clause("if", "target:.false."), *_maps(environment, outsiders, region)]
     for clause in directive.clauses:
         if clause.name == "if" and not clause.modifier:
             if directive.has("parallel"):
@@ -144,14 +142,12 @@ def _whole_arrays(clause: Clause) -> Clause:
     return Clause(clause.name, f"{clause.modifier}:{','.join(names)}") if clause.modifier else clause
 
 
-def _maps(
-    environment: Environment, outsiders: Mapping[str, Symbol], scope: Scope, indices: set[str | None]
-) -> list[Clause]:
+def _maps(environment: Environment, outsiders: Mapping[str, Symbol], region: Node) -> list[Clause]:
     """gfortran hands the runtime the address of whatever it maps. It is told only where its defaults would differ."""
-    symbols = {name: scope.lookup(name) for name in sorted(environment.mapped | environment.by_default)}
+    symbols = {name: region.first.scope.lookup(name) for name in sorted(environment.mapped | environment.by_default)}
     plain = {name: s for name, s in symbols.items() if s.category is Category.VARIABLE} | dict(outsiders)
     scalars = {name for name, symbol in plain.items() if category_of(symbol) == "scalar"}
-    mapped = [name for name in plain if name in scalars and name not in environment.by_default | indices]
+    mapped = [name for name in plain if name in scalars and name not in environment.by_default | own_indices(region)]
     for name, symbol in plain.items():
         if symbol.shape is Shape.ASSUMED_SIZE:
             mapped.append(f"{name}({':,' * (symbol.rank - 1)}:lbound({name},{symbol.rank}))")

@@ -2,11 +2,10 @@
 
     rewritten = fortlift.host.rewrite.rewrite(source, offload, Options())
 
-The rewritten text is compiled with `-fopenmp` in the source's own form, and needs no module file of ours. It links
-with all of runtime/ (C++17, no other flag), libgomp and libstdc++. The runtime must be linked whole, and before
-libgomp: it replaces libgomp's device routines and writes the report at exit.
-The text uses BLOCK, so it needs `-std=f2008` or later. It keeps `target` directives that never offload, so
-`-foffload=disable` saves time. Any file with a `target`, `declare target` or `requires` directive must be rewritten.
+The rewritten text is compiled with `-fopenmp` in the source's own form, and with the flags of driver/conformance.py.
+It needs no module file of ours. It keeps `target` directives that never offload, so `-foffload=disable` saves time.
+It links with all of runtime/ (C++17, no other flag), libgomp and libstdc++, and with `--wrap=GOMP_target_ext`. The
+runtime must be linked whole, and before libgomp: it replaces libgomp's device routines and writes the report at exit.
 """
 
 from collections.abc import Callable
@@ -68,4 +67,4 @@ class Rewritten:
     remarks: tuple[Remark, ...]  # "kept on the CPU: ..." for each such loop, and warnings
     loops: tuple[Placement, ...]
     account: str  # the allocations, transfers and launches, for `--emit host`
-    startup: str | None = None  # C++ to compile into the same object, for `declare target` data and `requires`
+    startup: str | None = None  # C++ to compile into the same object, and to run before the program

@@ -7,11 +7,10 @@ from fortlift.diagnostics import Remark
 from fortlift.frontend.openmp.afterwards import dead_after
 from fortlift.frontend.openmp.directives import Directive
 from fortlift.frontend.openmp.environment import environment_of
-from fortlift.frontend.openmp.liveness import Liveness, Names, associated_loops
+from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, own_indices
 from fortlift.frontend.openmp.loops import candidates_in
 from fortlift.frontend.openmp.reach import reach_of
 from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.usage import do_variable
 from fortlift.frontend.openmp.work import why_work
 from fortlift.frontend.symbols import Symbol
 from fortlift.host import account, fallback, split
@@ -72,10 +71,8 @@ class TargetRewriter:
 
     def _outlasting(self) -> Names:
         """The variables whose values matter after the region. A `do` loop's index does only if a clause says so."""
-        shared_out = (node for node in self.region.walk() if node.directive and node.directive.is_loop)
-        directives = (node for node in shared_out if node.directive and not node.directive.has("simd", "loop"))
-        loops = (loop for node in directives for loop in associated_loops(node))
-        indices = frozenset(filter(None, (do_variable(loop.first) for loop in loops)))
+        nodes = (node for node in self.region.walk() if node.directive and not node.directive.has("simd", "loop"))
+        indices = NONE.union(*map(own_indices, nodes))
         mapped = self.environment.mapped - (indices - self.directive.listed("map", "lastprivate", "linear"))
         return mapped - dead_after(self.region, mapped) if self.environment.maps_scalars else mapped
 

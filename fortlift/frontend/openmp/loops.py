@@ -9,9 +9,9 @@ from itertools import pairwise, takewhile
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.openmp.directives import Directive
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops, with_common
+from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, associated_loops, own_indices, with_common
 from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.usage import do_variable, is_array_statement
+from fortlift.frontend.openmp.usage import is_array_statement
 from fortlift.frontend.openmp.work import reduces_an_array
 from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.frontend.statements import Kind
@@ -125,7 +125,7 @@ def sharing_of(candidate: Candidate, liveness: Liveness) -> Sharing:
         if node is candidate.own:
             listed |= _scratch(candidate, liveness)
         for loop in associated_loops(node) if directive.is_loop else ():
-            private[loop.first.index] = listed - {do_variable(n.first) for n in associated_loops(node)}
+            private[loop.first.index] = listed - own_indices(node)
     for node, _ in inner:
         hidden = liveness.private[node] & liveness.inside(node).changes
         if clash := hidden & liveness.after[node] & liveness.effect[nest].mentions:
@@ -154,7 +154,7 @@ def _check_sequential(node: Node, directive: Directive) -> None:
         raise KeepOnCpu(
             f"each of a given number of threads runs the code after line {line}; remove the num_threads clause"
         )
-    if linear := directive.listed("linear") - {do_variable(loop.first) for loop in associated_loops(node)}:
+    if linear := directive.listed("linear") - own_indices(node):
         raise KeepOnCpu(f"{min(linear)} is in a linear clause; compute it from the loop's index")
 
 
