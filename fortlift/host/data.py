@@ -30,7 +30,8 @@ def rewrite_data_directive(directive: Directive, statement: Statement, output: O
     if not directive.all(*needed):
         raise FortliftError(f"{directive.name} needs a {' or '.join(needed[:2])} clause", statement.position)
     items = explicit_items(directive, statement)
-    lines = [line for item in items for line in describe_item(item, statement, ["deep"])]
+    roles = ["deep", "component"] if routine in ("enter_data", "exit_data") else ["deep"]
+    lines = [line for item in items for line in describe_item(item, statement, roles)]
     for clause in directive.all("use_device_ptr", "use_device_addr"):
         for code in clause.items:
             lines += describe_item(MapItem(code, "alloc"), statement, ["lookup", "exposed"])

@@ -7,7 +7,8 @@ extension, and serves every type, stride and component alike.
 from collections.abc import Sequence
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.usage import triplet
+from fortlift.frontend.openmp.usage import holds_descriptors, triplet
+from fortlift.frontend.scopes import ScopeKind
 from fortlift.frontend.statements import Statement
 from fortlift.frontend.symbols import Shape, Symbol
 from fortlift.frontend.text import bracketed, leading_name, split
@@ -54,12 +55,31 @@ def describe_descriptor(name: str, symbol: Symbol) -> list[str]:
     return _passing(name, "descriptor", f"{type}, {attribute}, intent(in) :: array({', '.join(':' * symbol.rank)})")
 
 
-def _passing(code: str, routine: str, declaration: str) -> list[str]:
-    """A call that gives the runtime gfortran's descriptor. Its interface depends on the array."""
+def pin_in_memory(name: str, symbol: Symbol, at: Statement) -> list[str]:
+    """Takes an allocatable structure's address, or gfortran 12 would give each thread a copy and lose its writes."""
+    type = symbol.type
+    if "allocatable" not in symbol.attributes or symbol.rank or symbol.attributes & {"dummy", "target"}:
+        return []
+    if not type or type.base != "type" or not type.definition or not holds_descriptors(type):
+        return []
+    type_name, owner = type.definition.name, type.definition.parent
+    if at.scope.lookup(type_name).definition is type.definition:
+        naming = f"import :: {type_name}"
+    elif owner and owner.kind is ScopeKind.MODULE and owner.exported(type_name):
+        naming = f"use {owner.name}, only: {type_name}"
+    else:
+        raise FortliftError(
+            f"gfortran would not share {name} among threads here; give it the TARGET attribute", at.position
+        )
+    return _passing(name, "pin", naming, f"type({type_name}), allocatable, intent(in) :: array")
+
+
+def _passing(code: str, routine: str, *declarations: str) -> list[str]:
+    """A call that gives the runtime gfortran's descriptor. Its interface depends on the variable."""
     interface = [
         "interface",
         f"pure subroutine fortlift_{routine}(array)",
-        declaration,
+        *declarations,
         "end subroutine",
         "end interface",
     ]

@@ -55,8 +55,8 @@ def describe_item(item: MapItem, statement: Statement, roles: Iterable[str] = ()
         roles.append("lookup")  # a copy's descriptors could not be kept in step with the host's
     elif holds_descriptors(last.type) and (not layout or (last.type and last.type.base == "class")):
         roles.append("linked")
-    if len(parts) > 1 and "allocatable" in last.attributes:
-        roles.append("component")
+    if len(parts) == 1 or "allocatable" not in last.attributes:
+        roles = [role for role in roles if role != "component"]
     roles = [role for role in roles if layout or role != "deep"]
     return [*describe(item.code, symbols, " ".join(roles), statement), *layout]
 

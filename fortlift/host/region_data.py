@@ -15,13 +15,14 @@ from fortlift.frontend.statements import Kind
 from fortlift.frontend.symbols import Category, Shape, Symbol
 from fortlift.frontend.text import leading_name, names_in
 from fortlift.host.decisions import Decision
-from fortlift.host.describe import describe
+from fortlift.host.describe import describe, pin_in_memory
 from fortlift.host.directives import describe_item, if_separate, opening
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.reached import ANYTHING, describe_reached, keys_and_names
 from fortlift.host.splice import string
 from fortlift.host.structures import Use, mapped_layout, unknown_layout, used_layout
 
+_FORKS = ("teams", "parallel", "task", "taskloop", "loop")
 _MAY_ALIAS = frozenset({"pointer", "target", "equivalence", "cray"})
 
 
@@ -73,6 +74,8 @@ class RegionData:
         for name in sorted(environment.firstprivate):  # gfortran 12 reads these in their blocks too
             if scope.lookup(name).common in self._blocks:
                 lines += [*describe_item(MapItem(name, "lookup"), self._at, ["named", "local"]), *self._block(name)]
+        if any(node.directive and node.directive.has(*_FORKS) for node in self._liveness.region.walk()):
+            lines += [line for name in sorted(used) for line in pin_in_memory(name, scope.lookup(name), self._at)]
         keys, names = keys_and_names(self._reach, scope, outsiders.name_of)
         for name in names:
             lines += describe_reached(name, outsiders.symbol(name), self._at)

@@ -130,6 +130,9 @@ void fortlift_any_rank(const Descriptor* descriptor) {
 // Takes a whole allocatable or pointer array, which comes as its own descriptor.
 void fortlift_descriptor(char* descriptor) { probe.descriptor = descriptor; }
 
+// That its address is taken is all that matters.
+void fortlift_pin(char*) {}
+
 // These cannot be BIND(C), so a flag may give them any of three names.
 #define FORTLIFT_UNDERSCORES(name)                       \
   decltype(name) name##_ __attribute__((alias(#name))); \
@@ -137,6 +140,7 @@ void fortlift_descriptor(char* descriptor) { probe.descriptor = descriptor; }
 FORTLIFT_UNDERSCORES(fortlift_object)
 FORTLIFT_UNDERSCORES(fortlift_any_rank)
 FORTLIFT_UNDERSCORES(fortlift_descriptor)
+FORTLIFT_UNDERSCORES(fortlift_pin)
 
 // Ends a description. Nothing has been described if the variable is absent or not allocated.
 void fortlift_item(const char* name, const char* roles) {

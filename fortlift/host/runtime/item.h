@@ -21,7 +21,7 @@ enum Role : unsigned {
   lookup = 1 << 6,        // used if it is on the device, but never put there
   spare = 1 << 7,         // nothing could tell a new device copy from the host's, so it needs none
   deep = 1 << 8,          // its allocatable components are mapped with it
-  component = 1 << 9,     // an allocatable component that the directive itself names
+  component = 1 << 9,     // an allocatable component that `enter data` or `exit data` itself names
   linked = 1 << 10,       // may hold descriptors that its layout does not show, and which poison would break
   assigned = 1 << 11,     // the region stores in it without reading it
   firstprivate = 1 << 12,  // not mapped: the region needs a copy of it, which gfortran would not make in full

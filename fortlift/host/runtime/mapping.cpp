@@ -27,12 +27,13 @@ Entries entries_of(const Construct& construct, const Item& item) {
   return whole ? Entries{whole} : found;
 }
 
-// Where a component lies is the host's business: no transfer changes its descriptor there, and the device follows it.
+// Where a component lies is the host's business, and no transfer changes that, unless a region has moved a pointer.
 void refresh_descriptors(const Item& item, const Entry& entry) {
   const auto refresh = [&](char* first, Index bytes) {
     if (first && entry.span.contains(first, bytes)) std::memmove(entry.on_device(first), entry.on_host(first), bytes);
   };
   for (const Slot& slot : slots_of(item)) {
+    if (entry.repointed.count(slot.descriptor)) continue;
     refresh(slot.descriptor, slot.bytes());
     refresh(slot.length, sizeof(Index));
   }
@@ -41,6 +42,7 @@ void refresh_descriptors(const Item& item, const Entry& entry) {
 void copy_in(const Item& item, Entry& entry, const Entries& spared = {}) {
   entry.transfer(item.span, Direction::to_device, spared);
   entry.blank_at = -1;
+  entry.repointed.erase(entry.repointed.lower_bound(item.span.begin), entry.repointed.lower_bound(item.span.end));
   note_sent(entry, item.span);
 }
 
@@ -118,7 +120,7 @@ class Mapper {
     if (item.has(linked)) {
       entry->transfer(item.span, Direction::to_device, neighbours);
     } else {
-      entry->fill_with_poison(neighbours);
+      for (const auto& [host, bytes] : entry->runs_outside(neighbours)) poison(entry->on_device(host), bytes);
       refresh_descriptors(item, *entry);
     }
     if (entry->came_with_structure) entry->blank_at = regions_begun();
@@ -171,7 +173,7 @@ void unmap_items(Construct& construct) {
         copy_out(construct, *item, *entry);
       } else if (!stays(entry) && (is_wanted || entry->owed_at == regions_begun())) {
         copy_out(construct, *item, *entry, neighbours_of(entry, stays));
-      } else if (is_wanted && item->has(component) && entry->came_with_structure) {
+      } else if (is_wanted && item->has(component) && entry->came_with_structure && item->span.contains(entry->span)) {
         entry->owed_at = regions_begun();  // programs that map each component by hand then delete the structure
       }
     }

@@ -105,7 +105,7 @@ int omp_target_associate_ptr(const void* host, const void* memory, std::size_t b
 int omp_target_disassociate_ptr(const void* host, int device) {
   DeviceLock lock;
   auto entry = is_device(device) ? entry_at(host) : nullptr;
-  if (!entry || entry->copy->is_owned) return EINVAL;
+  if (!entry || entry->copy->allocation) return EINVAL;
   remove_entry(entry);
   return 0;
 }

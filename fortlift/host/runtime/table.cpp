@@ -113,18 +113,29 @@ void move_entries(const std::shared_ptr<Copy> from, const std::shared_ptr<Copy>&
   }
 }
 
+// Large copies start at different places in a page. Otherwise a loop on the CPU would meet all its arrays in the same
+// sets of the cache, and could take twice as long.
+std::shared_ptr<Copy> new_copy(char* host, Index bytes) {
+  constexpr std::uintptr_t page = 4096, step = 5 * 256;  // which keeps the alignment that DMA likes
+  static std::uintptr_t offset = 0;
+  const bool is_large = bytes >= Index(4 * page);
+  char* const allocation = allocate_device(is_large ? bytes + page : bytes);
+  if (!allocation) fail("no memory for a device copy of %lld bytes", static_cast<long long>(bytes));
+  char* const memory = is_large ? allocation + ((offset += step) - key_of(allocation)) % page : allocation;
+  return std::shared_ptr<Copy>(new Copy{host, memory, bytes, allocation});
+}
+
 // A copy that has room for these bytes, and to which the entries have moved. It is one of theirs if that will do.
 std::shared_ptr<Copy> common_copy(const Entries& entries, char* begin, char* end) {
   for (const auto& entry : entries) {
-    if (!entry->copy->is_owned) return nullptr;
+    if (!entry->copy->allocation) return nullptr;
     begin = std::min(begin, entry->copy->host);
     end = std::max(end, entry->copy->host + entry->copy->bytes);
   }
   const auto has_room = [&](const auto& entry) { return entry->copy->bytes == end - begin; };
   const auto roomy = std::find_if(entries.begin(), entries.end(), has_room);
   std::shared_ptr<Copy> copy = roomy == entries.end() ? nullptr : (*roomy)->copy;
-  if (!copy) copy.reset(new Copy{begin, allocate_device(end - begin), end - begin, /*is_owned=*/true});
-  if (!copy->memory) fail("no memory for a device copy of %lld bytes", static_cast<long long>(end - begin));
+  if (!copy) copy = new_copy(begin, end - begin);
   for (const auto& entry : entries) {
     if (entry->copy != copy) move_entries(entry->copy, copy);
   }
@@ -150,7 +161,7 @@ void poison(char* first, Index bytes) {
 }
 
 Copy::~Copy() {
-  if (is_owned) free_device(memory);
+  if (allocation) free_device(allocation);
 }
 
 void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
@@ -162,8 +173,10 @@ void Entry::transfer(const Span& part, Direction direction, const Entries& spare
   });
 }
 
-void Entry::fill_with_poison(const Entries& spared) {
-  each_run_outside(span, span, spared, [&](char* host, Index bytes) { poison(on_device(host), bytes); });
+std::vector<std::pair<char*, Index>> Entry::runs_outside(const Entries& spared) const {
+  std::vector<std::pair<char*, Index>> runs;
+  each_run_outside(span, span, spared, [&](char* host, Index bytes) { runs.emplace_back(host, bytes); });
+  return runs;
 }
 
 void Entry::expose() {
@@ -212,7 +225,7 @@ std::shared_ptr<Entry> add_entry(const Span& span) {
 }
 
 std::shared_ptr<Entry> add_entry(const Span& span, char* memory) {
-  return enter(span, std::shared_ptr<Copy>(new Copy{span.begin, memory, span.bytes(), /*is_owned=*/false}));
+  return enter(span, std::shared_ptr<Copy>(new Copy{span.begin, memory, span.bytes(), nullptr}));
 }
 
 bool unite(const Entries& entries) {

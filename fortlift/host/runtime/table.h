@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "span.h"
@@ -23,7 +25,7 @@ struct Copy {
   char* host;  // the address that `memory` stands for
   char* memory;
   Index bytes;
-  bool is_owned;
+  char* allocation;  // null if the memory is the user's
   bool is_exposed = false;  // its bytes and the host's have changed places
   std::vector<Entry*> entries = {};
 
@@ -44,9 +46,9 @@ struct Entry {
   Index serial = 0;  // older entries have lower ones
   Index references = 0;
   bool permanent = false;
-  bool is_borrowed = false;  // it was not mapped, and serves one region on the CPU
   int exposures = 0;
   std::vector<Computed> computed;
+  std::set<char*> repointed;  // the descriptors of pointer components that a region has changed
   // For a component that was mapped with its structure. Each holds the count of regions begun, and so lapses.
   bool came_with_structure = false;
   Index blank_at = -1;  // it has not been given values
@@ -59,7 +61,7 @@ struct Entry {
 
   // These leave out the bytes that the `spared` entries hold.
   void transfer(const Span& part, Direction direction, const Entries& spared = {});
-  void fill_with_poison(const Entries& spared);
+  std::vector<std::pair<char*, Index>> runs_outside(const Entries& spared) const;
 
   // Puts the device's values at the host's addresses, and back. Both take time in proportion to the bytes.
   void expose();

@@ -22,8 +22,18 @@ Object variable_object(const Item& item) {
   return object;
 }
 
+std::shared_ptr<Entry> holder_of_bytes(char* first, Index bytes) {
+  const Span span = Span::of_bytes(first, bytes);
+  return holder_of(span, overlapping(span));
+}
+
+bool is_pointer(const Slot& slot) { return slot.link && slot.link->attribute == Link::pointer; }
+
 Object component_object(const Slot& slot, const Object& holder) {
-  Object object{slot.target(holder.item), slot, std::string(slot.descriptor, slot.bytes()), holder.is_fixed};
+  Slot source = slot;
+  const auto entry = is_pointer(slot) ? holder_of_bytes(slot.descriptor, slot.bytes()) : nullptr;
+  if (entry && entry->repointed.count(slot.descriptor)) source.descriptor = entry->on_device(slot.descriptor);
+  Object object{source.target(holder.item), slot, std::string(source.descriptor, slot.bytes()), holder.is_fixed};
   object.item.descriptor = slot.descriptor;
   narrow_to_pick(object.item);
   return object;
@@ -51,8 +61,9 @@ View::View(const Construct& region, Sections sections) {
   Index blocks = 0;
   for (const Object& object : objects_) blocks = std::max(blocks, object.item.block);
   for (Index block = 1; block <= blocks; ++block) gather_block(block);
+  complete(region, sections);
   expose(pointed_at_);
-  for (Object& object : objects_) place(region, object, sections);
+  for (Object& object : objects_) place(region, object);
   separate_lookalikes();
   for (const Object& object : objects_) redirect(object);
   for (const Object& object : objects_) {
@@ -64,21 +75,16 @@ View::View(const Construct& region, Sections sections) {
 }
 
 View::~View() {
-  for (auto patch = patches_.rbegin(); patch != patches_.rend(); ++patch) {
-    const std::string ours = redirected(*patch->object);
-    // What the text has done to a pointer or an allocatable on the device stays there.
-    if (patch->is_hosts || ours.compare(0, ours.size(), patch->at, ours.size()) == 0) {
-      patch->object->descriptor.copy(patch->at, ours.size());
-    }
-  }
+  for (const Patch& patch : patches_) undo(patch);
   for (const auto& [at, before] : overwritten_) before.copy(at, before.size());
   for (const auto& entry : exposed_) entry->hide();
   for (const auto& [entry, before] : borrowed_) {
     // Another thread may have changed other parts meanwhile.
-    const char* after = entry->on_device(entry->span.begin);
-    if (before.compare(0, before.size(), after, before.size()) != 0) {
-      for (std::size_t at = 0; at < before.size(); ++at) {
-        if (after[at] != before[at]) entry->on_host(entry->span.begin)[at] = after[at];
+    for (const auto& [host, bytes] : before) {
+      const char* after = entry->on_device(host);
+      if (bytes.compare(0, bytes.size(), after, bytes.size()) == 0) continue;
+      for (std::size_t at = 0; at < bytes.size(); ++at) {
+        if (after[at] != bytes[at]) entry->on_host(host)[at] = after[at];
       }
     }
     remove_entry(entry);
@@ -111,7 +117,7 @@ void View::collect(const Construct& region) {
     }
     for (const Slot& slot : slots_of(item)) {
       Object object = component_object(slot, objects_[i]);
-      const bool is_doubtful = object.item.layout && slot.link->attribute == Link::pointer;
+      const bool is_doubtful = object.item.layout && is_pointer(slot);
       if (!is_doubtful || is_readable(object.item.span)) objects_.push_back(std::move(object));
     }
   }
@@ -125,8 +131,7 @@ void View::borrow_structures() {
   if (std::none_of(objects_.begin(), objects_.end(), is_mapped_component)) return;
   for (const Object& object : objects_) {
     const Span& span = object.item.span;
-    if (!object.item.layout || object.is_fixed || span.empty() || !span.dense() || !overlapping(span).empty()) continue;
-    borrow(object.item);
+    if (object.item.layout && !object.is_fixed && !span.empty() && overlapping(span).empty()) borrow(span);
   }
 }
 
@@ -141,35 +146,49 @@ void View::gather_block(Index block) {
     if (found.empty()) absent.push_back(&object.item);
   }
   if (entries.empty()) return;
-  for (const Item* item : absent) entries.push_back(borrow(*item));
+  for (const Item* item : absent) entries.push_back(borrow(item->span));
   if (!unite(entries)) expose(entries);
 }
 
-std::shared_ptr<Entry> View::borrow(const Item& item) {
-  const auto entry = add_entry(item.span);
-  entry->is_borrowed = true;
-  entry->transfer(item.span, Direction::to_device);
-  borrowed_.push_back({entry, std::string(item.span.begin, item.span.end)});
+// A variable of which only parts are on the device gets the rest too, unless the text keeps to one section.
+void View::complete(const Construct& region, Sections sections) {
+  for (std::size_t before = -1; std::exchange(before, borrowed_.size()) != borrowed_.size();) {
+    for (Object& object : objects_) {
+      const Item& item = object.item;
+      const Entries pieces = pieces_of(region, item);
+      if (pieces.empty() || (item.has(exposed) && !item.descriptor)) continue;
+      const auto is_ours = [&](const Borrowed& each) { return each.entry->span.overlaps(item.span); };
+      const auto is_elsewhere = [&](const Item& each) { return each.has(spared) && each.span.overlaps(item.span); };
+      const bool is_whole = !item.assumed_size && pieces[0]->span.contains(item.span);
+      object.is_partial = !is_whole && sections == Sections::kept && pieces.size() == 1 && pieces[0]->span.dense() &&
+                          item.array.rank && !item.has(structure) &&
+                          std::none_of(borrowed_.begin(), borrowed_.end(), is_ours) &&
+                          std::none_of(region.items.begin(), region.items.end(), is_elsewhere);
+      if (!is_whole && !object.is_partial && !item.assumed_size) borrow(item.span);
+    }
+  }
+}
+
+// Null if a part of it lies in the user's own device memory.
+std::shared_ptr<Entry> View::borrow(const Span& span) {
+  const Entries mapped = overlapping(span);
+  const auto entry = add_entry(span);
+  if (!entry) return nullptr;
+  entry->transfer(span, Direction::to_device, mapped);
+  Borrowed& borrowed = borrowed_.emplace_back(Borrowed{entry, {}});
+  for (const auto& [host, bytes] : entry->runs_outside(mapped)) {
+    borrowed.before.emplace_back(host, std::string(entry->on_device(host), bytes));
+  }
   return entry;
 }
 
-void View::place(const Construct& region, Object& object, Sections sections) {
+void View::place(const Construct& region, Object& object) {
   const Item& item = object.item;
   const Entries pieces = pieces_of(region, item);
   if (pieces.empty()) return;
-  const Entry& first = *pieces[0];
-  object.is_partial = item.assumed_size || !first.span.contains(item.span);
-  const auto is_elsewhere = [&](const Item& each) { return each.has(spared) && each.span.overlaps(item.span); };
-  const bool has_one_place =
-      !object.is_partial || (pieces.size() == 1 && first.span.dense() && sections == Sections::kept &&
-                             item.array.rank && !item.has(structure) && !first.is_borrowed &&
-                             std::none_of(region.items.begin(), region.items.end(), is_elsewhere));
-  if (has_one_place && (item.descriptor || !item.has(exposed))) {
-    object.entry = pieces[0];
-  } else {
-    expose(pieces);
-    if (item.has(local)) object.entry = pieces[0];
-  }
+  const bool has_one_place = object.is_partial || (!item.assumed_size && pieces[0]->span.contains(item.span));
+  if (!has_one_place || (item.has(exposed) && !item.descriptor)) expose(pieces);
+  object.entry = pieces[0];
 }
 
 void View::separate_lookalikes() {
@@ -186,14 +205,29 @@ void View::redirect(const Object& object) {
   char* const descriptor = object.item.descriptor;
   if (!descriptor) return;
   const std::string bytes = redirected(object);
-  const Span span = Span::of_bytes(descriptor, bytes.size());
-  const auto holder = holder_of(span, overlapping(span));
-  const bool is_null_pointer = object.slot.link && object.slot.link->attribute == Link::pointer && !object.item.array.base;
-  if (holder ? is_null_pointer : !object.shift()) return;
-  patches_.push_back({holder ? holder->on_device(descriptor) : descriptor, &object, !holder});
-  bytes.copy(patches_.back().at, bytes.size());
+  const auto holder = holder_of_bytes(descriptor, bytes.size());
+  if (!holder && !object.shift() && !is_pointer(object.slot)) return;
+  const Patch& patch = patches_.emplace_back(Patch{&object, holder});
+  if (holder || object.shift()) bytes.copy(patch.at(), bytes.size());
   if (char* length = object.slot.length; holder && length && holder->span.contains(length, sizeof(Index))) {
     std::memmove(holder->on_device(length), holder->on_host(length), sizeof(Index));
+  }
+}
+
+void View::undo(const Patch& patch) const {
+  const Object& object = *patch.object;
+  const std::string ours = redirected(object);
+  const auto is_still = [&](const std::string& bytes) { return bytes.compare(0, ours.size(), patch.at(), ours.size()) == 0; };
+  if (is_still(object.descriptor)) return;
+  if (is_still(ours) || !is_pointer(object.slot)) {
+    if (is_still(ours) || object.shift()) object.descriptor.copy(patch.at(), ours.size());
+    return;
+  }
+  // The text has pointed it elsewhere. Outside a region, every descriptor holds a host address.
+  if (patch.holder) patch.holder->repointed.insert(object.item.descriptor);
+  char* const target = load<char*>(patch.at());
+  for (const Object& each : objects_) {
+    if (each.shift() && each.item.span.contains(target - each.shift(), 1)) store(patch.at(), target - each.shift());
   }
 }
 

@@ -37,23 +37,27 @@ class View {
   bool restore_address(Item& argument) const;
 
  private:
+  // Bytes that are not mapped, but that the text must find beside others that are.
   struct Borrowed {
     std::shared_ptr<Entry> entry;
-    std::string before;
+    std::vector<std::pair<char*, std::string>> before;
   };
   struct Patch {
-    char* at;
     const Object* object;
-    bool is_hosts;
+    std::shared_ptr<Entry> holder;  // null if the descriptor is the host's own
+
+    char* at() const { return holder ? holder->on_device(object->item.descriptor) : object->item.descriptor; }
   };
 
   void collect(const Construct& region);
   void borrow_structures();
   void gather_block(Index block);
-  std::shared_ptr<Entry> borrow(const Item& item);
-  void place(const Construct& region, Object& object, Sections sections);
+  void complete(const Construct& region, Sections sections);
+  std::shared_ptr<Entry> borrow(const Span& span);
+  void place(const Construct& region, Object& object);
   void separate_lookalikes();
   void redirect(const Object& object);
+  void undo(const Patch& patch) const;
   void expose(const Entries& entries);
 
   std::vector<Object> objects_;

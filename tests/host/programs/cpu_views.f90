@@ -152,6 +152,7 @@ program cpu_views
   call of_dummies
   call of_statics
   call of_structures
+  call of_pointers
   call of_sections
   call of_private_copies
   print '(a)', 'ok'
@@ -266,6 +267,28 @@ contains
     call take(t(1)%now%u, 4, 'aliased')
   end subroutine
 
+  subroutine of_pointers
+    type(field), allocatable :: f
+    real, target :: a(4)
+    integer :: i
+    allocate(f)
+    f%u = [1, 2]
+    call put(a, 4)
+    !$omp target data map(f)
+    !$omp target
+    f%p => a
+    !$omp end target
+    !$omp target teams distribute parallel do
+    do i = 1, 2
+      !$omp atomic
+      f%p(1) = f%p(1) + 50
+      f%u(i) = -i
+    end do
+    !$omp end target data
+    call take(a, 4, 'through a pointer that a region set')
+    call need(associated(f%p, a) .and. all(f%u == [-1, -2]), 'an allocatable structure')
+  end subroutine
+
   subroutine of_sections
     real, target :: a(4, 3)
     real, pointer :: row(:)
@@ -279,10 +302,13 @@ contains
     call take(a(:, 2), 4, 'a column')
 
     call put(a(:, 1), 4); call put(a(:, 3), 4)
+    at = loc(a)
     !$omp target
-    a(1, 1) = a(1, 1) + 100
-    a(1, 3) = a(1, 3) + 100
+    a(1, 1) = a(1, 1) + peek(at)
+    a(1, 3) = a(1, 3) + peek(at)
+    a(2, 2) = -2
     !$omp end target
+    call need(a(2, 2) == -2, 'between two pieces')
     call take(a(:, 1), 4, 'two pieces'); call take(a(:, 3), 4, 'the other piece')
 
     ! The region's own section is not there, and another is.
