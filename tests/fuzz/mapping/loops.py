@@ -1,8 +1,8 @@
 """One statement over a small iteration space, with its callees, as Fortran and as what it does to the oracle."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import numpy as np
@@ -135,6 +135,8 @@ class Loop:
                 return True
             return len(each.shape) == 2 and each.shape[1] >= self.m if self.m > 1 else bool(each.shape)
 
+        if self._kind != "atomic" and frame.chance(0.5) and (access := self._across_tiles(writes=True)):
+            return access
         array = frame.pick(fits)
         if self._kind == "atomic":
             return self._access(array, [None] * len(array.shape))
@@ -143,7 +145,7 @@ class Loop:
             self.n = array.shape[0] if frame.chance(0.5) else min(self.n, array.shape[0])
         return self._access(array, axes[: len(array.shape)])
 
-    def _access(self, array: Array, axes: list[str | None]) -> Access:
+    def _access(self, array: Array, axes: list[str | None], alike: Sequence[Array] = ()) -> Access:
         """`axes` has the index that runs along each dimension, if any."""
         random = self.frame.random
         texts, indices, spans = [], [], []
@@ -161,7 +163,7 @@ class Loop:
         if len(spans) == 2 and spans[1].stop - spans[1].start > 1:
             spans[0] = slice(None)
         name, cover = array.name, array.section(spans) if spans else array
-        if (alike := self._in_each_tile(array)) and "j" not in axes and self.frame.chance(0.5):
+        if alike:
             name, cover = re.sub(r"\(1\)%", "(j)%", name, count=1), None
             shifts = [each.part.index.min() - array.part.index.min() for each in alike]
             columns = [Part(each.part.storage, index[:, 0] + shift) for each, shift in zip(alike, shifts, strict=True)]
@@ -172,13 +174,16 @@ class Loop:
         self.accesses.append(Access(text, array, tuple(columns), cover))
         return self.accesses[-1]
 
-    def _in_each_tile(self, array: Array) -> list[Array]:
-        """The same component of the elements that j runs over, if this is the first element's."""
-        if self.m == 1 or self.form != "loop" or "(1)%" not in array.name or array.attribute == "pointer":
-            return []
-        known = {each.name: each for each in self.frame.variables}
-        names = [array.name.replace("(1)%", f"({j + 1})%", 1) for j in range(self.m)]
-        return [known[name] for name in names] if set(names) <= set(known) else []
+    def _across_tiles(self, writes: bool) -> Access | None:
+        """As in `tiles(j)%u(i)`, if there is such an array of structures."""
+        known = {each.name: each for each in self.frame.variables if isinstance(each, Array)}
+        choices = []
+        for first in known.values() if self.m > 1 and self.form == "loop" else ():
+            alike = [known.get(first.name.replace("(1)%", f"({j + 1})%", 1)) for j in range(self.m)]
+            is_long = first.shape[:1] >= (self.n,) and first.attribute != "private"
+            if "(1)%" in first.name and all(alike) and first.attribute != "pointer" and (is_long or not writes):
+                choices.append((first, ["i" if is_long else None, None][: len(first.shape)], alike))
+        return self._access(*self.frame.random.choice(choices)) if choices else None
 
     def _by_name(self, array: Array, positions: np.ndarray) -> Access:
         index = array.part.index.ravel()[positions]
@@ -186,6 +191,8 @@ class Loop:
         return self.accesses[-1]
 
     def _operand(self) -> Term:
+        if self.frame.chance(0.5) and (access := self._across_tiles(writes=False)):
+            return Term(access.text, lambda read: read(access))
         array = self.frame.pick(lambda each: isinstance(each, Array))
         axes: list[str | None] = [None] * len(array.shape)
         for axis, length in (("i", self.n), ("j", self.m)):
@@ -193,7 +200,26 @@ class Loop:
             if free and (axis == "i" or array.shape[1:]):
                 axes[free[-self.frame.chance(0.2)]] = axis
         access = self._access(array, axes)
+        if self._may_call and len(array.shape) == 1 and access.cover and not array.home and self.frame.chance(0.15):
+            access = self.accesses[-1] = self._through_argument(access)
         return Term(access.text, lambda read: read(access))
+
+    def _through_argument(self, access: Access) -> Access:
+        """A function picks the element from the whole array, or from the structure that holds it."""
+        array, name = access.array, f"callee{next(self.frame.numbers)}_{self.frame.seed}"
+        whole, _, subscript = access.text[:-1].rpartition("(")
+        owners = [each for each in self.frame.variables if each.name == array.name.rpartition("%")[0]]
+        # Fortran forbids a change to an argument by another name.
+        require(not self.target or root_name(self.target.text) != root_name(whole))
+        require(array.attribute != "assumed-size")
+        dummy, element, cover = f"{array.type}, intent(in) :: x({array.lower[0]}:)", "x(at)", array
+        if owners and array.attribute != "pointer":
+            whole, _, component = whole.rpartition("%")
+            dummy = f"{self.frame.random.choice(('type', 'class'))}({owners[0].type}), intent(in) :: x"
+            element, cover = f"x%{component}(at)", None
+        head = [f"{array.type} function {name}(x, at)", dummy, "integer, intent(in) :: at", "!$omp declare target"]
+        self.procedures.append(("module", [*head, f"{name} = {element}", "end function"]))
+        return replace(access, text=f"{name}({whole}, {subscript})", cover=cover)
 
     def _expression(self) -> Term:
         frame, random = self.frame, self.frame.random
@@ -237,7 +263,7 @@ class Loop:
     def _function(self, argument: Term) -> Term:
         """It adds 1 to its argument, and perhaps an element of `declare target` data."""
         frame = self.frame
-        declared = [each for each in frame.roots if isinstance(each, Array) and each.home]
+        declared = [each for each in frame.variables if isinstance(each, Array) and each.home]
         array = frame.random.choice(declared) if declared and frame.chance(0.8) else None
         type = array.type if array else frame.random.choice(("integer", frame.total.type))
         result, access = "y = x + 1", None
@@ -266,7 +292,7 @@ class Loop:
         call = f"{'y = ' if is_function else 'call '}{name}({arguments})"
         if form == "external":
             self.procedures.append(("interface", ["interface", *procedure(name, []), "end interface"]))
-            head = (f"use module_{frame.seed}, only: {uses.name}",) if uses and uses.home == "module" else ()
+            head = (f"use module_{frame.seed}, only: {root_name(uses.name)}",) if uses and uses.home == "module" else ()
             if uses and uses.home == "common":
                 shape = f"({uses.bounds})" * bool(uses.shape)
                 head = (f"{uses.type} :: member{shape}", *common_block(uses, "member", frame.seed))

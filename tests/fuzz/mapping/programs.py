@@ -60,7 +60,7 @@ character(*), intent(in) :: label
 call report([real(x, 8)], label)
 end subroutine"""
 _OPENS = re.compile(
-    r"(?!module procedure|type\()(module|program|interface|type|do|associate|if .* then|else|contains"
+    r"(?!module procedure|type\()(module|program|interface|type|do|associate|block|if .* then|else|contains"
     r"|(\S+ )?(subroutine|function))\b"
 )
 

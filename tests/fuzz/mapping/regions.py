@@ -26,7 +26,9 @@ class Region:
         self._condition = random.choice(CONDITIONS)
         self._explicit: list[Clause] = []
         self._implicit: list[Clause] = []
-        self._firstprivate: list[Array] = []
+        self._firstprivate: list[Variable] = []
+        self._clauses = ["defaultmap(tofrom: scalar)"] * (not form and frame.chance(0.1))
+        self._maps_scalars = bool(self._clauses)
         for root in frame.roots:
             if used := [each for each in self.accesses if root_name(each.array.name) == root.name and not each.by_name]:
                 self._map(root, used)
@@ -40,18 +42,29 @@ class Region:
             self._explicit.append(Clause("to", root.item))
         elif self.loops[0].form == "column":
             self._map_for_threads(root, used, targets, type)
+        elif self._may_be_private(root) and frame.chance(0.08):
+            self._clauses.append(f"firstprivate({root.name})")
+            self._firstprivate += root.walk()
         elif (items := self._items(root, used)) is not None:
             self._explicit += [Clause(type, item, always) for item in items]
-        elif isinstance(root, Array) and not root.shape and not root.home:
+        elif isinstance(root, Array) and not (root.shape or root.home or root.attribute or self._maps_scalars):
             self._firstprivate.append(root)
         else:
             self._implicit.append(Clause("tofrom", root.item, may_shrink=isinstance(root, Array)))
+
+    def _may_be_private(self, root: Variable) -> bool:
+        """A deferred region would take its copy before the tasks that it waits for have run."""
+        is_own = all(each.attribute not in ("pointer", "assumed-size") and not each.home for each in root.walk())
+        is_dummy_structure = "call" in self._frame.within and not isinstance(root, Array)  # it may be polymorphic
+        return is_own and not is_dummy_structure and not self._frame.within & {"tasks", "associate"}
 
     def _items(self, root: Variable, used: list[Access]) -> list[Item] | None:
         """None leaves it to the implicit rules."""
         frame = self._frame
         needs_components = any(each.array.attribute == "pointer" and each.array is not root for each in used)
-        if not needs_components and (frame.chance(0.45) or "associate" in frame.within):
+        if root.attribute == "assumed-size":
+            require("associate" not in frame.within)
+        elif not needs_components and (frame.chance(0.45) or "associate" in frame.within):
             return None
         if not needs_components and (frame.chance(0.5) or not all(each.cover for each in used)):
             return [root.item]
@@ -75,7 +88,7 @@ class Region:
     def lines(self, more: str = "") -> list[str]:
         frame, first = self._frame, self.loops[0]
         condition = self._condition.replace("(", "(target: ")
-        clauses = [*map(str, self._explicit), condition, more]
+        clauses = [*map(str, self._explicit), *self._clauses, condition, more]
         if self._is_combined:
             collapse = "collapse(2)" * (first.m > 1 and first.form == "loop" and frame.chance(0.5))
             construct = frame.random.choice(_COMBINED)
@@ -92,7 +105,7 @@ class Region:
     def run(self, memory: Memory) -> None:
         offloads = self._condition != "if(no)"
         held = memory.begin(self._explicit + self._implicit) if offloads else []
-        kept = [(at := memory.addresses(each.part), memory.host[at]) for each in self._firstprivate]
+        kept = [(at := memory.addresses(each.part), memory.read(at, False)[0]) for each in self._firstprivate]
         for loop in self.loops:
             loop.run(memory, lambda access: offloads and access.array not in self._firstprivate)
         for at, value in kept:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from tests.fuzz.mapping.loops import Frame, Loop, Procedure, is_nameable
-from tests.fuzz.mapping.memory import Action, Clause, Invalid, Item, Memory, require
+from tests.fuzz.mapping.memory import Action, Clause, Invalid, Item, Memory, Part, require
 from tests.fuzz.mapping.regions import CONDITIONS, Region, directive
-from tests.fuzz.mapping.variables import Array, Structure, Variable, root_name
+from tests.fuzz.mapping.variables import Array, Structure, Variable, filling, root_name
 
 _TRIES = 12
 _DEFERRED = "nowait depend(inout: token)"
@@ -127,7 +129,7 @@ def _enter(frame: Frame, memory: Memory) -> Step:
 
 def _exit(frame: Frame, memory: Memory) -> Step:
     random = frame.random
-    is_known = memory.entered and "call" not in frame.within and frame.chance(0.9)
+    is_known = memory.entered and not frame.within & {"call", "block"} and frame.chance(0.9)
     item = random.choice(memory.entered) if is_known else _item(frame, present_in=memory if memory.entered else None)
     type = random.choice(("from", "from", "from", "release", "delete"))
     clause = Clause(type, item, type == "from" and frame.chance(0.2))
@@ -165,7 +167,8 @@ def _data(frame: Frame, memory: Memory) -> Step:
         require(items)
         line = f"!$omp target update to({', '.join(item.text for item in items)})"
         body = Step([line], [lambda memory, item=item: memory.update(item, True) for item in items]) + body
-    return begin + body + end
+    # A BLOCK straight after the directive would be the whole construct.
+    return begin + Step(["continue"] * (body.lines[0] == "block")) + body + end
 
 
 def _swap(frame: Frame, memory: Memory) -> Step:
@@ -216,9 +219,8 @@ def _beside(frame: Frame, memory: Memory) -> Step:
     def run(memory: Memory) -> None:
         memory.host_used[:] = False
         region.run(memory)
-        for root in frame.roots if naps or device.procedures else ():
-            if isinstance(root, Array) and root.home:
-                memory.host_used[memory.addresses(root.part)] = True
+        for each in frame.variables if naps or device.procedures else ():
+            memory.host_used[memory.addresses(each.part)] |= bool(each.home)
         used, memory.host_used = memory.host_used, memory.host_used & False
         host.actions[0](memory)
         require(not (used & memory.host_used).any())
@@ -232,7 +234,7 @@ def _actuals(frame: Frame) -> list[Variable]:
     """Parts of different variables, none of them `declare target`."""
     actuals = {}
     for _ in range(frame.random.randint(2, 4)):
-        actual = frame.pick(lambda each: is_nameable(each) and not (isinstance(each, Array) and each.home))
+        actual = frame.pick(lambda each: is_nameable(each) and not each.home and each.attribute != "assumed-size")
         if isinstance(actual, Array) and actual.shape and frame.chance(0.4):
             actual = _section(frame, actual, strided=True)
         actuals[root_name(actual.name)] = actual
@@ -240,7 +242,7 @@ def _actuals(frame: Frame) -> list[Variable]:
 
 
 def _declared(frame: Frame) -> list[Variable]:
-    return [root for root in frame.roots if isinstance(root, Array) and root.home]
+    return [root for root in frame.roots if root.home]
 
 
 def _associate(frame: Frame, memory: Memory) -> Step:
@@ -256,19 +258,26 @@ def _dummy(frame: Frame, actual: Variable, name: str) -> tuple[Variable, str]:
     """As the routine sees it, and its declaration."""
     random, dummy = frame.random, replace(actual.renamed(actual.name, name), attribute="")
     if isinstance(actual, Structure):
+        if actual.attribute and frame.chance(0.4):
+            shape = "(:)" * actual.is_array
+            return replace(
+                dummy, attribute=actual.attribute
+            ), f"type({actual.type}), {actual.attribute} :: {name}{shape}"
         shape = random.choice(("(:)", f"({len(actual.members)})")) * actual.is_array
         return dummy, f"{'type' if shape else random.choice(('type', 'class'))}({actual.type}) :: {name}{shape}"
     if not actual.shape:
         return dummy, f"{actual.type} :: {name}"
     deferred = ", ".join(":" * len(actual.shape))
     # These take no temporary, which would have another address.
-    is_simple = actual.is_contiguous and not re.search(r":\S*:", actual.name)
+    is_simple = actual.is_contiguous and not re.search(r":\S*:|\d, .*:", actual.name)
     pointers = (each.name for each in frame.variables if each.attribute == "pointer")
     styles = ["assumed", "assumed", "optional", *["explicit"] * 2 * is_simple, *filter(None, [actual.attribute])]
     style = random.choice(styles + ["contiguous"] * (is_simple and not actual.name.startswith(tuple(pointers))))
     if style == actual.attribute:
-        return dummy, f"{actual.type}, {style} :: {name}({deferred})"
+        return replace(dummy, attribute=style), f"{actual.type}, {style} :: {name}({deferred})"
     dummy = replace(dummy, lower=tuple(random.choice((1, 1, 0)) for _ in actual.shape))
+    if style == "explicit" and len(actual.shape) == 1 and frame.chance(0.5):
+        return replace(dummy, attribute="assumed-size"), f"{actual.type} :: {name}({dummy.lower[0]}:*)"
     shape = dummy.bounds if style == "explicit" else ", ".join(f"{low}:" for low in dummy.lower)
     attribute = f", {style}" * (style in ("optional", "contiguous"))
     return dummy, f"{actual.type}{attribute} :: {name}({shape})"
@@ -282,7 +291,7 @@ def _call(frame: Frame, memory: Memory, overlapping: tuple[Array, ...] = ()) -> 
     inner = replace(frame, roots=(*dummies, *_declared(frame)), read_only=read_only)
     if overlapping:
         body = _region(inner, memory)
-        require(all(f"map(to: {name})" in body.lines[0] for name in read_only))
+        require(all(f"map(to: {name}" in body.lines[0] for name in read_only))
     else:
         body = _sequence(inner, memory, "call", 3)
     name = f"helper{next(frame.numbers)}"
@@ -293,6 +302,29 @@ def _call(frame: Frame, memory: Memory, overlapping: tuple[Array, ...] = ()) -> 
     others = [each for each in body.procedures if each[0] != "internal"]
     call = f"call {name}({', '.join(each.name for each in actuals)}, total)"
     return Step([call], body.actions, [*others, ("module", lines)])
+
+
+def _internal(frame: Frame, memory: Memory) -> Step:
+    """An internal procedure reaches the variables by host association."""
+    body, name = _sequence(frame, memory, "internal", 2), f"inside{next(frame.numbers)}"
+    lines = [f"subroutine {name}", "integer :: i, j, token", *body.lines, "end subroutine"]
+    return Step([f"call {name}"], body.actions, [*body.procedures, ("internal", lines)])
+
+
+def _block(frame: Frame, memory: Memory) -> Step:
+    name, size = f"local{next(frame.numbers)}", frame.random.choice((9, 33))
+    array = Array(name, frame.total.type, Part(name, np.arange(size)), (1,), None)
+
+    def fill(memory: Memory) -> None:
+        memory.allocate(name, size)
+        memory.write(memory.addresses(array.part), np.stack([filling(size, 0)] * 2), on_device=False)
+
+    declarations = [[f"{array.type} :: {name}({size}{more})"] for more in ("", " * one")]
+    declarations.append([f"{array.type}, allocatable :: {name}(:)", f"allocate({name}({size}))"])
+    begin = Step(["block", *frame.random.choice(declarations), f"call fill({name}, 0)"], [fill])
+    roots = (array, *frame.random.sample(frame.roots, min(2, len(frame.roots))))
+    inner = replace(frame, roots=tuple(dict.fromkeys([*roots, *_declared(frame)])))
+    return begin + _sequence(inner, begin.after(memory), "block", 3) + Step(["end block"])
 
 
 def _overlap(frame: Frame, memory: Memory) -> Step:
@@ -325,7 +357,9 @@ _KINDS: dict[Callable[[Frame, Memory], Step], tuple[float, str]] = {
     _exit: (2, "associate repeat"),
     _data: (3, "associate tasks inner"),
     _swap: (1.5, "associate tasks call"),
-    _repeat: (0.7, "associate tasks repeat"),
+    _repeat: (0.7, "associate tasks repeat internal"),
+    _internal: (0.8, "associate tasks internal block"),
+    _block: (0.6, "associate tasks block"),
     _call: (2, "associate tasks call"),
     _overlap: (0.5, "associate tasks call"),
     _any_rank: (0.5, "associate tasks call repeat"),

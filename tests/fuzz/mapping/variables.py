@@ -11,6 +11,7 @@ import numpy as np
 from tests.fuzz.mapping.memory import Item, Memory, Part
 
 TYPES = ("integer", "real", "real(8)", "integer(8)")
+_INDIRECT = ("allocatable", "pointer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Array:
     part: Part
     lower: tuple[int, ...]
     outer: str | None
-    attribute: str = ""  # allocatable, pointer or private
+    attribute: str = ""  # allocatable, pointer, private or assumed-size
     home: str = ""  # of `declare target` data: module or common
 
     @property
@@ -39,7 +40,7 @@ class Array:
 
     @property
     def item(self) -> Item:
-        return Item(self.name, (self.part,), self.outer)
+        return Item(self.name + f"({self.bounds})" * (self.attribute == "assumed-size"), (self.part,), self.outer)
 
     def section(self, subscripts: list[int | slice]) -> "Array":
         """The subscripts count from 0."""
@@ -67,6 +68,7 @@ class Structure:
     outer: str
     attribute: str = ""
     is_array: bool = False
+    home: str = ""
 
     @property
     def item(self) -> Item:
@@ -182,12 +184,13 @@ class Data:
         self.first: list[str] = []  # statements
         self.last: list[str] = []
         self.twins: list[str] = []  # two variables that can change places
-        self.roots: list[Variable] = [self._local(Declared("k", "integer"))]
-        self.total = self._local(Declared("total", random.choice(self._types)))
+        self.roots: list[Variable] = [self._local(Declared("k", "integer", random.choice(("", "", *_INDIRECT))))]
+        self.total = self._create("total", total := Declared("total", random.choice(self._types)))
+        self.locals.append(str(total))
         self._arrays()
         for name in ("s", "tiles")[random.randint(0, 1) : random.randint(1, 2)]:
             shape = (random.randint(2, 3),) * (name == "tiles")
-            attribute = random.choice(("", "allocatable"))
+            attribute = random.choice(("", "", *_INDIRECT))
             self.roots.append(
                 self._local(Declared(name, self._type(2 - len(shape)), attribute, (1,) * len(shape), shape))
             )
@@ -240,13 +243,33 @@ class Data:
         self.in_module.append("end type")
 
     def _local(self, declared: Declared) -> Variable:
-        place = self._random.choice(("local", "local", "local", "saved", "module")) if declared.shape else "local"
-        (self.in_module if place == "module" else self.locals).append(str(declared))
-        self.locals += [f"save {declared.name}"] * (place == "saved")
-        return self._create(declared.name, declared)
+        name, text = declared.name, str(declared)
+        is_plain = isinstance(declared.type, str) and not declared.attribute
+        places = ["local"] * 3 + ["saved", "module"] + ["common", "automatic", "target"] * (is_plain and name in "ab")
+        place = self._random.choice(places)
+        if place == "automatic":
+            text = f"{text[:-1]} * one)"
+        self.locals += [text] * (place != "module")
+        self.in_module += [text] * (place == "module")
+        more = {"saved": "save", "target": "target", "common": f"common /plain_{name}_{self._seed}/"}
+        self.locals += [f"{more[place]} {name}"] if place in more else []
+        return self._create(name, declared)
+
+    def _declare_structure(self, name: str) -> Structure:
+        derived = Derived(f"{name}_type", (self._array("u", "allocatable", rank=1),))
+        self._define(derived)
+        structure = self._create(name, Declared(name, derived))
+        self.in_module += [str(Declared(name, derived)), f"!$omp declare target({name})"]
+        self.first.append(f"!$omp target enter data map(to: {name}%u)")
+        self.last.append(f"!$omp target exit data map(delete: {name}%u)")
+        for each in structure.walk():
+            self._memory.declare_target(each.part, initialised=True)
+        return replace(structure, home="module", members=(replace(structure.members[0], home="module"),))
 
     def _declare_target(self, name: str) -> Variable:
         random = self._random
+        if random.random() < 0.2:
+            return self._declare_structure(name)
         home, attribute = random.choice((("module", ""), ("module", ""), ("module", "allocatable"), ("common", "")))
         declared = self._array(name, attribute, rank=1 if attribute else random.choice((0, 1, 1)))
         variable = replace(self._create(name, declared), home=home)
@@ -268,7 +291,7 @@ class Data:
         part = within or Part(name, np.arange(declared.slots))
         if within is None:
             self._memory.allocate(name, declared.slots)
-            if declared.attribute in ("allocatable", "pointer"):
+            if declared.attribute in _INDIRECT:
                 self.first.append(f"allocate({name}{declared.bounds})")
         if not isinstance(declared.type, Derived):
             part = replace(part, index=part.index.reshape(declared.shape, order="F"))
