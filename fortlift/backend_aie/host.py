@@ -1,12 +1,10 @@
 """Writes designs and loops as the tables of runtime/fortlift_aie.h, from which the host derives each launch."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fortlift.backend_aie.design import stack_bytes
-from fortlift.backend_aie.product import slowest_step_cycles
-from fortlift.decompose.estimate import estimate, typical_extents
+from fortlift.backend_aie.watchdog import slowest_cycles
 from fortlift.decompose.mesh import feeds
 from fortlift.decompose.plan import Plan, Traffic, Window
 from fortlift.hlaie.ir import Design
@@ -54,7 +52,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         *field("in", _traffic(tables, plan, plan.stages[0].receives)),
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
         f"/* cyclic, forked, prefetch, asynchronous */ {braced(schedule)},",
-        f"/* step cycles */ {slowest_step_cycles(plan) if plan.product else _step_cycles(plan)},",
+        f"/* slowest cycles of a step, and of a tile besides */ {braced(slowest_cycles(plan))},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]
 
@@ -74,10 +72,3 @@ def _window(tables: NestTables, plan: Plan, window: Window) -> str:
         return braced([tables.access(store.access, store.guard), spans, order, combiner(store.combiner)])
     assert window.access
     return braced([tables.access(window.access), spans, 0, combiner(None)])
-
-
-def _step_cycles(plan: Plan) -> int:
-    extents = typical_extents(plan.graph)
-    counts = {axis: math.ceil(extents[axis] / plan.size(axis)) for axis in plan.axes}
-    rounds = math.ceil(math.prod(counts[axis] for axis in plan.parallel) / plan.wiring.replicas)
-    return math.ceil(estimate(plan, extents).cycles / rounds / math.prod(counts[axis] for axis in plan.graph.serial))

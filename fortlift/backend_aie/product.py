@@ -1,6 +1,5 @@
 """What the templates need to know of a design for matrix products."""
 
-import math
 from dataclasses import replace
 
 from fortlift.backend_aie.expressions import literal
@@ -10,16 +9,6 @@ from fortlift.hlaie.ir import Routine
 from fortlift.ops import Type
 
 STATE_WORDS = 48  # at least the size of product::State
-SLOWEST_MULTIPLY_CYCLES = 110  # for one vector of terms, with special values throughout; 85 are modelled
-
-
-def slowest_step_cycles(plan: Plan) -> int:
-    """A launch must end in time whatever the data."""
-    assert plan.wiring.panels
-    assert plan.product
-    multiplies = 1 if plan.product.constant == 1 and not plan.product.factor else 2
-    cycles = 1 if plan.wiring.panels.precision == "bf16" else multiplies * SLOWEST_MULTIPLY_CYCLES
-    return math.prod(plan.tile) // plan.lanes * cycles
 
 
 def describe(routine: Routine) -> dict[str, object]:

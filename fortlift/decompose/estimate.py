@@ -125,7 +125,7 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     main_memory, channels = max(inward.main_memory, outward.main_memory), max(inward.channel, outward.channel)
     tasks = inward.tasks + outward.tasks
     steps, feed_count = work.rounds * work.chunks, len(work.widths)
-    stage_cycles = tuple(_step_cycles(plan, stage, extents) for stage in plan.stages)
+    stage_cycles = tuple(step_cycles(plan, stage, extents) for stage in plan.stages)
     cores = max(stage_cycles) * work.rounds * work.chunks
 
     if plan.switches.ping_pong and plan.switches.dma:
@@ -207,7 +207,7 @@ def _tasks(plan: Plan, traffic: Traffic, work: _Work, width: int) -> float:
     return work.rounds * per_round + len(traffic.per_launch) + 1
 
 
-def _step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
+def step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
     tiling = plan.tiling
     trips, inside = {}, 1.0
     for axis in (tiling.row, tiling.lane, tiling.chunk):  # the kernel's loops, outermost first

@@ -105,11 +105,11 @@ def test_modelled_speed_of_one_round(tmp_path, precision, gflops, staged):
 
 
 def test_many_rounds_are_cut_into_launches(tmp_path):
-    """Its slowest data would take over half of what a launch may."""
+    """With its slowest data a whole tile would outlast the watchdog, so it takes halves, one to a launch."""
     source = program(step="acc - a(i, k)*b(k, j)").replace("do j = 1, n", "do j = 1, 1").replace("(c)", "(c(:, 1))")
     result = run(tmp_path, source, "--cores=1", stdin="128 40000").succeeded()
     assert result.stdout == "-80000 -80000\n"
-    assert result.loops[0]["launches"] == 2
+    assert result.loops[0]["launches"] == 4
 
 
 def test_a_sum_too_long_for_the_watchdog_runs_on_the_cpu(tmp_path):

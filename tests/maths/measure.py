@@ -1,7 +1,8 @@
 """Measures what the library costs. `python -m tests.maths.measure` rewrites costs.json and prints the manual's table.
 
-Cycles are the busiest kind of slot, from running each operation once on ordinary operands. Sizes come from the
-assembly text, where the stand-in marks the slots of each API call.
+Cycles are the busiest kind of slot, from running each operation once on ordinary operands. Its slowest cycles are the
+most that it takes on special ones, alike in all lanes or mixed. Sizes come from the assembly text, where the stand-in
+marks the slots of each API call.
 """
 
 import json
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.backend_aie import library
-from tests.maths import harness
+from tests.maths import harness, samples
 from tests.maths.harness import Call
 
 TABLE = library.DIRECTORY / "costs.json"
@@ -45,11 +46,44 @@ def _functions(assembly: str) -> dict[str, Function]:
     return functions | {alias: functions[name] for alias, name in re.findall(r"\t\.set\t(_Z\w+),(\w+)", assembly)}
 
 
+_TIMING = """
+uint64_t taken() {
+  const aie_sim::Counters used = std::exchange(aie_sim::core.counters, {});
+  return std::max({uint64_t{1}, used.vector, used.move, (used.load + 1) / 2, used.scalar});
+}
+
+// One of the values in every lane, or from `count` on a few runs of them.
+template <typename T, typename Bits, int count>
+auto special(const Bits (&values)[count], int number) {
+  alignas(64) Bits lanes[16];
+  for (int i = 0; i < 16; ++i) lanes[i] = values[number < count ? number : (16 * number + i) % count];
+  const auto vector = fl::load(reinterpret_cast<const T*>(lanes));
+  taken();
+  return vector;
+}
+"""
+_MIXED = 8  # vectors of differing special values
+
+
+def _slowest(call: Call) -> str:
+    """Statements that raise `slowest` to the most that the call takes. Only the first two operands steer any."""
+    loops, operands = [], []
+    for name, type in zip("abc", call.operands, strict=False):
+        loops += [
+            f"for (int {name} = 0; {name} < {len(samples.special(type)) + _MIXED if name < 'c' else 1}; ++{name})"
+        ]
+        operands.append(f"special<{harness.MEMORY[type]}>(special_{type}, {name})")
+    return f"{' '.join(loops)} use_{call.name}({', '.join(operands)}), slowest = std::max(slowest, taken());"
+
+
 def _program(calls: list[Call]) -> str:
-    """A function around each operation, and a main that prints the slots of each."""
-    lines = ['#include "fortlift_vector.h"', "#include <stdio.h>", "namespace fl = fortlift::vector;"]
-    lines.append("int64_t memory[16];")
-    main = ["int main() {", "auto& used = aie_sim::core.counters;"]
+    """A function around each operation, and a main that prints the usual and the slowest cycles of each."""
+    lines = ['#include "fortlift_vector.h"', *(f"#include <{name}>" for name in ("stdio.h", "algorithm", "utility"))]
+    lines += ["namespace fl = fortlift::vector;", "alignas(64) int64_t memory[16];", _TIMING]
+    for type in harness.NUMPY:
+        bits = samples.bits(samples.special(type))
+        lines.append(f"const uint{8 * bits.itemsize}_t special_{type}[] = {{{', '.join(map(hex, bits))}}};")
+    main = ["int main() {"]
     for call in calls:
         names = "abc"[: len(call.operands)]
         values = [f"fl::splat({_OPERANDS[type][i]})" for i, type in enumerate(call.operands)]
@@ -58,8 +92,9 @@ def _program(calls: list[Call]) -> str:
         parameters = ", ".join(f"decltype({value}) const& {name}" for value, name in zip(values, names, strict=True))
         lines.append(f'extern "C" void use_{call.name}({parameters}) {{ {call.expression(*names)}; }}')
         main += ["{", *(f"auto {name} = {value};" for name, value in zip(names, values, strict=True))]
-        main.append(f"used = {{}}; use_{call.name}({', '.join(names)});")
-        main.append('printf("%lu %lu %lu %lu\\n", used.vector, used.move, (used.load + 1) / 2, used.scalar); }')
+        main.append(f"taken(); use_{call.name}({', '.join(names)}); uint64_t usual = taken(), slowest = usual;")
+        main += [_slowest(call)] * (not call.op.startswith("load"))
+        main.append('printf("%lu %lu\\n", usual, slowest); }')
     return "\n".join([*lines, *main, "}"])
 
 
@@ -101,14 +136,21 @@ def measure(folder: Path) -> dict:
     short = _short_names(sorted(routines))
     sizes = {short[name]: ROUTINE_BYTES + size(name) for name in routines}
     uses: dict[str, list] = {}
+    slowest: dict[str, int] = {}
     for call, line in zip(calls, slots, strict=True):
         name = f"use_{call.name}"
-        entry = [max(1, *map(int, line.split())), size(name), sorted(short[routine] for routine in reached(name))]
+        usual, most = map(int, line.split())
+        entry = [usual, size(name), sorted(short[routine] for routine in reached(name))]
         sides = {call.type, call.result} if call.op == "convert" else {call.type}
         for key in (f"{call.op} {type}" for type in sides if type[1:] == max(side[1:] for side in sides)):
             uses[key] = max(uses.get(key, entry), entry)  # the dearest conversion stands for all of its type
+            slowest[key] = max(slowest.get(key, 0), most)
     needed = sorted({routine for _, _, names in uses.values() for routine in names})
-    return {"routines": {name: sizes[name] for name in needed}, "uses": dict(sorted(uses.items()))}
+    return {
+        "routines": {name: sizes[name] for name in needed},
+        "uses": dict(sorted(uses.items())),
+        "slowest": {key: most for key, most in sorted(slowest.items()) if most > uses[key][0]},
+    }
 
 
 def _json(table: dict) -> str:

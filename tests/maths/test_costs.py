@@ -13,6 +13,7 @@ def test_the_table_is_what_the_stand_in_counts(tmp_path):
     """Sizes are read from a compiler's output, so they may differ a little. `python -m tests.maths.measure` updates."""
     measured, table = measure.measure(tmp_path), json.loads(measure.TABLE.read_text())
     assert table["routines"] == pytest.approx(measured["routines"], rel=0.15)
+    assert table["slowest"] == measured["slowest"]
     assert table["uses"] == {
         name: [cycles, pytest.approx(size, rel=0.15), routines]
         for name, (cycles, size, routines) in measured["uses"].items()

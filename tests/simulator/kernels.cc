@@ -58,6 +58,7 @@ void idle(const float*, const float*, float* z, const int* params) {
   if (params[1] == 0) z[0] = 0;
 }
 
+void slow(const float*, const float*, float*, const float*) { aie_sim::core.counters.stall += 70'000'000; }
 void misaligned(const float* x, const float*, float* z, const float*) { aie::store_v(z, load(x + 1)); }
 void unaligned_load(const float* x, const float*, float* z, const float*) {
   aie::store_v(z, aie::load_unaligned_v<16>(x + 1));

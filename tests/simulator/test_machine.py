@@ -247,6 +247,7 @@ BROKEN = {
         [(RELEASE_X, "%n = memref.load %params[%forever] : memref<4xi32>")],
         r"\(0, 2\): out-of-bounds access: index",
     ),
+    "too long": (calling("slow"), r"launch too long: it takes 5600\d+ cycles.*watchdog"),
     "misaligned": (calling("misaligned"), r"\(0, 2\): misaligned access: misaligned loads 64 bytes at byte 4 of @x"),
     "the API's unaligned load": (calling("unaligned_load"), r"\(0, 2\): misaligned .* 4 of @x.*load_unaligned_v"),
     "the API's unaligned store": (calling("unaligned_store"), r"\(0, 2\): misaligned .* 12 of @z.*store_unaligned_v"),

@@ -43,6 +43,11 @@ def cycles(op: str, type: str) -> int:
     return cost(op, type).cycles
 
 
+def slowest_cycles(op: str, type: str) -> int:
+    """On the operands that take it longest."""
+    return int(_MEASURED["slowest"].get(f"{op} {type}", cycles(op, type)))
+
+
 def code_bytes(uses: Iterable[tuple[str, str]]) -> int:
     """Each use adds its own code, and each routine counts once."""
     costs = [cost(op, type) for op, type in uses]

@@ -78,6 +78,11 @@ struct Schedule {
   bool asynchronous;  // transfers are awaited only when their descriptors are needed
 };
 
+// The most cycles that a core computes for, whatever the data.
+struct Slowest {
+  Index step, tile;
+};
+
 struct Graph {
   const Design* design;
   int kernel;
@@ -86,7 +91,7 @@ struct Graph {
   List<Scalar> scalars;
   Traffic in, out;
   Schedule schedule;
-  Index step_cycles;  // the planner's estimate, which bounds the length of a launch
+  Slowest slowest;
 };
 
 struct Loop {

@@ -11,6 +11,13 @@ namespace {
 // The words of core::Parameters, in the kernel library.
 enum Parameter { kernel, first_tile, tile_stride, end_tile, rounds, chunks, extents = 8, scalars = 20 };
 
+// The pipelines behind a feed that has a tile all take packets, if only filler.
+double round_cycles(const Call& call, const Graph& graph, const Grid& grid) {
+  double workers = 0;
+  for (const Feed& feed : graph.design->feeds) workers += workers < grid.tiles ? feed.pipelines : 0;
+  return slowest_round_cycles(call, graph, workers, grid.chunks);
+}
+
 class Launcher {
  public:
   Launcher(const Call& call, const Graph& graph)
@@ -36,7 +43,7 @@ class Launcher {
       }
     }
     const double workers = pipelines(*graph_.design);
-    return std::max(1.0, std::min({launch_cycles / (graph_.step_cycles * grid_.chunks),
+    return std::max(1.0, std::min({longest_launch_cycles / round_cycles(routes_.call, graph_, grid_),
                                    launch_windows / (windows * workers), launch_staging_words / (staged * workers)}));
   }
 
@@ -123,7 +130,7 @@ class Launcher {
 
 bool fits_in_launches(const Call& call, const Graph& graph) {
   const Grid grid(call, graph);
-  return grid.tiles == 0 || grid.chunks * graph.step_cycles <= longest_launch_cycles;
+  return grid.tiles == 0 || round_cycles(call, graph, grid) <= longest_launch_cycles;
 }
 
 void run_graph(const Call& call, const Graph& graph, Usage& usage) {

@@ -44,15 +44,26 @@ struct Cover {
 
 class Rounds {
  public:
-  Rounds(const Call& call, const Graph& graph)
-      : covers{cover(call, graph, left, graph.design->feeds.size()),
-               cover(call, graph, right, graph.design->panels.rows)},
+  // With the largest tiles whose sums end in time, or else the smallest.
+  static Rounds within_a_launch(const Call& call, const Graph& graph) {
+    Index tile[] = {nth(graph.dimensions, left).tile, nth(graph.dimensions, right).tile};
+    for (;;) {
+      const Rounds rounds(call, graph, tile);
+      Index& larger = tile[tile[right] >= tile[left]];
+      if (rounds.longest_cycles <= longest_launch_cycles || larger <= lanes) return rounds;
+      larger -= lanes;
+    }
+  }
+
+  Rounds(const Call& call, const Graph& graph, const Index (&tile)[2])
+      : covers{{call.extent(nth(graph.dimensions, left).axis), Index(graph.design->feeds.size()), tile[left]},
+               {call.extent(nth(graph.dimensions, right).axis), graph.design->panels.rows, tile[right]}},
         depth(nth(graph.dimensions, along_k).tile),
         terms(call.extent(nth(graph.dimensions, along_k).axis)),
         chunks(std::max<Index>(1, divide_up(terms, depth))),
         count(double(covers[left].rounds) * covers[right].rounds),
-        longest_cycles(1.0 * chunks * graph.step_cycles * covers[left].size * covers[right].size /
-                       graph.design->out_words) {}
+        longest_cycles(slowest_round_cycles(call, graph, graph.design->cores.size(), chunks,
+                                            1.0 * covers[left].size * covers[right].size / graph.design->out_words)) {}
 
   const Cover covers[2];
   const Index depth, terms, chunks;  // with no terms there is still one step, which starts the round
@@ -69,11 +80,6 @@ class Rounds {
     tile.size[side] = std::min(covers[side].size, covers[side].extent - tile.origin[side]);
     return tile.size[side] > 0;
   }
-
- private:
-  static Cover cover(const Call& call, const Graph& graph, Side side, Index cores) {
-    return {call.extent(nth(graph.dimensions, side).axis), cores, nth(graph.dimensions, side).tile};
-  }
 };
 
 // To nearest, and to even from a half.
@@ -88,7 +94,7 @@ class Launcher {
   Launcher(const Call& call, const Graph& graph)
       : graph_(graph),
         design_(*graph.design),
-        rounds_(call, graph),
+        rounds_(Rounds::within_a_launch(call, graph)),
         routes_(call, graph),
         scalars_(scalar_words(call, graph)) {}
 
@@ -265,12 +271,12 @@ class Launcher {
 }  // namespace
 
 bool fits_in_launches(const Call& call, const Graph& graph) {
-  const Rounds rounds(call, graph);
+  const Rounds rounds = Rounds::within_a_launch(call, graph);
   return rounds.longest_cycles <= longest_launch_cycles && rounds.count < 0x7fff0000;
 }
 
 void run_graph(const Call& call, const Graph& graph, Usage& usage) {
-  if (Rounds(call, graph).count > 0) Launcher(call, graph).run(usage);
+  if (Rounds::within_a_launch(call, graph).count > 0) Launcher(call, graph).run(usage);
 }
 
 }  // namespace fortlift::aie::product

@@ -5,12 +5,10 @@
 
 #include "instructions.h"
 #include "packing.h"
+#include "watchdog.h"
 
 namespace fortlift::aie {
 
-// The driver resets a launch after 2 s, and the slowest clock is 0.8 GHz. These are estimated cycles, so keep well
-// under.
-constexpr double launch_cycles = 2e8, longest_launch_cycles = 8e8;
 constexpr Index launch_staging_words = 1 << 22;
 constexpr Index launch_windows = 1 << 17;  // bounds the instruction stream
 

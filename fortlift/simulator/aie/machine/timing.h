@@ -24,4 +24,7 @@ constexpr int64_t kLoadSlots = 2;           // in one bundle [SILICON 1.2]
 constexpr int64_t kLaunch = 108 * kPerMicrosecond;            // from C++ [SILICON 3.4]
 constexpr int64_t kReconfiguration = 3400 * kPerMicrosecond;  // arXiv 2512.13282
 
+// The driver's watchdog allows 2 s, its slowest clock is 0.8 GHz, and the chip may take three times these cycles.
+constexpr int64_t kLongestLaunch = 2 * 800'000'000 / 3;
+
 }  // namespace fortlift::simulator::timing

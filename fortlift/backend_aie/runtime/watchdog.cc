@@ -1,0 +1,69 @@
+#include "watchdog.h"
+
+#include <cstdlib>
+
+#include "transfer.h"
+
+namespace fortlift::aie {
+namespace {
+
+// Cycles, as docs/simulator.md gives them with their sources. A run of adjacent words wastes at most a burst and 30
+// bytes of main memory, which serves 15 in a cycle.
+constexpr double word_cycles = 1.05, run_cycles = (64 + 30) / 15.0, queued_task_cycles = 520, lone_task_cycles = 3050;
+
+// In words. A temporary has no memory yet, and is dense along its first axis.
+Index stride_of(const Call& call, const Access& access, int axis) {
+  const Variable& variable = call.variable(access);
+  if (access.variable < call.nest.arguments) return std::abs(call.lattice(access, {axis}).stride[axis]) / 4;
+  Index stride = variable.words;
+  for (int each : variable.shape) {
+    if (each == axis) return stride;
+    stride *= call.extent(each);
+  }
+  return 0;
+}
+
+// As if no transfers overlapped or shared a task. At an edge a window takes a second task, for its filler.
+double packet_cycles(const Call& call, const Graph& graph, const Packet& packet, double least_words) {
+  double words = 0, runs = 0, tasks = 0;
+  for (const Window& window : packet) {
+    const Index element = call.variable(window.access).words;
+    double elements = 1, run = 1, rows = 1;
+    for (const Span& span : window.spans) {
+      elements *= span.size;
+      const int axis = nth(graph.dimensions, span.dimension).axis;
+      // The host stages any other window in one piece.
+      const Index stride = window.access.linear ? stride_of(call, window.access, axis) : element;
+      if (&span == window.spans.end() - 1) {
+        run = stride <= element ? span.size : 1;
+      } else if (stride > longest_stride) {
+        rows = elements;
+      }
+    }
+    words += elements * element;
+    runs += elements / run;
+    tasks += rows + 1;
+  }
+  const double task_cycles = graph.schedule.asynchronous ? queued_task_cycles : lone_task_cycles;
+  return std::max(words, least_words) * word_cycles + runs * run_cycles + tasks * task_cycles;
+}
+
+}  // namespace
+
+double slowest_round_cycles(const Call& call, const Graph& graph, double workers, double chunks, double share) {
+  const Design& design = *graph.design;
+  const auto moving = [&](const List<Packet>& packets, double words) {
+    double cycles = 0;
+    for (const Packet& packet : packets) cycles += packet_cycles(call, graph, packet, words);
+    return cycles;
+  };
+  // A product's panels each serve a whole row or column of cores, and there are no fewer columns than rows.
+  const double copies = design.panels.rows ? design.feeds.size() : workers;
+  const double step = moving(graph.in.per_step, design.in_words) + moving(graph.out.per_step, design.out_words);
+  const double tile = moving(graph.in.per_tile, design.in_words) + moving(graph.out.per_tile, design.out_words) +
+                      moving(graph.out.per_launch, design.out_words);
+  const double turns = graph.schedule.forked ? 1 : std::min<double>(workers, design.feeds.size());
+  return turns * (chunks * share * graph.slowest.step + graph.slowest.tile) + copies * chunks * step + workers * tile;
+}
+
+}  // namespace fortlift::aie

@@ -1,0 +1,52 @@
+"""The most that the cores take over a tile, whatever the data. From that, runtime/watchdog.cc sizes launches."""
+
+import math
+from dataclasses import replace
+
+from fortlift.backend_aie.library import costs
+from fortlift.decompose.cuts import use_of
+from fortlift.decompose.estimate import step_cycles
+from fortlift.decompose.plan import Plan, Stage
+
+# What the library's costs leave out: a call, the wait for its operands, and the branches around a slow path.
+ROUTINE_CYCLES = 24
+BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which the model does in 0.27
+EDGE_CYCLES = 4  # for one word of a result that is moved together at an edge, in rows of one word
+
+
+def slowest_cycles(plan: Plan) -> tuple[int, int]:
+    """For each step of a whole tile, and once more for the tile."""
+    stages = [_stage_cycles(plan, stage) for stage in plan.stages]
+    edges = EDGE_CYCLES * sum(packet.words for packet in plan.stages[-1].sends.packets)
+    if plan.product:
+        return _product_cycles(plan, stages[0] + edges)
+    overlap = plan.switches.ping_pong and plan.switches.dma
+    step = max(stages) if overlap else sum(stages)
+    return (step + edges, sum(stages)) if plan.stages[-1].sends.per_step else (step, sum(stages) + edges)
+
+
+def _stage_cycles(plan: Plan, stage: Stage) -> int:
+    uses = [(node.axes, use_of(node)) for node in stage.cut.nodes if node.args]
+    more = [(axes, _slowest(*use) - costs.cycles(*use)) for axes, use in uses]
+    for store in plan.graph.stores:
+        if store.combiner:
+            op, type = store.combiner.label, store.value.type.value
+            more += [(frozenset(store.axes), _slowest(op, type)), (frozenset(), _slowest(f"reduce_{op}", type))]
+    slowed = replace(stage, cut=replace(stage.cut, cycles=(*stage.cut.cycles, *more)))
+    # A product's own code only finishes a tile, once its sums are there.
+    extents = {axis: 1 if plan.product and axis in plan.graph.serial else plan.size(axis) for axis in plan.axes}
+    return math.ceil(step_cycles(plan, slowed, extents))
+
+
+def _slowest(op: str, type: str) -> int:
+    return costs.slowest_cycles(op, type) + ROUTINE_CYCLES * bool(costs.cost(op, type).routines)
+
+
+def _product_cycles(plan: Plan, finishing: int) -> tuple[int, int]:
+    """With special values, each term is multiplied as the text has it. A factor may also wait for the end."""
+    assert plan.wiring.panels
+    assert plan.product
+    multiply, vectors = _slowest("mul", "f32"), plan.points // plan.lanes
+    multiplies = 1 if plan.product.constant == 1 and not plan.product.factor else 2
+    term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply
+    return vectors * plan.wiring.panels.depth * term, finishing + vectors * multiply
