@@ -31,10 +31,14 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
   for (const Graph& graph : loop.graphs) {
-    if (Grid(call, graph).tiles >= most_tiles) return "it has more tiles than a core can count; split the loop";
+    if (Grid(call, graph).tiles >= most_tiles)
+      return "it has more tiles than a core can count; run its outermost loop in shorter ranges, in order";
     const bool fits =
         graph.design->panels.rows ? product::fits_in_launches(call, graph) : fits_in_launches(call, graph);
-    if (!fits) return "its inner loop is so long that the driver's watchdog might stop the NPU; split that loop";
+    if (!fits) {
+      return "its inner loop is so long that the driver's watchdog might stop the NPU; if no outer iteration touches "
+             "what another writes, run it in shorter ranges, in order, and keep its running values in arrays";
+    }
   }
   if (usage->split) {
     const int axis = outermost_axis(loop.nest);
