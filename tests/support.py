@@ -35,6 +35,7 @@ class Result:
 
     def succeeded(self) -> "Result":
         assert self.status == 0, f"exit {self.status}\n{self.stdout}\n{self.stderr}"
+        assert "fortlift: simulator: warning" not in self.stderr, self.stderr
         return self
 
 

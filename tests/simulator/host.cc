@@ -38,6 +38,7 @@ int main(int argc, char** argv) {
 
   xrt::bo words = load(device, argv[2], XCL_BO_FLAGS_CACHEABLE, kernel.group_id(1));
   if (fault != "unsynced-words") words.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+  fortlift_simulator_fence();
   std::vector<xrt::bo> buffers;
   for (int i = 5; i < argc; ++i) {
     xrt::bo& buffer = buffers.emplace_back(load(device, argv[i], XRT_BO_FLAGS_HOST_ONLY, kernel.group_id(3)));

@@ -58,9 +58,11 @@ def host(tmp_path_factory):
 
 @pytest.fixture
 def launch(host, tmp_path):
-    """Gives the buffers and the usage, or with `fails` the one line of complaint."""
+    """Gives the buffers and the usage, or with `fails` or `warns` the one line of complaint."""
 
-    def run(name, *edits, buffers=XYZ, launches=1, fault="none", change_words=list, linked=False, fails=False):
+    def run(
+        name, *edits, buffers=XYZ, launches=1, fault="none", change_words=list, linked=False, fails=False, warns=False
+    ):
         design = edited(tmp_path, name, *edits)
         (tmp_path / "xclbin").write_bytes(build_image(read_design(design)))
         np.array(change_words(instruction_words(design)), np.uint32).tofile(tmp_path / "words")
@@ -69,8 +71,8 @@ def launch(host, tmp_path):
             buffer.tofile(file)
         command = [host, "linked" if linked else "xclbin", "words", str(launches), fault, *files]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-        if fails:
-            assert done.returncode == 1
+        if fails or warns:
+            assert done.returncode == (1 if fails else 0)
             (line,) = done.stderr.splitlines()
             assert line.startswith("fortlift: simulator: ")
             return line
@@ -247,16 +249,26 @@ BROKEN = {
         [(RELEASE_X, "%n = memref.load %params[%forever] : memref<4xi32>")],
         r"\(0, 2\): out-of-bounds access: index",
     ),
-    "too long": (calling("slow"), r"launch too long: it takes 5600\d+ cycles.*watchdog"),
     "misaligned": (calling("misaligned"), r"\(0, 2\): misaligned access: misaligned loads 64 bytes at byte 4 of @x"),
-    "the API's unaligned load": (calling("unaligned_load"), r"\(0, 2\): misaligned .* 4 of @x.*load_unaligned_v"),
-    "the API's unaligned store": (calling("unaligned_store"), r"\(0, 2\): misaligned .* 12 of @z.*store_unaligned_v"),
     "vector overrun": (calling("vector_overrun"), r"\(0, 2\): out-of-bounds access: .* stores 64 .* 2016 of @z"),
     "scalar overrun": (calling("scalar_overrun"), r"\(0, 2\): out-of-bounds access: .* loads 4 .* 2048 of @x"),
     "scalar underrun": (calling("scalar_underrun"), r"\(0, 2\): out-of-bounds access: .* -4 of @z"),
     "wild pointer": (calling("wild"), r"\(0, 2\): out-of-bounds access: .* outside its buffers"),
     "memcpy overrun": (calling("copy_overrun"), r"\(0, 2\): out-of-bounds access: .* stores 2048"),
 }
+
+
+HAZARDS = {
+    "too long": (calling("slow"), r"launch too long: it takes 5600\d+ cycles.*watchdog"),
+    "the API's unaligned load": (calling("unaligned_load"), r"\(0, 2\): misaligned .* 4 of @x.*load_unaligned_v"),
+    "the API's unaligned store": (calling("unaligned_store"), r"\(0, 2\): misaligned .* 12 of @z.*store_unaligned_v"),
+}
+
+
+@pytest.mark.parametrize("case", HAZARDS)
+def test_a_hazard_gets_one_warning(launch, case):
+    edits, complaint = HAZARDS[case]
+    assert re.search(f"warning: .*{complaint}", launch("single", *edits, warns=True))
 
 
 @pytest.mark.parametrize("case", BROKEN)

@@ -20,7 +20,8 @@ extern "C" {
 // The totals since the last call.
 void fortlift_simulator_take_usage(struct fortlift_simulator_usage* usage);
 
-// Says that the host has run a memory fence. Until then it still reads what it saw before a sync from the device.
+// Says that the host has run a memory fence. A host that ever says so reads stale bytes after each sync from the
+// device, until it says so again.
 void fortlift_simulator_fence(void);
 
 #ifdef __cplusplus

@@ -29,6 +29,8 @@ std::string hex(uint64_t number) {
   return formatted;
 }
 
+void warn(const std::string& hazard) { std::fprintf(stderr, "fortlift: simulator: warning: %s\n", hazard.c_str()); }
+
 void fail_with(std::initializer_list<Piece> pieces) {
   std::fprintf(stderr, "fortlift: simulator: %s\n", join(pieces).c_str());
   std::exit(1);  // not _Exit: what the program has printed so far may still be in its buffers

@@ -1,4 +1,4 @@
-// How the simulator reports a fault: one line, and the program ends.
+// How the simulator reports a fault: one line, and the program ends. After a hazard it goes on.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +31,9 @@ class Piece {
 std::string join(std::initializer_list<Piece> pieces);
 std::string hex(uint64_t number);
 [[noreturn]] void fail_with(std::initializer_list<Piece> pieces);
+
+// For what goes wrong only with some tools or clocks. The caller says it once.
+void warn(const std::string& hazard);
 
 template <typename... Pieces>
 [[noreturn]] void fail(const Pieces&... pieces) {

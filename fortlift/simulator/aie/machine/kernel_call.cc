@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "memory.h"
@@ -70,8 +71,7 @@ bool is_static(uintptr_t address, size_t bytes) {
   return dl_iterate_phdr(search, &wanted);
 }
 
-[[noreturn]] void fail_access(const Activation& call, const char* fault, uintptr_t address, size_t bytes, bool is_store,
-                              const std::string& detail = "") {
+std::string access_text(const Activation& call, const char* fault, uintptr_t address, size_t bytes, bool is_store) {
   std::string where = "outside its buffers";
   uint64_t nearest = uint64_t{1} << 24;
   for (const Region* region = call.first_region; region != call.last_region; ++region) {
@@ -81,20 +81,20 @@ bool is_static(uintptr_t address, size_t bytes) {
     nearest = distance;
     where = text("at byte ", offset, " of @", *region->name, ", which has ", region->bytes);
   }
-  fail(call.tile, ": ", fault, ": ", call.kernel, is_store ? " stores " : " loads ", bytes, " bytes ", where, detail);
+  return text(call.tile, ": ", fault, ": ", call.kernel, is_store ? " stores " : " loads ", bytes, " bytes ", where);
 }
 
 // These two are out of line, so that the usual check needs no stack.
 [[noreturn, gnu::noinline]] void fail_alignment(const Activation& call, uintptr_t address, size_t bytes,
                                                 size_t alignment, bool is_store) {
-  fail_access(call, "misaligned access", address, bytes, is_store, text("; it needs a multiple of ", alignment));
+  fail(access_text(call, "misaligned access", address, bytes, is_store), "; it needs a multiple of ", alignment);
 }
 
 [[gnu::noinline]] void check_outside_buffers(const Activation& call, uintptr_t address, size_t bytes, bool is_store) {
   auto stack_bottom = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   if (Span{stack_bottom, call.stack_top - stack_bottom}.holds(address, bytes)) return;
   if (Span{reinterpret_cast<uintptr_t>(&aie_sim::core), sizeof aie_sim::core}.holds(address, bytes)) return;
-  if (is_store || !is_static(address, bytes)) fail_access(call, "out-of-bounds access", address, bytes, is_store);
+  if (is_store || !is_static(address, bytes)) fail(access_text(call, "out-of-bounds access", address, bytes, is_store));
 }
 
 // Returns the buffer or object that holds the bytes, or null for the stack and constant tables.
@@ -130,10 +130,10 @@ inline bool vector_access(const void* address, size_t bytes, size_t alignment, b
 
 void unaligned_access(const char* call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
   auto address = reinterpret_cast<uintptr_t>(pointer);
-  if (!running || address % alignment == 0) return;
-  fail_access(*running, "misaligned access", address, bytes, is_store,
-              text("; aie::", call, " tells the compiler that this is a multiple of ", alignment,
-                   ", so use the functions of fortlift_unaligned.h"));
+  static std::atomic_flag has_warned = ATOMIC_FLAG_INIT;
+  if (!running || address % alignment == 0 || has_warned.test_and_set()) return;
+  warn(text(access_text(*running, "misaligned access", address, bytes, is_store), "; aie::", call,
+            " tells the compiler that this is a multiple of ", alignment, ", so use fortlift_unaligned.h"));
 }
 
 // A copy of a whole vector or structure. Those on the stack are the host compiler's doing: a core has registers for

@@ -48,9 +48,9 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
   array_.finish_launch();
 
   wait_for_dram();
-  if (clock_ - start > timing::kLongestLaunch) {
-    fail("launch too long: it takes ", clock_ - start, " cycles, and past ", timing::kLongestLaunch,
-         " the driver's watchdog might reset the NPU");
+  if (static bool has_warned = false; clock_ - start > timing::kLongestLaunch && !std::exchange(has_warned, true)) {
+    warn(text("launch too long: it takes ", clock_ - start, " cycles, and past ", timing::kLongestLaunch,
+              " the driver's watchdog might reset the NPU"));
   }
   usage_.cycles += clock_ - start;
   if (trace::is_recording) trace::end_launch(clock_);

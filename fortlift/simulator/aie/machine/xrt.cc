@@ -31,6 +31,7 @@ struct Machine {
   Usage usage = {};
   int contexts = 0;
   const Sequencer* loaded = nullptr;  // the design that the array holds
+  bool hears_of_fences = false;       // a host that is written for XRT alone tells of none
   std::vector<Sync> unfenced;         // from the device
 };
 
@@ -83,6 +84,7 @@ extern "C" void fortlift_simulator_take_usage(fortlift_simulator_usage* usage) {
 extern "C" void fortlift_simulator_fence() {
   auto& machine = fortlift::simulator::machine();
   std::lock_guard lock(machine.mutex);
+  machine.hears_of_fences = true;
   for (const auto& [storage, offset, bytes] : std::exchange(machine.unfenced, {}))
     std::memcpy(storage->host.data() + offset, storage->device.data() + offset, bytes);
 }
@@ -233,7 +235,11 @@ void bo::sync(xclBOSyncDirection direction, size_t size, size_t offset) {
     if (buffer.storage->launches_not_waited_for) {
       fail("the host syncs a buffer from the device before waiting for the run");
     }
-    sim::machine().unfenced.push_back({buffer.storage, buffer.offset + offset, size});
+    if (sim::machine().hears_of_fences) {
+      sim::machine().unfenced.push_back({buffer.storage, buffer.offset + offset, size});
+    } else {
+      std::memcpy(buffer.host() + offset, buffer.device() + offset, size);
+    }
   }
 }
 

@@ -115,19 +115,27 @@ AIE_SIM_FUNCTION T* store_v(T* address, const vector<T, N>& v) {
   return address;
 }
 
-// The real ones hand the pointer as it is to aligned accesses. LLVM 22 then takes its low bits for zeros, and the next
-// access from the same base shifts by the wrong amount. So they are safe only where they are not needed.
+// These two load the aligned blocks around the elements, and shift or blend. The real ones hand the pointer as it is to
+// those aligned accesses. LLVM 22 then takes its low bits for zeros, and the next access from the same base is wrong.
 
 template <unsigned N, aie_sim::Element T>
-AIE_SIM_FUNCTION vector<T, N> load_unaligned_v(const T* address, unsigned = 1) {
-  aie_sim::check_unaligned("load_unaligned_v", address, sizeof(T) * N, aie_sim::alignment<T, N>, false);
-  return load_v<N>(address);
+AIE_SIM_FUNCTION vector<T, N> load_unaligned_v(const T* address, unsigned aligned_elements = 1) {
+  using namespace aie_sim;
+  check_access(address, sizeof(T) * N, sizeof(T) * aligned_elements, false);
+  check_unaligned("load_unaligned_v", address, sizeof(T) * N, alignment<T, N>, false);
+  charge<Slots{.move = registers<T, N>, .load = accesses<T, N> + 1, .scalar = 1}>();
+  return Access::make<vector<T, N>>(read_elements<T, N>(address));
 }
 
 template <typename T, unsigned N>
-AIE_SIM_FUNCTION T* store_unaligned_v(T* address, const vector<T, N>& v, unsigned = 1) {
-  aie_sim::check_unaligned("store_unaligned_v", address, sizeof(T) * N, aie_sim::alignment<T, N>, true);
-  return store_v(address, v);
+AIE_SIM_FUNCTION T* store_unaligned_v(T* address, const vector<T, N>& v, unsigned aligned_elements = 1) {
+  using namespace aie_sim;
+  constexpr unsigned blocks = accesses<T, N> + 1;
+  check_access(address, sizeof(T) * N, sizeof(T) * aligned_elements, true);
+  check_unaligned("store_unaligned_v", address, sizeof(T) * N, alignment<T, N>, true);
+  charge<Slots{.vector = 2, .move = 2, .load = blocks, .store = blocks, .scalar = 4}>();
+  write_elements<T>(address, Access::lanes(v));
+  return address;
 }
 
 // Element-wise operations. Either operand may be a scalar of exactly the element type.

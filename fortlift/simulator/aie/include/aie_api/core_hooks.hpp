@@ -52,7 +52,7 @@ extern Core core;
 // core's buffers and stack or the address is no multiple of the alignment.
 void check_access(const void* address, size_t bytes, size_t alignment, bool is_store);
 
-// Likewise for a call of the API that claims to need no alignment.
+// Warns of a misaligned address in a call of the API that claims to need no alignment.
 void check_unaligned(const char* call, const void* address, size_t bytes, size_t alignment, bool is_store);
 
 }  // namespace aie_sim
