@@ -94,7 +94,8 @@ def _deferring(directive: Directive, statement: Statement, copied: Names, mapped
         symbol = scope.lookup(name)
         if not is_variable(symbol) or symbol.category is Category.ASSOCIATE or "optional" in symbol.attributes:
             continue
-        if category_of(symbol) == "pointer" and not (symbol.type and symbol.type.base == "class"):
+        # gfortran 12 loses what a region stores through a scalar pointer that a task has copied.
+        if category_of(symbol) == "pointer" and symbol.rank and not (symbol.type and symbol.type.base == "class"):
             kept.append(name)
         elif category_of(symbol) == "scalar":
             (shared if name in mapped else kept).append(name)

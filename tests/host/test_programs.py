@@ -10,8 +10,8 @@ from tests.host import harness
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-def program(name):
-    return {name: (PROGRAMS / name).read_text()}
+def program(names):
+    return {name: (PROGRAMS / name).read_text() for name in names.split()}
 
 
 @pytest.mark.parametrize("refuse", [False, True], ids=["device", "cpu"])
@@ -22,6 +22,7 @@ def program(name):
         ("block_regions.f90", "-O3 -std=f2008 -fcheck=all"),
         ("block_regions.f90", "-fdefault-real-8 -fdefault-integer-8"),
         ("newer_openmp.f90", "-O1"),
+        ("mapping.f90", "-O2 -fcheck=all"),
         ("old_style.f", "-O2 -fcheck=all -std=legacy"),
     ],
 )
@@ -31,6 +32,18 @@ def test_program_passes_its_own_checks(build, name, flags, refuse):
     assert result.stdout == "ok\n"
     assert built.messages == ""
     assert any(loop["device"] == "aie" for loop in result.loops) != refuse
+
+
+@pytest.mark.parametrize(
+    ("names", "flags"),
+    [
+        ("cpu_views.f90", "-O2 -fsecond-underscore"),
+        ("callees.f90 elsewhere.f90", "-O2 -fno-underscoring"),
+    ],
+)
+def test_regions_on_the_cpu_use_the_devices_data_where_it_lies(build, names, flags):
+    result = build(program(names), *flags.split(), refuse=True).run().succeeded()
+    assert (result.stdout, result.stderr) == ("ok\n", "")
 
 
 def test_each_loop_of_a_block_runs_where_it_should(build):
@@ -54,7 +67,9 @@ def test_each_loop_of_a_block_runs_where_it_should(build):
 def test_runtime_is_clean_under_sanitizers(tmp_path):
     sanitize = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
     runtime = harness.compile_runtime(tmp_path, *sanitize)
-    built = harness.build(tmp_path, runtime, program("data_environment.f90"), *sanitize)
-    result = built.run(FORTLIFT_CHECK=str(tmp_path / "check.json"), ASAN_OPTIONS="detect_leaks=0").succeeded()
-    assert (result.stdout, result.stderr) == ("ok\n", "")
-    assert '"absolute": {' not in (tmp_path / "check.json").read_text()
+    unchecked = "-fno-sanitize=signed-integer-overflow"  # gfortran 12's own size of an assumed-rank array overflows
+    for name in ("data_environment.f90", "mapping.f90", "cpu_views.f90"):
+        built = harness.build(tmp_path, runtime, program(name), *sanitize, unchecked)
+        result = built.run(FORTLIFT_CHECK=str(tmp_path / "check.json"), ASAN_OPTIONS="detect_leaks=0").succeeded()
+        assert (result.stdout, result.stderr) == ("ok\n", "")
+        assert '"absolute": {' not in (tmp_path / "check.json").read_text()

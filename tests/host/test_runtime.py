@@ -129,6 +129,55 @@ def test_check_finds_the_worst_element_and_goes_on_with_the_cpus_results(build, 
     assert zero["relative"]["difference"] == math.inf
 
 
+ARITHMETIC = """
+    use ieee_arithmetic
+    character(9) :: action
+    real :: a(2)
+    call get_environment_variable('ACTION', action)
+    a = 1
+    if (action == 'up') call ieee_set_rounding_mode(ieee_up)
+    if (action == 'trap') call ieee_set_halting_mode(ieee_divide_by_zero, .true.)
+    if (action == 'flush') call ieee_set_underflow_mode(.false.)
+    !$omp target
+    a = a + 1e-10
+    !$omp end target
+    print *, a(1) > 1
+    end
+"""
+
+
+def test_a_floating_point_state_that_the_device_lacks_sends_that_run_to_the_cpu(build):
+    built = build({"p.f90": ARITHMETIC})
+    assert built.run().succeeded().loop(10)["device"] == "aie"
+    for action, reason in (("up", "rounding mode"), ("trap", "traps"), ("flush", "abrupt underflow")):
+        result = built.run(ACTION=action).succeeded()
+        assert result.stdout.split() == ["T" if action == "up" else "F"]
+        assert reason in result.loop(10)["reason"] and reason in result.stderr
+
+
+INDICES = """
+    integer :: a(4), b(4, 3)
+    !$omp target teams loop
+    do i = 1, 4
+      a(i) = i
+    end do
+    !$omp target simd collapse(2)
+    do j = 1, 3
+      do k = 1, 4
+        b(k, j) = k
+      end do
+    end do
+    print *, i, j, k
+    end
+"""
+
+
+def test_a_combined_loop_or_simd_construct_hands_back_its_indices(build):
+    result = build({"p.f90": INDICES}).run().succeeded()
+    assert result.stdout.split() == ["5", "4", "5"]
+    assert [loop["device"] for loop in result.loops] == ["aie", "aie"]
+
+
 TABLES = """
     module tables
       implicit none

@@ -202,8 +202,7 @@ std::string objection(const Call& call) {
   for (const Footprint& footprint : call.nest.footprints) {
     reaches.push_back(is_argument(call, footprint) ? reach_of(call, footprint) : Reach{});
     if (reaches.back().footprint && !stays_in_bounds(call, reaches.back())) {
-      return "it reaches outside the bounds of " + name_of(call, footprint) +
-             ", or outside the part that is mapped; check the subscripts and the map clause";
+      return "it reaches outside the bounds of " + name_of(call, footprint) + overrun_words;
     }
   }
   if (std::string why = too_far_apart(call, reaches); !why.empty()) return why;

@@ -7,6 +7,9 @@
 
 namespace fortlift {
 
+// Part of the objection to a loop that goes beyond its data.
+constexpr char overrun_words[] = ", or outside the part that is mapped; check the subscripts and the map clause";
+
 // Why this run must stay on the CPU; empty if it need not.
 std::string objection(const Call& call);
 

@@ -6,6 +6,7 @@
 #include "check.h"
 #include "device.h"
 #include "elements.h"
+#include "guards.h"
 #include "report.h"
 #include "split.h"
 #include "view.h"
@@ -108,7 +109,7 @@ std::string offer(Construct& region, const Launch& launch, bool splits) {
 
 // The guard may have found that the loop goes beyond a mapped section, where the text must then find the host's data.
 void prepare_for_refused(Construct& region, const Launch& launch, const std::string& refusal) {
-  if (!region.is_separate || refusal.find("mapped") == std::string::npos) return;
+  if (!region.is_separate || refusal.find(overrun_words) == std::string::npos) return;
   if (launch.has_sections) fail("%s: %s", decoded(launch.place).c_str(), refusal.c_str());
   if (region.is_in_text) return;
   region.view.reset();
