@@ -15,6 +15,9 @@ namespace {
 
 using Object = View::Object;
 
+// Programs forget to map halos. This many bytes beside a section cost a region next to nothing.
+constexpr Index most_rest = 64 << 10;
+
 Object variable_object(const Item& item) {
   Object object{item, {}, {}, item.has(exposed)};
   if (item.descriptor) object.descriptor.assign(item.descriptor, descriptor_bytes(item.array.rank));
@@ -150,20 +153,26 @@ void View::gather_block(Index block) {
   if (!unite(entries)) expose(entries);
 }
 
-// A variable of which only parts are on the device gets the rest too, unless the text keeps to one section.
+// Whether the text can be given a mapped section alone, as if the rest of the array lay around it.
+bool View::is_one_section(const Construct& region, const Item& item, const Entries& pieces) const {
+  const auto is_borrowed = [&](const Borrowed& each) { return each.entry->span.overlaps(item.span); };
+  const auto is_elsewhere = [&](const Item& each) { return each.has(spared) && each.span.overlaps(item.span); };
+  const Span& section = pieces[0]->span;
+  const bool is_rest_large = item.assumed_size || item.span.bytes() - section.bytes() > most_rest;
+  return pieces.size() == 1 && section.dense() && is_rest_large && item.array.rank && !item.has(structure) &&
+         std::none_of(borrowed_.begin(), borrowed_.end(), is_borrowed) &&
+         std::none_of(region.items.begin(), region.items.end(), is_elsewhere);
+}
+
+// A variable of which only parts are on the device gets the rest too.
 void View::complete(const Construct& region, Sections sections) {
   for (std::size_t before = -1; std::exchange(before, borrowed_.size()) != borrowed_.size();) {
     for (Object& object : objects_) {
       const Item& item = object.item;
       const Entries pieces = pieces_of(region, item);
       if (pieces.empty() || (item.has(exposed) && !item.descriptor)) continue;
-      const auto is_ours = [&](const Borrowed& each) { return each.entry->span.overlaps(item.span); };
-      const auto is_elsewhere = [&](const Item& each) { return each.has(spared) && each.span.overlaps(item.span); };
       const bool is_whole = !item.assumed_size && pieces[0]->span.contains(item.span);
-      object.is_partial = !is_whole && sections == Sections::kept && pieces.size() == 1 && pieces[0]->span.dense() &&
-                          item.array.rank && !item.has(structure) &&
-                          std::none_of(borrowed_.begin(), borrowed_.end(), is_ours) &&
-                          std::none_of(region.items.begin(), region.items.end(), is_elsewhere);
+      object.is_partial = !is_whole && sections == Sections::kept && is_one_section(region, item, pieces);
       if (!is_whole && !object.is_partial && !item.assumed_size) borrow(item.span);
     }
   }

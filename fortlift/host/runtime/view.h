@@ -52,6 +52,7 @@ class View {
   void collect(const Construct& region);
   void borrow_structures();
   void gather_block(Index block);
+  bool is_one_section(const Construct& region, const Item& item, const Entries& pieces) const;
   void complete(const Construct& region, Sections sections);
   std::shared_ptr<Entry> borrow(const Span& span);
   void place(const Construct& region, Object& object);

@@ -3,7 +3,7 @@ program block_regions
   use omp_lib
   implicit none
   integer, parameter :: n = 40
-  real :: a(n), b(n), c(n, 3), work(3), t, total, refused, guarded
+  real :: a(n), b(n), c(n, 3), work(3), large(20000), t, total, refused, guarded
   integer :: i, j, step, count, teams
   real :: outside
   external :: outside
@@ -124,6 +124,15 @@ program block_regions
   end do
   !$omp end target data
   if (any(a /= 1) .or. any(b /= 22)) error stop 'guard'
+  ! A loop that the text launches is given a section of a large array.
+  large = 1
+  !$omp target map(large(15001:15000 + n))
+  large(15001) = 2
+  do i = 15001, 15000 + n  ! device
+    large(i) = 2*large(i)
+  end do
+  !$omp end target
+  if (sum(large) /= size(large) + n + 2) error stop 'section'
   print '(a)', 'ok'
 end program
 

@@ -290,7 +290,7 @@ contains
   end subroutine
 
   subroutine of_sections
-    real, target :: a(4, 3)
+    real, target :: a(4, 3), large(20000)
     real, pointer :: row(:)
     integer(c_intptr_t) :: at
     a = 5
@@ -300,6 +300,13 @@ contains
     a(1, 2) = a(1, 2) + peek(at)
     !$omp end target
     call take(a(:, 2), 4, 'a column')
+
+    call put(large(9001), 4)
+    at = loc(large(9001))
+    !$omp target
+    large(9001) = large(9001) + peek(at)
+    !$omp end target
+    call take(large(9001), 4, 'a section of a large array')
 
     call put(a(:, 1), 4); call put(a(:, 3), 4)
     at = loc(a)
