@@ -1,7 +1,8 @@
 """The user's flags judge the user's text, and not ours.
 
-A file with directives goes through the Fortran compiler twice: as it was written, with every flag, for the messages;
-then rewritten, in silence, and without the limits that the generated lines would break.
+Under a flag that is stricter than gfortran's defaults, a file with directives goes through the Fortran compiler twice:
+as it was written, with every flag, for the messages; then rewritten, in silence, and without the limits that the
+generated lines would break.
 """
 
 import os
@@ -14,14 +15,21 @@ from fortlift.driver.tools import FORTRAN, attempt, relay, require_success
 from fortlift.driver.wrapper import as_compiled
 from fortlift.frontend.options import standard_of
 
+_STRICT = ("-W", "-w", "-std=", "-pedantic", "-ffixed-line-length", "-ffree-line-length", "-fmax-identifier-length")
 # These would find fault with a variable that only a directive names.
 _UNUSED = ("-Wno-unused-variable", "-Wno-unused-dummy-argument", "-Wno-unused-parameter", "-Wno-unused-function")
 
 
+def is_strict(command: Command) -> bool:
+    return bool(as_compiled(command).last(*_STRICT))
+
+
 def without_limits(command: Command) -> list[str]:
     """Flags to follow the user's. The splicer has cut the user's lines, and host/standards.py sees to the standard."""
-    # The object is merged with others, which would undo LTO.
-    flags = ["-w", "-fno-lto", "-ffixed-line-length-none", "-ffree-line-length-none", "-fmax-identifier-length=63"]
+    flags = ["-fno-lto"]  # the object is merged with others, which would undo it
+    if not is_strict(command):
+        return flags
+    flags += ["-w", "-ffixed-line-length-none", "-ffree-line-length-none", "-fmax-identifier-length=63"]
     given = as_compiled(command)
     standard = standard_of(words_of(given.flags))
     if standard < 2003 and not given.has("-frealloc-lhs"):

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
 _CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
-WRAP_REGIONS = "-Wl,--wrap=GOMP_target_ext"  # so that the host runtime can hand a region's text the device's data
+# These let the host runtime hand the user's text the device's addresses.
+WRAP_REGIONS = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_ext"
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from fortlift.diagnostics import Remark
 from fortlift.driver.command_line import Command, words_of
-from fortlift.driver.conformance import judge, without_limits
+from fortlift.driver.conformance import is_strict, judge, without_limits
 from fortlift.driver.libraries import Support, maths_library
-from fortlift.driver.pipeline import Unit, as_written
-from fortlift.driver.sources import OPENMP
+from fortlift.driver.options import Options
+from fortlift.driver.pipeline import Translation, Unit, as_written, translate
+from fortlift.driver.sources import OPENMP, uses_device
 from fortlift.driver.tools import CXX, call, side_by_side
 from fortlift.frontend.source import Source
 
@@ -61,8 +62,21 @@ def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: P
     build_designs(designs, kernels, output, [support.kernel_library], maths_library(support), support.toolchain)
 
 
-def judge_as_written(source: Source, command: Command, scratch: Path, folder: Path | None = None) -> None:
-    """Gives the Fortran compiler's messages for a file that will be rewritten, before fortlift can stumble on it."""
+def judge_and_translate(
+    source: Source, options: Options, command: Command, scratch: Path, folder: Path | None = None
+) -> Translation:
+    """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show."""
+    if is_judged := uses_device(source) and is_strict(command):
+        _judge_as_written(source, command, scratch, folder)
+    try:
+        return translate(source, options)
+    except Exception:
+        if not is_judged:
+            _judge_as_written(source, command, scratch, folder)
+        raise
+
+
+def _judge_as_written(source: Source, command: Command, scratch: Path, folder: Path | None) -> None:
     drafts = Path(tempfile.mkdtemp(dir=scratch))
     written, bare = as_written(source, "written"), as_written(source, "bare", directives=False)
     written.write(drafts)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.libraries import Support, link_words
-from fortlift.driver.objects import compile_unit, fortran_flags, judge_as_written, show_remarks
+from fortlift.driver.objects import compile_unit, fortran_flags, judge_and_translate, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit, require_offload, translate
+from fortlift.driver.pipeline import Translation, Unit, require_offload
 from fortlift.driver.release import require_this_release
-from fortlift.driver.sources import OPENMP, Text, read_in_order, uses_device
+from fortlift.driver.sources import OPENMP, Text, read_in_order
 from fortlift.driver.tools import FORTRAN, call, relay
 from fortlift.frontend.source import Source
 from fortlift.progress import step
@@ -85,9 +85,7 @@ def translate_program(
     for number, source in enumerate(read_in_order(texts, command), 1):
         workshop.lay_out(source)
         with step(f"compiling {source.file}" + f", file {number} of {len(texts)}" * (len(texts) > 1)):
-            if uses_device(source):
-                judge_as_written(source, workshop.command, workshop.scratch, workshop.bench)
-            translation = translate(source, options)
+            translation = judge_and_translate(source, options, workshop.command, workshop.scratch, workshop.bench)
             translation.write(workshop.folder)
             objects += finish(translation.unit)
         if not quiet:

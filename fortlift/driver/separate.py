@@ -8,9 +8,9 @@ from pathlib import Path
 from fortlift.driver.command_line import Command, Goal, words_of
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
-from fortlift.driver.objects import compile_unit, fortran_flags, judge_as_written, show_remarks
+from fortlift.driver.objects import compile_unit, fortran_flags, judge_and_translate, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, require_offload, translate
+from fortlift.driver.pipeline import Translation, require_offload
 from fortlift.driver.release import mark
 from fortlift.driver.sources import Text
 from fortlift.driver.tools import FORTRAN, LINKER, attempt, call, relay, require_success
@@ -21,8 +21,7 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
     relay(text.warnings)
     if command.goal is Goal.OBJECT:
         options = choose_runtime(options, aloud=False)  # the link says which, once for all files
-    judge_as_written(source, command, scratch)
-    translation = translate(source, options)
+    translation = judge_and_translate(source, options, command, scratch)
     translation.write(scratch)
     fortran: list[str | Path] = [*fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
     stem = Path(source.file).stem

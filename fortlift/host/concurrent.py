@@ -1,5 +1,6 @@
 """Tells the runtime what a bare DO CONCURRENT stores in, so that no copy from the device undoes it unnoticed."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from fortlift.host.describe import describe
 from fortlift.host.output import Output
 from fortlift.host.splice import string
 
+_MOST_DETAIL = 32  # iterations
 _SHIFTED = re.compile(rf"({NAME})([-+]\d+)?")
 _STRAIGHT = (Kind.DO, Kind.END_DO, Kind.CONTINUE, Kind.ASSIGNMENT, Kind.CALL, Kind.DIRECTIVE)
 
@@ -31,6 +33,8 @@ def mark_stores(loop: Statement, output: Output) -> None:
     before = directive_of(output.source.statements[loop.index - 1])
     if before and before.is_loop and not before.is_end:
         return
+    if _is_a_detail(loop):
+        return
     lines = []
     for store in dict.fromkeys(_stores(loop)):
         lines += describe(store.code, loop.scope.designator(store.code), "assigned" if store.is_sure else "", loop)
@@ -42,6 +46,14 @@ def mark_stores(loop: Statement, output: Output) -> None:
             "end if",
         ]
         output.splicer.before(loop, output.calling(loop, lines))
+
+
+def _is_a_detail(loop: Statement) -> bool:
+    """Such as a loop over the three parts of a vector, in a procedure that other loops call. Telling would slow it."""
+    ranges = [[loop.scope.integer_constant(limit) for limit in limits[:2]] for limits in (_limits(loop) or {}).values()]
+    trips = [last - first + 1 for first, last in ranges if first is not None and last is not None]
+    is_short = bool(ranges) and len(trips) == len(ranges) and math.prod(trips) <= _MOST_DETAIL
+    return is_short and bool(loop.scope.unit.prefixes & {"pure", "elemental"})
 
 
 def _stores(loop: Statement) -> Iterator[_Store]:

@@ -3,18 +3,21 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.directives import Directive, MapItem
+from fortlift.frontend.openmp.directives import Clause, Directive, MapItem
 from fortlift.frontend.openmp.environment import explicit_items
+from fortlift.frontend.openmp.regions import directive_of
 from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.symbols import Category, Shape
 from fortlift.host import account
-from fortlift.host.directives import closing, describe_item, if_separate, opening, shared_structures
+from fortlift.host.directives import closing, describe_item, if_separate, opening, resolve, shared_structures
 from fortlift.host.output import Output
 from fortlift.host.splice import omp
 
 _COMMON_CLAUSES = ("if", "device", "depend", "nowait")
+_ADDRESS_CLAUSES = ("use_device_ptr", "use_device_addr")
 # The runtime's routine, and the clauses of which the directive needs one.
 _DATA_DIRECTIVES = {
-    "target data": ("begin_data", ("map", "use_device_ptr", "use_device_addr")),
+    "target data": ("begin_data", ("map", *_ADDRESS_CLAUSES)),
     "target enter data": ("enter_data", ("map",)),
     "target exit data": ("exit_data", ("map",)),
     "target update": ("update", ("to", "from")),
@@ -32,21 +35,42 @@ def rewrite_data_directive(directive: Directive, statement: Statement, output: O
     items = explicit_items(directive, statement)
     roles = ["deep", "component"] if routine in ("enter_data", "exit_data") else ["deep"]
     lines = [line for item in items for line in describe_item(item, statement, roles)]
-    for clause in directive.all("use_device_ptr", "use_device_addr"):
-        for code in clause.items:
-            lines += describe_item(MapItem(code, "alloc"), statement, ["lookup", "exposed"])
+    for code in (code for clause in directive.all(*_ADDRESS_CLAUSES) for code in clause.items):
+        way = "named" if _takes_an_address(code, statement) else "exposed"
+        lines += describe_item(MapItem(code, "alloc"), statement, ["lookup", way])
     lines = [*opening(directive, statement), *if_separate(lines), f"call fortlift_{routine}()", *closing(directive)]
+    if clauses := _address_clauses(directive, statement):
+        lines += [omp(Directive(directive.words, (Clause("if", ".false."), *clauses))), "continue"]
     output.splicer.replace(statement, output.calling(statement, lines))
     output.remarks += shared_structures(items, statement)
     output.account += account.of_data_directive(statement.position, directive.name, items)
     return items
 
 
-def end_data_region(last: Statement, items: list[MapItem], output: Output) -> None:
+def end_data_region(first: Statement, last: Statement, items: list[MapItem], output: Output) -> None:
     if last.kind is Kind.DIRECTIVE:
         output.splicer.replace(last, [])
-    output.splicer.after(last, output.calling(last, ["call fortlift_end_data()"]))
+    directive = directive_of(first)
+    ending = [omp("end target data")] if directive and _address_clauses(directive, first) else []
+    output.splicer.after(last, output.calling(last, [*ending, "call fortlift_end_data()"]))
     output.account += account.of_data_directive(last.position, "end target data", items)
+
+
+def _address_clauses(directive: Directive, statement: Statement) -> list[Clause]:
+    """gfortran takes these variables' addresses from the runtime, for the text of the construct."""
+    lists = (
+        (clause.name, [code for code in clause.items if _takes_an_address(code, statement)])
+        for clause in directive.all(*_ADDRESS_CLAUSES)
+    )
+    return [Clause(name, ",".join(codes)) for name, codes in lists if codes]
+
+
+def _takes_an_address(code: str, statement: Statement) -> bool:
+    symbol, *components = resolve(code, statement)
+    is_plain = symbol.category is Category.VARIABLE and symbol.shape is not Shape.ASSUMED_RANK
+    has_second_way = symbol.common is not None or symbol.attributes & {"equivalence", "cray", "codimension"}
+    is_class = symbol.type is not None and symbol.type.base == "class"
+    return is_plain and not (components or "(" in code or has_second_way or is_class)
 
 
 def rewrite_requires(directive: Directive, statement: Statement, output: Output) -> None:

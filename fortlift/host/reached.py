@@ -6,7 +6,6 @@ it known before the program starts. runtime/reach.cpp resolves the keys.
 
 from collections.abc import Callable, Iterator
 
-from fortlift.frontend.layout import is_address
 from fortlift.frontend.openmp.environment import is_declare_target, is_variable
 from fortlift.frontend.openmp.liveness import common_members
 from fortlift.frontend.openmp.reach import Reach
@@ -37,8 +36,7 @@ def is_keyed(symbol: Symbol) -> bool:
 
 
 def describe_reached(name: str, symbol: Symbol, at: Statement) -> list[str]:
-    roles = "lookup exposed address" if is_address(symbol) else "lookup exposed"
-    return [*describe_descriptor(name, symbol), *describe(name, [symbol], roles, at), *used_layout(symbol)]
+    return [*describe_descriptor(name, symbol), *describe(name, [symbol], "lookup exposed", at), *used_layout(symbol)]
 
 
 def keys_and_names(reach: Reach, scope: Scope | None, name_of: Callable[[Symbol], str | None]) -> tuple[str, list[str]]:

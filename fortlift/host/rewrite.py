@@ -25,6 +25,9 @@ class _DataRegion:
     items: list[MapItem]
     last: Statement | None  # None if an end directive is to close it
 
+    def end(self, last: Statement, output: Output) -> None:
+        data.end_data_region(self.directive, last, self.items, output)
+
 
 def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | None = None) -> Rewritten:
     """Raises FortliftError for an invalid directive."""
@@ -35,7 +38,7 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
     for statement in source.statements:
         directive = directive_of(statement) if statement.index > done else None
         if data_regions and statement is data_regions[-1].last:
-            data.end_data_region(statement, data_regions.pop().items, output)
+            data_regions.pop().end(statement, output)
         elif data_regions and statement.kind in (Kind.END, Kind.CONTAINS):
             break
         elif directive is None:
@@ -52,7 +55,7 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
         elif directive.is_end:
             if directive.name != "target data" or not data_regions or data_regions[-1].last:
                 raise FortliftError(f"this end {directive.name} closes nothing", statement.position)
-            data.end_data_region(statement, data_regions.pop().items, output)
+            data_regions.pop().end(statement, output)
         elif directive.is_compute:
             region = read_region(source, statement)
             TargetRewriter(region, directive, options, output).rewrite(offload, fuse)

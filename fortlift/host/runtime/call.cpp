@@ -21,8 +21,8 @@ Range mapped_bytes(const Argument& variable) { return {address_of(variable.begin
 
 // Old code declares a last dimension as 1 or *, so only the mapping bounds that one.
 bool within_bounds(const Argument& variable, int dimension, Index subscript) {
-  const Index lower = variable.lower[dimension];
-  return dimension + 1 == variable.rank || (subscript >= lower && subscript < lower + variable.extent[dimension]);
+  const std::uint64_t place = index::sub(subscript, variable.lower[dimension]);
+  return dimension + 1 == variable.rank || place < std::uint64_t(variable.extent[dimension]);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ void check_computed(const Construct& construct, const Item& item, Entry& entry) 
 extern "C" {
 
 // Whether the arrays of a DO CONCURRENT have to be described.
-bool fortlift_may_compute() { return device_count() && !unified_memory() && !inside_region(); }
+bool fortlift_may_compute() { return has_entries() && !unified_memory() && !inside_region(); }
 
 // The items are what the loop is about to store in. It surely stores in all of those that are `assigned`.
 void fortlift_computes(const char* place) {

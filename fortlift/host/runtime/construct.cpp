@@ -109,7 +109,6 @@ void fortlift_declare() {
   }
 }
 
-// For use_device_addr, the host's addresses serve as the device's: its items are exposed.
 void fortlift_begin_data() {
   Construct& construct = constructs.back();
   construct.items = take_items();

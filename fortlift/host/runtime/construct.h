@@ -13,7 +13,7 @@ struct Construct {
   const char* why_host = nullptr;  // set if it does not use the device at all
   bool is_separate = false;        // it uses the device, whose memory is not the host's
   std::vector<Item> items;
-  Entries exposed;  // for use_device_addr
+  Entries exposed;  // for use_device_addr, where gfortran would not take another address
 
   // Of a target region.
   const char* reach = nullptr;  // what its callees may use without being given it, as `reached_by` takes it

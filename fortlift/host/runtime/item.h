@@ -23,7 +23,7 @@ enum Role : unsigned {
   deep = 1 << 8,          // its allocatable components are mapped with it
   component = 1 << 9,     // an allocatable component that `enter data` or `exit data` itself names
   linked = 1 << 10,       // may hold descriptors that its layout does not show, and which poison would break
-  assigned = 1 << 11,     // the region stores in it without reading it
+  assigned = 1 << 11,     // the region stores values in it that do not come from it
   firstprivate = 1 << 12,  // not mapped: the region needs a copy of it, which gfortran would not make in full
   // How a region's text on the CPU comes to it.
   named = 1 << 13,    // by the address that gfortran hands to the text

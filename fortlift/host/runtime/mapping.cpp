@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -51,6 +52,9 @@ void copy_out(const Construct& construct, const Item& item, Entry& entry, const 
   check_computed(construct, item, entry);
   entry.transfer(item.span, Direction::to_host, spared);
 }
+
+// An item that a clause names overrules one that came with its structure, and that one an implicit item.
+int strength_of(const Item& item) { return !item.has(implicit) ? 2 : item.has(with_structure) ? 1 : 0; }
 
 template <class Test>
 Entries neighbours_of(const std::shared_ptr<Entry>& entry, Test test) {
@@ -155,20 +159,21 @@ void map_items(Construct& construct) {
 }
 
 void unmap_items(Construct& construct) {
-  EntrySet counted, explicitly_mapped;
+  EntrySet counted;
+  std::map<std::shared_ptr<Entry>, int> strongest;  // the items that decide whether an entry comes back
   std::vector<std::pair<const Item*, Entries>> held;
   for (const Item& item : construct.items) {
     if (!is_mapped(item)) continue;
     for (const auto& entry : held.emplace_back(&item, entries_of(construct, item)).second) {
       if (counted.insert(entry).second) --entry->references;
       if (item.has(remove)) entry->references = 0;
-      if (!item.has(implicit)) explicitly_mapped.insert(entry);
+      strongest[entry] = std::max(strongest[entry], strength_of(item));
     }
   }
   const auto stays = [](const auto& entry) { return entry->references > 0 || entry->permanent; };
   for (const auto& [item, entries] : held) {
     for (const auto& entry : entries) {
-      const bool is_wanted = item->has(from) && !(item->has(implicit) && explicitly_mapped.count(entry));
+      const bool is_wanted = item->has(from) && strength_of(*item) == strongest[entry];
       if (is_wanted && item->has(always)) {
         copy_out(construct, *item, *entry);
       } else if (!stays(entry) && (is_wanted || entry->owed_at == regions_begun())) {

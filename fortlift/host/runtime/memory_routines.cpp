@@ -1,4 +1,4 @@
-// OpenMP's device memory routines. The device address of mapped data is its host address, which is translated here.
+// OpenMP's device memory routines. The host address of mapped data also serves as its device address.
 #include <cerrno>
 #include <cstddef>
 #include <cstring>
@@ -56,7 +56,10 @@ int omp_target_is_accessible(const void*, std::size_t, int device) {
 }
 
 void* omp_get_mapped_ptr(const void* pointer, int device) {
-  return omp_target_is_present(pointer, device) ? bytes_at(pointer) : nullptr;
+  if (!omp_target_is_present(pointer, device)) return nullptr;
+  DeviceLock lock;
+  const auto entry = is_device(device) && !unified_memory() ? entry_at(pointer) : nullptr;
+  return entry ? entry->address_for_program(bytes_at(pointer)) : bytes_at(pointer);
 }
 
 int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset, std::size_t from_offset,

@@ -13,12 +13,14 @@
 extern "C" void __real_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** addresses,
                                        std::size_t* sizes, unsigned short* kinds, unsigned flags, void** depend,
                                        void** arguments);
+extern "C" void __real_GOMP_target_data_ext(int device, std::size_t count, char** addresses, std::size_t* sizes,
+                                            unsigned short* kinds);
 
 namespace fortlift {
 namespace {
 
 // What an address stands for. The numbers are those of gomp-constants.h, which are part of libgomp's ABI.
-enum class Passed { data, descriptor, pointer, private_data, private_value };
+enum class Passed { data, descriptor, pointer, private_data, private_value, to_be_replaced };
 
 Passed passed_as(unsigned short kind) {
   switch (kind & 0xff) {
@@ -28,6 +30,8 @@ Passed passed_as(unsigned short kind) {
     case 0x05: return Passed::descriptor;
     case 0x0c: return Passed::private_data;
     case 0x0d: return Passed::private_value;
+    case 0x0e:  // GOMP_MAP_USE_DEVICE_PTR, and the same for an optional argument
+    case 0x10: return Passed::to_be_replaced;
     default: return Passed::data;
   }
 }
@@ -35,9 +39,10 @@ Passed passed_as(unsigned short kind) {
 class Addresses {
  public:
   Addresses(std::size_t count, char** addresses, const std::size_t* sizes, const unsigned short* kinds)
-      : changed(addresses, addresses + count), given_(addresses), sizes_(sizes), kinds_(kinds) {}
+      : changed(addresses, addresses + count), sizes(sizes, sizes + count), given_(addresses), kinds_(kinds) {}
 
   std::vector<char*> changed;
+  std::vector<std::size_t> sizes;
 
   // Returns the bases of the variables that have to move, but whose addresses are not among these.
   std::vector<char*> turn_to_device(const View& view) {
@@ -54,16 +59,18 @@ class Addresses {
     return missing;
   }
 
-  // gfortran 12 copies only the address or the descriptor of some firstprivate arrays, and no component.
+  // gfortran 12 copies only the address or the descriptor of some firstprivate arrays, and no component. For an
+  // automatic array it may give the wrong size.
   void make_private(const Item& item) {
     for (std::size_t i = 0; i < changed.size(); ++i) {
       const Passed passed = passed_as(kinds_[i]);
       if (passed != Passed::private_data && passed != Passed::private_value) continue;
       if (given_[i] == item.array.base) {
         changed[i] = deep_copy(item);
-      } else if (passed == Passed::private_data && given_[i] && Index(sizes_[i]) == descriptor_bytes(item.array.rank) &&
+        if (passed == Passed::private_data) sizes[i] = whole_bytes(item);
+      } else if (passed == Passed::private_data && given_[i] && Index(sizes[i]) == descriptor_bytes(item.array.rank) &&
                  load<char*>(given_[i]) == item.array.base) {
-        changed[i] = leading_to(deep_copy(item), given_[i], sizes_[i]);
+        changed[i] = leading_to(deep_copy(item), given_[i], sizes[i]);
       }
     }
   }
@@ -76,11 +83,11 @@ class Addresses {
 
   char* on_device(std::size_t i) {
     char* const given = given_[i];
-    const Index bytes = sizes_[i];
+    const Index bytes = sizes[i];
     switch (passed_as(kinds_[i])) {
       case Passed::descriptor:
         leads_on_ = i;
-        return through(given, bytes, [](const Item&) { return true; });
+        return through(given, used_bytes(given, bytes), [](const Item&) { return true; });
       case Passed::pointer:
         // A descriptor is followed by the pointer in it, and that by the pointer to it if it is a dummy argument.
         if (i && leads_on_ == i - 1 && given == given_[i - 1]) return changed[leads_on_++];
@@ -99,7 +106,7 @@ class Addresses {
   }
 
   char* through_box(std::size_t i) {
-    const Index bytes = sizes_[i];
+    const Index bytes = sizes[i];
     const auto is_its_box = [&](const Item& item) {
       const Index beyond = bytes - descriptor_bytes(item.array.rank);
       return item.has(boxed) && 0 <= beyond && beyond <= Index(2 * sizeof(char*));
@@ -109,6 +116,13 @@ class Addresses {
     char* const box = through(given_[i], bytes, is_its_box);
     if (box != given_[i]) leads_on_ = i;
     return box;
+  }
+
+  // An assumed-rank array's descriptor is said to have room for every rank, and has not.
+  static Index used_bytes(const char* descriptor, Index bytes) {
+    const bool is_any_rank = bytes == descriptor_bytes(max_rank);
+    const Index dimensions = descriptor[offsetof(Descriptor, rank)] * sizeof(Descriptor::dimensions[0]);
+    return is_any_rank ? offsetof(Descriptor, dimensions) + dimensions : bytes;
   }
 
   static Index whole_bytes(const Item& item) {
@@ -175,7 +189,6 @@ class Addresses {
   char* copy_of(const char* first, Index bytes) { return copies_.emplace_back(first, first + bytes).data(); }
 
   char** const given_;
-  const std::size_t* const sizes_;
   const unsigned short* const kinds_;
   std::vector<Named> named_;
   std::size_t leads_on_ = -1;  // the last address that held another, and so may be what the next one points to
@@ -192,6 +205,16 @@ void turn_to_device(Construct& region, Addresses& addresses) {
     if (item.has(named) && std::count(missing.begin(), missing.end(), item.array.base)) item.roles |= exposed;
   }
   addresses.turn_to_device(view_of(region));
+}
+
+// The address is a variable's base, which may lie outside its mapped section, or the value of a C pointer.
+char* device_address(const Construct& construct, char* host) {
+  Entries found;
+  for (const Item& item : construct.items) {
+    if (item.has(named) && item.array.base == host) found = pieces_of(construct, item);
+  }
+  if (found.empty()) found = overlapping(Span::of_bytes(host, 1));
+  return found.empty() ? host : found[0]->address_for_program(host);
 }
 
 thread_local void (*due_text)(void*);
@@ -220,8 +243,22 @@ extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::siz
   region->is_in_text = true;
   due_text = text;
   __real_GOMP_target_ext(device, !region->why_host || inside_region() ? run_as_device : text, count,
-                         addresses.changed.data(), sizes, kinds, flags, depend, arguments);
+                         addresses.changed.data(), addresses.sizes.data(), kinds, flags, depend, arguments);
   region->is_in_text = false;
+}
+
+// For use_device_addr and use_device_ptr, gfortran reads the addresses back.
+extern "C" void __wrap_GOMP_target_data_ext(int device, std::size_t count, char** addresses, std::size_t* sizes,
+                                            unsigned short* kinds) {
+  __real_GOMP_target_data_ext(device, count, addresses, sizes, kinds);
+  const Construct* const construct = current_construct();
+  if (!construct || construct->reach || !construct->is_separate) return;
+  DeviceLock lock;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (passed_as(kinds[i]) == Passed::to_be_replaced && addresses[i]) {
+      addresses[i] = device_address(*construct, addresses[i]);
+    }
+  }
 }
 
 }  // namespace fortlift

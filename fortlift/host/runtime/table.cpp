@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -28,6 +29,8 @@ Table& table() {
   static Table* const instance = new Table;
   return *instance;
 }
+
+std::atomic<Index> entry_count{0};
 
 int size_class(const Span& span) { return 64 - __builtin_clzll(span.bytes()); }
 std::uintptr_t key_of(const char* address) { return reinterpret_cast<std::uintptr_t>(address); }
@@ -77,7 +80,7 @@ void each_run_outside(const Span& part, const Span& span, const List& spared, Vi
 }
 
 void set_exposed(Copy& copy, bool exposed) {
-  if (copy.is_exposed == exposed) return;
+  if (copy.is_exposed == exposed || copy.memory == copy.host) return;
   copy.is_exposed = exposed;
   std::vector<Entry*> done;
   for (Entry* entry : copy.entries) {
@@ -95,6 +98,7 @@ std::shared_ptr<Entry> enter(const Span& span, const std::shared_ptr<Copy>& copy
   auto entry = std::make_shared<Entry>();
   entry->span = span;
   entry->copy = copy;
+  ++entry_count;
   entry->serial = ++table().added;
   copy->entries.push_back(entry.get());
   table().by_size[size_class(span)].emplace(key_of(span.begin), entry);
@@ -135,6 +139,8 @@ std::shared_ptr<Copy> common_copy(const Entries& entries, char* begin, char* end
   const auto has_room = [&](const auto& entry) { return entry->copy->bytes == end - begin; };
   const auto roomy = std::find_if(entries.begin(), entries.end(), has_room);
   std::shared_ptr<Copy> copy = roomy == entries.end() ? nullptr : (*roomy)->copy;
+  const auto must_stay = [&](const auto& entry) { return entry->copy->is_pinned && entry->copy != copy; };
+  if (std::any_of(entries.begin(), entries.end(), must_stay)) return nullptr;
   if (!copy) copy = new_copy(begin, end - begin);
   for (const auto& entry : entries) {
     if (entry->copy != copy) move_entries(entry->copy, copy);
@@ -162,6 +168,11 @@ void poison(char* first, Index bytes) {
 
 Copy::~Copy() {
   if (allocation) free_device(allocation);
+}
+
+char* Entry::address_for_program(char* host) {
+  copy->is_pinned = true;
+  return on_device(host);
 }
 
 void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
@@ -243,8 +254,11 @@ void remove_entry(const std::shared_ptr<Entry>& entry) {
   auto at = entries->second.lower_bound(key_of(entry->span.begin));
   while (at->second != entry) ++at;
   entries->second.erase(at);
+  --entry_count;
   if (entries->second.empty()) table().by_size.erase(entries);
 }
+
+bool has_entries() { return entry_count > 0; }
 
 bool is_readable(const Span& span) {
   const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));

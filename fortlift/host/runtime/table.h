@@ -26,6 +26,7 @@ struct Copy {
   char* memory;
   Index bytes;
   char* allocation;  // null if the memory is the user's
+  bool is_pinned = false;   // the program has been given an address in it
   bool is_exposed = false;  // its bytes and the host's have changed places
   std::vector<Entry*> entries = {};
 
@@ -59,6 +60,8 @@ struct Entry {
   char* on_device(char* host) const { return copy->is_exposed ? host : copy->memory + (host - copy->host); }
   char* on_host(char* host) const { return copy->is_exposed ? copy->memory + (host - copy->host) : host; }
 
+  char* address_for_program(char* host);
+
   // These leave out the bytes that the `spared` entries hold.
   void transfer(const Span& part, Direction direction, const Entries& spared = {});
   std::vector<std::pair<char*, Index>> runs_outside(const Entries& spared) const;
@@ -72,12 +75,15 @@ struct Entry {
 Entries overlapping(const Span& span);  // the oldest first
 std::shared_ptr<Entry> holder_of(const Span& span, const Entries& among);  // the first that has all of it, or null
 Entries all_entries();
-// It takes one copy with the entries that it overlaps, whose values stay. Null if one of those is the user's memory.
+// It takes one copy with the entries that it overlaps, whose values stay. Null if one of those cannot move.
 std::shared_ptr<Entry> add_entry(const Span& span);
 std::shared_ptr<Entry> add_entry(const Span& span, char* memory);
-// Gives the entries one copy, so that they lie as they do on the host. False if one of them is the user's memory.
+// Gives the entries one copy, so that they lie as they do on the host. False if one of them cannot move.
 bool unite(const Entries& entries);
 void remove_entry(const std::shared_ptr<Entry>& entry);
+
+// This needs no lock.
+bool has_entries();
 
 // Programs free data without unmapping it, and leave pointers undefined. This says whether reading would fault.
 bool is_readable(const Span& span);

@@ -70,10 +70,11 @@ View::View(const Construct& region, Sections sections) {
   separate_lookalikes();
   for (const Object& object : objects_) redirect(object);
   for (const Object& object : objects_) {
-    if (!object.item.has(local) || !object.entry) continue;
-    char* const at = object.entry->on_device(object.item.span.begin);
-    overwritten_.emplace_back(at, std::string(at, object.item.span.run));
-    std::memmove(at, object.entry->on_host(object.item.span.begin), object.item.span.run);
+    const Item& item = object.item;
+    if (!item.has(local) || !(object.entry || item.has(written))) continue;
+    char* const at = object.entry && item.block ? object.entry->on_device(item.span.begin) : item.span.begin;
+    overwritten_.emplace_back(at, std::string(at, item.span.run));
+    if (object.entry) std::memmove(at, object.entry->on_host(item.span.begin), item.span.run);
   }
 }
 
@@ -100,7 +101,7 @@ void View::collect(const Construct& region) {
   for (const auto* items : {&region.items, &reached.items}) {
     for (const Item& item : *items) {
       if (item.span.empty()) continue;
-      if (item.has(named | exposed)) objects_.push_back(variable_object(item));
+      if (item.has(named | exposed | local)) objects_.push_back(variable_object(item));
       if (!item.has(address)) continue;
       item.span.each_run([&](char* first, Index bytes) {
         for (Index at = 0; at < bytes; at += sizeof(char*)) {
@@ -178,7 +179,7 @@ void View::complete(const Construct& region, Sections sections) {
   }
 }
 
-// Null if a part of it lies in the user's own device memory.
+// Null if a part of it has a copy that cannot move.
 std::shared_ptr<Entry> View::borrow(const Span& span) {
   const Entries mapped = overlapping(span);
   const auto entry = add_entry(span);

@@ -64,7 +64,7 @@ class View {
   std::vector<Object> objects_;
   std::vector<Borrowed> borrowed_;
   std::vector<Patch> patches_;
-  std::vector<std::pair<char*, std::string>> overwritten_;  // the device's values of what is firstprivate
+  std::vector<std::pair<char*, std::string>> overwritten_;  // by firstprivate members of COMMON
   Entries exposed_;
   Entries pointed_at_;
 };

@@ -247,6 +247,13 @@ contains
       call take(t(k)%now%u, 4, 'each tile'); call take(t(k)%now%p, 4, 'each pointer')
     end do
 
+    call put(t(1)%now%u, 4); call put(t(3)%now%u, 4)
+    k = 1
+    !$omp target
+    forall (k = 1:3:2) t(k)%now%u(1) = t(k)%now%u(1) + 100
+    !$omp end target
+    call take(t(1)%now%u, 4, 'an index of its own'); call take(t(3)%now%u, 4, 'its last value')
+
     call put(t(2)%now%u, 4); call put(t(2)%before%u, 4); call put(t(2)%now%p, 4)
     associate (u => t(2)%now%u, old => t(2)%before, first => t(2)%now%p(1))
       !$omp target map(first)
@@ -344,6 +351,23 @@ contains
     f%u = [1, 2]
     a = 3
     call copying(f, a)
+    call copying_among_threads(6)
+  end subroutine
+
+  subroutine copying_among_threads(n)
+    integer :: n, count, i
+    real :: automatic(n), seen(2)
+    common /counted/ count
+    automatic = 4
+    count = 1
+    !$omp parallel sections num_threads(2)
+    !$omp target teams distribute firstprivate(automatic)
+    do i = 1, 2
+      count = 2
+      seen(i) = automatic(n) + count
+    end do
+    !$omp end parallel sections
+    call need(all(seen == 6) .and. count == 1, 'an automatic array, and a scalar in COMMON')
   end subroutine
 
   subroutine copying(f, a)

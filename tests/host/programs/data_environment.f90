@@ -225,12 +225,23 @@ contains
   end subroutine
 
   subroutine device_addresses
-    real, target :: a(4)
+    real, target :: a(4), member(4)
+    real, allocatable :: held(:)
+    type(c_ptr) :: outside, inside, converted
+    common /addressed/ member
     a = 1
-    !$omp target data map(to: a)
-    call increment(a)
-    !$omp target data use_device_addr(a)
-    call need(all(a == 2), 'use_device_addr')
+    member = 1
+    held = [1, 1]
+    converted = c_loc(a)
+    !$omp target data map(to: a, member, held(2:))
+    call increment(a); call increment(member); call increment(held(2:))
+    !$omp target map(from: inside)
+    inside = c_loc(a)
+    !$omp end target
+    !$omp target data use_device_addr(a, member, held) use_device_ptr(converted)
+    call need(all(a == 2) .and. all(member == 2) .and. held(2) == 2, 'use_device_addr')
+    outside = c_loc(a)
+    call need(c_associated(outside, inside) .and. c_associated(converted, inside), 'one device address')
     call through_device_pointer(a)
     !$omp end target data
     call need(all(a == 1), 'the host copy after use_device_addr')

@@ -118,7 +118,10 @@ contains
     !$omp target map(to: t)
     t%leaves(3)%v(1) = 0
     !$omp end target
-    call need(t%any%v(1) == 2 .and. t%leaves(3)%v(1) == 10, 'to')
+    !$omp target map(to: c)
+    c%next%next%v(:) = 0
+    !$omp end target
+    call need(t%any%v(1) == 2 .and. t%leaves(3)%v(1) == 10 .and. c%next%next%v(1) == 8, 'to')
   end subroutine
 
   ! As for compilers that do not map components.

@@ -1,0 +1,79 @@
+"""What a region's own text does with each of its variables."""
+
+import re
+from collections import defaultdict
+
+from fortlift.frontend.openmp.environment import Environment
+from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
+from fortlift.frontend.openmp.reach import Reach
+from fortlift.frontend.openmp.references import references_in
+from fortlift.frontend.openmp.usage import holds_descriptors, is_indirect
+from fortlift.frontend.statements import Kind
+from fortlift.frontend.symbols import Category, Symbol
+from fortlift.frontend.text import NAME, names_in
+from fortlift.host.structures import Use
+
+_MAY_ALIAS = frozenset({"pointer", "target", "equivalence", "cray"})
+_OWN_INDEX = re.compile(rf"[(,:]({NAME})=(?!=)")  # of DO CONCURRENT, FORALL or an implied DO; or a keyword
+
+
+class TextUse:
+    def __init__(self, liveness: Liveness, environment: Environment, reach: Reach) -> None:
+        region = liveness.region
+        self._environment, self._reach, self._scope = environment, reach, region.first.scope
+        self.used = environment.mapped & (liveness.inside(region).mentions | liveness.in_clauses[region])
+        self.changed = _changed(liveness)
+        self.components: dict[str, Use] = defaultdict(Use)
+        self.read: set[str] = set()
+        self.overwritten: set[str] = set()  # by some assignment that does not read it
+        self._varying = set(self.changed.union(*liveness.private.values()))
+        for node in region.walk():
+            # A clause that only names a variable does not use it.
+            references = [each for each in references_in(node.first) if not node.directive or len(each.parts) > 1]
+            names = [each.parts[0].name for each in references]
+            operands = names[1:] if node.first.kind is Kind.ASSIGNMENT else names
+            self.read.update(operands)
+            self.overwritten.update(set(names) - set(operands))
+            self._varying.update(_OWN_INDEX.findall(node.first.code))
+            for name, reference in zip(names, references, strict=True):
+                if name in environment.mapped:
+                    self.components[name].add(reference.parts, reference.symbols(self._scope))
+                is_given = reference.within and not node.first.scope.lookup(reference.within).rank
+                if (is_given and reach.may_write) or node.first.scope.lookup(name) is not self._scope.lookup(name):
+                    self._varying.add(name)
+
+    def may_change(self, name: str) -> bool:
+        """Also through a callee, or under another name."""
+        if name in self.changed or self._reach.may_write:
+            return True
+        return _may_alias(self._scope.lookup(name)) and any(map(_may_alias, map(self._scope.lookup, self.changed)))
+
+    def is_steady(self, subscript: str) -> bool:
+        """Whether it has one value throughout the region, which can be worked out before."""
+        symbols = {name: self._scope.lookup(name) for name in names_in(subscript)}
+        return self._varying.isdisjoint(symbols) and all(
+            symbol.integer_value is not None
+            or (name in self._environment.by_default and "optional" not in symbol.attributes)
+            for name, symbol in symbols.items()
+        )
+
+    def movable_blocks(self) -> list[str | None]:
+        """The COMMON blocks of which it uses nothing but the members that it names."""
+        mapped = [self._scope.lookup(name) for name in sorted(self._environment.mapped)]
+        symbols = [*mapped, *map(self._scope.lookup, self._environment.firstprivate)]
+        fixed = {symbol.common for symbol in (*self._reach.variables, *filter(is_indirect, symbols))}
+        for owner in {symbol.scope for symbol in symbols}:
+            fixed |= {each.common for each in owner.declarations.entities.values() if "equivalence" in each.attributes}
+        return [common for common in dict.fromkeys(each.common for each in mapped) if common not in {None, *fixed}]
+
+
+def _changed(liveness: Liveness) -> Names:
+    """With what the text gives another name to."""
+    region, renaming = liveness.region, (Kind.ASSOCIATE, Kind.SELECT_TYPE)
+    selected = (usage.reads for node, usage in liveness.usage.items() if node.first.kind in renaming)
+    return NONE.union(liveness.effect[region].changes, liveness.inside(region).changes, *selected)
+
+
+def _may_alias(symbol: Symbol) -> bool:
+    is_alias = bool(symbol.attributes & _MAY_ALIAS) or symbol.category is Category.ASSOCIATE
+    return is_alias or holds_descriptors(symbol.type)
