@@ -34,10 +34,10 @@ class Frame:
         return self.random.random() < probability
 
     def pick(self, wanted: Callable[[Variable], object]) -> Variable:
-        """Each root is as likely as another, however many components it has."""
+        """A root with many components is likelier than another, but not in proportion."""
         groups = [found for root in self.roots if (found := list(filter(wanted, root.walk())))]
         require(groups)
-        return self.random.choice(self.random.choice(groups))
+        return self.random.choice(*self.random.choices(groups, [min(len(group), 3) for group in groups]))
 
     def disguised(self, text: str) -> str:
         """With variables for the subscripts of structures."""

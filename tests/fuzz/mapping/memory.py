@@ -166,6 +166,9 @@ class Memory:
         for item in same if clause.type == "delete" else same[:1]:
             self.entered.remove(item)
             self.end(held)
+        # fortlift goes beyond OpenMP here: it makes this copy later, when the structure lets go of the component.
+        is_owed = clause.type == "from" and not clause.always and "%" in clause.item.text
+        require(not (is_owed and any(self.mapping[at].any() for _, at in held)))
 
     def _covered(self, item: Item) -> set[int]:
         return {at for part in item.parts for at in self.addresses(part).ravel().tolist()}

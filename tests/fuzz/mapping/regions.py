@@ -36,7 +36,9 @@ class Region:
     def _map(self, root: Variable, used: list[Access]) -> None:
         frame = self._frame
         targets = [loop.target for loop in self.loops if loop.target in used]
-        types = ("tofrom",) * 5 + ("to", "from", "alloc") if targets else ("to",) * 5 + ("tofrom", "alloc")
+        types = (
+            ("tofrom",) * 4 + ("to", "to", "from", "from", "alloc") if targets else ("to",) * 5 + ("tofrom", "alloc")
+        )
         type, always = frame.random.choice(types), frame.chance(0.12)
         if root.name in frame.read_only:
             self._explicit.append(Clause("to", root.item))
@@ -64,7 +66,7 @@ class Region:
         needs_components = any(each.array.attribute == "pointer" and each.array is not root for each in used)
         if root.attribute == "assumed-size":
             require("associate" not in frame.within)
-        elif not needs_components and (frame.chance(0.45) or "associate" in frame.within):
+        elif not needs_components and (frame.chance(0.35) or "associate" in frame.within):
             return None
         if not needs_components and (frame.chance(0.5) or not all(each.cover for each in used)):
             return [root.item]
