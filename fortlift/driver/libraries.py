@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from fortlift.driver import keys
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
-from fortlift.driver.command_line import Command
+from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.options import UsageError
 from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
 _CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
-# These let the host runtime hand the user's text the device's addresses.
-WRAP_REGIONS = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_ext"
+# These let the host runtime hand the user's text the device's addresses, and keep the text from freeing them.
+WRAP_REGIONS = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_ext,--wrap=free,--wrap=realloc"
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
 
 
@@ -93,6 +93,8 @@ def link_words(support: Support, command: Command, targets: Collection[str] = ("
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
     if (support.host_runtime / "outlined.cpp").exists():  # a folder of format 1 may hold a runtime without it
         wanted.append(WRAP_REGIONS)
+    if any("Bsymbolic" in word for word in words_of(command.flags)):  # or each library would keep a table of its own
+        wanted += [f"-Wl,--export-dynamic-symbol={names}" for names in ("*fortlift*", "__wrap_*", "omp_*")]
     if command.has("-static", "-static-pie"):  # libgomp.a has those routines too, and the first definition counts
         wanted.append("-Wl,--allow-multiple-definition")
     return [*wanted, *map(str, reversed(archives)), *xrt, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]

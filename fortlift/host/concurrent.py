@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fortlift.frontend.openmp.reach import written_arguments
 from fortlift.frontend.openmp.references import Reference, references_in
 from fortlift.frontend.openmp.regions import directive_of
 from fortlift.frontend.openmp.usage import action_of, is_indirect, usage_of
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import COUNTED_DO, Kind, Statement, is_concurrent
 from fortlift.frontend.symbols import Category, Shape
-from fortlift.frontend.text import NAME, bracketed, leading_name, names_in, split
+from fortlift.frontend.text import NAME, bracketed, names_in, split
 from fortlift.host.describe import describe
 from fortlift.host.output import Output
 from fortlift.host.splice import string
@@ -92,26 +93,13 @@ def _limits(loop: Statement) -> dict[str, list[str]] | None:
 
 def _targets(statement: Statement) -> Iterator[Reference]:
     if action_of(statement) is Kind.CALL:
-        yield from _written_arguments(statement)
+        yield from written_arguments(statement)
     changed = usage_of(statement).changes if action_of(statement) is not Kind.CALL else frozenset()
     for reference in references_in(statement) if statement.kind is not Kind.DO else ():
         if reference.parts[0].name in changed and reference.within is None:
             yield reference
             if statement.kind is Kind.ASSIGNMENT:
                 return
-
-
-def _written_arguments(statement: Statement) -> Iterator[Reference]:
-    references = list(references_in(statement))
-    called = next(each for each in references if each.is_called).parts[-1]
-    callee = statement.scope.lookup(called.name).definition
-    dummies = callee.header.dummies if callee and callee.header else ()
-    read = {
-        leading_name(argument)[0]
-        for dummy, argument in zip(dummies, split(called.arguments or ""), strict=False)
-        if callee and "=" not in argument and callee.lookup(dummy).intent == "in"
-    }
-    return (each for each in references if each.within == called.name and each.parts[0].name not in read)
 
 
 def _section(target: Reference, ranges: Ranges, varying: set[str]) -> str | None:

@@ -9,7 +9,7 @@ from fortlift.frontend.openmp.regions import directive_of
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category, Shape
 from fortlift.host import account
-from fortlift.host.directives import closing, describe_item, if_separate, opening, resolve, shared_structures
+from fortlift.host.directives import as_task, describe_item, if_separate, opening, remarks_on_layouts, resolve
 from fortlift.host.output import Output
 from fortlift.host.splice import omp
 
@@ -38,11 +38,12 @@ def rewrite_data_directive(directive: Directive, statement: Statement, output: O
     for code in (code for clause in directive.all(*_ADDRESS_CLAUSES) for code in clause.items):
         way = "named" if _takes_an_address(code, statement) else "exposed"
         lines += describe_item(MapItem(code, "alloc"), statement, ["lookup", way])
-    lines = [*opening(directive, statement), *if_separate(lines), f"call fortlift_{routine}()", *closing(directive)]
+    before, after = as_task(directive, statement)
+    lines = [*before, *opening(directive, statement), *if_separate(lines), f"call fortlift_{routine}()", *after]
     if clauses := _address_clauses(directive, statement):
         lines += [omp(Directive(directive.words, (Clause("if", ".false."), *clauses))), "continue"]
     output.splicer.replace(statement, output.calling(statement, lines))
-    output.remarks += shared_structures(items, statement)
+    output.remarks += remarks_on_layouts(items, statement)
     output.account += account.of_data_directive(statement.position, directive.name, items)
     return items
 

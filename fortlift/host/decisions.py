@@ -13,9 +13,9 @@ from fortlift.frontend.openmp.loops import (
     Candidate,
     candidates_in,
     is_control_loop,
-    needs_its_threads,
     private_to,
     sharing_of,
+    why_whole_on_cpu,
 )
 from fortlift.frontend.openmp.reach import Reach
 from fortlift.frontend.openmp.usage import action_of
@@ -65,7 +65,7 @@ class Decider:
         self._offload, self._fuse = offload, fuse
         self._local = environment.firstprivate | environment.private
         self._steady = environment.firstprivate - liveness.inside(liveness.region).changes  # one value throughout
-        self._refusal = needs_its_threads(liveness.region, liveness)
+        self._refusal = why_whole_on_cpu(liveness.region, liveness)
 
     def decide(self, candidates: Iterable[Candidate]) -> Iterator[Decision]:
         for candidate in candidates:

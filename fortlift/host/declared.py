@@ -3,7 +3,7 @@
 import hashlib
 
 from fortlift.frontend.openmp.environment import declare_target_names, is_variable
-from fortlift.frontend.openmp.reach import reach_of_procedure
+from fortlift.frontend.openmp.reach import bound_procedures, reach_of_procedure
 from fortlift.frontend.openmp.usage import is_indirect
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.statements import Kind, Statement
@@ -11,7 +11,7 @@ from fortlift.frontend.symbols import Symbol
 from fortlift.host.bindings import interfaces
 from fortlift.host.describe import describe
 from fortlift.host.output import Output
-from fortlift.host.reached import describe_reached, is_keyed, key_of, keys_and_names
+from fortlift.host.reached import DECLARED, describe_reached, is_keyed, key_of, keys_and_names
 from fortlift.host.splice import string
 from fortlift.host.structures import used_layout
 
@@ -71,6 +71,7 @@ def _declare_module(module: Scope, at: Statement, lines: list[str], output: Outp
         procedures += [f"subroutine {name}(fortlift_number) bind(c)", *declarations]
         procedures += ["integer(fortlift_index), value :: fortlift_number", *cases, "end select", "end subroutine"]
     lines += _make_known([child for child in module.children if "module" in child.prefixes])
+    lines += _make_bindings_known(module)
     if lines:
         procedures += _at_startup(module, lines, output)
         end = output.source.statements[module.last]
@@ -86,6 +87,19 @@ def _make_known(procedures: list[Scope]) -> list[str]:
             keys, _ = keys_and_names(reach_of_procedure(procedure), None, lambda symbol: None)
             kind = "c" if "bind(" in procedure.source.statements[procedure.first].code else "procedure"
             lines.append(f"call fortlift_procedure({string(f'{kind}:{procedure.name}')}, {string(keys)})")
+    return lines
+
+
+def _make_bindings_known(module: Scope) -> list[str]:
+    """A call through a polymorphic object may lead to any procedure that is bound by its name."""
+    lines = []
+    for type in (child for child in module.children if child.kind is ScopeKind.TYPE and len(child.lineage) > 1):
+        own = (each for each in type.statements if type.contains and each.index > type.contains)
+        for binding, procedure in bound_procedures(own):
+            body, keys = procedure.definition, DECLARED
+            if body and not body.interface and any(map(_declares, body.statements)):
+                keys, _ = keys_and_names(reach_of_procedure(body), None, lambda symbol: None)
+            lines += [f"call fortlift_procedure({string(f'binding:{binding}')}, {string(keys)})"] if binding else []
     return lines
 
 

@@ -7,7 +7,7 @@ extension, and serves every type, stride and component alike.
 from collections.abc import Sequence
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.usage import holds_descriptors, triplet
+from fortlift.frontend.openmp.usage import triplet
 from fortlift.frontend.scopes import ScopeKind
 from fortlift.frontend.statements import Statement
 from fortlift.frontend.symbols import Shape, Symbol
@@ -60,7 +60,7 @@ def pin_in_memory(name: str, symbol: Symbol, at: Statement) -> list[str]:
     type = symbol.type
     if "allocatable" not in symbol.attributes or symbol.rank or symbol.attributes & {"dummy", "target"}:
         return []
-    if not type or type.base != "type" or not type.definition or not holds_descriptors(type):
+    if not type or type.base != "type" or not type.definition:
         return []
     type_name, owner = type.definition.name, type.definition.parent
     if at.scope.lookup(type_name).definition is type.definition:

@@ -15,13 +15,19 @@ from fortlift.host.splice import omp, string
 from fortlift.host.structures import mapped_layout, unknown_layout
 
 
-def opening(directive: Directive, statement: Statement, copied: Names = NONE, mapped: Names = NONE) -> list[str]:
-    """Waits for the tasks that the directive depends on, and chooses between the device and the host."""
-    depends, lines = directive.all("depend"), []
-    if _may_be_deferred(directive):
-        lines.append(omp(Directive(("task",), (*_deferring(directive, statement, copied, mapped), *depends))))
-    elif depends:
-        lines += [omp(Directive(("task",), (Clause("if", ".false."), *depends))), omp("end task")]
+def as_task(
+    directive: Directive, statement: Statement, copied: Names = NONE, mapped: Names = NONE
+) -> tuple[list[str], list[str]]:
+    """What goes before and after a directive's code, so that it follows the tasks that it depends on."""
+    if not (depends := directive.all("depend")):
+        return [], []
+    if directive.all("nowait") and (clauses := _deferring(directive, statement, copied, mapped)):
+        return [omp(Directive(("task",), (*clauses, *depends)))], [omp("end task")]
+    return [omp(Directive(("task",), (Clause("if", ".false."), *depends))), omp("end task")], []
+
+
+def opening(directive: Directive, statement: Statement) -> list[str]:
+    """Chooses between the device and the host."""
     chosen = directive.all("device")
     if any(clause.modifier == "ancestor" for clause in chosen):
         raise FortliftError("device(ancestor: ...) is not supported", statement.position)
@@ -29,12 +35,8 @@ def opening(directive: Directive, statement: Statement, copied: Names = NONE, ma
     call = f"call fortlift_open({string(statement.position)}, {device}"
     conditions = [c.value for c in directive.all("if") if not c.modifier or c.modifier.startswith("target")]
     if not conditions:
-        return [*lines, f"{call}, 1_8)"]
-    return [*lines, f"if ({conditions[0]}) then", f"{call}, 1_8)", "else", f"{call}, 0_8)", "end if"]
-
-
-def closing(directive: Directive) -> list[str]:
-    return [omp("end task")] if _may_be_deferred(directive) else []
+        return [f"{call}, 1_8)"]
+    return [f"if ({conditions[0]}) then", f"{call}, 1_8)", "else", f"{call}, 0_8)", "end if"]
 
 
 def if_separate(lines: list[str]) -> list[str]:
@@ -61,7 +63,7 @@ def describe_item(item: MapItem, statement: Statement, roles: Iterable[str] = ()
     return [*describe(item.code, symbols, " ".join(roles), statement), *layout]
 
 
-def shared_structures(items: Iterable[MapItem], statement: Statement) -> Iterator[Remark]:
+def remarks_on_layouts(items: Iterable[MapItem], statement: Statement) -> Iterator[Remark]:
     for item in items:
         if reason := unknown_layout(resolve(item.code, statement)[-1]):
             text = f"{item.code} is not copied, and the device uses the host's, because {reason}"
@@ -78,28 +80,35 @@ def resolve(code: str, statement: Statement) -> tuple[Symbol, ...]:
     raise FortliftError(f"{code} is not a variable, a component or an array section", statement.position)
 
 
-def _may_be_deferred(directive: Directive) -> bool:
-    return bool(directive.all("nowait") and directive.all("depend") and not directive.all("in_reduction"))
-
-
-def _deferring(directive: Directive, statement: Statement, copied: Names, mapped: Names) -> list[Clause]:
-    """The task keeps the values that the directive would have taken at once: of scalars, and where pointers point."""
+def _deferring(directive: Directive, statement: Statement, copied: Names, mapped: Names) -> list[Clause] | None:
+    """The task keeps the values that the directive would have taken at once. None if gfortran 12 cannot do that."""
     scope = statement.scope
     mapped |= directive.listed("map", "to", "from")
-    arguments = (clause.argument or "" for clause in directive.clauses if clause.name != "depend")
-    named = {name for argument in arguments for name in names_in(argument) if scope.lookup(name).declared}
-    kept: list[str] = []
-    shared: list[str] = []
-    for name in sorted((named - directive.listed("private")) | copied | mapped):
-        symbol = scope.lookup(name)
-        if not is_variable(symbol) or symbol.category is Category.ASSOCIATE or "optional" in symbol.attributes:
-            continue
-        # gfortran 12 loses what a region stores through a scalar pointer that a task has copied.
-        if category_of(symbol) == "pointer" and symbol.rank and not (symbol.type and symbol.type.base == "class"):
-            kept.append(name)
-        elif category_of(symbol) == "scalar":
-            (shared if name in mapped else kept).append(name)
-        elif name in copied and symbol.shape in (Shape.EXPLICIT, Shape.DEFERRED):
-            kept.append(name)
+    items = (item for clause in directive.all("map", "to", "from") for item in clause.items)
+    texts = [leading_name(item)[1] for item in items]
+    texts += [clause.value for clause in directive.all("if", "device", "num_teams", "num_threads", "thread_limit")]
+    operands = {name for text in texts for name in names_in(text) if scope.lookup(name).declared}
+    # The bounds of a mapped array may be asked for later.
+    values = {name for name in operands if name not in mapped or not scope.lookup(name).rank} | copied
+    variables = {name: symbol for name in sorted(values | mapped) if is_variable(symbol := scope.lookup(name))}
+    if directive.all("in_reduction") or any(scope.lookup(name).category is Category.ASSOCIATE for name in values):
+        return None
+    kept = [name for name in variables if name in values - mapped]
+    if not all(_can_be_kept(scope.lookup(name)) for name in (*kept, *directive.listed("private"))):
+        return None
+    others = {name: each for name, each in variables.items() if name in mapped and "optional" not in each.attributes}
+    # gfortran 12 loses what a region stores through a scalar pointer that a task has copied.
+    kept += [name for name, each in others.items() if each.rank and "pointer" in each.attributes and _is_plain(each)]
+    shared = [name for name, each in others.items() if category_of(each) == "scalar" and not each.selected]
     lists = (Clause(name, ",".join(names)) for name, names in (("firstprivate", kept), ("shared", shared)) if names)
     return [Clause("if", "fortlift_defers()"), Clause("default", "shared"), *lists]
+
+
+def _can_be_kept(symbol: Symbol) -> bool:
+    bounds = [bound for dimension in symbol.dimensions for bound in split(dimension, ":")]
+    is_fixed = all(bound and symbol.scope.integer_constant(bound) is not None for bound in bounds)
+    return (is_fixed or symbol.shape is Shape.DEFERRED) and _is_plain(symbol) and "optional" not in symbol.attributes
+
+
+def _is_plain(symbol: Symbol) -> bool:
+    return not (symbol.type and symbol.type.base in ("character", "class"))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from fortlift.frontend.openmp.directives import Clause, Directive
 from fortlift.frontend.openmp.environment import Environment, category_of
-from fortlift.frontend.openmp.liveness import Liveness, associated_loops, own_indices
+from fortlift.frontend.openmp.liveness import Liveness, Names, associated_loops, own_indices
 from fortlift.frontend.openmp.loops import Candidate
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import do_variable, has_step, usage_of
@@ -62,6 +62,16 @@ def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
     if not directive.all("default"):
         return directive
     return replace(directive, clauses=(*directive.clauses, *_listing("shared", names)))
+
+
+def without_copies(directive: Directive, environment: Environment, names: Names) -> tuple[Directive, Environment]:
+    """The text uses the originals of these firstprivate variables."""
+    clauses = []
+    for clause in directive.clauses:
+        kept = [item for item in clause.items if item not in names]
+        clauses += _listing(clause.name, kept) if clause.name == "firstprivate" else [clause]
+    shared = sharing_also(replace(directive, clauses=tuple(clauses)), sorted(names & directive.listed("firstprivate")))
+    return shared, replace(environment, by_default=environment.by_default - names)
 
 
 def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -> None:

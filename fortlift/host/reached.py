@@ -42,6 +42,7 @@ def describe_reached(name: str, symbol: Symbol, at: Statement) -> list[str]:
 def keys_and_names(reach: Reach, scope: Scope | None, name_of: Callable[[Symbol], str | None]) -> tuple[str, list[str]]:
     """The keys as one text, and the names in `scope` of the variables to describe."""
     keys = {f"procedure:{name}" for name in reach.procedures} | {f"c:{name}" for name in reach.c_procedures}
+    keys |= {f"binding:{name}" for name in reach.bindings}
     keys |= {DECLARED} if reach.is_open else set()
     names = []
     for symbol in reach.variables:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from fortlift.frontend.layout import is_address
-from fortlift.frontend.openmp.directives import Directive, MapItem
+from fortlift.frontend.openmp.directives import MapItem
 from fortlift.frontend.openmp.environment import Environment, is_variable
-from fortlift.frontend.openmp.liveness import Liveness
 from fortlift.frontend.openmp.reach import Reach
+from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import holds_descriptors
 from fortlift.frontend.symbols import Category, Shape
 from fortlift.frontend.text import leading_name
@@ -24,21 +24,16 @@ _FORKS = ("teams", "parallel", "task", "taskloop", "loop")
 
 class RegionData:
     def __init__(
-        self,
-        directive: Directive,
-        liveness: Liveness,
-        environment: Environment,
-        reach: Reach,
-        launched: Sequence[Decision],
+        self, region: Node, environment: Environment, reach: Reach, text: TextUse, launched: Sequence[Decision]
     ) -> None:
-        self._directive, self._region, self._environment, self._reach = directive, liveness.region, environment, reach
-        self._at, self._scope = liveness.region.first, liveness.region.first.scope
+        assert region.directive
+        self._directive, self._region, self._environment, self._reach = region.directive, region, environment, reach
+        self._at, self._scope = region.first, region.first.scope
         self._passed, self._launches = _passed_to_device(launched), bool(launched)
-        self._text = TextUse(liveness, environment, reach)
-        self._blocks = self._text.movable_blocks()
+        self._text, self._blocks = text, text.movable_blocks()
 
     def begin(self, outsiders: Outsiders) -> list[str]:
-        environment, scope, used = self._environment, self._scope, sorted(self._text.used)
+        scope, used = self._scope, sorted(self._text.used)
         lines = [*self._mapped(), *self._firstprivates_in_view()]
         if any(node.directive and node.directive.has(*_FORKS) for node in self._region.walk()):
             lines += [line for name in used for line in pin_in_memory(name, scope.lookup(name), self._at)]
@@ -47,7 +42,7 @@ class RegionData:
         if any(unknown_layout(scope.lookup(name)) for name in used):
             keys = ANYTHING
         return [
-            *opening(self._directive, self._at, environment.firstprivate, environment.mapped),
+            *opening(self._directive, self._at),
             *if_separate(lines),
             *self._firstprivates_to_copy(),
             f"call fortlift_begin_target({string(keys)})",
@@ -92,6 +87,8 @@ class RegionData:
             roles.append("boxed")
         if is_address(symbol) and item.code in self._text.read:
             roles.append("address")
+        if item.code in self._text.reduced:  # gfortran reduces only whole arrays
+            roles.append("whole")
         layout = used_layout(symbol, self._text.components.get(item.code), self._text.is_steady)
         return [*describe_item(item, self._at, roles), *layout, *self._block(symbol.common)]
 
@@ -111,7 +108,7 @@ class RegionData:
 
     def _firstprivates_to_copy(self) -> Iterator[str]:
         """Those that gfortran 12 may not copy in full."""
-        for name in sorted(self._environment.firstprivate):
+        for name in sorted(self._environment.firstprivate - self._text.unchanged_copies()):
             symbol = self._scope.lookup(name)
             if not is_variable(symbol) or "pointer" in symbol.attributes:
                 continue

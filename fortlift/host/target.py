@@ -15,12 +15,13 @@ from fortlift.frontend.openmp.work import why_work
 from fortlift.frontend.symbols import Symbol
 from fortlift.host import account, fallback, split
 from fortlift.host.decisions import Decider, Decision, Fused, Launch
-from fortlift.host.directives import closing, shared_structures
+from fortlift.host.directives import as_task, remarks_on_layouts
 from fortlift.host.interface import Fuse, Offload, Options, Placement
 from fortlift.host.output import Output
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.region_data import RegionData
 from fortlift.host.splice import string
+from fortlift.host.text_use import TextUse
 
 _LONGEST_REASON = 1000  # characters, in the report
 _NO_WORK = "this region has no loop and no array statement, which are all that is offloaded"
@@ -33,6 +34,7 @@ class TargetRewriter:
         self.environment = environment_of(region, directive, self.liveness, options.openmp40_scalars)
         self.liveness.solve(self._outlasting())
         self.reach = reach_of(node.first for node in region.walk())
+        self.text = TextUse(self.liveness, self.environment, self.reach)
         self.outsiders = Outsiders(self.liveness, self.environment, output)
 
     def rewrite(self, offload: Offload, fuse: Fuse | None) -> None:
@@ -48,8 +50,9 @@ class TargetRewriter:
 
         self.output.enclosing.around(region.first)
         inside = {name: self.outsiders.symbol(name) for name in self.outsiders.names if serial}
-        data = RegionData(self.directive, self.liveness, self.environment, self.reach, launched)
-        self._before(region, [*data.begin(self.outsiders), *(_count(each) for each in leftovers)])
+        before, after = as_task(self.directive, region.first, self.environment.firstprivate, self.environment.mapped)
+        data = RegionData(region, self.environment, self.reach, self.text, launched)
+        self._before(region, [*before, *data.begin(self.outsiders), *(_count(each) for each in leftovers)])
         self._rewrite_directives(decisions, inside, serial)
         for fused in fusions:
             self._open_fused(fused)
@@ -59,7 +62,7 @@ class TargetRewriter:
                 fallback.regain_threads(decision.candidate, self.liveness, self.output.splicer)
         for fused in fusions:
             self._after(fused.members[-1].candidate.outermost, ["call fortlift_ran_fused()", "end if"])
-        self._after(region, ["call fortlift_end_target()", *closing(self.directive)])
+        self._after(region, ["call fortlift_end_target()", *after])
         self._end_shared_loops()
         self._tell(decisions, fusions, leftovers)
 
@@ -95,7 +98,10 @@ class TargetRewriter:
             ours = [*(split.LEFT_OUT if node in around_split else ()), *(inside if node not in in_loops else ())]
             directive = fallback.sharing_also(node.directive, ours)
             if node is region:
-                fallback.rewrite_target_directive(region, directive, self.environment, inside, splicer, serial)
+                directive, environment = fallback.without_copies(
+                    directive, self.environment, self.text.unchanged_copies()
+                )
+                fallback.rewrite_target_directive(region, directive, environment, inside, splicer, serial)
             else:
                 fallback.rewrite_inner_directive(node, directive, splicer, serial and node not in in_loops)
 
@@ -147,7 +153,7 @@ class TargetRewriter:
         loops += [f"run line {each.position.line} on the CPU: {each.reason}" for each in leftovers]
         steps = account.of_region(self.region.first.position, self.directive.name, self.environment, loops)
         output.account += steps
-        output.remarks += [*self.environment.remarks, *shared_structures(self.environment.explicit, self.region.first)]
+        output.remarks += [*self.environment.remarks, *remarks_on_layouts(self.environment.explicit, self.region.first)]
         fused_calls = {each.candidate: fused.launch.call for fused in fusions for each in fused.members}
         conditions = tuple(name for name in ("if", "device") if self.directive.all(name))
         placements = [replace(each.placement, fused_call=fused_calls.get(each.candidate)) for each in decisions]

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 
 from fortlift.frontend.openmp.environment import Environment
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
-from fortlift.frontend.openmp.reach import Reach
+from fortlift.frontend.openmp.liveness import NONE, RESULT_CLAUSES, Liveness, Names
+from fortlift.frontend.openmp.reach import Reach, written_arguments
 from fortlift.frontend.openmp.references import references_in
-from fortlift.frontend.openmp.usage import holds_descriptors, is_indirect
+from fortlift.frontend.openmp.usage import action_of, holds_descriptors, is_indirect
 from fortlift.frontend.statements import Kind
 from fortlift.frontend.symbols import Category, Symbol
 from fortlift.frontend.text import NAME, names_in
@@ -23,6 +23,7 @@ class TextUse:
         self._environment, self._reach, self._scope = environment, reach, region.first.scope
         self.used = environment.mapped & (liveness.inside(region).mentions | liveness.in_clauses[region])
         self.changed = _changed(liveness)
+        self.reduced = NONE.union(*(node.directive.listed("reduction") for node in region.walk() if node.directive))
         self.components: dict[str, Use] = defaultdict(Use)
         self.read: set[str] = set()
         self.overwritten: set[str] = set()  # by some assignment that does not read it
@@ -38,15 +39,24 @@ class TextUse:
             for name, reference in zip(names, references, strict=True):
                 if name in environment.mapped:
                     self.components[name].add(reference.parts, reference.symbols(self._scope))
-                is_given = reference.within and not node.first.scope.lookup(reference.within).rank
-                if (is_given and reach.may_write) or node.first.scope.lookup(name) is not self._scope.lookup(name):
+                if node.first.scope.lookup(name) is not self._scope.lookup(name):
                     self._varying.add(name)
 
     def may_change(self, name: str) -> bool:
         """Also through a callee, or under another name."""
-        if name in self.changed or self._reach.may_write:
+        symbol, reach = self._scope.lookup(name), self._reach
+        is_global = symbol.scope.unit is not self._scope.unit or symbol.common is not None
+        if name in self.changed or symbol in reach.variables or (is_global and reach.calls):
             return True
-        return _may_alias(self._scope.lookup(name)) and any(map(_may_alias, map(self._scope.lookup, self.changed)))
+        others = (*map(self._scope.lookup, self.changed), *reach.variables)
+        return _may_alias(symbol) and (not reach.is_known or any(map(_may_alias, others)))
+
+    def unchanged_copies(self) -> Names:
+        """The firstprivate arrays for which the original serves. gfortran 12 miscopies some, within host threads."""
+        symbols = {name: self._scope.lookup(name) for name in self._environment.firstprivate}
+        arrays = (name for name, symbol in symbols.items() if symbol.rank and symbol.common is None)
+        unchanged = (name for name in arrays if not self.may_change(name) and not _may_alias(symbols[name]))
+        return frozenset(unchanged) if self._reach.is_known else NONE
 
     def is_steady(self, subscript: str) -> bool:
         """Whether it has one value throughout the region, which can be worked out before."""
@@ -69,9 +79,13 @@ class TextUse:
 
 def _changed(liveness: Liveness) -> Names:
     """With what the text gives another name to."""
-    region, renaming = liveness.region, (Kind.ASSOCIATE, Kind.SELECT_TYPE)
-    selected = (usage.reads for node, usage in liveness.usage.items() if node.first.kind in renaming)
-    return NONE.union(liveness.effect[region].changes, liveness.inside(region).changes, *selected)
+    changed: set[str] = set()
+    for node, usage in liveness.usage.items():
+        changed.update(each.parts[0].name for each in written_arguments(node.first))
+        changed |= usage.changes if action_of(node.first) is not Kind.CALL else NONE
+        changed |= usage.reads if node.first.kind in (Kind.ASSOCIATE, Kind.SELECT_TYPE) else NONE
+        changed |= node.directive.listed(*RESULT_CLAUSES) if node.directive else NONE
+    return frozenset(changed)
 
 
 def _may_alias(symbol: Symbol) -> bool:

@@ -150,3 +150,17 @@ def test_each_mpi_rank_drives_its_own_device(tmp_path):
     for rank in (0, 1):
         loops = json.loads((tmp_path / f"report.{rank}.json").read_text())["loops"]
         assert [(loop["device"], loop["runs"], loop["host_runs"]) for loop in loops] == [("aie", 20, 0)] * 2
+
+
+def test_libraries_that_bind_their_own_functions_share_one_device(tmp_path):
+    bodies = {
+        "send": "!$omp target enter data map(to: a)",
+        "fetch": "!$omp target map(alloc: a)\na = a + 1\n!$omp end target",
+    }
+    bodies["fetch"] += "\n!$omp target update from(a)"
+    for name, body in bodies.items():
+        write(tmp_path, f"{name}.f90", f"subroutine {name}(a)\nreal(8) a\n{body}\nend\n")
+        fc(tmp_path, "-shared", "-fPIC", "-Wl,-Bsymbolic-functions", f"{name}.f90", "-o", f"{name}.so")
+    write(tmp_path, "main.f90", "real(8) :: a = 1\ncall send(a)\na = 100\ncall fetch(a)\nprint *, nint(a)\nend\n")
+    fc(tmp_path, "main.f90", "./send.so", "./fetch.so")
+    assert execute(tmp_path, "./a.out").succeeded().stdout.split() == ["2"]

@@ -182,6 +182,8 @@ def test_account_lists_transfers_and_launches():
         ("if (any(a > 0)) t = 1", "it works on the array a"),
         ("print *, a(2:)", "it works on the array a"),
         ("call f(t)", "it calls a procedure"),
+        ("t = sum([(a(i), i = 1, n)])", "it has an implied DO"),
+        ("1 t = t + 1\nif (t < 9) go to 1", "it repeats statements with GO TO"),
         ("t = size(a) + a(1)", "this region has no loop"),
     ],
 )

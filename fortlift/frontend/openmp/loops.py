@@ -19,6 +19,7 @@ from fortlift.frontend.text import leading_name
 
 _SEQUENTIAL_WORDS = frozenset({"target", "teams", "distribute", "parallel", "do", "simd", "loop", "taskloop"})
 _ONE_THREAD_WORDS = ("single", "master", "masked", "sections", "task", "workshare", "workdistribute")
+_FLAG_QUERY = re.compile(r"ieee_get_(?:flag|status)\(")
 _THREAD_QUERY = re.compile(r"omp_(?:get|set)_(?:num_t|thread|team|max_threads|level|active_level|ancestor)|omp_in_par")
 
 
@@ -96,10 +97,12 @@ def is_control_loop(candidate: Candidate) -> bool:
     return not candidate.own and any(d and d.is_loop and d.words != ("simd",) for d in inner)
 
 
-def needs_its_threads(region: Node, liveness: Liveness) -> str | None:
-    """Why the region would mean something else as one team of one thread, if it would."""
+def why_whole_on_cpu(region: Node, liveness: Liveness) -> str | None:
+    """Why no loop of the region can go to the device: mostly, that one team of one thread would mean something else."""
     for node in region.walk():
         directive = node.directive
+        if _FLAG_QUERY.search(node.first.code):
+            return "its region asks for floating-point exception flags, which the device does not set"
         if directive and not directive.understood and (directive.is_loop or directive.has("parallel", "teams")):
             return f"the directive at line {node.first.position.line} is not understood; check its clauses"
         if not directive or directive.is_loop or not directive.has("parallel", "teams"):

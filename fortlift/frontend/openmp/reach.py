@@ -1,17 +1,17 @@
 """What the procedures that some statements call may use without being given it. It errs on the side of using."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fortlift.frontend.derived import acts_unseen, binding_statements, types_within
 from fortlift.frontend.intrinsic_names import OF_DEC, SINCE
 from fortlift.frontend.openmp.references import Reference, references_in
-from fortlift.frontend.openmp.usage import generics_in, usage_of
+from fortlift.frontend.openmp.usage import generics_in, holds_descriptors, usage_of
 from fortlift.frontend.scopes import Scope, ScopeKind
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category, DataType, Symbol
-from fortlift.frontend.text import NAME
+from fortlift.frontend.text import NAME, leading_name, split
 from fortlift.frontend.variants import variants_of
 
 _LIBRARIES = ("omp_", "ieee_", "acc_")
@@ -22,9 +22,13 @@ class Reach:
     variables: dict[Symbol, None] = field(default_factory=dict)  # of modules, hosts and COMMON, or saved; in order
     procedures: set[str] = field(default_factory=set)  # in other files, and so known only at the link
     c_procedures: set[str] = field(default_factory=set)  # the same, with BIND(C)
+    bindings: set[str] = field(default_factory=set)  # that an extension of a type may override
     is_open: bool = False  # some callee is chosen at run time, or cannot be read
     calls: bool = False
-    may_write: bool = False  # to an argument or to one of the variables
+
+    @property
+    def is_known(self) -> bool:
+        return not (self.is_open or self.procedures or self.c_procedures or self.bindings)
 
 
 def reach_of(statements: Iterable[Statement]) -> Reach:
@@ -51,10 +55,8 @@ class _Follower:
             if (procedure := self.waiting.pop()) not in self._seen:
                 self._seen.add(procedure)
                 self._read(procedure)
-        reach = self.reach
-        reach.may_write |= bool(reach.is_open or reach.procedures or reach.c_procedures)
-        reach.calls |= reach.may_write
-        return reach
+        self.reach.calls |= not self.reach.is_known
+        return self.reach
 
     def follow_calls(self, statement: Statement) -> None:
         scope = statement.scope
@@ -72,8 +74,6 @@ class _Follower:
 
     def _read(self, procedure: Scope) -> None:
         self.reach.calls = True
-        dummies = map(procedure.lookup, procedure.header.dummies if procedure.header else ())
-        self.reach.may_write |= any(map(_may_be_written, dummies))
         end = procedure.contains or procedure.last
         for statement in procedure.source.statements[procedure.first + 1 : end]:
             if statement.scope.unit is procedure and statement.scope.kind is not ScopeKind.TYPE:
@@ -91,7 +91,6 @@ class _Follower:
             if is_own and (statement.kind is Kind.DECLARATION or not _outlives_a_call(symbol)):
                 continue
             self.reach.variables[symbol] = None
-            self.reach.may_write |= name in usage.changes
 
     def _follow(self, symbol: Symbol, caller: Scope) -> None:
         if symbol in self._seen:
@@ -147,21 +146,52 @@ class _Follower:
 
     def _follow_bindings(self, type: DataType, name: str | None, caller: Scope) -> None:
         """That of this name, or else those that need no name. An extension may have its own."""
-        self.reach.is_open |= type.base == "class" or type.definition is None
+        self.reach.is_open |= type.definition is None or (type.base == "class" and name is None)
         statements = list(binding_statements(type))
-        wanted = {name}
+        wanted = {name} if name else set()
         for statement in statements:
             declared, _, members = statement.code.rpartition("::")[2].partition("=>")
             if statement.code.startswith("generic") and (declared == name or (name is None and "(" in declared)):
                 wanted.update(members.split(","))
-        for statement in statements:
-            items = re.sub(r"^.*::|^final|^procedure", "", statement.code).split(",")
-            for declared, _, target in (item.partition("=>") for item in items):
-                is_final = name is None and statement.code.startswith("final")
-                if re.fullmatch(NAME, declared) and (is_final or declared in wanted):
-                    symbol = statement.scope.lookup(target or declared)
-                    if symbol.category is Category.PROCEDURE:
-                        self._follow(symbol, caller)
+        self.reach.bindings |= wanted if type.base == "class" else set()
+        for binding, procedure in bound_procedures(statements):
+            if binding in wanted or (binding is None and name is None):
+                self._follow(procedure, caller)
+
+
+def bound_procedures(statements: Iterable[Statement]) -> Iterator[tuple[str | None, Symbol]]:
+    """Of a type's bindings: each name, or None for a final procedure, and the procedure."""
+    for statement in statements:
+        items = re.sub(r"^.*::|^final|^procedure", "", statement.code).split(",")
+        for binding, _, target in (item.partition("=>") for item in items):
+            if re.fullmatch(NAME, binding) and not statement.code.startswith("generic"):
+                symbol = statement.scope.lookup(target or binding)
+                if symbol.category is Category.PROCEDURE:
+                    yield None if statement.code.startswith("final") else binding, symbol
+
+
+def written_arguments(statement: Statement) -> Iterator[Reference]:
+    """The variables that a statement gives to a procedure which may change them."""
+    scope, references = statement.scope, list(references_in(statement))
+    for call in references if statement.kind is not Kind.DIRECTIVE else ():
+        symbols = call.symbols(scope)
+        is_bound = len(symbols) < len(call.parts) or (len(symbols) > 1 and "external" in symbols[-1].attributes)
+        if is_bound and (call.is_called or call.parts[-1].arguments is not None):
+            yield call
+        elif not call.is_procedure(scope) or (not call.is_called and _only_reads(symbols[0])):
+            continue
+        known = None if is_bound or symbols[0].category is not Category.PROCEDURE else symbols[0].definition
+        dummies = known.header.dummies if known and known.header else ()
+        for place, argument in enumerate(split(call.parts[-1].arguments or "")):
+            *keyword, actual = split(argument, "=")
+            dummy = keyword[0] if keyword else dummies[place] if place < len(dummies) else None
+            if not (known and dummy) or _may_be_written(known.lookup(dummy)):
+                yield from (each for each in references if each.parts[0].name == leading_name(actual)[0])
+
+
+def _only_reads(function: Symbol) -> bool:
+    is_builtin = function.category in (Category.INTRINSIC, Category.STATEMENT_FUNCTION) or _is_intrinsic(function)
+    return is_builtin or bool(function.definition and "pure" in function.definition.prefixes)
 
 
 def _specific(owner: Scope, name: str) -> Symbol:
@@ -181,5 +211,5 @@ def _outlives_a_call(symbol: Symbol) -> bool:
 
 
 def _may_be_written(dummy: Symbol) -> bool:
-    is_indirect = "pointer" in dummy.attributes or bool(dummy.type and dummy.type.is_derived)
+    is_indirect = "pointer" in dummy.attributes or holds_descriptors(dummy.type)
     return is_indirect or not (dummy.intent == "in" or "value" in dummy.attributes)

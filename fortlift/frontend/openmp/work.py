@@ -1,18 +1,22 @@
 """Statements outside any loop that may yet do a loop's work."""
 
+import re
+
+from fortlift.frontend.derived import parts_of
 from fortlift.frontend.openmp.reach import reach_of
 from fortlift.frontend.openmp.references import Reference, references_in
-from fortlift.frontend.openmp.usage import triplet
+from fortlift.frontend.openmp.usage import action_of, triplet
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category
-from fortlift.frontend.text import split
+from fortlift.frontend.text import NAME, split
 
 _INQUIRIES = """
     size shape lbound ubound rank kind len allocated associated present is_contiguous storage_size sizeof c_sizeof loc
     c_loc huge tiny epsilon digits precision range radix bit_size
 """
 _NEEDS_NO_VALUES = frozenset(_INQUIRIES.split())
+_IMPLIED_DO = re.compile(rf",{NAME}=[^=,()]*(?:\([^()]*\))?[^=,()]*,[^=]*\)")
 _ONLY_NAMES = (Kind.DIRECTIVE, Kind.DECLARATION, Kind.ASSOCIATE, Kind.SELECT_TYPE)
 
 
@@ -32,7 +36,22 @@ def why_work(statement: Statement) -> str | None:
         return "it calls a procedure outside any loop, and only loops and array statements are offloaded"
     if name := _array_in(statement):
         return f"it works on the array {name} in a statement that is neither a loop nor a plain assignment"
-    return None
+    if _IMPLIED_DO.search(statement.code) and action_of(statement) is not Kind.DO:
+        return "it has an implied DO, and only loops and array statements are offloaded"
+    if action_of(statement) is Kind.GO_TO and _jumps_back(statement):
+        return "it repeats statements with GO TO, and only DO loops and array statements are offloaded"
+    return "it copies a structure that holds arrays" if _copies_arrays(statement) else None
+
+
+def _jumps_back(statement: Statement) -> bool:
+    labels = set(map(int, re.findall(r"\d+", statement.code.rpartition("goto")[2])))
+    earlier = statement.scope.source.statements[statement.scope.unit.first : statement.index + 1]
+    return any(each.label in labels for each in earlier)
+
+
+def _copies_arrays(statement: Statement) -> bool:
+    target = statement.scope.designator(split(statement.code, "=")[0]) if statement.kind is Kind.ASSIGNMENT else ()
+    return bool(target) and any(part.rank for part in parts_of(target[-1].type))
 
 
 def _array_in(statement: Statement) -> str | None:

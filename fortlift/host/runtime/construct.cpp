@@ -1,6 +1,7 @@
 // What the target directives become. Each is fortlift_open, a description of its items, and one of the calls here.
 #include "construct.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "computed.h"
@@ -60,17 +61,16 @@ Index last_calling_region() { return calling_region; }
 Entries pieces_of(const Construct& region, const Item& variable) {
   if (!region.is_separate) return {};
   const Span& span = span_to_seek(region, variable);
-  Entries found = overlapping(span), meant;
-  if (found.size() < 2) return found;
-  if (const auto whole = holder_of(span, found)) return {whole};
-  for (const auto& entry : found) {
-    for (const Item& item : region.items) {
-      if (item.has(implicit | lookup | firstprivate) || !entry->span.overlaps(item.span)) continue;
-      meant.push_back(entry);
-      break;
+  if (span.empty()) return {};
+  if (const auto whole = holder_of(span, overlapping(Span::of_bytes(span.begin, 1)))) return {whole};
+  Entries meant;
+  for (const Item& item : region.items) {
+    if (item.has(implicit | lookup | firstprivate) || !item.span.overlaps(span)) continue;
+    for (const auto& entry : overlapping(item.span)) {
+      if (entry->span.overlaps(span) && !std::count(meant.begin(), meant.end(), entry)) meant.push_back(entry);
     }
   }
-  return meant.empty() ? found : meant;
+  return meant.empty() ? overlapping(span) : meant;
 }
 
 extern "C" {

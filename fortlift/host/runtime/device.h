@@ -5,6 +5,7 @@
 
 // From libgomp. Its header would tie the runtime to one compiler's include path.
 extern "C" {
+int omp_in_parallel();
 int omp_get_thread_num();
 int omp_get_team_num();
 int omp_get_max_threads();

@@ -32,7 +32,7 @@ constexpr struct {
     {"to", to}, {"from", from}, {"tofrom", to | from}, {"always", always}, {"delete", remove}, {"present", present},
     {"implicit", implicit}, {"lookup", lookup}, {"spare", spare}, {"deep", deep}, {"component", component},
     {"linked", linked}, {"assigned", assigned}, {"firstprivate", firstprivate},
-    {"named", named}, {"boxed", boxed}, {"exposed", exposed}, {"address", address},
+    {"named", named}, {"boxed", boxed}, {"exposed", exposed}, {"address", address}, {"whole", whole},
     {"written", written}, {"local", local}, {"temporary", temporary}, {"real", real},
     {"add", 0, Combiner::add}, {"mul", 0, Combiner::mul}, {"min", 0, Combiner::min}, {"max", 0, Combiner::max},
     {"and", 0, Combiner::bit_and}, {"or", 0, Combiner::bit_or}, {"xor", 0, Combiner::bit_xor},

@@ -30,15 +30,16 @@ enum Role : unsigned {
   boxed = 1 << 14,    // and that address lies in a class container or an associate name
   exposed = 1 << 15,  // at the host's address
   address = 1 << 16,  // it is a C pointer, whose target the text may use at the host's address
+  whole = 1 << 17,    // the text uses all of it, although a section may be mapped
   // Of an argument of a loop.
-  written = 1 << 17,
-  local = 1 << 18,      // private to the region, so that no device copy stands for it; also of a text
-  temporary = 1 << 19,  // private to the loop, so that writes go to a copy
-  real = 1 << 20,
+  written = 1 << 18,
+  local = 1 << 19,      // private to the region, so that no device copy stands for it; also of a text
+  temporary = 1 << 20,  // private to the loop, so that writes go to a copy
+  real = 1 << 21,
   // Set by the runtime.
-  structure = 1 << 21,       // of a derived type
-  with_structure = 1 << 22,  // a component that no directive names
-  spared = 1 << 23,          // a spare item that got no copy
+  structure = 1 << 22,       // of a derived type
+  with_structure = 1 << 23,  // a component that no directive names
+  spared = 1 << 24,          // a spare item that got no copy
 };
 
 struct Layout;

@@ -1,4 +1,5 @@
 // Runs one loop of a region on the device, or says that its Fortran text has to run, wholly or in part.
+#include <cfenv>
 #include <map>
 #include <utility>
 
@@ -19,6 +20,13 @@ CpuShare& share_of(DeviceLoop* loop) {
   static auto& shares = *new std::map<DeviceLoop*, CpuShare>;
   return shares[loop];
 }
+
+// The runtime's own arithmetic must not show in the program's floating-point exception flags.
+struct KeptFlags {
+  std::fexcept_t flags;
+  KeptFlags() { std::fegetexceptflag(&flags, FE_ALL_EXCEPT); }
+  ~KeptFlags() { std::fesetexceptflag(&flags, FE_ALL_EXCEPT); }
+};
 
 struct Launch {
   const char* place;
@@ -102,6 +110,7 @@ std::string start_together(const Construct& region, const Launch& launch) {
 // Gives the reason if the device runs no part of it.
 std::string offer(Construct& region, const Launch& launch, bool splits) {
   if (const char* reason = foreign_arithmetic()) return reason;
+  const KeptFlags flags;
   // Where the text runs too, both must find the data in the same place.
   if (region.is_separate && (splits || checking())) view_of(region);
   return splits ? start_together(region, launch) : run_on_device(region, launch);

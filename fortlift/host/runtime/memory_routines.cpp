@@ -13,10 +13,7 @@ char* bytes_at(const void* pointer) { return static_cast<char*>(const_cast<void*
 
 bool exists(int device) { return is_device(device) || is_host(device); }
 
-std::shared_ptr<Entry> entry_at(const void* pointer) {
-  Entries found = overlapping(Span::of_bytes(bytes_at(pointer), 1));
-  return found.empty() ? nullptr : found[0];
-}
+std::shared_ptr<Entry> entry_at(const void* pointer) { return entry_with(bytes_at(pointer), 1); }
 
 char* resolve(const void* pointer, std::size_t offset, int device) {
   char* address = bytes_at(pointer) + offset;

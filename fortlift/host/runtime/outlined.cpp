@@ -8,6 +8,7 @@
 #include "descriptor.h"
 #include "device.h"
 #include "elements.h"
+#include "private_copy.h"
 #include "view.h"
 
 extern "C" void __real_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** addresses,
@@ -21,6 +22,8 @@ namespace {
 
 // What an address stands for. The numbers are those of gomp-constants.h, which are part of libgomp's ABI.
 enum class Passed { data, descriptor, pointer, private_data, private_value, to_be_replaced };
+
+constexpr unsigned short already_copied = 0x01;  // GOMP_MAP_TO, whose address libgomp passes on as it is
 
 Passed passed_as(unsigned short kind) {
   switch (kind & 0xff) {
@@ -39,16 +42,17 @@ Passed passed_as(unsigned short kind) {
 class Addresses {
  public:
   Addresses(std::size_t count, char** addresses, const std::size_t* sizes, const unsigned short* kinds)
-      : changed(addresses, addresses + count), sizes(sizes, sizes + count), given_(addresses), kinds_(kinds) {}
+      : changed(addresses, addresses + count), kinds(kinds, kinds + count), given_(addresses), sizes_(sizes) {}
 
   std::vector<char*> changed;
-  std::vector<std::size_t> sizes;
+  std::vector<unsigned short> kinds;
 
   // Returns the bases of the variables that have to move, but whose addresses are not among these.
   std::vector<char*> turn_to_device(const View& view) {
     named_.clear();
+    substitutes_.clear();
     leads_on_ = -1;
-    for (const View::Object& object : view.objects()) {
+    for (const Object& object : view.objects()) {
       if (object.item.has(named) && object.shift()) named_.push_back({&object, false});
     }
     for (std::size_t i = 0; i < changed.size(); ++i) changed[i] = given_[i] ? on_device(i) : nullptr;
@@ -59,35 +63,44 @@ class Addresses {
     return missing;
   }
 
+  void take_back(const View& view) const {
+    for (const auto& [object, hosts, used, bytes] : substitutes_) view.redirections().take_back(*object, hosts, used, bytes);
+  }
+
   // gfortran 12 copies only the address or the descriptor of some firstprivate arrays, and no component. For an
   // automatic array it may give the wrong size.
   void make_private(const Item& item) {
     for (std::size_t i = 0; i < changed.size(); ++i) {
-      const Passed passed = passed_as(kinds_[i]);
-      if (passed != Passed::private_data && passed != Passed::private_value) continue;
-      if (given_[i] == item.array.base) {
-        changed[i] = deep_copy(item);
-        if (passed == Passed::private_data) sizes[i] = whole_bytes(item);
-      } else if (passed == Passed::private_data && given_[i] && Index(sizes[i]) == descriptor_bytes(item.array.rank) &&
-                 load<char*>(given_[i]) == item.array.base) {
-        changed[i] = leading_to(deep_copy(item), given_[i], sizes[i]);
-      }
+      const Passed passed = passed_as(kinds[i]);
+      if (!given_[i] || (passed != Passed::private_data && passed != Passed::private_value)) continue;
+      const bool is_descriptor = passed == Passed::private_data && Index(sizes_[i]) == descriptor_bytes(item.array.rank) &&
+                                 load<char*>(given_[i]) == item.array.base;
+      if (given_[i] != item.array.base && !is_descriptor) continue;
+      changed[i] = private_copies_.emplace_back(item, given_[i] == item.array.base ? nullptr : given_[i]).address();
+      kinds[i] = already_copied;
     }
   }
 
  private:
   struct Named {
-    const View::Object* object;
+    const Object* object;
     bool is_passed;
+  };
+
+  // A descriptor or a pointer that the text has in place of the host's.
+  struct Substitute {
+    const Object* object;
+    char *hosts, *used;
+    Index bytes;
   };
 
   char* on_device(std::size_t i) {
     char* const given = given_[i];
-    const Index bytes = sizes[i];
-    switch (passed_as(kinds_[i])) {
+    const Index bytes = sizes_[i];
+    switch (passed_as(kinds[i])) {
       case Passed::descriptor:
         leads_on_ = i;
-        return through(given, used_bytes(given, bytes), [](const Item&) { return true; });
+        return through_descriptor(given, used_bytes(given, bytes));
       case Passed::pointer:
         // A descriptor is followed by the pointer in it, and that by the pointer to it if it is a dummy argument.
         if (i && leads_on_ == i - 1 && given == given_[i - 1]) return changed[leads_on_++];
@@ -99,14 +112,23 @@ class Addresses {
       case Passed::data:
         if (char* moved = moved_block(given, bytes)) return moved;
         // What is larger than a variable, and starts with it, is the frame of the internal procedures.
-        if (char* moved = moved_base(given, [&](const Item& item) { return bytes == whole_bytes(item); })) return moved;
+        if (auto* object = based_at(given, [&](const Item& item) { return bytes == whole_bytes(item); })) {
+          return object->item.array.base + object->shift();
+        }
         return through_box(i);
       default: return given;
     }
   }
 
+  // Of several variables with one base, it is that of its own rank.
+  char* through_descriptor(char* first, Index bytes) {
+    const auto has_its_rank = [&](const Item& item) { return descriptor_bytes(item.array.rank) == bytes; };
+    char* const used = through(first, bytes, has_its_rank);
+    return used != first ? used : through(first, bytes, [](const Item&) { return true; });
+  }
+
   char* through_box(std::size_t i) {
-    const Index bytes = sizes[i];
+    const Index bytes = sizes_[i];
     const auto is_its_box = [&](const Item& item) {
       const Index beyond = bytes - descriptor_bytes(item.array.rank);
       return item.has(boxed) && 0 <= beyond && beyond <= Index(2 * sizeof(char*));
@@ -133,16 +155,16 @@ class Addresses {
 
   // Null unless a variable that passes the test has this base.
   template <class Test>
-  char* moved_base(char* base, Test test) {
-    char* moved = nullptr;
+  const Object* based_at(char* base, Test test) {
+    const Object* found = nullptr;
     for (Named& each : named_) {
       const Item& item = each.object->item;
-      char* const on_device = item.array.base + each.object->shift();
-      if ((base != item.array.base && base != on_device) || !test(item)) continue;  // a callee's may be there already
+      // The descriptor of what a callee uses too has been changed already.
+      if ((base != item.array.base && base != item.array.base + each.object->shift()) || !test(item)) continue;
       each.is_passed = true;
-      moved = on_device;
+      found = each.object;
     }
-    return moved;
+    return found;
   }
 
   char* moved_block(char* first, Index bytes) {
@@ -159,8 +181,10 @@ class Addresses {
   // For bytes that start with a variable's base.
   template <class Test>
   char* through(char* first, Index bytes, Test test) {
-    char* const moved = moved_base(load<char*>(first), test);
-    return moved ? leading_to(moved, first, bytes) : first;
+    const Object* const object = based_at(load<char*>(first), test);
+    char* const used = object ? leading_to(object->item.array.base + object->shift(), first, bytes) : first;
+    if (used != first && bytes >= descriptor_bytes(object->item.array.rank)) substitutes_.push_back({object, first, used, bytes});
+    return used;
   }
 
   char* leading_to(char* target, char* first, Index bytes) {
@@ -170,29 +194,15 @@ class Addresses {
     return copy;
   }
 
-  char* deep_copy(const Item& variable) {
-    std::vector<std::pair<Item, char*>> waiting{{variable, nullptr}};  // each with the copy's descriptor of it
-    char* base = nullptr;
-    while (!waiting.empty()) {
-      const auto [item, descriptor] = std::move(waiting.back());
-      waiting.pop_back();
-      const Index shift = copy_of(item.span.begin, item.span.bytes()) - item.span.begin;
-      store(descriptor ? static_cast<void*>(descriptor) : &base, item.array.base + shift);
-      for (const Slot& slot : slots_of(item)) {
-        Item target = slot.link->attribute == Link::allocatable ? slot.target(item) : Item{};
-        if (!target.span.empty()) waiting.emplace_back(std::move(target), slot.descriptor + shift);
-      }
-    }
-    return base;
-  }
-
   char* copy_of(const char* first, Index bytes) { return copies_.emplace_back(first, first + bytes).data(); }
 
   char** const given_;
-  const unsigned short* const kinds_;
+  const std::size_t* const sizes_;
   std::vector<Named> named_;
+  std::vector<Substitute> substitutes_;
   std::size_t leads_on_ = -1;  // the last address that held another, and so may be what the next one points to
   std::list<std::vector<char>> copies_;
+  std::list<PrivateCopy> private_copies_;
 };
 
 void turn_to_device(Construct& region, Addresses& addresses) {
@@ -243,8 +253,9 @@ extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::siz
   region->is_in_text = true;
   due_text = text;
   __real_GOMP_target_ext(device, !region->why_host || inside_region() ? run_as_device : text, count,
-                         addresses.changed.data(), addresses.sizes.data(), kinds, flags, depend, arguments);
+                         addresses.changed.data(), sizes, addresses.kinds.data(), flags, depend, arguments);
   region->is_in_text = false;
+  if (region->view) addresses.take_back(*region->view);
 }
 
 // For use_device_addr and use_device_ptr, gfortran reads the addresses back.

@@ -16,7 +16,7 @@ struct Meaning {
   std::vector<Item> statics;
   Describer* describer = nullptr;  // a procedure of a module, which describes that variable as it is now
   Index number = 0;
-  const char* keys = nullptr;  // what a procedure reaches
+  std::vector<const char*> keys;  // what each procedure of this name reaches
 };
 
 std::map<std::string, Meaning>& meanings() {
@@ -41,7 +41,7 @@ void add_keys(const char* keys, std::set<std::string>& seen, Reached& reached) {
       for (const auto& [name, meaning] : meanings()) add_variables(meaning, reached);
     } else if (const auto found = meanings().find(*key); found != meanings().end()) {
       add_variables(found->second, reached);
-      if (found->second.keys) add_keys(found->second.keys, seen, reached);
+      for (const char* more : found->second.keys) add_keys(more, seen, reached);
     } else if (*key == "anything" || key->rfind("procedure:", 0) == 0 || key->rfind("common:", 0) == 0) {
       reached.is_unbounded = true;  // it lacks the `declare target` that would have told of it
     }
@@ -76,7 +76,7 @@ void fortlift_variable(const char* key, Describer* describer, Index number) {
 
 void fortlift_procedure(const char* key, const char* keys) {
   DeviceLock lock;
-  meanings()[decoded(key)].keys = keys;
+  meanings()[decoded(key)].keys.push_back(keys);
 }
 
 }  // extern "C"

@@ -218,6 +218,11 @@ std::shared_ptr<Entry> holder_of(const Span& span, const Entries& among) {
   return found == among.end() ? nullptr : *found;
 }
 
+std::shared_ptr<Entry> entry_with(char* first, Index bytes) {
+  const Span span = Span::of_bytes(first, bytes);
+  return holder_of(span, overlapping(span));
+}
+
 Entries all_entries() {
   Entries all;
   for (const auto& [power, entries] : table().by_size) {

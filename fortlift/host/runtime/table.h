@@ -74,6 +74,7 @@ struct Entry {
 // All of these need the lock.
 Entries overlapping(const Span& span);  // the oldest first
 std::shared_ptr<Entry> holder_of(const Span& span, const Entries& among);  // the first that has all of it, or null
+std::shared_ptr<Entry> entry_with(char* first, Index bytes);
 Entries all_entries();
 // It takes one copy with the entries that it overlaps, whose values stay. Null if one of those cannot move.
 std::shared_ptr<Entry> add_entry(const Span& span);

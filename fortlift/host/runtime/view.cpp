@@ -7,13 +7,12 @@
 #include <utility>
 
 #include "descriptor.h"
+#include "device.h"
 #include "elements.h"
 #include "reach.h"
 
 namespace fortlift {
 namespace {
-
-using Object = View::Object;
 
 // Programs forget to map halos. This many bytes beside a section cost a region next to nothing.
 constexpr Index most_rest = 64 << 10;
@@ -25,27 +24,14 @@ Object variable_object(const Item& item) {
   return object;
 }
 
-std::shared_ptr<Entry> holder_of_bytes(char* first, Index bytes) {
-  const Span span = Span::of_bytes(first, bytes);
-  return holder_of(span, overlapping(span));
-}
-
-bool is_pointer(const Slot& slot) { return slot.link && slot.link->attribute == Link::pointer; }
-
 Object component_object(const Slot& slot, const Object& holder) {
   Slot source = slot;
-  const auto entry = is_pointer(slot) ? holder_of_bytes(slot.descriptor, slot.bytes()) : nullptr;
+  const auto entry = slot.link->attribute == Link::pointer ? entry_with(slot.descriptor, slot.bytes()) : nullptr;
   if (entry && entry->repointed.count(slot.descriptor)) source.descriptor = entry->on_device(slot.descriptor);
   Object object{source.target(holder.item), slot, std::string(source.descriptor, slot.bytes()), holder.is_fixed};
   object.item.descriptor = slot.descriptor;
   narrow_to_pick(object.item);
   return object;
-}
-
-std::string redirected(const Object& object) {
-  std::string bytes = object.descriptor;
-  store(bytes.data(), load<char*>(bytes.data()) + object.shift());
-  return bytes;
 }
 
 // Whether gfortran's addresses for the two could be taken for each other, before they are changed or after.
@@ -59,7 +45,8 @@ bool look_alike(const Object& a, const Object& b) {
 }  // namespace
 
 View::View(const Construct& region, Sections sections) {
-  collect(region);
+  collect_variables(region);
+  if (has_entries()) collect_components();
   borrow_structures();
   Index blocks = 0;
   for (const Object& object : objects_) blocks = std::max(blocks, object.item.block);
@@ -68,7 +55,7 @@ View::View(const Construct& region, Sections sections) {
   expose(pointed_at_);
   for (Object& object : objects_) place(region, object);
   separate_lookalikes();
-  for (const Object& object : objects_) redirect(object);
+  redirections_.emplace(region.place, objects_);
   for (const Object& object : objects_) {
     const Item& item = object.item;
     if (!item.has(local) || !(object.entry || item.has(written))) continue;
@@ -79,24 +66,24 @@ View::View(const Construct& region, Sections sections) {
 }
 
 View::~View() {
-  for (const Patch& patch : patches_) undo(patch);
+  redirections_.reset();
   for (const auto& [at, before] : overwritten_) before.copy(at, before.size());
   for (const auto& entry : exposed_) entry->hide();
-  for (const auto& [entry, before] : borrowed_) {
-    // Another thread may have changed other parts meanwhile.
-    for (const auto& [host, bytes] : before) {
-      const char* after = entry->on_device(host);
-      if (bytes.compare(0, bytes.size(), after, bytes.size()) == 0) continue;
-      for (std::size_t at = 0; at < bytes.size(); ++at) {
-        if (after[at] != bytes[at]) entry->on_host(host)[at] = after[at];
+  for (const auto& [entry, runs, bytes_before] : borrowed_) {
+    // Another thread may have changed other bytes meanwhile.
+    const char* before = bytes_before.data();
+    for (const auto& [host, bytes] : runs) {
+      const char* const after = entry->on_device(host);
+      for (Index at = std::memcmp(after, before, bytes) == 0 ? bytes : 0; at < bytes; ++at) {
+        if (after[at] != before[at]) entry->on_host(host)[at] = after[at];
       }
+      before += bytes;
     }
     remove_entry(entry);
   }
 }
 
-// This reads the host's descriptors, so it comes before anything is exposed.
-void View::collect(const Construct& region) {
+void View::collect_variables(const Construct& region) {
   const Reached reached = reached_by(region.reach);
   for (const auto* items : {&region.items, &reached.items}) {
     for (const Item& item : *items) {
@@ -113,26 +100,35 @@ void View::collect(const Construct& region) {
   for (const auto& entry : reached.is_unbounded ? all_entries() : Entries()) {
     if (is_readable(entry->span)) pointed_at_.push_back(entry);
   }
+}
+
+// This reads the host's descriptors, so it comes before anything is exposed.
+void View::collect_components() {
   std::set<std::tuple<char*, char*, const Layout*, bool>> walked;  // pointers may lead round in a circle
   for (std::size_t i = 0; i < objects_.size(); ++i) {
     const Item& item = objects_[i].item;
     if (!item.layout || !walked.emplace(item.span.begin, item.span.end, item.layout, objects_[i].is_fixed).second) {
       continue;
     }
+    const bool is_mapped = !overlapping(item.span).empty();
     for (const Slot& slot : slots_of(item)) {
       Object object = component_object(slot, objects_[i]);
-      const bool is_doubtful = object.item.layout && is_pointer(slot);
-      if (!is_doubtful || is_readable(object.item.span)) objects_.push_back(std::move(object));
+      const Item& target = object.item;
+      if (target.layout ? object.is_pointer_component() && !is_readable(target.span)
+                        : !is_mapped && !object.is_pointer_component() && overlapping(target.span).empty()) {
+        continue;  // an undefined pointer, or an array that has nothing to do with the device
+      }
+      objects_.push_back(std::move(object));
     }
   }
 }
 
-// A structure that is not on the device gets a copy for this region, so that the host's descriptors need not change.
+// Other threads may be using the host's descriptors. So a structure that is not on the device gets a copy.
 void View::borrow_structures() {
   const auto is_mapped_component = [](const Object& each) {
     return each.slot.link && !each.is_fixed && !overlapping(each.item.span).empty();
   };
-  if (std::none_of(objects_.begin(), objects_.end(), is_mapped_component)) return;
+  if (!omp_in_parallel() || std::none_of(objects_.begin(), objects_.end(), is_mapped_component)) return;
   for (const Object& object : objects_) {
     const Span& span = object.item.span;
     if (object.item.layout && !object.is_fixed && !span.empty() && overlapping(span).empty()) borrow(span);
@@ -160,7 +156,7 @@ bool View::is_one_section(const Construct& region, const Item& item, const Entri
   const auto is_elsewhere = [&](const Item& each) { return each.has(spared) && each.span.overlaps(item.span); };
   const Span& section = pieces[0]->span;
   const bool is_rest_large = item.assumed_size || item.span.bytes() - section.bytes() > most_rest;
-  return pieces.size() == 1 && section.dense() && is_rest_large && item.array.rank && !item.has(structure) &&
+  return pieces.size() == 1 && section.dense() && is_rest_large && item.array.rank && !item.has(structure | whole) &&
          std::none_of(borrowed_.begin(), borrowed_.end(), is_borrowed) &&
          std::none_of(region.items.begin(), region.items.end(), is_elsewhere);
 }
@@ -184,10 +180,10 @@ std::shared_ptr<Entry> View::borrow(const Span& span) {
   const Entries mapped = overlapping(span);
   const auto entry = add_entry(span);
   if (!entry) return nullptr;
-  entry->transfer(span, Direction::to_device, mapped);
-  Borrowed& borrowed = borrowed_.emplace_back(Borrowed{entry, {}});
-  for (const auto& [host, bytes] : entry->runs_outside(mapped)) {
-    borrowed.before.emplace_back(host, std::string(entry->on_device(host), bytes));
+  Borrowed& borrowed = borrowed_.emplace_back(Borrowed{entry, entry->runs_outside(mapped), {}});
+  for (const auto& [host, bytes] : borrowed.runs) {
+    borrowed.before.append(entry->on_host(host), bytes);
+    std::memcpy(entry->on_device(host), entry->on_host(host), bytes);
   }
   return entry;
 }
@@ -208,36 +204,6 @@ void View::separate_lookalikes() {
       const auto is_alike = [&](const Object& b) { return look_alike(a, b); };
       if (std::any_of(objects_.begin(), objects_.end(), is_alike)) expose({a.entry});
     }
-  }
-}
-
-void View::redirect(const Object& object) {
-  char* const descriptor = object.item.descriptor;
-  if (!descriptor) return;
-  const std::string bytes = redirected(object);
-  const auto holder = holder_of_bytes(descriptor, bytes.size());
-  if (!holder && !object.shift() && !is_pointer(object.slot)) return;
-  const Patch& patch = patches_.emplace_back(Patch{&object, holder});
-  if (holder || object.shift()) bytes.copy(patch.at(), bytes.size());
-  if (char* length = object.slot.length; holder && length && holder->span.contains(length, sizeof(Index))) {
-    std::memmove(holder->on_device(length), holder->on_host(length), sizeof(Index));
-  }
-}
-
-void View::undo(const Patch& patch) const {
-  const Object& object = *patch.object;
-  const std::string ours = redirected(object);
-  const auto is_still = [&](const std::string& bytes) { return bytes.compare(0, ours.size(), patch.at(), ours.size()) == 0; };
-  if (is_still(object.descriptor)) return;
-  if (is_still(ours) || !is_pointer(object.slot)) {
-    if (is_still(ours) || object.shift()) object.descriptor.copy(patch.at(), ours.size());
-    return;
-  }
-  // The text has pointed it elsewhere. Outside a region, every descriptor holds a host address.
-  if (patch.holder) patch.holder->repointed.insert(object.item.descriptor);
-  char* const target = load<char*>(patch.at());
-  for (const Object& each : objects_) {
-    if (each.shift() && each.item.span.contains(target - each.shift(), 1)) store(patch.at(), target - each.shift());
   }
 }
 

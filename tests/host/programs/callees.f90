@@ -4,11 +4,15 @@ module store
   use iso_c_binding
   implicit none
   private
-  public :: open_table, loose, counter, fill, secret_at, loose_at, host_value, meter, operator(.plus.), tiles, tile_at
+  public :: other_meter, open_table, loose, counter, fill, secret_at, loose_at, host_value, meter, operator(.plus.), tiles, tile_at
   type :: meter
     integer :: offset = 0
   contains
     procedure :: reading
+  end type
+  type, extends(meter) :: other_meter
+  contains
+    procedure :: reading => other_reading
   end type
   type :: tile
     real, allocatable :: u(:)
@@ -57,6 +61,12 @@ contains
     reading = open_table(1) + self%offset
   end function
 
+  real function other_reading(self)
+    !$omp declare target
+    class(other_meter), intent(in) :: self
+    other_reading = secret(1) + self%offset
+  end function
+
   real function plus(a, b)
     real, intent(in) :: a, b
     plus = a + b + secret(1)
@@ -80,7 +90,7 @@ end function
 
 program callees
   use iso_c_binding
-  use store, only: fill, secret_at, loose_at, host_value, meter, operator(.plus.), counter, tile_at
+  use store, only: fill, secret_at, loose_at, host_value, meter, operator(.plus.), counter, tile_at, other_meter
   implicit none
   real :: pair(2), apart(1), seen(9), own(1), twice, x
   real, external :: in_common, elsewhere
@@ -122,11 +132,21 @@ program callees
 
   chosen => secret_at
   call through(chosen)
+  call overridden(other_meter())
   print '(a)', 'ok'
 contains
   real function inner()
     inner = own(1)
   end function
+
+  subroutine overridden(any)
+    class(meter) :: any
+    real :: got
+    !$omp target map(from: got)
+    got = any%reading()
+    !$omp end target
+    if (got /= 2) error stop 'a binding that an extension overrides'
+  end subroutine
 
   subroutine through(given)
     procedure(secret_at) :: given

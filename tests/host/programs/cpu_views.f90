@@ -152,8 +152,13 @@ program cpu_views
   call of_dummies
   call of_statics
   call of_structures
+  !$omp parallel sections num_threads(2)
+  call of_structures
+  call reallocated
+  !$omp end parallel sections
   call of_pointers
   call of_sections
+  call reallocated
   call of_private_copies
   print '(a)', 'ok'
 contains
@@ -300,6 +305,8 @@ contains
     real, target :: a(4, 3), large(20000)
     real, pointer :: row(:)
     integer(c_intptr_t) :: at
+    integer :: i
+    large = 0
     a = 5
     call put(a(:, 2), 4)
     at = loc(a(1, 2))
@@ -314,6 +321,13 @@ contains
     large(9001) = large(9001) + peek(at)
     !$omp end target
     call take(large(9001), 4, 'a section of a large array')
+
+    call put(large, 4)
+    !$omp target teams distribute parallel do reduction(+: large(1:4))
+    do i = 1, 100
+      large(1) = large(1) + 1
+    end do
+    call take(large, 4, 'a reduction into a section')
 
     call put(a(:, 1), 4); call put(a(:, 3), 4)
     at = loc(a)
@@ -345,13 +359,40 @@ contains
     call take(a, 12, 'backwards')
   end subroutine
 
+  ! gfortran frees what is assigned to, although its shape stays.
+  subroutine reallocated
+    real, allocatable :: u(:), v(:), spare(:)
+    type(tile) :: s, model
+    allocate(u(4), v(4), s%before, model%before)
+    allocate(s%before%u(4))
+    model%before%u = [101, 1, 1, 1]
+    call put(u, 4); call put(v, 4); call put(s%before%u, 4)
+    !$omp target
+    v(2) = 101
+    u = cshift(v, 1)
+    v = cshift(v, 1)
+    s = model
+    !$omp end target
+    !$omp target
+    call move_alloc(u, spare); call move_alloc(v, u); call move_alloc(spare, v)
+    !$omp end target
+    call take(u, 4, 'an array function'); call take(v, 4, 'of itself'); call take(s%before%u, 4, 'a structure')
+  end subroutine
+
   subroutine of_private_copies
     type(field) :: f
     real :: a(4)
+    real, allocatable :: held(:)
     f%u = [1, 2]
     a = 3
     call copying(f, a)
     call copying_among_threads(6)
+    held = [1, 2]
+    !$omp target firstprivate(held) map(from: a(1))
+    held = cshift(f%u, 1)
+    a(1) = held(1)
+    !$omp end target
+    call need(a(1) == 2 .and. held(1) == 1, 'a private copy that is allocated anew')
   end subroutine
 
   subroutine copying_among_threads(n)
