@@ -65,6 +65,10 @@ _OPENS = re.compile(
 )
 
 
+class _Wrapper(textwrap.TextWrapper):
+    wordsep_re = re.compile(r"( +|(?<=\()(?=\w{9}))")  # also before a long name in nested calls
+
+
 @dataclass(frozen=True)
 class Program:
     seed: int
@@ -158,7 +162,7 @@ def _formatted(lines: list[str]) -> str:
         depth -= line.startswith(("end ", "else", "contains"))
         indent = "  " * depth
         more = indent + ("!$omp " if line.startswith("!$omp") else "") + "    "
-        pieces = textwrap.wrap(line, WIDTH - 2, initial_indent=indent, subsequent_indent=more, break_on_hyphens=False)
+        pieces = _Wrapper(WIDTH - 2, indent, more, break_long_words=False).wrap(line)
         text += " &\n".join(pieces) + "\n"
         depth += bool(_OPENS.match(line)) and not line.startswith("end ")
     return text

@@ -324,7 +324,8 @@ def _block(frame: Frame, memory: Memory) -> Step:
     begin = Step(["block", *frame.random.choice(declarations), f"call fill({name}, 0)"], [fill])
     roots = (array, *frame.random.sample(frame.roots, min(2, len(frame.roots))))
     inner = replace(frame, roots=tuple(dict.fromkeys([*roots, *_declared(frame)])))
-    return begin + _sequence(inner, begin.after(memory), "block", 3) + Step(["end block"])
+    end = [f"deallocate({name})"] * ("allocatable" in begin.lines[1])  # -fno-automatic would keep it
+    return begin + _sequence(inner, begin.after(memory), "block", 3) + Step([*end, "end block"])
 
 
 def _overlap(frame: Frame, memory: Memory) -> Step:
