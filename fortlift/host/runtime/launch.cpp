@@ -143,7 +143,8 @@ bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, In
   if (region.why_host) {
     record_host_run(place, region.why_host, /*say_so=*/false);
   } else if (!checked.fused) {
-    const std::string refusal = offer(region, launch, wants_cpu_share(may_split) && can_separate_reductions(launch.items));
+    const std::string refusal =
+        offer(region, launch, wants_cpu_share(may_split) && can_separate_reductions(launch.items));
     region.text_is_due = false;
     if (refusal.empty() && !checking()) return together != nullptr;
     if (!refusal.empty()) {

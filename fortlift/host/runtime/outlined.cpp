@@ -27,8 +27,8 @@ constexpr unsigned short already_copied = 0x01;  // GOMP_MAP_TO, whose address l
 
 Passed passed_as(unsigned short kind) {
   switch (kind & 0xff) {
-    case 0x04:  // GOMP_MAP_POINTER
-    case 0x1d:  // GOMP_MAP_ALWAYS_POINTER
+    case 0x04:                          // GOMP_MAP_POINTER
+    case 0x1d:                          // GOMP_MAP_ALWAYS_POINTER
     case 0x1e: return Passed::pointer;  // GOMP_MAP_POINTER_TO_ZERO_LENGTH_ARRAY_SECTION
     case 0x05: return Passed::descriptor;
     case 0x0c: return Passed::private_data;
@@ -64,19 +64,22 @@ class Addresses {
   }
 
   void take_back(const View& view) const {
-    for (const auto& [object, hosts, used, bytes] : substitutes_) view.redirections().take_back(*object, hosts, used, bytes);
+    for (const auto& [object, hosts, used, bytes] : substitutes_)
+      view.redirections().take_back(*object, hosts, used, bytes);
   }
 
-  // gfortran 12 copies only the address or the descriptor of some firstprivate arrays, and no component. For an
-  // automatic array it may give the wrong size.
+  // gfortran 12 copies only the address or the descriptor of some firstprivate arrays, and no component. Among
+  // the host's threads it may give the wrong size, and the address of a pointer where the text expects the elements.
   void make_private(const Item& item) {
     for (std::size_t i = 0; i < changed.size(); ++i) {
       const Passed passed = passed_as(kinds[i]);
       if (!given_[i] || (passed != Passed::private_data && passed != Passed::private_value)) continue;
-      const bool is_descriptor = passed == Passed::private_data && Index(sizes_[i]) == descriptor_bytes(item.array.rank) &&
-                                 load<char*>(given_[i]) == item.array.base;
-      if (given_[i] != item.array.base && !is_descriptor) continue;
-      changed[i] = private_copies_.emplace_back(item, given_[i] == item.array.base ? nullptr : given_[i]).address();
+      const bool is_direct = given_[i] == item.array.base;
+      const bool leads_to_it = !is_direct && passed == Passed::private_data &&
+                               (item.array.rank || is_descriptor(i, item)) && load<char*>(given_[i]) == item.array.base;
+      if (!is_direct && !leads_to_it) continue;
+      char* const descriptor = leads_to_it && is_descriptor(i, item) ? given_[i] : nullptr;
+      changed[i] = private_copies_.emplace_back(item, descriptor).address();
       kinds[i] = already_copied;
     }
   }
@@ -94,13 +97,15 @@ class Addresses {
     Index bytes;
   };
 
+  bool is_descriptor(std::size_t i, const Item& item) const {
+    return Index(sizes_[i]) == descriptor_bytes(item.array.rank);
+  }
+
   char* on_device(std::size_t i) {
     char* const given = given_[i];
     const Index bytes = sizes_[i];
     switch (passed_as(kinds[i])) {
-      case Passed::descriptor:
-        leads_on_ = i;
-        return through_descriptor(given, used_bytes(given, bytes));
+      case Passed::descriptor: leads_on_ = i; return through_descriptor(given, used_bytes(given, bytes));
       case Passed::pointer:
         // A descriptor is followed by the pointer in it, and that by the pointer to it if it is a dummy argument.
         if (i && leads_on_ == i - 1 && given == given_[i - 1]) return changed[leads_on_++];
@@ -183,7 +188,8 @@ class Addresses {
   char* through(char* first, Index bytes, Test test) {
     const Object* const object = based_at(load<char*>(first), test);
     char* const used = object ? leading_to(object->item.array.base + object->shift(), first, bytes) : first;
-    if (used != first && bytes >= descriptor_bytes(object->item.array.rank)) substitutes_.push_back({object, first, used, bytes});
+    if (used != first && bytes >= descriptor_bytes(object->item.array.rank))
+      substitutes_.push_back({object, first, used, bytes});
     return used;
   }
 

@@ -25,7 +25,9 @@ std::string redirected(const Object& object) {
   return bytes;
 }
 
-bool is_at(const char* address, const std::string& bytes) { return std::memcmp(address, bytes.data(), bytes.size()) == 0; }
+bool is_at(const char* address, const std::string& bytes) {
+  return std::memcmp(address, bytes.data(), bytes.size()) == 0;
+}
 
 bool has_same_shape(const Item& item, const char* descriptor) {
   Descriptor now{};

@@ -30,7 +30,8 @@ void add_slots(char* element, const Layout& layout, std::vector<Slot>& slots) {
       slots.push_back({&link, element + link.offset, link.length_offset < 0 ? nullptr : element + link.length_offset});
       continue;
     }
-    for (Index k = 0; k < link.count; ++k) add_slots(element + link.offset + k * link.target->bytes, *link.target, slots);
+    for (Index k = 0; k < link.count; ++k)
+      add_slots(element + link.offset + k * link.target->bytes, *link.target, slots);
   }
 }
 
@@ -66,8 +67,8 @@ Item Slot::target(const Item& holder) const {
   std::memcpy(&copy, descriptor, descriptor_bytes(link->rank));
   const bool is_pointer = link->attribute == Link::pointer;
   if (!copy.base || (is_pointer && copy.rank != link->rank)) return item;  // a pointer may be undefined
-  item.element_bytes = link->is_polymorphic ? dynamic_bytes(*this)
-                                            : link->element_bytes * (length ? load<Index>(length) : 1);
+  item.element_bytes =
+      link->is_polymorphic ? dynamic_bytes(*this) : link->element_bytes * (length ? load<Index>(length) : 1);
   item.array = array_of(copy, link->rank, is_pointer && !link->is_polymorphic ? copy.span : item.element_bytes);
   item.span = Span::of_elements(item.array, item.element_bytes);
   item.layout = link->target;

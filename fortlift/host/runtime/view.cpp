@@ -92,7 +92,8 @@ void View::collect_variables(const Construct& region) {
       if (!item.has(address)) continue;
       item.span.each_run([&](char* first, Index bytes) {
         for (Index at = 0; at < bytes; at += sizeof(char*)) {
-          for (const auto& entry : overlapping(Span::of_bytes(load<char*>(first + at), 1))) pointed_at_.push_back(entry);
+          for (const auto& entry : overlapping(Span::of_bytes(load<char*>(first + at), 1)))
+            pointed_at_.push_back(entry);
         }
       });
     }

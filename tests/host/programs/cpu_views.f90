@@ -387,6 +387,8 @@ contains
     a = 3
     call copying(f, a)
     call copying_among_threads(6)
+    call writing_a_copy_among_threads(a)
+    call writing_a_copy_among_threads(a(::2))
     held = [1, 2]
     !$omp target firstprivate(held) map(from: a(1))
     held = cshift(f%u, 1)
@@ -409,6 +411,20 @@ contains
     end do
     !$omp end parallel sections
     call need(all(seen == 6) .and. count == 1, 'an automatic array, and a scalar in COMMON')
+  end subroutine
+
+  subroutine writing_a_copy_among_threads(x)
+    real :: x(0:), total
+    integer :: i
+    total = 0
+    !$omp parallel sections num_threads(2)
+    !$omp target teams distribute parallel do firstprivate(x) reduction(+: total)
+    do i = 0, 1
+      x(i) = 1
+      total = total + x(i)
+    end do
+    !$omp end parallel sections
+    call need(total == 2 .and. all(x == 3), 'an assumed-shape array that the region writes')
   end subroutine
 
   subroutine copying(f, a)

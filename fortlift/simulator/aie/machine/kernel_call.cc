@@ -158,8 +158,8 @@ void count_elements(const Activation& call, const aie_sim::Counters& used, Usage
   uint64_t moved = std::max(call.vector_bytes[0] / kWordBytes + kLanes * broadcasts, call.vector_bytes[1] / kWordBytes);
   usage.vector_elements += std::min(used.vector_elements, moved);
   uint64_t loads = call.scalar_accesses_to_fifos[0] - std::min(call.scalar_accesses_to_fifos[0], broadcasts);
-  usage.scalar_elements += std::max({fortlift_core_scalar_work.float_operations, loads, used.scalar_elements,
-                                     call.scalar_accesses_to_fifos[1]});
+  usage.scalar_elements += std::max(
+      {fortlift_core_scalar_work.float_operations, loads, used.scalar_elements, call.scalar_accesses_to_fifos[1]});
 }
 
 int64_t cycles(const Activation& call, const aie_sim::Counters& used) {
