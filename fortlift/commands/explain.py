@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fortlift.commands.models import read_model_request
-from fortlift.diagnostics import FortliftError, Position
+from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import relocated
 from fortlift.driver.libraries import Support
 from fortlift.driver.models.file import ModelFile
@@ -20,7 +20,7 @@ from fortlift.driver.outputs import replacing
 from fortlift.driver.pipeline import Translation, require_offload
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request, names_a_model, read_request
-from fortlift.explain.account import explain, outside_loops
+from fortlift.explain.account import explain
 from fortlift.explain.data import as_data
 from fortlift.explain.explanation import Explanation
 from fortlift.explain.model import explain_model
@@ -54,7 +54,7 @@ def main(words: Sequence[str]) -> int:
     loops = explain(translations)
     explained = {line.position for loop in loops for line in loop.lines if not line.is_inlined}
     show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
-    _show(loops, [text.file.path for text in request.texts], own, outside_loops(translations))
+    _show(loops, [text.file.path for text in request.texts], own)
     for translation in translations:
         require_offload(translation, request.options)
     return 0
@@ -73,17 +73,15 @@ def _explain_model(path: Path, options: Options) -> list[Explanation]:
         return explain_model(file.lifted, file.optimized(options), options)
 
 
-def _show(
-    loops: Sequence[Explanation], files: Sequence[str], own: Mapping[str, Any], outside: Sequence[Position] = ()
-) -> None:
+def _show(loops: Sequence[Explanation], files: Sequence[str], own: Mapping[str, Any]) -> None:
     if "line" in own:
-        loops, outside = _holding(own["line"], loops), ()
+        loops = _holding(own["line"], loops)
     if "html" in own:
         from fortlift.explain.page import as_page  # with Pygments, which the other forms do not need
 
         with replacing(Path(own["html"])) as draft:
-            draft.write_text(as_page(loops, ", ".join(Path(file).name for file in files), outside), encoding="utf-8")
-    text = json.dumps(as_data(loops), indent=2) + "\n" if "json" in own else as_text(loops, _screen(), outside)
+            draft.write_text(as_page(loops, ", ".join(Path(file).name for file in files)), encoding="utf-8")
+    text = json.dumps(as_data(loops), indent=2) + "\n" if "json" in own else as_text(loops, _screen())
     sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
 
 

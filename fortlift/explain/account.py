@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.driver.offload.base import Loop, Offloading
 from fortlift.driver.options import OPTIONS, Options, take
 from fortlift.driver.pipeline import Translation, offloader_for
@@ -14,9 +14,6 @@ from fortlift.explain import graphs
 from fortlift.explain.explanation import Alternative, Built, Explanation, Offload, Payoff, SourceLine
 from fortlift.explain.listing import Listings
 from fortlift.explain.words import listed
-from fortlift.frontend.openmp.regions import directive_of, read_region
-from fortlift.frontend.openmp.usage import action_of
-from fortlift.frontend.statements import Kind
 from fortlift.host.interface import DeviceCall, Placement
 from fortlift.tensor.graph import Program
 
@@ -24,24 +21,9 @@ Describe = Callable[[Any, Loop[Any], Mapping[str, bytes]], Built]  # takes the t
 
 
 def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | None = None) -> list[Explanation]:
-    """One for each outermost loop nest of a target region, in the order of the text."""
+    """One for each outermost loop nest of a target region, and for its other work, in the order of the text."""
     listings = Listings([translation.source for translation in translations], files)
     return [explanation for translation in translations for explanation in _of_source(translation, listings)]
-
-
-def outside_loops(translations: Sequence[Translation]) -> list[Position]:
-    """The assignments and calls that are in a target region, but in none of its loops. The CPU runs them."""
-    found = []
-    for translation in translations:
-        source = translation.source
-        in_loops = {statement for each in translation.placements for statement in source.construct(each.first)}
-        starts = (each for each in source.statements if (directive := directive_of(each)) and directive.is_compute)
-        nodes = (
-            node for each in starts if not each.code.startswith("end") for node in read_region(source, each).walk()
-        )
-        working = (node.first for node in nodes if action_of(node.first) in (Kind.ASSIGNMENT, Kind.CALL))
-        found += [statement.position for statement in working if statement not in in_loops]
-    return list(dict.fromkeys(found))
 
 
 def _of_source(translation: Translation, listings: Listings) -> Iterator[Explanation]:

@@ -10,14 +10,12 @@ Row = tuple[str, tuple[str, ...]]
 MOST_PLACES = 12  # in a sentence
 
 
-def summary(loops: Sequence[Explanation], outside: Sequence[Position]) -> list[str]:
+def summary(loops: Sequence[Explanation]) -> list[str]:
     on_cpu = [loop.position for loop in loops if not loop.offload]
     count = f"On the device: {len(loops) - len(on_cpu)} of {counted(len(loops), 'loop')}."
     sentences = [count if loops else "There is no loop to offload: none in an OpenMP target region, or in a model."]
     if on_cpu and len(loops) > 1:
         sentences.append(f"On the CPU: {_places(on_cpu)}.")
-    if outside:
-        sentences.append(f"In a target region but in no loop, and so on the CPU: {_places(outside)}.")
     return sentences
 
 

@@ -8,7 +8,6 @@ import jinja2
 from markupsafe import Markup
 
 from fortlift import __version__
-from fortlift.diagnostics import Position
 from fortlift.explain import facts, highlight, listing
 from fortlift.explain.explanation import Built, Explanation, Offload, Pace
 from fortlift.explain.pictures import svg
@@ -33,13 +32,13 @@ class _Choice:
     remark: str | None = None
 
 
-def as_page(explanations: Sequence[Explanation], title: str, outside: Sequence[Position] = ()) -> str:
+def as_page(explanations: Sequence[Explanation], title: str) -> str:
     loops = []
     for loop in explanations:
         with step(f"comparing the strategies for {loop.position}"):
             has_a_plan = loop.offload and loop.offload.built.launches and not loop.fused_into
             loops.append((loop, _choices(loop.offload) if loop.offload and has_a_plan else []))
-    footer = [*facts.summary(explanations, outside), *facts.premises(explanations)]
+    footer = [*facts.summary(explanations), *facts.premises(explanations)]
     return (
         _templates()
         .get_template("page.html.jinja")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW
-from fortlift.diagnostics import Position
 from fortlift.explain import facts
 from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Mesh, SourceLine
 from fortlift.explain.listing import margin, printable, shortened
@@ -27,10 +26,9 @@ class Screen:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour else text
 
 
-def as_text(explanations: Sequence[Explanation], screen: Screen, outside: Sequence[Position] = ()) -> str:
-    """`outside` are the statements of target regions that are in no loop."""
+def as_text(explanations: Sequence[Explanation], screen: Screen) -> str:
     lines = [line for loop in explanations for line in (*_loop(loop, screen), "")]
-    for sentence in facts.summary(explanations, outside):
+    for sentence in facts.summary(explanations):
         lines += _wrapped(printable(sentence), screen.width)
     for sentence in facts.premises(explanations):
         lines += [screen.paint(line, _DIM) for line in _wrapped(sentence, screen.width)]

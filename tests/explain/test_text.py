@@ -151,13 +151,18 @@ def test_require_offload_fails_after_every_loop_is_explained(tmp_path):
 
 
 @pytest.mark.parametrize("target", ["aie", "coral"])
-def test_a_forgotten_reduction_clause_leaves_a_loop_with_nothing_to_do(tmp_path, target):
+def test_a_sum_that_nothing_reads_leaves_a_loop_with_nothing_to_do(tmp_path, target):
     source = FIXED_SIZE.replace("y(i) = {}", "total = total + x(i)")
     text = explained(tmp_path, source, "--target", target, "--html", "page.html").succeeded().stdout
     assert "so nothing is launched" in text
-    assert "note      warning: what is accumulated in total is lost" in text
     assert "nothing is launched" in (tmp_path / "page.html").read_text()
     assert loops_of(tmp_path, source, "--target", target)[0]["plan"]["launches"] == []
+
+
+def test_a_forgotten_reduction_clause_gets_a_warning(tmp_path):
+    source = FIXED_SIZE.replace("y(i) = {}", "total = total + x(i)").replace("*, y(1)", "*, total")
+    text = explained(tmp_path, source).succeeded().stdout
+    assert "note      warning: total is accumulated with no reduction clause" in text
 
 
 def test_a_scalar_that_is_updated_and_then_used_gets_no_warning(tmp_path):
@@ -230,7 +235,7 @@ def test_time_steps_clauses_and_loose_statements_are_told_apart(tmp_path):
         """
     text = explained(tmp_path, source).succeeded().stdout
     assert "remedy    move the loop over k out of the target region" in text
-    assert "in no loop, and so on the CPU: prog.f90:10." in text
+    assert "prog.f90:10: stays on the CPU" in text
     assert "guard     its if clause decides" in text
     assert "pays      about even" in text
 
