@@ -55,7 +55,7 @@ def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
     found = (Decomposition(outline, choices, plan) for outline in outlines for plan in _plans(outline, choices))
     best = min(found, key=lambda each: estimate(each.plan, extents).cycles, default=None)
     if best is None:
-        remedy = "pass --no-double-buffer, or " * choices.switches.ping_pong + SPLIT_THE_LOOP
+        remedy = "--no-double-buffer needs less and may do, or else " * choices.switches.ping_pong + SPLIT_THE_LOOP
         remedy = "choose a smaller --tile" if choices.tile else remedy
         raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
     return best

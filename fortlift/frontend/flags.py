@@ -97,7 +97,7 @@ TABLE = (
         "says what names mean",
     ),
     Row(Effect.IMPLEMENTED, "-fdefault-real-8 -fdefault-double-8 -fdefault-integer-8", "chooses the default kinds"),
-    Row(Effect.IMPLEMENTED, "-fwrapv -fstrict-overflow", "says whether integers wrap, as the device's always do"),
+    Row(Effect.IMPLEMENTED, "-fwrapv -fstrict-overflow", "says whether integers wrap"),
     Row(Effect.IMPLEMENTED, "-fcoarray=*", "allows coarrays, and adds hidden components to derived types"),
     Row(Effect.IMPLEMENTED, "-funderscoring -fsecond-underscore -ff2c", "chooses the names of symbols"),
     Row(

@@ -32,6 +32,7 @@ class SourceOptions:
     default_integer_8: bool = False
     coarrays: str = "none"  # the value of -fcoarray, which bears on the layout of derived types
     fast_math: bool = False
+    wraps: bool = False  # an integer that overflows
     cpu_only: tuple[str, ...] = ()  # the flags that keep some loops on the CPU
 
     @staticmethod
@@ -65,6 +66,7 @@ class SourceOptions:
             default_integer_8="-fdefault-integer-8" in switches,
             coarrays=_last(others, "-fcoarray=").partition("=")[2] or "none",
             fast_math=is_fast_math(others),
+            wraps="-fwrapv" in switches or "-fno-strict-overflow" in switches,
             cpu_only=tuple(f for f in switches if row_of(f).effect not in (Effect.IMPLEMENTED, Effect.HARMLESS)),
         )
 
@@ -75,6 +77,10 @@ class SourceOptions:
     def kinds_remapped(self) -> bool:
         """Whether a flag may have changed what a kind means, in a way that fortlift does not follow."""
         return self.flag_with(Effect.ALL) is not None
+
+    @property
+    def saves_locals(self) -> bool:
+        return "-fno-automatic" in self.cpu_only or "-fmax-stack-var-size=0" in self.cpu_only
 
     def lacks_intrinsic(self, name: str) -> bool:
         """Whether an intrinsic's name means an external procedure, because the standard is older than the intrinsic."""

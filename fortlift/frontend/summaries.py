@@ -35,6 +35,7 @@ class Summary:
     file: str
     options: SourceOptions
     text: str
+    uses: dict[str, str]  # the digest of each module file that it was compiled against, by name
 
 
 def module_key(unit: Scope) -> str | None:
@@ -56,6 +57,16 @@ def module_file_name(key: str) -> str:
     return key + (".smod" if "@" in key else ".mod")
 
 
+def text_of(unit: Scope) -> str:
+    source = unit.source
+    first, last = source.statements[unit.first].first, source.statements[unit.last].last
+    return "\n".join([source.marker(first), *source.lines[first : last + 1]])
+
+
+def digest_of(module_file: Path) -> str:
+    return hashlib.sha256(module_file.read_bytes()).hexdigest()
+
+
 def write_summaries(source: Source, directory: Path) -> list[Path]:
     """Call this once the Fortran compiler has written the source's .mod files to `directory` (-J, or else ".").
 
@@ -71,11 +82,9 @@ def write_summaries(source: Source, directory: Path) -> list[Path]:
         key = module_key(unit)
         if key is None or not (module_file := directory / module_file_name(key)).is_file():
             continue
-        first, last = source.statements[unit.first].first, source.statements[unit.last].last
-        text = "\n".join([source.marker(first), *source.lines[first : last + 1]])
         used = filter(None, map(source.modules.file_of, used_modules(source.statements[unit.first : unit.last])))
-        uses = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in used}
-        fields = {"file": source.file, "options": asdict(options), "uses": uses, "text": text}
+        uses = {path.name: digest_of(path) for path in used}
+        fields = {"file": source.file, "options": asdict(options), "uses": uses, "text": text_of(unit)}
         content = json.dumps({"format": FORMAT, "release": __version__, **fields}).encode()
         written.append(module_file.with_name(module_file.name + SUFFIX))
         _replace(written[-1], content)
@@ -94,7 +103,7 @@ def read_summary(module_file: Path) -> Summary | None:
             raise FortliftError(f"{module_file} was built by another release of fortlift; rebuild it")
         saved = fields["options"]
         options = SourceOptions(**saved | {name: tuple(saved[name]) for name in ("include_dirs", "cpu_only")})
-        return Summary(fields["file"], options, fields["text"])
+        return Summary(fields["file"], options, fields["text"], fields["uses"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

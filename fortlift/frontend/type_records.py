@@ -127,7 +127,7 @@ def _module_types(symbol: Symbol) -> ModuleTypes | None:
     source = symbol.scope.source
     if symbol.category is not Category.UNKNOWN or not source.file.endswith(".mod"):
         return None
-    files = _MODULE_TYPES.setdefault(source.modules, {})
+    files = _MODULE_TYPES.setdefault(source.modules.of_user, {})
     if source.file not in files:
         files[source.file] = ModuleTypes(Path(source.file))
     return files[source.file]

@@ -187,6 +187,55 @@ def test_an_old_standard_and_short_lines_mean_what_they_do_to_gfortran(tmp_path)
     assert result.loop(25)["device"] == "aie"
 
 
+WRAPPED_AND_SAVED = """
+module m
+  type t
+    integer :: k = 7, j = 1
+  end type
+  type u
+    type(t) :: in = t(k=9)
+  end type
+  interface t  ! an initialiser cannot mean this
+    module procedure made
+  end interface
+contains
+  pure type(t) function made(k)
+    integer, intent(in) :: k
+    made = t(100*k, 0)
+  end function
+  integer function initial()
+    type(u), parameter :: x = u()
+    initial = x%in%k
+  end function
+  subroutine step(k, is_first)
+    integer :: k(3, 4), i
+    integer(1) :: b(3)
+    integer(2) :: h
+    logical :: is_first
+    if (.not. is_first) print '(i0)', i
+    b = [100, -128, 3]
+    !$omp target simd private(h)
+    do i = 1, 3
+      h = b(i)*300_2
+      k(i, :) = [integer :: b(i) + b(i), h + abs(b(i)) - b(i), sum(b*b), initial()]
+    end do
+  end subroutine
+end module
+use m
+integer :: k(3, 4)
+call step(k, .true.)
+call step(k, .false.)
+print '(*(i0, 1x))', k
+end
+"""
+
+
+def test_narrow_integers_wrap_and_locals_are_saved_as_the_flags_say(tmp_path):
+    result = run(tmp_path, WRAPPED_AND_SAVED, "-fwrapv", "-fno-automatic").succeeded()
+    assert result.stdout == "4\n-56 0 6 30000 27136 900 25 25 25 9 9 9\n"
+    assert [loop["device"] for loop in result.loops] == ["aie"]
+
+
 HOST_ONLY = """
 module m
   use iso_fortran_env

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from fortlift.diagnostics import FortliftError
+from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.driver.command_line import NO_FLAGS, Input, parse_command
 from fortlift.driver.release import mark, require_this_release
 from fortlift.driver.sources import load
+from fortlift.frontend.nest_text import format_nest
 from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.source import read_source
 from fortlift.frontend.stablehlo.reader import decode_module
 from fortlift.frontend.summaries import write_summaries
 from fortlift.frontend.symbols import Category
 from tests.driver.programs import DOUBLING
-from tests.frontend.helpers import read
+from tests.frontend.helpers import nest_of, read
 from tests.support import FORTLIFT_FC, execute, fortlift, run, write
 
 
@@ -114,6 +115,34 @@ def test_the_sources_of_a_program_share_the_types_of_a_compiled_module(tmp_path)
     first = read_source("module one\nuse low\nend", "one.f90", options)
     second = read_source("use low\nend", "two.f90", options, [first])
     assert first.units[0].lookup("t").definition is second.units[0].lookup("t").definition is not None
+
+
+MID = "module mid\nuse low\nprivate\npublic g\ncontains\nreal function g(x)\ng = f(x)\nend function\nend\n"
+TOP = "use mid\nreal a(9)\n!$omp target\ndo i = 1, 9\na(i) = g(a(i))\nend do\n!$omp end target\nend\n"
+
+
+@pytest.mark.parametrize("route", ["rebuilt", "found first", "compiled with it"])
+def test_a_module_is_inlined_only_with_the_modules_that_it_was_compiled_against(tmp_path, route):
+    library, own = tmp_path / "library", tmp_path / "own"
+    for folder in library, own:
+        folder.mkdir()
+    summarize(library)
+    write(library, "mid.mod", b"")
+    write_summaries(read(MID, "mid.f90", f"-I{library}"), library)
+    options = SourceOptions(include_dirs=(str(own), str(library)))
+
+    def top(text):
+        if route == "compiled with it":
+            return read_source(TOP, "top.f90", options, [read_source(text, "low.f90", options)])
+        if text != LOW:
+            folder = library if route == "rebuilt" else own
+            write(folder, "low.mod", b"")
+            write_summaries(read(text, "low.f90"), folder)
+        return read_source(TOP, "top.f90", options)
+
+    assert "2.0" in format_nest(nest_of(top(LOW)))
+    with pytest.raises(KeepOnCpu, match="f may come from module low"):
+        nest_of(top(LOW.replace("2*x", "3*x")))
 
 
 def test_a_summary_of_another_release_must_be_rebuilt(tmp_path):

@@ -179,6 +179,7 @@ def test_account_lists_transfers_and_launches():
     ("statement", "reason"),
     [
         ("t = sum(a)", "the stand-in refuses it"),
+        ("associate (b => a, u => sum(a))\nt = u\nend associate", "it works on the array a"),
         ("if (any(a > 0)) t = 1", "it works on the array a"),
         ("print *, a(2:)", "it works on the array a"),
         ("call f(t)", "it calls a procedure"),

@@ -35,7 +35,10 @@ def unusable(symbol: Symbol, name: str) -> KeepOnCpu:
             "if one answer serves every iteration, keep it in a variable before the loop"
         )
     if symbol.category is Category.UNKNOWN:
-        return KeepOnCpu(f"{name} may come from {symbol.value}, whose source is not known; compile that with fortlift")
+        return KeepOnCpu(
+            f"{name} may come from {symbol.value}, whose source is not known; "
+            "compile that with fortlift, and then the modules that use it"
+        )
     return KeepOnCpu(f"the {symbol.category.value} {name} is used as data")
 
 
@@ -47,7 +50,7 @@ def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple
             return _status(frame, symbol.name, arguments)
         return _intrinsic(frame, symbol.name, _actuals(frame, arguments, pinned=False))
     actuals = _actuals(frame, arguments, pinned=True)
-    procedure = _resolve(symbol, name, actuals)
+    procedure = None if frame.is_constant and symbol.category is Category.GENERIC else _resolve(symbol, name, actuals)
     if procedure is None and symbol.definition and symbol.definition.kind is ScopeKind.TYPE:
         return construct_record(frame, symbol.definition, _given(actuals))
     if procedure is None and name == symbol.name and _names_an_intrinsic(name, frame.scope):
@@ -118,7 +121,7 @@ def _is_intrinsic(symbol: Symbol, scope: Scope) -> bool:
 
 
 def _intrinsic(frame: Frame, name: str, actuals: Arguments) -> Value:
-    return call_intrinsic(Site(frame.out, frame.scope.source.options), name, _given(actuals))
+    return frame.wrapped(call_intrinsic(Site(frame.out, frame.scope.source.options), name, _given(actuals)))
 
 
 def _given(actuals: Arguments) -> list[tuple[str | None, Value]]:

@@ -45,7 +45,7 @@ MAX_ELEMENTS = 10_000  # of a constructor or a named constant
 def named_constant(frame: Frame, symbol: Symbol) -> Value:
     if symbol not in frame.names.constants:
         with frame.out.collect() as statements:
-            value = _as_declared(frame, symbol, frame.read(symbol.value or ""))
+            value = _as_declared(frame, symbol, frame.initial_value(symbol))
         if statements:
             raise KeepOnCpu(
                 f"the value of the constant {symbol.name} cannot be worked out; copy it to a variable before the region"
@@ -93,7 +93,7 @@ def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[
     for name, symbol in definition.components.items():
         if given is None or is_indirect(symbol) or (name not in given and symbol.value is None):
             raise KeepOnCpu(f"the constructor of type({definition.name}) is not understood")
-        value = given.get(name) or frame.within(symbol.scope).read(symbol.value or "")
+        value = given.get(name) or frame.initial_value(symbol)
         values[name] = _as_declared(frame, symbol, value)
     return Record(DataType("type", None, definition), values.__getitem__)
 

@@ -52,7 +52,7 @@ def initialise(frame: Frame, target: Value, wanted: Callable[[Path], bool], path
         if is_indirect(part) or not wanted((*path, part)):
             continue
         if part.value is not None:
-            assign(frame.out, target.component(name), frame.within(part.scope).read(part.value))
+            assign(frame.out, target.component(name), frame.initial_value(part))
         elif has_defaults(part.type):
             initialise(frame, target.component(name), wanted, (*path, part))
 

@@ -50,6 +50,7 @@ class Frame:
     scope: Scope
     run_body: Callable[[Frame], None]  # emits the statements of the frame's procedure
     shadows: Mapping[Symbol, Value] = field(default_factory=dict)  # such as the index of a FORALL
+    is_constant: bool = False  # the expression initialises something, so it calls no procedure of the user's
 
     @property
     def out(self) -> Emitter:
@@ -68,6 +69,16 @@ class Frame:
 
     def read(self, code: str) -> Value:
         return self.evaluate(parse(code))
+
+    def initial_value(self, symbol: Symbol) -> Value:
+        return replace(self.within(symbol.scope), is_constant=True).read(symbol.value or "")
+
+    def wrapped(self, value: Value) -> Value:
+        """Kinds 1 and 2 compute in 32 bits, which shows only if the program may let them overflow."""
+        kind = value.type.kind
+        if not self.scope.source.options.wraps or value.type.base != "integer" or kind not in (1, 2):
+            return value
+        return elementwise(self.out, lambda each: each.map(partial(arithmetic.narrowed, kind=kind)), [value])
 
     def evaluate(self, syntax: Syntax | Triplet, pinned: bool = False) -> Value:
         """With `pinned`, a variable stays the same one even if what its subscripts read is assigned later."""
@@ -153,10 +164,10 @@ class Frame:
         if not arithmetic.is_intrinsic(operator, [operand.type for operand in operands]):
             return calls.defined_operator(self, operator, operands)
         if len(operands) == 1:
-            return elementwise(self.out, partial(arithmetic.unary, operator), operands)
+            return self.wrapped(elementwise(self.out, partial(arithmetic.unary, operator), operands))
         result = elementwise(self.out, partial(arithmetic.binary, self.out, operator), operands)
         if operator not in COMPARISON_SYMBOLS.values() or result.type == self.logical:
-            return result
+            return self.wrapped(result)
         return elementwise(self.out, partial(arithmetic.converted, type=self.logical), [result])
 
     def _designator(self, segments: tuple[Segment, ...], pinned: bool) -> Value:

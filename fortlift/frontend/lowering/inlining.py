@@ -167,7 +167,9 @@ def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbo
     if isinstance(actual, Array):
         source = actual
         start: Sequence[Expr] = [ONE] * actual.rank
-    elif isinstance(actual, Record) or actual.origin is None:
+    elif isinstance(actual, Record):
+        raise KeepOnCpu(f"{where} is an array of structures, but is given one element; pass the section that it covers")
+    elif actual.origin is None:
         raise KeepOnCpu(f"{where} is an array, but is given a scalar; pass an array of one element")
     else:
         source, subscripts = actual.origin

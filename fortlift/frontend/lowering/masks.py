@@ -91,6 +91,8 @@ class _Reader:
                 "a WHERE assigns to something other than an array of numbers or logicals; "
                 "if the assignment is not a defined one, assign each component"
             )
+        if value.type.is_derived or (target.type.base == "logical") != (value.type.base == "logical"):
+            raise KeepOnCpu(f"a WHERE assigns {value.type} to {target.type}; write it as a DO loop with an IF")
         if target.rank != rank or rank_of(value) not in (0, rank):
             raise KeepOnCpu("arrays of different ranks are combined")
 

@@ -16,7 +16,7 @@ _DATA_CLAUSES = ("map", "to", "from", "enter", "link", "has_device_addr", "is_de
 def dead_after(region: Node, names: Names) -> Names:
     scope = region.first.scope
     needed = _needed_after_regions(scope.unit).get(region.first.index)
-    if needed is None or scope.unit.declarations.unread:
+    if needed is None or scope.unit.declarations.unread or scope.source.options.saves_locals:
         return NONE
     symbols = {name: scope.lookup(name) for name in names - needed}
     return frozenset(

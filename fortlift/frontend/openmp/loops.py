@@ -148,7 +148,7 @@ def private_to(nodes: Sequence[Node], liveness: Liveness) -> Names:
 def _check_sequential(node: Node, directive: Directive) -> None:
     line = node.first.position.line
     if directive.has("atomic"):
-        raise KeepOnCpu(f"it has an atomic update at line {line}; a reduction clause can run on the device")
+        raise KeepOnCpu(f"it has an atomic at line {line}; if the loop needs only the final total, use a reduction")
     if not directive.understood or not _SEQUENTIAL_WORDS.issuperset(directive.words):
         raise KeepOnCpu(
             f"it has the directive `{directive.name}` at line {line}; remove it, or give its work a loop of its own"

@@ -1,6 +1,7 @@
 """Statements outside any loop that may yet do a loop's work."""
 
 import re
+from dataclasses import replace
 
 from fortlift.frontend.derived import parts_of
 from fortlift.frontend.openmp.reach import reach_of
@@ -9,7 +10,7 @@ from fortlift.frontend.openmp.usage import action_of, triplet
 from fortlift.frontend.scopes import Scope
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category
-from fortlift.frontend.text import NAME, split
+from fortlift.frontend.text import NAME, bracketed, split
 
 _INQUIRIES = """
     size shape lbound ubound rank kind len allocated associated present is_contiguous storage_size sizeof c_sizeof loc
@@ -17,7 +18,7 @@ _INQUIRIES = """
 """
 _NEEDS_NO_VALUES = frozenset(_INQUIRIES.split())
 _IMPLIED_DO = re.compile(rf",{NAME}=[^=,()]*(?:\([^()]*\))?[^=,()]*,[^=]*\)")
-_ONLY_NAMES = (Kind.DIRECTIVE, Kind.DECLARATION, Kind.ASSOCIATE, Kind.SELECT_TYPE)
+_ONLY_NAMES = (Kind.DIRECTIVE, Kind.DECLARATION, Kind.SELECT_TYPE)
 
 
 def reduces_an_array(statement: Statement) -> bool:
@@ -32,6 +33,8 @@ def why_work(statement: Statement) -> str | None:
     """Why it is work that stays on the CPU; None if it handles only a few scalars."""
     if statement.kind in _ONLY_NAMES:
         return None
+    if statement.kind is Kind.ASSOCIATE:
+        statement = _without_variables(statement)
     if reach_of([statement]).calls:
         return "it calls a procedure outside any loop, and only loops and array statements are offloaded"
     if name := _array_in(statement):
@@ -41,6 +44,13 @@ def why_work(statement: Statement) -> str | None:
     if action_of(statement) is Kind.GO_TO and _jumps_back(statement):
         return "it repeats statements with GO TO, and only DO loops and array statements are offloaded"
     return "it copies a structure that holds arrays" if _copies_arrays(statement) else None
+
+
+def _without_variables(associate: Statement) -> Statement:
+    """To give a variable another name is no work."""
+    pairs = split(bracketed(associate.code)[0])
+    computed = (pair for pair in pairs if not associate.scope.designator(pair.partition("=>")[2]))
+    return replace(associate, code=f"associate({','.join(computed)})")
 
 
 def _jumps_back(statement: Statement) -> bool:
