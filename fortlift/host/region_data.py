@@ -34,7 +34,7 @@ class RegionData:
 
     def begin(self, outsiders: Outsiders) -> list[str]:
         scope, used = self._scope, sorted(self._text.used)
-        lines = [*self._mapped(), *self._firstprivates_in_view()]
+        lines = list(self._mapped())
         if any(node.directive and node.directive.has(*_FORKS) for node in self._region.walk()):
             lines += [line for name in used for line in pin_in_memory(name, scope.lookup(name), self._at)]
         keys, names = keys_and_names(self._reach, scope, outsiders.name_of)
@@ -44,6 +44,7 @@ class RegionData:
         return [
             *opening(self._directive, self._at),
             *if_separate(lines),
+            *self._firstprivates_in_view(),
             *self._firstprivates_to_copy(),
             f"call fortlift_begin_target({string(keys)})",
         ]

@@ -1,5 +1,6 @@
 #include "private_copy.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,7 +12,10 @@ namespace fortlift {
 namespace {
 
 Item copied(Item item) {
-  char* const memory = static_cast<char*>(std::malloc(item.span.bytes()));
+  // When gfortran copies a strided array for each thread, it reads a whole stride after the last element.
+  const int rank = item.array.rank;
+  const Index spare = rank && !item.span.dense() ? std::max<Index>(item.array.stride[rank - 1], 0) : 0;
+  char* const memory = static_cast<char*>(std::malloc(item.span.bytes() + spare));
   if (!memory) fail("no memory for a private copy of %s", decoded(item.name).c_str());
   item.span.each_run([&](char* first, Index bytes) { std::memcpy(memory + (first - item.span.begin), first, bytes); });
   item.array.base = memory + (item.array.base - item.span.begin);

@@ -63,7 +63,9 @@ def _source(programs: list[Program]) -> str:
 
 
 def _fits(program: Program, options: Sequence[str]) -> bool:
-    return "-std=f2008" not in options or not any("(..)" in text for text in program.texts)
+    """Even without OpenMP, gfortran 12 may crash on a name for a saved array of structures."""
+    unfit = [word for flag, word in (("-std=f2008", "(..)"), ("-fno-automatic", "=> tiles")) if flag in options]
+    return not any(word in text for word in unfit for text in program.texts)
 
 
 MAPPING = Kind("mapping", generate, _source, _attempt, _OPTIONS, _fits)

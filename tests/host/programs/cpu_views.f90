@@ -411,6 +411,11 @@ contains
     end do
     !$omp end parallel sections
     call need(all(seen == 6) .and. count == 1, 'an automatic array, and a scalar in COMMON')
+    !$omp target firstprivate(count) map(from: seen) if(n < 0)
+    count = count + 2
+    seen = count
+    !$omp end target
+    call need(all(seen == 3) .and. count == 1, 'a scalar in COMMON, in a region on the host')
   end subroutine
 
   subroutine writing_a_copy_among_threads(x)
