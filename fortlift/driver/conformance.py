@@ -16,12 +16,13 @@ from fortlift.driver.wrapper import as_compiled
 from fortlift.frontend.options import standard_of
 
 _STRICT = ("-W", "-w", "-std=", "-pedantic", "-ffixed-line-length", "-ffree-line-length", "-fmax-identifier-length")
+_LENIENT = ("-ffree-line-length-none", "-ffree-line-length-0")
 # These would find fault with a variable that only a directive names.
 _UNUSED = ("-Wno-unused-variable", "-Wno-unused-dummy-argument", "-Wno-unused-parameter", "-Wno-unused-function")
 
 
 def is_strict(command: Command) -> bool:
-    return bool(as_compiled(command).last(*_STRICT))
+    return any(flag.name.startswith(_STRICT) and flag.name not in _LENIENT for flag in as_compiled(command).flags)
 
 
 def without_limits(command: Command) -> list[str]:
