@@ -9,7 +9,7 @@ from fortlift.frontend.openmp.reach import Reach
 from fortlift.frontend.openmp.regions import Node
 from fortlift.frontend.openmp.usage import holds_descriptors
 from fortlift.frontend.symbols import Category, Shape
-from fortlift.frontend.text import leading_name
+from fortlift.frontend.text import leading_name, split
 from fortlift.host.decisions import Decision
 from fortlift.host.describe import describe, pin_in_memory
 from fortlift.host.directives import describe_item, if_separate, opening
@@ -29,7 +29,7 @@ class RegionData:
         assert region.directive
         self._directive, self._region, self._environment, self._reach = region.directive, region, environment, reach
         self._at, self._scope = region.first, region.first.scope
-        self._passed, self._launches = _passed_to_device(launched), bool(launched)
+        self._passed, self._launches = _passed_to_device(launched, environment.explicit), bool(launched)
         self._text, self._blocks = text, text.movable_blocks()
 
     def begin(self, outsiders: Outsiders) -> list[str]:
@@ -118,8 +118,16 @@ class RegionData:
                 yield from [*describe(name, [symbol], "firstprivate", self._at), *layout]
 
 
-def _passed_to_device(launched: Sequence[Decision]) -> set[str]:
-    """Each argument of a launch, and each structure that one is a part of."""
+def _passed_to_device(launched: Sequence[Decision], explicit: Sequence[MapItem]) -> set[str]:
+    """Each argument of a launch, and each structure that one is a part of.
+
+    A component that is mapped by name needs no copy of its structure, whose other parts another thread may be using.
+    """
+    named = {"%".join(leading_name(part)[0] for part in split(item.code, "%")) for item in explicit}
     arguments = (variable for each in launched if each.launch for variable, _ in each.launch.call.arguments)
     paths = ([part.name for part in variable.home.parts] for variable in arguments if variable.home)
-    return {"%".join(path[:end]) for path in paths for end in range(1, len(path) + 1)}
+    passed: set[str] = set()
+    for path in paths:
+        routes = ["%".join(path[:end]) for end in range(len(path), 0, -1)]
+        passed.update(routes[: next((at + 1 for at, route in enumerate(routes) if route in named), None)])
+    return passed

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.host import harness
+from tests.support import run
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -73,3 +74,36 @@ def test_runtime_is_clean_under_sanitizers(tmp_path):
         result = built.run(FORTLIFT_CHECK=str(tmp_path / "check.json"), ASAN_OPTIONS="detect_leaks=0").succeeded()
         assert (result.stdout, result.stderr) == ("ok\n", "")
         assert '"absolute": {' not in (tmp_path / "check.json").read_text()
+
+
+BESIDE_A_COMPONENT = """
+type t
+  real, pointer :: p(:)
+  integer :: w(70000)
+end type
+type(t) :: s(2)
+real :: b(16)
+allocate (s(1)%p(16), source=1.0)
+lost = 0
+do k = 1, 100
+  !$omp parallel sections num_threads(2) private(i)
+  !$omp target parallel do map(to: s(1)%p(1:16))
+  do i = 1, 16
+    b(i) = 2 + s(1)%p(i)
+  end do
+  !$omp section
+  do i = 1, 70000
+    s(1)%w(i) = k
+    s(2)%w(i) = k
+  end do
+  !$omp end parallel sections
+  lost = lost + count(s(1)%w /= k) + count(s(2)%w /= k)
+end do
+print '(i0, 1x, f0.1)', lost, sum(b)
+end
+"""
+
+
+def test_a_launch_on_a_mapped_component_leaves_its_structure_to_other_threads(tmp_path):
+    result = run(tmp_path, BESIDE_A_COMPONENT).succeeded()
+    assert result.stdout == "0 48.0\n" and result.loop(14)["device"] == "aie"

@@ -183,8 +183,9 @@ std::shared_ptr<Entry> View::borrow(const Span& span) {
   if (!entry) return nullptr;
   Borrowed& borrowed = borrowed_.emplace_back(Borrowed{entry, entry->runs_outside(mapped), {}});
   for (const auto& [host, bytes] : borrowed.runs) {
-    borrowed.before.append(entry->on_host(host), bytes);
+    // The host's bytes are read once, since another thread may be writing them.
     std::memcpy(entry->on_device(host), entry->on_host(host), bytes);
+    borrowed.before.append(entry->on_device(host), bytes);
   }
   return entry;
 }
