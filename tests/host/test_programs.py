@@ -106,4 +106,4 @@ end
 
 def test_a_launch_on_a_mapped_component_leaves_its_structure_to_other_threads(tmp_path):
     result = run(tmp_path, BESIDE_A_COMPONENT).succeeded()
-    assert result.stdout == "0 48.0\n" and result.loop(14)["device"] == "aie"
+    assert result.stdout == "0 48.0\n" and [loop["device"] for loop in result.loops] == ["aie"]
