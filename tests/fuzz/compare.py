@@ -1,15 +1,13 @@
 """What the kinds of generated program share: seeds, batches, and narrowing a failed build down to one program."""
 
 import itertools
+import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import hypothesis
-from hypothesis import HealthCheck, strategies
 
 from tests import support
 
@@ -62,17 +60,8 @@ class Outcome:
 
 
 def draw(kind: Kind, count: int, seed: int) -> list[Any]:
-    """Hypothesis only draws here. A build is too slow to shrink by, so `compare` narrows a failure down itself."""
-    seeds: dict[int, None] = {}
-
-    @hypothesis.seed(seed)
-    @hypothesis.settings(max_examples=count, database=None, deadline=None, suppress_health_check=list(HealthCheck))
-    @hypothesis.given(strategies.integers(0, 2**32))
-    def keep(drawn: int) -> None:
-        seeds[drawn] = None
-
-    keep()
-    return list(map(kind.generate, seeds))
+    """Not by Hypothesis, whose draws vary with the constants of the modules that happen to be loaded."""
+    return list(map(kind.generate, random.Random(seed).sample(range(2**32), count)))
 
 
 def batches(kind: Kind, programs: list[Any]) -> Iterator[tuple[list[Any], tuple[str, ...]]]:
