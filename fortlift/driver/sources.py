@@ -21,10 +21,8 @@ from fortlift.frontend.options import TRUNCATING, SourceOptions, standard_of
 if TYPE_CHECKING:
     from fortlift.frontend.source import Source
 
-OPENMP = (
-    "-fopenmp",
-    "-foffload=disable",
-)  # to compile, they go before the user's flags, of which -fno-openmp may be one
+# To compile, these go before the user's flags, of which -fno-openmp may be one.
+OPENMP = ("-fopenmp", "-foffload=disable")
 
 _SENTINEL_LINE = re.compile(r"\$omp(?:(?<=^.\$omp)[^ \t])?([^!\n]*)", re.IGNORECASE | re.MULTILINE)
 _INCLUDE = re.compile("[ \t]*".join([*"include", "['\"]"]), re.IGNORECASE)

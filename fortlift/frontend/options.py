@@ -11,7 +11,14 @@ from fortlift.frontend.flags import Effect, row_of, settled
 from fortlift.frontend.intrinsic_names import GNU, SINCE
 
 _FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".fpp"})
-_YEARS = {"-std=f95": 1995, "-std=f2003": 2003, "-std=f2008": 2008, "-std=f2008ts": 2018, "-std=f2018": 2018}
+_YEARS = {
+    "-std=f95": 1995,
+    "-std=f2003": 2003,
+    "-std=f2008": 2008,
+    "-std=f2008ts": 2018,
+    "-std=f2018": 2018,
+    "-std=f2023": 2023,
+}
 # Without one of these, a line of free form that is too long is an error.
 TRUNCATING = frozenset({"-w", "-Wno-all", "-Wno-error", "-Wno-line-truncation", "-Wno-error=line-truncation"})
 
@@ -99,8 +106,7 @@ class SourceOptions:
 
 
 def standard_of(flags: Sequence[str]) -> int:
-    flag = _last(flags, "-std=")
-    return 2023 if flag == "-std=f2023" else _YEARS.get(flag, GNU)
+    return _YEARS.get(_last(flags, "-std="), GNU)
 
 
 def is_fast_math(flags: Sequence[str]) -> bool:

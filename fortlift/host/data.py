@@ -9,6 +9,7 @@ from fortlift.frontend.openmp.regions import directive_of
 from fortlift.frontend.statements import Kind, Statement
 from fortlift.frontend.symbols import Category, Shape
 from fortlift.host import account
+from fortlift.host.describe import has_second_way
 from fortlift.host.directives import as_task, describe_item, if_separate, opening, remarks_on_layouts, resolve
 from fortlift.host.output import Output
 from fortlift.host.splice import omp
@@ -69,9 +70,9 @@ def _address_clauses(directive: Directive, statement: Statement) -> list[Clause]
 def _takes_an_address(code: str, statement: Statement) -> bool:
     symbol, *components = resolve(code, statement)
     is_plain = symbol.category is Category.VARIABLE and symbol.shape is not Shape.ASSUMED_RANK
-    has_second_way = symbol.common is not None or symbol.attributes & {"equivalence", "cray", "codimension"}
+    is_fixed = symbol.common is not None or has_second_way(symbol)
     is_class = symbol.type is not None and symbol.type.base == "class"
-    return is_plain and not (components or "(" in code or has_second_way or is_class)
+    return is_plain and not (components or "(" in code or is_fixed or is_class)
 
 
 def rewrite_requires(directive: Directive, statement: Statement, output: Output) -> None:

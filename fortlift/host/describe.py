@@ -45,6 +45,11 @@ def describe(
     return [*lines, f"call fortlift_item({string(code if name is None else name)}, {string(roles)})"]
 
 
+def has_second_way(symbol: Symbol) -> bool:
+    """Whether code may come to it other than by the address that gfortran hands a region."""
+    return bool(symbol.attributes & {"equivalence", "cray", "codimension"})
+
+
 def describe_descriptor(name: str, symbol: Symbol) -> list[str]:
     """Comes before the description of a whole variable. It is empty unless that is an array which has one."""
     attribute, type = next(iter(symbol.attributes & {"allocatable", "pointer"}), None), symbol.type

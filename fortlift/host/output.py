@@ -14,6 +14,7 @@ from fortlift.host.enclosing import Enclosing
 from fortlift.host.interface import Placement, Rewritten
 from fortlift.host.splice import Splicer, string
 
+_LONGEST_REASON = 1000  # characters, in the report
 _DECLARATIVE = ("declare", "threadprivate", "requires")
 _IN_EITHER_PART = (Kind.FORMAT, Kind.DATA, Kind.ENTRY)
 _HEADING = (Kind.HEADER, Kind.USE, Kind.IMPORT, Kind.IMPLICIT, Kind.INCLUDE)
@@ -84,11 +85,11 @@ class Output:
 
     def _count_openacc(self) -> None:
         for first in openacc.untargeted(self.source, {placement.first for placement in self.placements}):
-            self.placements.append(Placement(first, None, openacc.REASON))
+            placement = Placement(first, None, openacc.REASON)
+            self.placements.append(placement)
             self.remarks.append(Remark(first.position, f"kept on the CPU: {openacc.REASON}"))
             if place := openacc.place_to_count(first):
-                count = f"call fortlift_count({string(first.position)}, {string(openacc.REASON)}, 0_8)"
-                self.splicer.before(place, self.calling(place, [count]))
+                self.splicer.before(place, self.calling(place, [counting(placement)]))
         self.placements.sort(key=lambda placement: placement.first.index)
 
     def _keep_the_standard(self) -> None:
@@ -107,6 +108,12 @@ class Output:
         declarations = "".join(f'extern "C" void {name}();\n' for name in names)
         calls = "".join(f"  {name}();\n" for name in names)
         return f"{declarations}\n[[gnu::constructor]] static void before_the_program() {{\n{calls}}}\n"
+
+
+def counting(placement: Placement, every_thread: bool = False) -> str:
+    """The call that enters a run on the CPU in the report."""
+    reason = string(str(placement.reason)[:_LONGEST_REASON])
+    return f"call fortlift_count({string(placement.position)}, {reason}, {int(every_thread)}_8)"
 
 
 def _is_pure(unit: Scope) -> bool:

@@ -11,7 +11,7 @@ from fortlift.frontend.openmp.usage import holds_descriptors
 from fortlift.frontend.symbols import Category, Shape
 from fortlift.frontend.text import leading_name, split
 from fortlift.host.decisions import Decision
-from fortlift.host.describe import describe, pin_in_memory
+from fortlift.host.describe import describe, has_second_way, pin_in_memory
 from fortlift.host.directives import describe_item, if_separate, opening
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.reached import ANYTHING, describe_reached, keys_and_names
@@ -82,8 +82,7 @@ class RegionData:
 
     def _for_text(self, item: MapItem, roles: list[str]) -> list[str]:
         symbol = self._scope.lookup(item.code)
-        has_second_way = symbol.attributes & {"equivalence", "cray", "codimension"}
-        roles = [*roles, "exposed" if has_second_way or symbol.common not in (None, *self._blocks) else "named"]
+        roles = [*roles, "exposed" if has_second_way(symbol) or symbol.common not in (None, *self._blocks) else "named"]
         if symbol.category is Category.ASSOCIATE or (symbol.type and symbol.type.base == "class"):
             roles.append("boxed")
         if is_address(symbol) and item.code in self._text.read:

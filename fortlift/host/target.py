@@ -17,13 +17,12 @@ from fortlift.host import account, fallback, split
 from fortlift.host.decisions import Decider, Decision, Fused, Launch
 from fortlift.host.directives import as_task, remarks_on_layouts
 from fortlift.host.interface import Fuse, Offload, Options, Placement
-from fortlift.host.output import Output
+from fortlift.host.output import Output, counting
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.region_data import RegionData
 from fortlift.host.splice import string
 from fortlift.host.text_use import TextUse
 
-_LONGEST_REASON = 1000  # characters, in the report
 _NO_WORK = "this region has no loop and no array statement, which are all that is offloaded"
 
 
@@ -52,7 +51,7 @@ class TargetRewriter:
         inside = {name: self.outsiders.symbol(name) for name in self.outsiders.names if serial}
         before, after = as_task(self.directive, region.first, self.environment.firstprivate, self.environment.mapped)
         data = RegionData(region, self.environment, self.reach, self.text, launched)
-        self._before(region, [*before, *data.begin(self.outsiders), *(_count(each) for each in leftovers)])
+        self._before(region, [*before, *data.begin(self.outsiders), *map(counting, leftovers)])
         self._rewrite_directives(decisions, inside, serial)
         for fused in fusions:
             self._open_fused(fused)
@@ -110,7 +109,7 @@ class TargetRewriter:
         placement, launch = decision.placement, decision.launch
         if launch is None:
             every_thread = not is_alone and decision.candidate.met_by_every_thread
-            self._before(text, [_count(placement, every_thread)])
+            self._before(text, [counting(placement, every_thread)])
             return
         place = string(placement.position)
         self._before(text, self._launch("launch", text, place, launch, may_split=launch.split is not None))
@@ -161,8 +160,3 @@ class TargetRewriter:
             output.placements.append(replace(placement, conditions=conditions, account="\n".join(steps)))
             if not placement.call:
                 output.remarks.append(Remark(placement.position, f"kept on the CPU: {placement.reason}"))
-
-
-def _count(placement: Placement, every_thread: bool = False) -> str:
-    reason = string(str(placement.reason)[:_LONGEST_REASON])
-    return f"call fortlift_count({string(placement.position)}, {reason}, {int(every_thread)}_8)"
