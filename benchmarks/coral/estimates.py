@@ -8,10 +8,10 @@ from benchmarks.coral.measure import generated, prepare
 from benchmarks.coral.writer import Kernel
 from benchmarks.running import Work, offloaded
 from fortlift.backend_coral.estimate import estimate
-from fortlift.decompose.tiling import known_extent
+from fortlift.decompose.aie.tiling import known_extent
 from fortlift.driver.options import read_options
 from fortlift.driver.pipeline import translate
-from fortlift.frontend.source import SourceOptions, read_source
+from fortlift.frontend.fortran.source import SourceOptions, read_source
 
 DOUBLES = ("-fdefault-real-8", "--real8", "emulate")
 LOOPS = [

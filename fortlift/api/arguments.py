@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fortlift.api.bounds import Unknowable
 from fortlift.api.interfaces import Dummy, Interface
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.fortran.symbols import Symbol
 
 # The kinds of NumPy's numbers that each Fortran type can hold.
 _KINDS = {"logical": "b", "integer": "iu", "real": "iuf", "complex": "iufc"}

@@ -7,10 +7,20 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.parser import parse
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.symbols import Category, Symbol
-from fortlift.frontend.syntax import Argument, Binary, Designator, Literal, Segment, Syntax, Triplet, Unary, plain_name
+from fortlift.frontend.fortran.parser import parse
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.symbols import Category, Symbol
+from fortlift.frontend.fortran.syntax import (
+    Argument,
+    Binary,
+    Designator,
+    Literal,
+    Segment,
+    Syntax,
+    Triplet,
+    Unary,
+    plain_name,
+)
 
 
 class Facts(Protocol):

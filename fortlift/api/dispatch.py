@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from fortlift.api.interfaces import Dummy, Interface
-from fortlift.frontend.symbols import Shape
+from fortlift.frontend.fortran.symbols import Shape
 
 MAX_RANK = 15
 FLAGS = ("-w", "-std=gnu", "-ffree-line-length-none")  # after the user's, which are about the user's own text

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from fortlift.api.bounds import Formula, Formulas, Unknowable
 from fortlift.diagnostics import Position
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind
-from fortlift.frontend.symbols import Category, Shape, Symbol
-from fortlift.frontend.text import NAME, split
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
+from fortlift.frontend.fortran.text import NAME, split
 
 # The NumPy type that lies in memory as each Fortran type does.
 _STORAGE = {

@@ -17,7 +17,7 @@ from fortlift.api.dispatch import entries
 from fortlift.api.interfaces import Interface
 from fortlift.api.process import Contents, Ended, Operand, Process, Report
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.fortran.symbols import Symbol
 
 
 class Session:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from fortlift.backend_aie import product
 from fortlift.backend_aie.sample import sample
 from fortlift.backend_aie.spelling import ReleaseNumber, dotted, spelling_of
-from fortlift.decompose.plan import PARAMETER_WORDS
+from fortlift.decompose.aie.plan import PARAMETER_WORDS
 from fortlift.hlaie.ir import Design, External, Kernel, Memory
 from fortlift.hostcode.citations import cite
 

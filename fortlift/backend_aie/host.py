@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fortlift.backend_aie.design import stack_bytes
 from fortlift.backend_aie.watchdog import slowest_cycles
-from fortlift.decompose.mesh import feeds
-from fortlift.decompose.plan import Plan, Traffic, Window
+from fortlift.decompose.aie.mesh import feeds
+from fortlift.decompose.aie.plan import Plan, Traffic, Window
 from fortlift.hlaie.ir import Design
 from fortlift.hostcode.tables import NestTables, braced, combiner, field
 from fortlift.tensor.graph import Program

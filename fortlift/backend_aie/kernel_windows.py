@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fortlift.backend_aie.expressions import ELEMENTS, NATIVE
-from fortlift.decompose.plan import Span
+from fortlift.decompose.aie.plan import Span
 from fortlift.hlaie import ir
 from fortlift.hostcode.names import Names, comment
 from fortlift.ops import Type

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fortlift.backend_aie.expressions import literal
 from fortlift.backend_aie.kernel import kernel_body
-from fortlift.decompose.plan import Plan
+from fortlift.decompose.aie.plan import Plan
 from fortlift.hlaie.ir import Routine
 from fortlift.ops import Type
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from fortlift.backend_aie.product import operand_objects
-from fortlift.decompose.mesh import Place, feeds
+from fortlift.decompose.aie.mesh import Place, feeds
 from fortlift.hlaie.ir import Design
 
 SCRATCH_WORDS = 1 << 16

@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 from fortlift.backend_aie.library import costs
-from fortlift.decompose.cuts import use_of
-from fortlift.decompose.estimate import step_cycles
-from fortlift.decompose.plan import Plan, Stage
+from fortlift.decompose.aie.cuts import use_of
+from fortlift.decompose.aie.estimate import step_cycles
+from fortlift.decompose.aie.plan import Plan, Stage
 
 # What the library's costs leave out: a call, the wait for its operands, and the branches around a slow path.
 ROUTINE_CYCLES = 24

@@ -15,7 +15,7 @@ from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, view_o
 from fortlift.backend_coral.lanes import REGISTERS, busiest_groups
 from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import LANES_PER_REGISTER, ROW_BYTES, Lanes, Plan, Tiling
-from fortlift.decompose.schedule import traits
+from fortlift.decompose.aie.schedule import traits
 from fortlift.devices import CoralDevice
 from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Access, Axis, Node, walk

@@ -11,7 +11,7 @@ from typing import Literal
 from fortlift.backend_coral.kernel import Identifiers, Kernel, View, along, name_of, parameter
 from fortlift.backend_coral.plan import Choices, may_reorder_serial
 from fortlift.backend_coral.rewriting import guarded, restate, resumable
-from fortlift.decompose.tiling import SHORT, dimension_of, known_extent, stride_along
+from fortlift.decompose.aie.tiling import SHORT, dimension_of, known_extent, stride_along
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fortlift.backend_coral.kernel import Kernel, View, is_in_loop, needs_two_passes, round_up, steps, view_of
-from fortlift.decompose.schedule import PLAIN, Schedule, Switches, traits
+from fortlift.decompose.aie.schedule import PLAIN, Schedule, Switches, traits
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.diagnostics import require
 from fortlift.ops import Op

@@ -1,7 +1,7 @@
 """A plan as text."""
 
 from fortlift.backend_coral.plan import Plan, Tiling
-from fortlift.decompose import schedule_printer
+from fortlift.decompose.aie import schedule_printer
 
 
 def show(plan: Plan) -> list[str]:

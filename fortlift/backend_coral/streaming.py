@@ -22,7 +22,7 @@ from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Plan, Tiling, Window
 from fortlift.backend_coral.rewriting import restate, resumable
 from fortlift.backend_coral.text import head, indented, wrapped
-from fortlift.decompose.schedule import Schedule, Step, TileLoop, traits
+from fortlift.decompose.aie.schedule import Schedule, Step, TileLoop, traits
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, Node

@@ -13,7 +13,7 @@ from dataclasses import replace
 from fortlift.backend_coral import costs
 from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, steps
 from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, Tiling, Window
-from fortlift.decompose import schedule
+from fortlift.decompose.aie import schedule
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Store
 

@@ -16,7 +16,7 @@ from fortlift.driver.sources import OPENMP, Text, load, read, require_files, use
 from fortlift.driver.tools import FORTRAN, become, call, environment, side_by_side
 
 if TYPE_CHECKING:
-    from fortlift.frontend.source import Source
+    from fortlift.frontend.fortran.source import Source
 
 OWN_OPTIONS = ()
 
@@ -111,6 +111,6 @@ def _compile_as_it_is(file: Input, command: Command) -> None:
 
 
 def _summarize(source: Source, command: Command) -> None:
-    from fortlift.frontend.summaries import write_summaries
+    from fortlift.frontend.fortran.summaries import write_summaries
 
     write_summaries(source, Path(*command.values("-J")[-1:]))

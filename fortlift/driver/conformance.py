@@ -13,7 +13,7 @@ from pathlib import Path
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.tools import FORTRAN, attempt, relay, require_success
 from fortlift.driver.wrapper import as_compiled
-from fortlift.frontend.options import standard_of
+from fortlift.frontend.fortran.options import standard_of
 
 _STRICT = ("-W", "-w", "-std=", "-pedantic", "-ffixed-line-length", "-ffree-line-length", "-fmax-identifier-length")
 _LENIENT = ("-ffree-line-length-none", "-ffree-line-length-0")

@@ -17,7 +17,7 @@ from fortlift.driver.hardware.choice import choose_runtime, has_device_loops
 from fortlift.driver.request import Request
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import FORTRAN, attempt, relay
-from fortlift.frontend.lines import MAX_CHARACTERS
+from fortlift.frontend.fortran.lines import MAX_CHARACTERS
 
 _INCLUDE = re.compile("[ \t]*".join("include") + r"""[\s&]*(?:'([^'\n]+)'|"([^"\n]+)")""", re.IGNORECASE)
 _MODULE_FILE = re.compile(r"\.s?mod(\.fortlift)?$")

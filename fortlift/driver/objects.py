@@ -14,7 +14,7 @@ from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Translation, Unit, as_written, translate
 from fortlift.driver.sources import OPENMP, uses_device
 from fortlift.driver.tools import CXX, call, side_by_side
-from fortlift.frontend.source import Source
+from fortlift.frontend.fortran.source import Source
 
 _PREPROCESSOR_FLAGS = ("-cpp", "-nocpp", "-fpreprocessed", "-P", "-D", "-U")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fortlift.backend_aie.spelling import NEWEST, ReleaseNumber
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.options import is_fast_math
+from fortlift.frontend.fortran.options import is_fast_math
 
 if TYPE_CHECKING:
     from fortlift.driver.hardware.vendor import Vendor

@@ -14,9 +14,9 @@ from fortlift.driver.cache import digest
 from fortlift.driver.command_line import absolute
 from fortlift.driver.options import Options
 from fortlift.driver.sources import uses_device
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind
 
 if TYPE_CHECKING:
     from fortlift.driver.offload.base import Offloading

@@ -13,7 +13,7 @@ from fortlift.driver.pipeline import Translation, Unit, require_offload
 from fortlift.driver.release import require_this_release
 from fortlift.driver.sources import OPENMP, Text, read_in_order
 from fortlift.driver.tools import FORTRAN, call, relay
-from fortlift.frontend.source import Source
+from fortlift.frontend.fortran.source import Source
 from fortlift.progress import step
 
 

@@ -14,7 +14,7 @@ from fortlift.driver.pipeline import Translation, require_offload
 from fortlift.driver.release import mark
 from fortlift.driver.sources import Text
 from fortlift.driver.tools import FORTRAN, LINKER, attempt, call, relay, require_success
-from fortlift.frontend.source import Source
+from fortlift.frontend.fortran.source import Source
 
 
 def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> None:

@@ -15,11 +15,11 @@ from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import Command, Input, words_of
 from fortlift.driver.tools import FORTRAN, attempt, require_success
 from fortlift.driver.wrapper import as_compiled, takes_long_lines
-from fortlift.frontend.lines import MAX_CHARACTERS, require_text
-from fortlift.frontend.options import TRUNCATING, SourceOptions, standard_of
+from fortlift.frontend.fortran.lines import MAX_CHARACTERS, require_text
+from fortlift.frontend.fortran.options import TRUNCATING, SourceOptions, standard_of
 
 if TYPE_CHECKING:
-    from fortlift.frontend.source import Source
+    from fortlift.frontend.fortran.source import Source
 
 # To compile, these go before the user's flags, of which -fno-openmp may be one.
 OPENMP = ("-fopenmp", "-foffload=disable")
@@ -83,14 +83,14 @@ def source_options(file: Input, command: Command) -> SourceOptions:
 
 
 def read(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source:
-    from fortlift.frontend.source import read_source
+    from fortlift.frontend.fortran.source import read_source
 
     return read_source(text.text, text.file.path, source_options(text.file, command), earlier)
 
 
 def uses_device(source: Source) -> bool:
     """Whether it has to be rewritten. The runtime must also know of detached tasks, and of each DO CONCURRENT."""
-    from fortlift.frontend.statements import Kind, is_concurrent
+    from fortlift.frontend.fortran.statements import Kind, is_concurrent
 
     directives = (each.code for each in source.statements if each.kind is Kind.DIRECTIVE)
     return (
@@ -109,7 +109,7 @@ def read_in_order(texts: Sequence[Text], command: Command) -> list[Source]:
 
 
 def _by_module_use(texts: Sequence[Text], command: Command) -> list[Text]:
-    from fortlift.frontend.summaries import module_key, used_modules
+    from fortlift.frontend.fortran.summaries import module_key, used_modules
 
     sources = {text: read(text, command) for text in texts}
     definers = {key: text for text, source in sources.items() for unit in source.units if (key := module_key(unit))}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fortlift.diagnostics import Position
 from fortlift.explain.explanation import SourceLine
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind, Statement
 
 _SILENT = {Kind.DIRECTIVE, Kind.CONTINUE, Kind.ELSE, Kind.END_DO, Kind.END_IF, Kind.END_SELECT, Kind.END_WHERE}
 _SILENT |= {Kind.END_FORALL, Kind.END_BLOCK, Kind.END_ASSOCIATE}

@@ -4,8 +4,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fortlift.decompose.mesh import feeds
-from fortlift.decompose.plan import Packet, Plan, Stage, Traffic, whole_vectors
+from fortlift.decompose.aie.mesh import feeds
+from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic, whole_vectors
 from fortlift.hlaie.ir import (
     Buffer,
     Design,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from fortlift.decompose.mesh import Place
-from fortlift.decompose.plan import Plan, Stage, Window, Wiring
+from fortlift.decompose.aie.mesh import Place
+from fortlift.decompose.aie.plan import Plan, Stage, Window, Wiring
 from fortlift.tensor.graph import Axis, Carry, Node, Program
 
 Buffer = Literal["in", "out", "scratch"]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import Literal
 
-from fortlift.decompose.layout import held_words
+from fortlift.decompose.aie.layout import held_words
 from fortlift.hlaie.ir import (
     AfterLastChunk,
     Carried,

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import replace
 
-from fortlift.decompose.mesh import feeds
+from fortlift.decompose.aie.mesh import feeds
 from fortlift.devices import MEMORY_ROW, SHIM_ROW
 from fortlift.hlaie.ir import Design, External, Fifo, Kernel, Memory, Stream
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fortlift.decompose.mesh import Place
-from fortlift.decompose.plan import Plan
-from fortlift.decompose.printer import window_type
+from fortlift.decompose.aie.mesh import Place
+from fortlift.decompose.aie.plan import Plan
+from fortlift.decompose.aie.printer import window_type
 from fortlift.hlaie import ir
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Cell, Node

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fortlift.decompose.plan import Panels, Plan
+from fortlift.decompose.aie.plan import Panels, Plan
 from fortlift.devices import FIRST_CORE_ROW, MEMORY_ROW, SHIM_ROW
 from fortlift.hlaie import ir
 from fortlift.hlaie.build import slots_of

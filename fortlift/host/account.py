@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.openmp.directives import MapItem
-from fortlift.frontend.openmp.environment import Environment
+from fortlift.frontend.directives.directives import MapItem
+from fortlift.frontend.directives.environment import Environment
 from fortlift.host.decisions import Decision, Fused, Launch
 
 _ON_ENTRY = {"to": "allocate and copy in", "tofrom": "allocate and copy in", "from": "allocate", "alloc": "allocate"}

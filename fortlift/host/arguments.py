@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.nest import Variable
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.statements import Statement
-from fortlift.frontend.symbols import Symbol
 from fortlift.host.describe import describe, describe_status
 
 

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fortlift.frontend.openmp.reach import written_arguments
-from fortlift.frontend.openmp.references import Reference, references_in
-from fortlift.frontend.openmp.regions import directive_of
-from fortlift.frontend.openmp.usage import action_of, is_indirect, usage_of
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.statements import COUNTED_DO, Kind, Statement, is_concurrent
-from fortlift.frontend.symbols import Category, Shape
-from fortlift.frontend.text import NAME, bracketed, names_in, split
+from fortlift.frontend.directives.reach import written_arguments
+from fortlift.frontend.directives.references import Reference, references_in
+from fortlift.frontend.directives.regions import directive_of
+from fortlift.frontend.directives.usage import action_of, is_indirect, usage_of
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, is_concurrent
+from fortlift.frontend.fortran.symbols import Category, Shape
+from fortlift.frontend.fortran.text import NAME, bracketed, names_in, split
 from fortlift.host.describe import describe
 from fortlift.host.output import Output
 from fortlift.host.splice import string

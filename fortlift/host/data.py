@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.directives import Clause, Directive, MapItem
-from fortlift.frontend.openmp.environment import explicit_items
-from fortlift.frontend.openmp.regions import directive_of
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Category, Shape
+from fortlift.frontend.directives.directives import Clause, Directive, MapItem
+from fortlift.frontend.directives.environment import explicit_items
+from fortlift.frontend.directives.regions import directive_of
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Category, Shape
 from fortlift.host import account
 from fortlift.host.describe import has_second_way
 from fortlift.host.directives import as_task, describe_item, if_separate, opening, remarks_on_layouts, resolve

@@ -4,12 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.build import build_nest
-from fortlift.frontend.fusion import fuse_nests
-from fortlift.frontend.nest import Nest, Variable
-from fortlift.frontend.openmp.environment import Environment
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names
-from fortlift.frontend.openmp.loops import (
+from fortlift.frontend.directives.environment import Environment
+from fortlift.frontend.directives.liveness import NONE, Liveness, Names
+from fortlift.frontend.directives.loops import (
     Candidate,
     candidates_in,
     is_control_loop,
@@ -17,9 +14,12 @@ from fortlift.frontend.openmp.loops import (
     sharing_of,
     why_whole_on_cpu,
 )
-from fortlift.frontend.openmp.reach import Reach
-from fortlift.frontend.openmp.usage import action_of
-from fortlift.frontend.statements import Kind
+from fortlift.frontend.directives.reach import Reach
+from fortlift.frontend.directives.usage import action_of
+from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.fusion import fuse_nests
+from fortlift.frontend.lowering.build import build_nest
+from fortlift.frontend.nest import Nest, Variable
 from fortlift.host.arguments import describe_argument, root_of
 from fortlift.host.interface import DeviceCall, Fuse, Offload, Placement
 from fortlift.host.outsiders import Outsiders

@@ -2,12 +2,12 @@
 
 import hashlib
 
-from fortlift.frontend.openmp.environment import declare_target_names, is_variable
-from fortlift.frontend.openmp.reach import bound_procedures, reach_of_procedure
-from fortlift.frontend.openmp.usage import is_indirect
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.directives.environment import declare_target_names, is_variable
+from fortlift.frontend.directives.reach import bound_procedures, reach_of_procedure
+from fortlift.frontend.directives.usage import is_indirect
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host.bindings import interfaces
 from fortlift.host.describe import describe
 from fortlift.host.output import Output

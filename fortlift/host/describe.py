@@ -7,11 +7,11 @@ extension, and serves every type, stride and component alike.
 from collections.abc import Sequence
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.usage import triplet
-from fortlift.frontend.scopes import ScopeKind
-from fortlift.frontend.statements import Statement
-from fortlift.frontend.symbols import Shape, Symbol
-from fortlift.frontend.text import bracketed, leading_name, split
+from fortlift.frontend.directives.usage import triplet
+from fortlift.frontend.fortran.scopes import ScopeKind
+from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.symbols import Shape, Symbol
+from fortlift.frontend.fortran.text import bracketed, leading_name, split
 from fortlift.host.inquiries import asking, with_inquiries
 from fortlift.host.splice import in_block, string
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from fortlift.diagnostics import FortliftError, Remark
-from fortlift.frontend.openmp.directives import Clause, Directive, MapItem
-from fortlift.frontend.openmp.environment import category_of, is_variable
-from fortlift.frontend.openmp.liveness import NONE, Names
-from fortlift.frontend.openmp.usage import holds_descriptors
-from fortlift.frontend.statements import Statement
-from fortlift.frontend.symbols import Category, Shape, Symbol
-from fortlift.frontend.text import leading_name, names_in, split
+from fortlift.frontend.directives.directives import Clause, Directive, MapItem
+from fortlift.frontend.directives.environment import category_of, is_variable
+from fortlift.frontend.directives.liveness import NONE, Names
+from fortlift.frontend.directives.usage import holds_descriptors
+from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
+from fortlift.frontend.fortran.text import leading_name, names_in, split
 from fortlift.host.describe import describe
 from fortlift.host.splice import omp, string
 from fortlift.host.structures import mapped_layout, unknown_layout

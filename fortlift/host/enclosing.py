@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.directives import Directive
-from fortlift.frontend.openmp.liveness import RESULT_CLAUSES, Liveness, with_common
-from fortlift.frontend.openmp.regions import Node, read_unit
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.directives.directives import Directive
+from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, with_common
+from fortlift.frontend.directives.regions import Node, read_unit
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host.splice import Splicer, omp
 
 _DEFAULT_NONE = re.compile(r"default\s*\(\s*none\s*\)", re.IGNORECASE)

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from fortlift.frontend.openmp.directives import Clause, Directive
-from fortlift.frontend.openmp.environment import Environment, category_of
-from fortlift.frontend.openmp.liveness import Liveness, Names, associated_loops, own_indices
-from fortlift.frontend.openmp.loops import Candidate
-from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.usage import do_variable, has_step, usage_of
-from fortlift.frontend.statements import Kind
-from fortlift.frontend.symbols import Category, Shape, Symbol
-from fortlift.frontend.text import leading_name
+from fortlift.frontend.directives.directives import Clause, Directive
+from fortlift.frontend.directives.environment import Environment, category_of
+from fortlift.frontend.directives.liveness import Liveness, Names, associated_loops, own_indices
+from fortlift.frontend.directives.loops import Candidate
+from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.usage import do_variable, has_step, usage_of
+from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
+from fortlift.frontend.fortran.text import leading_name
 from fortlift.host.splice import Splicer, omp
 
 # The runtime has seen to these.

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.statements import Statement
-from fortlift.frontend.symbols import Category
-from fortlift.frontend.text import bracketed, names_in
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.symbols import Category
+from fortlift.frontend.fortran.text import bracketed, names_in
 from fortlift.host.splice import in_block
 
 _INQUIRIES = ("lbound", "ubound", "storage_size")

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fortlift.diagnostics import Position, Remark
+from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fusion import Fusion
 from fortlift.frontend.nest import Nest, Variable
-from fortlift.frontend.statements import Statement
 
 # Names a file. Every offloaded loop then also runs on the CPU, and the differences are written there at exit:
 #   {"format": 1, "loops": [{"file": "heat.f90", "line": 14, "runs": 100, "absolute": WORST, "relative": WORST}]}

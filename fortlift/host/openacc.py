@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind, Statement
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind, Statement
 
 REASON = (
     "it is an OpenACC construct, and only OpenMP's target regions are offloaded; "

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from fortlift.diagnostics import Remark
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import openacc, standards
 from fortlift.host.bindings import interfaces
 from fortlift.host.enclosing import Enclosing

@@ -1,10 +1,10 @@
 """Variables that only a region's callees name. Generated code has to name them too, and must get the originals."""
 
-from fortlift.frontend.openmp.environment import Environment
-from fortlift.frontend.openmp.liveness import NONE, Liveness, with_common
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.symbols import Symbol
-from fortlift.frontend.text import bracketed, split
+from fortlift.frontend.directives.environment import Environment
+from fortlift.frontend.directives.liveness import NONE, Liveness, with_common
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.symbols import Symbol
+from fortlift.frontend.fortran.text import bracketed, split
 from fortlift.host.output import Output
 
 

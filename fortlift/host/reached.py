@@ -6,13 +6,13 @@ it known before the program starts. runtime/reach.cpp resolves the keys.
 
 from collections.abc import Callable, Iterator
 
-from fortlift.frontend.openmp.environment import is_declare_target, is_variable
-from fortlift.frontend.openmp.liveness import common_members
-from fortlift.frontend.openmp.reach import Reach
-from fortlift.frontend.openmp.usage import is_indirect
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.directives.environment import is_declare_target, is_variable
+from fortlift.frontend.directives.liveness import common_members
+from fortlift.frontend.directives.reach import Reach
+from fortlift.frontend.directives.usage import is_indirect
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host.describe import describe, describe_descriptor
 from fortlift.host.structures import unknown_layout, used_layout
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from fortlift.frontend.layout import is_address
-from fortlift.frontend.openmp.directives import MapItem
-from fortlift.frontend.openmp.environment import Environment, is_variable
-from fortlift.frontend.openmp.reach import Reach
-from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.usage import holds_descriptors
-from fortlift.frontend.symbols import Category, Shape
-from fortlift.frontend.text import leading_name, split
+from fortlift.frontend.directives.directives import MapItem
+from fortlift.frontend.directives.environment import Environment, is_variable
+from fortlift.frontend.directives.reach import Reach
+from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.usage import holds_descriptors
+from fortlift.frontend.fortran.layout import is_address
+from fortlift.frontend.fortran.symbols import Category, Shape
+from fortlift.frontend.fortran.text import leading_name, split
 from fortlift.host.decisions import Decision
 from fortlift.host.describe import describe, has_second_way, pin_in_memory
 from fortlift.host.directives import describe_item, if_separate, opening

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.openmp.directives import MapItem
-from fortlift.frontend.openmp.regions import block_end, directive_of, read_region
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind, Statement, is_concurrent
-from fortlift.frontend.variants import is_variant_directive
+from fortlift.frontend.directives.directives import MapItem
+from fortlift.frontend.directives.regions import block_end, directive_of, read_region
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind, Statement, is_concurrent
+from fortlift.frontend.fortran.variants import is_variant_directive
 from fortlift.host import data
 from fortlift.host.concurrent import mark_stores
 from fortlift.host.declared import declare_unit

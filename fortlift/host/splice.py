@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.lines import as_seen, line_marker
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Statement
+from fortlift.frontend.fortran.lines import as_seen, line_marker
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Statement
 
 _SENTINEL = "!$omp "
 _LITERAL_LENGTH = 48

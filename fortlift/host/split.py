@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from fortlift.frontend.directives.liveness import Liveness, Names
+from fortlift.frontend.directives.loops import Candidate, private_to
+from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.symbols import Category
+from fortlift.frontend.fortran.text import NAME, names_in, split
 from fortlift.frontend.nest import Assign, Loop, Nest
 from fortlift.frontend.nest_walk import walk
-from fortlift.frontend.openmp.liveness import Liveness, Names
-from fortlift.frontend.openmp.loops import Candidate, private_to
-from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.statements import Statement
-from fortlift.frontend.symbols import Category
-from fortlift.frontend.text import NAME, names_in, split
 from fortlift.host.interface import DeviceCall
 
 LEFT_OUT = ("fortlift_before", "fortlift_after")  # how many iterations, at each end

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fortlift.frontend.intrinsic_names import HIDDEN, SINCE
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.source import Source
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Category
-from fortlift.frontend.text import NAME, bracketed, leading_name, split, without_literals
+from fortlift.frontend.fortran.intrinsic_names import HIDDEN, SINCE
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Category
+from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, split, without_literals
 
 NEEDED = 2008
 

@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from fortlift.frontend.layout import Layout, Link, UnknownLayout, layout_of
-from fortlift.frontend.openmp.references import Part
-from fortlift.frontend.symbols import Symbol
-from fortlift.frontend.text import split
+from fortlift.frontend.directives.references import Part
+from fortlift.frontend.fortran.layout import Layout, Link, UnknownLayout, layout_of
+from fortlift.frontend.fortran.symbols import Symbol
+from fortlift.frontend.fortran.text import split
 from fortlift.host.splice import string
 
 _ATTRIBUTES = ("allocatable", "pointer", "inline")

@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 
 from fortlift.diagnostics import Remark
-from fortlift.frontend.openmp.afterwards import dead_after
-from fortlift.frontend.openmp.directives import Directive
-from fortlift.frontend.openmp.environment import environment_of
-from fortlift.frontend.openmp.liveness import NONE, Liveness, Names, own_indices
-from fortlift.frontend.openmp.loops import candidates_in
-from fortlift.frontend.openmp.reach import reach_of
-from fortlift.frontend.openmp.regions import Node
-from fortlift.frontend.openmp.work import why_work
-from fortlift.frontend.symbols import Symbol
+from fortlift.frontend.directives.afterwards import dead_after
+from fortlift.frontend.directives.directives import Directive
+from fortlift.frontend.directives.environment import environment_of
+from fortlift.frontend.directives.liveness import NONE, Liveness, Names, own_indices
+from fortlift.frontend.directives.loops import candidates_in
+from fortlift.frontend.directives.reach import reach_of
+from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.work import why_work
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import account, fallback, split
 from fortlift.host.decisions import Decider, Decision, Fused, Launch
 from fortlift.host.directives import as_task, remarks_on_layouts

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 
-from fortlift.frontend.openmp.environment import Environment
-from fortlift.frontend.openmp.liveness import NONE, RESULT_CLAUSES, Liveness, Names
-from fortlift.frontend.openmp.reach import Reach, written_arguments
-from fortlift.frontend.openmp.references import references_in
-from fortlift.frontend.openmp.usage import action_of, holds_descriptors, is_indirect
-from fortlift.frontend.statements import Kind
-from fortlift.frontend.symbols import Category, Symbol
-from fortlift.frontend.text import NAME, names_in
+from fortlift.frontend.directives.environment import Environment
+from fortlift.frontend.directives.liveness import NONE, RESULT_CLAUSES, Liveness, Names
+from fortlift.frontend.directives.reach import Reach, written_arguments
+from fortlift.frontend.directives.references import references_in
+from fortlift.frontend.directives.usage import action_of, holds_descriptors, is_indirect
+from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.fortran.symbols import Category, Symbol
+from fortlift.frontend.fortran.text import NAME, names_in
 from fortlift.host.structures import Use
 
 _MAY_ALIAS = frozenset({"pointer", "target", "equivalence", "cray"})

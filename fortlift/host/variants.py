@@ -4,8 +4,8 @@ gfortran takes all such text for the host's. It also sees `construct={target}` o
 construct itself, and in the file of the base procedure. So the base procedure itself asks where it runs.
 """
 
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.variants import Variant, chosen, variants_of
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.variants import Variant, chosen, variants_of
 from fortlift.host.output import Output
 from fortlift.host.splice import literal, omp
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from fortlift.decompose.plan import Choices, Packet
-from fortlift.decompose.search import decompose
-from fortlift.decompose.verify import verify as verify_plan
+from fortlift.decompose.aie.plan import Choices, Packet
+from fortlift.decompose.aie.search import decompose
+from fortlift.decompose.aie.verify import verify as verify_plan
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import InvalidIR
 from fortlift.driver.offload.aie import COSTS

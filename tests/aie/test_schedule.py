@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from fortlift.decompose import schedule
-from fortlift.decompose.schedule import Forall, Fork, Step, Switches, TileLoop
+from fortlift.decompose.aie import schedule
+from fortlift.decompose.aie.schedule import Forall, Fork, Step, Switches, TileLoop
 from tests.aie import programs
 
 

@@ -129,7 +129,7 @@ def test_a_file_without_directives_loads_no_heavy_library(tmp_path):
     write(tmp_path, "plain.F90", KINDS.replace("!$omp declare target", ""))
     result = execute(tmp_path, sys.executable, "-X", "importtime", FORTLIFT_FC, "-c", "plain.F90").succeeded()
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "fortlift.frontend.summaries" in imported
+    assert "fortlift.frontend.fortran.summaries" in imported
     assert not imported & {"fparser", "numpy", "networkx", "islpy", "jinja2", "filelock"}
 
 

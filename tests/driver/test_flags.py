@@ -6,9 +6,9 @@ import re
 import pytest
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.flags import TABLE, Effect, row_of
-from fortlift.frontend.intrinsic_names import GNU, SINCE
-from fortlift.frontend.summaries import write_summaries
+from fortlift.frontend.fortran.flags import TABLE, Effect, row_of
+from fortlift.frontend.fortran.intrinsic_names import GNU, SINCE
+from fortlift.frontend.fortran.summaries import write_summaries
 from fortlift.host.interface import Options
 from fortlift.host.rewrite import rewrite
 from tests.frontend.helpers import nest_of, read

@@ -10,12 +10,12 @@ from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.driver.command_line import NO_FLAGS, Input, parse_command
 from fortlift.driver.release import mark, require_this_release
 from fortlift.driver.sources import load
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.source import read_source
+from fortlift.frontend.fortran.summaries import write_summaries
+from fortlift.frontend.fortran.symbols import Category
 from fortlift.frontend.nest_text import format_nest
-from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.source import read_source
 from fortlift.frontend.stablehlo.reader import decode_module
-from fortlift.frontend.summaries import write_summaries
-from fortlift.frontend.symbols import Category
 from tests.driver.programs import DOUBLING
 from tests.frontend.helpers import nest_of, read
 from tests.support import FORTLIFT_FC, execute, fortlift, run, write

@@ -2,12 +2,12 @@
 
 import struct
 
-from fortlift.frontend.build import build_nest
+from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.lowering.build import build_nest
 from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, If, Leave, Loop, Ref
 from fortlift.frontend.nest_verify import verify_nest
 from fortlift.frontend.nest_walk import expressions_of, statements_in, walk
 from fortlift.frontend.sharing import Sharing
-from fortlift.frontend.statements import Kind
 from fortlift.ops import Type
 
 TYPES = {"i1": "logical", "i32": "integer(4)", "i64": "integer(8)", "f32": "real(4)", "f64": "real(8)"}

@@ -2,11 +2,11 @@
 
 import textwrap
 
-from fortlift.frontend.build import build_nest
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.source import read_source
+from fortlift.frontend.lowering.build import build_nest
 from fortlift.frontend.nest_verify import verify_nest
-from fortlift.frontend.options import SourceOptions
 from fortlift.frontend.sharing import Sharing
-from fortlift.frontend.source import read_source
 
 
 def read(text, name="prog.f90", *flags):

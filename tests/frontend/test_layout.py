@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fortlift.frontend.layout import UnknownLayout, is_address, layout_of
+from fortlift.frontend.fortran.layout import UnknownLayout, is_address, layout_of
 from tests.frontend.helpers import last_scope, read
 from tests.support import execute, write
 

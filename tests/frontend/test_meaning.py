@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.source import read_source
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.source import read_source
 from tests.frontend.back_to_fortran import translate
 from tests.support import run_gfortran
 

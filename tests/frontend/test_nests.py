@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fortlift.diagnostics import FortliftError, KeepOnCpu
+from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.nest import Const, Home, Part
 from fortlift.frontend.nest_text import format_nest
 from fortlift.frontend.nest_walk import references
 from fortlift.frontend.sharing import Sharing
-from fortlift.frontend.statements import Kind
 from fortlift.ops import Type
 from tests.frontend.helpers import marked_loop, nest_of, read
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.frontend.statements import Kind, classify
-from fortlift.frontend.text import squeeze
+from fortlift.frontend.fortran.statements import Kind, classify
+from fortlift.frontend.fortran.text import squeeze
 from tests.frontend.helpers import read
 from tests.support import run_gfortran
 
@@ -168,7 +168,7 @@ def test_a_loop_without_an_end_is_an_error():
 
 def test_reading_imports_neither_fparser_nor_numpy():
     script = (
-        "import sys; from fortlift.frontend import source, summaries, options;"
+        "import sys; from fortlift.frontend.fortran import source, summaries, options;"
         "source.read_source('module m\\nreal(kind(1d0)) x\\nend', 'm.f90', options.SourceOptions());"
         "sys.exit('fparser' in sys.modules or 'numpy' in sys.modules)"
     )

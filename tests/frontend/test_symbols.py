@@ -3,9 +3,9 @@
 import pytest
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.summaries import write_summaries
+from fortlift.frontend.fortran.symbols import Category, Shape
 from fortlift.frontend.nest_text import format_nest
-from fortlift.frontend.summaries import write_summaries
-from fortlift.frontend.symbols import Category, Shape
 from tests.frontend.helpers import last_scope, nest_of, read
 from tests.support import execute, write
 

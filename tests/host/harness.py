@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.driver.libraries import WRAP_REGIONS
-from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.source import read_source
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.source import read_source
 from fortlift.host.interface import Options, Rewritten
 from fortlift.host.rewrite import rewrite
 from tests.host.standin import StandIn

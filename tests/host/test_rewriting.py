@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.frontend.openmp.directives import Clause, Directive, MapItem, map_items, parse_directive
-from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.source import read_source
-from fortlift.frontend.text import squeeze
+from fortlift.frontend.directives.directives import Clause, Directive, MapItem, map_items, parse_directive
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.source import read_source
+from fortlift.frontend.fortran.text import squeeze
 from fortlift.host.interface import Options
 from fortlift.host.rewrite import rewrite
 from tests.host.standin import StandIn

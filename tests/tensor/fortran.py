@@ -1,8 +1,8 @@
 """Takes Fortran text as far as the tensor graphs."""
 
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.source import read_source
 from fortlift.frontend.nest import Nest
-from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.source import read_source
 from fortlift.host.interface import DeviceCall, Options, Rewritten
 from fortlift.host.rewrite import rewrite
 from fortlift.lifting.lift import lift

@@ -7,12 +7,12 @@ from fortlift.backend_aie.emit import DeviceLoop, Emitted, emit
 from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
 from fortlift.backend_aie.spelling import buffer_multiple
-from fortlift.decompose import printer as plan_printer
-from fortlift.decompose.plan import Choices, Costs, Plan
-from fortlift.decompose.product import share_with_products
-from fortlift.decompose.schedule import Switches
-from fortlift.decompose.search import Decomposition, decompose
-from fortlift.decompose.verify import verify
+from fortlift.decompose.aie import printer as plan_printer
+from fortlift.decompose.aie.plan import Choices, Costs, Plan
+from fortlift.decompose.aie.product import share_with_products
+from fortlift.decompose.aie.schedule import Switches
+from fortlift.decompose.aie.search import Decomposition, decompose
+from fortlift.decompose.aie.verify import verify
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import Remark
 from fortlift.driver.offload.base import Generated, Loop, Offloading, require_few_axes

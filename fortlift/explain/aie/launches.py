@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from fortlift.decompose import plan as planned
-from fortlift.decompose.plan import Plan, ceil_div
-from fortlift.decompose.search import Decomposition
+from fortlift.decompose.aie import plan as planned
+from fortlift.decompose.aie.plan import Plan, ceil_div
+from fortlift.decompose.aie.search import Decomposition
 from fortlift.driver.offload.aie import AieOffloader
 from fortlift.driver.offload.base import Loop
 from fortlift.explain import excerpts

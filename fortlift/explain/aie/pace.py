@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fortlift.decompose.estimate import Estimate, estimate, typical_extents
-from fortlift.decompose.payoff import EVEN, payoff
-from fortlift.decompose.plan import Plan
-from fortlift.decompose.product import TYPICAL_POINTS
+from fortlift.decompose.aie.estimate import Estimate, estimate, typical_extents
+from fortlift.decompose.aie.payoff import EVEN, payoff
+from fortlift.decompose.aie.plan import Plan
+from fortlift.decompose.aie.product import TYPICAL_POINTS
 from fortlift.devices import LAPTOP_CPU
 from fortlift.explain.aie.windows import users
 from fortlift.explain.explanation import Pace, Payoff, Phase, Stage

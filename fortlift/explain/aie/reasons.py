@@ -1,8 +1,8 @@
 """Why a plan for the AIE array is as it is, in words."""
 
-from fortlift.decompose.cuts import Operations
-from fortlift.decompose.plan import Plan
-from fortlift.decompose.search import Decomposition
+from fortlift.decompose.aie.cuts import Operations
+from fortlift.decompose.aie.plan import Plan
+from fortlift.decompose.aie.search import Decomposition
 from fortlift.devices import KIB
 from fortlift.driver.offload.aie import COSTS, AieOffloader
 from fortlift.driver.offload.base import Loop

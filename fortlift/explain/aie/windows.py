@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from fortlift.decompose import plan as planned
-from fortlift.decompose.cuts import code_bytes
-from fortlift.decompose.packets import is_direct
-from fortlift.decompose.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traffic, Window
-from fortlift.decompose.product import LIBRARY_CODE_BYTES
+from fortlift.decompose.aie import plan as planned
+from fortlift.decompose.aie.cuts import code_bytes
+from fortlift.decompose.aie.packets import is_direct
+from fortlift.decompose.aie.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traffic, Window
+from fortlift.decompose.aie.product import LIBRARY_CODE_BYTES
 from fortlift.driver.offload.aie import COSTS
 from fortlift.explain.explanation import Block, MemoryUse, Stage
 from fortlift.explain.graphs import users_of

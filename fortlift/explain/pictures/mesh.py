@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from fortlift.decompose.mesh import Place
+from fortlift.decompose.aie.mesh import Place
 from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW, MEMORY_ROW, SHIM_ROW
 from fortlift.explain.explanation import Mesh
 from fortlift.explain.pictures import svg

@@ -1,1 +1,1 @@
-"""Turning Fortran statements into a typed nest. `fortlift.frontend.build` is the way in."""
+"""Turning Fortran statements into a typed nest. `fortlift.frontend.lowering.build` is the way in."""

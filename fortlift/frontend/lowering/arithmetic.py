@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.algebra import apply, constant, convert, known, select
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.values import LOGICAL, Scalar, machine_type
 from fortlift.frontend.nest import Const, Expr
-from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op, Type
 
 _ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import bound_specifics, is_finalised, is_indirect
+from fortlift.frontend.fortran.derived import bound_specifics, is_finalised, is_indirect
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.algebra import ONE
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.emitter import Emitter
@@ -25,7 +26,6 @@ from fortlift.frontend.lowering.values import (
 )
 from fortlift.frontend.nest import Expr, Ref
 from fortlift.frontend.nest_walk import references
-from fortlift.frontend.symbols import DataType
 
 MAX_BUFFERED = 256  # elements of an array that is copied because the two sides overlap
 

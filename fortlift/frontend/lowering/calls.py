@@ -5,6 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.symbols import Category, Symbol
+from fortlift.frontend.fortran.syntax import Argument, plain_name
+from fortlift.frontend.fortran.text import bracketed, split
+from fortlift.frontend.fortran.variants import chosen, variants_of
 from fortlift.frontend.lowering.algebra import constant
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
@@ -17,11 +22,6 @@ from fortlift.frontend.lowering.sites import Site
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.understood import check_procedure
 from fortlift.frontend.lowering.values import Scalar, Value, scalar
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.symbols import Category, Symbol
-from fortlift.frontend.syntax import Argument, plain_name
-from fortlift.frontend.text import bracketed, split
-from fortlift.frontend.variants import chosen, variants_of
 from fortlift.ops import Type
 
 if TYPE_CHECKING:

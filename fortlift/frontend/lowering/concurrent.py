@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable, Sequence
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.text import NAME, split
 from fortlift.frontend.lowering.algebra import ONE, TRUE, convert
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.values import Scalar, condition, integer, machine_type
 from fortlift.frontend.nest import Assign, Expr, Loop, Ref, Stmt, Variable
 from fortlift.frontend.nest_walk import references, statements_in, walk
-from fortlift.frontend.text import NAME, split
 
 
 def concurrent(

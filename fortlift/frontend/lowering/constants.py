@@ -7,7 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import is_indirect
+from fortlift.frontend.fortran.derived import is_indirect
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.symbols import DataType, Symbol
+from fortlift.frontend.fortran.syntax import Constructor, ImpliedDo, Syntax
 from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
@@ -32,9 +35,6 @@ from fortlift.frontend.lowering.values import (
     table,
 )
 from fortlift.frontend.nest import Expr
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.symbols import DataType, Symbol
-from fortlift.frontend.syntax import Constructor, ImpliedDo, Syntax
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame

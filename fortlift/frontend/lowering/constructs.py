@@ -9,6 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.frontend.fortran.parser import parse, parse_arguments
+from fortlift.frontend.fortran.scopes import ScopeKind
+from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, classify
+from fortlift.frontend.fortran.text import bracketed, leading_name, split
 from fortlift.frontend.lowering import calls
 from fortlift.frontend.lowering.algebra import FALSE, ONE, TRUE, apply, convert
 from fortlift.frontend.lowering.arithmetic import binary
@@ -27,11 +31,7 @@ from fortlift.frontend.lowering.understood import (
 )
 from fortlift.frontend.lowering.values import Array, Scalar, Value, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
-from fortlift.frontend.parser import parse, parse_arguments
-from fortlift.frontend.scopes import ScopeKind
 from fortlift.frontend.sharing import Sharing
-from fortlift.frontend.statements import COUNTED_DO, Kind, Statement, classify
-from fortlift.frontend.text import bracketed, leading_name, split
 from fortlift.ops import Op
 
 MAX_BRANCHES = 100  # of one IF or SELECT CASE

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import has_defaults, is_finalised, is_indirect, is_partly_unknown, parts_of
+from fortlift.frontend.fortran.derived import has_defaults, is_finalised, is_indirect, is_partly_unknown, parts_of
+from fortlift.frontend.fortran.symbols import DataType, Symbol
 from fortlift.frontend.lowering.assignments import assign
 from fortlift.frontend.lowering.storage import Path
 from fortlift.frontend.lowering.values import Array, Record, Value
-from fortlift.frontend.symbols import DataType, Symbol
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import reduce
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering import bits, complexes, reals
 from fortlift.frontend.lowering.algebra import apply, constant, is_nan, known, select
 from fortlift.frontend.lowering.arithmetic import converted, promoted
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.values import LOGICAL, Scalar
 from fortlift.frontend.nest import Expr
-from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op
 
 Rule = Callable[..., Scalar]  # takes the emitter and the arguments

@@ -9,7 +9,22 @@ from decimal import Decimal
 from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.kinds import literal_type
+from fortlift.frontend.fortran.kinds import literal_type
+from fortlift.frontend.fortran.parser import parse
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
+from fortlift.frontend.fortran.syntax import (
+    Argument,
+    Binary,
+    Constructor,
+    Designator,
+    Literal,
+    Segment,
+    Syntax,
+    Triplet,
+    Unary,
+)
+from fortlift.frontend.fortran.text import COMPARISON_SYMBOLS, split
 from fortlift.frontend.lowering import arithmetic, calls, constants
 from fortlift.frontend.lowering.algebra import ONE, constant
 from fortlift.frontend.lowering.assignments import frozen, viewed_as
@@ -32,11 +47,6 @@ from fortlift.frontend.lowering.values import (
     scalar,
 )
 from fortlift.frontend.nest import Expr
-from fortlift.frontend.parser import parse
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.symbols import Category, DataType, Symbol
-from fortlift.frontend.syntax import Argument, Binary, Constructor, Designator, Literal, Segment, Syntax, Triplet, Unary
-from fortlift.frontend.text import COMPARISON_SYMBOLS, split
 
 _RADIXES = {"b": 2, "o": 8, "z": 16}
 _MAX_CHAIN = 32  # operations of a long sum before its value so far is stored, to keep the nest's expressions shallow

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import bound_specifics
+from fortlift.frontend.fortran.derived import bound_specifics
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.symbols import Category, DataType, Shape, Symbol
 from fortlift.frontend.lowering.intrinsics import by_keyword
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.understood import check_procedure
 from fortlift.frontend.lowering.values import Value, machine_type, rank_of
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.symbols import Category, DataType, Shape, Symbol
 
 Actual = Value | None  # None is an optional argument that is absent
 Arguments = Sequence[tuple[str | None, Actual]]

@@ -8,7 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import is_indirect, parts_of
+from fortlift.frontend.fortran.derived import is_indirect, parts_of
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.symbols import Shape, Symbol
 from fortlift.frontend.lowering.algebra import ONE, known, minus, plus, trip_count
 from fortlift.frontend.lowering.assignments import as_dynamic, copy_of, frozen, viewed_as
 from fortlift.frontend.lowering.defaults import reset
@@ -33,8 +35,6 @@ from fortlift.frontend.lowering.values import (
 )
 from fortlift.frontend.nest import Assign, Expr, Ref
 from fortlift.frontend.nest_walk import statements_in
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.symbols import Shape, Symbol
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame

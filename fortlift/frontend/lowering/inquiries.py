@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.kinds import INTEGER_RANGES, REAL_MODELS, selected_int_kind, selected_real_kind
+from fortlift.frontend.fortran.kinds import INTEGER_RANGES, REAL_MODELS, selected_int_kind, selected_real_kind
 from fortlift.frontend.lowering.algebra import (
     FALSE,
     ONE,

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.intrinsic_names import SINCE
+from fortlift.frontend.fortran.intrinsic_names import SINCE
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.elementals import ELEMENTALS, Elemental
 from fortlift.frontend.lowering.inquiries import INQUIRIES
@@ -15,7 +16,6 @@ from fortlift.frontend.lowering.reductions import REDUCTIONS
 from fortlift.frontend.lowering.sites import Site
 from fortlift.frontend.lowering.transformations import TRANSFORMATIONS
 from fortlift.frontend.lowering.values import Scalar, Value, elementwise, known_integer, scalar
-from fortlift.frontend.symbols import DataType
 
 T = TypeVar("T")
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.statements import Kind, classify
+from fortlift.frontend.fortran.text import bracketed, split
 from fortlift.frontend.lowering.assignments import store
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.values import (
@@ -22,8 +24,6 @@ from fortlift.frontend.lowering.values import (
 )
 from fortlift.frontend.nest import If
 from fortlift.frontend.nest_walk import references
-from fortlift.frontend.statements import Kind, classify
-from fortlift.frontend.text import bracketed, split
 
 Step = Callable[[Subscripts], None]  # emits what is done for one element
 

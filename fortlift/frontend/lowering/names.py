@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import has_defaults, is_finalised, is_indirect, is_partly_unknown
+from fortlift.frontend.fortran.derived import has_defaults, is_finalised, is_indirect, is_partly_unknown
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import Storage, local, type_of
 from fortlift.frontend.lowering.understood import check_usable
 from fortlift.frontend.lowering.values import Span, Value
 from fortlift.frontend.nest import Home, Part, Ref, Variable
-from fortlift.frontend.scopes import Scope, ScopeKind
-from fortlift.frontend.symbols import Symbol
 from fortlift.ops import Type
 
 

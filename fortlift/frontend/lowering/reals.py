@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.algebra import apply, constant, convert, select
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.values import Scalar, integer, scalar
 from fortlift.frontend.nest import Expr
-from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op, Type
 
 

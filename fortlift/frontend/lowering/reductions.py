@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering import values
 from fortlift.frontend.lowering.algebra import (
     ONE,
@@ -39,7 +40,6 @@ from fortlift.frontend.lowering.values import (
     scalar,
 )
 from fortlift.frontend.nest import Expr, Ref
-from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op, Type
 
 # What combines the elements of each: an operator, or an elemental function.

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.values import Array, Element, Record, Scalar, Subscripts, Value, array, integer
 from fortlift.frontend.nest import Expr
-from fortlift.frontend.symbols import DataType
 
 
 @dataclass(frozen=True)

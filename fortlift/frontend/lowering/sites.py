@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering import values
 from fortlift.frontend.lowering.algebra import (
     convert,
@@ -22,8 +24,6 @@ from fortlift.frontend.lowering.values import (
     machine_type,
 )
 from fortlift.frontend.nest import Expr
-from fortlift.frontend.options import SourceOptions
-from fortlift.frontend.symbols import DataType
 
 
 @dataclass(frozen=True)

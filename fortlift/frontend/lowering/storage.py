@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat, zip_longest
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.derived import is_indirect
-from fortlift.frontend.kinds import integer_constant
+from fortlift.frontend.fortran.derived import is_indirect
+from fortlift.frontend.fortran.kinds import integer_constant
+from fortlift.frontend.fortran.symbols import Category, DataType, Shape, Symbol
+from fortlift.frontend.fortran.text import split
 from fortlift.frontend.lowering.algebra import ONE, constant, known
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.understood import check_usable
@@ -22,8 +24,6 @@ from fortlift.frontend.lowering.values import (
     machine_type,
 )
 from fortlift.frontend.nest import Bound, Const, Expr, Home, Part, Ref, Variable
-from fortlift.frontend.symbols import Category, DataType, Shape, Symbol
-from fortlift.frontend.text import split
 from fortlift.ops import Type
 
 Path = tuple[Symbol, ...]  # components, each of the one before

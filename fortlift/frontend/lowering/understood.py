@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.openmp.directives import Directive, parse_directive
-from fortlift.frontend.scopes import Scope
-from fortlift.frontend.statements import Kind, Statement
-from fortlift.frontend.symbols import Category, Shape, Symbol
-from fortlift.frontend.text import leading_name, names_in
+from fortlift.frontend.directives.directives import Directive, parse_directive
+from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
+from fortlift.frontend.fortran.text import leading_name, names_in
 
 _REFUSED_ATTRIBUTES = {
     "volatile": "is VOLATILE; if nothing else reads or changes it during the loop, use a copy that is not",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.algebra import (
     ONE,
     ZERO,
@@ -26,7 +27,6 @@ from fortlift.frontend.lowering.algebra import (
 )
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.nest import Const, Expr
-from fortlift.frontend.symbols import DataType
 from fortlift.ops import Op, Type
 
 LOGICAL = DataType("logical", 4)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.frontend.lines import require_text
+from fortlift.frontend.fortran.lines import require_text
 from fortlift.frontend.mlir import Group, Item, Operation, parse_mlir, split_at_commas, tokens
 from fortlift.frontend.stablehlo import skainet
 from fortlift.frontend.stablehlo.attributes import attributes_of, spelled

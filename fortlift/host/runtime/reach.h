@@ -1,5 +1,5 @@
 // The variables that a region's callees use without being given them, and that the region cannot always name.
-// Each has a key, which frontend/openmp/reach.py makes. All of these need the lock.
+// Each has a key, which frontend/directives/reach.py makes. All of these need the lock.
 #pragma once
 
 #include "item.h"

@@ -1,0 +1,167 @@
+"""Shares a graph's operations among the cores of a pipeline."""
+
+import bisect
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import networkx as nx
+
+from fortlift.decompose.aie.plan import VECTOR_WORDS, Costs, Cut, ceil_div
+from fortlift.decompose.aie.remedies import SPLIT_THE_INNER_LOOP
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.ops import READS, Op
+from fortlift.tensor.graph import Axis, Graph, Node, walk
+
+# The size of a kernel is only an estimate, so half of a core's program memory is kept as a margin.
+CODE_MARGIN = 2
+FRAME_CODE_BYTES = 1600  # counting tiles, and moving and passing on packets, once in a design
+LOOP_CODE_BYTES = 160
+ACCESS_CODE_BYTES = 16
+# Nothing checks the stack on the chip, so these are generous. The library's longer routines call others.
+BASE_STACK_BYTES = 3072
+LIBRARY_STACK_BYTES = 4096
+SHORT_LIBRARY_BYTES = 1500  # routines with less code than this need no stack of their own
+ACCESS_CYCLES = 2.0
+MOST_PLACES = 48  # at which to consider a cut, which bounds the search
+
+
+def use_of(node: Node) -> tuple[str, str]:
+    """An operation as the cost tables name it."""
+    types = [node.type] if node.op is Op.SELECT else [node.args[0].type]
+    if node.op is Op.CONVERT:
+        types.append(node.type)
+    return node.op.label, max(types, key=lambda type: (type.words, type.is_real)).value
+
+
+def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
+    """Of one core that holds all these kernels."""
+    uses = frozenset().union(*(cut.uses for cut in cuts))
+    return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts)
+
+
+def _is_free(node: Node) -> bool:
+    """Cheaper to work out again on each core than to send."""
+    return not node.axes or node.op is Op.IOTA
+
+
+class Operations:
+    """A graph's operations, in an order that keeps few values alive at once."""
+
+    def __init__(self, graph: Graph, costs: Costs, program_bytes: int) -> None:
+        self._graph, self._costs, self._limit = graph, costs, program_bytes // CODE_MARGIN
+        nodes = walk(graph.roots)
+        needs: nx.DiGraph[Node | str] = nx.DiGraph()
+        needs.add_nodes_from(["results", *nodes])
+        needs.add_edges_from(("results", root) for root in graph.roots)
+        needs.add_edges_from((node, arg) for node in nodes for arg in node.args)
+        self._order = [node for node in nx.dfs_postorder_nodes(needs, "results") if isinstance(node, Node)]
+        # Carried values go round within one core: the last, which also stores.
+        self._last: set[Node] = set()
+        for node in self._order:
+            if node.op in (Op.CARRY, Op.FINAL) or self._last.intersection(node.args):
+                self._last.add(node)
+        self._movable = [node for node in self._order if node.args and not _is_free(node) and node not in self._last]
+
+    @property
+    def most_stages(self) -> int:
+        return max(1, len(self._movable) + any(node.args for node in self._last))
+
+    @property
+    def fewest_stages(self) -> int:
+        """A quick lower bound, from the size of the code."""
+        return ceil_div(self._costs.code_bytes(map(use_of, self._movable)), self._limit)
+
+    def cut(self, stages: int) -> tuple[Cut, ...]:
+        """That many stages of about equal work, or more where the code of one would not fit a core."""
+        groups = [part for group in self._balanced(stages) for part in self._within_program_memory(group)]
+        last = [node for node in self._order if node in self._last]
+        if not groups or stages > len(self._movable) or not self._fits(groups[-1] + last):
+            groups.append([])
+        groups[-1] = groups[-1] + last
+        if not all(map(self._fits, groups)):
+            raise KeepOnCpu(f"its inner loop needs more code than a core holds, by an estimate; {SPLIT_THE_INNER_LOOP}")
+        groups[0] = [node for node in self._order if node.op in READS and node.axes] + groups[0]
+        return self._connected(groups)
+
+    def _connected(self, groups: list[list[Node]]) -> tuple[Cut, ...]:
+        """From the last stage back, each is sent what it or a later one needs, and cannot work out again."""
+        needed, cuts = set(self._graph.roots), []
+        sends: list[Node] = []
+        for group in reversed(groups):
+            own = set(group)
+            needed |= {arg for node in group for arg in node.args}
+            own |= set(self._repeated(needed))
+            cuts.append(self._describe([node for node in self._order if node in own], sends))
+            sends = [node for node in self._order if node in needed and node not in own]
+            needed = set(sends)
+        return tuple(reversed(cuts))
+
+    def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
+        """Those that each core works out for itself, with their operands."""
+        return walk(node for node in wanted if _is_free(node) and node not in self._last)
+
+    def _balanced(self, stages: int) -> list[list[Node]]:
+        """The cuts are a shortest path, where a stage's length is the square of its work."""
+        count = len(self._movable)
+        stages = min(stages, count)
+        if stages <= 1:
+            return [self._movable] * stages
+        before = [0.0, *itertools.accumulate(self._costs.cycles(*use_of(node)) for node in self._movable)]
+        pieces = min(count, MOST_PLACES)
+        places = sorted({round(count * number / pieces) for number in range(pieces + 1)})
+        cuts: nx.DiGraph[tuple[int, int]] = nx.DiGraph()
+        for stage, (start, end) in itertools.product(range(stages), itertools.combinations(places, 2)):
+            cuts.add_edge((stage, start), (stage + 1, end), weight=(before[end] - before[start]) ** 2)
+        path = nx.shortest_path(cuts, (0, 0), (stages, count), weight="weight")
+        return [self._movable[start:end] for (_, start), (_, end) in itertools.pairwise(path)]
+
+    def _within_program_memory(self, group: list[Node]) -> list[list[Node]]:
+        """As few pieces as fit, and equal ones if those do. One long library routine may leave room for little else."""
+        if self._fits(group):
+            return [group]
+        filled, rest = [], group
+        while rest:
+            length = self._longest_that_fits(rest)
+            filled.append(rest[:length])
+            rest = rest[length:]
+        parts = len(filled)
+        equal = [group[len(group) * k // parts : len(group) * (k + 1) // parts] for k in range(parts)]
+        return equal if all(map(self._fits, equal)) else filled
+
+    def _longest_that_fits(self, group: list[Node]) -> int:
+        lengths = range(1, len(group) + 1)
+        return max(1, bisect.bisect(lengths, False, key=lambda length: not self._fits(group[:length])))
+
+    def _fits(self, group: list[Node]) -> bool:
+        operands = [arg for node in group for arg in node.args]
+        nodes = dict.fromkeys([*self._repeated(operands), *group])
+        loads = sum(arg not in nodes for arg in set(operands))
+        cut = self._describe(list(nodes), [])
+        return code_bytes([cut], self._costs) + loads * ACCESS_CODE_BYTES <= self._limit
+
+    def _describe(self, nodes: list[Node], sends: list[Node]) -> Cut:
+        costs = self._costs
+        uses = [use_of(node) for node in nodes if node.args]
+        cycles: Counter[frozenset[Axis]] = Counter()
+        for node in nodes:
+            cycles[node.axes] += round(costs.cycles(*use_of(node)) if node.args else ACCESS_CYCLES * node.type.words)
+        accesses = sum(node.type.words for node in [*nodes, *sends] if not node.args or node in sends)
+        shared_code = costs.code_bytes(set(uses))
+        own_code = LOOP_CODE_BYTES + costs.code_bytes(uses) - shared_code + ACCESS_CODE_BYTES * accesses
+        stack = BASE_STACK_BYTES + 4 * VECTOR_WORDS * _most_alive(nodes, [*sends, *self._graph.roots])
+        if shared_code > SHORT_LIBRARY_BYTES:
+            stack += LIBRARY_STACK_BYTES
+        return Cut(tuple(nodes), tuple(sends), tuple(cycles.items()), frozenset(uses), own_code, stack)
+
+
+def _most_alive(nodes: list[Node], results: list[Node]) -> int:
+    """The most words of vectors alive at once, all of which might be spilled."""
+    last_use = {arg: place for place, node in enumerate(nodes) for arg in node.args}
+    last_use |= dict.fromkeys(results, len(nodes))
+    changes = [0] * (len(nodes) + 2)
+    for place, node in enumerate(nodes):
+        changes[place] += node.type.words
+        if node.axes:  # a value that does not vary stays for the whole loop
+            changes[last_use.get(node, place) + 1] -= node.type.words
+    return max(itertools.accumulate(changes))

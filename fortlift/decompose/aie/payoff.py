@@ -1,0 +1,67 @@
+"""Whether offloading a graph pays, and from what size. Both sides are estimates, and the CPU is an assumed one."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fortlift.decompose.aie.estimate import estimate, typical_extents
+from fortlift.decompose.aie.packets import is_direct
+from fortlift.decompose.aie.plan import Plan
+from fortlift.devices import LAPTOP_CPU, Cpu
+from fortlift.ops import COMPARISONS, READS, Op
+from fortlift.tensor.graph import Axis, walk
+
+_SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
+_SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR, Op.BITCAST}
+_DIVIDING = frozenset({Op.DIV, Op.REM, Op.SQRT, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
+EVEN = 1.1  # within this factor, the estimates cannot tell the two apart
+SIZES = [2**power for power in range(10, 31)]
+
+
+@dataclass(frozen=True)
+class Payoff:
+    break_even: int | None  # the fewest iterations from which the NPU is faster, if it ever clearly is
+    speedup: float  # at the largest size
+
+
+def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
+    """For plans that are launched in turn, with the data already on the device and the design loaded."""
+    rates = plans[0].wiring.device.rates
+    speedups = {}
+    for points in SIZES:
+        runs = [(plan, typical_extents(plan.graph, points)) for plan in plans]
+        npu_seconds = sum(estimate(*run).cycles + rates.launch for run in runs) / rates.hertz
+        npu_seconds += sum(_staging_seconds(*run, cpu) for run in runs)
+        cpu_seconds = cpu.start_seconds + sum(_cpu_seconds(*run, cpu) for run in runs)
+        speedups[max(math.prod(extents.values()) for _, extents in runs)] = cpu_seconds / npu_seconds
+    sizes = sorted(speedups)
+    paying = (size for place, size in enumerate(sizes) if all(speedups[each] > 1 for each in sizes[place:]))
+    return Payoff(next(paying) if speedups[sizes[-1]] > EVEN else None, speedups[sizes[-1]])
+
+
+def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
+    """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
+    packets = plan.stages[0].receives.packets + plan.stages[-1].sends.packets
+    staged = (
+        window for packet in packets for window in packet.windows if plan.is_rounded(window) or not is_direct(window)
+    )
+    accesses = filter(None, (window.store.access if window.store else window.access for window in staged))
+    words = sum(each.array.type.words * math.prod(extents[axis] for axis in each.axes) for each in accesses)
+    return 2 * 4 * words / cpu.bytes_per_second
+
+
+def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
+    nodes = walk(plan.graph.roots)
+
+    def points(axes: frozenset[Axis]) -> int:
+        return math.prod(extents[axis] for axis in axes)
+
+    def cycles(op: Op) -> float:
+        return cpu.simple_cycles if op in _SIMPLE else cpu.divide_cycles if op in _DIVIDING else cpu.function_cycles
+
+    work = sum(cycles(node.op) * node.type.words * points(node.axes) for node in nodes if node.args)
+    # Each array is read once, however many offsets a stencil has.
+    read = {(node.access.array, node.axes) for node in nodes if node.op in READS}
+    moved = [*read, *((store.access.array, store.access.axes) for store in plan.graph.stores)]
+    traffic = sum(4 * array.type.words * points(axes) for array, axes in moved)
+    return max(work / (cpu.cores * cpu.hertz), traffic / cpu.bytes_per_second)

@@ -1,0 +1,137 @@
+"""Searches strategies, tiles, replication and wiring for the plan with the lowest estimate."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from fortlift.decompose.aie import layout
+from fortlift.decompose.aie.cuts import Operations
+from fortlift.decompose.aie.estimate import estimate, typical_extents
+from fortlift.decompose.aie.layout import Outline
+from fortlift.decompose.aie.plan import VECTOR_WORDS, Choices, Costs, Plan, Wiring, whole_vectors
+from fortlift.decompose.aie.remedies import SPLIT_THE_LOOP
+from fortlift.decompose.aie.tiling import choose_tiling, known_extent
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.tensor.graph import Axis, Graph
+
+# The sizes of tile to try: along the lanes, without rows and with them; along the rows; along the serial axis.
+LINE_LENGTHS = (3584, 3072, 2560, 2048, 1536, 1024, 768, 512, 384, 256, 128, 64, 32, 16)
+ROW_LENGTHS = (256, 128, 64, 32, 16)
+BURST_LENGTHS = (208, 160, 128)  # of a row with its halo
+ROWS = (64, 48, 32, 24, 20, 16, 12, 8, 6, 4, 2, 1)
+CHUNKS = (256, 128, 64, 32, 16, 8, 4, 1)
+# Where sizes are unknown, only this many of the largest tiles of each shape that fit are tried.
+LARGEST_TRIED = 2
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """A graph's best plan when it has a design to itself, and what it takes to plan it again."""
+
+    outline: Outline
+    choices: Choices
+    plan: Plan
+
+    def cycles(self, plan: Plan) -> float:
+        return estimate(plan, typical_extents(self.outline.graph)).cycles
+
+    def on(self, wiring: Wiring) -> Plan | None:
+        """The best plan for a design that is wired already."""
+        return min(_plans(self.outline, self.choices, wiring), key=self.cycles, default=None)
+
+
+def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
+    graph, tiling = choose_tiling(graph)
+    cores, extents = choices.most_cores, typical_extents(graph)
+    operations = Operations(graph, costs, choices.device.program_bytes)
+    _require_cores(operations.fewest_stages, cores)
+    wanted = (operations.cut(stages) for stages in _stage_counts(graph, choices, operations))
+    pipelines = [cuts for cuts in wanted if len(cuts) <= cores]
+    if not pipelines:
+        pipelines.append(operations.cut(1))
+        _require_cores(len(pipelines[0]), cores)
+    outlines = (layout.outline(graph, tiling, choices, each) for each in pipelines)
+    found = (Decomposition(outline, choices, plan) for outline in outlines for plan in _plans(outline, choices))
+    best = min(found, key=lambda each: estimate(each.plan, extents).cycles, default=None)
+    if best is None:
+        remedy = "--no-double-buffer needs less and may do, or else " * choices.switches.ping_pong + SPLIT_THE_LOOP
+        remedy = "choose a smaller --tile" if choices.tile else remedy
+        raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
+    return best
+
+
+def _require_cores(needed: int, cores: int) -> None:
+    if needed > cores:
+        raise KeepOnCpu(f"its code would fill {needed} cores, by an estimate, and there are {cores}; {SPLIT_THE_LOOP}")
+
+
+def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> list[int]:
+    cores = choices.most_cores
+    most = min(operations.most_stages, cores)
+    match choices.strategy:
+        case "operations":
+            return [most]
+        case "mixed":
+            return [min(most, 4 if most >= 4 and cores >= 8 else 2)]
+        # A pipeline moves more data than replicas do, so it can win only with too few tiles for all the cores.
+        case "auto" if graph.serial and _parallel_points(graph) < cores * choices.device.lanes:
+            return [stages for stages in (1, 2, 4) if stages <= most]
+    return [1]
+
+
+def _parallel_points(graph: Graph) -> float:
+    """Infinite unless it is known."""
+    return math.prod(known_extent(axis) or math.inf for axis in graph.parallel)
+
+
+def _replica_counts(outline: Outline, choices: Choices) -> list[int]:
+    """All the cores; or one, for a loop that is known to be too small to pay for starting more."""
+    most = choices.most_cores // len(outline.cuts)
+    if choices.strategy == "operations" or not choices.switches.forall:
+        return [1]
+    is_free = choices.strategy == "auto" and not choices.cores
+    return [1, most] if is_free and _parallel_points(outline.graph) <= LINE_LENGTHS[0] else [most]
+
+
+def _plans(outline: Outline, choices: Choices, fixed: Wiring | None = None) -> Iterator[Plan]:
+    known = {axis: extent for axis in outline.graph.axes if (extent := known_extent(axis)) is not None}
+    most_tried = None if len(known) == len(outline.graph.axes) else LARGEST_TRIED
+    for tiles in _tiles(outline, choices, known, fixed):
+        fitting = filter(None, (list(_wired(outline, choices, tile, fixed)) for tile in tiles))
+        for plans in itertools.islice(fitting, most_tried):
+            yield from plans
+
+
+def _wired(outline: Outline, choices: Choices, tile: tuple[int, ...], fixed: Wiring | None) -> Iterator[Plan]:
+    device, streams = choices.device, layout.sized(outline, tile)
+    if 4 * max(sum(window.words for window in stream) for stream in streams) > device.core.memory_bytes:
+        return
+    wirings = (
+        Wiring(device, replicas, words, feeds, depth=2 if choices.switches.ping_pong else 1)
+        for replicas in _replica_counts(outline, choices)
+        for words in layout.packet_sizes(streams, choices.packet_multiple)
+        for feeds in (1, 2)
+    )
+    yield from filter(None, (layout.lay_out(outline, tile, streams, each) for each in ([fixed] if fixed else wirings)))
+
+
+def _tiles(
+    outline: Outline, choices: Choices, known: Mapping[Axis, int], fixed: Wiring | None
+) -> Iterator[list[tuple[int, ...]]]:
+    """Tiles to try, in series that each shrink along one axis."""
+    tiling = outline.tiling
+    lengths: tuple[int, ...] = ROW_LENGTHS if tiling.row else LINE_LENGTHS
+    if fixed and len(tiling.axes) == 1:  # those that fill a packet, alone or in pairs
+        vectors = [words // VECTOR_WORDS for words in fixed.packet_words if words >= 2 * VECTOR_WORDS]
+        lengths += tuple(count // parts * VECTOR_WORDS for count in vectors for parts in (1, 2))
+    usual = {tiling.lane: lengths, tiling.row: ROWS, tiling.chunk: CHUNKS}
+    sizes = []
+    for place, axis in enumerate(tiling.axes):
+        most = max(1, known.get(axis, max(usual[axis])))
+        wanted = choices.tile[place : place + 1] or [min(size, most) for size in usual[axis]]
+        sizes.append(sorted({whole_vectors(size) if axis is tiling.lane else size for size in wanted}, reverse=True))
+    if tiling.row and not choices.tile and (spare := layout.spare_lanes(outline)):
+        sizes[0] += [length - spare for length in BURST_LENGTHS if length <= sizes[0][0]]
+    for others in itertools.product(*sizes[:-1]):
+        yield [(*others, size) for size in sizes[-1]]

@@ -1,0 +1,1 @@
+"""Fortran text as lines, statements, scopes and modules."""
