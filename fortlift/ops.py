@@ -31,13 +31,17 @@ class Type(Enum):
         return self in (Type.I32, Type.I64)
 
     @property
-    def words(self) -> int:
-        """32-bit words that one value takes on the device."""
-        return 2 if self in (Type.I64, Type.F64) else 1
+    def bytes(self) -> int:
+        """Of one value as a kernel holds it. `Array.element_bytes` gives its size in memory."""
+        return 8 if self in (Type.I64, Type.F64) else 4
 
     @property
     def bits(self) -> int:
-        return 32 * self.words
+        return 8 * self.bytes
+
+    @property
+    def words(self) -> int:
+        return self.bytes // 4
 
 
 DTYPES: dict[Type, type[np.generic]] = {

@@ -13,7 +13,7 @@ from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, walk
-from fortlift.tensor.model import constant_extent, element_size, numpy_shape
+from fortlift.tensor.model import constant_extent, numpy_shape
 
 
 def extents_of(graph: Graph) -> dict[Axis, int]:
@@ -33,7 +33,7 @@ def sizes_of(array: Array) -> tuple[int, ...]:
 
 
 def bytes_of(array: Array) -> int:
-    return math.prod(sizes_of(array)) * element_size(array)
+    return math.prod(sizes_of(array)) * array.element_bytes
 
 
 def can_store_as_it_goes(graph: Graph) -> bool:
@@ -69,7 +69,7 @@ def overreach(graph: Graph) -> dict[Array, Range]:
     for array, box in boxes.items():
         pitches = dense_pitches(sizes_of(array))
         low, high = (sum(ends[side] * pitch for ends, pitch in zip(box, pitches, strict=True)) for side in (0, 1))
-        reach[array] = (-low * element_size(array), max((high + 1) * element_size(array) - bytes_of(array), 0))
+        reach[array] = (-low * array.element_bytes, max((high + 1) * array.element_bytes - bytes_of(array), 0))
     return reach
 
 
@@ -84,7 +84,7 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
             name,
             array.type,
             array.rank,
-            element_bytes=element_size(array),
+            element_bytes=array.element_bytes,
             pitches=dense_pitches(sizes),
             sizes=sizes,
             external=array in external,

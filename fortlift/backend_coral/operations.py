@@ -4,13 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, function_name
 from fortlift.decompose.aie.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import COMPARISONS, Op, Type, identity
 from fortlift.tensor.graph import Array
-from fortlift.tensor.model import element_size
 from fortlift.tensor.text import number_text
 
 FUNCTIONS = frozenset(op for op, _ in VECTOR_FUNCTIONS)
@@ -48,8 +46,7 @@ def scalar_type(type: Type) -> str:
 
 
 def element_type(array: Array) -> str:
-    size = array.element_bytes if isinstance(array, View) else element_size(array)
-    return scalar_type(array.type) if array.type.is_real else f"int{8 * size}_t"
+    return scalar_type(array.type) if array.type.is_real else f"int{8 * array.element_bytes}_t"
 
 
 def literal(value: bool | int | float, type: Type) -> str:

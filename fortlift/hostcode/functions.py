@@ -7,7 +7,6 @@ from fortlift.constants import representable
 from fortlift.hostcode.names import Names
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
-from fortlift.tensor.model import element_size
 
 _TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
 _OPERATORS = {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
@@ -92,7 +91,7 @@ class HostFunctions:
             return f"index::upper_bound({owner}, {dimension})" if bound.upper else f"{owner}.lower[{dimension}]"
         if node.op in READS:
             array, subscripts = node.access.array, ", ".join(_sum(each, text) for each in node.access.subscripts)
-            value = f"element(v[{self._variables[array]}], {element_size(array)}, {{{subscripts}}})"
+            value = f"element(v[{self._variables[array]}], {array.element_bytes}, {{{subscripts}}})"
             return f"({value} != 0)" if node.type is Type.BOOL else value
         match node.op:
             case Op.IOTA:

@@ -7,7 +7,6 @@ from fortlift.hostcode.names import Names, comment, quoted
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Graph, Node, Program
-from fortlift.tensor.model import element_size
 from fortlift.tensor.text import access_text
 
 MOST_LOOP_AXES = 63  # the runtime has room for 64, and keeps the last to mean none
@@ -94,7 +93,7 @@ class NestTables:
     def _variable(self, array: Array) -> str:
         kind = "Kind::" + ("logical" if array.type is Type.BOOL else "real" if array.type.is_real else "integer")
         shape = array.shape if array in self._program.temporaries else ()
-        return braced([quoted(array.shown), kind, element_size(array), array.type.words, self._list(shape)])
+        return braced([quoted(array.shown), kind, array.element_bytes, array.type.words, self._list(shape)])
 
     def _axis(self, axis: Axis) -> str:
         outer = self._list(each for each in self.axes if each in axis.varies_along)

@@ -215,7 +215,7 @@ class _Pair:
                 return x.tdiv_q(y) if node.op is Op.DIV else x.tdiv_r(y)
             case Op.NEG, [x]:
                 return x.neg()
-            case Op.CONVERT, [x] if node.type.words > node.args[0].type.words or _is_size(node.args[0]):
+            case Op.CONVERT, [x] if node.type.bytes > node.args[0].type.bytes or _is_size(node.args[0]):
                 return x
             case Op.SELECT, [yes, no] if (where := self._truth(node.args[0], side)) is not None:
                 return yes.intersect_domain(where).union_add(no.subtract_domain(where))

@@ -65,6 +65,16 @@ class Array:
     def shown(self) -> str:
         return self.spelling or _UNNAMED
 
+    @property
+    def element_bytes(self) -> int:
+        """In memory. A temporary's elements are as wide as its type."""
+        return self.variable.home.size if self.variable and self.variable.home else self.type.bytes
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether a read widens each element, with its sign, and a store keeps the low bytes. A logical is 0 or 1."""
+        return self.element_bytes < self.type.bytes
+
 
 @dataclass(frozen=True)
 class Index:

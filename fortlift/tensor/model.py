@@ -60,13 +60,8 @@ def numpy_shape(array: Array) -> tuple[int, ...]:
     return tuple(constant_extent(axis) or 0 for axis in reversed(array.shape))
 
 
-def element_size(array: Array) -> int:
-    """Bytes in memory. Narrow integers are signed, and a condition is 0 or 1. A temporary holds whole words."""
-    return array.variable.home.size if array.variable and array.variable.home else 4 * array.type.words
-
-
 def numpy_type(array: Array) -> str:
     """The name of the elements' dtype."""
     if array.type is Type.BOOL:
         return "bool"
-    return f"{'float' if array.type.is_real else 'int'}{8 * element_size(array)}"
+    return f"{'float' if array.type.is_real else 'int'}{8 * array.element_bytes}"

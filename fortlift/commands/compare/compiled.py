@@ -20,7 +20,6 @@ from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call, raise_stack_limit
 from fortlift.ops import Op
 from fortlift.tensor.graph import Array, Program
-from fortlift.tensor.model import element_size
 
 HERE = Path(__file__).parent
 
@@ -77,7 +76,7 @@ def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int
 
 def _wrapper(loop: tuple[str, Program]) -> str:
     symbol, program = loop
-    sizes = ", ".join(str(element_size(array)) for array in program.arguments)
+    sizes = ", ".join(str(array.element_bytes) for array in program.arguments)
     return f"""
 extern "C" fortlift::DeviceLoop __real_{symbol};
 extern "C" const char* __wrap_{symbol}(const fortlift::Argument* arguments, fortlift::Usage* usage) {{
@@ -100,4 +99,4 @@ def _add_variables(compiled: Compiled, program: Program, stem: Path) -> None:
 
 
 def _dtype(array: Array) -> np.dtype[Any]:
-    return np.dtype(f"{'f' if array.type.is_real else 'i'}{element_size(array)}")
+    return np.dtype(f"{'f' if array.type.is_real else 'i'}{array.element_bytes}")

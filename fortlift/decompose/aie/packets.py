@@ -7,7 +7,6 @@ from dataclasses import replace
 from fortlift.decompose.aie.plan import VECTOR_WORDS, Packet, Window
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access
-from fortlift.tensor.model import element_size
 
 
 def is_direct(window: Window) -> bool:
@@ -17,7 +16,7 @@ def is_direct(window: Window) -> bool:
 
 
 def _needs_no_conversion(access: Access) -> bool:
-    return element_size(access.array) == 4 * access.array.type.words
+    return access.array.element_bytes == 4 * access.array.type.words
 
 
 def pack(windows: Sequence[Window], words: int) -> tuple[Packet, ...]:

@@ -25,7 +25,7 @@ from fortlift.driver.program import Workshop
 from fortlift.hostcode.names import comment
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.graph import Program
-from fortlift.tensor.model import Model, element_size, numpy_shape, numpy_type
+from fortlift.tensor.model import Model, numpy_shape, numpy_type
 from fortlift.tensor.passes.pipeline import optimize
 
 BYTES_IN_A_LINE = 28
@@ -61,7 +61,7 @@ def generate(model: Model, options: Options) -> GeneratedModel:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"shape": numpy_shape, "dtype": numpy_type, "bytes": element_size, "literal": _literal}
+    templates.filters |= {"shape": numpy_shape, "dtype": numpy_type, "literal": _literal}
     files = {}
     source = comment(Path(program.position.file).name)
     files[main] = templates.get_template("model_main.cc.jinja").render(

@@ -12,7 +12,6 @@ from fortlift.explain.explanation import Block, MemoryUse, Stage
 from fortlift.explain.graphs import users_of
 from fortlift.explain.words import counted
 from fortlift.hostcode.citations import Origins
-from fortlift.tensor.model import element_size
 from fortlift.tensor.text import access_text
 
 
@@ -32,7 +31,7 @@ def window_text(window: Window, plan: Plan) -> str:
         notes.append("transposed on the core")
     if window.store and window.store.combiner:
         notes.append("as each core's share, which the host combines")
-    elif is_bf16 or (access and element_size(access.array) != 4 * window.type.words):
+    elif is_bf16 or (access and access.array.element_bytes != 4 * window.type.words):
         notes.append("converted by the host")
     elif not is_direct(window):
         notes.append("staged by the host, since DMA cannot describe it")

@@ -44,7 +44,7 @@ class Tensors:
 
     def argument(self, name: str, type: TensorType) -> Array:
         element = type.element
-        size = 4 * computed_as(element).words if element.is_real else max(element.bits // 8, 1)
+        size = computed_as(element).bytes if element.is_real else max(element.bits // 8, 1)
         return argument(name, computed_as(element), self._shape(name, type), size)
 
     def temporary(self, operation: str, type: TensorType) -> Array:

@@ -43,7 +43,7 @@ def convert(space: Space, value: Value, type: Type) -> Value:
         return value
     if source.is_real == type.is_real:
         widen, narrow = ("extf", "truncf") if type.is_real else ("extsi", "trunci")
-        name = widen if type.words > source.words else narrow
+        name = widen if type.bytes > source.bytes else narrow
     else:
         name = "sitofp" if type.is_real else "fptosi"
     if source.is_real and type.is_real and not space.in_linalg:  # see _ON_SCALARS

@@ -17,7 +17,7 @@ from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import Access, Array, Graph, Node, Program, Store, operands, walk
-from fortlift.tensor.model import Model, argument, element_size, numpy_shape, numpy_type
+from fortlift.tensor.model import Model, argument, numpy_shape, numpy_type
 from fortlift.tensor.passes.editing import (
     arrays_read,
     arrays_written,
@@ -163,8 +163,8 @@ class _Folder:
         """Integers stay as narrow as those that they were made from, if they fit."""
         name = next(name for number in itertools.count() if (name := f"constant_{number}") not in self._names)
         self._names.add(name)
-        size = 1 if like.type is Type.BOOL else 4 * like.type.words
-        narrow = max(map(element_size, sources))
+        size = 1 if like.type is Type.BOOL else like.type.bytes
+        narrow = max(source.element_bytes for source in sources)
         if like.type.is_integer and narrow < size and np.array_equal(values, values.astype(f"i{narrow}")):
             size = narrow
         array = argument(name, like.type, like.shape, size)
