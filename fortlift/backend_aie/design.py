@@ -5,7 +5,6 @@ from itertools import accumulate
 
 from fortlift.backend_aie import product
 from fortlift.backend_aie.sample import sample
-from fortlift.backend_aie.spelling import ReleaseNumber, dotted, spelling_of
 from fortlift.decompose.aie.plan import PARAMETER_WORDS
 from fortlift.hlaie.ir import Design, External, Kernel, Memory
 from fortlift.hostcode.citations import cite
@@ -13,7 +12,7 @@ from fortlift.hostcode.citations import cite
 STATE_WORDS = 32  # at least the size of core::State
 
 
-def mlir_fields(design: Design, kernel_object: str, release: ReleaseNumber) -> dict[str, object]:
+def mlir_fields(design: Design, kernel_object: str) -> dict[str, object]:
     words = {stream.name: stream.words for stream in design.streams}
     return {
         "design": design,
@@ -24,8 +23,6 @@ def mlir_fields(design: Design, kernel_object: str, release: ReleaseNumber) -> d
         "stages": [_stage(design, number) for number in range(design.wiring.stages)],
         "links": [_link(words, *sides) for memory in design.memories for sides in memory.links],
         "object": kernel_object,
-        "release": dotted(release),
-        "spelling": spelling_of(release),
         "parameter_words": PARAMETER_WORDS,
         "state_words": product.STATE_WORDS if design.wiring.panels else STATE_WORDS,
         "sample": sample(design),

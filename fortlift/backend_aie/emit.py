@@ -10,7 +10,6 @@ from fortlift.backend_aie import product
 from fortlift.backend_aie.design import mlir_fields, stage_symbol
 from fortlift.backend_aie.host import Launch, design_table, loop_tables
 from fortlift.backend_aie.kernel import kernel_body
-from fortlift.backend_aie.spelling import ReleaseNumber
 from fortlift.hlaie.ir import Design, Routine, Transfer
 from fortlift.hostcode.citations import cite
 from fortlift.hostcode.names import comment
@@ -40,12 +39,7 @@ class DeviceLoop:
 
 
 def emit(
-    name: str,
-    loops: Sequence[DeviceLoop],
-    designs: Sequence[Design],
-    vectorize: bool,
-    fast_math: bool,
-    release: ReleaseNumber,
+    name: str, loops: Sequence[DeviceLoop], designs: Sequence[Design], vectorize: bool, fast_math: bool
 ) -> Emitted:
     source = comment(Path(loops[0].program.position.file).name)
     kernels, host = f"{name}_kernels.cc", f"{name}_host.cc"
@@ -53,7 +47,7 @@ def emit(
     files = {}
     for design in designs:
         template = _TEMPLATES.get_template("product.mlir.jinja" if design.wiring.panels else "design.mlir.jinja")
-        files[design_files[design.name]] = template.render(mlir_fields(design, f"{name}_kernels.o", release))
+        files[design_files[design.name]] = template.render(mlir_fields(design, f"{name}_kernels.o"))
     files[kernels] = _TEMPLATES.get_template("kernels.cc.jinja").render(
         source=source,
         fast_math=fast_math,

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from fortlift.driver.command_line import relocated
 from fortlift.driver.folder import write_folder
-from fortlift.driver.hardware.choice import with_installed_spelling
 from fortlift.driver.libraries import Support
 from fortlift.driver.options import UsageError, choice, take
 from fortlift.driver.pipeline import level_text
@@ -25,10 +24,9 @@ def main(words: Sequence[str]) -> int:
 
         return models.compile(others, own.get("emit"))
     request = read_request(others, takes_output=True)
-    command = request.command
+    command, options = request.command, request.options
     if not own and not command.output:
         raise UsageError("compile needs -o DIR or --emit LEVEL")
-    options = with_installed_spelling(request.options) if command.output else request.options
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         workshop = Workshop(relocated(command), Path(scratch), Path(scratch), Support())
         translations, _ = translate_program(request.texts, command, options, workshop, workshop.check_syntax)

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fortlift.backend_aie.spelling import dotted
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.hardware import commands
-from fortlift.driver.hardware.releases import Release
+from fortlift.driver.hardware.releases import OLDEST
 from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_peano, find_xrt, identify_mlir_aie
 from fortlift.driver.libraries import WRAP_REGIONS, Support
 from fortlift.driver.objects import fortran_flags
@@ -42,12 +41,11 @@ def makefile(units: Sequence[Unit], command: Command, options: Options) -> str:
 
 def _vendors_rules(options: Options) -> dict[str, object]:
     """The commands that fortlift would run itself, with make's variables for the places of the tools."""
-    release = Release(dotted(options.mlir_aie), options.mlir_aie)
     xrt = Xrt(Path("$(XILINX_XRT)"), Path("$(XRT_INCLUDE)"), Path("$(XRT_LIB)"))
-    vendor = Vendor(MlirAie(Path("$(MLIR_AIE_INSTALL_DIR)"), release), Peano(Path("$(PEANO_INSTALL_DIR)")), xrt)
+    vendor = Vendor(MlirAie(Path("$(MLIR_AIE_INSTALL_DIR)"), OLDEST), Peano(Path("$(PEANO_INSTALL_DIR)")), xrt)
     support = Support(Path(SUPPORT), vendor=vendor)
     return {
-        "release": release.text,
+        "release": OLDEST.text,
         "found": _found(),
         "has_fifth_column": options.columns > 4,
         "compile_kernels": commands.compile_kernels(vendor, support.kernel_library, "$<", "$@"),

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from fortlift.backend_aie.spelling import NEWEST, ReleaseNumber
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.fortran.options import is_fast_math
 
@@ -43,7 +42,6 @@ class Options:
     openmp40_scalars: bool = False
     passes: "tuple[Pass | str, ...]" = ("default",)
     # These two follow from what is installed, and hardware/choice.py sets them.
-    mlir_aie: ReleaseNumber = NEWEST  # the release whose spelling the designs have
     vendor: "Vendor | None" = None  # the tools, once the NPU is chosen
 
 

@@ -137,7 +137,7 @@ def plain_stem(file: str, longest: int = 24) -> str:
 def _unique_name(source: Source, options: Options) -> str:
     """A C identifier that two files of one program never share, even if they have the same name."""
     stem = plain_stem(source.file).lower()
-    for_any_runtime = replace(options, runtime="auto", mlir_aie=Options.mlir_aie, vendor=None)
+    for_any_runtime = replace(options, runtime="auto", vendor=None)
     unique = digest(source.file, source.lines, source.options, for_any_runtime)[:8]
     return f"{stem}_{unique}" if stem[:1].isalpha() else f"f{stem}_{unique}"
 

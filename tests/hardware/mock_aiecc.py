@@ -1,6 +1,6 @@
-"""Stands in for aiecc:  mock_aiecc.py RELEASE ARGS...
+"""Stands in for aiecc:  mock_aiecc.py ARGS...
 
-It rejects options and spellings that are not that release's. The "xclbin" is the simulator's image of the
+It rejects options and spellings that are not MLIR-AIE 1.4.4's. The "xclbin" is the simulator's image of the
 design, and the kernels go into a plug-in that the mock XRT loads. $MOCK_FAULT makes it misbehave.
 """
 
@@ -20,30 +20,25 @@ from fortlift.simulator.aie.sequence import instruction_words
 from tests.hardware.mock_clang import FAULT, require
 
 
-def aiecc(release, words):
+def aiecc(words):
     *flags, file = words
     values = dict(flag.split("=", 1) for flag in flags if "=" in flag)
     switches = {"--get-xclbin", "--get-npu-insts"}
-    if release < (1, 4, 0):
-        switches = {"--aie-generate-xclbin", "--aie-generate-npu-insts", "--no-compile-host"}
-    switches |= {"--no-xchesscc", "--no-xbridge"} if release < (1, 4, 1) else set()
     require({flag for flag in flags if "=" not in flag} == switches, f"unknown or missing options in {flags}")
     require(values.keys() == {"--xclbin-name", "--npu-insts-name", "--peano", "--tmpdir"}, f"bad options {values}")
     require(Path(values["--peano"], "bin/clang++").exists() and shutil.which("xclbinutil"), "a tool is missing")
 
     text = Path(file).read_text()
-    require(("subview" in text) == (release < (1, 4, 3)), "wrong form of acquire")
-    require(bool(re.search(r"rtp_write.*%", text)) == (release >= (1, 4, 0)), "wrong form of rtp_write")
-    require(("aiex.runtime_sequence" in text) == (release < (1, 2, 0)), "wrong name of the sequence")
-    require(bool(re.search(r"func.func.*link_with", text)) == (release >= (1, 3, 0)), "link_with is in the wrong place")
+    require("subview" not in text, "wrong form of acquire")
+    require(re.search(r"rtp_write.*%", text), "wrong form of rtp_write")
+    require("aie.runtime_sequence" in text, "wrong name of the sequence")
+    require(re.search(r"func.func.*link_with", text), "link_with is in the wrong place")
     (kernels,) = map(Path, set(re.findall(r'link_with = "(.*?)"', text)))
     require(kernels.exists(), f"cannot open {kernels}")
     require(FAULT != "overflow", "section '.text' will not fit in region 'program': overflowed by 912 bytes")
     if FAULT == "idle":
         return
 
-    if release < (1, 4, 0):  # which takes the first free channel
-        text = re.sub(r" \{prod_dma_channel.*?\}", "", text)
     if FAULT == "channels":
         text = re.sub(r"(%shim0,.*prod_dma_channel = )(\d)", lambda match: f"{match[1]}{1 - int(match[2])}", text)
     design = Path(values["--tmpdir"], "design.mlir")
@@ -70,4 +65,4 @@ def build_plugin(design, kernels, plugins):
 
 
 if __name__ == "__main__":
-    aiecc(tuple(map(int, re.findall(r"\d+", sys.argv[1])[:3])), sys.argv[2:])
+    aiecc(sys.argv[1:])

@@ -24,7 +24,7 @@ def clang(words):
     lines = ['.section .mock, ""', f'.ascii "<<{library}\\n"', f'.incbin "{source}"', '.ascii ">>>>"']
     for name in re.findall(r'extern "C" void (\w+)', source.read_text()):
         lines += [f'.section .text.{name}, "ax"', f".type {name}, @function", f".globl {name}", f"{name}: nop"]
-        if "-fstack-size-section" in words and FAULT != "no-frames":
+        if "-fstack-size-section" in words:
             lines += ['.section .stack_sizes, ""', f".quad {name}", f".uleb128 {60000 if FAULT == 'stack' else 200}"]
     subprocess.run(["as", "-o", words[words.index("-o") + 1]], input="\n".join(lines) + "\n", text=True, check=True)
 

@@ -48,12 +48,7 @@ class Wheels:
 
 def install_wheels(folder: Path, release: str = "1.4.4", peano: str = PEANO, commit: str = "0123abc") -> Wheels:
     """As the real ones do, the programs give a commit for their version, and no release."""
-    versions = {
-        "aiecc.py": f"aiecc.py {commit}",
-        "aiecc": f"aiecc (C++ version) {commit}"
-        if release.startswith("1.3.")
-        else f"aiecc (mlir-aie declarative driver)\n  git SHA:  {commit}",
-    }
+    versions = {"aiecc": f"aiecc (mlir-aie declarative driver)\n  git SHA:  {commit}"}
 
     def tool(file: Path, *command: str | Path) -> None:
         log = shlex.quote(str(folder / f"{file.stem}.log"))
@@ -65,7 +60,7 @@ def install_wheels(folder: Path, release: str = "1.4.4", peano: str = PEANO, com
 
     wheels = Wheels(folder)
     aiecc = "aiecc.py" if release.startswith(("1.1.", "1.2.")) else "aiecc"
-    tool(wheels.site / "mlir_aie/bin" / aiecc, sys.executable, HERE / "mock_aiecc.py", release)
+    tool(wheels.site / "mlir_aie/bin" / aiecc, sys.executable, HERE / "mock_aiecc.py")
     tool(wheels.site / "llvm-aie/bin/clang++", sys.executable, "-S", HERE / "mock_clang.py")
     tool(wheels.site / "llvm-aie/bin/ld.lld", "ld")
     for name in ("opt", "llc"):

@@ -9,7 +9,7 @@ import pytest
 from fortlift.commands.doctor import examine
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import digest
-from fortlift.driver.hardware.choice import choose_runtime, with_installed_spelling
+from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.hardware.vendor import find_mlir_aie, find_peano, find_vendor, find_xrt
 from fortlift.driver.options import Options
 from tests.hardware import mocks
@@ -22,14 +22,15 @@ OLD_PEANO = "21.0.0.2026080301+c9c5ecb7"
 @pytest.mark.parametrize(
     ("release", "peano", "reason"),
     [
-        ("1.3.0", OLD_PEANO, "wrong results"),
-        ("1.3.1", OLD_PEANO, "out of registers"),
-        ("1.3.3", mocks.PEANO, "float constants"),
-        ("1.3.3.dev7+g0123abc", mocks.PEANO, "float constants"),
-        ("1.4.0", OLD_PEANO, "cannot link a float32 multiply"),
+        ("1.1.0", OLD_PEANO, "1.1.0 is too old: fortlift needs 1.4.3 or later"),
+        ("1.4.2", mocks.PEANO, "1.4.2 is too old"),
+        ("1.3.3.dev7+g0123abc", mocks.PEANO, "is too old"),
+        ("0.0.1.2025100604+e05f571", mocks.PEANO, "is too old"),
+        ("latest", mocks.PEANO, "is not the number of a release"),
+        ("1.4.3", OLD_PEANO, "cannot link a float32 multiply"),
     ],
 )
-def test_broken_releases_are_refused_with_the_one_to_install(install, release, peano, reason):
+def test_unfit_releases_are_refused_with_the_one_to_install(install, release, peano, reason):
     install(release, peano)
     with pytest.raises(FortliftError, match=f"{reason}.*mlir_aie==1.4.4"):
         choose_runtime(Options(runtime="xrt"))
@@ -42,16 +43,9 @@ def test_a_release_in_use_is_never_the_remedy(install):
     assert "mlir_aie==" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("release", ["1.2.1", "1.3.5", "latest"])
-def test_unknown_old_releases_are_refused(install, release):
-    install(release)
-    with pytest.raises(FortliftError, match=f"MLIR-AIE {release[:5]}.* is not .*mlir_aie==1.4.4"):
-        find_vendor()
-
-
 @pytest.mark.parametrize(
     ("release", "peano", "known"),
-    [("1.3.4", OLD_PEANO, True), ("1.4.3.dev55+g10767b5", mocks.PEANO, False), ("1.10.0", mocks.PEANO, False)],
+    [("1.4.3", mocks.PEANO, True), ("1.4.3.dev55+g10767b5", mocks.PEANO, False), ("1.10.0", mocks.PEANO, False)],
 )
 def test_other_releases_are_taken(install, capsys, release, peano, known):
     install(release, peano)
@@ -73,17 +67,17 @@ def test_the_wheels_are_found_through_the_path_or_in_our_own_python(tmp_path, mo
     assert find_mlir_aie({}) == found
 
 
-@pytest.mark.parametrize("record", [None, "0.0.1.2025100604+e05f571"])
-def test_an_installation_that_names_no_release_must_be_told_it(tmp_path, record):
+def test_an_installation_that_names_no_release_must_be_told_it(tmp_path):
     wheels = mocks.install_wheels(tmp_path)
-    (wheels.site / "mlir_aie-1.4.4.dist-info").rename(wheels.site / (f"mlir_aie-{record}.dist-info" if record else "x"))
+    (wheels.site / "mlir_aie-1.4.4.dist-info").rmdir()
     with pytest.raises(FortliftError, match="set FORTLIFT_MLIR_AIE"):
         find_mlir_aie(wheels.variables)
-    assert find_mlir_aie({**wheels.variables, "FORTLIFT_MLIR_AIE": "1.4.2"}).release.number == (1, 4, 2)
+    assert find_mlir_aie({**wheels.variables, "FORTLIFT_MLIR_AIE": "1.4.3"}).release.number == (1, 4, 3)
 
 
-@pytest.mark.parametrize("release", ["1.1.0", "1.3.4", "1.4.4"])
-def test_a_build_in_its_checkout_is_known_by_the_tag_of_its_commit(tmp_path, release):
+def test_a_build_in_its_checkout_is_known_by_the_tag_of_its_commit(tmp_path):
+    release = "1.4.4"
+
     def git(*words):
         return execute(tmp_path, "git", "-c", "user.name=a", "-c", "user.email=a@b", *words).succeeded().stdout.strip()
 
@@ -102,17 +96,17 @@ def test_a_build_in_its_checkout_is_known_by_the_tag_of_its_commit(tmp_path, rel
         find_mlir_aie({**variables, "FORTLIFT_MLIR_AIE": "1.4.2"})
 
 
-def test_the_variable_cannot_hide_a_broken_release(install, monkeypatch):
+def test_the_variable_cannot_hide_an_old_release(install, monkeypatch):
     wheels = install("1.3.0")
-    monkeypatch.setenv("FORTLIFT_MLIR_AIE", "1.3.4")
-    with pytest.raises(FortliftError, match=r"is MLIR-AIE 1\.3\.0, but FORTLIFT_MLIR_AIE says 1\.3\.4"):
+    monkeypatch.setenv("FORTLIFT_MLIR_AIE", "1.4.4")
+    with pytest.raises(FortliftError, match=r"is MLIR-AIE 1\.3\.0, but FORTLIFT_MLIR_AIE says 1\.4\.4"):
         find_vendor()
     (wheels.site / "mlir_aie-1.3.0.dist-info").rmdir()
     write(wheels.site, "mlir_aie/python/aie/_version.py", '__version__ = "1.3.0"\n')
     with pytest.raises(FortliftError, match="but FORTLIFT_MLIR_AIE says"):
         find_vendor()
     monkeypatch.setenv("FORTLIFT_MLIR_AIE", "1.3.0")
-    with pytest.raises(FortliftError, match="wrong results"):
+    with pytest.raises(FortliftError, match="too old"):
         find_vendor()
 
 
@@ -155,14 +149,13 @@ DAMAGE = {
     ],
 )
 def test_a_tool_that_cannot_work_is_unfit_for_doctor_and_auto(tmp_path, install, capsys, role, file, reason):
-    wheels = install("1.4.2")
+    wheels = install("1.4.3")
     find_vendor()  # which must not be remembered
     DAMAGE[reason](wheels.site / file)
     examine(machine(tmp_path))
     text = capsys.readouterr().out
     state, said = rows(text)[role]
     assert state == "unfit" and reason in said and file in said and f"auto uses the simulator: {said}" in text
-    assert with_installed_spelling(Options()).mlir_aie == (1, 4, 2), "designs can still be written for it"
 
 
 def test_a_variable_that_names_the_wrong_folder_is_not_passed_over(tmp_path):
@@ -181,10 +174,10 @@ def test_a_distributions_xrt_is_found_unless_it_is_too_old(tmp_path):
 
 
 def test_auto_takes_an_npu_with_its_tools_and_says_so(tmp_path, install, capsys):
-    install("1.4.2")
+    install("1.4.3")
     chosen = choose_runtime(Options(), root=machine(tmp_path))
-    assert (chosen.runtime, chosen.mlir_aie) == ("xrt", (1, 4, 2))
-    assert capsys.readouterr() == ("", f"fortlift: using the NPU at {tmp_path}/dev/accel/accel0, with MLIR-AIE 1.4.2\n")
+    assert (chosen.runtime, chosen.vendor.mlir_aie.release.number) == ("xrt", (1, 4, 3))
+    assert capsys.readouterr() == ("", f"fortlift: using the NPU at {tmp_path}/dev/accel/accel0, with MLIR-AIE 1.4.3\n")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from fortlift import compile as compile_fortran
 from fortlift.commands.selftest import REHEARSAL, Effort, selftest
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.energy import Counter, find_counters, metering
-from tests.hardware.mocks import install_wheels, machine
+from tests.hardware.mocks import machine
 from tests.stablehlo.modules import function
 from tests.support import FORTLIFT, FORTLIFT_FC, execute, fortlift, run, write
 
@@ -58,26 +58,6 @@ def test_run_and_check_give_right_numbers_and_a_report_that_does_not_pretend(pro
     calls = len(working_tools.calls("aiecc"))
     assert "every offloaded loop is within" in fortlift(project, "check", *words).succeeded().stdout
     assert len(working_tools.calls("aiecc")) == calls, "the program was in the cache"
-
-
-STENCIL = """\
-program main
-  real :: u(301, 203), w(301, 203) = 0
-  call random_number(u)
-  !$omp target teams distribute parallel do collapse(2)
-  do j = 2, 202; do i = 2, 300
-    w(i, j) = max(u(i - 1, j), u(i + 1, j), u(i, j - 1), u(i, j + 1))
-  end do; end do
-  print '(l1)', all(w(2:300, 2:202) == max(u(:299, 2:202), u(3:, 2:202), u(2:300, :201), u(2:300, 3:)))
-end program
-"""
-
-
-def test_packets_rounded_for_an_early_release_give_right_numbers(tmp_path, working_tools, monkeypatch):
-    """A tile with its halo is 34 x 10 words, which is no multiple of 32 bytes."""
-    monkeypatch.setenv("MLIR_AIE_INSTALL_DIR", str(install_wheels(tmp_path / "amd", "1.3.2").site / "mlir_aie"))
-    result = run(tmp_path, STENCIL, "--runtime=xrt", "--tile=32,8").succeeded()
-    assert result.stdout == "T\n" and result.loop(5)["launches"] == 1
 
 
 def test_a_low_limit_of_locked_memory_is_named_with_its_remedy(project):

@@ -61,12 +61,11 @@ def sized(outline: Outline, tile: tuple[int, ...]) -> list[list[Window]]:
     return [[windows.sized(window, sizes, outline.lanes > 1) for window in stream] for stream in outline.streams]
 
 
-def packet_sizes(streams: Sequence[Sequence[Window]], multiple: int) -> list[tuple[int, ...]]:
+def packet_sizes(streams: Sequence[Sequence[Window]]) -> list[tuple[int, ...]]:
     """Sizes worth trying: a packet for each large operand, or one for them all."""
     totals = [max(SMALLEST_PACKET, sum(window.words for window in stream)) for stream in streams]
     first, last = (max([SMALLEST_PACKET, *(window.words for window in streams[end])]) for end in (0, -1))
-    exact = [(first, *totals[1:-1], last), (*totals[:-1], last)]
-    return list(dict.fromkeys(tuple(words + -words % multiple for words in sizes) for sizes in exact))
+    return list(dict.fromkeys([(first, *totals[1:-1], last), (*totals[:-1], last)]))
 
 
 def lay_out(

@@ -34,7 +34,6 @@ class Choices:
     vectorize: bool = True
     switches: Switches = field(default_factory=Switches)
     matmul: Precision = "f32"
-    packet_multiple: int = 1  # of words, for tools that do not align buffers themselves
 
     @property
     def most_cores(self) -> int:

@@ -110,7 +110,7 @@ def _wired(outline: Outline, choices: Choices, tile: tuple[int, ...], fixed: Wir
     wirings = (
         Wiring(device, replicas, words, feeds, depth=2 if choices.switches.ping_pong else 1)
         for replicas in _replica_counts(outline, choices)
-        for words in layout.packet_sizes(streams, choices.packet_multiple)
+        for words in layout.packet_sizes(streams)
         for feeds in (1, 2)
     )
     yield from filter(None, (layout.lay_out(outline, tile, streams, each) for each in ([fixed] if fixed else wirings)))

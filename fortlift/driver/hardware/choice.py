@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fortlift.backend_aie.spelling import dotted
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import NO_FLAGS, Command
 from fortlift.driver.hardware.chip import Chip, find_chip, require_locked_memory
@@ -63,23 +62,6 @@ def automatic(options: Options, chip: Chip | None, root: Path) -> tuple[Options,
     return chosen, f"the NPU at {node}, with {chosen.vendor.mlir_aie.release}"
 
 
-def with_installed_spelling(options: Options) -> Options:
-    """For writing designs that the user will build. That needs no tools, but should suit those that are here."""
-    from fortlift.driver.hardware.vendor import NotInstalled, identify_mlir_aie
-
-    if options.target != "aie":
-        return options
-    try:
-        return replace(options, mlir_aie=identify_mlir_aie(os.environ).release.number)
-    except NotInstalled:
-        return options
-    except FortliftError as refusal:
-        if options.runtime == "xrt":
-            raise
-        print(f"fortlift: the designs are spelt for MLIR-AIE {dotted(options.mlir_aie)}: {refusal}", file=sys.stderr)
-        return options
-
-
 def has_coral_objects(link: Command) -> bool:
     """A link line often lacks the options that its objects were compiled with."""
     return _file_with(_CORAL_ENTRY_POINT, link) is not None
@@ -97,7 +79,7 @@ def _for_npu(options: Options, chip: Chip | None, root: Path) -> Options:
     if chip:
         chip.require_xdna1()
     vendor = options.vendor or find_vendor(root=root)
-    return replace(options, runtime="xrt", vendor=vendor, mlir_aie=vendor.mlir_aie.release.number)
+    return replace(options, runtime="xrt", vendor=vendor)
 
 
 def _say(text: str, chip: Chip | None) -> None:

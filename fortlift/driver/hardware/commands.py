@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fortlift.backend_aie.spelling import ReleaseNumber
 from fortlift.driver.hardware.vendor import Vendor, Xrt
 
 File = str | Path
@@ -33,18 +32,10 @@ def compile_design(vendor: Vendor, design: File, name: str) -> list[str]:
     """Writes NAME.xclbin and NAME.bin. The kernels' object must lie in the working directory."""
     return [
         str(vendor.mlir_aie.aiecc),
-        *aiecc_switches(vendor.mlir_aie.release.number),
+        *("--get-xclbin", "--get-npu-insts"),
         *(f"--xclbin-name={name}.xclbin", f"--npu-insts-name={name}.bin"),
         *(f"--peano={vendor.peano.root}", f"--tmpdir={name}.prj", str(design)),
     ]
-
-
-def aiecc_switches(release: ReleaseNumber) -> list[str]:
-    if release >= (1, 4, 0):
-        wanted = ["--get-xclbin", "--get-npu-insts"]
-    else:
-        wanted = ["--aie-generate-xclbin", "--aie-generate-npu-insts", "--no-compile-host"]
-    return wanted + (["--no-xchesscc", "--no-xbridge"] if release < (1, 4, 1) else [])  # Chess was the default
 
 
 def link_xrt(xrt: Xrt) -> list[str]:

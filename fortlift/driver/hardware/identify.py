@@ -49,11 +49,9 @@ def wheel_version(root: Path, package: str) -> str | None:
 
 
 def release_text(root: Path, aiecc: Path, environment: Environment) -> str:
-    """Of MLIR-AIE. The user's word counts only where the installation has none, so it cannot hide a broken release."""
+    """Of MLIR-AIE. The user's word counts only where the installation has none, so it cannot hide an old release."""
     claimed = environment.get("FORTLIFT_MLIR_AIE")
     recorded = wheel_version(root, "mlir_aie") or _packaged_version(root)
-    if recorded and recorded.startswith("0.0."):  # early wheels are numbered by their date, whatever their release
-        recorded = None
     if not (own := recorded or _tag(root, aiecc, environment)):
         if claimed:
             return claimed
@@ -64,7 +62,7 @@ def release_text(root: Path, aiecc: Path, environment: Environment) -> str:
 
 
 def _packaged_version(root: Path) -> str | None:
-    """Later wheels hold their number, which outlasts a copy of the folder."""
+    """A wheel holds its number, which outlasts a copy of the folder."""
     with suppress(OSError):
         if match := re.search(rb'^__version__ = "([\w.+]+)"', (root / "python/aie/_version.py").read_bytes(), re.M):
             return match[1].decode()
@@ -76,7 +74,7 @@ def _tag(root: Path, aiecc: Path, environment: Environment) -> str | None:
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
         return None
     said = version_text(aiecc, environment)
-    if not (commit := re.search(r"(?:aiecc\.py|\(C\+\+ version\)|git SHA:) +([0-9a-f]{7,40})\b", said)):
+    if not (commit := re.search(r"git SHA: +([0-9a-f]{7,40})\b", said)):
         return None
     command = ["git", "-C", str(root), "tag", "--points-at", commit[1]]
     with suppress(OSError):

@@ -28,7 +28,7 @@ class MlirAie:
 
     @property
     def aiecc(self) -> Path:
-        return self.root / "bin" / ("aiecc" if self.release.number >= (1, 3, 0) else "aiecc.py")
+        return self.root / "bin" / "aiecc"
 
     @property
     def api(self) -> Path:
@@ -76,7 +76,7 @@ def find_vendor(environment: Environment = os.environ, root: Path = Path("/")) -
 
 
 def identify_mlir_aie(environment: Environment) -> MlirAie:
-    """Enough to write designs for it. It may still be unable to build them."""
+    """Its place and release. Its programs may still be unfit. An old one may have only an aiecc.py."""
     candidates = (*_beside_aiecc(environment), *(Path(site, "mlir_aie") for site in sys.path))
     root = _root("MLIR-AIE", environment, "MLIR_AIE_INSTALL_DIR", candidates, "bin/aiecc*", INSTALL_MLIR_AIE)
     return MlirAie(root, accept_release(release_text(root, min(root.glob("bin/aiecc*")), environment)))
@@ -155,11 +155,10 @@ def _holding(folders: Iterable[Path], pattern: str) -> Path | None:
 
 def _beside_aiecc(environment: Environment) -> Iterator[Path]:
     """The aiecc on the PATH is the program itself, or a launcher in a Python environment that holds the wheel."""
-    for name in ("aiecc", "aiecc.py"):
-        if path := shutil.which(name, path=environment.get("PATH", os.defpath)):
-            prefix = Path(path).resolve().parent.parent
-            yield from sorted(prefix.glob("lib*/python*/*-packages/mlir_aie"))
-            yield prefix
+    if path := shutil.which("aiecc", path=environment.get("PATH", os.defpath)):
+        prefix = Path(path).resolve().parent.parent
+        yield from sorted(prefix.glob("lib*/python*/*-packages/mlir_aie"))
+        yield prefix
 
 
 def _peanos_on_the_path(environment: Environment) -> Iterator[Path]:

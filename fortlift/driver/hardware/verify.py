@@ -1,15 +1,14 @@
 """Checks what AMD's tools made of a design, where a fault would be silent on the chip.
 
 The host builds its own instruction streams, so it must agree with aiecc on DMA channels and on where the parameters
-lie. The design pins both, but releases before 1.4.0 ignore the channels, and a later one might. A stack that is too
-small overwrites those parameters, and a vector load drops the low bits of a misaligned address.
+lie. The design pins both, but MLIR ignores any attribute that it does not know. A stack that is too small overwrites
+those parameters.
 """
 
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fortlift.backend_aie.spelling import buffer_multiple
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.releases import Release, remedy
 from fortlift.driver.hardware.stack import stack_needs
@@ -22,7 +21,6 @@ from fortlift.simulator.aie.sequence import instruction_words
 _WRITE, _BLOCK_WRITE, _MASKED_WRITE, _MASKED_POLL, _FIRST_CUSTOM = 0, 1, 3, 4, 0x80
 _HEADER_BYTES = 16  # the format and the chip, its columns, the number of records, and the length in bytes
 _TASK_QUEUES = (0x1D204, 0x1D20C, 0x1D214, 0x1D21C)  # of a shim's four channels
-_FIRST_TO_MEASURE_STACKS = (1, 4, 3)
 _BELOW_KERNELS_BYTES = 512  # allowed for the frames of the start-up code and the core's own loop
 
 
@@ -36,15 +34,7 @@ def verify_design(design: Path, instructions: Path, kernels: Path, release: Rele
         )
     if fault := disagreement(ours, struct.unpack_from(f"<{len(data) // 4}I", data)):
         raise FortliftError(f"{design.name}: aiecc {fault}, so the results could be wrong; {remedy(release)}")
-    parsed = read_design(design)
-    _verify_stacks(parsed, kernels, release)
-    sizes = [each.type.bytes for each in parsed.buffers.values()] + [each.type.bytes for each in parsed.fifos.values()]
-    multiple = buffer_multiple(release.number)
-    if odd := next((size for size in sizes if size % multiple), None):
-        raise FortliftError(
-            f"{design.name}: {release} might misalign a core's buffers, since one has {odd} bytes, "
-            f"which is no multiple of {multiple}; let fortlift write the design for this release"
-        )
+    _verify_stacks(read_design(design), kernels)
 
 
 def _incompleteness(data: bytes) -> str | None:
@@ -103,13 +93,8 @@ def _is_in_a_core(address: int) -> bool:
     return address >> 20 & 31 >= 2
 
 
-def _verify_stacks(design: Design, kernels: Path, release: Release) -> None:
-    if (needs := stack_needs(kernels)) is None:
-        if release.number >= _FIRST_TO_MEASURE_STACKS:
-            return
-        raise FortliftError(
-            f"{kernels.name}: Peano recorded no stack sizes, and this aiecc checks none; {remedy(release)}"
-        )
+def _verify_stacks(design: Design, kernels: Path) -> None:
+    needs = stack_needs(kernels) or {}  # aiecc measures the stacks too, so an object without sizes may pass
     for core in design.cores:
         need = _BELOW_KERNELS_BYTES + max((needs.get(name, 0) for name in _calls(core.body)), default=0)
         if need > core.stack_bytes:

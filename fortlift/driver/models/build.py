@@ -8,7 +8,6 @@ from fortlift.backend_coral import listing, standalone
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
 from fortlift.diagnostics import Remark
 from fortlift.driver.folder import write_folder
-from fortlift.driver.hardware.choice import with_installed_spelling
 from fortlift.driver.models import hosted
 from fortlift.driver.models.execution import CoreProgram, HostProgram
 from fortlift.driver.objects import show_remarks
@@ -36,7 +35,7 @@ def write_model(model: Model, options: Options, folder: Path) -> None:
         files[f"{name}.map"] += os.fsencode("".join(f"\n{line}" for line in listing.temporaries(whole)) + "\n")
         write_folder(folder, files, [Unit(name, "", False, embedded=tuple(files))], options)
     else:
-        made = hosted.generate(model, with_installed_spelling(options))
+        made = hosted.generate(model, options)
         write_folder(folder, made.files, [made.unit], made.options)
 
 

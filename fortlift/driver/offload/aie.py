@@ -6,7 +6,6 @@ from functools import cached_property
 from fortlift.backend_aie.emit import DeviceLoop, Emitted, emit
 from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
-from fortlift.backend_aie.spelling import buffer_multiple
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie.plan import Choices, Costs, Plan
 from fortlift.decompose.aie.product import share_with_products
@@ -33,9 +32,8 @@ class AieOffloader(Offloading[Decomposition]):
         super().__init__(prefix, options)
         device = AIE_BY_COLUMNS[options.columns]
         switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
-        multiple = buffer_multiple(options.mlir_aie) // 4
         self._choices = Choices(
-            device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul, multiple
+            device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul
         )
 
     def _plan(self, program: Program) -> _Loop:
@@ -89,7 +87,7 @@ class AieOffloader(Offloading[Decomposition]):
             return None
         loops = [DeviceLoop(self.symbol(loop), loop.program, launches) for loop, launches in self.launches()]
         designs = [lower(name, members) for name, members in self.designs.items()]
-        return emit(self.prefix, loops, designs, self.options.vectorize, self.options.fast_math, self.options.mlir_aie)
+        return emit(self.prefix, loops, designs, self.options.vectorize, self.options.fast_math)
 
     def generate(self) -> Generated:
         if not (emitted := self.emit()):
