@@ -16,9 +16,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "item.h"
-#include "report.h"
-#include "table.h"
+#include "data/item.h"
+#include "report/report.h"
+#include "data/table.h"
 
 extern "C" {
 void fortlift_dispatch(std::int64_t routine, char** addresses, std::int64_t* extents);
@@ -118,7 +118,8 @@ void serve_call() {
 // A long call must not outlive a Python that was killed.
 void* watch_for_hangup(void*) {
   pollfd hangup{channel, POLLRDHUP, 0};
-  while (poll(&hangup, 1, -1) < 0) {}
+  while (poll(&hangup, 1, -1) < 0) {
+  }
   while (!__atomic_load_n(&is_busy, __ATOMIC_SEQ_CST)) usleep(100000);
   _exit(1);
 }

@@ -45,7 +45,7 @@ def if_separate(lines: list[str]) -> list[str]:
 
 
 def describe_item(item: MapItem, statement: Statement, roles: Iterable[str] = ()) -> list[str]:
-    """Hands the runtime an item of a clause. The roles are the words of `Role` in runtime/item.h."""
+    """Hands the runtime an item of a clause. The roles are the words of `Role` in runtime/data/item.h."""
     symbols, parts = resolve(item.code, statement), split(item.code, "%")
     roles = [item.type, *item.modifiers, *roles]
     has_no_end = "(" not in parts[0] or parts[0].endswith(":)")

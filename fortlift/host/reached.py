@@ -1,7 +1,7 @@
 """Tells the runtime what a region's callees use without being given it. On the CPU they must find the device's data.
 
 A variable that the region can name is described there. Any other has a key, under which the file that owns it makes
-it known before the program starts. runtime/reach.cpp resolves the keys.
+it known before the program starts. runtime/cpu/reach.cpp resolves the keys.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,6 +1,6 @@
 """Tables that tell the runtime where a structure's allocatable and pointer components are.
 
-runtime/structure.cpp reads them. A table for a region's text has only the components that the text can come to.
+runtime/data/structure.cpp reads them. A table for a region's text has only the components that it can come to.
 """
 
 from __future__ import annotations

@@ -18,8 +18,9 @@ OPENMP = ["-fopenmp", "-foffload=disable"]
 
 def compile_runtime(folder: Path, *flags: str) -> Path:
     """One translation unit, since the library's headers are most of the work."""
-    sources = sorted(RUNTIME_DIRECTORY.glob("*.cpp"))
+    sources = sorted(RUNTIME_DIRECTORY.rglob("*.cpp"))
     unity = write(folder, "runtime.cpp", "".join(f'#include "{source}"\n' for source in sources))
+    flags += (f"-I{RUNTIME_DIRECTORY}",)
     subprocess.run(["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *flags, "-c", unity], cwd=folder, check=True)
     return folder / "runtime.o"
 

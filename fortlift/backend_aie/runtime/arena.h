@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "call.h"
+#include "launch/call.h"
 
 namespace fortlift::aie::arena {
 

@@ -1,7 +1,7 @@
 // Runs one graph: deals its tiles to the cores, and makes and runs as many launches as they need.
 #pragma once
 
-#include "call.h"
+#include "launch/call.h"
 #include "fortlift_aie.h"
 
 namespace fortlift::aie {

@@ -4,7 +4,7 @@
 // The graph's dimensions are i, j and k. Its two packets for each step are the panels.
 #pragma once
 
-#include "call.h"
+#include "launch/call.h"
 #include "fortlift_aie.h"
 
 namespace fortlift::aie::product {

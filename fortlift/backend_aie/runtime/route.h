@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "arena.h"
-#include "call.h"
+#include "launch/call.h"
 #include "fortlift_aie.h"
 
 namespace fortlift::aie {

@@ -2,11 +2,11 @@
 #include <exception>
 
 #include "grid.h"
-#include "guards.h"
+#include "launch/guards.h"
 #include "launch.h"
 #include "npu.h"
 #include "product.h"
-#include "split.h"
+#include "launch/split.h"
 
 namespace fortlift::aie {
 namespace {

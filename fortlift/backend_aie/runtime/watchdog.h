@@ -1,7 +1,7 @@
 // How long a launch may be, and the most that a round of tiles takes.
 #pragma once
 
-#include "call.h"
+#include "launch/call.h"
 #include "fortlift_aie.h"
 
 namespace fortlift::aie {

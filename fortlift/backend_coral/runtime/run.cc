@@ -4,7 +4,7 @@
 
 #include "core.h"
 #include "elements.h"
-#include "guards.h"
+#include "launch/guards.h"
 #include "windows.h"
 
 namespace fortlift::coral {

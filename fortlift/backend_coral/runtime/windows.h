@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "call.h"
+#include "launch/call.h"
 #include "fortlift_coral.h"
 
 namespace fortlift::coral {

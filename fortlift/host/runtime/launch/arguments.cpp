@@ -1,0 +1,97 @@
+#include "launch/arguments.h"
+
+#include <cstring>
+
+#include "elements.h"
+
+namespace fortlift {
+namespace {
+
+void move_to(Argument& argument, char* begin) {
+  argument.base += begin - argument.begin;
+  argument.end += begin - argument.begin;
+  argument.begin = begin;
+}
+
+// The other combiners may start from the variable's own value, since taking that twice changes nothing.
+void start_reduction(const Item& item, char* element) {
+  if (item.combiner != Combiner::add && item.combiner != Combiner::mul && item.combiner != Combiner::bit_xor) return;
+  const int identity = item.combiner == Combiner::mul ? 1 : 0;
+  if (item.has(real)) return store_real(element, item.element_bytes, identity);
+  store_integer(element, item.element_bytes, identity);
+}
+
+}  // namespace
+
+Arguments::Arguments(const Construct& region, const std::vector<Item>& items) {
+  for (const Item& item : items) add(region, item);
+}
+
+void Arguments::add(const Construct& region, const Item& item) {
+  Argument argument = item.array;
+  argument.begin = item.span.begin;
+  argument.end = item.span.end;
+  const Entries found = item.has(local) ? Entries() : pieces_of(region, item);
+  if (found.size() > 1) {
+    refusal = decoded(item.name) + " is mapped in several pieces; map it as one section";
+  } else if (found.size() == 1) {
+    const Span& mapped = found[0]->span;
+    if (argument.begin < mapped.begin) argument.begin = mapped.begin;
+    if (argument.end > mapped.end || item.assumed_size) argument.end = mapped.end;
+    if (!mapped.dense() && !mapped.contains(item.span)) {
+      refusal = "a section of " + decoded(item.name) + " that is not contiguous is mapped; map the whole array";
+    }
+    move_to(argument, found[0]->on_device(argument.begin));
+  } else if (item.assumed_size && argument.base) {
+    refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
+  }
+  if (item.has(temporary) && item.has(written)) copy_to_temporary(argument, item);
+  if (item.assumed_size) argument.extent[argument.rank - 1] = 0;
+  on_device.push_back(argument);
+}
+
+void Arguments::copy_to_temporary(Argument& argument, const Item& item) {
+  if (argument.begin == argument.end) return;
+  char* copy = allocate_device(argument.end - argument.begin);
+  if (!copy) fail("no memory for a private copy of %s", decoded(item.name).c_str());
+  temporaries_.emplace_back(copy, free_device);
+  std::memcpy(copy, argument.begin, argument.end - argument.begin);
+  move_to(argument, copy);
+}
+
+void Arguments::separate_reductions(const std::vector<Item>& items) {
+  before_separation_ = on_device;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (items[i].combiner == Combiner::none) continue;
+    Argument& copy = on_device[i];
+    copy_to_temporary(copy, items[i]);
+    for (char* at = copy.begin; at < copy.end; at += items[i].element_bytes) start_reduction(items[i], at);
+  }
+}
+
+void Arguments::combine_reductions(const std::vector<Item>& items) const {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Item& item = items[i];
+    if (item.combiner == Combiner::none) continue;
+    // The copy is combined as if it were a core's share, in two words so that nothing is lost.
+    const Variable variable{item.name, item.has(real) ? Kind::real : Kind::integer, int(item.element_bytes), 2, {}};
+    for (Index at = 0; at < on_device[i].end - on_device[i].begin; at += item.element_bytes) {
+      std::int64_t words;
+      to_core(variable, on_device[i].begin + at, &words);
+      combine(variable, item.combiner, &words, before_separation_[i].begin + at);
+    }
+  }
+}
+
+bool can_separate_reductions(const std::vector<Item>& items) {
+  for (const Item& item : items) {
+    if (item.combiner == Combiner::none) continue;
+    if (!item.span.dense()) return false;
+    for (const Item& other : items) {
+      if (&other != &item && other.span.overlaps(item.span)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace fortlift

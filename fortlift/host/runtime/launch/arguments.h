@@ -1,0 +1,30 @@
+// A loop's arguments as the device sees them.
+#pragma once
+
+#include "data/construct.h"
+
+namespace fortlift {
+
+class Arguments {
+ public:
+  Arguments(const Construct& region, const std::vector<Item>& items);
+
+  std::vector<Argument> on_device;
+  std::string refusal;  // why the device cannot be given them
+
+  // Gives the device a copy of each reduction variable, so that the CPU may reduce into the variable meanwhile.
+  void separate_reductions(const std::vector<Item>& items);
+  void combine_reductions(const std::vector<Item>& items) const;
+
+ private:
+  void add(const Construct& region, const Item& item);
+  void copy_to_temporary(Argument& argument, const Item& item);
+
+  std::vector<std::unique_ptr<char, void (*)(char*)>> temporaries_;
+  std::vector<Argument> before_separation_;
+};
+
+// Whether each reduction variable is in one piece, and no other argument overlaps it.
+bool can_separate_reductions(const std::vector<Item>& items);
+
+}  // namespace fortlift

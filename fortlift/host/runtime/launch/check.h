@@ -1,0 +1,24 @@
+// For `fortlift check`: compares what a loop writes on the device with what its text writes on the CPU.
+#pragma once
+
+#include "data/item.h"
+
+namespace fortlift {
+
+// One variable that the loop writes.
+struct Output {
+  Item item;
+  Argument on_device;
+  std::string before, values;  // the bytes from on_device.begin to on_device.end, before and after the device ran
+};
+
+// Remembers the values before the device runs.
+std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vector<Argument>& arguments);
+
+// Keeps the device's results, and puts those values back.
+void undo_outputs(std::vector<Output>& outputs);
+
+// Records the largest differences, once the CPU has left its results where the device's were.
+void compare_outputs(const char* place, const std::vector<Output>& outputs);
+
+}  // namespace fortlift

@@ -1,0 +1,203 @@
+// Runs one loop of a region on the device, or says that its Fortran text has to run, wholly or in part.
+#include <cfenv>
+#include <map>
+#include <utility>
+
+#include "launch/arguments.h"
+#include "launch/check.h"
+#include "device.h"
+#include "elements.h"
+#include "launch/guards.h"
+#include "report/report.h"
+#include "launch/split.h"
+#include "cpu/view.h"
+
+namespace fortlift {
+namespace {
+
+// What the earlier runs of a loop have shown. The device's lock guards it.
+CpuShare& share_of(DeviceLoop* loop) {
+  static auto& shares = *new std::map<DeviceLoop*, CpuShare>;
+  return shares[loop];
+}
+
+// The runtime's own arithmetic must not show in the program's floating-point exception flags.
+struct KeptFlags {
+  std::fexcept_t flags;
+  KeptFlags() { std::fegetexceptflag(&flags, FE_ALL_EXCEPT); }
+  ~KeptFlags() { std::fesetexceptflag(&flags, FE_ALL_EXCEPT); }
+};
+
+struct Launch {
+  const char* place;
+  const char* device;
+  DeviceLoop* loop;
+  std::vector<Item> items;
+  bool has_sections = false;  // the running text has been given only the mapped part of an argument
+};
+
+// A loop that the device and the CPU are both at work on.
+struct Together {
+  Launch launch;
+  std::optional<Arguments> arguments;
+  std::optional<Split> split;
+};
+
+// Between a launch that is being checked and the end of its text.
+struct Checked {
+  const char* place = nullptr;
+  std::vector<Output> outputs;
+  bool fused = false;  // then its text is several loops, which must all run on the CPU
+};
+
+thread_local Together* together = nullptr;
+thread_local bool whole_text_due = false;  // the loop is left to the CPU, as a single piece
+thread_local Checked checked;
+thread_local std::vector<const char*> fused_places;
+
+Launch take_launch(const Construct& region, const char* place, const char* device, DeviceLoop* loop) {
+  Launch launch{place, device, loop, take_items()};
+  if (!region.is_in_text || !region.view) return launch;
+  for (Item& item : launch.items) launch.has_sections |= region.view->restore_address(item);
+  return launch;
+}
+
+void note_run(const Launch& launch, const Usage& usage, const Mixture& mixture) {
+  record_device_run(launch.place, launch.device, usage);
+  record_mixture(launch.place, mixture);
+}
+
+// Gives the reason if the device cannot run it.
+std::string run_on_device(const Construct& region, const Launch& launch) {
+  const Arguments arguments(region, launch.items);
+  if (!arguments.refusal.empty()) return arguments.refusal;
+  std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments.on_device) : std::vector<Output>();
+  Usage usage = {};
+  const double started = seconds_now();
+  if (const char* reason = launch.loop(arguments.on_device.data(), &usage)) return reason;
+  Mixture device_alone = {};
+  device_alone.seconds = device_alone.device_seconds = device_seconds(usage, started);
+  note_run(launch, usage, device_alone);
+  if (!checking()) return {};
+  undo_outputs(outputs);
+  checked = {launch.place, std::move(outputs)};
+  return {};
+}
+
+void finish_together(const Together& run) {
+  run.arguments->combine_reductions(run.launch.items);
+  note_run(run.launch, run.split->usage, run.split->mixture);
+}
+
+// As run_on_device, but it leaves the device at work, and sets `together`, if the CPU is to take a part.
+std::string start_together(const Construct& region, const Launch& launch) {
+  std::unique_ptr<Together> run(new Together{launch, {}, {}});
+  std::vector<bool> reduced;
+  for (const Item& item : launch.items) reduced.push_back(item.combiner != Combiner::none);
+  Arguments& arguments = run->arguments.emplace(region, launch.items);
+  if (!arguments.refusal.empty()) return arguments.refusal;
+  arguments.separate_reductions(launch.items);
+  Split& split = run->split.emplace(share_of(launch.loop), launch.loop, arguments.on_device.data(), reduced);
+  if (!split.start()) {
+    if (split.refusal) return split.refusal;
+    finish_together(*run);
+    return {};
+  }
+  together = run.release();
+  return {};
+}
+
+// Gives the reason if the device runs no part of it.
+std::string offer(Construct& region, const Launch& launch, bool splits) {
+  if (const char* reason = foreign_arithmetic()) return reason;
+  const KeptFlags flags;
+  // Where the text runs too, both must find the data in the same place.
+  if (region.is_separate && (splits || checking())) view_of(region);
+  return splits ? start_together(region, launch) : run_on_device(region, launch);
+}
+
+// The guard may have found that the loop goes beyond a mapped section, where the text must then find the host's data.
+void prepare_for_refused(Construct& region, const Launch& launch, const std::string& refusal) {
+  if (!region.is_separate || refusal.find(overrun_words) == std::string::npos) return;
+  if (launch.has_sections) fail("%s: %s", decoded(launch.place).c_str(), refusal.c_str());
+  if (region.is_in_text) return;
+  region.view.reset();
+  view_of(region, View::Sections::overrun);
+}
+
+bool wants_cpu_share(Index may_split) { return may_split && cpu_share_asked() && !checking(); }
+
+void finish_check() {
+  if (checked.place) compare_outputs(checked.place, checked.outputs);
+  checked = {};
+}
+
+}  // namespace
+
+extern "C" {
+
+// The loop's arguments have just been described. Returns whether its text has to run.
+bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
+  Construct& region = *current_construct();
+  const Launch launch = take_launch(region, place, device, loop);
+  if (region.why_host) {
+    record_host_run(place, region.why_host, /*say_so=*/false);
+  } else if (!checked.fused) {
+    const std::string refusal =
+        offer(region, launch, wants_cpu_share(may_split) && can_separate_reductions(launch.items));
+    region.text_is_due = false;
+    if (refusal.empty() && !checking()) return together != nullptr;
+    if (!refusal.empty()) {
+      prepare_for_refused(region, launch, refusal);
+      record_host_run(place, refusal, /*say_so=*/true);
+    }
+  }
+  region.text_is_due = !region.is_in_text;
+  whole_text_due = true;
+  return true;
+}
+
+// Whether the text of a loop that may split has to run once more, and how many iterations it leaves out at each end.
+bool fortlift_piece(void* before, void* after, Index bytes) {
+  const std::optional<Piece> piece = together ? together->split->next() : std::nullopt;
+  store_integer(before, bytes, piece ? piece->begin : 0);
+  store_integer(after, bytes, piece ? together->split->mixture.iterations - piece->end : 0);
+  if (!together) return std::exchange(whole_text_due, false);
+  if (piece) return true;
+  finish_together(*together);
+  delete std::exchange(together, nullptr);
+  return false;
+}
+
+// Follows a loop's text.
+void fortlift_ran() {
+  whole_text_due = false;
+  if (!checked.fused) finish_check();
+}
+
+// Names a loop that is fused into the next one launched.
+void fortlift_fused(const char* place) { fused_places.push_back(place); }
+
+// Returns whether the loops have to be launched one by one: if a guard fails, or so that each may split.
+bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
+  Construct& region = *current_construct();
+  const Launch launch = take_launch(region, place, device, loop);
+  const std::vector<const char*> others = std::exchange(fused_places, {});
+  if (region.why_host || wants_cpu_share(may_split)) return true;
+  if (!offer(region, launch, /*splits=*/false).empty()) return true;
+  for (const char* other : others) record_fused_run(other, device, place);
+  if (!checking()) return false;
+  checked.fused = true;
+  return true;
+}
+
+void fortlift_ran_fused() { finish_check(); }
+
+// Precedes a loop that has no device code. If every thread of every team comes by, only the first counts.
+void fortlift_count(const char* place, const char* reason, Index every_thread) {
+  if (every_thread && (omp_get_thread_num() != 0 || omp_get_team_num() != 0)) return;
+  record_host_run(place, decoded(reason), /*say_so=*/false);
+}
+
+}  // extern "C"
+}  // namespace fortlift

@@ -1,0 +1,223 @@
+#include "report/report.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "data/item.h"
+#include "report/json.h"
+
+// The link line defines this for a program whose AIE loops run on the NPU.
+extern "C" __attribute__((weak)) void fortlift_linked_with_xrt();
+
+namespace fortlift {
+namespace {
+
+using json::field, json::number, json::quoted;
+
+struct LoopRecord {
+  std::string device = "host", reason;
+  Index runs = 0, host_runs = 0, checked_runs = 0;
+  Usage usage = {};
+  Mixture mixture = {};
+  long line = 0;
+  const LoopRecord* fused_into = nullptr;
+  bool remarked = false;
+  Difference absolute, relative;
+};
+
+using Place = std::pair<std::string, long>;
+
+// The launchers' names for this process's MPI rank. Slurm sets its own in batch scripts too, so it needs a job step.
+const char* mpi_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID"}) {
+    if (const char* rank = std::getenv(name)) return rank;
+  }
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  return tasks && std::atoi(tasks) > 1 ? std::getenv("SLURM_PROCID") : nullptr;
+}
+
+// Absolute, since the program may change directory.
+std::string output_path(const char* variable) {
+  const char* value = std::getenv(variable);
+  if (!value || !*value) return "";
+  std::string path = value;
+  if (char* directory = path[0] == '/' ? nullptr : getcwd(nullptr, 0)) {
+    path = std::string(directory) + "/" + path;
+    std::free(directory);
+  }
+  if (const char* rank = mpi_rank(); rank && path.rfind("/dev/", 0) != 0) {
+    std::size_t dot = path.rfind('.');
+    bool has_suffix = dot != std::string::npos && dot > path.rfind('/') + 1;
+    path.insert(has_suffix ? dot : path.size(), "." + std::to_string(std::atol(rank)));
+  }
+  return path;
+}
+
+struct Records {
+  std::string report_path = output_path("FORTLIFT_REPORT"), check_path = output_path("FORTLIFT_CHECK");
+  std::map<Place, LoopRecord> loops;
+  std::map<const char*, LoopRecord*> by_address;  // places are constants of the program
+};
+
+// Never destroyed: other threads may still be at work when one of them stops the program.
+Records& records() {
+  static Records* const instance = new Records;
+  return *instance;
+}
+
+pthread_mutex_t records_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+struct RecordsLock {
+  RecordsLock() { pthread_mutex_lock(&records_mutex); }
+  ~RecordsLock() { pthread_mutex_unlock(&records_mutex); }
+};
+
+LoopRecord& record_of(const char* place) {
+  LoopRecord*& record = records().by_address[place];
+  if (!record) {
+    std::string text = decoded(place);
+    std::size_t colon = text.rfind(':');
+    const long line = std::atol(text.c_str() + colon + 1);
+    record = &records().loops[{text.substr(0, colon), line}];
+    record->line = line;
+  }
+  return *record;
+}
+
+std::string mixture_fields(const Mixture& mixture) {
+  const double share = mixture.iterations ? double(mixture.cpu_iterations) / mixture.iterations : 0;
+  return field("cpu_share", number(share)) + field("iterations", mixture.iterations) +
+         field("cpu_iterations", mixture.cpu_iterations) + field("cpu_seconds", number(mixture.cpu_seconds)) +
+         field("device_seconds", number(mixture.device_seconds)) + field("split_seconds", number(mixture.seconds));
+}
+
+std::string report_fields(const LoopRecord& loop) {
+  const Usage& usage = loop.usage;
+  const Usage& seen = loop.fused_into ? loop.fused_into->usage : usage;
+  const bool mostly_vectors = seen.vector_elements / 9 >= seen.scalar_elements;  // 90% or more
+  const bool vectorized = loop.runs > loop.host_runs && mostly_vectors;
+  const bool on_chip = fortlift_linked_with_xrt && loop.device == "aie";
+  const auto simulators = [&](const char* name, const auto& value) {  // only a simulator sees these
+    return on_chip ? field(name, "null") : field(name, value);
+  };
+  return field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
+         field("runs", loop.runs) + field("host_runs", loop.host_runs) +
+         simulators("vectorized", vectorized ? "true" : "false") +
+         simulators("cores", __builtin_popcount(usage.cores)) + field("launches", usage.launches) +
+         simulators("bytes_in", usage.bytes_in) + simulators("bytes_out", usage.bytes_out) +
+         field("bytes_staged", usage.bytes_staged) + simulators("cycles", usage.cycles) +
+         (usage.bytes_staged ? field("staging_seconds", number(usage.staging_nanoseconds / 1e9)) : "") +
+         (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
+         (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
+}
+
+std::string worst(const Difference& difference) {
+  if (difference.size == 0) return "null";
+  std::string index;
+  for (Index subscript : difference.index) index += (index.empty() ? "" : ", ") + std::to_string(subscript);
+  return "{\"difference\": " + number(difference.size) + field("variable", quoted(difference.variable)) +
+         field("index", "[" + index + "]") + field("device", number(difference.device)) +
+         field("cpu", number(difference.cpu)) + "}";
+}
+
+std::string check_fields(const LoopRecord& loop) {
+  if (!loop.checked_runs) return "";
+  return field("runs", loop.checked_runs) + field("absolute", worst(loop.absolute)) +
+         field("relative", worst(loop.relative));
+}
+
+void write(const std::string& path, const std::string& header, std::string (*fields_of)(const LoopRecord&)) {
+  if (path.empty()) return;
+  std::string loops;
+  for (const auto& [place, loop] : records().loops) {
+    std::string fields = fields_of(loop);
+    if (fields.empty()) continue;
+    loops += loops.empty() ? "\n" : ",\n";
+    loops += "  {\"file\": " + quoted(place.first) + field("line", place.second) + fields + "}";
+  }
+  std::FILE* file = std::fopen(path.c_str(), "w");
+  if (file) std::fprintf(file, "{\"format\": 1%s, \"loops\": [%s]}\n", header.c_str(), loops.c_str());
+  if (!file || std::fclose(file) != 0) {
+    std::fprintf(stderr, "fortlift: cannot write %s: %s\n", path.c_str(), std::strerror(errno));
+  }
+}
+
+}  // namespace
+
+// Each shared library may carry a copy of the runtime. As this name is external, all report the copy that is in use.
+void write_at_exit() {
+  RecordsLock lock;
+  Index reconfigurations = 0;
+  for (const auto& [place, loop] : records().loops) reconfigurations += loop.usage.reconfigurations;
+  const char* runtime = fortlift_linked_with_xrt ? "xrt" : "sim";
+  std::string header = field("runtime", quoted(runtime)) + field("reconfigurations", reconfigurations);
+  write(records().report_path, header, report_fields);
+  write(records().check_path, "", check_fields);
+}
+
+[[maybe_unused]] static const int registered = (records(), std::atexit(write_at_exit));
+
+void write_report_and_start_afresh() {
+  write_at_exit();
+  RecordsLock lock;
+  records().loops.clear();
+  records().by_address.clear();
+}
+
+void record_device_run(const char* place, const char* device, const Usage& usage) {
+  RecordsLock lock;
+  LoopRecord& loop = record_of(place);
+  if (loop.runs == loop.host_runs) loop.device = decoded(device);  // its first run there
+  ++loop.runs;
+  for (Index Usage::* counter :
+       {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
+        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::staging_nanoseconds}) {
+    loop.usage.*counter += usage.*counter;
+  }
+  loop.usage.cores |= usage.cores;
+}
+
+void record_fused_run(const char* place, const char* device, const char* into) {
+  record_device_run(place, device, {});
+  RecordsLock lock;
+  record_of(place).fused_into = &record_of(into);
+}
+
+void record_mixture(const char* place, const Mixture& mixture) {
+  RecordsLock lock;
+  Mixture& sum = record_of(place).mixture;
+  sum.iterations += mixture.iterations;
+  sum.cpu_iterations += mixture.cpu_iterations;
+  sum.cpu_seconds += mixture.cpu_seconds;
+  sum.device_seconds += mixture.device_seconds;
+  sum.seconds += mixture.seconds;
+}
+
+void record_host_run(const char* place, const std::string& reason, bool say_so) {
+  RecordsLock lock;
+  LoopRecord& loop = record_of(place);
+  ++loop.runs;
+  if (loop.host_runs++ == 0) loop.reason = reason;
+  if (say_so && !loop.remarked) {
+    loop.remarked = true;
+    std::fprintf(stderr, "%s: kept on the CPU: %s\n", decoded(place).c_str(), reason.c_str());
+  }
+}
+
+void record_check(const char* place, const Difference& absolute, const Difference& relative) {
+  RecordsLock lock;
+  LoopRecord& loop = record_of(place);
+  ++loop.checked_runs;
+  if (absolute.size > loop.absolute.size) loop.absolute = absolute;
+  if (relative.size > loop.relative.size) loop.relative = relative;
+}
+
+bool checking() { return !records().check_path.empty(); }
+
+}  // namespace fortlift

@@ -1,0 +1,32 @@
+// What each loop did, kept until the program exits and then written as JSON.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launch/share.h"
+
+namespace fortlift {
+
+// One element's disagreement between the device and the CPU.
+struct Difference {
+  double size = 0;
+  std::string variable;
+  std::vector<Index> index;
+  double device = 0, cpu = 0;
+};
+
+// A place is "file:line", as `decoded` takes it.
+void record_device_run(const char* place, const char* device, const Usage& usage);
+void record_fused_run(const char* place, const char* device, const char* into);
+void record_mixture(const char* place, const Mixture& mixture);
+void record_host_run(const char* place, const std::string& reason, bool say_so);
+void record_check(const char* place, const Difference& absolute, const Difference& relative);
+
+// For the Python API, which reports each call of a routine.
+void write_report_and_start_afresh();
+
+// Whether `fortlift check` is running the program.
+bool checking();
+
+}  // namespace fortlift
