@@ -1,5 +1,6 @@
 """The programs that fortlift runs, and how it runs them: without a shell, and side by side where it can."""
 
+import io
 import os
 import resource
 import shlex
@@ -74,11 +75,14 @@ def environment() -> dict[str, str]:
 
 def call(tool: Tool, words: Words, folder: Path | None = None) -> None:
     """Run a tool that talks to the user directly."""
-    require_success(tool, run_aloud([*tool.find(), *words], folder, environment()))
+    # Under a progress line its messages come through a pipe, so a compiler cannot see that they reach a terminal.
+    is_relayed = sys.stderr is not sys.__stderr__ and sys.stderr.isatty()
+    colour = ["-fdiagnostics-color=always"] if is_relayed and tool in (FORTRAN, CXX) else []
+    require_success(tool, run_aloud([*tool.find(), *colour, *words], folder, environment()))
 
 
 def run_aloud(command: Words, folder: Path | None, variables: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
-    """Its messages go to `sys.stderr`, also where that is not the process's own stream, as in a notebook."""
+    """Its messages go to `sys.stderr`, also where that is not the process's own stream, as under a progress line."""
     if sys.stderr is sys.__stderr__:
         return subprocess.run(command, cwd=folder, env=variables)
     done = subprocess.run(command, cwd=folder, env=variables, stderr=subprocess.PIPE)
@@ -102,7 +106,7 @@ def require_success(tool: Tool, done: subprocess.CompletedProcess[bytes]) -> Non
 
 
 def relay(messages: bytes) -> None:
-    if hasattr(sys.stderr, "buffer"):
+    if isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.buffer.write(messages)
     else:
         sys.stderr.write(messages.decode(errors="replace"))

@@ -63,7 +63,8 @@ class Terminal:
 
 def python(code):
     prelude = """
-        import os, subprocess, sys, time
+        import os, sys, time
+        from fortlift.driver.tools import FORTRAN, call, run_aloud
         from fortlift.progress import step
         def pause(file="go"):
             while not os.path.exists(file):
@@ -76,8 +77,9 @@ TALKING = python("""
     with step("outer"):
         with step("inner"):
             pause("first")
-            subprocess.run(["sh", "-c", "[ -t 2 ] && printf 'half a ' >&2; sleep 0.3; echo line >&2; echo out"])
-            print("remark", file=sys.stderr)
+            run_aloud(["sh", "-c", "printf 'half a ' >&2; sleep 0.3; echo line >&2"], None, os.environ)
+            print("out")
+            print("[remark]", file=sys.stderr)
         pause()
     print("done")""")
 
@@ -87,9 +89,9 @@ def test_messages_appear_above_the_line_which_is_then_erased(tmp_path):
     terminal.await_text("fortlift: inner...")
     (tmp_path / "first").touch()
     terminal.await_text("fortlift: outer...")
-    assert terminal.lines[:-1] == ["half a line", "out", "remark"]
+    assert terminal.lines[:-1] == ["half a line", "out", "[remark]"]
     (tmp_path / "go").touch()
-    assert (terminal.finish(), terminal.lines) == (0, ["half a line", "out", "remark", "done"])
+    assert (terminal.finish(), terminal.lines) == (0, ["half a line", "out", "[remark]", "done"])
 
 
 @pytest.mark.parametrize("variables", [{"TERM": "dumb"}, {"MAKEFLAGS": "k -j4 --jobserver-auth=3,4"}])
@@ -98,6 +100,20 @@ def test_a_dumb_or_shared_terminal_gets_whole_plain_lines(tmp_path, variables):
     terminal.await_text("long work")
     (tmp_path / "go").touch()
     assert (terminal.finish(), terminal.raw) == (0, b"fortlift: long work...\r\n")
+
+
+def test_a_compilers_messages_keep_their_colours(tmp_path):
+    write(tmp_path, "unused.f90", "integer :: i\nend\n")
+    code = 'with step("work"): call(FORTRAN, ["-Wall", "-fsyntax-only", "unused.f90"])'
+    terminal = Terminal(tmp_path, python(code))
+    assert terminal.finish() == 0
+    row = next(number for number, line in enumerate(terminal.screen.display) if line.startswith("Warning: Unused"))
+    assert terminal.screen.buffer[row][0].fg == "magenta"
+
+
+def test_quick_work_draws_nothing(tmp_path):
+    terminal = Terminal(tmp_path, python('print("$ ", end="", flush=True)\nwith step("work"): pass'))
+    assert (terminal.finish(), terminal.lines, terminal.screen.cursor.hidden) == (0, ["$"], False)
 
 
 def test_a_pipe_gets_nothing(tmp_path):
