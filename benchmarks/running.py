@@ -13,12 +13,12 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks import energy
-from fortlift.devices import AieRates
+from fortlift.devices import PHOENIX
 
 PROGRAMS = Path(__file__).parent / "programs"
 FORTLIFT = Path(sys.executable).with_name("fortlift")
 GFORTRAN = ("gfortran", "-O3", "-fopenmp", "-foffload=disable")
-RATES = AieRates()
+RATES = PHOENIX.rates
 CPU_RUNS = 10
 
 

@@ -1,50 +1,205 @@
-"""Each device as data. The AIE figures are those of MLIR-AIE's target model for npu1 (AIE-ML, "aie2")."""
+"""Each chip as one value. The compiler and the simulators read it, and headers.py writes it as C++."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KIB = 1024
+
+SHIM_ROW = 0
+MEMORY_ROW = 1
+FIRST_CORE_ROW = 2
 
 
 @dataclass(frozen=True)
 class TileKind:
+    """A core, a memory tile or a shim. DMA counts in words."""
+
     memory_bytes: int
     channels: int  # DMA channels in each direction
     descriptors: int
     locks: int
     longest_transfer_words: int
+    dimensions: int  # of a descriptor
+    largest_size: int  # of one of its inner dimensions
+    longest_stride_words: int
+
+
+@dataclass(frozen=True)
+class SwitchPorts:
+    """The streams between two neighbouring switches. Memory tiles have none sideways."""
+
+    upward: int
+    downward: int
+    sideways: int
+
+
+@dataclass(frozen=True)
+class ProductShape:
+    """The bfloat16 blocks of one matrix instruction, and the square tile of sums that a core keeps."""
+
+    width: int
+    depth: int
+    side: int
 
 
 @dataclass(frozen=True)
 class AieRates:
-    """For the planner's estimates, in cycles of the array's clock. docs/simulator.md gives their sources."""
+    """What things cost, in cycles of the array's clock. docs/simulator.md gives the source of each."""
 
-    hertz: float = 1.8e9
-    dram_words: float = 3.75  # in each direction, for the whole device: 27 GB/s
-    task_gap: int = 520  # between shim tasks, device-wide
-    first_task: int = 3050
-    launch: int = 194_400  # 108 us
-    reconfiguration: int = 6_120_000  # 3.4 ms
+    hertz: float
+    stream_bytes: int  # in a cycle
+    words_per_read_stall: int  # a shim that reads loses a cycle this often
+    read_latency: int  # before a shim's first word
+    write_latency: int
+    dram_bytes: int  # in a cycle, each way, for the whole device
+    dram_line_bytes: int  # a shim's shortest burst
+    dram_run_bytes: int  # what a run of adjacent words costs besides its lines
+    task_gap: int  # between two shim tasks anywhere on the device
+    first_task: int  # the same, when every earlier task has ended
+    call: int  # of a kernel
+    launch: int
+    reconfiguration: int
+    longest_launch: int  # before the driver's watchdog might reset the NPU
+
+    @property
+    def dram_words(self) -> float:
+        return self.dram_bytes / 4
 
 
 @dataclass(frozen=True)
 class AieDevice:
-    """Row 0 holds the shims, row 1 the memory tiles, and the rows above the cores."""
+    """An AMD NPU, or some of its columns. Row 0 holds the shims, row 1 the memory tiles, and the rest the cores."""
 
-    name: str
+    chip: str
+    family: str  # MLIR-AIE's name for the device
+    architecture: str  # Peano's name for its cores
+    generation: int  # in the header of an instruction stream
+    pci_device: int
+
     columns: int
-    shim_columns: int
-    core_rows: int = 4
-    core: TileKind = TileKind(64 * KIB, channels=2, descriptors=16, locks=16, longest_transfer_words=2**14 - 1)
-    memory: TileKind = TileKind(512 * KIB, channels=6, descriptors=48, locks=64, longest_transfer_words=2**17 - 1)
-    shim: TileKind = TileKind(0, channels=2, descriptors=16, locks=16, longest_transfer_words=2**32 - 1)
-    program_bytes: int = 16 * KIB
-    queued_tasks: int = 4
-    lanes: int = 16  # 32-bit elements in a vector
-    rates: AieRates = AieRates()
+    usable_columns: int  # those with a shim, which are all that AMD's tools reach
+    silicon_columns: int
+    core_rows: int
+    core: TileKind
+    memory: TileKind
+    shim: TileKind
+    switch: SwitchPorts
+    queued_tasks: int  # on a shim's channel
+    launch_buffers: int  # that the firmware can translate in one launch
+    contexts: int  # that the driver has for all programs
+
+    program_bytes: int
+    vector_bytes: int
+    access_bytes: int  # that one load or store moves, and so the alignment of vectors and of buffers
+    load_slots: int
+    product: ProductShape
+    rates: AieRates
+
+    word_bytes: int = 4  # the unit of DMA and of streams
+    # How fortlift uses a core's memory.
+    parameter_bytes: int = 1024  # written by the host before a launch
+    scalar_bytes: int = 944  # the end of those, which is left for a loop's scalars
+    reserved_bytes: int = 2048  # for the library's tables, the state that counts tiles, and gaps between buffers
+    most_axes: int = 12  # of a graph, with the one that tiling may add
+
+    def with_columns(self, columns: int) -> "AieDevice":
+        return replace(self, columns=columns)
+
+    def lanes_of(self, element_bytes: int) -> int:
+        return self.vector_bytes // element_bytes
+
+    @property
+    def lanes(self) -> int:
+        """Of a kernel's values. A narrower element is widened as it is loaded, and a wider one takes two vectors."""
+        return self.lanes_of(4)
+
+    @property
+    def name(self) -> str:
+        """As a design spells it. Only the simulator knows a device with more than the usable columns."""
+        return self.family if self.columns == self.usable_columns else f"{self.family}_{self.columns}col"
+
+    @property
+    def shim_columns(self) -> int:
+        return min(self.columns, self.usable_columns)
+
+    @property
+    def rows(self) -> int:
+        return FIRST_CORE_ROW + self.core_rows
 
     @property
     def cores(self) -> int:
         return self.columns * self.core_rows
+
+
+# XDNA1. The limits are those of MLIR-AIE's target model, and of amd/xdna-driver's npu1_regs.c.
+PHOENIX = AieDevice(
+    chip="phoenix",
+    family="npu1",
+    architecture="aie2",
+    generation=3,
+    pci_device=0x1502,
+    columns=4,
+    usable_columns=4,
+    silicon_columns=5,
+    core_rows=4,
+    core=TileKind(
+        memory_bytes=64 * KIB,
+        channels=2,
+        descriptors=16,
+        locks=16,
+        longest_transfer_words=2**14 - 1,
+        dimensions=3,
+        largest_size=255,
+        longest_stride_words=2**13,
+    ),
+    memory=TileKind(
+        memory_bytes=512 * KIB,
+        channels=6,
+        descriptors=48,
+        locks=64,
+        longest_transfer_words=2**17 - 1,
+        dimensions=4,
+        largest_size=512,
+        longest_stride_words=2**17,
+    ),
+    shim=TileKind(
+        memory_bytes=0,
+        channels=2,
+        descriptors=16,
+        locks=16,
+        longest_transfer_words=2**32 - 1,
+        dimensions=4,
+        largest_size=1023,
+        longest_stride_words=2**20,
+    ),
+    switch=SwitchPorts(upward=6, downward=4, sideways=4),
+    queued_tasks=4,
+    launch_buffers=5,
+    contexts=6,
+    program_bytes=16 * KIB,
+    vector_bytes=64,
+    access_bytes=32,
+    load_slots=2,
+    product=ProductShape(width=4, depth=8, side=64),
+    rates=AieRates(
+        hertz=1.8e9,
+        stream_bytes=4,
+        words_per_read_stall=20,
+        read_latency=330,
+        write_latency=171,
+        dram_bytes=15,  # 27 GB/s
+        dram_line_bytes=64,
+        dram_run_bytes=30,
+        task_gap=520,
+        first_task=3050,
+        call=22,
+        launch=194_400,  # 108 us
+        reconfiguration=6_120_000,  # 3.4 ms
+        longest_launch=2 * 800_000_000 // 3,  # 2 s at the slowest clock, if the chip takes thrice the model's cycles
+    ),
+)
+
+AIE_CHIPS = (PHOENIX,)
+AIE_BY_COLUMNS = {columns: PHOENIX.with_columns(columns) for columns in range(1, PHOENIX.silicon_columns + 1)}
 
 
 @dataclass(frozen=True)
@@ -62,19 +217,6 @@ class Cpu:
 
 
 LAPTOP_CPU = Cpu()
-
-SHIM_ROW = 0
-MEMORY_ROW = 1
-FIRST_CORE_ROW = 2
-
-AIE_BY_COLUMNS = {
-    1: AieDevice("npu1_1col", columns=1, shim_columns=1),
-    2: AieDevice("npu1_2col", columns=2, shim_columns=2),
-    3: AieDevice("npu1_3col", columns=3, shim_columns=3),
-    4: AieDevice("npu1", columns=4, shim_columns=4),
-    # The silicon's fifth column has no shim and AMD's tools hide it, so only the simulator knows this name.
-    5: AieDevice("npu1_5col", columns=5, shim_columns=4),
-}
 
 
 @dataclass(frozen=True)

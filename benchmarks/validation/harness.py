@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fortlift.devices import AieRates
+from fortlift.devices import PHOENIX
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_machine
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
 
 Array = NDArray[Any]
-RATES = AieRates()
+RATES = PHOENIX.rates
 _HERE = Path(__file__).parent
 
 

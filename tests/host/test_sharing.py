@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fortlift.devices import AieRates
+from fortlift.devices import PHOENIX
 from tests.support import EXAMPLES, execute, fortlift
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -47,7 +47,7 @@ def test_every_share_gives_the_same_results(split, share, threads):
 
 
 def test_the_cpu_takes_its_share_where_the_writes_lie_apart(split):
-    result, rates = split("0.3"), AieRates()
+    result, rates = split("0.3"), PHOENIX.rates
     shares = {loop["line"]: loop["cpu_share"] for loop in result.loops}
     wanted = {line: 0.3 if mark == "splits" else 0 for line, mark in marks("split.f90").items()}
     assert shares == pytest.approx(wanted, abs=0.01)

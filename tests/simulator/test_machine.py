@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from fortlift.devices import AieRates
+from fortlift.devices import PHOENIX
 from fortlift.diagnostics import FortliftError
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_library, build_machine
 from fortlift.simulator.aie.image import build_image
@@ -92,7 +92,7 @@ def test_one_core_from_a_linked_image(launch):
         "vector": 3 * 2 * X.size,
         "scalar": 0,
         "cores": 1,
-        "overhead": AieRates().reconfiguration + 3 * AieRates().launch,
+        "overhead": PHOENIX.rates.reconfiguration + 3 * PHOENIX.rates.launch,
     }
     assert 3 * X.size < usage["cycles"] < 3 * 5 * X.size  # a word a cycle, the kernel, and the tasks' overheads
 
