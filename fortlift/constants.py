@@ -1,77 +1,13 @@
-"""Arithmetic on constants, with the rounding and wrapping of their types.
-
-Like a Fortran compiler, it works out a real result more exactly than its type, and then rounds. A double holds enough
-digits that an f32 sum, product or quotient is then the correctly rounded one.
-"""
+"""Arithmetic on constants, by the evaluations in the table of operations."""
 
 import math
-import operator
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 
 from fortlift.ops import DTYPES, Number, Op, Type
-
-
-def quotient(x: int, y: int) -> int:
-    """Rounded toward zero."""
-    return abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
-
-
-def _integer_power(x: Any, n: int) -> Any:
-    if isinstance(x, float):
-        return x**n
-    return pow(x, n, 1 << 64) if n >= 0 else quotient(1, x) ** -n
-
-
-# Any other operation is the function of its name in `math`, if there is one.
-_FOLDS: dict[Op, Callable[..., Any]] = {
-    Op.ADD: operator.add,
-    Op.SUB: operator.sub,
-    Op.MUL: operator.mul,
-    Op.DIV: lambda x, y: x / y if isinstance(x, float) else quotient(x, y),
-    Op.REM: lambda x, y: math.fmod(x, y) if isinstance(x, float) else x - quotient(x, y) * y,
-    Op.NEG: operator.neg,
-    Op.ABS: abs,
-    Op.MIN: min,
-    Op.MAX: max,
-    Op.POWI: _integer_power,
-    Op.LT: operator.lt,
-    Op.LE: operator.le,
-    Op.EQ: operator.eq,
-    Op.AND: operator.and_,
-    Op.OR: operator.or_,
-    Op.XOR: operator.xor,
-    Op.NOT: lambda x: not x if isinstance(x, bool) else ~x,
-    Op.SHL: lambda x, count: x << (count & 63),
-    Op.SHR: lambda x, count: x >> (count & 63),
-    Op.SAR: lambda x, count: x >> (count & 63),
-    Op.CONVERT: lambda x: x,
-    Op.FLOOR: lambda x: math.copysign(math.floor(x), x),
-    Op.CEIL: lambda x: math.copysign(math.ceil(x), x),
-    Op.TRUNC: lambda x: math.copysign(math.trunc(x), x),
-    Op.ROUND: lambda x: math.copysign(math.trunc(abs(x)) + (abs(x) % 1 >= 0.5), x),
-}
-
-
-def fold(op: Op, type: Type, values: Sequence[Number]) -> Number | None:
-    """The result, which is of that type; or None to leave the operation to the device, as outside its domain."""
-    if any(map(math.isnan, values)):
-        return None
-    if op is Op.BITCAST:
-        return evaluated(op, type, [(values[0], op.result(type))])
-    function = _FOLDS.get(op) or getattr(math, op.label, None)
-    if function is None:
-        return None
-    if op is Op.SHR:
-        values = (int(values[0]) % (1 << type.bits), values[1])
-    try:
-        return representable(function(*values), type)
-    except (ArithmeticError, ValueError):
-        return None
 
 
 def evaluated(op: Op, type: Type, operands: Sequence[tuple[Number, Type]]) -> Number | None:
@@ -80,6 +16,40 @@ def evaluated(op: Op, type: Type, operands: Sequence[tuple[Number, Type]]) -> Nu
         result = op.row.evaluate(*(np.asarray(value, DTYPES[each]) for value, each in operands))
         value: Number = np.asarray(result).astype(DTYPES[type]).item()
     return None if op is Op.BITCAST and math.isnan(value) else value
+
+
+def fold(op: Op, type: Type, values: Sequence[Number]) -> Number | None:
+    """The result as a Fortran compiler gives it, which works a real out more exactly than its type and then rounds.
+
+    None leaves the operation to the device, as outside its domain.
+    """
+    if any(map(math.isnan, values)):
+        return None
+    if op is Op.BITCAST:
+        return evaluated(op, type, [(values[0], op.result(type))])
+    # In doubles, + - * / and sqrt round correctly for both real types. The other functions need digits to spare.
+    is_function = op is Op.POWI or (Type.I32 not in op.types and op is not Op.SQRT)
+    real, integer = np.longdouble if is_function else np.float64, DTYPES[type] if op is Op.SHR else np.int64
+    operands = (
+        np.asarray(x, real if isinstance(x, float) else bool if isinstance(x, bool) else integer) for x in values
+    )
+    try:
+        with np.errstate(all="ignore", divide="raise", invalid="raise"):
+            return representable(np.asarray(op.row.evaluate(*operands)).item(), type)
+    except ArithmeticError:
+        return None
+
+
+def exact_integer(op: Op, *values: int) -> int | None:
+    """For integers whose kind is not known, so that nothing may wrap. None if it is undefined or outgrows 64 bits."""
+    if any(abs(value) >= 2**63 for value in values):
+        return None
+    if op in (Op.ADD, Op.SUB, Op.MUL, Op.POWI):
+        estimate = fold(op, Type.F64, list(map(float, values)))
+        if estimate is None or abs(estimate) >= 2**63 - 2**12:  # the margin is for the estimate's rounding
+            return None
+    result = fold(op, Type.I64, list(map(int, values)))
+    return None if result is None else int(result)
 
 
 def representable(value: Number | Decimal, type: Type) -> Number:

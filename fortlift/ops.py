@@ -92,7 +92,7 @@ def _divide(x: Values, y: Values) -> Any:
 
 def _integer_power(x: Values, n: Values) -> Any:
     if x.dtype.kind == "f":
-        return np.power(x.astype(np.float64), n)
+        return np.float_power(x, n)
     return np.where((n < 0) & (np.abs(x) != 1), 0, np.power(x, np.abs(n.astype(np.int64))))
 
 

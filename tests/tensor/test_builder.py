@@ -8,7 +8,7 @@ from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from fortlift.constants import exact_reciprocal, representable
+from fortlift.constants import exact_integer, exact_reciprocal, fold, representable
 from fortlift.ops import DTYPES, Op, Type, identity
 from fortlift.tensor import index
 from fortlift.tensor.builder import constant_of
@@ -107,6 +107,17 @@ def test_constants_round_and_wrap_as_their_types_do():
     assert constant_of(s.apply(Op.DIV, s.integer(1), s.integer(0))) is None
     assert constant_of(s.convert(s.splat(2**60 + 2**36 + 1, Type.I64), Type.F32)) == 2**60 + 2**37  # rounded only once
     assert [exact_reciprocal(x) for x in (-4.0, 3.0, 0.0, 2.0**-127, math.inf)] == [-0.25, None, None, None, None]
+
+
+def test_a_function_of_a_constant_is_rounded_correctly():
+    assert fold(Op.ATANH, Type.F64, [0.5]) == float("0.54930614433405484570")  # the C library is an ulp lower
+    assert fold(Op.SHR, Type.I32, [-1, 1]) == 2**31 - 1
+    assert [fold(op, Type.F32, [x]) for op, x in [(Op.SQRT, -1.0), (Op.LOG, 0.0)]] == [None, None]
+
+
+def test_exact_integers_never_wrap():
+    cases = [(Op.POWI, 2, 62), (Op.POWI, 2, 64), (Op.MUL, 2**32, 2**32), (Op.DIV, -7, 2), (Op.REM, 1, 0), (Op.LT, 1, 2)]
+    assert [exact_integer(*case) for case in cases] == [2**62, None, None, -3, None, 1]
 
 
 @pytest.mark.parametrize("type", KINDS)
