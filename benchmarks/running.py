@@ -132,4 +132,4 @@ def offloaded(work: Work, *options: str) -> OnNpu:
 
 def dram_bound(words_in: int, words_out: int) -> float:
     """Cycles for the compulsory traffic, at 27 GB/s each way."""
-    return max(words_in, words_out) / RATES.dram_words
+    return 4 * max(words_in, words_out) / RATES.dram_bytes

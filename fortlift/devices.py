@@ -59,10 +59,14 @@ class AieRates:
     launch: int
     reconfiguration: int
     longest_launch: int  # before the driver's watchdog might reset the NPU
-
-    @property
-    def dram_words(self) -> float:
-        return self.dram_bytes / 4
+    # What only the planner's estimates use.
+    step: int  # finding a tile, calls and locks
+    worker: int  # writing a core's parameters
+    load: int  # of one register
+    loop_latency: int  # of an iteration that is not pipelined with the next
+    scalar_slowdown: int  # of one element in scalar code, against a whole vector
+    f32_term: float  # one vector of a matrix product's terms
+    bf16_term: float
 
 
 @dataclass(frozen=True)
@@ -195,6 +199,13 @@ PHOENIX = AieDevice(
         launch=194_400,  # 108 us
         reconfiguration=6_120_000,  # 3.4 ms
         longest_launch=2 * 800_000_000 // 3,  # 2 s at the slowest clock, if the chip takes thrice the model's cycles
+        step=250,
+        worker=50,
+        load=2,
+        loop_latency=18,
+        scalar_slowdown=4,
+        f32_term=1.55,
+        bf16_term=0.27,
     ),
 )
 

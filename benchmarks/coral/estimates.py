@@ -8,10 +8,10 @@ from benchmarks.coral.measure import generated, prepare
 from benchmarks.coral.writer import Kernel
 from benchmarks.running import Work, offloaded
 from fortlift.backend_coral.estimate import estimate
-from fortlift.decompose.aie.tiling import known_extent
 from fortlift.driver.options import read_options
 from fortlift.driver.pipeline import translate
 from fortlift.frontend.fortran.source import SourceOptions, read_source
+from fortlift.tensor.model import constant_extent
 
 DOUBLES = ("-fdefault-real-8", "--real8", "emulate")
 LOOPS = [
@@ -55,6 +55,6 @@ def of_loop(work: Work, *words: str) -> Comparison:
     assert offloader
     estimated = 0.0
     for plan in (part.plan for loop in offloader.loops for part in loop.parts):
-        estimated += estimate(plan, {axis: known_extent(axis) or work.n for axis in plan.kernel.graph.axes}).cycles
+        estimated += estimate(plan, {axis: constant_extent(axis) or work.n for axis in plan.kernel.graph.axes}).cycles
     simulated = offloaded(work, "--target", "coral", *words).cycles
     return Comparison(" ".join([f"{name} {work.n}", *words]), estimated, simulated)

@@ -5,7 +5,6 @@ from itertools import accumulate
 
 from fortlift.backend_aie import product
 from fortlift.backend_aie.sample import sample
-from fortlift.decompose.aie.plan import PARAMETER_WORDS
 from fortlift.hlaie.ir import Design, External, Kernel, Memory
 from fortlift.hostcode.citations import cite
 
@@ -13,7 +12,7 @@ STATE_WORDS = 32  # at least the size of core::State
 
 
 def mlir_fields(design: Design, kernel_object: str) -> dict[str, object]:
-    words = {stream.name: stream.words for stream in design.streams}
+    words = {stream.name: stream.bytes // 4 for stream in design.streams}
     return {
         "design": design,
         "wiring": design.wiring,
@@ -23,7 +22,7 @@ def mlir_fields(design: Design, kernel_object: str) -> dict[str, object]:
         "stages": [_stage(design, number) for number in range(design.wiring.stages)],
         "links": [_link(words, *sides) for memory in design.memories for sides in memory.links],
         "object": kernel_object,
-        "parameter_words": PARAMETER_WORDS,
+        "parameter_words": design.wiring.device.parameter_bytes // 4,
         "state_words": product.STATE_WORDS if design.wiring.panels else STATE_WORDS,
         "sample": sample(design),
     }
@@ -54,13 +53,16 @@ def _link(words: Mapping[str, int], *sides: tuple[str, ...]) -> str:
 
 
 def _stage(design: Design, number: int) -> dict[str, object]:
-    in_words, out_words = design.wiring.packet_words[number : number + 2]
-    scratch = max(16, *(routine.stage.scratch_words for routine in design.routines[number]))
+    in_words, out_words = (size // 4 for size in design.wiring.packet_bytes[number : number + 2])
+    scratch = max(16, *(routine.stage.scratch_bytes // 4 for routine in design.routines[number]))
     return {
         "symbol": stage_symbol(design, number),
         "in_words": in_words,
         "out_words": out_words,
         "scratch_words": scratch,
         "stack_bytes": stack_bytes(design, number),
-        "types": ", ".join(f"memref<{size}xi32>" for size in (PARAMETER_WORDS, STATE_WORDS, in_words, scratch)),
+        "types": ", ".join(
+            f"memref<{size}xi32>"
+            for size in (design.wiring.device.parameter_bytes // 4, STATE_WORDS, in_words, scratch)
+        ),
     }

@@ -71,7 +71,7 @@ def _kernel_group(design: Design, stage: int) -> dict[str, object]:
             "name": routine.name,
             "position": cite(routine.program.position),
             "body": kernel_body(routine),
-            "held": [f"{{{each.held or 0}, {each.words}}}" for each in transfers],
+            "held": [f"{{{(each.held or 0) // 4}, {each.bytes // 4}}}" for each in transfers],
             "plan": routine.plan,
             "tile": [routine.plan.size(axis) for axis in routine.plan.axes],
             "receives": routine.stage.receives,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from fortlift.backend_aie.design import stack_bytes
 from fortlift.backend_aie.watchdog import slowest_cycles
 from fortlift.decompose.aie.mesh import feeds
-from fortlift.decompose.aie.plan import Plan, Traffic, Window
+from fortlift.decompose.aie.plan import Plan, Traffic
+from fortlift.decompose.windows import Window
 from fortlift.hlaie.ir import Design
 from fortlift.hostcode.tables import NestTables, braced, combiner, field
 from fortlift.tensor.graph import Program
@@ -42,8 +43,8 @@ def loop_tables(program: Program, launches: Sequence[Launch]) -> list[str]:
 
 
 def _graph(tables: NestTables, launch: Launch) -> list[str]:
-    plan, traits = launch.plan, launch.plan.traits
-    schedule = (traits.cyclic, traits.forked, traits.buffers > 1, traits.asynchronous)
+    plan, schedule = launch.plan, launch.plan.schedule
+    copies = braced(braced([step.direction == "in", step.offset, step.action == "copy"]) for step in schedule.copies)
     lines = [
         f"&{launch.design}, /* kernel */ {launch.kernel},",
         f"/* dimensions */ {braced(braced([tables.axes[axis], plan.size(axis)]) for axis in plan.axes)},",
@@ -51,7 +52,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         *field("scalars", [f"{tables.scalar(node)}," for node in plan.scalars]),
         *field("in", _traffic(tables, plan, plan.stages[0].receives)),
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
-        f"/* cyclic, forked, prefetch, asynchronous */ {braced(schedule)},",
+        f"/* cyclic, forked, copies */ {braced([schedule.cyclic, schedule.forked, copies])},",
         f"/* slowest cycles of a step, and of a tile besides */ {braced(slowest_cycles(plan))},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]

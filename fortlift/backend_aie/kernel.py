@@ -142,16 +142,16 @@ class _Writer:
             return expressions.splat(constant, node.type)
         if node.op is Op.IOTA:
             origin = f"tile.origin[{self._plan.axes.index(node.axis)}]"
-            here = f"{origin} + {self._counters[node.axis]}" if node.axis in self._plan.tiling.axes else origin
-            return f"fl::iota({here})" if node.axis is self._plan.tiling.lane else f"fl::splat({here})"
+            here = f"{origin} + {self._counters[node.axis]}" if node.axis in self._plan.along.axes else origin
+            return f"fl::iota({here})" if node.axis is self._plan.along.lane else f"fl::splat({here})"
         if node in self._plan.scalars:
-            offset = sum(each.type.words for each in self._plan.scalars[: self._plan.scalars.index(node)])
+            offset = sum(each.type.bytes // 4 for each in self._plan.scalars[: self._plan.scalars.index(node)])
             return f"fl::load_splat(core::at<const {ELEMENTS[node.type]}>(buffers.scalars, {offset}))"
         args = [self._text[arg] for arg in node.args]
         if node.op is Op.DIV:
             args[1] = self._divisors.get(node.args[1], args[1])
         if expressions.takes_a_plain_count(node):
-            args[1] = str(int(constant_of(node.args[1]) or 0) % (32 * node.type.words))
+            args[1] = str(int(constant_of(node.args[1]) or 0) % (node.type.bits))
         return f"{expressions.function(node.op, node.type, self._vectorized)}({', '.join(args)})"
 
     def _reduce(self, phase: str, node: Node, slot: ir.Slot) -> list[str]:
@@ -162,7 +162,7 @@ class _Writer:
         if phase == "start":
             self._totals[slot] = self._names.fresh(slot.window.name)
             return [f"auto {self._totals[slot]} = {nothing};"]
-        total, lane = self._totals[slot], self._plan.tiling.lane
+        total, lane = self._totals[slot], self._plan.along.lane
         if phase == "add":
             term = self._text[node]
             if self._vectorized:  # the last vector may reach past the tile's end
@@ -175,13 +175,13 @@ class _Writer:
         return [*lines, f"fl::store_first({pointer}, {total});"]
 
     def _carry(self, statement: ir.Carried) -> list[str]:
-        tiling, text = self._plan.tiling, self._text
+        tiling, text = self._plan.along, self._text
         row = f" + {self._plan.size(tiling.lane)} * {self._counters[tiling.row]}" if tiling.row else ""
         lines, updates = [], []
         for carry, offset in zip(statement.carries, statement.offsets, strict=True):
             assert isinstance(carry.value.detail, Cell)
             type, name = carry.value.type, carry.value.detail.name
-            waiting = f"core::at<{ELEMENTS[type]}>(buffers.scratch, {offset}){row} + {self._counters[tiling.lane]}"
+            waiting = f"core::at<{ELEMENTS[type]}>(buffers.scratch, {offset // 4}){row} + {self._counters[tiling.lane]}"
             origins = self._citations.of_uses([carry.next])
             if statement.phase == "resume":
                 text[carry.value] = text[carry.final] = self._names.fresh(f"{name}_carried")

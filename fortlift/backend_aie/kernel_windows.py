@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fortlift.backend_aie.expressions import ELEMENTS, NATIVE
-from fortlift.decompose.aie.plan import Span
+from fortlift.decompose.windows import Span
 from fortlift.hlaie import ir
 from fortlift.hostcode.names import Names, comment
 from fortlift.ops import Type
@@ -22,7 +22,7 @@ class Windows:
             name = (
                 window.name
                 if window.store or window.access
-                else routine.program.names.get(window.values[0][0], window.name)
+                else routine.program.names.get(window.contents[0].node, window.name)
             )
             self.pointers[slot] = names.fresh(name if isinstance(transfer, ir.StreamRead) else f"{name}_out")
 
@@ -53,21 +53,21 @@ class Windows:
         element = "const " * isinstance(self._slots[slot], ir.StreamRead) + ELEMENTS[window.type]
         access = window.in_memory
         note = f"  // {comment(access_text(access))}" if access and access.subscripts else ""
-        place = f"core::at<{element}>(buffers.{slot.buffer}, {slot.offset})"
+        place = f"core::at<{element}>(buffers.{slot.buffer}, {slot.offset // 4})"
         return f"auto*{restrict} {self.pointers[slot]} = {place};{note}"
 
     def _transpose(self, slot: ir.Slot) -> str:
         pitch = slot.window.spans[-1].size
-        return f"core::transpose_blocks({self.pointers[slot]}, {slot.window.words // pitch}, {pitch});"
+        return f"core::transpose_blocks({self.pointers[slot]}, {slot.window.bytes // 4 // pitch}, {pitch});"
 
     def load(self, slot: ir.Slot, offsets: tuple[int, ...]) -> str:
         (address, aligned), spans = self._address(slot, offsets), slot.window.spans
-        if all(span.axis is not self._plan.tiling.lane for span in spans):
+        if all(span.axis is not self._plan.along.lane for span in spans):
             return f"fl::load_splat({address})"
         return self._turned(spans[-1], self.vector_load(address, slot.window.type, aligned))
 
     def save(self, slot: ir.Slot, value: str) -> str:
-        address, _ = self._address(slot, slot.window.values[0][1])
+        address, _ = self._address(slot, slot.window.contents[0].offsets)
         if self._plan.has_odd_rows:
             return f"fl::store_unaligned({address}, {value});"
         return self.vector_store(address, slot.window.type, self._turned(slot.window.spans[-1], value))
@@ -91,8 +91,8 @@ class Windows:
 
     def _address(self, slot: ir.Slot, offsets: tuple[int, ...]) -> tuple[str, bool]:
         """Of a vector's lowest element, and whether that is aligned."""
-        window, lane = slot.window, self._plan.tiling.lane
-        terms, constant, pitch, aligned = [], 0, 1, slot.offset % 16 == 0
+        window, lane = slot.window, self._plan.along.lane
+        terms, constant, pitch, aligned = [], 0, 1, slot.offset % 64 == 0
         for span, offset in reversed(list(zip(window.spans, offsets, strict=True))):
             constant += pitch * self._start(span, offset)
             counter = self._counters[span.axis] if pitch == 1 else f"{pitch} * {self._counters[span.axis]}"
@@ -108,5 +108,5 @@ class Windows:
     def _start(self, span: Span, offset: int) -> int:
         if not span.mirrored:
             return offset - span.first
-        width = self._plan.lanes if span.axis is self._plan.tiling.lane else 1
+        width = self._plan.lanes if span.axis is self._plan.along.lane else 1
         return self._plan.size(span.axis) - width + span.first + span.halo - offset

@@ -15,7 +15,7 @@ def describe(routine: Routine) -> dict[str, object]:
     plan, product = routine.plan, routine.plan.product
     assert product
     before = plan.scalars[: plan.scalars.index(product.factor)] if product.factor else None
-    word = -1 if before is None else sum(node.type.words for node in before)
+    word = -1 if before is None else sum(node.type.bytes // 4 for node in before)
     return {
         "body": kernel_body(replace(routine, body=routine.body[1:])),
         "factor": f"{{{literal(product.constant, Type.F32)}, {word}, product::Factor::on_{product.scaled}}}",
@@ -26,4 +26,4 @@ def describe(routine: Routine) -> dict[str, object]:
 def operand_objects(plan: Plan) -> int:
     """How many objects of the left stream bring the operands that finish a tile."""
     receives = plan.stages[0].receives
-    return sum(-(-packet.words // receives.words) for packet in receives.per_tile)
+    return sum(-(-packet.bytes // receives.bytes) for packet in receives.per_tile)

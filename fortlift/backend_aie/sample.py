@@ -39,13 +39,13 @@ def sample(design: Design) -> Sample:
 def _of_pipelines(design: Design) -> Sample:
     """One tile for each pipeline, as runtime/launch.cc would launch it."""
     wiring, plan = design.wiring, design.routines[0][0].plan
-    extents = [plan.size(axis) * (wiring.replicas if axis is plan.tiling.lane else 1) for axis in plan.axes]
-    scalar_words = sum(node.type.words for node in plan.scalars)
-    parameters, first, traits = [], 0, plan.traits
+    extents = [plan.size(axis) * (wiring.replicas if axis is plan.along.lane else 1) for axis in plan.axes]
+    scalar_words = sum(node.type.bytes // 4 for node in plan.scalars)
+    parameters, first, schedule = [], 0, plan.schedule
     for feed in feeds(wiring):
         width = len(feed.pipelines)
         for slot, pipeline in enumerate(feed.pipelines):
-            stride, end = (wiring.replicas, wiring.replicas) if traits.cyclic else (width, first + width)
+            stride, end = (wiring.replicas, wiring.replicas) if schedule.cyclic else (width, first + width)
             words = [*enumerate([0, first + slot, stride, end, 1, 1]), *enumerate(extents, EXTENTS_WORD)]
             words += enumerate([0] * scalar_words, SCALARS_WORD)
             parameters += [(core, word, value) for core in pipeline for word, value in words]
@@ -55,8 +55,8 @@ def _of_pipelines(design: Design) -> Sample:
     for outward, traffic in enumerate((plan.stages[0].receives, plan.stages[-1].sends)):
         for turn, (feed, external) in enumerate(zip(feeds(wiring), design.externals, strict=True)):
             (fifo,) = external.inputs if outward else external.outputs
-            size = len(traffic.packets) * traffic.words * len(feed.pipelines)
-            batch = batches[0 if traits.forked else turn, 0 if traits.asynchronous else outward]
+            size = len(traffic.packets) * traffic.bytes // 4 * len(feed.pipelines)
+            batch = batches[0 if schedule.forked else turn, 0 if schedule.overlaps else outward]
             batch.append(Task(fifo, QUEUE_DEPTH * (2 * feed.channel + outward), offset, size))
             offset += size
     return Sample(
@@ -68,14 +68,15 @@ def _of_a_product(design: Design) -> Sample:
     """One round of one step, as runtime/product.cc would launch it."""
     plan, panels = design.routines[0][0].plan, design.wiring.panels
     assert panels
-    (i, j, k), (panel_words, tile_words) = plan.tile, design.wiring.packet_words
+    i, j, k = map(plan.size, plan.axes)
+    panel_words, tile_words = (size // 4 for size in design.wiring.packet_bytes)
     extents = [i * panels.columns, j * panels.rows, k]
     parameters = []
     for number, kernel in enumerate(design.kernels):
         assert kernel.place
         column, row = divmod(number, panels.rows)
         words = [*enumerate([0, 0, 1, 1, 1, row, panels.rows, *extents, i * column, j * row, i, j, *extents[:2]])]
-        words += enumerate([0] * sum(node.type.words for node in plan.scalars), SCALARS_WORD)
+        words += enumerate([0] * sum(node.type.bytes // 4 for node in plan.scalars), SCALARS_WORD)
         parameters += [(kernel.place, word, value) for word, value in words]
     hosts = design.externals
     wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * operand_objects(plan))) for host in hosts]

@@ -1,6 +1,7 @@
 """The most that the cores take over a tile, whatever the data. From that, runtime/watchdog.cc sizes launches."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 
 from fortlift.backend_aie.library import costs
@@ -17,22 +18,24 @@ EDGE_CYCLES = 4  # for one word of a result that is moved together at an edge, i
 def slowest_cycles(plan: Plan) -> tuple[int, int]:
     """For each step of a whole tile, and once more for the tile."""
     stages = [_stage_cycles(plan, stage) for stage in plan.stages]
-    edges = EDGE_CYCLES * sum(packet.words for packet in plan.stages[-1].sends.packets)
+    edges = EDGE_CYCLES * sum(packet.bytes for packet in plan.stages[-1].sends.packets) // plan.device.word_bytes
     if plan.product:
         return _product_cycles(plan, stages[0] + edges)
-    overlap = plan.switches.ping_pong and plan.switches.dma
-    step = max(stages) if overlap else sum(stages)
+    step = max(stages) if plan.schedule.overlaps else sum(stages)
     return (step + edges, sum(stages)) if plan.stages[-1].sends.per_step else (step, sum(stages) + edges)
 
 
 def _stage_cycles(plan: Plan, stage: Stage) -> int:
-    uses = [(node.axes, use_of(node)) for node in stage.cut.nodes if node.args]
-    more = [(axes, _slowest(*use) - costs.cycles(*use)) for axes, use in uses]
+    cycles = defaultdict(float, stage.cut.cycles)
+    for node in stage.cut.nodes:
+        if node.args:
+            cycles[node.axes] += _slowest(*use_of(node)) - costs.cycles(*use_of(node))
     for store in plan.graph.stores:
         if store.combiner:
             op, type = store.combiner.label, store.value.type.value
-            more += [(frozenset(store.axes), _slowest(op, type)), (frozenset(), _slowest(f"reduce_{op}", type))]
-    slowed = replace(stage, cut=replace(stage.cut, cycles=(*stage.cut.cycles, *more)))
+            cycles[frozenset(store.axes)] += _slowest(op, type)
+            cycles[frozenset()] += _slowest(f"reduce_{op}", type)
+    slowed = replace(stage, cut=replace(stage.cut, cycles=cycles))
     # A product's own code only finishes a tile, once its sums are there.
     extents = {axis: 1 if plan.product and axis in plan.graph.serial else plan.size(axis) for axis in plan.axes}
     return math.ceil(step_cycles(plan, slowed, extents))
@@ -46,7 +49,7 @@ def _product_cycles(plan: Plan, finishing: int) -> tuple[int, int]:
     """With special values, each term is multiplied as the text has it. A factor may also wait for the end."""
     assert plan.wiring.panels
     assert plan.product
-    multiply, vectors = _slowest("mul", "f32"), plan.points // plan.lanes
+    multiply, vectors = _slowest("mul", "f32"), plan.tiling.points(plan.parallel) // plan.lanes
     multiplies = 1 if plan.product.constant == 1 and not plan.product.factor else 2
     term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply
     return vectors * plan.wiring.panels.depth * term, finishing + vectors * multiply

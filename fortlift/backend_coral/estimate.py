@@ -15,7 +15,6 @@ from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, view_o
 from fortlift.backend_coral.lanes import REGISTERS, busiest_groups
 from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import LANES_PER_REGISTER, ROW_BYTES, Lanes, Plan, Tiling
-from fortlift.decompose.aie.schedule import traits
 from fortlift.devices import CoralDevice
 from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Access, Axis, Node, walk
@@ -91,7 +90,7 @@ def estimate(plan: Plan, extents: Mapping[Axis, int] | None = None) -> Estimate:
         copy_in = _copy_cycles(kernel, tiling, device, written=False) / tiles
         copy_out = _copy_cycles(kernel, tiling, device, written=True) / tiles
         compute = compute / tiles + costs.TILE_START
-        overlapped = traits(tiling.schedule).asynchronous
+        overlapped = tiling.schedule.overlaps
     return Estimate(sizes, external, tiles, copy_in, compute, copy_out, overlapped, _bytes(kernel), _operations(kernel))
 
 

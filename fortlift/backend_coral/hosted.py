@@ -12,7 +12,7 @@ from fortlift.backend_coral.packed import FLAGS, Packed
 from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import functions, plan_kernel, preamble
 from fortlift.backend_coral.text import encoded, indented, wrapped
-from fortlift.decompose.aie.remedies import SPLIT_THE_LOOP
+from fortlift.decompose.remedies import SPLIT_THE_LOOP
 from fortlift.devices import CORAL
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import Type

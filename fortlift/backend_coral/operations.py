@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, function_name
-from fortlift.decompose.aie.remedies import WORK_IT_OUT_BEFORE
+from fortlift.decompose.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import COMPARISONS, Op, Type, identity
 from fortlift.tensor.graph import Array

@@ -11,12 +11,14 @@ from typing import Literal
 from fortlift.backend_coral.kernel import Identifiers, Kernel, View, along, name_of, parameter
 from fortlift.backend_coral.plan import Choices, may_reorder_serial
 from fortlift.backend_coral.rewriting import guarded, restate, resumable
-from fortlift.decompose.aie.tiling import SHORT, dimension_of, known_extent, stride_along
+from fortlift.decompose.tiles import SHORT
+from fortlift.decompose.windows import dimension_of, stride_along
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
+from fortlift.tensor.model import constant_extent
 
 TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants
 TYPICAL_POINTS = 65536  # of a nest of one loop
@@ -66,10 +68,10 @@ def _lane(graph: Graph, choices: Choices) -> Axis | None:
     reads = [node.access for node in walk(graph.roots) if node.op in READS]
     for access in reads + 2 * [store.access for store in graph.stores]:  # a store has two votes
         votes.update(sorted(access.axes, key=lambda axis: (dimension_of(access, axis), axis.name))[:1])
-    free = [axis for axis in reversed(graph.parallel) if known_extent(axis) != 1]
+    free = [axis for axis in reversed(graph.parallel) if constant_extent(axis) != 1]
     if graph.serial and may_reorder_serial(graph, choices.reassociate):
         free.append(graph.serial[-1])
-    return max(free, key=lambda axis: (min(known_extent(axis) or SHORT, SHORT), votes[axis]), default=None)
+    return max(free, key=lambda axis: (min(constant_extent(axis) or SHORT, SHORT), votes[axis]), default=None)
 
 
 class _Binder:
@@ -113,7 +115,7 @@ class _Binder:
             # The host takes the results of the last stretch only, so they need no guard.
             bound = replace(whole, stores=bound.stores + whole.stores[len(bound.stores) :])
         unknown = TYPICAL_EXTENT if len(graph.axes) > 1 else TYPICAL_POINTS
-        kernel = Kernel(bound, extents, {axis: known_extent(axis) or unknown for axis in graph.axes}, build.names)
+        kernel = Kernel(bound, extents, {axis: constant_extent(axis) or unknown for axis in graph.axes}, build.names)
         return Packed(graph, kernel, self._lane, scalars, starts, tuple(self._transfers))
 
     def _ordered(self, axes: Sequence[Axis]) -> list[Axis]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fortlift.backend_coral.kernel import Kernel, View, is_in_loop, needs_two_passes, round_up, steps, view_of
-from fortlift.decompose.aie.schedule import PLAIN, Schedule, Switches, traits
+from fortlift.decompose.schedule import Schedule, Switches
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.diagnostics import require
 from fortlift.ops import Op
@@ -107,14 +107,14 @@ class Tiling:
     tile: Mapping[Axis, int]
     split: tuple[Axis, ...]  # the axes that may have several tiles, outermost first
     windows: tuple[Window, ...]
-    schedule: Schedule = PLAIN
+    schedule: Schedule = field(default_factory=Schedule)
 
     def is_fixed(self, window: Window) -> bool:
         """Whether every tile has the same window, so that it is copied once."""
         return window.accesses[0].axes.isdisjoint(self.split)
 
     def buffers(self, window: Window) -> int:
-        return 1 if self.is_fixed(window) else traits(self.schedule).buffers
+        return 1 if self.is_fixed(window) else self.schedule.buffers
 
     def buffer_bytes(self, window: Window) -> int:
         return round_up(window.pitches(self.tile, self.split)[-1] * window.view.element_bytes, ROW_BYTES)

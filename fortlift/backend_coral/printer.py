@@ -1,7 +1,7 @@
 """A plan as text."""
 
 from fortlift.backend_coral.plan import Plan, Tiling
-from fortlift.decompose.aie import schedule_printer
+from fortlift.decompose import schedule
 
 
 def show(plan: Plan) -> list[str]:
@@ -34,4 +34,4 @@ def _tiling(plan: Plan, tiling: Tiling) -> list[str]:
         shape = " x ".join(map(str, window.sizes(tiling.tile)))
         twice = ", in two buffers" if tiling.buffers(window) > 1 else ""
         lines.append(f"  {'out' if window.written else 'in'} {window.view.name}: {shape}{twice}")
-    return [*lines, "schedule:", *(f"  {line}" for line in schedule_printer.show(tiling.schedule))]
+    return [*lines, "schedule:", *(f"  {line}" for line in schedule.show(tiling.schedule))]

@@ -22,7 +22,7 @@ from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Plan, Tiling, Window
 from fortlift.backend_coral.rewriting import restate, resumable
 from fortlift.backend_coral.text import head, indented, wrapped
-from fortlift.decompose.aie.schedule import Schedule, Step, TileLoop, traits
+from fortlift.decompose.schedule import Step
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, Node
@@ -103,22 +103,17 @@ class _Stream:
             size = tiling.tile[axis]
             lines.append(f"const int {count_name} = ({self._kernel.extents[axis]} + {size - 1}) / {size};")
         lines.append(f"const int tiles = {' * '.join(self._counts.values()) or 1};")
-        if traits(tiling.schedule).asynchronous:
+        if tiling.schedule.overlaps:
             lines.append("int in_tags[2], out_tags[2] = {FL_NO_TRANSFER, FL_NO_TRANSFER};")
-        return lines + self._schedule(tiling.schedule)
+        schedule = tiling.schedule
+        loop = ["for (int t = 0; t < tiles; t++) {", *indented(self._steps(schedule.each, "t")), "}"]
+        return [*lines, *self._steps(schedule.before, "0"), *loop, *self._steps(schedule.after, "tiles - 1")]
 
-    def _schedule(self, schedule: Schedule) -> list[str]:
-        lines = []
-        for op in schedule:
-            if isinstance(op, TileLoop):
-                lines += ["for (int t = 0; t < tiles; t++) {", *indented(self._schedule(op.body)), "}"]
-            elif isinstance(op, Step):
-                lines += self._step(op)
-        return lines
+    def _steps(self, steps: Sequence[Step], base: str) -> list[str]:
+        return [line for step in steps for line in self._step(step, base)]
 
-    def _step(self, step: Step) -> list[str]:
-        base = {"t": "t", "first": "0", "last": "tiles - 1"}[step.tile.base]
-        tile = f"{base} + {step.tile.offset}".replace("+ -", "- ").removesuffix(" + 0")
+    def _step(self, step: Step, base: str) -> list[str]:
+        tile = f"{base} + {step.offset}".replace("+ -", "- ").removesuffix(" + 0")
         windows = [window for window in self._buffers if window.written == (step.direction == "out")]
         if step.action == "compute":
             title, lines = "compute", self._compute()
@@ -132,7 +127,7 @@ class _Stream:
                 lines.append(f"{step.direction}_tags[tile & 1] = fl_dma_tag();")
             elif self._plan.choices.device.dma:
                 lines.append("fl_dma_wait(fl_dma_tag());")
-        opening = f"if ({tile} < tiles) {{" if step.tile.offset > 0 else "{"
+        opening = f"if ({tile} < tiles) {{" if step.offset > 0 else "{"
         return [f"{opening}  // {title}", *indented([*self._coordinates(tile, lines), *lines]), "}"]
 
     def _coordinates(self, tile: str, users: Sequence[str]) -> list[str]:
@@ -164,7 +159,7 @@ class _Stream:
     def _compute(self) -> list[str]:
         buffers = {view.name: self._in_use(window) for window, view in self._buffers.items()}
         call = wrapped(f"{self._name}_tile(", [buffers.get(name, name) for name in signature(self.tile_kernel)], ");")
-        return ["fl_dma_start();", *call] if traits(self._tiling.schedule).asynchronous else call
+        return ["fl_dma_start();", *call] if self._tiling.schedule.overlaps else call
 
     def _box(self, window: Window) -> tuple[list[Size], list[Size]]:
         """The sizes of a tile's window, and the subscripts of its first element."""

@@ -13,7 +13,7 @@ from dataclasses import replace
 from fortlift.backend_coral import costs
 from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, steps
 from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, Tiling, Window
-from fortlift.decompose.aie import schedule
+from fortlift.decompose import schedule
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Store
 
@@ -38,8 +38,7 @@ def _schedule(choices: Choices) -> schedule.Schedule:
     """A second buffer is of use only if something other than the core fills it."""
     ping_pong = choices.switches.ping_pong and choices.device.dma
     switches = replace(choices.switches, forall=False, fork=False, ping_pong=ping_pong)
-    stages = [each for _, each in schedule.passes(switches, workers=1, uneven=False)]
-    return stages[-1] if stages else schedule.PLAIN
+    return schedule.last(schedule.scheduled(switches))
 
 
 def _windows(kernel: Kernel, choices: Choices) -> list[Window]:
@@ -71,7 +70,7 @@ class _Planner:
     def __init__(self, kernel: Kernel, lanes: Lanes, choices: Choices, room: int, plan: schedule.Schedule) -> None:
         self._kernel, self._lanes, self._room, self._schedule = kernel, lanes, room, plan
         self._loops, self._device = lanes.loops(kernel.graph), choices.device
-        self._overlaps = schedule.traits(plan).asynchronous
+        self._overlaps = plan.overlaps
         self._two_passes = needs_two_passes(kernel.graph)
         self._savings: dict[Window, float] = {}
 

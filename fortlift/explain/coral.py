@@ -9,7 +9,7 @@ from fortlift.backend_coral.estimate import Estimate, estimate, peaks
 from fortlift.backend_coral.hosted import Part
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.plan import Plan, Window
-from fortlift.decompose.aie.extents import largest_extent
+from fortlift.decompose.extents import largest_extent
 from fortlift.driver.offload.base import Loop
 from fortlift.driver.offload.coral import CoralOffloader
 from fortlift.explain import excerpts

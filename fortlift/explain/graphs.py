@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from fortlift.decompose.aie.extents import largest_extent
+from fortlift.decompose.extents import largest_extent
 from fortlift.diagnostics import Position
 from fortlift.explain.words import listed
 from fortlift.hostcode.citations import Origins

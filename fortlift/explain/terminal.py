@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fortlift.decompose.aie.mesh import Place
 from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW
 from fortlift.explain import facts
 from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Mesh, SourceLine
@@ -102,7 +103,7 @@ def _mesh(mesh: Mesh) -> tuple[str, ...]:
     marks = {kernel.place: str(kernel.stage + 1) for kernel in mesh.working}
     marks |= {memory.place: "M" for memory in design.memories} | {each.place: "S" for each in design.externals}
     rows = [
-        "".join(f"{marks.get((column, row), '.'):3}" for column in range(chip.columns))
+        "".join(f"{marks.get(Place(column, row), '.'):3}" for column in range(chip.columns))
         for row in reversed(range(FIRST_CORE_ROW + chip.core_rows))
     ]
     work = [f"stage {number}: {_summary(stage.operations)}" for number, stage in enumerate(mesh.stages, 1)]

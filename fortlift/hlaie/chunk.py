@@ -11,7 +11,7 @@ def chunk(routine: Routine) -> Routine:
     def split(statement: Statement) -> Statement:
         if not isinstance(statement, For):
             return statement
-        if statement.axis is plan.tiling.lane:
+        if statement.axis is plan.along.lane:
             return For(statement.axis, (Lanes(statement.body),), plan.lanes)
         return replace(statement, body=tuple(map(split, statement.body)))
 

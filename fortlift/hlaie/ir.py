@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fortlift.decompose.aie.mesh import Place
-from fortlift.decompose.aie.plan import Plan, Stage, Window, Wiring
+from fortlift.decompose.aie.plan import Plan, Stage, Wiring
+from fortlift.decompose.windows import Window
 from fortlift.tensor.graph import Axis, Carry, Node, Program
 
 Buffer = Literal["in", "out", "scratch"]
@@ -22,7 +23,7 @@ class Slot:
 
     window: Window
     buffer: Buffer
-    offset: int  # in words
+    offset: int  # in bytes
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Transfer:
     slots: tuple[Slot, ...]
     every: Period
     held: int | None
-    words: int
+    bytes: int
 
 
 class StreamRead(Transfer):
@@ -111,7 +112,7 @@ class Carried:
 
     phase: Literal["resume", "advance", "suspend"]
     carries: tuple[Carry, ...]
-    offsets: tuple[int, ...]  # of each in scratch, in words
+    offsets: tuple[int, ...]  # of each in scratch, in bytes
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,7 @@ class Stream:
     name: str
     producer: str
     consumer: str
-    words: int
+    bytes: int
     fifo: Fifo | None = None
     other_consumers: tuple[str, ...] = ()  # of a broadcast
     layout: Layout = ()  # in which the producer sends each object

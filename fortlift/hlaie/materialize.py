@@ -9,7 +9,8 @@ from dataclasses import replace
 from enum import IntEnum
 from typing import Literal
 
-from fortlift.decompose.aie.layout import held_words
+from fortlift.decompose.aie.layout import held_packets
+from fortlift.decompose.tiles import round_up
 from fortlift.hlaie.ir import (
     AfterLastChunk,
     Carried,
@@ -60,7 +61,7 @@ class _Loops:
 
     def __init__(self, routine: Routine) -> None:
         self._plan, self._stage = routine.plan, routine.stage
-        graph, tiling = routine.plan.graph, routine.plan.tiling
+        graph, tiling = routine.plan.graph, routine.plan.along
         self._is_last = routine.stage is routine.plan.stages[-1]
         self._serial = graph.serial[-1] if graph.serial else None
         self._loop_over = {tiling.row: _Level.ROW, tiling.lane: _Level.LANE, self._serial: _Level.SERIAL}
@@ -71,8 +72,8 @@ class _Loops:
     def load(self, slot: Slot) -> None:
         # Between cores a value travels as whole vectors, even if it is the same in every lane.
         spanned = [span.axis for span in slot.window.spans]
-        for node, offsets in slot.window.values:
-            self._define(node, self._inside([*node.axes, *spanned]), Load(node, slot, offsets))
+        for each in slot.window.contents:
+            self._define(each.node, self._inside([*each.node.axes, *spanned]), Load(each.node, slot, each.offsets))
 
     def compute(self, node: Node) -> None:
         if node in self._level_of:
@@ -94,7 +95,7 @@ class _Loops:
         self._statements[level] = [*test, SkipUnless(graph.live), *(each for each in statements if each not in test)]
 
     def save(self, slot: Slot) -> None:
-        ((node, _),), store = slot.window.values, slot.window.store
+        node, store = slot.window.contents[0].node, slot.window.store
         level = max(_Level.LANE, self._level_of[node])
         if store and self._serial:
             level = _Level.SERIAL if self._serial in store.axes else _Level.AFTER_SERIAL
@@ -106,7 +107,7 @@ class _Loops:
             self._statements[level].append(Save(node, slot))
 
     def nested(self) -> list[Statement]:
-        tiling, statements = self._plan.tiling, self._statements
+        tiling, statements = self._plan.along, self._statements
         lane = For(tiling.lane, (*statements[_Level.LANE], *self._serial_loop()))
         row = (*statements[_Level.ROW], lane)
         return [*statements[_Level.OUTSIDE], *([For(tiling.row, row)] if tiling.row else row), *self._folds]
@@ -131,6 +132,7 @@ class _Loops:
     def _carried(self, phase: Literal["resume", "advance", "suspend"]) -> Carried:
         """In scratch, the carried values follow the packets that are held."""
         carries = self._plan.graph.carries
-        sizes = (self._plan.points * carry.value.type.words for carry in carries[:-1])
-        start = held_words(self._stage.receives, self._stage.sends)
+        sizes = (self._plan.tiling.points(self._plan.parallel) * carry.value.type.bytes for carry in carries[:-1])
+        held = held_packets(self._stage.receives, self._stage.sends)
+        start = sum(round_up(packet.bytes, self._plan.device.vector_bytes) for packet in held)
         return Carried(phase, carries, tuple(itertools.accumulate(sizes, initial=start)))

@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import replace
 
-from fortlift.decompose.aie.mesh import feeds
+from fortlift.decompose.aie.mesh import Place, feeds
 from fortlift.devices import MEMORY_ROW, SHIM_ROW
 from fortlift.hlaie.ir import Design, External, Fifo, Kernel, Memory, Stream
 
@@ -21,8 +21,8 @@ def place(design: Design) -> Design:
     memories = zip(design.memories, columns, strict=True)
     design = replace(
         design,
-        externals=tuple(replace(external, place=(feed.shim, SHIM_ROW)) for external, feed in shims),
-        memories=tuple(replace(memory, place=(column, MEMORY_ROW)) for memory, column in memories),
+        externals=tuple(replace(external, place=Place(feed.shim, SHIM_ROW)) for external, feed in shims),
+        memories=tuple(replace(memory, place=Place(column, MEMORY_ROW)) for memory, column in memories),
         kernels=tuple(replace(kernel, place=core) for kernel, core in zip(design.kernels, cores, strict=True)),
     )
     parts = design.parts

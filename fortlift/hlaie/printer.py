@@ -31,7 +31,7 @@ def show(design: ir.Design) -> str:
 
 
 def _stream(stream: ir.Stream) -> str:
-    text = f"hlaie.stream @{stream.name} @{stream.producer} -> @{', @'.join(stream.consumers)} : {stream.words}xi32"
+    text = f"hlaie.stream @{stream.name} @{stream.producer} -> @{', @'.join(stream.consumers)} : {stream.bytes} bytes"
     if stream.layout:
         text += f" layout({', '.join(f'{size} by {stride}' for size, stride in stream.layout)})"
     if fifo := stream.fifo:
@@ -111,7 +111,7 @@ class _Printer:
             case ir.Load(node, slot, offsets):
                 return [f"{name(node)} = load {self._element(slot, offsets)} : {node.type.value}"]
             case ir.Save(node, slot):
-                return [f"store {name(node)}, {self._element(slot, slot.window.values[0][1])}"]
+                return [f"store {name(node)}, {self._element(slot, slot.window.contents[0].offsets)}"]
             case ir.Reduce("add", node, slot):
                 return [f"reduce.add {name(slot)}, {name(node)}"]
             case ir.Reduce():

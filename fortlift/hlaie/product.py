@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fortlift.decompose.aie.mesh import Place
 from fortlift.decompose.aie.plan import Panels, Plan
 from fortlift.devices import FIRST_CORE_ROW, MEMORY_ROW, SHIM_ROW
 from fortlift.hlaie import ir
@@ -22,9 +23,9 @@ def build(name: str, members: Sequence[ir.Member]) -> ir.Design:
     _, _, first = members[0]
     wiring, panels = first.wiring, first.wiring.panels
     assert panels
-    panel_words, tile_words = wiring.packet_words
+    panel_bytes, tile_bytes = wiring.packet_bytes
     columns, rows = range(panels.columns), range(panels.rows)
-    layouts = dict(zip(("left", "right"), _layouts(panels, first.tile[0]), strict=True))
+    layouts = dict(zip(("left", "right"), _layouts(panels, first.device.product.side), strict=True))
     externals, memories, streams = [], [], []
     for column in columns:
         host, memory, joined = f"host{column}", f"mem{column}", f"out{column}"
@@ -34,12 +35,12 @@ def build(name: str, members: Sequence[ir.Member]) -> ir.Design:
             shared["right"] = [f"core{each}_{column}" for each in columns]
         links: list[ir.Link] = []
         for side, (core, *others) in shared.items():
-            streams.append(ir.Stream(f"in_{side}{column}", host, memory, panel_words))
-            streams.append(ir.Stream(f"{side}{column}", memory, core, panel_words, None, tuple(others), layouts[side]))
+            streams.append(ir.Stream(f"in_{side}{column}", host, memory, panel_bytes))
+            streams.append(ir.Stream(f"{side}{column}", memory, core, panel_bytes, None, tuple(others), layouts[side]))
             links.append(((f"in_{side}{column}",), (f"{side}{column}",)))
         results = tuple(f"{joined}_{row}" for row in rows)
-        streams += [ir.Stream(result, core, memory, tile_words) for result, core in zip(results, own, strict=True)]
-        streams.append(ir.Stream(joined, memory, host, tile_words * panels.rows))
+        streams += [ir.Stream(result, core, memory, tile_bytes) for result, core in zip(results, own, strict=True)]
+        streams.append(ir.Stream(joined, memory, host, tile_bytes * panels.rows))
         externals.append(ir.External(host, (joined,), tuple(f"in_{side}{column}" for side in shared)))
         memories.append(ir.Memory(memory, (*links, (results, (joined,)))))
     kernels = (
@@ -55,9 +56,9 @@ def _layouts(panels: Panels, side: int) -> tuple[ir.Layout, ir.Layout]:
     if panels.precision == "bf16":
         return (), ()
     slabs, blocks = panels.depth // BLOCK_DEPTH, side // BLOCK_WIDTH
-    i, k = (panels.depth, 1) if panels.transposed[0] else (1, side)  # strides
+    i, k = (panels.depth, 1) if panels.left_transposed else (1, side)  # strides
     left = ((slabs, BLOCK_DEPTH * k), (blocks, BLOCK_WIDTH * i), (BLOCK_DEPTH, k), (BLOCK_WIDTH, i))
-    j, k = (1, side) if panels.transposed[1] else (panels.depth, 1)
+    j, k = (1, side) if panels.right_transposed else (panels.depth, 1)
     return left, ((slabs, BLOCK_DEPTH * k), (side, j), (BLOCK_DEPTH, k))
 
 
@@ -65,8 +66,8 @@ def _body(plan: Plan) -> tuple[ir.Statement, ...]:
     """The sums lie in the object that will carry the results. The other operands follow the panels, into scratch."""
     (stage,) = plan.stages
     sums = ir.Slot(stage.sends.per_tile[0].windows[0], "out", 0)
-    reads = [ir.StreamRead(slots_of(packet, "scratch"), "tile", 0, packet.words) for packet in stage.receives.per_tile]
-    write = ir.StreamWrite((sums,), "tile", None, stage.sends.words)
+    reads = [ir.StreamRead(slots_of(packet, "scratch"), "tile", 0, packet.bytes) for packet in stage.receives.per_tile]
+    write = ir.StreamWrite((sums,), "tile", None, stage.sends.bytes)
     return ir.Multiply(plan, sums), *reads, ir.TensorOps(stage.cut.nodes), write
 
 
@@ -79,7 +80,7 @@ def materialize(routine: ir.Routine) -> ir.Routine:
     (i, j, _), carry = routine.plan.product.axes, routine.plan.product.carry
     slots = (slot for read in reads if isinstance(read, ir.StreamRead) for slot in read.slots)
     known: dict[Node, ir.Statement] = {
-        node: ir.Load(node, slot, offsets) for slot in slots for node, offsets in slot.window.values
+        each.node: ir.Load(each.node, slot, each.offsets) for slot in slots for each in slot.window.contents
     }
     known[carry.final] = ir.AddSums(carry, multiply.sums)
     outside, row, lane = (list[ir.Statement]() for _ in range(3))
@@ -89,7 +90,7 @@ def materialize(routine: ir.Routine) -> ir.Routine:
             inner.add(node)
         level = lane if node in inner else row if j in node.axes else outside
         level.append(known.get(node, ir.Let(node)))
-    save = ir.Save(multiply.sums.window.values[0][0], multiply.sums)
+    save = ir.Save(multiply.sums.window.contents[0].node, multiply.sums)
     loops = ir.For(j, (*row, ir.For(i, (*lane, save))))
     return replace(routine, body=(multiply, *reads, *outside, loops, write))
 
@@ -108,8 +109,8 @@ def place(design: ir.Design) -> ir.Design:
         fifos[joined] = ir.Fifo(HELD_RESULTS, (SHIM_SIDE + 1, 0))
     return replace(
         design,
-        externals=tuple(replace(each, place=(column, SHIM_ROW)) for column, each in enumerate(design.externals)),
-        memories=tuple(replace(each, place=(column, MEMORY_ROW)) for column, each in enumerate(design.memories)),
-        kernels=tuple(replace(kernel, place=core) for kernel, core in zip(design.kernels, grid, strict=True)),
+        externals=tuple(replace(each, place=Place(column, SHIM_ROW)) for column, each in enumerate(design.externals)),
+        memories=tuple(replace(each, place=Place(column, MEMORY_ROW)) for column, each in enumerate(design.memories)),
+        kernels=tuple(replace(kernel, place=Place(*core)) for kernel, core in zip(design.kernels, grid, strict=True)),
         streams=tuple(replace(stream, fifo=fifos[stream.name]) for stream in design.streams),
     )

@@ -20,7 +20,7 @@ def verify(design: ir.Design) -> None:
         require(sorted(outputs) == leaving, f"{part.name} and its outputs disagree")
     for memory in design.memories:
         for sources, targets in memory.links:
-            taken, given = (sum(streams[name].words for name in side) for side in (sources, targets))
+            taken, given = (sum(streams[name].bytes for name in side) for side in (sources, targets))
             require(taken == given and 1 in (len(sources), len(targets)), f"{memory.name} has a lopsided link")
     _verify_placement(design)
     for routine in (routine for stage in design.routines for routine in stage):
@@ -51,10 +51,10 @@ def _verify_placement(design: ir.Design) -> None:
 
 def _verify_routine(routine: ir.Routine) -> None:
     stage = routine.stage
-    room = {"in": stage.receives.words, "out": stage.sends.words, "scratch": stage.scratch_words}
+    room = {"in": stage.receives.bytes, "out": stage.sends.bytes, "scratch": stage.scratch_bytes}
     slots = [slot for each in routine.body if isinstance(each, ir.Transfer) for slot in each.slots]
     for slot in slots:
-        require(slot.offset + slot.window.words <= room[slot.buffer], f"{slot.window.name} lies outside its buffer")
+        require(slot.offset + slot.window.bytes <= room[slot.buffer], f"{slot.window.name} lies outside its buffer")
     require(
         isinstance(routine.body[0], ir.StreamRead | ir.Multiply), f"{routine.name} does not begin by reading its stream"
     )

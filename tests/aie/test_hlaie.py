@@ -57,7 +57,7 @@ BROKEN_DESIGNS = {
     "more than 2 streams": lambda d: with_first(d, "kernels", inputs=("in0_0", "in0_1", "in0_2")),
     "inputs disagree": lambda d: with_first(d, "kernels", inputs=("in0_1",)),
     "outputs disagree": lambda d: with_first(d, "kernels", outputs=()),
-    "lopsided": lambda d: with_first(d, "streams", words=3),
+    "lopsided": lambda d: with_first(d, "streams", bytes=3),
     "share a tile": lambda d: with_first(d, "kernels", place=d.kernels[1].place),
     "not neighbours": lambda d: with_first(d, "kernels", place=(4, 5)),
     "share a DMA channel": lambda d: replace(
@@ -88,10 +88,13 @@ BROKEN_PLANS = {
     "another number of stages": lambda p: replace(p, stages=p.stages * 2),
     "more cores": lambda p: replace(p, wiring=replace(p.wiring, replicas=17)),
     "not the schedule's": lambda p: replace(p, wiring=replace(p.wiring, depth=1)),
-    "whole vectors": lambda p: replace(p, tile=(24,), graph=replace(p.graph, serial=p.graph.parallel)),
-    "overfills": lambda p: with_stage(p, scratch_words=2**14),
+    "what its passes made": lambda p: replace(p, tiling=replace(p.tiling, schedule=p.history["fork"])),
+    "whole vectors": lambda p: replace(
+        p, tiling=replace(p.tiling, tile={p.along.lane: 24}), graph=replace(p.graph, serial=p.graph.parallel)
+    ),
+    "overfills": lambda p: with_stage(p, scratch_bytes=2**16),
     "no packet": lambda p: with_stage(p, receives=replace(p.stages[0].receives, per_step=())),
-    "differs from the wiring": lambda p: with_stage(p, sends=replace(p.stages[0].sends, words=16)),
+    "differs from the wiring": lambda p: with_stage(p, sends=replace(p.stages[0].sends, bytes=64)),
     "overfull": lambda p: with_stage(
         p, sends=replace(p.stages[0].sends, per_step=(Packet(p.stages[0].sends.per_step[0].windows * 2),))
     ),

@@ -4,12 +4,12 @@ import itertools
 
 import pytest
 
-from fortlift.decompose.aie import schedule
-from fortlift.decompose.aie.schedule import Forall, Fork, Step, Switches, TileLoop
+from fortlift.decompose import schedule
+from fortlift.decompose.schedule import Step, Switches
 from tests.aie import programs
 
 
-def play(ops, tiles):
+def play(plan, tiles):
     """Runs one worker's schedule on buffers that hold tile numbers. A started copy happens only at its wait."""
     held, pending, stored = {}, {}, []
 
@@ -21,8 +21,8 @@ def play(ops, tiles):
             stored.append(tile)
 
     def step(op: Step, t):
-        tile = {"t": t, "first": 0, "last": tiles - 1}[op.tile.base] + op.tile.offset
-        tag = (op.direction, tile % op.buffers)
+        tile = t + op.offset
+        tag = (op.direction, tile % plan.buffers)
         if not 0 <= tile < tiles:
             return
         if op.action == "compute":
@@ -35,19 +35,18 @@ def play(ops, tiles):
         else:
             move(*tag, pending.pop(tag) if op.action == "wait" else tile)
 
-    for op in ops:
-        for t, inner in itertools.product(range(tiles), op.body) if isinstance(op, TileLoop) else [(None, op)]:
-            step(inner, t)
+    for t, steps in [(0, plan.before), *((t, plan.each) for t in range(tiles)), (tiles - 1, plan.after)]:
+        for op in steps:
+            step(op, t)
     assert not pending
     return stored
 
 
 @pytest.mark.parametrize("switches", [Switches(*on) for on in itertools.product([False, True], repeat=4)])
 def test_each_pass_stores_every_tile_once(switches):
-    for _, ops in [("", schedule.PLAIN), *schedule.passes(switches, workers=4, uneven=False)]:
-        first = ops[0].forall if isinstance(ops[0], Fork) else ops[0]
-        for tiles in range(6):
-            assert play(first.body if isinstance(first, Forall) else ops, tiles) == list(range(tiles))
+    for ahead, tiles in itertools.product([False, True], range(6)):
+        for plan in schedule.scheduled(switches, workers=4, ahead=ahead).values():
+            assert play(plan, tiles) == list(range(tiles))
 
 
 def test_each_stage_keeps_the_results_and_loses_no_speed(run_checked):
@@ -75,6 +74,15 @@ def test_the_plan_prints_the_passes_that_ran(emit):
     assert "block over tiles" in plan
     assert "dma_wait tag out[(t - 2) mod 2]" in plan
     assert "after dma" not in emit(programs.SAXPY, "plan", "--no-async-dma")
+
+
+def test_a_copy_that_would_block_for_ever_is_not_made_ahead(emit):
+    source, options = (
+        programs.TWENTY_ARRAYS.replace("c(i) = x0", "x1(i) = x2(i); c(i) = x0"),
+        ("--no-async-dma", "--tile=512"),
+    )
+    assert "copy tile t + 1" in emit(programs.SAXPY, "plan", *options)
+    assert "copy tile t + 1" not in emit(source, "plan", *options)
 
 
 def test_a_triangle_is_dealt_cyclically(emit):

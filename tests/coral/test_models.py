@@ -6,7 +6,7 @@ import pytest
 
 from fortlift import optimize
 from fortlift.backend_coral.standalone import NeedsHost
-from fortlift.decompose.aie.schedule import Switches
+from fortlift.decompose.schedule import Switches
 from fortlift.devices import CORAL, coral_device
 from fortlift.tensor.model import numpy_type
 from tests.coral import layers

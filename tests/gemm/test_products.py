@@ -187,7 +187,7 @@ def test_a_large_product_is_worth_a_design_of_its_own(tmp_path):
 def test_hlaie_shows_broadcasts_and_two_streams_in(tmp_path):
     text = emitted(tmp_path, "hlaie", program())
     assert "hlaie.kernel @core1_2 (@left1, @right2) -> (@out1_2) at tile(1, 4)" in text
-    assert re.search(r"@right2 @mem2 -> @core0_2, @core1_2, @core2_2, @core3_2 : \d+xi32 layout\(", text)
+    assert re.search(r"@right2 @mem2 -> @core0_2, @core1_2, @core2_2, @core3_2 : \d+ bytes layout\(", text)
     assert "mmul %left, %right" in text
 
 

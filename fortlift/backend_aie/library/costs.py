@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from fortlift.backend_aie.library import DIRECTORY
-from fortlift.decompose.aie.remedies import WORK_IT_OUT_BEFORE
+from fortlift.decompose.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import Op
 

@@ -1,6 +1,8 @@
 // The tables with which generated host code describes a loop, and the call that runs them on the AIE array.
 #pragma once
 
+#include <algorithm>
+
 #include "fortlift_nest.h"
 
 // The simulator's build defines NAME_xclbin and its size. For the NPU, they are the file that aiecc wrote.
@@ -12,7 +14,8 @@
 #else
 #define FORTLIFT_RUNTIME for_xrt
 #define FORTLIFT_XCLBIN(name)                                                           \
-  asm(".pushsection .rodata\n" #name "_xclbin: .incbin \"" #name ".xclbin\"\n"          \
+  asm(".pushsection .rodata\n" #name "_xclbin: .incbin \"" #name                        \
+      ".xclbin\"\n"                                                                     \
       "1: .balign 4\n" #name "_xclbin_size: .long 1b - " #name "_xclbin\n.popsection"); \
   extern "C" __attribute__((visibility("hidden"))) const unsigned char name##_xclbin[]; \
   extern "C" __attribute__((visibility("hidden"))) const unsigned name##_xclbin_size
@@ -70,12 +73,21 @@ struct Dimension {
   int axis, tile;
 };
 
-// What the plan's schedule asks for.
+// In each step, the schedule copies the packets of the step that is `ahead` of it.
+struct Copy {
+  bool to_device;
+  int ahead;
+  bool blocks;  // or else it is awaited only when its descriptor is needed
+};
+
 struct Schedule {
-  bool cyclic;        // feeds take small blocks of tiles in turn, rather than one large block each
-  bool forked;        // feeds run at once
-  bool prefetch;      // the next step's operands go before this step's results
-  bool asynchronous;  // transfers are awaited only when their descriptors are needed
+  bool cyclic;  // feeds take small blocks of tiles in turn, rather than one large block each
+  bool forked;  // feeds run at once
+  List<Copy> copies;
+
+  bool overlaps() const {
+    return std::none_of(copies.begin(), copies.end(), [](const Copy& copy) { return copy.blocks; });
+  }
 };
 
 // The most cycles that a core computes for, whatever the data.

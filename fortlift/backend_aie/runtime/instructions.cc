@@ -91,7 +91,7 @@ void Instructions::run(const std::vector<Channel>& channels) {
   }
 }
 
-void Instructions::run_blocking(const std::vector<Channel>& channels, Index ahead) {
+void Instructions::run_blocking(const std::vector<Channel>& channels, const List<Copy>& copies) {
   std::vector<std::vector<Task>> tasks;
   Index last_step = 0;
   for (const Channel& channel : channels)
@@ -113,9 +113,10 @@ void Instructions::run_blocking(const std::vector<Channel>& channels, Index ahea
       for (; ended[k] < started[k]; ++ended[k]) wait(channels[k]);
     }
   };
-  for (Index step = -ahead; step <= last_step; ++step) {
-    copy(true, step + ahead);
-    copy(false, step);
+  Index first_step = 0;
+  for (const Copy& each : copies) first_step = std::min<Index>(first_step, -each.ahead);
+  for (Index step = first_step; step <= last_step; ++step) {
+    for (const Copy& each : copies) copy(each.to_device, step + each.ahead);
   }
 }
 

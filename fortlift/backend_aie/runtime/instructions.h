@@ -18,9 +18,8 @@ class Instructions {
 
   // Starts every channel's tasks as early as its queue allows, and waits for them all.
   void run(const std::vector<Channel>& channels);
-  // Plain copies: each step's transfers in, and then those out, are awaited before the next start. The transfers in
-  // may run some steps ahead.
-  void run_blocking(const std::vector<Channel>& channels, Index ahead);
+  // Makes the copies for each step in turn, and awaits each before the next starts.
+  void run_blocking(const std::vector<Channel>& channels, const List<Copy>& copies);
 
   const std::vector<std::uint32_t>& words() const { return words_; }
 

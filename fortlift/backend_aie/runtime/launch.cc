@@ -58,21 +58,13 @@ class Launcher {
       for (size_t k = 0; k < shares.size(); ++k) {
         const Feed& feed = *shares[k].feed;
         std::vector<Channel>& turn = turns[k % turns.size()];
-        pack(packer, turn.emplace_back(feed.shim, feed.channel, to_device, graph_.schedule.asynchronous), shares[k]);
+        pack(packer, turn.emplace_back(feed.shim, feed.channel, to_device, graph_.schedule.overlaps()), shares[k]);
       }
     }
     for (const std::vector<Channel>& turn : turns) {
-      graph_.schedule.asynchronous ? instructions.run(turn) : instructions.run_blocking(turn, can_prefetch());
+      graph_.schedule.overlaps() ? instructions.run(turn) : instructions.run_blocking(turn, graph_.schedule.copies);
     }
     submit(routes_, packer, instructions, end == grid_.tiles, usage);
-  }
-
-  // A blocking copy in would never end if the core could neither take its packets nor get rid of its results.
-  bool can_prefetch() const {
-    const auto packets = [](const Traffic& each) {
-      return each.per_step.size() + each.per_tile.size() + each.per_launch.size();
-    };
-    return graph_.schedule.prefetch && std::min(packets(graph_.in), packets(graph_.out)) <= 2;
   }
 
   void write_parameters(Instructions& instructions, const Share& share) const {

@@ -44,7 +44,7 @@ double packet_cycles(const Call& call, const Graph& graph, const Packet& packet,
     runs += elements / run;
     tasks += rows + 1;
   }
-  const double task_cycles = graph.schedule.asynchronous ? queued_task_cycles : lone_task_cycles;
+  const double task_cycles = graph.schedule.overlaps() ? queued_task_cycles : lone_task_cycles;
   return std::max(words, least_words) * word_cycles + runs * run_cycles + tasks * task_cycles;
 }
 

@@ -7,8 +7,12 @@ from collections.abc import Iterable, Sequence
 
 import networkx as nx
 
-from fortlift.decompose.aie.plan import VECTOR_WORDS, Costs, Cut, ceil_div
-from fortlift.decompose.aie.remedies import SPLIT_THE_INNER_LOOP
+from fortlift.decompose.aie.plan import Costs, Cut
+from fortlift.decompose.aie.tiling import lanes_for
+from fortlift.decompose.dependences import Dependences
+from fortlift.decompose.remedies import SPLIT_THE_INNER_LOOP
+from fortlift.decompose.tiles import ceil_div
+from fortlift.devices import AieDevice
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Axis, Graph, Node, walk
@@ -17,12 +21,11 @@ from fortlift.tensor.graph import Axis, Graph, Node, walk
 CODE_MARGIN = 2
 FRAME_CODE_BYTES = 1600  # counting tiles, and moving and passing on packets, once in a design
 LOOP_CODE_BYTES = 160
-ACCESS_CODE_BYTES = 16
+ACCESS_CODE_BYTES = 16  # for each register
 # Nothing checks the stack on the chip, so these are generous. The library's longer routines call others.
 BASE_STACK_BYTES = 3072
 LIBRARY_STACK_BYTES = 4096
 SHORT_LIBRARY_BYTES = 1500  # routines with less code than this need no stack of their own
-ACCESS_CYCLES = 2.0
 MOST_PLACES = 48  # at which to consider a cut, which bounds the search
 
 
@@ -31,7 +34,7 @@ def use_of(node: Node) -> tuple[str, str]:
     types = [node.type] if node.op is Op.SELECT else [node.args[0].type]
     if node.op is Op.CONVERT:
         types.append(node.type)
-    return node.op.label, max(types, key=lambda type: (type.words, type.is_real)).value
+    return node.op.label, max(types, key=lambda type: (type.bytes, type.is_real)).value
 
 
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
@@ -46,22 +49,16 @@ def _is_free(node: Node) -> bool:
 
 
 class Operations:
-    """A graph's operations, in an order that keeps few values alive at once."""
+    """Cuts the graph of dependences into stages, so that every edge between two leads to an earlier one."""
 
-    def __init__(self, graph: Graph, costs: Costs, program_bytes: int) -> None:
-        self._graph, self._costs, self._limit = graph, costs, program_bytes // CODE_MARGIN
-        nodes = walk(graph.roots)
-        needs: nx.DiGraph[Node | str] = nx.DiGraph()
-        needs.add_nodes_from(["results", *nodes])
-        needs.add_edges_from(("results", root) for root in graph.roots)
-        needs.add_edges_from((node, arg) for node in nodes for arg in node.args)
-        self._order = [node for node in nx.dfs_postorder_nodes(needs, "results") if isinstance(node, Node)]
+    def __init__(self, graph: Graph, costs: Costs, device: AieDevice) -> None:
+        self._graph, self._costs, self._device = graph, costs, device
+        self._limit, self._lanes = device.program_bytes // CODE_MARGIN, lanes_for(graph, device)
+        self._dependences = Dependences(graph)
         # Carried values go round within one core: the last, which also stores.
-        self._last: set[Node] = set()
-        for node in self._order:
-            if node.op in (Op.CARRY, Op.FINAL) or self._last.intersection(node.args):
-                self._last.add(node)
-        self._movable = [node for node in self._order if node.args and not _is_free(node) and node not in self._last]
+        self._last = dict.fromkeys(self._dependences.recurrent())
+        order = self._dependences.order
+        self._movable = [node for node in order if node.args and not _is_free(node) and node not in self._last]
 
     @property
     def most_stages(self) -> int:
@@ -75,26 +72,25 @@ class Operations:
     def cut(self, stages: int) -> tuple[Cut, ...]:
         """That many stages of about equal work, or more where the code of one would not fit a core."""
         groups = [part for group in self._balanced(stages) for part in self._within_program_memory(group)]
-        last = [node for node in self._order if node in self._last]
+        last = list(self._last)
         if not groups or stages > len(self._movable) or not self._fits(groups[-1] + last):
             groups.append([])
         groups[-1] = groups[-1] + last
         if not all(map(self._fits, groups)):
             raise KeepOnCpu(f"its inner loop needs more code than a core holds, by an estimate; {SPLIT_THE_INNER_LOOP}")
-        groups[0] = [node for node in self._order if node.op in READS and node.axes] + groups[0]
+        groups[0] = [node for node in self._dependences.order if node.op in READS and node.axes] + groups[0]
         return self._connected(groups)
 
     def _connected(self, groups: list[list[Node]]) -> tuple[Cut, ...]:
         """From the last stage back, each is sent what it or a later one needs, and cannot work out again."""
-        needed, cuts = set(self._graph.roots), []
-        sends: list[Node] = []
+        dependences, cuts = self._dependences, []
+        needed, sends = set(self._graph.roots), list[Node]()
         for group in reversed(groups):
-            own = set(group)
-            needed |= {arg for node in group for arg in node.args}
-            own |= set(self._repeated(needed))
-            cuts.append(self._describe([node for node in self._order if node in own], sends))
-            sends = [node for node in self._order if node in needed and node not in own]
-            needed = set(sends)
+            needed |= dependences.operands_of(group)
+            own = {*group, *self._repeated(needed)}
+            cuts.append(self._describe(dependences.in_order(own), sends))
+            needed -= own
+            sends = dependences.in_order(needed)
         return tuple(reversed(cuts))
 
     def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
@@ -141,27 +137,30 @@ class Operations:
         return code_bytes([cut], self._costs) + loads * ACCESS_CODE_BYTES <= self._limit
 
     def _describe(self, nodes: list[Node], sends: list[Node]) -> Cut:
-        costs = self._costs
+        costs, load = self._costs, self._device.rates.load
         uses = [use_of(node) for node in nodes if node.args]
         cycles: Counter[frozenset[Axis]] = Counter()
         for node in nodes:
-            cycles[node.axes] += round(costs.cycles(*use_of(node)) if node.args else ACCESS_CYCLES * node.type.words)
-        accesses = sum(node.type.words for node in [*nodes, *sends] if not node.args or node in sends)
+            cycles[node.axes] += round(costs.cycles(*use_of(node)) if node.args else load * self._registers(node))
+        accesses = sum(self._registers(node) for node in [*nodes, *sends] if not node.args or node in sends)
         shared_code = costs.code_bytes(set(uses))
         own_code = LOOP_CODE_BYTES + costs.code_bytes(uses) - shared_code + ACCESS_CODE_BYTES * accesses
-        stack = BASE_STACK_BYTES + 4 * VECTOR_WORDS * _most_alive(nodes, [*sends, *self._graph.roots])
+        stack = BASE_STACK_BYTES + self._lanes * _most_alive(nodes, [*sends, *self._graph.roots])
         if shared_code > SHORT_LIBRARY_BYTES:
             stack += LIBRARY_STACK_BYTES
-        return Cut(tuple(nodes), tuple(sends), tuple(cycles.items()), frozenset(uses), own_code, stack)
+        return Cut(tuple(nodes), tuple(sends), dict(cycles), frozenset(uses), own_code, stack)
+
+    def _registers(self, node: Node) -> int:
+        return ceil_div(self._lanes * node.type.bytes, self._device.vector_bytes)
 
 
 def _most_alive(nodes: list[Node], results: list[Node]) -> int:
-    """The most words of vectors alive at once, all of which might be spilled."""
+    """The most bytes of one lane that are alive at once, all of which might be spilled."""
     last_use = {arg: place for place, node in enumerate(nodes) for arg in node.args}
     last_use |= dict.fromkeys(results, len(nodes))
     changes = [0] * (len(nodes) + 2)
     for place, node in enumerate(nodes):
-        changes[place] += node.type.words
+        changes[place] += node.type.bytes
         if node.axes:  # a value that does not vary stays for the whole loop
-            changes[last_use.get(node, place) + 1] -= node.type.words
+            changes[last_use.get(node, place) + 1] -= node.type.bytes
     return max(itertools.accumulate(changes))

@@ -4,30 +4,25 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fortlift.decompose.aie.extents import largest_extent
 from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.packets import is_direct
-from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic, ceil_div, whole_vectors
-from fortlift.decompose.aie.tiling import dimension_of
+from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic
+from fortlift.decompose.extents import largest_extent
+from fortlift.decompose.tiles import ceil_div, round_up
+from fortlift.decompose.windows import dimension_of
+from fortlift.devices import AieRates
 from fortlift.tensor.graph import Axis, Graph
 
 TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
-STEP_CYCLES = 250  # finding the tile, calls and locks
-WORKER_CYCLES = 50  # writing its parameters
-COPY_WORDS = 8  # in a cycle, between a core's buffers
 TRANSPOSE_COPIES = 4  # that a transposition is worth
-LOOP_LATENCY = 18  # of an iteration that is not pipelined with the next
-RUN_WORDS = 7.5  # that main memory could have served while it starts a run of adjacent words
-SCALAR_SLOWDOWN = 4  # of one element in scalar code, against a whole vector
 PACKETS_AHEAD = 3  # that can travel while a core computes
-TERM_CYCLES = {"f32": 1.55, "bf16": 0.27}  # for one vector of a matrix product's terms, as modelled
 
 
 @dataclass(frozen=True)
 class Flow:
     """What travels in one direction, between main memory and the cores."""
 
-    words: float
+    bytes: float
     cycles: float  # if nothing else held it up
 
 
@@ -61,7 +56,7 @@ def typical_extents(graph: Graph, points: int = TYPICAL_POINTS) -> dict[Axis, in
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Division:
     """How a launch divides. In a round, each pipeline takes one tile through all its chunks."""
 
     rounds: int
@@ -71,56 +66,57 @@ class _Work:
     edges: float  # the share of the tiles that are not whole
 
 
-def _work(plan: Plan, extents: Mapping[Axis, int]) -> _Work:
-    counts = {axis: ceil_div(extents[axis], plan.size(axis)) for axis in plan.axes}
-    tiles = math.prod(counts[axis] for axis in plan.parallel)
+def _work(plan: Plan, extents: Mapping[Axis, int]) -> _Division:
+    tiling, tiles = plan.tiling, plan.tiling.count(plan.parallel, extents)
+    cut_short = (axis for axis in plan.along.axes if extents[axis] % plan.size(axis))
     widths = [len(feed.pipelines) for feed in feeds(plan.wiring)]
-    return _Work(
+    return _Division(
         rounds=ceil_div(tiles, plan.wiring.replicas),
-        chunks=math.prod(counts[axis] for axis in plan.graph.serial),
+        chunks=tiling.count(plan.graph.serial, extents),
         widths=widths[: ceil_div(tiles, widths[0])],
-        tiles_in_a_row=counts[plan.tiling.lane],
-        edges=min(1.0, sum(1 / counts[axis] for axis in plan.tiling.axes if extents[axis] % plan.size(axis))),
+        tiles_in_a_row=tiling.count([plan.along.lane], extents),
+        edges=min(1.0, sum(1 / tiling.count([axis], extents) for axis in cut_short)),
     )
 
 
 @dataclass(frozen=True)
 class _Transfers:
-    """The cycles that one direction's words need of each resource."""
+    """The cycles that one direction's bytes need of each resource."""
 
-    words: int
+    bytes: int
     main_memory: float
     channel: float  # the busiest
-    tasks: float
-    unhidden: float  # if copies block
-    one_tile: float  # before the cores can start, or after they end
+    tasks: float = 0
+    unhidden: float = 0  # if copies block
+    one_tile: float = 0  # before the cores can start, or after they end
 
     @property
     def flow(self) -> Flow:
-        return Flow(self.words, max(self.main_memory, self.channel))
+        return Flow(self.bytes, max(self.main_memory, self.channel))
 
 
-def _transfers(plan: Plan, traffic: Traffic, work: _Work) -> _Transfers:
-    rates, rounds, chunks = plan.wiring.device.rates, work.rounds, work.chunks
+def _transfers(plan: Plan, traffic: Traffic, work: _Division) -> _Transfers:
+    rates, rounds, chunks = plan.device.rates, work.rounds, work.chunks
     pipelines, widest = sum(work.widths), work.widths[0]
     packets = rounds * (len(traffic.per_tile) + chunks * len(traffic.per_step)) + len(traffic.per_launch)
-    words, tile_words = packets * traffic.words, len(traffic.packets) * traffic.words  # for one pipeline
-    drawn = words + rounds * (_lost(traffic.per_tile) + chunks * _lost(traffic.per_step))
+    moved, in_a_tile = packets * traffic.bytes, len(traffic.packets) * traffic.bytes  # for one pipeline
+    drawn = moved + rounds * (_lost(traffic.per_tile, rates) + chunks * _lost(traffic.per_step, rates))
     tasks = [_tasks(plan, traffic, work, width) for width in work.widths]
+    slowest = max(widest / rates.stream_bytes, pipelines / rates.dram_bytes)  # cycles for a byte of each pipeline
     return _Transfers(
-        words=words * pipelines,
-        main_memory=drawn * pipelines / rates.dram_words,
-        channel=words * widest + tasks[0] * rates.task_gap,
+        bytes=moved * pipelines,
+        main_memory=drawn * pipelines / rates.dram_bytes,
+        channel=moved * widest / rates.stream_bytes + tasks[0] * rates.task_gap,
         tasks=sum(tasks) * rates.task_gap,
-        unhidden=words * max(widest, pipelines / rates.dram_words),
-        one_tile=max(tile_words * pipelines / rates.dram_words, tile_words * widest) / 2 + traffic.words,
+        unhidden=moved * slowest,
+        one_tile=in_a_tile * slowest / 2 + traffic.bytes / rates.stream_bytes,
     )
 
 
 def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     if plan.product:
         return _product_estimate(plan, extents)
-    rates, work = plan.wiring.device.rates, _work(plan, extents)
+    rates, work = plan.device.rates, _work(plan, extents)
     inward, outward = (_transfers(plan, each, work) for each in (plan.stages[0].receives, plan.stages[-1].sends))
     main_memory, channels = max(inward.main_memory, outward.main_memory), max(inward.channel, outward.channel)
     tasks = inward.tasks + outward.tasks
@@ -128,17 +124,17 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     stage_cycles = tuple(step_cycles(plan, stage, extents) for stage in plan.stages)
     cores = max(stage_cycles) * work.rounds * work.chunks
 
-    if plan.switches.ping_pong and plan.switches.dma:
+    if plan.schedule.overlaps:
         moving = max(main_memory, channels, tasks)
         hidden = min(1.0, PACKETS_AHEAD / len(plan.stages[0].receives.per_step))
         busy = max(moving, cores + moving * (1 - hidden))
     else:  # copies block, and each starts from idle
         moving = inward.unhidden + outward.unhidden
         stalls = 2 * steps * (rates.first_task + feed_count * rates.task_gap)
-        busy = stalls + (max(cores, moving) if plan.switches.ping_pong else cores + moving)
-    if not plan.switches.fork:
+        busy = stalls + (max(cores, moving) if plan.schedule.buffers > 1 else cores + moving)
+    if not plan.schedule.forked:
         busy = max(busy, cores * feed_count)
-    start = rates.first_task + 2 * feed_count * rates.task_gap + WORKER_CYCLES * plan.wiring.replicas
+    start = rates.first_task + 2 * feed_count * rates.task_gap + rates.worker * plan.wiring.replicas
     tie_break = 0.01 * (cores + tasks + channels)  # in favour of slack in the other resources
     cycles = start + busy + tie_break + (inward.one_tile + outward.one_tile) + sum(stage_cycles)
     return Estimate(cores, main_memory, channels, tasks, cycles, steps, stage_cycles, inward.flow, outward.flow)
@@ -146,42 +142,47 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
 
 def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     """In a round, each core takes one tile through all of k. Tiles shrink to share the rounds evenly."""
-    (stage,), panels, rates = plan.stages, plan.wiring.panels, plan.wiring.device.rates
+    (stage,), panels, rates = plan.stages, plan.wiring.panels, plan.device.rates
     assert panels
     *parallel, terms = (extents[axis] for axis in plan.axes)
     rounds, vectors = 1, 1 / plan.lanes
-    for extent, cores, size in zip(parallel, (panels.columns, panels.rows), plan.tile, strict=False):
-        count = ceil_div(extent, cores * size)
+    for extent, cores in zip(parallel, (panels.columns, panels.rows), strict=True):
+        count = ceil_div(extent, cores * plan.device.product.side)
         rounds *= count
         vectors *= ceil_div(extent, count * cores * plan.lanes) * plan.lanes
-    chunks = ceil_div(terms, panels.depth)
-    operands = panels.rows * sum(packet.words for packet in stage.receives.per_tile)
-    finishing = vectors * sum(cycles for _, cycles in stage.cut.cycles) + operands + stage.sends.words
-    working = rounds * (chunks * STEP_CYCLES + vectors * terms * TERM_CYCLES[panels.precision] + finishing)
-    inward = (panels.columns + panels.rows) * chunks * stage.receives.words + panels.columns * operands
-    words = [rounds * inward, rounds * plan.wiring.replicas * stage.sends.words]
-    in_channel = [rounds * (chunks * stage.receives.words + operands), rounds * panels.rows * stage.sends.words]
-    main_memory, channels = max(words) / rates.dram_words, max(in_channel)
-    flows = [Flow(each, max(each / rates.dram_words, cycles)) for each, cycles in zip(words, in_channel, strict=True)]
+    chunks, panel, sums = ceil_div(terms, panels.depth), stage.receives.bytes, stage.sends.bytes
+    operands = panels.rows * sum(packet.bytes for packet in stage.receives.per_tile)
+    finishing = vectors * sum(stage.cut.cycles.values()) + (operands + sums) / rates.stream_bytes
+    term = rates.bf16_term if panels.precision == "bf16" else rates.f32_term
+    working = rounds * (chunks * rates.step + vectors * terms * term + finishing)
+
+    def flow(in_all: int, in_a_channel: int) -> _Transfers:
+        main_memory, channel = rounds * in_all / rates.dram_bytes, rounds * in_a_channel / rates.stream_bytes
+        return _Transfers(rounds * in_all, main_memory, channel)
+
+    left, right = chunks * panel + operands, chunks * panel
+    inward = flow(panels.columns * left + panels.rows * right, left)
+    outward = flow(plan.wiring.replicas * sums, panels.rows * sums)
+    main_memory, channels = max(inward.main_memory, outward.main_memory), max(inward.channel, outward.channel)
     tasks = rounds * (2 * panels.columns + panels.rows) * rates.task_gap
-    first_and_last = rates.first_task + tasks / rounds + panels.rows * stage.sends.words
+    first_and_last = rates.first_task + tasks / rounds + panels.rows * sums / rates.stream_bytes
     cycles, steps = first_and_last + max(working, main_memory, channels, tasks), rounds * chunks
-    return Estimate(working, main_memory, channels, tasks, cycles, steps, (working / steps,), flows[0], flows[1])
+    return Estimate(working, main_memory, channels, tasks, cycles, steps, (working / steps,), inward.flow, outward.flow)
 
 
-def _lost(packets: Sequence[Packet]) -> float:
-    """Main memory serves whole bursts, and each run of adjacent words costs a little more. This is that, in words."""
+def _lost(packets: Sequence[Packet], rates: AieRates) -> float:
+    """Main memory serves whole bursts, and each run of adjacent bytes costs a little more. This is that, in bytes."""
     lost = 0.0
     for window in (window for packet in packets for window in packet.windows if is_direct(window)):
         access = window.in_memory
         inner = window.spans[-1] if window.spans else None
         is_along = access and inner and inner.axis in access.axes and dimension_of(access, inner.axis) == (0, False)
-        run = window.type.words * (inner.size if inner and is_along else 1)
-        lost += window.words / run * (whole_vectors(run) - run + RUN_WORDS)
+        run = window.element_bytes * (inner.size if inner and is_along else 1)
+        lost += window.bytes / run * (round_up(run, rates.dram_line_bytes) - run + rates.dram_run_bytes)
     return lost
 
 
-def _tasks(plan: Plan, traffic: Traffic, work: _Work, width: int) -> float:
+def _tasks(plan: Plan, traffic: Traffic, work: _Division, width: int) -> float:
     """On one channel, which feeds `width` pipelines, in a launch."""
     at_edges = work.edges * width * 2  # a result at an edge takes a task for itself and one for its filler
 
@@ -190,11 +191,11 @@ def _tasks(plan: Plan, traffic: Traffic, work: _Work, width: int) -> float:
         if not direct:  # the host stages them all in one piece
             return 1
         extra = at_edges if any(window.store for window in packet.windows) else 0
-        if len(packet.windows) == 1 and packet.words == traffic.words:
+        if len(packet.windows) == 1 and packet.bytes == traffic.bytes:
             return extra + 1
         # A read that ends in one run of memory simply runs on, in place of filler.
         runs_on = packet.windows[-1].access and len(packet.windows[-1].spans) <= 1
-        fillers = 1 if packet.words < traffic.words and not runs_on else 0
+        fillers = 1 if packet.bytes < traffic.bytes and not runs_on else 0
         return extra + width * (direct + fillers)
 
     per_step = sum(map(in_a_round, traffic.per_step))
@@ -208,19 +209,24 @@ def _tasks(plan: Plan, traffic: Traffic, work: _Work, width: int) -> float:
 
 
 def step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
-    tiling = plan.tiling
+    along, rates = plan.along, plan.device.rates
     trips, inside = {}, 1.0
-    for axis in (tiling.row, tiling.lane, tiling.chunk):  # the kernel's loops, outermost first
+    for axis in (along.row, along.lane, along.chunk):  # the kernel's loops, outermost first
         if axis:
             size = min(plan.size(axis), extents[axis])
-            inside *= ceil_div(size, plan.lanes) if axis is tiling.lane else size
+            inside *= ceil_div(size, plan.lanes) if axis is along.lane else size
             trips[axis] = inside
-    work = sum(cycles * max((trips.get(axis, 1) for axis in axes), default=1) for axes, cycles in stage.cut.cycles)
+    costs = stage.cut.cycles.items()
+    work = sum(cycles * max((trips.get(axis, 1) for axis in axes), default=1) for axes, cycles in costs)
     if plan.graph.serial:  # a chunk may be short, so its loop is not pipelined
-        work += LOOP_LATENCY * inside
-    stores = sum(packet.words for packet in stage.sends.per_step) / COPY_WORDS
-    copied = (len(stage.receives.per_step) - 1) * stage.receives.words
-    copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.words
+        work += rates.loop_latency * inside
+    stores = sum(packet.bytes for packet in stage.sends.per_step) / plan.device.access_bytes
+    copied = (len(stage.receives.per_step) - 1) * stage.receives.bytes
+    copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.bytes
     windows = (window for packet in stage.receives.per_step + stage.sends.per_step for window in packet.windows)
-    copied += TRANSPOSE_COPIES * sum(window.words for window in windows if window.transposed)
-    return STEP_CYCLES + (work + stores) * (SCALAR_SLOWDOWN if plan.lanes == 1 else 1) + copied / COPY_WORDS
+    copied += TRANSPOSE_COPIES * sum(window.bytes for window in windows if window.transposed)
+    return (
+        rates.step
+        + (work + stores) * (rates.scalar_slowdown if plan.lanes == 1 else 1)
+        + copied / plan.device.access_bytes
+    )

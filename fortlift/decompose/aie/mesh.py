@@ -3,13 +3,18 @@
 import itertools
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import networkx as nx
 
-from fortlift.decompose.aie.plan import Wiring, ceil_div
+from fortlift.decompose.aie.plan import Wiring
+from fortlift.decompose.tiles import ceil_div
 from fortlift.devices import FIRST_CORE_ROW, AieDevice
 
-Place = tuple[int, int]  # column and row
+
+class Place(NamedTuple):
+    column: int
+    row: int
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ def feeds(wiring: Wiring) -> tuple[Feed, ...]:
 
 @cache
 def _feeds(device: AieDevice, stages: int, replicas: int, per_column: int) -> tuple[Feed, ...]:
-    by_column = itertools.groupby(_pipelines(device, stages, replicas), lambda pipeline: pipeline[0][0])
+    by_column = itertools.groupby(_pipelines(device, stages, replicas), lambda pipeline: pipeline[0].column)
     columns = {column: tuple(pipelines) for column, pipelines in by_column}
     last_shim = device.shim_columns - 1
     found = []
@@ -50,5 +55,5 @@ def _pipelines(device: AieDevice, stages: int, replicas: int) -> list[tuple[Plac
     """
     rows = ceil_div(stages * replicas, device.columns)
     mesh = nx.grid_2d_graph(range(device.columns), range(FIRST_CORE_ROW, FIRST_CORE_ROW + rows))
-    path = list(nx.dfs_preorder_nodes(mesh, (0, FIRST_CORE_ROW), sort_neighbors=sorted))
+    path = [Place(*each) for each in nx.dfs_preorder_nodes(mesh, (0, FIRST_CORE_ROW), sort_neighbors=sorted)]
     return [tuple(path[start : start + stages]) for start in range(0, stages * replicas, stages)]

@@ -8,7 +8,7 @@ from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.packets import is_direct
 from fortlift.decompose.aie.plan import Plan
 from fortlift.devices import LAPTOP_CPU, Cpu
-from fortlift.ops import COMPARISONS, READS, Op
+from fortlift.ops import COMPARISONS, READS, Op, Type
 from fortlift.tensor.graph import Axis, walk
 
 _SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
@@ -26,7 +26,7 @@ class Payoff:
 
 def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
     """For plans that are launched in turn, with the data already on the device and the design loaded."""
-    rates = plans[0].wiring.device.rates
+    rates = plans[0].device.rates
     speedups = {}
     for points in SIZES:
         runs = [(plan, typical_extents(plan.graph, points)) for plan in plans]
@@ -41,13 +41,10 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
 
 def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
     """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
-    packets = plan.stages[0].receives.packets + plan.stages[-1].sends.packets
-    staged = (
-        window for packet in packets for window in packet.windows if plan.is_rounded(window) or not is_direct(window)
-    )
-    accesses = filter(None, (window.store.access if window.store else window.access for window in staged))
-    words = sum(each.array.type.words * math.prod(extents[axis] for axis in each.axes) for each in accesses)
-    return 2 * 4 * words / cpu.bytes_per_second
+    windows = plan.stages[0].receives.windows + plan.stages[-1].sends.windows
+    staged = filter(None, (window.in_memory for window in windows if plan.is_rounded(window) or not is_direct(window)))
+    size = sum(each.array.type.bytes * math.prod(extents[axis] for axis in each.axes) for each in staged)
+    return 2 * size / cpu.bytes_per_second
 
 
 def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
@@ -59,9 +56,9 @@ def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
     def cycles(op: Op) -> float:
         return cpu.simple_cycles if op in _SIMPLE else cpu.divide_cycles if op in _DIVIDING else cpu.function_cycles
 
-    work = sum(cycles(node.op) * node.type.words * points(node.axes) for node in nodes if node.args)
+    work = sum(cycles(node.op) * node.type.bytes / Type.F32.bytes * points(node.axes) for node in nodes if node.args)
     # Each array is read once, however many offsets a stencil has.
     read = {(node.access.array, node.axes) for node in nodes if node.op in READS}
     moved = [*read, *((store.access.array, store.access.axes) for store in plan.graph.stores)]
-    traffic = sum(4 * array.type.words * points(axes) for array, axes in moved)
+    traffic = sum(array.type.bytes * points(axes) for array, axes in moved)
     return max(work / (cpu.cores * cpu.hertz), traffic / cpu.bytes_per_second)

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
-from fortlift.decompose.aie.schedule import PLAIN, Schedule, Switches, Traits, passes, traits
+from fortlift.decompose.schedule import Schedule, Switches
+from fortlift.decompose.tiles import Tiling
+from fortlift.decompose.windows import Window
 from fortlift.devices import AieDevice
-from fortlift.ops import Type
-from fortlift.tensor.graph import Access, Axis, Graph, Node, Store
+from fortlift.tensor.graph import Axis, Graph, Node
 from fortlift.tensor.products import MatrixProduct
-
-PARAMETER_WORDS = 256  # of each core's memory, written by the host before a launch
-SCALAR_WORDS = 236  # those of them that are left for the loop's scalars
-RESERVED_BYTES = 2048  # for the library's tables, the words that count tiles, and gaps between buffers
-MOST_AXES = 12  # of a graph, with the one that tiling may add
-VECTOR_WORDS = 16
 
 Precision = Literal["f32", "bf16"]  # of the operands of a matrix product
 
@@ -49,57 +42,21 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class Span:
-    """One dimension of a window. It holds the tile's iterations from `first` on, and `halo` more."""
-
-    axis: Axis
-    size: int  # may exceed tile and halo, where reading too much is cheaper than sending filler
-    first: int = 0
-    halo: int = 0
-    mirrored: bool = False  # last iteration first, because DMA cannot walk backwards
-
-
-@dataclass(frozen=True)
-class Window:
-    """The part of an operand or a result that belongs to one tile.
-
-    With an access it is read from main memory, with a store written there, and with neither it joins two cores.
-    """
-
-    name: str
-    type: Type
-    spans: tuple[Span, ...]  # outermost first
-    values: tuple[tuple[Node, tuple[int, ...]], ...]  # what it holds, each at an offset in iterations along each span
-    access: Access | None = None
-    store: Store | None = None
-    transposed: bool = False  # the lanes are the second span from the inside, and the core turns them to the first
-
-    @property
-    def in_memory(self) -> Access | None:
-        """What it reads or writes of main memory."""
-        return self.store.access if self.store else self.access
-
-    @cached_property
-    def words(self) -> int:
-        return self.type.words * math.prod(span.size for span in self.spans)
-
-
-@dataclass(frozen=True)
 class Packet:
     """One object of a stream: windows back to back, then filler."""
 
     windows: tuple[Window, ...]
 
     @property
-    def words(self) -> int:
-        return sum(window.words for window in self.windows)
+    def bytes(self) -> int:
+        return sum(window.bytes for window in self.windows)
 
 
 @dataclass(frozen=True)
 class Traffic:
     """The packets on one of a stage's streams. A step is a tile, or one chunk of a tile's serial iterations."""
 
-    words: int  # of each packet
+    bytes: int  # of each packet
     per_step: tuple[Packet, ...]
     per_tile: tuple[Packet, ...] = ()  # in before the first step; out after the last
     per_launch: tuple[Packet, ...] = ()  # out at the end: each core's share of the reductions
@@ -108,6 +65,10 @@ class Traffic:
     def packets(self) -> tuple[Packet, ...]:
         return self.per_step + self.per_tile + self.per_launch
 
+    @property
+    def windows(self) -> list[Window]:
+        return [window for packet in self.packets for window in packet.windows]
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -115,7 +76,7 @@ class Cut:
 
     nodes: tuple[Node, ...]  # each after its operands; those from earlier stages are not listed
     sends: tuple[Node, ...]  # to the next stage
-    cycles: tuple[tuple[frozenset[Axis], float], ...]  # for one vector, by the axes that the work varies along
+    cycles: Mapping[frozenset[Axis], float]  # for one vector, by the axes that the work varies along
     uses: frozenset[tuple[str, str]]
     code_bytes: int  # an estimate, without the routines of `uses` that kernels share
     stack_bytes: int
@@ -126,7 +87,7 @@ class Stage:
     cut: Cut
     receives: Traffic
     sends: Traffic
-    scratch_words: int  # for packets that it holds while others travel, and for carried values
+    scratch_bytes: int  # for packets that it holds while others travel, and for carried values
 
 
 @dataclass(frozen=True)
@@ -137,7 +98,8 @@ class Panels:
     columns: int
     rows: int
     depth: int  # of a panel, along the serial axis
-    transposed: tuple[bool, bool]  # the left and the right, against left(i, k) and right(k, j)
+    left_transposed: bool  # against left(i, k)
+    right_transposed: bool  # against right(k, j)
 
 
 @dataclass(frozen=True)
@@ -146,18 +108,18 @@ class Wiring:
 
     device: AieDevice
     replicas: int  # of the pipeline
-    packet_words: tuple[int, ...]  # into each stage, and out of the last
+    packet_bytes: tuple[int, ...]  # into each stage, and out of the last
     feeds_per_column: int  # shim channels in each direction
     depth: int  # buffers at each end of a stream
     panels: Panels | None = None
 
     @property
     def stages(self) -> int:
-        return len(self.packet_words) - 1
+        return len(self.packet_bytes) - 1
 
 
 @dataclass(frozen=True)
-class Tiling:
+class TileAxes:
     """Which axes a tile extends along. Along any other, it has one iteration."""
 
     lane: Axis  # vectors run along this
@@ -168,46 +130,45 @@ class Tiling:
     def axes(self) -> tuple[Axis, ...]:
         return tuple(axis for axis in (self.lane, self.row, self.chunk) if axis)
 
+    def tiling(self, graph: Graph, sizes: Sequence[int], schedule: Schedule) -> Tiling:
+        """Tiles follow each other along the lanes, and then along the rows. Each goes through all its chunks."""
+        inner = [axis for axis in (self.row, self.lane) if axis]
+        split = (*(axis for axis in graph.parallel if axis not in inner), *inner, *graph.serial)
+        return Tiling(dict.fromkeys(split, 1) | dict(zip(self.axes, sizes, strict=True)), split, schedule)
+
 
 @dataclass(frozen=True)
 class Plan:
     graph: Graph
+    along: TileAxes
     tiling: Tiling
-    tile: tuple[int, ...]  # along `tiling.axes`
+    history: Mapping[str, Schedule]  # after each pass; the tiling has the last
     lanes: int
     scalars: tuple[Node, ...]  # they travel once for each launch
     stages: tuple[Stage, ...]
     wiring: Wiring
-    switches: Switches
     product: MatrixProduct | None = None  # then the stage has only the operations before and after the sum
 
     @property
-    def schedules(self) -> list[tuple[str, Schedule]]:
-        """Of its tile loop: at first, and after each pass."""
-        return [("tiling", PLAIN), *passes(self.switches, self.wiring.replicas, uneven=bool(self.graph.live))]
+    def device(self) -> AieDevice:
+        return self.wiring.device
 
     @property
-    def traits(self) -> Traits:
-        return traits(self.schedules[-1][1])
+    def schedule(self) -> Schedule:
+        return self.tiling.schedule
 
     def size(self, axis: Axis) -> int:
-        return self.tile[self.tiling.axes.index(axis)] if axis in self.tiling.axes else 1
+        return self.tiling.tile[axis]
 
     @property
     def has_odd_rows(self) -> bool:
         """A row may be short of whole vectors, so that with its halo it is whole bursts of main memory."""
-        return self.tile[0] % self.wiring.device.lanes != 0
-
-    @property
-    def points(self) -> int:
-        """The parallel iterations of a tile. Each has its own carried values."""
-        return math.prod(self.size(axis) for axis in self.parallel)
+        return self.size(self.along.lane) % self.lanes != 0
 
     @property
     def parallel(self) -> tuple[Axis, ...]:
         """In the order that tiles are counted, fastest first."""
-        tiled = [axis for axis in self.tiling.axes if axis is not self.tiling.chunk]
-        return (*tiled, *(axis for axis in reversed(self.graph.parallel) if axis not in tiled))
+        return self.tiling.split[: len(self.graph.parallel)][::-1]
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -220,10 +181,14 @@ class Plan:
         return "iterations" if self.wiring.stages == 1 else "operations" if self.wiring.replicas == 1 else "mixed"
 
     @property
-    def buffers(self) -> tuple[int, int]:
-        """Of a core, for what it receives and what it sends. A product has two streams in, and one tile of sums."""
-        depth = self.wiring.depth
-        return (2 * depth, 1) if self.product else (depth, depth)
+    def buffers_in(self) -> int:
+        """A product has two streams in."""
+        return 2 * self.wiring.depth if self.product else self.wiring.depth
+
+    @property
+    def buffers_out(self) -> int:
+        """A product has one tile of sums."""
+        return 1 if self.product else self.wiring.depth
 
     def is_rounded(self, window: Window) -> bool:
         """Whether the host converts it to bfloat16."""
@@ -232,21 +197,13 @@ class Plan:
 
     def memory_bytes(self, stage: Stage) -> int:
         """A stream between neighbours lies in one of the two. It is counted in both, so either may hold it."""
-        receiving, sending = self.buffers
-        buffers = receiving * stage.receives.words + sending * stage.sends.words
-        return 4 * (buffers + stage.scratch_words + PARAMETER_WORDS) + stage.cut.stack_bytes + RESERVED_BYTES
+        buffers = self.buffers_in * stage.receives.bytes + self.buffers_out * stage.sends.bytes
+        fixed = self.device.parameter_bytes + self.device.reserved_bytes
+        return buffers + stage.scratch_bytes + stage.cut.stack_bytes + fixed
 
 
 def fit_one_core(plans: Sequence[Plan]) -> bool:
     """Whether plans of one stage can share a design, which has the largest stack and the largest data of them all."""
     stacks = [plan.stages[0].cut.stack_bytes for plan in plans]
     data = [plan.memory_bytes(plan.stages[0]) - stack for plan, stack in zip(plans, stacks, strict=True)]
-    return max(stacks) + max(data) <= plans[0].wiring.device.core.memory_bytes
-
-
-def ceil_div(total: int, each: int) -> int:
-    return -(-total // each)
-
-
-def whole_vectors(words: int) -> int:
-    return ceil_div(words, VECTOR_WORDS) * VECTOR_WORDS
+    return max(stacks) + max(data) <= plans[0].device.core.memory_bytes

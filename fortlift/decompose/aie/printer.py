@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from fortlift.decompose.aie import schedule_printer
+from fortlift.decompose import schedule
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.payoff import payoff
-from fortlift.decompose.aie.plan import Plan, Stage, Traffic, Window
+from fortlift.decompose.aie.plan import Plan, Stage, Traffic
 from fortlift.decompose.aie.product import TYPICAL_POINTS
+from fortlift.decompose.windows import Window
 from fortlift.tensor.graph import Axis
 from fortlift.tensor.text import access_text
 
@@ -20,10 +21,9 @@ def show(plan: Plan) -> list[str]:
     if plan.product:
         return _product(plan)
     wiring, graph = plan.wiring, plan.graph
-    strategy = "iterations" if wiring.stages == 1 else "operations" if wiring.replicas == 1 else "mixed"
     lines = [
-        f"strategy: {strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
-        f"tile: {_tile(plan)}; {plan.lanes} lanes along {plan.tiling.lane.name}; buffers: {wiring.depth}",
+        f"strategy: {plan.strategy}, {wiring.replicas} x {wiring.stages} cores; shim channels: {len(feeds(wiring))}",
+        f"tile: {_tile(plan)}; {plan.lanes} lanes along {plan.along.lane.name}; buffers: {wiring.depth}",
     ]
     if graph.serial:
         lines.append(f"in order: {', '.join(axis.name for axis in graph.serial)}")
@@ -41,14 +41,14 @@ def show(plan: Plan) -> list[str]:
 
 
 def _product(plan: Plan) -> list[str]:
-    (stage,), panels = plan.stages, plan.wiring.panels
+    (stage,), panels, block = plan.stages, plan.wiring.panels, plan.device.product
     assert panels
     left, right = (_window(packet.windows[0]) for packet in stage.receives.per_step)
     blocks = "as bf16 blocks made by the host" if panels.precision == "bf16" else "as blocks made by the memory tile"
     operations = _operations(stage) or "nothing"
     return [
         f"strategy: matrix product in {panels.precision}, {panels.columns} x {panels.rows} cores",
-        f"tile: {_tile(plan)}; mmul blocks of 4 x 8 x 4",
+        f"tile: {_tile(plan)}; mmul blocks of {block.width} x {block.depth} x {block.width}",
         _estimate(plan, typical_extents(plan.graph, TYPICAL_POINTS)),
         _verdict(plan),
         f"each core: sums its tile over {plan.axes[-1].name}; before and after that: {operations}",
@@ -85,19 +85,19 @@ def _verdict(plan: Plan) -> str:
 
 def _passes(plan: Plan) -> list[str]:
     lines, before = [], None
-    for name, schedule in plan.schedules:
-        if schedule == before:
+    for name, after in plan.history.items():
+        if after == before:
             lines.append(f"after {name}: unchanged, since there is one worker")
         else:
-            lines += [f"after {name}:", *(f"  {line}" for line in schedule_printer.show(schedule))]
-        before = schedule
+            lines += [f"after {name}:", *(f"  {line}" for line in schedule.show(after))]
+        before = after
     return lines
 
 
 def _traffic(direction: str, traffic: Traffic) -> list[str]:
     periods = {"step": traffic.per_step, "tile": traffic.per_tile, "launch": traffic.per_launch}
     return [
-        f"  {direction} each {period}, {traffic.words} words: {', '.join(map(_window, packet.windows)) or 'filler'}"
+        f"  {direction} each {period}, {traffic.bytes:,} bytes: {', '.join(map(_window, packet.windows)) or 'filler'}"
         for period, packets in periods.items()
         for packet in packets
     ]

@@ -1,8 +1,9 @@
 """Plans a matrix product for the whole array, and chooses that plan where it beats the general one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from fortlift.decompose import schedule
 from fortlift.decompose.aie import windows
 from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
 from fortlift.decompose.aie.estimate import estimate, typical_extents
@@ -13,27 +14,23 @@ from fortlift.decompose.aie.plan import (
     Packet,
     Panels,
     Plan,
-    Precision,
-    Span,
     Stage,
-    Tiling,
+    TileAxes,
     Traffic,
-    Window,
     Wiring,
-    ceil_div,
     fit_one_core,
 )
-from fortlift.decompose.aie.schedule import Switches
 from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.aie.sharing import share
-from fortlift.decompose.aie.tiling import dimension_of
+from fortlift.decompose.tiles import round_up
+from fortlift.decompose.windows import Window, dimension_of, holding
 from fortlift.ops import Type
 from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 
-SIDE = 64  # of a core's tile; the kernel library has the same
 DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 40, 32, 16)}  # of a panel: the deepest that fits is best
 PIECES = 3  # bfloat16s that make a float
+PIECE_BYTES = 2
 TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
 LIBRARY_CODE_BYTES = 3500  # an estimate for fortlift_product.cc, without the float multiply
 
@@ -56,9 +53,9 @@ def share_with_products(parts: Sequence[Decomposition], costs: Costs) -> list[li
 
 def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
     """None if the graph is no matrix product, if the user asked for another kind of plan, or if it does not fit."""
-    choices, general = part.choices, part.plan
+    choices, general = part.outline.choices, part.plan
     is_free = choices.strategy in ("auto", "iterations") and choices.vectorize and not choices.tile
-    if not is_free or choices.switches != Switches() or len(general.stages) > 1:
+    if not is_free or choices.switches != schedule.Switches() or len(general.stages) > 1:
         return None
     (store, *_), parallel = general.graph.stores, general.graph.parallel
     if not store.access.axes.issuperset(parallel):
@@ -71,19 +68,19 @@ def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
 def _wins(plan: Plan, general: Plan, alone: bool) -> bool:
     """Beside other loops it needs a design of its own, and loading that takes time too."""
     extents = typical_extents(plan.graph, TYPICAL_POINTS)
-    loading = 0 if alone else plan.wiring.device.rates.reconfiguration
+    loading = 0 if alone else plan.device.rates.reconfiguration
     return estimate(plan, extents).cycles + loading < estimate(general, extents).cycles
 
 
 def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[Plan]:
-    graph, tiling = general.graph, Tiling(*product.axes)
-    (store,) = graph.stores
+    graph, device, along = general.graph, choices.device, TileAxes(*product.axes)
+    (store,), side, k = graph.stores, device.product.side, product.axes[2]
     # Without its terms, the graph is what a core does with a tile of finished sums.
     finishing = replace(graph, carries=(replace(product.carry, next=product.factor or product.carry.initial),))
-    scalars, reads = windows.operands(finishing, tiling)
-    sizes = dict.fromkeys(product.axes, SIDE)
-    operands = [windows.sized(window, sizes) for window in reads]
-    result = windows.sized(windows.result(store, tiling), sizes)
+    scalars, reads = windows.operands(finishing, along, device)
+    square = dict.fromkeys(product.axes, side)
+    operands = [window.sized(square) for window in reads]
+    result = windows.result(store, along).sized(square)
     # The results replace the sums where they lie.
     if result.type is not Type.F32 or any(span.mirrored for span in result.spans):
         return
@@ -91,51 +88,39 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
         return
     nodes = dict.fromkeys([*walk([product.carry.initial]), *walk([store.value])])  # the final value needs the initial
     cut = replace(general.stages[0].cut, nodes=tuple(nodes))
-    words = sum(window.words for window in operands)
+    operand_bytes = sum(window.bytes for window in operands)
+    columns, rows = _grid(choices)
+    history = schedule.scheduled(choices.switches, columns * rows)
     for depth in DEPTHS[choices.matmul]:
-        left, right = (_panel(read, product.axes[2], depth) for read in (product.left, product.right))
-        panels = _panels(choices, depth, _transposed(choices.matmul, product.axes[2], left, right))
-        size = SIDE * depth // (2 if panels.precision == "bf16" else 1)
-        # Floats are cut into pieces in scratch, which frees their only buffer for the next panel.
-        pieces, buffers = (PIECES * size, 1) if panels.precision == "f32" else (0, 2)
-        receives = Traffic(size, (Packet((left,)), Packet((right,))), pack(operands, words))
-        sends = Traffic(result.words, (), (Packet((result,)),))
-        stage = Stage(cut, receives, sends, scratch_words=max(pieces, ceil_div(words, size) * size))
-        cores, packet_words = panels.columns * panels.rows, (size, result.words)
-        wiring = Wiring(choices.device, cores, packet_words, feeds_per_column=2, depth=buffers, panels=panels)
-        yield replace(
-            general,
-            tiling=tiling,
-            tile=(SIDE, SIDE, depth),
-            scalars=scalars,
-            stages=(stage,),
-            wiring=wiring,
-            product=product,
-        )
+        tiling = along.tiling(graph, (side, side, depth), schedule.last(history))
+        left, right = (_panel(read, k, tiling.tile) for read in (product.left, product.right))
+        if choices.matmul == "bf16":
+            # The host lays out what it converts, so the design is the same for any order in memory.
+            panels = Panels("bf16", columns, rows, depth, left_transposed=False, right_transposed=False)
+            size, pieces, buffers = side * depth * PIECE_BYTES, 0, 2
+        else:
+            # Both panels are cut into pieces in scratch, which frees their only buffers for the next.
+            panels = Panels("f32", columns, rows, depth, left.spans[-1].axis is k, right.spans[0].axis is k)
+            size, pieces, buffers = left.bytes, 2 * side * depth * PIECES * PIECE_BYTES, 1
+        receives = Traffic(size, (Packet((left,)), Packet((right,))), pack(operands, operand_bytes, device))
+        sends = Traffic(result.bytes, (), (Packet((result,)),))
+        stage = Stage(cut, receives, sends, scratch_bytes=max(pieces, round_up(operand_bytes, size)))
+        wiring = Wiring(device, tiling.schedule.workers, (size, result.bytes), 2, buffers, panels)
+        yield Plan(graph, along, tiling, history, general.lanes, scalars, (stage,), wiring, product)
 
 
-def _panel(read: Node, serial: Axis, depth: int) -> Window:
+def _panel(read: Node, serial: Axis, tile: Mapping[Axis, int]) -> Window:
     """In the order of memory."""
-    access = read.access
-    axes = sorted(read.axes, key=lambda axis: (dimension_of(access, axis), axis is serial), reverse=True)
-    spans = tuple(Span(axis, depth if axis is serial else SIDE) for axis in axes)
-    return Window(access.array.name, read.type, spans, ((read, (0, 0)),), access)
+    axes = sorted(read.axes, key=lambda axis: (dimension_of(read.access, axis), axis is serial), reverse=True)
+    return replace(holding(read, read.access.array.name, axes), access=read.access).sized(tile)
 
 
-def _panels(choices: Choices, depth: int, transposed: tuple[bool, bool]) -> Panels:
+def _grid(choices: Choices) -> tuple[int, int]:
     """Each row of cores needs the spare shim channel of a column, so there are no more rows than columns."""
     device = choices.device
     grids = ((c, r) for c in range(1, device.shim_columns + 1) for r in range(1, min(c, device.core_rows) + 1))
-    fitting = (grid for grid in grids if grid[0] * grid[1] <= choices.most_cores)
-    columns, rows = max(fitting, key=lambda grid: (grid[0] * grid[1], grid[1]))
-    return Panels(choices.matmul, columns, rows, depth, transposed)
-
-
-def _transposed(precision: Precision, serial: Axis, left: Window, right: Window) -> tuple[bool, bool]:
-    """The host lays out what it converts, so then the design is the same either way."""
-    if precision == "bf16":
-        return False, False
-    return left.spans[-1].axis is serial, right.spans[0].axis is serial
+    _, rows, columns = max((c * r, r, c) for c, r in grids if c * r <= choices.most_cores)
+    return columns, rows
 
 
 def _fit(plans: Sequence[Plan], costs: Costs) -> bool:

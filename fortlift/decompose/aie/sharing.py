@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
-from fortlift.decompose.aie.layout import SMALLEST_PACKET
 from fortlift.decompose.aie.plan import Costs, Plan, Wiring, fit_one_core
 from fortlift.decompose.aie.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
-LARGEST_TWO_WAY = 2560  # words: leaves room to hold a packet
+LARGEST_TWO_WAY = 10_240  # bytes, which leaves room to hold a packet
 
 
 def share(parts: Sequence[Decomposition], costs: Costs) -> list[list[tuple[int, Plan]]]:
@@ -29,7 +28,7 @@ def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs
     if any(len(member.plan.stages) > 1 for member in members):
         return False
     cuts = [member.plan.stages[0].cut for member in members]
-    return code_bytes(cuts, costs) <= newcomer.choices.device.program_bytes // CODE_MARGIN
+    return code_bytes(cuts, costs) <= newcomer.plan.device.program_bytes // CODE_MARGIN
 
 
 def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tuple[int, Plan]]]:
@@ -38,7 +37,7 @@ def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tupl
     if len(group) == 1:
         return [[(group[0], members[0].plan)]]
     alone = sum(member.cycles(member.plan) for member in members)
-    best, least = None, alone + len(group) * members[0].choices.device.rates.reconfiguration
+    best, least = None, alone + len(group) * members[0].plan.device.rates.reconfiguration
     for wiring in _wirings(members):
         plans = [plan for member in members if (plan := member.on(wiring))]
         if len(plans) == len(members) and fit_one_core(plans):
@@ -54,12 +53,13 @@ def _wirings(members: list[Decomposition]) -> list[Wiring]:
     """Those of the members with the most work and with the smallest packets, made fit for both reading and writing."""
     replicas = max(member.plan.wiring.replicas for member in members)
     own = [member.plan.wiring for member in sorted(members, key=lambda each: -each.cycles(each.plan))]
-    own = [replace(each, replicas=replicas, packet_words=_two_way(each.packet_words)) for each in own]
+    own = [replace(each, replicas=replicas, packet_bytes=_two_way(each)) for each in own]
     own = list(dict.fromkeys(own))
-    return list(dict.fromkeys([*own[:WIRINGS_TRIED], *sorted(own, key=lambda each: each.packet_words)[:WIRINGS_TRIED]]))
+    return list(dict.fromkeys([*own[:WIRINGS_TRIED], *sorted(own, key=lambda each: each.packet_bytes)[:WIRINGS_TRIED]]))
 
 
-def _two_way(words: tuple[int, ...]) -> tuple[int, ...]:
+def _two_way(wiring: Wiring) -> tuple[int, ...]:
     """A loop that only reads or only writes has tiny packets the other way, which no other loop could use."""
-    both = min(max(words), LARGEST_TWO_WAY)
-    return (both, both) if min(words) == SMALLEST_PACKET else words
+    sizes = wiring.packet_bytes
+    both = min(max(sizes), LARGEST_TWO_WAY)
+    return (both, both) if min(sizes) == wiring.device.vector_bytes else sizes

@@ -4,44 +4,28 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial, reduce
 
-from fortlift.decompose.aie.plan import MOST_AXES, Tiling
+from fortlift.decompose.aie.plan import TileAxes
+from fortlift.decompose.tiles import SHORT
+from fortlift.decompose.windows import dimension_of
+from fortlift.devices import AieDevice
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Type
-from fortlift.tensor import index
 from fortlift.tensor.addressing import all_roots
-from fortlift.tensor.builder import Builder, constant_of
-from fortlift.tensor.graph import Access, Axis, Graph, Node, walk
-
-SHORT = 8  # iterations: too few to fill a vector
-
-
-def known_extent(axis: Axis) -> int | None:
-    match [constant_of(node) for node in (axis.start, axis.stop, axis.step)]:
-        case [int(start), int(stop), int(step)] if step:
-            return max(0, (stop - start + step) // step)
-    return None
+from fortlift.tensor.builder import Builder
+from fortlift.tensor.graph import Axis, Graph, Node, walk
+from fortlift.tensor.model import constant_extent
 
 
-def stride_along(access: Access, axis: Axis) -> int | None:
-    """The step in the outermost subscript that moves with the axis, if that is a constant."""
-    for subscript in reversed(access.subscripts):
-        if axis in subscript.axes:
-            form = index.split(subscript)
-            return form[1][axis].constant if form and not form[1][axis].terms else None
-    return None
+def lanes_for(graph: Graph, device: AieDevice) -> int:
+    """The narrowest values fill a register. No lane is wider than a word, so wider values take several registers."""
+    return device.lanes_of(min([device.word_bytes, *(node.type.bytes for node in walk(graph.roots))]))
 
 
-def dimension_of(access: Access, axis: Axis) -> tuple[int, bool]:
-    """Sorts the axes of an access by how far apart their neighbours lie in memory."""
-    dimension = max(number for number, subscript in enumerate(access.subscripts) if axis in subscript.axes)
-    return dimension, stride_along(access, axis) not in (1, -1)
-
-
-def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
+def choose_axes(graph: Graph, device: AieDevice) -> tuple[Graph, TileAxes]:
     """The graph gains an axis of one iteration if it has none for the lanes."""
-    if len(graph.axes) >= MOST_AXES:
+    if len(graph.axes) >= device.most_axes:
         raise KeepOnCpu(
-            f"it nests more than {MOST_AXES - 1} loops; "
+            f"it nests more than {device.most_axes - 1} loops; "
             "merge neighbouring ones into one loop that takes their iterations in the same order"
         )
     # A tile gives one partial result for each reduction, so it cannot extend along an axis that picks the element.
@@ -49,7 +33,7 @@ def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
     votes = _votes(graph)
 
     def merit(axis: Axis) -> tuple[bool, int]:
-        return (known_extent(axis) or SHORT) >= SHORT, votes[axis]
+        return (constant_extent(axis) or SHORT) >= SHORT, votes[axis]
 
     free = sorted((axis for axis in reversed(graph.parallel) if axis not in kept), key=merit, reverse=True)
     if not free:
@@ -59,7 +43,7 @@ def choose_tiling(graph: Graph) -> tuple[Graph, Tiling]:
         stores = (replace(store, axes=parallel + store.axes[len(graph.parallel) :]) for store in graph.stores)
         graph = replace(graph, parallel=parallel, stores=tuple(stores))
     chunk = graph.serial[-1] if graph.serial and graph.serial[-1] not in kept else None
-    return replace(graph, live=_live(graph)), Tiling(free[0], free[1] if len(free) > 1 else None, chunk)
+    return replace(graph, live=_live(graph)), TileAxes(free[0], free[1] if len(free) > 1 else None, chunk)
 
 
 def _votes(graph: Graph) -> Counter[Axis]:

@@ -9,9 +9,9 @@ from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie.plan import Choices, Costs, Plan
 from fortlift.decompose.aie.product import share_with_products
-from fortlift.decompose.aie.schedule import Switches
 from fortlift.decompose.aie.search import Decomposition, decompose
 from fortlift.decompose.aie.verify import verify
+from fortlift.decompose.schedule import Switches
 from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.diagnostics import Remark
 from fortlift.driver.offload.base import Generated, Loop, Offloading, require_few_axes

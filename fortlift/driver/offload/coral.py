@@ -6,7 +6,7 @@ from fortlift.backend_coral import hosted, printer
 from fortlift.backend_coral.host import host_code
 from fortlift.backend_coral.plan import Choices
 from fortlift.backend_coral.toolchain import find_zig
-from fortlift.decompose.aie.schedule import Switches
+from fortlift.decompose.schedule import Switches
 from fortlift.devices import coral_device
 from fortlift.diagnostics import FortliftError, InvalidIR
 from fortlift.driver.offload.base import Generated, Loop, Offloading, require_few_axes

@@ -1,11 +1,11 @@
 """Explains a loop's plans for the AIE array."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from fortlift.decompose.aie import plan as planned
-from fortlift.decompose.aie.plan import Plan, ceil_div
+from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.aie.search import Decomposition
+from fortlift.decompose.tiles import ceil_div
 from fortlift.driver.offload.aie import AieOffloader
 from fortlift.driver.offload.base import Loop
 from fortlift.explain import excerpts
@@ -55,7 +55,7 @@ def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
         cores=len(working),
         tile={axis.name: plan.size(axis) for axis in plan.axes if pace.extents[axis.name] > 1},
         lanes=plan.lanes,
-        lanes_along=plan.tiling.lane.name if min(plan.lanes, pace.extents[plan.tiling.lane.name]) > 1 else None,
+        lanes_along=plan.along.lane.name if min(plan.lanes, pace.extents[plan.along.lane.name]) > 1 else None,
         reasons=(
             *code_limit(plan),
             division(plan),
@@ -76,7 +76,7 @@ def _working(plan: Plan, design: Design) -> tuple[Kernel, ...]:
     """The cores that the runtime deals a tile to."""
     extents, panels = extents_for(plan), plan.wiring.panels
     if not panels:
-        tiles = math.prod(ceil_div(extents[axis], plan.size(axis)) for axis in plan.parallel)
+        tiles = plan.tiling.count(plan.parallel, extents)
         return design.kernels[: tiles * plan.wiring.stages]
     # A small product's tiles shrink, down to one vector.
     columns, rows = (

@@ -6,6 +6,7 @@ from fortlift.decompose.aie.estimate import Estimate, estimate, typical_extents
 from fortlift.decompose.aie.payoff import EVEN, payoff
 from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.aie.product import TYPICAL_POINTS
+from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.devices import LAPTOP_CPU
 from fortlift.explain.aie.windows import users
 from fortlift.explain.explanation import Pace, Payoff, Phase, Stage
@@ -17,7 +18,6 @@ PREMISE = (
     f"Payoff is against an assumed laptop CPU ({LAPTOP_CPU.cores} cores, {LAPTOP_CPU.hertz / 1e9:g} GHz, "
     f"{LAPTOP_CPU.bytes_per_second / 1e9:g} GB/s), with the data already on the device."
 )
-MATRIX_OPERATIONS = 256  # in a cycle of one core: 128 multiply-adds of bfloat16
 
 
 def extents_for(plan: Plan) -> dict[Axis, int]:
@@ -26,13 +26,9 @@ def extents_for(plan: Plan) -> dict[Axis, int]:
     return typical_extents(graph, TYPICAL_POINTS) if is_cubic else typical_extents(graph)
 
 
-def overlaps(plan: Plan) -> bool:
-    return plan.traits.buffers > 1 and plan.traits.asynchronous
-
-
 def pace_of(plan: Plan, stages: Sequence[Stage]) -> Pace:
     graph, device, extents = plan.graph, plan.wiring.device, extents_for(plan)
-    guess = estimate(plan, extents)
+    guess, block = estimate(plan, extents), device.product
     inward, outward = _copy_cycles(plan, guess)
     names = ["compute"] if len(stages) == 1 else [f"stage {number}" for number in range(1, len(stages) + 1)]
     computing = zip(names, guess.stage_cycles, stages, strict=True)
@@ -48,23 +44,23 @@ def pace_of(plan: Plan, stages: Sequence[Stage]) -> Pace:
         limit=_limit(plan, guess),
         steps=guess.steps,
         phases=phases,
-        overlaps=overlaps(plan),
+        overlaps=plan.schedule.overlaps,
         operations=operation_count(graph, extents),
         compute_cycles=guess.cores,
-        bytes=4 * max(guess.inward.words, guess.outward.words),
-        peak_operations=device.cores * (MATRIX_OPERATIONS if plan.product else device.lanes),
-        peak_bytes=4 * device.rates.dram_words,
+        bytes=max(guess.inward.bytes, guess.outward.bytes),
+        peak_operations=device.cores * (2 * block.width**2 * block.depth if plan.product else lanes_for(graph, device)),
+        peak_bytes=device.rates.dram_bytes,
     )
 
 
 def _limit(plan: Plan, guess: Estimate) -> str:
-    return guess.limit if overlaps(plan) or guess.steps == 1 else "the waits for its copies"
+    return guess.limit if plan.schedule.overlaps or guess.steps == 1 else "the waits for its copies"
 
 
 def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
     """For a step, in and out. Waiting for the shims to start a task counts as copying."""
     inward, outward = guess.inward.cycles, guess.outward.cycles
-    if overlaps(plan):
+    if plan.schedule.overlaps:
         return max(inward, guess.tasks) / guess.steps, outward / guess.steps
     waiting = max(0.0, guess.cycles - inward - outward - guess.steps * sum(guess.stage_cycles)) / 2
     return (inward + waiting) / guess.steps, (outward + waiting) / guess.steps

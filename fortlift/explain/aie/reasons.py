@@ -6,13 +6,12 @@ from fortlift.decompose.aie.search import Decomposition
 from fortlift.devices import KIB
 from fortlift.driver.offload.aie import COSTS, AieOffloader
 from fortlift.driver.offload.base import Loop
-from fortlift.explain.aie.pace import overlaps
 from fortlift.explain.words import counted
 
 
 def code_limit(plan: Plan) -> list[str]:
     limit = plan.wiring.device.program_bytes
-    if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, limit).cut(1)) == 1:
+    if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, plan.device).cut(1)) == 1:
         return []
     return [f"by an estimate, all its code would fill over half of one core's {limit // KIB} KiB, which is unsafe"]
 
@@ -20,7 +19,7 @@ def code_limit(plan: Plan) -> list[str]:
 def division(plan: Plan) -> str:
     wiring, stages = plan.wiring, plan.wiring.stages
     if wiring.panels:
-        sums = " x ".join(map(str, plan.tile[:2]))
+        sums = " x ".join(str(plan.size(axis)) for axis in plan.parallel)
         return f"a matrix product in {wiring.panels.precision}: each core keeps {sums} sums through all of the terms"
     if stages == 1:
         return (
@@ -43,10 +42,12 @@ def streams(plan: Plan) -> str:
 
 
 def buffering(plan: Plan) -> str:
-    if overlaps(plan):
+    if plan.schedule.overlaps:
         return "the next tile travels while a core computes"
     return (
-        "a core waits for each copy" if plan.traits.buffers > 1 else "with one buffer, copies and computing take turns"
+        "a core waits for each copy"
+        if plan.schedule.buffers > 1
+        else "with one buffer, copies and computing take turns"
     )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from fortlift.decompose.aie import plan as planned
 from fortlift.decompose.aie.cuts import code_bytes
 from fortlift.decompose.aie.packets import is_direct
-from fortlift.decompose.aie.plan import PARAMETER_WORDS, RESERVED_BYTES, Plan, Traffic, Window
+from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.aie.product import LIBRARY_CODE_BYTES
+from fortlift.decompose.windows import Window
 from fortlift.driver.offload.aie import COSTS
 from fortlift.explain.explanation import Block, MemoryUse, Stage
 from fortlift.explain.graphs import users_of
@@ -17,13 +18,12 @@ from fortlift.tensor.text import access_text
 
 def windows_of(traffic: Traffic) -> list[Window]:
     """In the order of the text."""
-    windows = (window for packet in traffic.packets for window in packet.windows)
-    return sorted(windows, key=lambda window: window.values[0][0].number)
+    return sorted(traffic.windows, key=lambda window: window.contents[0].node.number)
 
 
 def window_text(window: Window, plan: Plan) -> str:
     access, spans, is_bf16 = window.in_memory, window.spans[::-1], plan.is_rounded(window)
-    sizes = " x ".join(str(plan.size(span.axis) + span.halo) for span in spans) or "1"
+    sizes = " x ".join(str(span.reach(plan.tiling.tile)) for span in spans) or "1"
     notes = [f"{sizes} {'bf16' if is_bf16 else window.type.value}"]
     if any(span.halo for span in spans):
         notes.append("the tile with its halo")
@@ -31,11 +31,11 @@ def window_text(window: Window, plan: Plan) -> str:
         notes.append("transposed on the core")
     if window.store and window.store.combiner:
         notes.append("as each core's share, which the host combines")
-    elif is_bf16 or (access and access.array.element_bytes != 4 * window.type.words):
+    elif is_bf16 or (access and access.array.element_bytes != window.element_bytes):
         notes.append("converted by the host")
     elif not is_direct(window):
         notes.append("staged by the host, since DMA cannot describe it")
-    others = f" and {counted(len(window.values) - 1, 'neighbour')}" * (len(window.values) > 1)
+    others = f" and {counted(len(window.contents) - 1, 'neighbour')}" * (len(window.contents) > 1)
     return f"{access_text(access) if access else window.name}{others}: {', '.join(notes)}"
 
 
@@ -45,23 +45,23 @@ def users(traffic: Traffic, plan: Plan) -> Origins:
 
 
 def data_memory(plan: Plan, stage: planned.Stage) -> MemoryUse:
-    buffers_in, buffers_out = plan.buffers
+    buffers_in, buffers_out = plan.buffers_in, plan.buffers_out
     blocks = (
         Block(
             f"{counted(buffers_in, 'buffer')} in",
-            4 * buffers_in * stage.receives.words,
+            buffers_in * stage.receives.bytes,
             "in",
             users(stage.receives, plan),
         ),
         Block(
             f"{counted(buffers_out, 'buffer')} out",
-            4 * buffers_out * stage.sends.words,
+            buffers_out * stage.sends.bytes,
             "out",
             users(stage.sends, plan),
         ),
-        Block("scratch", 4 * stage.scratch_words),
+        Block("scratch", stage.scratch_bytes),
         Block("stack", stage.cut.stack_bytes),
-        Block("parameters, tables", 4 * PARAMETER_WORDS + RESERVED_BYTES),
+        Block("parameters, tables", plan.device.parameter_bytes + plan.device.reserved_bytes),
     )
     name = "each core" if len(plan.stages) == 1 else "the fullest core"
     return MemoryUse(name, plan.wiring.device.core.memory_bytes, tuple(block for block in blocks if block.bytes))

@@ -24,10 +24,10 @@ Point = tuple[float, float]
 
 def mesh_picture(mesh: Mesh) -> Markup:
     design = mesh.design
-    floor, width = _centre((0, SHIM_ROW))[1] + HEIGHT / 2 + GAP, CHIP.columns * PITCH
+    floor, width = _centre(Place(0, SHIM_ROW))[1] + HEIGHT / 2 + GAP, CHIP.columns * PITCH
     parts = [*_idle_tiles(design), *_Router(design).streams(), *_working_tiles(mesh)]
     for column in {external.place[0] for external in design.externals if external.place}:
-        x = _centre((column, SHIM_ROW))[0]
+        x = _centre(Place(column, SHIM_ROW))[0]
         parts.append(svg.arrow([(x - 10, floor), (x - 10, floor - GAP)], svg.COLOURS["in"][0], 2))
         parts.append(svg.arrow([(x + 10, floor - GAP), (x + 10, floor)], svg.COLOURS["out"][0], 2))
     parts += [svg.box(GUTTER, floor, width - 2 * GUTTER, 26, "other"), svg.text(width / 2, floor + 13, "main memory")]
@@ -51,7 +51,7 @@ def _tile(place: Place, kind: str) -> Markup:
 
 def _idle_tiles(design: Design) -> Iterator[Markup]:
     used = {part.place for part in design.parts.values()}
-    for place in ((column, row) for column in range(CHIP.columns) for row in range(TOP_ROW + 1)):
+    for place in (Place(column, row) for column in range(CHIP.columns) for row in range(TOP_ROW + 1)):
         x, y = _centre(place)
         if place[1] == SHIM_ROW and place[0] >= CHIP.shim_columns:
             yield svg.text(x, y, "no shim", fill=svg.FAINT)
@@ -78,7 +78,7 @@ def _working_tiles(mesh: Mesh) -> Iterator[Markup]:
         )
         title = f"stage{kernel.stage + 1:2}" if len(mesh.stages) > 1 else "core"
         labels = svg.text(x, y - 10, title, font_size=13), svg.text(x, y + 10, work, font_size=16, font_weight="bold")
-        tip = f"core {kernel.place}: {', '.join(stage.operations) or 'copy'}"
+        tip = f"core {tuple(kernel.place)}: {', '.join(stage.operations) or 'copy'}"
         yield svg.linked("core", stage.origins, tip, _tile(kernel.place, "compute"), *labels)
     for name, parts in (("memory", design.memories), ("shim", design.externals)):
         for place in sorted({part.place for part in parts if part.place}):
@@ -106,7 +106,7 @@ class _Router:
             else:
                 kind, routes = "compute", [_between_neighbours(source, targets[0])]
             arrows = (svg.arrow(route, svg.COLOURS[kind][0], 2.2 if kind == "compute" else 1.5) for route in routes)
-            yield svg.linked("stream", (), f"{stream.name}: {stream.words:,} words at a time", *arrows)
+            yield svg.linked("stream", (), f"{stream.name}: {stream.bytes:,} bytes at a time", *arrows)
 
     def _height(self, stream: Stream) -> int:
         return max(self._places[end][1] for end in (stream.producer, stream.consumer))
