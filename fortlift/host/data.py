@@ -8,6 +8,7 @@ from fortlift.frontend.directives.environment import explicit_items
 from fortlift.frontend.directives.regions import directive_of
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, Shape
+from fortlift.frontend.fortran.text import leading_name
 from fortlift.host import account
 from fortlift.host.describe import has_second_way
 from fortlift.host.directives import as_task, describe_item, if_separate, opening, remarks_on_layouts, resolve
@@ -37,8 +38,7 @@ def rewrite_data_directive(directive: Directive, statement: Statement, output: O
     roles = ["deep", "component"] if routine in ("enter_data", "exit_data") else ["deep"]
     lines = [line for item in items for line in describe_item(item, statement, roles)]
     for code in (code for clause in directive.all(*_ADDRESS_CLAUSES) for code in clause.items):
-        way = "named" if _takes_an_address(code, statement) else "exposed"
-        lines += describe_item(MapItem(code, "alloc"), statement, ["lookup", way])
+        lines += _describe_for_address(code, statement)
     before, after = as_task(directive, statement)
     lines = [*before, *opening(directive, statement), *if_separate(lines), f"call fortlift_{routine}()", *after]
     if clauses := _address_clauses(directive, statement):
@@ -72,7 +72,16 @@ def _takes_an_address(code: str, statement: Statement) -> bool:
     is_plain = symbol.category is Category.VARIABLE and symbol.shape is not Shape.ASSUMED_RANK
     is_fixed = symbol.common is not None or has_second_way(symbol)
     is_class = symbol.type is not None and symbol.type.base == "class"
-    return is_plain and not (components or "(" in code or is_fixed or is_class)
+    return is_plain and not (components or is_fixed or is_class)
+
+
+def _describe_for_address(code: str, statement: Statement) -> list[str]:
+    """gfortran asks for the address of the whole variable, also where the clause names a section."""
+    if not _takes_an_address(code, statement):
+        return describe_item(MapItem(code, "alloc"), statement, ["lookup", "exposed"])
+    name, section = leading_name(code)
+    lines = describe_item(MapItem(code, "alloc"), statement, ["lookup"]) if section else []
+    return [*lines, *describe_item(MapItem(name, "alloc"), statement, ["lookup", "named"])]
 
 
 def rewrite_requires(directive: Directive, statement: Statement, output: Output) -> None:

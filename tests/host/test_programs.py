@@ -39,6 +39,7 @@ def test_program_passes_its_own_checks(build, name, flags, refuse):
     ("names", "flags"),
     [
         ("cpu_views.f90", "-O2 -fsecond-underscore"),
+        ("other_threads.f90", "-O2"),
         ("callees.f90 elsewhere.f90", "-O2 -fno-underscoring"),
     ],
 )
@@ -107,3 +108,23 @@ end
 def test_a_launch_on_a_mapped_component_leaves_its_structure_to_other_threads(tmp_path):
     result = run(tmp_path, BESIDE_A_COMPONENT).succeeded()
     assert result.stdout == "0 48.0\n" and [loop["device"] for loop in result.loops] == ["aie"]
+
+
+def test_other_threads_are_never_shown_the_devices_copy_of_common(build):
+    source = """
+common /c/ a(4)
+a = 1
+!$omp target map(a)
+a(1) = 2
+!$omp end target
+!$omp target enter data map(to: a)
+!$omp parallel num_threads(2)
+!$omp target data use_device_addr(a)
+print *, a
+!$omp end target data
+!$omp end parallel
+end
+"""
+    result = build({"c.f90": source}).run()
+    assert result.status != 0 and result.stdout == ""
+    assert "c.f90:8: gfortran cannot give one thread the device address of a;" in result.stderr

@@ -20,6 +20,17 @@ void store(void* to, T value) {
   std::memcpy(to, &value, sizeof value);
 }
 
+constexpr Index page_bytes = 4096;
+
+// Visits the pages in which two runs differ. Host bytes are written only there, since others may be read-only.
+template <class Visit>
+void each_difference(char* a, char* b, Index bytes, Visit visit) {
+  for (Index at = 0; at < bytes; at += page_bytes) {
+    const Index length = index::min(bytes - at, page_bytes);
+    if (std::memcmp(a + at, b + at, length) != 0) visit(a + at, b + at, length);
+  }
+}
+
 inline Index load_integer(const void* from, int bytes) {
   switch (bytes) {
     case 1: return load<std::int8_t>(from);

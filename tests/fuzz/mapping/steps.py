@@ -219,8 +219,6 @@ def _beside(frame: Frame, memory: Memory) -> Step:
     def run(memory: Memory) -> None:
         memory.host_used[:] = False
         region.run(memory)
-        for each in frame.variables if naps or device.procedures else ():
-            memory.host_used[memory.addresses(each.part)] |= bool(each.home)
         used, memory.host_used = memory.host_used, memory.host_used & False
         host.actions[0](memory)
         require(not (used & memory.host_used).any())

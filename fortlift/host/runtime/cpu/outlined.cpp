@@ -252,13 +252,10 @@ extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::siz
   }
   Addresses addresses(count, given, sizes, kinds);
   if (region->is_separate) turn_to_device(*region, addresses);
-  std::vector<std::pair<char*, std::string>> overwritten;  // what a view would put back, where there is none
   for (const Item& item : region->items) {
     if (item.span.empty()) continue;
     if (item.has(firstprivate)) addresses.make_private(item);
-    if (item.has(local) && item.has(written) && !region->is_separate) {
-      overwritten.emplace_back(item.span.begin, std::string(item.span.begin, item.span.run));
-    }
+    if (item.has(local) && item.has(written)) view_of(*region);
   }
   region->text_is_due = false;
   region->is_in_text = true;
@@ -266,7 +263,6 @@ extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::siz
   __real_GOMP_target_ext(device, !region->why_host || inside_region() ? run_as_device : text, count,
                          addresses.changed.data(), sizes, addresses.kinds.data(), flags, depend, arguments);
   region->is_in_text = false;
-  for (const auto& [at, before] : overwritten) before.copy(at, before.size());
   if (region->view) addresses.take_back(*region->view);
 }
 

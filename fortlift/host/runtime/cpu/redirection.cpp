@@ -59,7 +59,10 @@ Redirections::Redirections(const char* place, const std::vector<Object>& objects
 // A structure comes before its components, whose descriptors it may bring.
 Redirections::~Redirections() {
   in_force = nullptr;
-  for (const Patch& patch : patches_) undo(patch);
+  for (Patch& patch : patches_) {
+    undo(patch);
+    if (patch.loan) give_back(patch);
+  }
 }
 
 void Redirections::redirect(const Object& object) {
@@ -67,15 +70,16 @@ void Redirections::redirect(const Object& object) {
   if (!descriptor) return;
   const std::string bytes = redirected(object);
   const auto holder = entry_with(descriptor, bytes.size());
-  patches_.push_back({&object, holder});
-  if (holder || object.shift()) bytes.copy(holder ? holder->on_device(descriptor) : descriptor, bytes.size());
+  const bool changes_the_hosts = !holder && object.shift() && !is_at(descriptor, bytes);
+  patches_.push_back({&object, holder, changes_the_hosts ? std::make_unique<Loan>(descriptor, bytes.size()) : nullptr});
+  if (holder || changes_the_hosts) bytes.copy(holder ? holder->on_device(descriptor) : descriptor, bytes.size());
   if (char* length = object.slot.length; holder && length && holder->span.contains(length, sizeof(Index))) {
     std::memmove(holder->on_device(length), holder->on_host(length), sizeof(Index));
   }
 }
 
 void Redirections::undo(const Patch& patch) const {
-  const auto& [object, holder] = patch;
+  const auto& [object, holder, loan] = patch;
   char* const descriptor = object->item.descriptor;
   char* const used = holder ? holder->on_device(descriptor) : descriptor;
   const std::string& before = object->descriptor;
@@ -87,6 +91,14 @@ void Redirections::undo(const Patch& patch) const {
   } else if (holder) {
     std::memmove(holder->on_host(descriptor), used, before.size());
   }
+}
+
+// Another thread may have changed the descriptor meanwhile. That stands, unless the text has changed it too.
+void Redirections::give_back(Patch& patch) const {
+  char* const descriptor = patch.object->item.descriptor;
+  const std::string after(descriptor, patch.object->descriptor.size());
+  patch.loan.reset();
+  if (after != patch.object->descriptor) after.copy(descriptor, after.size());
 }
 
 void Redirections::take_back(const Object& object, char* hosts, char* used, Index bytes) const {

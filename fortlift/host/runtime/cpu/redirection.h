@@ -39,6 +39,7 @@ class Redirections {
   struct Patch {
     const Object* object;
     std::shared_ptr<Entry> holder;  // null if the descriptor is the host's own
+    std::unique_ptr<Loan> loan;     // of the host's own, if it has been changed
   };
   struct Base {
     char* address;
@@ -50,6 +51,7 @@ class Redirections {
 
   void redirect(const Object& object);
   void undo(const Patch& patch) const;
+  void give_back(Patch& patch) const;
   bool follow_change(const Object& object, char* used) const;
   bool is_freed(const Object& object) const;
 

@@ -45,6 +45,11 @@ bool look_alike(const Object& a, const Object& b) {
 }  // namespace
 
 View::View(const Construct& region, Sections sections) {
+  if (region.is_separate) lead_to_device(region, sections);
+  lend_firstprivates(region);
+}
+
+void View::lead_to_device(const Construct& region, Sections sections) {
   collect_variables(region);
   if (has_entries()) collect_components();
   borrow_structures();
@@ -56,18 +61,23 @@ View::View(const Construct& region, Sections sections) {
   for (Object& object : objects_) place(region, object);
   separate_lookalikes();
   redirections_.emplace(region.place, objects_);
-  for (const Object& object : objects_) {
-    const Item& item = object.item;
-    if (!item.has(local) || !(object.entry || item.has(written))) continue;
-    char* const at = object.entry && item.block ? object.entry->on_device(item.span.begin) : item.span.begin;
-    overwritten_.emplace_back(at, std::string(at, item.span.run));
-    if (object.entry) std::memmove(at, object.entry->on_host(item.span.begin), item.span.run);
+}
+
+// For a firstprivate member of COMMON, gfortran 12 lets the text use the original.
+void View::lend_firstprivates(const Construct& region) {
+  for (const Item& item : region.items) {
+    if (!item.has(local) || item.span.empty()) continue;
+    const Entries pieces = pieces_of(region, item);
+    if (pieces.empty() && !item.has(written)) continue;
+    char* const used = !pieces.empty() && item.block ? pieces[0]->on_device(item.span.begin) : item.span.begin;
+    firstprivates_.emplace_back(used, item.span.run);
+    if (!pieces.empty()) std::memmove(used, pieces[0]->on_host(item.span.begin), item.span.run);
   }
 }
 
 View::~View() {
+  firstprivates_.clear();
   redirections_.reset();
-  for (const auto& [at, before] : overwritten_) before.copy(at, before.size());
   for (const auto& entry : exposed_) entry->hide();
   for (const auto& [entry, runs, bytes_before] : borrowed_) {
     // Another thread may have changed other bytes meanwhile.

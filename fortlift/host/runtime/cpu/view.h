@@ -2,6 +2,7 @@
 // addresses that lead to it are changed. Only what is used at a fixed address has to change places with the host's.
 #pragma once
 
+#include <list>
 #include <optional>
 #include <string>
 
@@ -35,6 +36,8 @@ class View {
     std::string before;
   };
 
+  void lead_to_device(const Construct& region, Sections sections);
+  void lend_firstprivates(const Construct& region);
   void collect_variables(const Construct& region);
   void collect_components();
   void borrow_structures();
@@ -46,10 +49,11 @@ class View {
   void separate_lookalikes();
   void expose(const Entries& entries);
 
+  Turns turns_;
   std::vector<Object> objects_;
   std::vector<Borrowed> borrowed_;
   std::optional<Redirections> redirections_;
-  std::vector<std::pair<char*, std::string>> overwritten_;  // by firstprivate members of COMMON
+  std::list<Loan> firstprivates_;
   Entries exposed_;
   Entries pointed_at_;
 };

@@ -71,7 +71,7 @@ void fortlift_computes(const char* place) {
   DeviceLock lock;
   for (const Item& item : items) {
     for (const auto& entry : overlapping(item.span)) {
-      if (entry->copy->is_exposed || entry->memory() == entry->span.begin) continue;  // that is the device's copy
+      if (entry->copy->exposure || entry->memory() == entry->span.begin) continue;  // that is the device's copy
       const auto is_same = [&](const Computed& each) {
         return each.place == place && each.span.begin == item.span.begin && each.span.end == item.span.end;
       };

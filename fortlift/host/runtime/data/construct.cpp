@@ -41,9 +41,10 @@ const char* why_host(const char* place, Index device, bool wanted) {
   return "the device that was chosen does not exist";
 }
 
-// An assumed-size array may be mapped from any subscript on, so it goes by the region's own item.
+// An assumed-size array may be mapped from any subscript on, so it goes by the region's own item. So does a variable
+// of which use_device_addr names a section.
 const Span& span_to_seek(const Construct& region, const Item& variable) {
-  if (!variable.assumed_size) return variable.span;
+  if (!variable.assumed_size && region.reach) return variable.span;
   const std::string name = decoded(variable.name) + "(";
   for (const Item& item : region.items) {
     if (decoded(item.name).rfind(name, 0) == 0) return item.span;
@@ -118,6 +119,13 @@ void fortlift_begin_data() {
     for (const Item& item : construct.items) {
       if (!item.has(exposed)) continue;
       for (const auto& entry : overlapping(item.span)) construct.exposed.emplace_back(entry)->expose();
+      // The block may hold a barrier, so the other threads cannot be kept from the device for so long.
+      if (!construct.exposed.empty() && omp_in_parallel()) {
+        fail(
+            "%s: gfortran cannot give one thread the device address of %s; pass it to a procedure as a plain array, "
+            "and put the directive there",
+            decoded(construct.place).c_str(), decoded(item.name).c_str());
+      }
     }
   }
   if (!construct.why_host) unlock_device();

@@ -11,11 +11,12 @@
 #include <map>
 #include <utility>
 
+#include "elements.h"
+
 namespace fortlift {
 namespace {
 
 constexpr Index alignment = 64;
-constexpr Index chunk = 4096;  // bytes that are compared at a time
 
 // Strided entries interleave, so the one that holds an address may begin anywhere before it. Among entries of about
 // one size, it cannot begin far before.
@@ -37,26 +38,8 @@ std::uintptr_t key_of(const char* address) { return reinterpret_cast<std::uintpt
 
 pthread_mutex_t device_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-// Host bytes are written only where they change: they may be read-only, or in use by another thread.
-template <class Visit>
-void each_difference(char* a, char* b, Index bytes, Visit visit) {
-  for (Index at = 0; at < bytes; at += chunk) {
-    Index length = std::min(bytes - at, chunk);
-    if (std::memcmp(a + at, b + at, length) != 0) visit(a + at, b + at, length);
-  }
-}
-
 void copy_changes(char* to, char* from, Index bytes) {
   each_difference(to, from, bytes, [](char* a, char* b, Index length) { std::memcpy(a, b, length); });
-}
-
-void exchange(char* host, char* copy, Index bytes) {
-  each_difference(host, copy, bytes, [](char* a, char* b, Index length) {
-    char spare[chunk];
-    std::memcpy(spare, a, length);
-    std::memcpy(a, b, length);
-    std::memcpy(b, spare, length);
-  });
 }
 
 // Visits the bytes that two spans share, and that none of the entries holds.
@@ -80,14 +63,16 @@ void each_run_outside(const Span& part, const Span& span, const List& spared, Vi
 }
 
 void set_exposed(Copy& copy, bool exposed) {
-  if (copy.is_exposed == exposed || copy.memory == copy.host) return;
-  copy.is_exposed = exposed;
+  if (!exposed) return copy.exposure.reset();
+  if (copy.exposure || copy.memory == copy.host) return;
+  std::vector<Exchange::Run> runs;
   std::vector<Entry*> done;
   for (Entry* entry : copy.entries) {
     each_run_outside(entry->span, entry->span, done,
-                     [&](char* host, Index bytes) { exchange(host, copy.memory + (host - copy.host), bytes); });
+                     [&](char* host, Index bytes) { runs.push_back({host, copy.memory + (host - copy.host), bytes}); });
     done.push_back(entry);
   }
+  copy.exposure.emplace(std::move(runs));
 }
 
 void settle(Copy& copy) {
@@ -176,7 +161,7 @@ char* Entry::address_for_program(char* host) {
 }
 
 void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
-  const bool into_copy = (direction == Direction::to_device) != copy->is_exposed;
+  const bool into_copy = (direction == Direction::to_device) != copy->exposure.has_value();
   each_run_outside(part, span, spared, [&](char* host, Index bytes) {
     char* other = copy->memory + (host - copy->host);
     if (!into_copy) return copy_changes(host, other, bytes);

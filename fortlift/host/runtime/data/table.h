@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
 
+#include "cpu/turns.h"
 #include "data/span.h"
 
 namespace fortlift {
@@ -25,9 +27,9 @@ struct Copy {
   char* host;  // the address that `memory` stands for
   char* memory;
   Index bytes;
-  char* allocation;         // null if the memory is the user's
-  bool is_pinned = false;   // the program has been given an address in it
-  bool is_exposed = false;  // its bytes and the host's have changed places
+  char* allocation;                       // null if the memory is the user's
+  bool is_pinned = false;                 // the program has been given an address in it
+  std::optional<Exchange> exposure = {};  // set while its bytes and the host's have changed places
   std::vector<Entry*> entries = {};
 
   ~Copy();
@@ -57,8 +59,8 @@ struct Entry {
 
   char* memory() const { return copy->memory + (span.begin - copy->host); }
   // Where the device's value of a host address is at the moment, and where the host's is.
-  char* on_device(char* host) const { return copy->is_exposed ? host : copy->memory + (host - copy->host); }
-  char* on_host(char* host) const { return copy->is_exposed ? copy->memory + (host - copy->host) : host; }
+  char* on_device(char* host) const { return copy->exposure ? host : copy->memory + (host - copy->host); }
+  char* on_host(char* host) const { return copy->exposure ? copy->memory + (host - copy->host) : host; }
 
   char* address_for_program(char* host);
 

@@ -113,7 +113,8 @@ std::string offer(Construct& region, const Launch& launch, bool splits) {
   const KeptFlags flags;
   // Where the text runs too, both must find the data in the same place.
   if (region.is_separate && (splits || checking())) view_of(region);
-  return splits ? start_together(region, launch) : run_on_device(region, launch);
+  // A thread that starts just as its side is paused would miss that, unless it waits for others as OpenMP's do.
+  return splits && !Turns::have_begun() ? start_together(region, launch) : run_on_device(region, launch);
 }
 
 // The guard may have found that the loop goes beyond a mapped section, where the text must then find the host's data.
