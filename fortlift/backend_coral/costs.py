@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from fortlift.backend_coral.kernel import Kernel, Parameter, view_of
-from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import ROW_BYTES, Lanes, Tiling, Window
+from fortlift.backend_coral.spelling import FUNCTIONS
 from fortlift.devices import CoralDevice
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Access, Axis, Node

@@ -13,8 +13,8 @@ from fortlift.backend_coral.binary import data_budget
 from fortlift.backend_coral.hosted import RESERVE
 from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, view_of
 from fortlift.backend_coral.lanes import REGISTERS, busiest_groups
-from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import LANES_PER_REGISTER, ROW_BYTES, Lanes, Plan, Tiling
+from fortlift.backend_coral.spelling import FUNCTIONS
 from fortlift.devices import CoralDevice
 from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Access, Axis, Node, walk

@@ -7,10 +7,10 @@ from fortlift.backend_coral import packed, split
 from fortlift.backend_coral.binary import Binary, build_binary, fitted
 from fortlift.backend_coral.kernel import needs_two_passes, signature
 from fortlift.backend_coral.layout import DoesNotFit
-from fortlift.backend_coral.operations import element_type, scalar_type
 from fortlift.backend_coral.packed import FLAGS, Packed
 from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import functions, plan_kernel, preamble
+from fortlift.backend_coral.spelling import element_type, scalar_type
 from fortlift.backend_coral.text import encoded, indented, wrapped
 from fortlift.decompose.remedies import SPLIT_THE_LOOP
 from fortlift.devices import CORAL

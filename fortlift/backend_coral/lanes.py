@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from fortlift.backend_coral.costs import FUNCTION_OPERATIONS, kernel_cycles, lane_step
 from fortlift.backend_coral.kernel import Kernel, is_in_loop
-from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.plan import Choices, Lanes, may_reorder_serial
 from fortlift.backend_coral.registers import groups_needed
+from fortlift.backend_coral.spelling import FUNCTIONS
 from fortlift.ops import READS, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Axis, Node

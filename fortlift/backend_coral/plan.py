@@ -11,12 +11,11 @@ from fortlift.decompose.schedule import Schedule, Switches
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.diagnostics import require
 from fortlift.ops import Op
-from fortlift.tensor.graph import Access, Axis, Carry, Graph, Node
-from fortlift.tensor.patterns import made_from
+from fortlift.tensor.graph import Access, Axis, Carry, Graph
+from fortlift.tensor.patterns import made_from, term_of
 
 ROW_BYTES = 16
 LANES_PER_REGISTER = 4
-_ASSOCIATIVE = frozenset({Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR})
 
 
 @dataclass(frozen=True)
@@ -144,12 +143,6 @@ class Plan:
     @property
     def scratch_bytes(self) -> int:
         return self.tiling.scratch_bytes(self.kernel.graph) if self.tiling else 0
-
-
-def term_of(carry: Carry) -> Node | None:
-    """The t of a carry whose next value is `value op t`."""
-    others = [arg for arg in carry.next.args if arg is not carry.value]
-    return others[0] if carry.next.op in _ASSOCIATIVE and len(others) == 1 else None
 
 
 def may_reorder_serial(graph: Graph, reassociate: bool) -> bool:

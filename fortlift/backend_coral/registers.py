@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fortlift.backend_coral.kernel import needs
 from fortlift.backend_coral.library import FASTEST_AT_LMUL_8
-from fortlift.backend_coral.operations import FUNCTIONS
+from fortlift.backend_coral.spelling import FUNCTIONS
 from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Axis, Graph, Node, operands, walk
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from fortlift.backend_coral.costs import FUNCTION_OPERATIONS
 from fortlift.backend_coral.kernel import along, is_in_loop
-from fortlift.backend_coral.operations import FUNCTIONS
 from fortlift.backend_coral.registers import in_order_of_use
+from fortlift.backend_coral.spelling import FUNCTIONS
 from fortlift.ops import Op
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder

@@ -11,9 +11,9 @@ from fortlift.backend_coral.fixed import bytes_of
 from fortlift.backend_coral.kernel import Identifiers, View, signature
 from fortlift.backend_coral.layout import DoesNotFit
 from fortlift.backend_coral.memory import MemoryPlan, Region, plan_memory
-from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Choices, Plan
 from fortlift.backend_coral.source import functions, plan_kernel, preamble
+from fortlift.backend_coral.spelling import element_type
 from fortlift.backend_coral.text import encoded, indented, wrapped
 from fortlift.diagnostics import Position
 from fortlift.hostcode.names import comment

@@ -18,9 +18,9 @@ from fortlift.backend_coral.kernel import (
     parameter,
     signature,
 )
-from fortlift.backend_coral.operations import element_type
 from fortlift.backend_coral.plan import Plan, Tiling, Window
 from fortlift.backend_coral.rewriting import restate, resumable
+from fortlift.backend_coral.spelling import element_type
 from fortlift.backend_coral.text import head, indented, wrapped
 from fortlift.decompose.schedule import Step
 from fortlift.ops import READS, Op, Type

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from fortlift.backend_coral.kernel import Kernel, View, signature
-from fortlift.backend_coral.operations import element_type, scalar_type
+from fortlift.backend_coral.spelling import element_type, scalar_type
 
 WIDTH = 120
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from fortlift.ops import Op
 from fortlift.tensor.graph import Carry, Graph, Node, walk
 
+_ASSOCIATIVE = frozenset({Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR})
+
 
 @dataclass(frozen=True)
 class Contraction:
@@ -22,6 +24,12 @@ def made_from(op: Op, roots: tuple[Node, ...]) -> frozenset[Node]:
         if node.op is op or not found.isdisjoint(node.args):
             found.add(node)
     return frozenset(found)
+
+
+def term_of(carry: Carry) -> Node | None:
+    """The t of a carry whose next value is `value op t`."""
+    others = [arg for arg in carry.next.args if arg is not carry.value]
+    return others[0] if carry.next.op in _ASSOCIATIVE and len(others) == 1 else None
 
 
 def contractions(graph: Graph) -> list[Contraction]:

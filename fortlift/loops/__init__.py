@@ -1,0 +1,1 @@
+"""The loop level, from which every kernel is written: `materialize`, then `passes`, then `writer`."""

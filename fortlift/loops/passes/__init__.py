@@ -1,0 +1,5 @@
+"""Passes from statements to statements. Each back end lists those that it wants, in this order.
+
+`register_block` and `chunk` change the loops. `hoist` and `unswitch` take work out of them. `contract`,
+`in_order_of_use` and `store_late` arrange what is left, and `inline` makes it fit to read.
+"""

@@ -1,0 +1,42 @@
+"""Register blocks: one pass of a parallel loop does several of its iterations, so that they share their loads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fortlift.loops import ir
+from fortlift.loops.ir import Expr, Local, Name, Statement, Statements, Sum
+from fortlift.loops.walks import blocks, copied, is_definition, names_in, with_blocks
+from fortlift.ops import Op, Type
+
+
+def register_block(body: Statements, counter: Local, rows: int) -> Statements:
+    """The loop holds no reduction, and the loops and branches in it are the same for all its iterations."""
+    return tuple(
+        _blocked(statement, rows)
+        if isinstance(statement, ir.For) and statement.counter is counter
+        else with_blocks(statement, lambda block: register_block(block, counter, rows))
+        for statement in body
+    )
+
+
+def _blocked(loop: ir.For, rows: int) -> ir.For:
+    """Past the edge, a block does the last row again."""
+    certain = 1 if loop.extent.terms else loop.extent.constant % rows or rows
+    places: list[Expr] = [Sum(row) + loop.counter for row in range(rows)]
+    clamps = []
+    for row in range(certain, rows):
+        clamped = Local(f"{loop.counter.name}_{row}")
+        clamps.append(ir.Let(clamped, ir.Compute(Op.MIN, Type.I32, (places[row], loop.extent - 1))))
+        places[row] = clamped
+    return replace(loop, step=rows, body=(*clamps, *_jammed(loop.body, [{loop.counter: place} for place in places])))
+
+
+def _jammed(body: Statements, copies: Sequence[dict[Name, Expr]]) -> Iterator[Statement]:
+    """A statement's copies stand together, so a row that is done twice loads both times before it stores."""
+    for statement in body:
+        if blocks(statement):
+            yield with_blocks(statement, lambda block: _jammed(block, copies))
+        elif is_definition(statement) and copies[0].keys().isdisjoint(names_in(statement)):
+            yield statement
+        else:
+            yield from (copied(statement, new) for new in copies)
