@@ -16,7 +16,7 @@ def guards(
     """`results` are the reductions and last values, which may be written anywhere."""
     stored = dict.fromkeys(store.access.array for graph in graphs for store in graph.stores)
     written = {each.access.array for each in verdict.footprints if each.writes} | results | set(stored)
-    ordered = _read_in_order(graphs)
+    ordered = read_in_order(graphs)
 
     def anywhere(array: Array, writes: bool) -> Footprint:
         return Footprint(Access(array), build.true, (), writes, certain=False, order=-1)
@@ -47,7 +47,7 @@ def guards(
     return tuple(dict.fromkeys([*map(for_the_host, (*verdict.footprints, *late)), *whole])), tuple(doubts)
 
 
-def _read_in_order(graphs: list[Graph]) -> set[Array]:
+def read_in_order(graphs: list[Graph]) -> set[Array]:
     """The arrays that an iteration is sure to read before it stores. The host reads its tables again as it scatters."""
     if len(graphs) != 1 or graphs[0].serial:
         return set()

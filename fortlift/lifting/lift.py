@@ -9,7 +9,6 @@ from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.lifting.classify import classify, live_nodes
 from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
-from fortlift.lifting.fuse import fuse
 from fortlift.lifting.guards import guards
 from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
@@ -18,6 +17,7 @@ from fortlift.ops import Op, Type
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Footprint, Graph, Program, walk
+from fortlift.tensor.passes.dead_code import without_dead_stores
 from fortlift.tensor.verify import verify
 
 
@@ -36,7 +36,7 @@ def _lift(nest: Nest, real8: str) -> Program:
     verdict = classify(build, trace, partial(_reduces, nest, real8))
     graphs = distribute(build, trace, verdict, nest.position)
     graphs = [carry_recurrences(build, graph, trace.results, nest.position) for graph in graphs]
-    graphs = fuse(build, graphs)  # after recurrences, whose first and last values it can then forward
+    graphs = without_dead_stores(graphs)  # or a private array that nothing reads could keep the nest on the CPU
     graphs = [each for graph in graphs for each in compute_subscripts_first(build, graph, nest.position)]
 
     footprints, doubts = guards(build, graphs, verdict, trace.results)

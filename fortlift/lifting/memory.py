@@ -103,7 +103,7 @@ class Memory:
         build = self._build
         maybe: list[tuple[Node, Node]] = []
         for write in self._writes[access.array].near(access) if access.array in self._writes else ():
-            hit = build.both(self._same_element(write.access, access), write.place.mask)
+            hit = build.both(build.same_element(write.access, access), write.place.mask)
             if implies(place.mask, hit):
                 value = write.value
                 break
@@ -125,7 +125,7 @@ class Memory:
         writes = self._writes[access.array]
         # Writes to one element become one, so that IF and ELSE together make a plain store of a select.
         overlapping = (
-            each for each in writes.near(access) if self._same_element(each.access, access) is not build.false
+            each for each in writes.near(access) if build.same_element(each.access, access) is not build.false
         )
         if (earlier := next(overlapping, None)) and earlier.access == access:
             writes.remove(earlier)
@@ -143,7 +143,7 @@ class Memory:
             earlier = [each for each in self._writes[write.access.array].near(write.access) if each.order < write.order]
             unchanged = self._before_span(write.access)
             for other in reversed(earlier):
-                hit = self._build.both(self._same_element(other.access, write.access), other.place.mask)
+                hit = self._build.both(self._build.same_element(other.access, write.access), other.place.mask)
                 unchanged = self._build.select(hit, other.value, unchanged)
             value = self._build.select(write.place.mask, value, unchanged)
         return Store(write.access, value, guard, write.place.loops, write.position)
@@ -163,13 +163,3 @@ class Memory:
             access, guard, place.loops, value is None, certain, len(self.touches), self._build.position
         )
         self.touches.append(Touch(footprint, value))
-
-    def _same_element(self, first: Access, second: Access) -> Node:
-        build = self._build
-        pairs = list(zip(first.subscripts, second.subscripts, strict=True))
-        if any(one.constant != other.constant and one.terms == other.terms for one, other in pairs):
-            return build.false
-        same = build.true
-        for gap in (build.from_index(index.subtract(*pair)) for pair in pairs):
-            same = build.both(same, build.apply(Op.EQ, gap, build.splat(0, gap.type)))
-        return same

@@ -31,6 +31,21 @@ def all_reads(graph: Graph) -> list[Node]:
     return [node for node in walk(all_roots(graph), through_subscripts=True) if node.op in READS]
 
 
+def arrays_read(graph: Graph) -> set[Array]:
+    return {node.access.array for node in all_reads(graph)}
+
+
+def arrays_written(graph: Graph) -> set[Array]:
+    return {store.access.array for store in graph.stores}
+
+
 def subscript_atoms(graph: Graph) -> list[Node]:
     accesses = [node.access for node in all_reads(graph)] + [store.access for store in graph.stores]
     return list(dict.fromkeys(atom for access in accesses for atom in access.atoms))
+
+
+def host_can_address(graph: Graph) -> bool:
+    """Whether its bounds, subscripts and guards are known before it runs."""
+    bounds, written = [node for axis in graph.axes for node in axis.bounds], arrays_written(graph)
+    needed = (*bounds, *subscript_atoms(graph), *(store.guard for store in graph.stores))
+    return all(is_addressable(node, written) for node in needed)

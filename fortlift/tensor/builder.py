@@ -209,6 +209,16 @@ class Builder:
             total = self.apply(Op.ADD if coefficient > 0 else Op.SUB, total, product)
         return self.apply(Op.ADD, total, self.splat(index.constant, type))
 
+    def same_element(self, first: Access, second: Access) -> Node:
+        """Whether two accesses to one array name the same element."""
+        pairs = list(zip(first.subscripts, second.subscripts, strict=True))
+        if any(one.constant != other.constant and one.terms == other.terms for one, other in pairs):
+            return self.false
+        same = self.true
+        for gap in (self.from_index(polynomial.subtract(*pair)) for pair in pairs):
+            same = self.both(same, self.apply(Op.EQ, gap, self.splat(0, gap.type)))
+        return same
+
     def substitute(self, roots: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
         """What each node under the roots becomes, in subscripts too. Replacements are taken as they are."""
         new: dict[Node, Node] = {}

@@ -49,6 +49,9 @@ class Axis:
         """Where the step varies, the longest loop's count times another's step may overflow the index's type."""
         return Type.I64 if self.step.axes else self.step.type
 
+    def runs_like(self, other: Axis) -> bool:
+        return (self.bounds, self.most) == (other.bounds, other.most)
+
 
 @dataclass(frozen=True, eq=False)
 class Array:
@@ -237,7 +240,8 @@ class Doubt:
 class Program:
     """A lifted loop nest: graphs that run one after the other.
 
-    They mean what the nest does if every doubt is cleared, and no written variable overlaps another.
+    They mean what the nest does if every doubt is cleared, and no written variable overlaps another. As
+    lifted, two graphs with the same parallel axes then meet only within an iteration of those.
     """
 
     position: Position

@@ -2,7 +2,7 @@
 
 from fortlift.diagnostics import require
 from fortlift.ops import READS, Op, Type
-from fortlift.tensor.addressing import all_roots, is_addressable, subscript_atoms
+from fortlift.tensor.addressing import all_roots, host_can_address
 from fortlift.tensor.graph import Graph, Node, Program, walk
 
 
@@ -37,10 +37,7 @@ def _verify_carries(graph: Graph, nodes: list[Node]) -> None:
 
 
 def _verify_stores(graph: Graph) -> None:
-    written = {store.access.array for store in graph.stores}
-    bounds = [node for axis in graph.axes for node in axis.bounds]
-    for node in subscript_atoms(graph) + bounds + [store.guard for store in graph.stores]:
-        require(is_addressable(node, written), f"the host cannot work out {node}")
+    require(host_can_address(graph), "the host cannot work out a bound, a subscript or a guard")
     for store in graph.stores:
         name = store.access.array.name
         require(store.axes in (graph.parallel, graph.axes), f"the store to {name} has the wrong axes")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from fortlift.ops import Op
-from fortlift.tensor.addressing import all_reads, all_roots
+from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Array, Axis, Carry, Cell, Graph, Index, Node, Program, walk
+from fortlift.tensor.graph import Axis, Carry, Cell, Graph, Index, Node, Program, walk
 from fortlift.tensor.model import Model, constant_extent
 from fortlift.tensor.rewrite import rewrite
 
@@ -52,14 +52,6 @@ def rewrite_everywhere(model: Model, rule: Callable[[Builder, Node], Node | None
         return rewrite(build, graph, {old: now for old, now in new.items() if now is not old})
 
     return with_graphs(model, build, [swept(graph) for graph in model.program.graphs])
-
-
-def arrays_read(graph: Graph) -> set[Array]:
-    return {node.access.array for node in all_reads(graph)}
-
-
-def arrays_written(graph: Graph) -> set[Array]:
-    return {store.access.array for store in graph.stores}
 
 
 def points(axes: Iterable[Axis]) -> int | None:

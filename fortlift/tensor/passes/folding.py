@@ -13,19 +13,12 @@ import numpy as np
 from fortlift.constants import evaluated
 from fortlift.ops import DTYPES, READS, Op, Type, Values
 from fortlift.tensor import index
-from fortlift.tensor.addressing import all_roots
+from fortlift.tensor.addressing import all_roots, arrays_read, arrays_written
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.graph import Access, Array, Graph, Node, Program, Store, operands, walk
 from fortlift.tensor.model import Model, argument, numpy_shape, numpy_type
-from fortlift.tensor.passes.editing import (
-    arrays_read,
-    arrays_written,
-    builder_for,
-    points,
-    with_graphs,
-    without_unused_carries,
-)
+from fortlift.tensor.passes.editing import builder_for, points, with_graphs, without_unused_carries
 from fortlift.tensor.rewrite import redirect, rewrite
 
 # Beyond these, the evaluator would take seconds.
