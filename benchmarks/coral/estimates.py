@@ -51,10 +51,8 @@ def of_loop(work: Work, *words: str) -> Comparison:
     options, flags = read_options(["--target", "coral", *words], {})
     name = work.source.name
     source = read_source(work.source.read_text(), name, SourceOptions.from_flags(name, flags))
-    offloader = translate(source, options).offloader
-    assert offloader
     estimated = 0.0
-    for plan in (part.plan for loop in offloader.loops for part in loop.parts):
+    for plan in (part.plan for loop in translate(source, options).loops for part in loop.parts):
         estimated += estimate(plan, {axis: constant_extent(axis) or work.n for axis in plan.kernel.graph.axes}).cycles
     simulated = offloaded(work, "--target", "coral", *words).cycles
     return Comparison(" ".join([f"{name} {work.n}", *words]), estimated, simulated)

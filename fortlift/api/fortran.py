@@ -18,14 +18,16 @@ from fortlift.driver.cache import cached, digest
 from fortlift.driver.command_line import Command, Flag, Input, relocated
 from fortlift.driver.executable import program_key
 from fortlift.driver.hardware.choice import choose_runtime
+from fortlift.driver.levels import level_of_sources
 from fortlift.driver.libraries import Support
 from fortlift.driver.messages import overheard, taken
+from fortlift.driver.offload.records import encode
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit, level_text
-from fortlift.driver.program import Workshop, translate_program
+from fortlift.driver.program import Workshop, loops_of, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.sources import Text, load, require_files
 from fortlift.driver.tools import FORTRAN, attempt, relay, require_success
+from fortlift.driver.units import Translation, Unit
 from fortlift.explain.account import explain
 from fortlift.explain.explanation import Explanation
 
@@ -52,13 +54,13 @@ class BuiltFortran:
         return explain(self._translations, self._files)
 
     def emit(self, level: str) -> str:
-        return level_text(level, self._translations)
+        return level_of_sources(level, self._translations)
 
 
 def _build(
     command: Command, options: Options, texts: Mapping[str, str]
 ) -> tuple[Path, list[Translation], list[Interface]]:
-    """The cache saves only the compilers' work, since nothing but the generated files tells what a user's pass does."""
+    """The cache saves only the compilers' work, since nothing but the graphs tell what a user's pass does."""
     with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         scratch = Path(folder)
         options = choose_runtime(options, command)
@@ -71,19 +73,24 @@ def _build(
             if file.is_fortran
         )
         translations, _ = translate_program(loaded, command, options, workshop, partial(_check, workshop))
+        loops = loops_of(translations)
         own = _with_flags(workshop, *dispatch.FLAGS, "-Wl,--wrap=main")
         interfaces = _accepted(interfaces_of([each.source for each in translations]), own)
 
         def fill(entry: Path) -> None:
             with overheard() as said:
-                objects = [file for each in translations for file in workshop.compile(each.unit)]
+                objects = [file for each in translations for file in workshop.compile(each.generated.unit)]
                 _write_dispatcher(interfaces, own)
                 shutil.copy(Path(__file__).with_name("server.cc"), scratch)
-                own.link([*objects, *own.compile(_SERVER)], entry / "program")
+                objects += own.compile(_SERVER)
+                own.link(objects, entry / "program", workshop.device_code(objects, loops) or ())
                 (entry / "warnings").write_bytes(os.fsencode(taken(said)))
 
-        request, generated = Request(options, command, loaded), [each.files for each in translations]
-        entry = cached("library", lambda: digest(program_key(request), generated), fill, "building the routines")
+        request, graphs = Request(options, command, loaded), encode([loop.graphs for loop in loops])
+        generated = [each.generated.files for each in translations]
+        entry = cached(
+            "library", lambda: digest(program_key(request), generated, graphs), fill, "building the routines"
+        )
         relay((entry / "warnings").read_bytes())
     return entry / "program", translations, interfaces
 

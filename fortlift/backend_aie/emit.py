@@ -1,6 +1,6 @@
-"""The files for one Fortran source: a design for each group of loops, their kernels, and the host code."""
+"""The files of a link: a design for each group of loops, their kernels, and the host code."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,6 @@ class Emitted:
     files: Mapping[str, str]
     designs: Mapping[str, str]  # the file of each, by the name under which the host code loads it
     kernels: str
-    host: str
 
 
 @dataclass(frozen=True)
@@ -38,11 +37,10 @@ class DeviceLoop:
     launches: tuple[Launch, ...]
 
 
-def emit(
-    name: str, loops: Sequence[DeviceLoop], designs: Sequence[Design], vectorize: bool, fast_math: bool
-) -> Emitted:
-    source = comment(Path(loops[0].program.position.file).name)
-    kernels, host = f"{name}_kernels.cc", f"{name}_host.cc"
+def emit_kernels(name: str, designs: Sequence[Design], vectorize: bool, fast_math: bool) -> Emitted:
+    """The designs, and one file with all of their kernels."""
+    source = _sources(routine.program for design in designs for routine in design.routines[0])
+    kernels = f"{name}_kernels.cc"
     design_files = {design.name: f"{design.name}.mlir" for design in designs}
     files = {}
     for design in designs:
@@ -54,12 +52,19 @@ def emit(
         flavour="vector" if vectorize else "scalar",
         groups=[_kernel_group(design, stage) for design in designs for stage in range(design.wiring.stages)],
     )
-    files[host] = _TEMPLATES.get_template("host.cc.jinja").render(
-        source=source,
+    return Emitted(files, design_files, kernels)
+
+
+def emit_host(loops: Sequence[DeviceLoop], designs: Sequence[Design]) -> str:
+    return _TEMPLATES.get_template("host.cc.jinja").render(
+        source=_sources(loop.program for loop in loops),
         designs=list(map(design_table, designs)),
         loops=[(loop_tables(each.program, each.launches), each.symbol, cite(each.program.position)) for each in loops],
     )
-    return Emitted(files, design_files, kernels, host)
+
+
+def _sources(programs: Iterable[Program]) -> str:
+    return comment(", ".join(dict.fromkeys(Path(program.position.file).name for program in programs)))
 
 
 def _kernel_group(design: Design, stage: int) -> dict[str, object]:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from fortlift.driver.command_line import relocated
 from fortlift.driver.folder import write_folder
+from fortlift.driver.levels import level_of_sources
 from fortlift.driver.libraries import Support
 from fortlift.driver.options import UsageError, choice, take
-from fortlift.driver.pipeline import level_text
-from fortlift.driver.program import Workshop, translate_program
+from fortlift.driver.program import Workshop, loops_of, translate_program
 from fortlift.driver.request import names_a_model, read_request
 
-OWN_OPTIONS = (choice("--emit", ["host", "tensor", "plan", "hlaie"], "print this level"),)
+OWN_OPTIONS = (choice("--emit", ["host", "nest", "tensor", "plan", "hlaie"], "print this level"),)
 
 
 def main(words: Sequence[str]) -> int:
@@ -29,10 +29,13 @@ def main(words: Sequence[str]) -> int:
         raise UsageError("compile needs -o DIR or --emit LEVEL")
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         workshop = Workshop(relocated(command), Path(scratch), Path(scratch), Support())
-        translations, _ = translate_program(request.texts, command, options, workshop, workshop.check_syntax)
-    level = level_text(own["emit"], translations) if own else ""
-    if command.output:
-        files = {name: content for each in translations for name, content in each.files.items()}
-        write_folder(Path(command.output), files, [each.unit for each in translations], options, workshop.command)
+        # Only a real object can tell which members of a library the program takes.
+        finish = workshop.compile if command.output and command.links_more else workshop.check_syntax
+        translations, objects = translate_program(request.texts, command, options, workshop, finish)
+        level = level_of_sources(own["emit"], translations) if own else ""
+        if command.output:
+            device_code = workshop.device_code(objects, loops_of(translations)) or ()
+            generated = [*(each.generated for each in translations), *device_code]
+            write_folder(Path(command.output), generated, options, workshop.command)
     sys.stdout.buffer.write(os.fsencode(level))
     return 0

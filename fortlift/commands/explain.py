@@ -17,9 +17,9 @@ from fortlift.driver.models.file import ModelFile
 from fortlift.driver.objects import show_remarks
 from fortlift.driver.options import Option, Options, UsageError, take
 from fortlift.driver.outputs import replacing
-from fortlift.driver.pipeline import Translation, require_offload
 from fortlift.driver.program import Workshop, translate_program
 from fortlift.driver.request import Request, names_a_model, read_request
+from fortlift.driver.units import Translation, require_offload
 from fortlift.explain.account import explain
 from fortlift.explain.data import as_data
 from fortlift.explain.explanation import Explanation
@@ -89,9 +89,8 @@ def _holding(lines: frozenset[int], loops: Sequence[Explanation]) -> list[Explan
     held = {loop.position: lines & {line.position.line for line in loop.lines if not line.is_inlined} for loop in loops}
     if missing := lines.difference(*held.values()):
         starts = ", ".join(str(loop.position.line) for loop in loops)
-        raise FortliftError(
-            f"no loop of a target region holds line {min(missing)}" + f"; they are at {starts}" * bool(loops)
-        )
+        others = f"; they are at {starts}" if loops else ""
+        raise FortliftError(f"no loop of a target region holds line {min(missing)}{others}")
     return [loop for loop in loops if held[loop.position]]
 
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fortlift.driver.command_line import Command, Flag, Goal, Input, expand_response_files, parse_command, words_of
 from fortlift.driver.options import Options, UsageError, read_options
@@ -16,6 +16,7 @@ from fortlift.driver.sources import OPENMP, Text, load, read, require_files, use
 from fortlift.driver.tools import FORTRAN, become, call, environment, side_by_side
 
 if TYPE_CHECKING:
+    from fortlift.driver.offload.loop import PlannedLoop
     from fortlift.frontend.fortran.source import Source
 
 OWN_OPTIONS = ()
@@ -44,21 +45,24 @@ def main(words: Sequence[str]) -> int:
 
 
 def _compile_and_link(command: Command, options: Options, scratch: Path) -> None:
-    from fortlift.driver.hardware.choice import choose_runtime, has_coral_objects
-    from fortlift.driver.libraries import Support, link_words
-    from fortlift.driver.release import require_this_release
+    from fortlift.driver.hardware.choice import choose_runtime
+    from fortlift.driver.libraries import Support
+    from fortlift.driver.program import Workshop
 
-    require_this_release(command)
-    options = choose_runtime(options, command)
     items = list(command.items)
+    planned: list[PlannedLoop[Any]] = []
     for number, item in enumerate(items):
         if isinstance(item, Input) and item.is_fortran:
             output = str(scratch / f"{number}.o")
-            _compile(item, _alone(item, command, output), options, scratch)
+            planned += _compile(item, _alone(item, command, output), options, scratch)
             items[number] = Input(output)
-    targets = {options.target, *["coral"] * has_coral_objects(command)}
-    libraries = link_words(Support.for_command(command, vendor=options.vendor), command, targets)
-    call(FORTRAN, [*words_of(items), *OPENMP, *libraries, "-o", command.output or "a.out"])
+    options, output = choose_runtime(options, command), command.output or "a.out"
+    support = Support.for_command(command, vendor=options.vendor)
+    workshop = Workshop(Command(tuple(items)), scratch, scratch, support, options.target)
+    if (device_code := workshop.device_code([], planned)) is None:
+        call(FORTRAN, [*words_of(items), "-o", output])
+    else:
+        workshop.link([], output, device_code)
 
 
 def _alone(file: Input, command: Command, temporary_object: str | None = None) -> Command:
@@ -74,25 +78,30 @@ def _alone(file: Input, command: Command, temporary_object: str | None = None) -
     return replace(command, items=tuple(flags))
 
 
-def _compile(file: Input, command: Command, options: Options, scratch: Path) -> None:
+def _compile(file: Input, command: Command, options: Options, scratch: Path) -> Sequence[PlannedLoop[Any]]:
+    """The file's device loops, which a link in this process then need not plan again."""
     if not file.is_fortran:
-        return _compile_as_it_is(file, command)
+        _compile_as_it_is(file, command)
+        return ()
     if file.path == "-":
         file = replace(file, path=str(scratch / "stdin.f90"))
         Path(file.path).write_bytes(sys.stdin.buffer.read())
     text = load(file, command)
     if not text.may_use_device:
-        return _compile_plain(text, command)
+        _compile_plain(text, command)
+        return ()
     source = read(text, command)
+    loops: Sequence[PlannedLoop[Any]] = ()
     if uses_device(source):
         from fortlift.driver.separate import compile_rewritten
         from fortlift.progress import step
 
         with step(f"compiling {file.path}"):
-            compile_rewritten(text, source, command, options, scratch)
+            loops = compile_rewritten(text, source, command, options, scratch).loops
     else:
         _compile_as_it_is(file, command)
-    return _summarize(source, command)
+    _summarize(source, command)
+    return loops
 
 
 def _compile_plain(text: Text, command: Command) -> None:

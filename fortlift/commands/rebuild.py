@@ -8,11 +8,13 @@ from fortlift.driver.folder import read_manifest
 from fortlift.driver.libraries import Support
 from fortlift.driver.makefile import SUPPORT
 from fortlift.driver.program import Workshop
+from fortlift.driver.release import require_this_release
 
 
 def rebuild(folder: Path, output: Path) -> int:
     words, units = read_manifest(folder)
     command = parse_command(words)
+    require_this_release(command)
     output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         support = Support.for_command(command, folder / SUPPORT)

@@ -102,6 +102,11 @@ class Command:
         """The flags that say how to compile, without those that ask for other files or concern the linker."""
         return [flag for flag in self.flags if not flag.is_for_dependencies and not flag.is_for_linker]
 
+    @property
+    def links_more(self) -> bool:
+        """Whether the linker may get other objects than those of the sources."""
+        return not all(file.is_source for file in self.inputs) or any(flag.is_for_linker for flag in self.flags)
+
     def has(self, *names: str) -> bool:
         return any(flag.name in names for flag in self.flags)
 

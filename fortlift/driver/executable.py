@@ -31,17 +31,18 @@ def build(request: Request) -> Path:
     def fill(entry: Path) -> None:
         nonlocal built_now
         from fortlift.driver.libraries import Support
-        from fortlift.driver.program import Workshop, translate_program
+        from fortlift.driver.program import Workshop, loops_of, translate_program
 
         command = request.command
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
             support = Support.for_command(command, vendor=request.options.vendor)
             workshop = Workshop(relocated(command), Path(scratch), Path(scratch), support, request.options.target)
             done, objects = translate_program(request.texts, command, request.options, workshop, workshop.compile)
-            is_idle = not any(each.placements for each in done) and not has_device_loops(command)
+            device_code = workshop.device_code(objects, loops_of(done)) or ()
+            is_idle = not (device_code or any(each.placements for each in done) or has_device_loops(command))
             if request.options.require_offload and is_idle:
                 raise FortliftError("no loop of the program is in a target region, which --require-offload forbids")
-            workshop.link(objects, entry / "program")
+            workshop.link(objects, entry / "program", device_code)
         remarks = "".join(f"{remark}\n" for translation in done for remark in translation.remarks)
         (entry / "remarks").write_bytes(os.fsencode(remarks))
         built_now = True

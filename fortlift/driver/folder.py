@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,19 +14,21 @@ from fortlift.driver.command_line import NO_FLAGS, Command, words_of
 from fortlift.driver.libraries import Support
 from fortlift.driver.makefile import SUPPORT, makefile
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Unit, write_files
+from fortlift.driver.units import Generated, Unit
 
 MANIFEST = "fortlift.json"
 
 
 def write_folder(
-    destination: Path, files: Mapping[str, bytes], units: Sequence[Unit], options: Options, command: Command = NO_FLAGS
+    destination: Path, generated: Sequence[Generated], options: Options, command: Command = NO_FLAGS
 ) -> None:
+    units = [each.unit for each in generated]
     manifest = {"format": 1, "command": words_of(command.items), "units": [asdict(unit) for unit in units]}
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()
-        write_files(files, draft)
+        for each in generated:
+            each.write(draft)
         _copy_support(draft / SUPPORT, options.target)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         (draft / "Makefile").write_bytes(os.fsencode(makefile(units, command, options)))

@@ -18,8 +18,8 @@ from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_pe
 from fortlift.driver.libraries import WRAP_REGIONS, Support
 from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Unit
 from fortlift.driver.tools import FORTRAN
+from fortlift.driver.units import Unit
 
 SUPPORT = "support"
 
@@ -32,6 +32,7 @@ def makefile(units: Sequence[Unit], command: Command, options: Options) -> str:
     return templates.get_template("Makefile.coral.jinja" if options.target == "coral" else "Makefile.jinja").render(
         hosted=any(unit.fortran or unit.host for unit in units),
         units=[(unit, fortran_flags(unit, command)) for unit in units],
+        loaders=[name for unit in units if not unit.fortran for name in unit.host],
         link=[*words_of(command.items), WRAP_REGIONS],
         compiler=FORTRAN.find() if os.environ.get("FORTLIFT_FC") else [FORTRAN.default],
         python=[sys.executable],

@@ -1,19 +1,23 @@
-"""Compiles the generated files of one source."""
+"""Compiles generated files."""
 
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fortlift.diagnostics import Remark
+from fortlift.driver import keys
+from fortlift.driver.cache import cached, digest
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.conformance import is_strict, judge, without_limits
 from fortlift.driver.libraries import Support, maths_library
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit, as_written, translate
 from fortlift.driver.sources import OPENMP, uses_device
 from fortlift.driver.tools import CXX, call, side_by_side
+from fortlift.driver.units import Generated, Translation, Unit, as_written, unique_name
 from fortlift.frontend.fortran.source import Source
 
 _PREPROCESSOR_FLAGS = ("-cpp", "-nocpp", "-fpreprocessed", "-P", "-D", "-U")
@@ -30,28 +34,53 @@ def fortran_flags(unit: Unit, command: Command) -> list[str]:
 
 
 def compile_unit(
-    unit: Unit, folder: Path, scratch: Path, support: Support, fortran: Callable[[Path], None]
+    unit: Unit, folder: Path, scratch: Path, support: Support, fortran: Callable[[Path], None] | None = None
 ) -> list[Path]:
     """Objects in `scratch` for the unit's files in `folder`. `fortran` compiles the Fortran to the given object."""
-    jobs: dict[Path, Callable[[Path], None]] = {scratch / f"{unit.name}.fortran.o": fortran} if unit.fortran else {}
-    embedded = folder
-    if unit.designs and support.vendor:
-        from fortlift.driver.hardware.build import build_xclbins
-
-        embedded = Path(tempfile.mkdtemp(dir=scratch))
-        build_xclbins(unit, folder, embedded, support.kernel_library, support.vendor)
-    elif unit.designs:
+    jobs = {scratch / f"{unit.name}.fortran.o": fortran} if fortran and unit.fortran else {}
+    if unit.designs:
         jobs[scratch / f"{unit.name}.designs.o"] = partial(_compile_for_simulator, unit, folder, support)
     for name in unit.host:
-        jobs[scratch / f"{name}.o"] = partial(_compile_host, folder / name, embedded, support)
+        jobs[scratch / f"{name}.o"] = partial(_compile_host, folder / name, support)
     side_by_side([partial(job, output) for output, job in jobs.items()])
     return list(jobs)
 
 
-def _compile_host(source: Path, embedded: Path, support: Support, output: Path) -> None:
-    """`embedded` has the ELFs or xclbins that the source holds. The assembler looks in its working directory first."""
+def compile_device_code(generated: Sequence[Generated], scratch: Path, support: Support) -> list[Path]:
+    """Each unit is cached by its content, so a relink compiles only the kernels and host code that have changed."""
+    for each in generated:
+        each.write(scratch)
+    xclbins = []
+    if support.vendor:  # its kernels reach the program inside the xclbins, which the host code embeds
+        entries = [_compiled(each, scratch, support) for each in generated if each.unit.designs]
+        xclbins = [file for entry in entries for file in sorted(entry.glob("*.xclbin"))]
+        generated = [each for each in generated if not each.unit.designs]
+    for file in xclbins:
+        shutil.copy(file, scratch)
+    entries = side_by_side([partial(_compiled, each, scratch, support, xclbins) for each in generated])
+    return [file for entry in entries for file in sorted(entry.glob("*.o"))]
+
+
+def _compiled(generated: Generated, folder: Path, support: Support, xclbins: Sequence[Path] = ()) -> Path:
+    unit = generated.unit
+    support = replace(support, vendor=None) if generated.target == "coral" else support
+
+    def fill(entry: Path) -> None:
+        if unit.designs and support.vendor:
+            from fortlift.driver.hardware.build import build_xclbins
+
+            build_xclbins(unit, folder, entry, support.kernel_library, support.vendor)
+        else:
+            compile_unit(unit, folder, entry, support)
+
+    key = digest(generated, xclbins, support, keys.of_installation(), keys.of_libraries())
+    return cached("device", key, fill, f"compiling {unit.kernels or unit.host[0]}")
+
+
+def _compile_host(source: Path, support: Support, output: Path) -> None:
+    """The ELFs or xclbins that the source holds lie beside it. The assembler looks in its working directory first."""
     # This code runs once for each launch, and leaves its loops to the runtime, so it is not worth optimising.
-    call(CXX, [*support.cxx_flags, "-O0", "-c", source, "-o", output], embedded)
+    call(CXX, [*support.cxx_flags, "-O0", "-c", source, "-o", output], source.parent)
 
 
 def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: Path) -> None:
@@ -66,7 +95,11 @@ def judge_and_translate(
     source: Source, options: Options, command: Command, scratch: Path, folder: Path | None = None
 ) -> Translation:
     """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show."""
-    if is_judged := uses_device(source) and is_strict(command):
+    if not uses_device(source):
+        return Translation(source, as_written(source, unique_name(source, options)))
+    from fortlift.driver.pipeline import translate  # with isl and NumPy, which most files never need
+
+    if is_judged := is_strict(command):
         _judge_as_written(source, command, scratch, folder)
     try:
         return translate(source, options)

@@ -44,6 +44,13 @@ class Options:
     # These two follow from what is installed, and hardware/choice.py sets them.
     vendor: "Vendor | None" = None  # the tools, once the NPU is chosen
 
+    @property
+    def for_device(self) -> "Options":
+        """Without those that have done their work once a loop is a graph, and those that are the link's to settle."""
+        return replace(
+            self, real8="host", passes=(), require_offload=False, openmp40_scalars=False, runtime="auto", vendor=None
+        )
+
 
 @dataclass(frozen=True)
 class Option:

@@ -1,27 +1,34 @@
-"""Whole programs, for the commands that are given all the sources at once."""
+"""Builds whole programs: compiles their sources, makes their device code, and links them."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from fortlift.driver.cargo import trial_link
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.libraries import Support, link_words
-from fortlift.driver.objects import compile_unit, fortran_flags, judge_and_translate, show_remarks
+from fortlift.driver.objects import compile_device_code, compile_unit, fortran_flags, judge_and_translate, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, Unit, require_offload
 from fortlift.driver.release import require_this_release
 from fortlift.driver.sources import OPENMP, Text, read_in_order
 from fortlift.driver.tools import FORTRAN, call, relay
+from fortlift.driver.units import Generated, Translation, Unit, require_offload
 from fortlift.frontend.fortran.source import Source
 from fortlift.progress import step
+
+if TYPE_CHECKING:
+    from fortlift.driver.offload.loop import PlannedLoop
 
 
 @dataclass(frozen=True)
 class Workshop:
     """Where a whole program is built."""
 
-    command: Command  # with absolute paths, and without the Fortran sources
+    command: Command  # without the Fortran sources, and with absolute paths if any are to be compiled
     folder: Path  # of the generated files
     scratch: Path
     support: Support
@@ -59,11 +66,28 @@ class Workshop:
 
         return compile_unit(unit, self.folder, self.scratch, self.support, fortran)
 
-    def link(self, objects: Sequence[Path], output: Path) -> None:
+    def device_code(self, objects: Sequence[Path], own: Sequence[PlannedLoop[Any]]) -> Sequence[Generated] | None:
+        """For the loops of these objects, and of what the command links with them. None for a partial link."""
         require_this_release(self.command)
-        rest = words_of(self.command.items)
-        libraries = link_words(self.support, self.command, [self.target])
-        call(FORTRAN, [*objects, *rest, *OPENMP, *libraries, "-o", output])
+        carried = trial_link([*objects, *words_of(self.command.items)], self.scratch) if self.command.links_more else []
+        if carried is None:
+            return None
+        if not (loops := {each.symbol: each for each in carried} | {each.graphs.symbol: each for each in own}):
+            return []
+        from fortlift.driver.pipeline import link  # with isl and NumPy, which a program without loops never needs
+
+        with step("planning the device code"):
+            return link(list(loops.values())).generated
+
+    def link(self, objects: Sequence[Path], output: Path | str, device_code: Sequence[Generated] = ()) -> None:
+        device = compile_device_code(device_code, self.scratch, self.support)
+        targets = {self.target, *(each.target for each in device_code)}
+        libraries = link_words(self.support, self.command, targets)
+        call(FORTRAN, [*objects, *words_of(self.command.items), *device, *OPENMP, *libraries, "-o", output])
+
+
+def loops_of(translations: Sequence[Translation]) -> list[PlannedLoop[Any]]:
+    return [loop for each in translations for loop in each.loops]
 
 
 def translate_program(
@@ -84,10 +108,11 @@ def translate_program(
     translations, objects = [], []
     for number, source in enumerate(read_in_order(texts, command), 1):
         workshop.lay_out(source)
-        with step(f"compiling {source.file}" + f", file {number} of {len(texts)}" * (len(texts) > 1)):
+        which = f", file {number} of {len(texts)}" if len(texts) > 1 else ""
+        with step(f"compiling {source.file}{which}"):
             translation = judge_and_translate(source, options, workshop.command, workshop.scratch, workshop.bench)
-            translation.write(workshop.folder)
-            objects += finish(translation.unit)
+            translation.generated.write(workshop.folder)
+            objects += finish(translation.generated.unit)
         if not quiet:
             show_remarks(translation.remarks)
             require_offload(translation, options)

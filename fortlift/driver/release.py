@@ -1,9 +1,8 @@
-"""Marks each object with the runtime that it was made for, since no other can be relied on to serve it."""
+"""Marks each object with the release that made it: no other is sure to accept its graphs, or to serve its calls."""
 
 import re
 from functools import cache
 
-from fortlift import __version__
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.cache import PACKAGE, contents, digest, files_under
 from fortlift.driver.command_line import Command
@@ -16,8 +15,7 @@ _UNMARKED_CALLS = re.compile(rb"\0fortlift_(?:open|declare)\0")  # as objects ma
 @cache
 def mark() -> str:
     """The name of a symbol."""
-    runtimes = [file for part in sorted(PACKAGE.glob("*/runtime")) for file in files_under(part)]
-    return f"fortlift_release_{digest(__version__, contents(runtimes))[:12]}"
+    return f"fortlift_release_{digest(contents(files_under(PACKAGE)))[:12]}"
 
 
 def require_this_release(link: Command) -> None:

@@ -1,45 +1,44 @@
-"""Separate compilation of a file with device directives: one object holds its Fortran, host code and designs."""
+"""Separate compilation of a file with device directives: its object holds its Fortran, and carries its graphs."""
 
 import os
 import re
 import sys
 from pathlib import Path
 
+from fortlift.driver.cargo import stow
 from fortlift.driver.command_line import Command, Goal, words_of
-from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
 from fortlift.driver.objects import compile_unit, fortran_flags, judge_and_translate, show_remarks
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Translation, require_offload
 from fortlift.driver.release import mark
 from fortlift.driver.sources import Text
 from fortlift.driver.tools import FORTRAN, LINKER, attempt, call, relay, require_success
+from fortlift.driver.units import Translation, require_offload
 from fortlift.frontend.fortran.source import Source
 
 
-def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> None:
+def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> Translation:
     relay(text.warnings)
-    if command.goal is Goal.OBJECT:
-        options = choose_runtime(options, aloud=False)  # the link says which, once for all files
     translation = judge_and_translate(source, options, command, scratch)
-    translation.write(scratch)
-    fortran: list[str | Path] = [*fortran_flags(translation.unit, command), scratch / translation.unit.fortran]
+    translation.generated.write(scratch)
+    unit = translation.generated.unit
+    fortran: list[str | Path] = [*fortran_flags(unit, command), scratch / unit.fortran]
     stem = Path(source.file).stem
     if command.goal is Goal.SYNTAX or (options.require_offload and translation.kept_on_cpu):
         call(FORTRAN, [*fortran, "-fsyntax-only"])
     elif command.goal is Goal.ASSEMBLY:
         call(FORTRAN, [*fortran, "-S", "-o", command.output or f"{stem}.s"])
     elif command.goal is Goal.OBJECT:
-        support = Support.for_command(command, vendor=options.vendor)
-        _compile_object(translation, fortran, command, support, scratch, command.output or f"{stem}.o")
+        _compile_object(translation, fortran, command, options, scratch, command.output or f"{stem}.o")
     show_remarks(translation.remarks)
     require_offload(translation, options)
     if command.has("-M", "-MM", "-MD", "-MMD"):
         _write_dependencies(translation, fortran, command, scratch)
+    return translation
 
 
 def _compile_object(
-    translation: Translation, fortran: list[str | Path], command: Command, support: Support, scratch: Path, output: str
+    translation: Translation, fortran: list[str | Path], command: Command, options: Options, scratch: Path, output: str
 ) -> None:
     if command.has("--coverage", "-ftest-coverage", "-fprofile-arcs", "-gsplit-dwarf"):  # files beside the object
         fortran = [*fortran, "-dumpbase", os.path.splitext(os.path.abspath(output))[0]]
@@ -47,7 +46,9 @@ def _compile_object(
     def compile_fortran(part: Path) -> None:
         call(FORTRAN, [*fortran, "-c", "-o", part])
 
-    parts = compile_unit(translation.unit, scratch, scratch, support, compile_fortran)
+    parts = compile_unit(translation.generated.unit, scratch, scratch, Support.for_command(command), compile_fortran)
+    if translation.loops:
+        parts.append(stow([loop.graphs for loop in translation.loops], translation.source.file, options, scratch))
     call(LINKER, ["-r", f"--defsym={mark()}=0", *parts, "-o", output])
 
 
@@ -61,7 +62,7 @@ def _write_dependencies(translation: Translation, fortran: list[str | Path], com
 
     named = dict.fromkeys([source.file, *(position.file for position in source.positions)])
     files = [_for_make(file) for file in named if os.path.isfile(file)]
-    stand_in = scratch / translation.unit.fortran
+    stand_in = scratch / translation.generated.unit.fortran
     rules = os.fsdecode(listing.read_bytes()).replace(_for_make(str(stand_in)), " ".join(files), 1)
     rules = rules.replace(f"{stand_in.stem}.o", _for_make(f"{Path(source.file).stem}.o"), 1)
     if command.has("-MP"):

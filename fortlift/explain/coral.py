@@ -10,8 +10,8 @@ from fortlift.backend_coral.hosted import Part
 from fortlift.backend_coral.kernel import View
 from fortlift.backend_coral.plan import Plan, Window
 from fortlift.decompose.extents import largest_extent
-from fortlift.driver.offload.base import Loop
-from fortlift.driver.offload.coral import CoralOffloader
+from fortlift.driver.offload.coral import CoralLoop
+from fortlift.driver.pipeline import Linked
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Pace, Payoff, Phase
 from fortlift.explain.graphs import graph_origins, has_fixed_size, users_of
@@ -29,12 +29,12 @@ ALTERNATIVES = {
 PREMISE = f"Payoff is {payoff.PREMISE}."
 
 
-def built(offloader: CoralOffloader, loop: Loop[Part], files: Mapping[str, bytes]) -> Built:
+def built(loop: CoralLoop, linked: Linked) -> Built:
     parts = [_at_its_size(part) for part in loop.parts]
     code = {
         "plan": "\n\n".join("\n".join(printer.show(part.plan)) for part in parts),
         "kernel": "\n".join(excerpts.file_ending(".c", part.binary.sources) for part in parts),
-        "host": excerpts.host_tables(offloader.symbol(loop), excerpts.file_ending("_host.cc", files)),
+        "host": excerpts.host_tables(loop.graphs.symbol, excerpts.file_ending("_host.cc", linked.files)),
     }
     is_fixed = all(has_fixed_size(part.packed.graph) for part in parts)
     launches = tuple(

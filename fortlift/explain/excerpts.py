@@ -7,7 +7,8 @@ from fortlift.diagnostics import InvalidIR
 
 
 def file_ending(suffix: str, files: Mapping[str, bytes]) -> str:
-    return next(data for name, data in files.items() if name.endswith(suffix)).decode(errors="replace")
+    """All such files, one after the other."""
+    return "".join(data.decode(errors="replace") for name, data in files.items() if name.endswith(suffix))
 
 
 def kernel_function(name: str, code: str) -> str:

@@ -41,8 +41,8 @@ def explain_model(
 
 
 def _hosted(model: Model, options: Options) -> Iterator[Offload]:
-    made = hosted.generate(model, options)
-    return (offload_of(made.offloader, loop, made.files, ()) for loop in made.offloader.loops)
+    linked = hosted.generate(model, options).linked
+    return (offload_of(loop, linked, ()) for loop in linked.loops.values())
 
 
 def _in_one_program(model: Model, options: Options) -> Iterator[Offload]:

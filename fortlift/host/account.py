@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from fortlift.diagnostics import Position
 from fortlift.frontend.directives.directives import MapItem
 from fortlift.frontend.directives.environment import Environment
-from fortlift.host.decisions import Decision, Fused, Launch
+from fortlift.host.decisions import Decision, Fused
+from fortlift.host.interface import DeviceCall
 
 _ON_ENTRY = {"to": "allocate and copy in", "tofrom": "allocate and copy in", "from": "allocate", "alloc": "allocate"}
 _ON_EXIT = {"from": "copy out and release", "tofrom": "copy out and release", "delete": "delete"}
@@ -36,7 +37,7 @@ def of_loops(decisions: Sequence[Decision], fusions: Sequence[Fused], device: st
             steps.append(_loop(decision, device))
         elif decision is fused.members[0]:
             lines = ", ".join(str(member.placement.position.line) for member in fused.members)
-            steps.append(f"launch lines {lines} fused on the {device}: {_arguments(fused.launch)}")
+            steps.append(f"launch lines {lines} fused on the {device}: {_arguments(fused.call)}")
             one_by_one = [_loop(member, device) for member in fused.members]
             steps += _under("or, if a guard fails or the CPU takes a share:", one_by_one)
     return steps
@@ -49,12 +50,12 @@ def _under(heading: str, steps: Iterable[str]) -> list[str]:
 def _loop(decision: Decision, device: str) -> str:
     line = decision.placement.position.line
     if decision.launch:
-        return f"launch line {line} on the {device}: {_arguments(decision.launch)}"
+        return f"launch line {line} on the {device}: {_arguments(decision.launch.call)}"
     return f"run line {line} on the CPU: {decision.placement.reason}"
 
 
-def _arguments(launch: Launch) -> str:
-    return ", ".join(f"{each.name} (written)" if written else each.name for each, written in launch.call.arguments)
+def _arguments(call: DeviceCall) -> str:
+    return ", ".join(f"{each.name} (written)" if written else each.name for each, written in call.arguments)
 
 
 def _on_entry(item: MapItem) -> str:

@@ -1,42 +1,55 @@
 """Fortran that hands the runtime one argument of a device loop."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Symbol
-from fortlift.frontend.nest import Variable
+from fortlift.frontend.nest import Home, Variable
 from fortlift.host.describe import describe, describe_status
+from fortlift.host.outsiders import Outsiders
 
 
-def root_of(variable: Variable, scope: Scope) -> Symbol | None:
-    """The symbol of its first name."""
-    if variable.home is None:
-        return None
-    owner = scope.source.modules.find(variable.home.module) if variable.home.module else scope
-    name = variable.home.parts[0].name
-    return owner.lookup(name) if isinstance(owner, Scope) else owner.exported(name) if owner else None
+@dataclass(frozen=True)
+class LoopArgument:
+    variable: Variable
+    symbols: tuple[Symbol, ...]  # of each name in its designator
+    roles: tuple[str, ...]
+    outsider: Symbol | None  # its first name, if a callee uses that without being given it
 
 
-def describe_argument(variable: Variable, roles: Sequence[str], at: Statement, name: str | None = None) -> list[str]:
-    """`name` stands for its first name, if that is one that only a callee has."""
-    home, root = variable.home, root_of(variable, at.scope)
-    if home is None or root is None:
+def located(variable: Variable, scope: Scope) -> tuple[Home, Symbol, tuple[Symbol, ...]]:
+    """With the symbol of its first name, and those of all. Raises KeepOnCpu if the host cannot take its address."""
+    home = variable.home
+    if home is None or (root := _root_of(home, scope)) is None:
         raise KeepOnCpu(
             f"{variable.spelling or 'a value'} has no place in the host's memory; declare it outside the target region"
         )
-    first = home.parts[0].name
     if home.inquiry:
-        return describe_status(home.inquiry, first, at)
-    path = "%".join(map(str, home.parts))
-    symbols = (root.scope if home.module else at.scope).designator(path)
+        return home, root, ()
+    symbols = tuple((root.scope if home.module else scope).designator(path := "%".join(map(str, home.parts))))
     if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:
         raise KeepOnCpu(f"the host cannot find the address of {path}; pass it to the loop's procedure as an argument")
-    code = (name or first) + path.removeprefix(first)
-    words = " ".join([*roles, "real"] if variable.type.is_real else roles)
+    return home, root, symbols
+
+
+def describe_argument(argument: LoopArgument, at: Statement, outsiders: Outsiders) -> list[str]:
+    home, symbols = argument.variable.home, argument.symbols
+    assert home
+    first, path = home.parts[0].name, "%".join(map(str, home.parts))
+    name = outsiders.name_of(argument.outsider) if argument.outsider else first
+    if home.inquiry:
+        return describe_status(home.inquiry, first, at)
+    code = f"{name}{path.removeprefix(first)}"
+    words = " ".join([*argument.roles, "real"] if argument.variable.type.is_real else argument.roles)
     data_type = symbols[-1].type
     if not data_type or data_type.base != "complex":
         return describe(code, symbols, words, at, path, may_miss=True)
     lines = describe(code, symbols, words, at, f"{path}%{'im' if home.offset else 're'}", may_miss=True)
     return [*lines, f"call fortlift_part({home.offset}_8, {home.size}_8)"]
+
+
+def _root_of(home: Home, scope: Scope) -> Symbol | None:
+    owner, name = scope.source.modules.find(home.module) if home.module else scope, home.parts[0].name
+    return owner.lookup(name) if isinstance(owner, Scope) else owner.exported(name) if owner else None

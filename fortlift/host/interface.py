@@ -1,20 +1,24 @@
 """What the rewriter takes from the driver and gives back, and how the runtime is built and steered.
 
-    rewritten = fortlift.host.rewrite.rewrite(source, offload, Options())
-
 The rewritten text is compiled with `-fopenmp` in the source's own form, and with the flags of driver/conformance.py.
 It needs no module file of ours. It keeps `target` directives that never offload, so `-foffload=disable` saves time.
 It links with all of runtime/ (C++17, no other flag), libgomp and libstdc++, and with the driver's `WRAP_REGIONS`. The
 runtime must be linked whole, and before libgomp: it replaces libgomp's device routines and writes the report at exit.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
-from fortlift.diagnostics import Position, Remark
+from fortlift.diagnostics import InvalidIR, KeepOnCpu, Position, Remark
 from fortlift.frontend.fortran.statements import Statement
-from fortlift.frontend.fusion import Fusion
-from fortlift.frontend.nest import Nest, Variable
+from fortlift.frontend.nest import Variable
+
+if TYPE_CHECKING:
+    from fortlift.frontend.directives.loops import Candidate
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 # Names a file. Every offloaded loop then also runs on the CPU, and the differences are written there at exit:
 #   {"format": 1, "loops": [{"file": "heat.f90", "line": 14, "runs": 100, "absolute": WORST, "relative": WORST}]}
@@ -33,15 +37,23 @@ class DeviceCall:
     arguments: tuple[tuple[Variable, bool], ...]  # each with whether the loop writes it
 
 
-Offload = Callable[[Nest], DeviceCall]  # raises KeepOnCpu
-# Takes a fusion of two calls, of which the first may be a fused one that it then replaces. None if that is not better.
-Fuse = Callable[[Fusion, DeviceCall, DeviceCall], DeviceCall | None]
+Outcomes = Mapping["Candidate", T | KeepOnCpu]  # what a step made of each loop, or why the loop went no further
 
 
-@dataclass(frozen=True)
-class Options:
-    device: str = "aie"  # as the report names it
-    openmp40_scalars: bool = False
+def each_loop(step: Callable[[T], U], outcomes: Outcomes[T]) -> Outcomes[U]:
+    return {key: each if isinstance(each, KeepOnCpu) else outcome(step, each) for key, each in outcomes.items()}
+
+
+def outcome(step: Callable[[T], U], value: T) -> U | KeepOnCpu:
+    """A fault of our own costs one loop, and not the build."""
+    try:
+        return step(value)
+    except KeepOnCpu as refusal:
+        return refusal
+    except RecursionError:
+        return KeepOnCpu("its expressions, IFs or jumps are nested too deeply to analyse; split the longest of them")
+    except (InvalidIR, ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as fault:
+        return KeepOnCpu(f"fortlift itself failed on it ({type(fault).__name__}: {fault}); please report this")
 
 
 @dataclass(frozen=True)

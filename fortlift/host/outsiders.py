@@ -1,51 +1,63 @@
 """Variables that only a region's callees name. Generated code has to name them too, and must get the originals."""
 
+from collections.abc import Sequence
+
 from fortlift.frontend.directives.environment import Environment
 from fortlift.frontend.directives.liveness import NONE, Liveness, with_common
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.fortran.text import bracketed, split
+from fortlift.host.enclosing import Construct
 from fortlift.host.output import Output
 
 
-class Outsiders:
-    def __init__(self, liveness: Liveness, environment: Environment, output: Output) -> None:
-        self._region, self._scope, self._output = liveness.region, liveness.region.first.scope, output
-        mentions = liveness.inside(self._region).mentions | environment.mapped | environment.firstprivate
-        self._mentioned = {self._scope.lookup(name): name for name in sorted(mentions)}
-        changed = environment.firstprivate & liveness.inside(self._region).changes
-        copies = NONE.union(environment.private, changed, *liveness.private.values())
-        self._copied = set(map(self._scope.lookup, copies))
-        self.names: list[str] = []  # those that the region's own text does not have
+class Originals:
+    """Which variables generated code can name at a region, and get no private copy."""
+
+    def __init__(self, liveness: Liveness, environment: Environment, around: Sequence[Construct]) -> None:
+        self.at, self._around = liveness.region.first, around
+        inside, lookup = liveness.inside(liveness.region), self.at.scope.lookup
+        mentions = inside.mentions | environment.mapped | environment.firstprivate
+        self.mentioned = {lookup(name): name for name in sorted(mentions)}
+        changed = environment.firstprivate & inside.changes
+        self._copied = set(map(lookup, NONE.union(environment.private, changed, *liveness.private.values())))
 
     def is_copied(self, symbol: Symbol) -> bool:
         """Whether its name here may mean a private copy, which a callee would not see."""
-        around = self._output.enclosing.around(self._region.first)
-        return symbol in self._copied or any(symbol in each.copied for each in around)
+        return symbol in self._copied or any(symbol in each.copied for each in self._around)
+
+    def can_name(self, symbol: Symbol) -> bool:
+        scope, module = self.at.scope, symbol.scope
+        if self.is_copied(symbol) or _is_threadprivate(symbol):
+            return False
+        if symbol in self.mentioned or scope.lookup(symbol.name) is symbol:
+            return True
+        is_public = module.kind is ScopeKind.MODULE and module.exported(symbol.name) is symbol
+        return is_public and not scope.is_within(module) and not _extends(scope.unit, module)
+
+
+class Outsiders:
+    """Gives those variables their names, and has the output declare and share them."""
+
+    def __init__(self, originals: Originals, output: Output) -> None:
+        self._originals, self._output, self._named = originals, output, dict(originals.mentioned)
+        self.names: list[str] = []  # those that the region's own text does not have
 
     def name_of(self, symbol: Symbol) -> str | None:
         """None if the region has no way to name the original."""
-        if self.is_copied(symbol) or _is_threadprivate(symbol):
+        if not self._originals.can_name(symbol):
             return None
-        if symbol in self._mentioned:
-            return self._mentioned[symbol]
-        name = symbol.name if self._scope.lookup(symbol.name) is symbol else self._alias(symbol)
-        if name:
-            self._mentioned[symbol] = name
+        if symbol not in self._named:
+            at = self._originals.at
+            name = symbol.name if at.scope.lookup(symbol.name) is symbol else self._output.alias(at.scope.unit, symbol)
+            self._named[symbol] = name
             self.names.append(name)
-            self._output.enclosing.share(self._region.first, symbol, name)
-        return name
+            self._output.enclosing.share(at, symbol, name)
+        return self._named[symbol]
 
     def symbol(self, name: str) -> Symbol:
         """Of a name that `name_of` gave."""
-        return next(symbol for symbol, each in self._mentioned.items() if each == name)
-
-    def _alias(self, symbol: Symbol) -> str | None:
-        module, unit = symbol.scope, self._scope.unit
-        is_public = module.kind is ScopeKind.MODULE and module.exported(symbol.name) is symbol
-        if not is_public or self._scope.is_within(module) or _extends(unit, module):
-            return None
-        return self._output.alias(unit, symbol)
+        return next(symbol for symbol, each in self._named.items() if each == name)
 
 
 def _extends(unit: Scope, module: Scope) -> bool:

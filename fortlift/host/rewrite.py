@@ -1,18 +1,21 @@
 """Rewrites a source file so that its target directives call the runtime."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import MapItem
-from fortlift.frontend.directives.regions import block_end, directive_of, read_region
+from fortlift.frontend.directives.regions import block_end, directive_of
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind, Statement, is_concurrent
 from fortlift.frontend.fortran.variants import is_variant_directive
 from fortlift.host import data
 from fortlift.host.concurrent import mark_stores
+from fortlift.host.decisions import Decision, Fused
 from fortlift.host.declared import declare_unit
-from fortlift.host.interface import Fuse, Offload, Options, Rewritten
+from fortlift.host.interface import Rewritten
 from fortlift.host.output import Output
+from fortlift.host.regions import TargetRegion
 from fortlift.host.target import TargetRewriter
 from fortlift.host.variants import rewrite_variants
 
@@ -29,9 +32,15 @@ class _DataRegion:
         data.end_data_region(self.directive, last, self.items, output)
 
 
-def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | None = None) -> Rewritten:
-    """Raises FortliftError for an invalid directive."""
-    output = Output(source)
+def rewrite(
+    source: Source,
+    regions: Sequence[TargetRegion],
+    decisions: Sequence[Decision],
+    fusions: Sequence[Fused] = (),
+    device: str = "aie",
+) -> Rewritten:
+    """`device` is as the report names it. Raises FortliftError for an invalid directive."""
+    output, by_directive = Output(source), {region.node.first: region for region in regions}
     data_regions: list[_DataRegion] = []
     done = -1  # the last statement of the latest compute region
     marked = -1  # and of the latest bare DO CONCURRENT
@@ -56,10 +65,11 @@ def rewrite(source: Source, offload: Offload, options: Options, fuse: Fuse | Non
             if directive.name != "target data" or not data_regions or data_regions[-1].last:
                 raise FortliftError(f"this end {directive.name} closes nothing", statement.position)
             data_regions.pop().end(statement, output)
-        elif directive.is_compute:
-            region = read_region(source, statement)
-            TargetRewriter(region, directive, options, output).rewrite(offload, fuse)
-            done = region.last.index
+        elif region := by_directive.get(statement):
+            own = [each for each in decisions if each.region is region]
+            fused = [each for each in fusions if each.members[0].region is region]
+            TargetRewriter(region, device, output).rewrite(own, fused)
+            done = region.node.last.index
             output.startup.append("fortlift_has_regions")
         else:
             items = data.rewrite_data_directive(directive, statement, output)

@@ -4,22 +4,18 @@ import re
 from dataclasses import replace
 
 from fortlift.diagnostics import Remark
-from fortlift.frontend.directives.afterwards import dead_after
-from fortlift.frontend.directives.directives import Directive
-from fortlift.frontend.directives.environment import environment_of
-from fortlift.frontend.directives.liveness import NONE, Liveness, Names, own_indices
-from fortlift.frontend.directives.loops import candidates_in
-from fortlift.frontend.directives.reach import reach_of
 from fortlift.frontend.directives.regions import Node
 from fortlift.frontend.directives.work import why_work
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import account, fallback, split
-from fortlift.host.decisions import Decider, Decision, Fused, Launch
+from fortlift.host.arguments import describe_argument
+from fortlift.host.decisions import Decision, Fused, HostLaunch
 from fortlift.host.directives import as_task, remarks_on_layouts
-from fortlift.host.interface import Fuse, Offload, Options, Placement
+from fortlift.host.interface import Placement
 from fortlift.host.output import Output, counting
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.region_data import RegionData
+from fortlift.host.regions import TargetRegion
 from fortlift.host.splice import string
 from fortlift.host.text_use import TextUse
 
@@ -27,20 +23,14 @@ _NO_WORK = "this region has no loop and no array statement, which are all that i
 
 
 class TargetRewriter:
-    def __init__(self, region: Node, directive: Directive, options: Options, output: Output) -> None:
-        self.region, self.directive, self.options, self.output = region, directive, options, output
-        self.liveness = Liveness(region)
-        self.environment = environment_of(region, directive, self.liveness, options.openmp40_scalars)
-        self.liveness.solve(self._outlasting())
-        self.reach = reach_of(node.first for node in region.walk())
+    def __init__(self, region: TargetRegion, device: str, output: Output) -> None:
+        self.region, self.directive, self.device, self.output = region.node, region.directive, device, output
+        self.liveness, self.environment, self.reach = region.liveness, region.environment, region.reach
         self.text = TextUse(self.liveness, self.environment, self.reach)
-        self.outsiders = Outsiders(self.liveness, self.environment, output)
+        self.outsiders = Outsiders(region.originals, output)
 
-    def rewrite(self, offload: Offload, fuse: Fuse | None) -> None:
+    def rewrite(self, decisions: list[Decision], fusions: list[Fused]) -> None:
         region = self.region
-        decider = Decider(self.liveness, self.environment, self.reach, self.outsiders, offload, fuse)
-        decisions = list(decider.decide(candidates_in((region,))))
-        fusions = decider.fusions(decisions)
         launched = [decision for decision in decisions if decision.launch]
         # A loop that is the whole region is launched outside it, and so keeps all of its threads as a fallback.
         is_alone = len(decisions) == 1 and decisions[0].candidate.is_alone
@@ -48,6 +38,9 @@ class TargetRewriter:
         leftovers = self._leftovers(decisions)
 
         self.output.enclosing.around(region.first)
+        called = (argument.outsider for each in decisions if each.launch for argument in each.launch.arguments)
+        for symbol in filter(None, called):
+            self.outsiders.name_of(symbol)
         inside = {name: self.outsiders.symbol(name) for name in self.outsiders.names if serial}
         before, after = as_task(self.directive, region.first, self.environment.firstprivate, self.environment.mapped)
         data = RegionData(region, self.environment, self.reach, self.text, launched)
@@ -70,13 +63,6 @@ class TargetRewriter:
 
     def _after(self, text: Node, lines: list[str]) -> None:
         self.output.splicer.after(text.last, self.output.calling(text.first, lines))
-
-    def _outlasting(self) -> Names:
-        """The variables whose values matter after the region. A `do` loop's index does only if a clause says so."""
-        nodes = (node for node in self.region.walk() if node.directive and not node.directive.has("simd", "loop"))
-        indices = NONE.union(*map(own_indices, nodes))
-        mapped = self.environment.mapped - (indices - self.directive.listed("map", "lastprivate", "linear"))
-        return mapped - dead_after(self.region, mapped) if self.environment.maps_scalars else mapped
 
     def _leftovers(self, decisions: list[Decision]) -> list[Placement]:
         """The work outside the loops, which stays on the CPU."""
@@ -111,8 +97,7 @@ class TargetRewriter:
             every_thread = not is_alone and decision.candidate.met_by_every_thread
             self._before(text, [counting(placement, every_thread)])
             return
-        place = string(placement.position)
-        self._before(text, self._launch("launch", text, place, launch, may_split=launch.split is not None))
+        self._before(text, self._launch("launch", text, decision, launch, may_split=launch.split is not None))
         if launch.split:
             do = decision.candidate.nest.first
             self._before(text, split.opening(launch.split))
@@ -121,17 +106,18 @@ class TargetRewriter:
         else:
             self._after(text, ["call fortlift_ran()", "end if"])
 
-    def _launch(self, routine: str, text: Node, place: str, launch: Launch, may_split: bool) -> list[str]:
-        loop, device = self.output.loop_name(text.first, launch.call.symbol), string(self.options.device)
-        return [*launch.arguments, f"if (fortlift_{routine}({place}, {device}, {loop}, {int(may_split)}_8)) then"]
+    def _launch(self, routine: str, text: Node, first: Decision, launch: HostLaunch, may_split: bool) -> list[str]:
+        at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
+        lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
+        call = f"fortlift_{routine}({string(at.position)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
+        return [*lines, f"if ({call}) then"]
 
     def _open_fused(self, fused: Fused) -> None:
-        text = fused.members[0].candidate.outermost
-        first, *others = (string(member.placement.position) for member in fused.members)
+        first, *others = fused.members
+        text = first.candidate.outermost
         may_split = any(member.launch and member.launch.split for member in fused.members)
-        lines = [f"call fortlift_fused({place})" for place in others]
-        lines += self._launch("launch_fused", text, first, fused.launch, may_split)
-        self._before(text, lines)
+        lines = [f"call fortlift_fused({string(member.placement.position)})" for member in others]
+        self._before(text, [*lines, *self._launch("launch_fused", text, first, fused.launch, may_split)])
 
     def _end_shared_loops(self) -> None:
         """A DO loop around the region may end at the region's own last statement. It gets an END DO instead."""
@@ -148,12 +134,12 @@ class TargetRewriter:
 
     def _tell(self, decisions: list[Decision], fusions: list[Fused], leftovers: list[Placement]) -> None:
         output = self.output
-        loops = account.of_loops(decisions, fusions, self.options.device)
+        loops = account.of_loops(decisions, fusions, self.device)
         loops += [f"run line {each.position.line} on the CPU: {each.reason}" for each in leftovers]
         steps = account.of_region(self.region.first.position, self.directive.name, self.environment, loops)
         output.account += steps
         output.remarks += [*self.environment.remarks, *remarks_on_layouts(self.environment.explicit, self.region.first)]
-        fused_calls = {each.candidate: fused.launch.call for fused in fusions for each in fused.members}
+        fused_calls = {each.candidate: fused.call for fused in fusions for each in fused.members}
         conditions = tuple(name for name in ("if", "device") if self.directive.all(name))
         placements = [replace(each.placement, fused_call=fused_calls.get(each.candidate)) for each in decisions]
         for placement in (*placements, *leftovers):

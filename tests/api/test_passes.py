@@ -8,7 +8,7 @@ import pytest
 import fortlift
 from fortlift import FortliftError, Op, Pass, Type
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.driver.offload.coral import CoralOffloader
+from fortlift.driver.offload import coral
 
 FORTRAN = """subroutine both(x, y)
   real, intent(in) :: x(64)
@@ -46,14 +46,14 @@ def test_a_rule_rewrites_nested_matches_and_the_cache_tells_namesakes_apart():
 
 
 def test_a_rule_still_holds_where_the_optimised_nest_does_not_fit(monkeypatch):
-    plan = CoralOffloader._plan
+    plan = coral.plan
 
-    def picky(self, program):
-        if "fusion" in program.passes:
+    def picky(loop):
+        if "fusion" in loop.program.passes:
             raise KeepOnCpu("it does not fit")
-        return plan(self, program)
+        return plan(loop)
 
-    monkeypatch.setattr(CoralOffloader, "_plan", picky)
+    monkeypatch.setattr(coral, "plan", picky)
     both = fortlift.compile(FORTRAN, target="coral", passes=["default", adding_by(Op.SUB)])
     np.testing.assert_array_equal(both(X), X - 3)
 

@@ -30,7 +30,7 @@ def units(folder):
 
 
 def test_make_sim_builds_the_files_as_they_stand(written):
-    main = written / units(written)[-1]["fortran"]
+    main = written / [unit["fortran"] for unit in units(written) if unit["fortran"]][-1]
     main.write_text(main.read_text().replace("a(50) = 1", "a(50) = 4"))
     execute(written, "make", "sim").succeeded()
     result = execute(written, "./program-sim").succeeded()

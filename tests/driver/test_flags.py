@@ -9,9 +9,8 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.flags import TABLE, Effect, row_of
 from fortlift.frontend.fortran.intrinsic_names import GNU, SINCE
 from fortlift.frontend.fortran.summaries import write_summaries
-from fortlift.host.interface import Options
-from fortlift.host.rewrite import rewrite
 from tests.frontend.helpers import nest_of, read
+from tests.host.standin import StandIn, rewritten_for
 from tests.support import FORTLIFT_FC, ROOT, execute, run, run_gfortran, write
 
 LIBRARY = """
@@ -265,10 +264,7 @@ def test_warnings_and_the_standard_judge_only_the_users_text(tmp_path):
 
 
 def rewritten(text, name, *flags):
-    def refuse(nest):
-        raise KeepOnCpu("this test has no device")
-
-    return rewrite(read(text, name, *flags), refuse, Options()).text
+    return rewritten_for(StandIn(refuse=True), read(text, name, *flags)).text
 
 
 @pytest.mark.parametrize("flags", ["-ffixed-line-length-30", "-ffixed-line-length-32 -fno-pad-source"])

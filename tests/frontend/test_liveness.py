@@ -2,9 +2,8 @@
 
 import pytest
 
-from fortlift.diagnostics import KeepOnCpu
-from fortlift.host.interface import Options
-from fortlift.host.rewrite import rewrite
+from fortlift.frontend.nest import Nest
+from fortlift.host.regions import nests_of, regions_of
 from tests.frontend.helpers import read
 
 MODULE = """
@@ -33,12 +32,6 @@ ADDING = "interface operator(+)\nprocedure plus\nend interface"
 
 def handed_back(body, declarations="", inner="", header="subroutine s(a)"):
     """The scalars that the first loop must leave right."""
-    nests = []
-
-    def offload(nest):
-        nests.append(nest)
-        raise KeepOnCpu("it is only looked at")
-
     lines = [
         MODULE,
         header,
@@ -49,8 +42,8 @@ def handed_back(body, declarations="", inner="", header="subroutine s(a)"):
         f"contains\n{inner}" if inner else "",
         "end",
     ]
-    rewrite(read("\n".join(lines)), offload, Options())
-    return {variable.name for variable in nests[0].live_out}
+    nests = nests_of(regions_of(read("\n".join(lines)))).values()
+    return {variable.name for variable in next(each for each in nests if isinstance(each, Nest)).live_out}
 
 
 def after_region(rest, *others, **more):

@@ -12,7 +12,7 @@ from fortlift.driver.hardware.build import build_xclbins
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.libraries import Support
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import translate
+from fortlift.driver.pipeline import link_sources, translate
 from fortlift.driver.sources import load, read
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
@@ -43,21 +43,23 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def translation(source):
-    return translate(source, Options())
+def generated(source):
+    """The files of the source, of its kernels and designs, and of its host code."""
+    translation = translate(source, Options())
+    return [translation.generated, *link_sources([translation]).generated]
 
 
 @pytest.fixture
-def build(tmp_path, translation):
+def build(tmp_path, generated):
     """With a library of one file, since each costs a process."""
 
     def build():
         options = choose_runtime(Options(runtime="xrt"))
         library = write(tmp_path, "library/one.cc", "").parent
-        translation.write(tmp_path)
+        generated[1].write(tmp_path)
         (built := tmp_path / "built").mkdir()
-        build_xclbins(translation.unit, tmp_path, built, library, options.vendor)
-        return translation.unit
+        build_xclbins(generated[1].unit, tmp_path, built, library, options.vendor)
+        return generated[1].unit
 
     return build
 
@@ -99,21 +101,22 @@ def test_a_failure_names_the_tool_and_the_design(install, build, monkeypatch, re
         (["1.4.3"], None),
     ],
 )
-def test_the_makefile_checks_the_tools_that_it_is_given(tmp_path, translation, used, complaint):
+def test_the_makefile_checks_the_tools_that_it_is_given(tmp_path, generated, used, complaint):
     folder = tmp_path / "out"
-    write_folder(folder, translation.files, [translation.unit], Options(), NO_FLAGS)
+    write_folder(folder, generated, Options(), NO_FLAGS)
     wheels = mocks.install_wheels(tmp_path / "other tools", *used)
-    target = f"{translation.unit.kernels}.aie.o"
+    target = f"{generated[1].unit.kernels}.aie.o"
     made = execute(folder, "make", target, f"MLIR_AIE_INSTALL_DIR={wheels.site / 'mlir_aie'}")
     assert (made.status == 0) == (folder / target).exists() == (not complaint), made.stderr
     assert (complaint or "") in made.stderr
 
 
-def test_the_makefile_runs_the_commands_that_fortlift_runs(tmp_path, install, translation):
+def test_the_makefile_runs_the_commands_that_fortlift_runs(tmp_path, install, generated):
     wheels = install()
-    unit, folder = translation.unit, tmp_path / "out"
+    unit, folder = generated[1].unit, tmp_path / "out"
+    (host,) = generated[2].unit.host
     options = choose_runtime(Options(runtime="xrt"))
-    write_folder(folder, translation.files, [unit], options, NO_FLAGS)
+    write_folder(folder, generated, options, NO_FLAGS)
     (built := tmp_path / "built").mkdir()
     build_xclbins(unit, folder, built, Support(folder / "support").kernel_library, options.vendor)
 
@@ -125,12 +128,12 @@ def test_the_makefile_runs_the_commands_that_fortlift_runs(tmp_path, install, tr
         return sorted([re.sub(r"[^=]*/|\.aie(?=\.o)", "", word) for word in words] for words in calls)
 
     own = commands()
-    execute(folder, "make", f"{unit.host[0]}.host.o").succeeded()
+    execute(folder, "make", f"{host}.host.o").succeeded()
     assert commands() == own and len(own) > 5
     for name in unit.designs:
-        assert (built / f"{name}.xclbin").read_bytes() in (folder / f"{unit.host[0]}.host.o").read_bytes()
+        assert (built / f"{name}.xclbin").read_bytes() in (folder / f"{host}.host.o").read_bytes()
     link = shlex.split(execute(folder, "make", "--dry-run").succeeded().stdout.splitlines()[-1])
-    assert {f"-L{tmp_path}/xrt/lib", "-lxrt_coreutil", f"{unit.host[0]}.host.o"} <= set(link)
+    assert {f"-L{tmp_path}/xrt/lib", "-lxrt_coreutil", f"{host}.host.o"} <= set(link)
 
     (folder / f"{name}.xclbin").unlink()
     refused = execute(folder, "make", f"{name}.xclbin", env={"MOCK_FAULT": "channels"})

@@ -88,8 +88,9 @@ def test_a_link_follows_its_objects_and_never_mixes_runtimes(project):
 
     assert "double.o was built with --runtime xrt, not sim" in fc("--runtime=sim", "main.o", "double.o").stderr
     assert "cannot be linked with -static" in fc("-static", "main.o", "double.o").stderr
-    hidden = fc("--runtime=sim", "main.o", "-Wl,double.o")  # only the linker sees this one
-    assert hidden.status == 1 and "undefined reference to `fortlift::aie::for_xrt::run" in hidden.stderr
+    fc("--runtime=sim", "main.o", "-Wl,double.o").succeeded()  # only the linker sees this one, whose graphs suit both
+    result = execute(project, "./a.out")
+    assert (result.stdout, result.report["runtime"], result.loop(5)["launches"]) == (ANSWER, "sim", 1)
 
     write(project, "other.f90", LIBRARY.replace("double", "other"))
     fc("--runtime=sim", "-c", "other.f90").succeeded()

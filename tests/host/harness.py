@@ -7,9 +7,8 @@ from pathlib import Path
 from fortlift.driver.libraries import WRAP_REGIONS
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
-from fortlift.host.interface import Options, Rewritten
-from fortlift.host.rewrite import rewrite
-from tests.host.standin import StandIn
+from fortlift.host.interface import Rewritten
+from tests.host.standin import StandIn, rewritten_for
 from tests.support import ROOT, Result, execute, write
 
 RUNTIME_DIRECTORY = ROOT / "fortlift" / "host" / "runtime"
@@ -41,7 +40,7 @@ def build(folder: Path, runtime: Path, files: dict[str, str], *flags: str, refus
         path = write(folder, name, text)
         source_options = SourceOptions.from_flags(name, flags)
         sources.append(read_source(path.read_text("latin-1"), name, source_options, list(sources)))
-        results.append(rewrite(sources[-1], device, Options(**options)))
+        results.append(rewritten_for(device, sources[-1], **options))
         inputs.append(write(folder, f"new_{len(sources)}{path.suffix.lower()}", results[-1].text.encode("latin-1")))
     code = [device.code] * bool(device.nests)
     for number, result in enumerate(results):

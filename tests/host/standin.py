@@ -6,7 +6,10 @@ outside the bytes that it was given.
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend import nest as n
-from fortlift.host.interface import DeviceCall
+from fortlift.host.decisions import decide
+from fortlift.host.interface import DeviceCall, Rewritten, each_loop
+from fortlift.host.regions import nests_of, regions_of
+from fortlift.host.rewrite import rewrite
 from fortlift.ops import Type
 
 _TYPES = {"BOOL": "bool", "I32": "int", "I64": "long", "F32": "float", "F64": "double"}
@@ -35,6 +38,13 @@ template <class T, class... I> T& at(const Argument& a, I... subscripts) {
   return *reinterpret_cast<T*>(address);
 }
 """
+
+
+def rewritten_for(device, source, openmp40_scalars: bool = False) -> Rewritten:
+    """`device` takes a nest, and gives its call or raises KeepOnCpu."""
+    regions = regions_of(source, openmp40_scalars)
+    nests = nests_of(regions)
+    return rewrite(source, regions, decide(regions, nests, each_loop(device, nests)))
 
 
 class StandIn:

@@ -12,9 +12,7 @@ from fortlift.frontend.directives.directives import Clause, Directive, MapItem, 
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
 from fortlift.frontend.fortran.text import squeeze
-from fortlift.host.interface import Options
-from fortlift.host.rewrite import rewrite
-from tests.host.standin import StandIn
+from tests.host.standin import StandIn, rewritten_for
 
 HERE = Position("p.f90", 1)
 HEAD = "subroutine s(a, b, c, n)\nreal :: a(n), b(n, n), c(*), t, u\ninteger :: i, j\n"
@@ -23,7 +21,7 @@ LOOP = "do i = 1, n\nt = a(i)\na(i) = 2*t\nend do\n"
 
 def rewritten(body, device=None):
     source = read_source(f"{HEAD}{textwrap.dedent(body)}\nend\n", "p.f90", SourceOptions())
-    return rewrite(source, device or StandIn(), Options())
+    return rewritten_for(device or StandIn(), source)
 
 
 NAMES = ["target", "target teams distribute parallel do simd", "target simd", "target enter data", "teams loop"]

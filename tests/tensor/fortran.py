@@ -3,10 +3,10 @@
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
 from fortlift.frontend.nest import Nest
-from fortlift.host.interface import DeviceCall, Options, Rewritten
-from fortlift.host.rewrite import rewrite
+from fortlift.host.interface import DeviceCall, Rewritten
 from fortlift.lifting.lift import lift
 from fortlift.tensor.graph import Program
+from tests.host.standin import rewritten_for
 
 
 def lift_all(text: str, file: str = "loops.f90", real8: str = "host") -> tuple[list[Program], Rewritten]:
@@ -17,5 +17,5 @@ def lift_all(text: str, file: str = "loops.f90", real8: str = "host") -> tuple[l
         programs.append(lift(nest, real8))
         return DeviceCall(f"loop_{len(programs)}", ())
 
-    rewritten = rewrite(read_source(text, file, SourceOptions.from_flags(file, [])), offload, Options())
+    rewritten = rewritten_for(offload, read_source(text, file, SourceOptions.from_flags(file, [])))
     return programs, rewritten

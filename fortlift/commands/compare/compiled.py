@@ -15,7 +15,7 @@ from fortlift.commands.compare.figures import Figures
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.driver.command_line import Flag, relocated
 from fortlift.driver.libraries import Support
-from fortlift.driver.program import Workshop, translate_program
+from fortlift.driver.program import Workshop, loops_of, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call, raise_stack_limit
 from fortlift.ops import Op
@@ -47,9 +47,7 @@ def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int
     """With `lines`, only the loops that start there count."""
     workshop = Workshop(relocated(request.command), scratch, scratch, Support.for_command(request.command))
     done, objects = translate_program(request.texts, request.command, request.options, workshop, workshop.compile)
-    programs = {
-        symbol: program for each in done if each.offloader for symbol, program in each.offloader.programs.items()
-    }
+    programs = {loop.graphs.symbol: loop.program for loop in loops_of(done)}
     if missing := set(lines) - {program.position.line for program in programs.values()}:
         raise FortliftError(f"no offloaded loop starts on line {min(missing)}")
     programs = {symbol: each for symbol, each in programs.items() if not lines or each.position.line in lines}
@@ -58,7 +56,8 @@ def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int
     call(CXX, [*workshop.support.cxx_flags, "-O1", f"-I{HERE}", "-c", "wrappers.cc"], scratch)
     wraps = tuple(Flag(f"-Wl,--wrap={symbol}") for symbol in programs)
     linker = replace(workshop, command=replace(workshop.command, items=workshop.command.items + wraps))
-    linker.link([*objects, scratch / "wrappers.o"], scratch / "program")
+    device_code = workshop.device_code(objects, loops_of(done)) or ()
+    linker.link([*objects, scratch / "wrappers.o"], scratch / "program", device_code)
     variables = {**os.environ, "FORTLIFT_CAPTURE": str(scratch), "FORTLIFT_CPU_SHARE": "0"}
     raise_stack_limit()
     sys.stdout.flush()

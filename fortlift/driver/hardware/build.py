@@ -15,12 +15,12 @@ from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import remedy
 from fortlift.driver.hardware.vendor import Vendor, search_path
 from fortlift.driver.hardware.verify import verify_design
-from fortlift.driver.pipeline import Unit
 from fortlift.driver.tools import environment, side_by_side
+from fortlift.driver.units import Unit
 from fortlift.progress import step
 
 _SHOWN_LINES = 20
-_SMALLER = "move some loops to another file, or split them, or pass --strategy operations"
+_SMALLER = "split its loops, or pass --strategy operations"
 _SYMPTOMS = {
     r"region 'program'|Overflow of program memory|Failed to generate cdo because:\s*$": (
         f"a core's code is larger than its 16 KiB of program memory, which fortlift can only estimate; {_SMALLER}"

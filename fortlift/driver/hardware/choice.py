@@ -13,34 +13,36 @@ from fortlift.driver.command_line import NO_FLAGS, Command
 from fortlift.driver.hardware.chip import Chip, find_chip, require_locked_memory
 from fortlift.driver.options import Options, require_buildable_for_npu
 
-# What an object's loops call, as C++ mangles it. The two runtimes name it differently, so no linker can mix them.
+# What a shared library's loops call, as C++ mangles it. The runtimes name it differently, so no linker can mix them.
 _ENTRY_POINTS = {"sim": b"fortlift3aie13for_simulator3run", "xrt": b"fortlift3aie7for_xrt3run"}
 _CORAL_ENTRY_POINT = b"fortlift5coral3run"
+# An object has only graphs, which suit either runtime, but it says so if it was compiled for one.
+ASKED_FOR = {"sim": "fortlift_runtime_sim", "xrt": "fortlift_runtime_xrt"}
 
 
-def choose_runtime(options: Options, link: Command = NO_FLAGS, aloud: bool = True, root: Path = Path("/")) -> Options:
-    """The options with `sim` or `xrt` for their runtime. Objects on the `link` line were built for one of the two."""
-    built = {runtime: file for runtime, mark in _ENTRY_POINTS.items() if (file := _file_with(mark, link))}
+def choose_runtime(options: Options, link: Command = NO_FLAGS, root: Path = Path("/")) -> Options:
+    """The options with `sim` or `xrt` for their runtime. Files on the `link` line may be built for one of the two."""
+    marks = [*_ENTRY_POINTS.items(), *((runtime, mark.encode()) for runtime, mark in ASKED_FOR.items())]
+    built = {runtime: file for runtime, mark in marks if (file := _file_with(mark, link))}
     if len(built) > 1:
         raise FortliftError(f"{built['sim']} was built with --runtime sim and {built['xrt']} with xrt; rebuild one")
     for runtime, file in built.items():
         if options.runtime not in ("auto", runtime):
             raise FortliftError(f"{file} was built with --runtime {runtime}, not {options.runtime}; rebuild it")
         chosen = _for_npu(options, find_chip(root), root) if runtime == "xrt" else replace(options, runtime="sim")
-        if aloud and options.runtime == "auto":
+        if options.runtime == "auto":
             _say(f"using {'the NPU' if chosen.vendor else 'the simulator'}, as {file} does", find_chip(root))
         return chosen
     if options.runtime == "sim" or options.target != "aie":
         return replace(options, runtime="sim")
     if options.runtime == "xrt":
         chosen = _for_npu(options, find_chip(root), root)
-        if aloud and chosen.vendor and not chosen.vendor.mlir_aie.release.is_known:
+        if chosen.vendor and not chosen.vendor.mlir_aie.release.is_known:
             print(f"fortlift: using {chosen.vendor.mlir_aie.release}", file=sys.stderr)
         return chosen
     chip = find_chip(root)
     chosen, account = automatic(options, chip, root)
-    if aloud:
-        _say(f"using {account}", chip)
+    _say(f"using {account}", chip)
     return chosen
 
 
@@ -62,12 +64,8 @@ def automatic(options: Options, chip: Chip | None, root: Path) -> tuple[Options,
     return chosen, f"the NPU at {node}, with {chosen.vendor.mlir_aie.release}"
 
 
-def has_coral_objects(link: Command) -> bool:
-    """A link line often lacks the options that its objects were compiled with."""
-    return _file_with(_CORAL_ENTRY_POINT, link) is not None
-
-
 def has_device_loops(link: Command) -> bool:
+    """Whether a shared library on the line has any."""
     return any(_file_with(mark, link) for mark in (*_ENTRY_POINTS.values(), _CORAL_ENTRY_POINT))
 
 

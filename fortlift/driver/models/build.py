@@ -8,13 +8,13 @@ from fortlift.backend_coral import listing, standalone
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
 from fortlift.diagnostics import Remark
 from fortlift.driver.folder import write_folder
+from fortlift.driver.levels import level_of_link
 from fortlift.driver.models import hosted
 from fortlift.driver.models.execution import CoreProgram, HostProgram
 from fortlift.driver.objects import show_remarks
-from fortlift.driver.offload.base import show
 from fortlift.driver.offload.coral import choices_for
 from fortlift.driver.options import Options, UsageError
-from fortlift.driver.pipeline import Unit, plain_stem
+from fortlift.driver.units import Generated, Unit, plain_stem
 from fortlift.progress import step
 from fortlift.tensor.mlir.module import export
 from fortlift.tensor.model import Model
@@ -25,7 +25,7 @@ Tell = Callable[[list[Remark]], None]
 def build_model(model: Model, options: Options, tell: Tell = show_remarks) -> CoreProgram | HostProgram:
     if whole := _as_one_program(model, options, tell):
         return core_program(whole)
-    return HostProgram(hosted.executable(hosted.generate(model, options)))
+    return HostProgram(hosted.executable(hosted.generate(model, options), options))
 
 
 def write_model(model: Model, options: Options, folder: Path) -> None:
@@ -33,18 +33,21 @@ def write_model(model: Model, options: Options, folder: Path) -> None:
     if whole := _as_one_program(model, options):
         name, files = whole.binary.name, whole.binary.files
         files[f"{name}.map"] += os.fsencode("".join(f"\n{line}" for line in listing.temporaries(whole)) + "\n")
-        write_folder(folder, files, [Unit(name, "", False, embedded=tuple(files))], options)
+        write_folder(folder, [Generated(Unit(name, embedded=tuple(files)), files)], options)
     else:
         made = hosted.generate(model, options)
-        write_folder(folder, made.files, [made.unit], made.options)
+        write_folder(folder, [made.main, *made.linked.generated], options)
 
 
 def level_text(level: str, model: Model, options: Options) -> str:
+    if level == "nest":
+        raise UsageError("the level nest does not apply: a model has no loop nests, and begins as tensor graphs")
     if level == "tensor":
         return export([(model.name, model.program)])
     if not (whole := _as_one_program(model, options)):
         made = hosted.generate(model, options)
-        return os.fsdecode(made.files[made.unit.host[0]]) if level == "host" else show(level, [made.offloader])
+        main = made.main.files[made.main.unit.host[0]]
+        return os.fsdecode(main) if level == "host" else level_of_link(level, made.linked)
     if level != "plan":
         raise UsageError(f"the level {level} does not apply: on Coral this model is one program, with no host code")
     return "\n".join(listing.plans(whole)).rstrip("\n") + "\n"

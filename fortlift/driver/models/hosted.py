@@ -5,7 +5,8 @@ That is every model on the AIE array, and on Coral those that do not fit one pro
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,12 @@ from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
 from fortlift.driver.command_line import NO_FLAGS
 from fortlift.driver.libraries import Support
-from fortlift.driver.offload.base import Offloading
+from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
+from fortlift.driver.offload.planning import label_for, plan
 from fortlift.driver.options import Options
-from fortlift.driver.pipeline import Unit, offloader_for, plain_stem, write_files
+from fortlift.driver.pipeline import Linked, link
 from fortlift.driver.program import Workshop
+from fortlift.driver.units import Generated, Unit, plain_stem
 from fortlift.hostcode.names import comment
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.graph import Program
@@ -33,10 +36,8 @@ BYTES_IN_A_LINE = 28
 
 @dataclass(frozen=True)
 class GeneratedModel:
-    unit: Unit
-    files: Mapping[str, bytes]
-    offloader: Offloading[Any]
-    options: Options
+    main: Generated
+    linked: Linked
 
 
 def generate(model: Model, options: Options) -> GeneratedModel:
@@ -44,15 +45,7 @@ def generate(model: Model, options: Options) -> GeneratedModel:
         model = optimize(model, ["parallel-reductions"])
     program = model.program
     name = "model_" + plain_stem(program.position.file).lower()
-    offloader = offloader_for(name, options)
-    for graph in program.graphs:
-        used = [read.access.array for read in all_reads(graph)] + [store.access.array for store in graph.stores]
-        position = graph.stores[-1].position
-        try:
-            offloader.add(Program(position, tuple(dict.fromkeys(used)), (), (graph,)))
-        except KeepOnCpu as reason:
-            raise FortliftError(f"this cannot run on the device: {reason}", position) from None
-    made = offloader.generate()
+    linked = link(list(_planned(program, name, options)))
 
     main, weights = f"{name}_main.cc", f"{name}_constants.cc"
     templates = jinja2.Environment(
@@ -62,18 +55,30 @@ def generate(model: Model, options: Options) -> GeneratedModel:
         keep_trailing_newline=True,
     )
     templates.filters |= {"shape": numpy_shape, "dtype": numpy_type, "literal": _literal}
-    files = {}
+    files, programs = {}, {symbol: loop.program for symbol, loop in linked.loops.items()}
     source = comment(Path(program.position.file).name)
     files[main] = templates.get_template("model_main.cc.jinja").render(
-        source=source, model=model, loops=offloader.programs, target=options.target
+        source=source, model=model, loops=programs, target=options.target
     )
     files[weights] = f"// The constants of {source}, written by fortlift.\n" + "".join(
         f"\nextern const char {array.name}_data[] =\n{_lines(values.tobytes())};\n"
         for array, values in model.constants.items()
     )
-    unit = Unit(name, "", False, True, (main, weights, *made.host), made.kernels, made.designs, made.embedded)
-    encoded = {file: os.fsencode(text) for file, text in files.items()}
-    return GeneratedModel(unit, {**made.files, **encoded}, offloader, options)
+    return GeneratedModel(Generated.of_texts(Unit(name, host=(main, weights)), files), linked)
+
+
+def _planned(program: Program, name: str, options: Options) -> Iterator[PlannedLoop[Any]]:
+    """Each graph is a loop. A model has no CPU to keep one on."""
+    on_line: Counter[int] = Counter()
+    for graph in program.graphs:
+        used = [read.access.array for read in all_reads(graph)] + [store.access.array for store in graph.stores]
+        position = graph.stores[-1].position
+        on_line[position.line] += 1
+        alone = Program(position, tuple(dict.fromkeys(used)), (), (graph,))
+        try:
+            yield plan(LoopGraphs(name, label_for(position.line, on_line[position.line]), alone, options))
+        except KeepOnCpu as reason:
+            raise FortliftError(f"this cannot run on the device: {reason}", position) from None
 
 
 def _literal(place: object) -> str:
@@ -86,14 +91,14 @@ def _lines(data: bytes) -> str:
     return "\n".join('    "\\x' + chunk.hex(" ").replace(" ", "\\x") + '"' for chunk in chunks)
 
 
-def executable(generated: GeneratedModel) -> Path:
-    vendor, target = generated.options.vendor, generated.options.target
+def executable(model: GeneratedModel, options: Options) -> Path:
+    main, device_code = model.main, model.linked.generated
 
     def fill(entry: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            workshop = Workshop(NO_FLAGS, Path(scratch), Path(scratch), Support(vendor=vendor), target)
-            write_files(generated.files, workshop.folder)
-            workshop.link(workshop.compile(generated.unit), entry / "program")
+            workshop = Workshop(NO_FLAGS, Path(scratch), Path(scratch), Support(vendor=options.vendor), options.target)
+            main.write(workshop.folder)
+            workshop.link(workshop.compile(main.unit), entry / "program", device_code)
 
-    key = digest(generated.files, vendor, keys.of_programs(keys.fortran_plan(NO_FLAGS)))
+    key = digest(main, device_code, options.vendor, keys.of_programs(keys.fortran_plan(NO_FLAGS)))
     return cached("model", key, fill, "compiling the model's program") / "program"

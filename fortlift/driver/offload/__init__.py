@@ -1,1 +1,1 @@
-"""Takes the loop nests of one source down to a device."""
+"""The steps that take a loop from its graphs to the files of a device."""

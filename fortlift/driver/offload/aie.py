@@ -1,9 +1,10 @@
-"""Takes each loop nest of one source down to a design: lift, decompose, share designs, lower, emit."""
+"""The steps for the AIE array: plan a loop, let loops share designs, and write the files of those."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from fortlift.backend_aie.emit import DeviceLoop, Emitted, emit
+from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
 from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
@@ -13,99 +14,133 @@ from fortlift.decompose.aie.search import Decomposition, decompose
 from fortlift.decompose.aie.verify import verify
 from fortlift.decompose.schedule import Switches
 from fortlift.devices import AIE_BY_COLUMNS
-from fortlift.diagnostics import Remark
-from fortlift.driver.offload.base import Generated, Loop, Offloading, require_few_axes
+from fortlift.driver.cache import digest
+from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
-from fortlift.hlaie import printer as hlaie_printer
-from fortlift.hlaie.lower import lower, steps
+from fortlift.driver.units import Generated, Unit
+from fortlift.hlaie.ir import Design, Member
 from fortlift.ops import Type
-from fortlift.tensor.graph import Node, Program
+from fortlift.tensor.graph import Node
 
 COSTS = Costs(costs.cycles, costs.code_bytes)
-BF16_REMARK = "the operands of this matrix product are rounded to bf16; `fortlift check` shows what that loses"
-_Loop = Loop[Decomposition]
-Member = tuple[str, Program, Plan]
+AieLoop = PlannedLoop[Decomposition]
 
 
-class AieOffloader(Offloading[Decomposition]):
-    def __init__(self, prefix: str, options: Options) -> None:
-        super().__init__(prefix, options)
-        device = AIE_BY_COLUMNS[options.columns]
-        switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
-        self._choices = Choices(
-            device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul
-        )
+@dataclass(frozen=True, eq=False)
+class Tenant:
+    """One graph of a loop, as it is planned for the design that it shares."""
 
-    def _plan(self, program: Program) -> _Loop:
-        require_few_axes(program, program.graphs)  # before the search, which takes far longer
-        parts = tuple(decompose(graph, self._choices, COSTS) for graph in program.graphs)
-        require_few_axes(program, [part.plan.graph for part in parts])
-        return Loop(self._label(program), program, parts)
+    label: str  # unique in the link
+    loop: AieLoop
+    number: int  # of the graph in its loop
+    plan: Plan
 
-    def _pays(self, apart: Sequence[Decomposition], fused: Sequence[Decomposition]) -> bool:
-        saved = sum(part.cycles(part.plan) for part in apart) - sum(part.cycles(part.plan) for part in fused)
-        # A longer pipeline would need a design to itself.
-        is_longer = any(len(part.plan.stages) > max(len(each.plan.stages) for each in apart) for part in fused)
-        return not is_longer and saved + self._choices.device.rates.launch >= 0
+    @property
+    def member(self) -> Member:
+        return self.label, self.loop.program, self.plan
 
-    def _emulation_remark(self, nodes: Sequence[Node]) -> str:
-        double, single = (sum(costs.cycles(n.op.label, type.value) for n in nodes) for type in (Type.F64, Type.F32))
-        cost = f", so its arithmetic takes about {double / single:.0f} times the modelled cycles of real(4)"
-        return "real(8) is emulated" + cost * (double >= 2 * single)
 
-    @cached_property
-    def designs(self) -> dict[str, list[Member]]:
-        """The graphs of each design. Asked for once every loop of the source is known."""
-        spares_last = sorted(self.loops, key=lambda loop: loop.is_spare)
-        graphs = [(loop, number) for loop in spares_last for number in range(len(loop.parts))]
-        designs: dict[str, list[Member]] = {}
+@dataclass(frozen=True)
+class SharedDesign:
+    name: str
+    unit: str  # designs with one unit have one file of kernels, which is compiled and cached as a whole
+    tenants: tuple[Tenant, ...]  # in the order of its kernels
+
+    @property
+    def members(self) -> list[Member]:
+        return [tenant.member for tenant in self.tenants]
+
+
+def plan(loop: LoopGraphs) -> AieLoop:
+    options = loop.options
+    device = AIE_BY_COLUMNS[options.columns]
+    switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
+    choices = Choices(
+        device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul
+    )
+    return PlannedLoop(loop, loop.program, tuple(decompose(graph, choices, COSTS) for graph in loop.program.graphs))
+
+
+def pays(apart: Sequence[Decomposition], fused: Sequence[Decomposition]) -> bool:
+    """Whether two loops are faster as one."""
+    saved = sum(part.cycles(part.plan) for part in apart) - sum(part.cycles(part.plan) for part in fused)
+    # A longer pipeline would need a design to itself.
+    is_longer = any(len(part.plan.stages) > max(len(each.plan.stages) for each in apart) for part in fused)
+    return not is_longer and saved + apart[0].plan.device.rates.launch >= 0
+
+
+def emulation_remark(nodes: Sequence[Node]) -> str:
+    double, single = (sum(costs.cycles(n.op.label, type.value) for n in nodes) for type in (Type.F64, Type.F32))
+    if double < 2 * single:
+        return "real(8) is emulated"
+    times = f"{double / single:.0f} times"
+    return f"real(8) is emulated, so its arithmetic takes about {times} the modelled cycles of real(4)"
+
+
+def may_round_to_bf16(loop: AieLoop) -> bool:
+    """A product that would get a design for products if it were alone may get one in any link."""
+    alone = (share_with_products([part], COSTS) for part in loop.parts)
+    return loop.graphs.options.matmul == "bf16" and any(plan.product for (((_, plan),),) in alone)
+
+
+def share(loops: Sequence[AieLoop]) -> list[SharedDesign]:
+    """A design goes to the unit of its first loop's source, so that an edit to another source leaves it alone."""
+    is_one_source = len({loop.graphs.source for loop in loops}) == 1
+    by_source: dict[str, list[tuple[Tenant, ...]]] = defaultdict(list)
+    for tenants in _groups(loops, is_one_source):
+        by_source[tenants[0].loop.graphs.source].append(tenants)
+    designs = []
+    for source, groups in by_source.items():
+        # Two libraries of one program may each link this source with other company, and their names must differ.
+        company = [[(tenant.label, tenant.plan.wiring) for tenant in group] for group in groups]
+        unit = source if is_one_source else f"{source}_{digest(company)[:8]}"
+        designs += [SharedDesign(f"{unit}_design{number}", unit, group) for number, group in enumerate(groups, 1)]
+    return designs
+
+
+def _groups(loops: Sequence[AieLoop], is_one_source: bool) -> Iterator[tuple[Tenant, ...]]:
+    """Only loops that were compiled with the same options share."""
+    by_options: dict[Options, list[tuple[AieLoop, int]]] = defaultdict(list)
+    for loop in sorted(loops, key=lambda each: each.graphs.is_spare):
+        by_options[loop.graphs.options] += [(loop, number) for number in range(len(loop.parts))]
+
+    def tenant(loop: AieLoop, number: int, plan: Plan) -> Tenant:
+        verify(plan)
+        label = loop.graphs.label if is_one_source else loop.graphs.symbol
+        return Tenant(f"{label}_part{number + 1}" if len(loop.parts) > 1 else label, loop, number, plan)
+
+    for graphs in by_options.values():
         for group in share_with_products([loop.parts[number] for loop, number in graphs], COSTS):
-            members = designs[f"{self.prefix}_design{len(designs) + 1}"] = []
-            for place, plan in group:
-                verify(plan)
-                loop, number = graphs[place]
-                members.append((_graph_label(loop, number), loop.program, plan))
-                if plan.product and self.options.matmul == "bf16":
-                    self.remarks.append(Remark(loop.program.position, BF16_REMARK))
-        return designs
-
-    def members(self, loop: _Loop) -> list[tuple[str, Member]]:
-        """Each graph of the loop, with the name of its design."""
-        by_label = {member[0]: (name, member) for name, members in self.designs.items() for member in members}
-        return [by_label[_graph_label(loop, number)] for number in range(len(loop.parts))]
-
-    def launches(self) -> list[tuple[_Loop, tuple[Launch, ...]]]:
-        by_label = {
-            label: Launch(plan, design, kernel)
-            for design, members in self.designs.items()
-            for kernel, (label, _, plan) in enumerate(members)
-        }
-        return [(loop, tuple(by_label[_graph_label(loop, n)] for n in range(len(loop.parts)))) for loop in self.loops]
-
-    def emit(self) -> Emitted | None:
-        if not self.loops:
-            return None
-        loops = [DeviceLoop(self.symbol(loop), loop.program, launches) for loop, launches in self.launches()]
-        designs = [lower(name, members) for name, members in self.designs.items()]
-        return emit(self.prefix, loops, designs, self.options.vectorize, self.options.fast_math)
-
-    def generate(self) -> Generated:
-        if not (emitted := self.emit()):
-            return Generated()
-        files = {name: text.encode("utf-8", "surrogateescape") for name, text in emitted.files.items()}
-        return Generated(files, (emitted.host,), emitted.kernels, dict(emitted.designs))
-
-    def listing(self, level: str) -> list[str]:
-        lines = []
-        for loop, launches in self.launches() if level == "plan" else ():
-            for number, launch in enumerate(launches, 1):
-                part = f", part {number} of {len(launches)}" * (len(launches) > 1)
-                lines += [f"{loop.program.position}{part}: kernel {launch.kernel} of {launch.design}"]
-                lines += [*(f"  {line}" for line in plan_printer.show(launch.plan)), ""]
-        for name, members in self.designs.items() if level == "hlaie" else ():
-            lines += [f"// {title}\n{hlaie_printer.show(design)}\n" for title, design in steps(name, members)]
-        return lines
+            yield tuple(tenant(*graphs[place], plan) for place, plan in group)
 
 
-def _graph_label(loop: _Loop, number: int) -> str:
-    return loop.label if len(loop.parts) == 1 else f"{loop.label}_part{number + 1}"
+def homes_of(loop: AieLoop, designs: Sequence[SharedDesign]) -> list[tuple[SharedDesign, Tenant]]:
+    """For each of its graphs, in order."""
+    homes = ((design, tenant) for design in designs for tenant in design.tenants if tenant.loop is loop)
+    return sorted(homes, key=lambda home: home[1].number)
+
+
+def launches_of(loop: AieLoop, designs: Sequence[SharedDesign]) -> tuple[Launch, ...]:
+    return tuple(Launch(each.plan, home.name, home.tenants.index(each)) for home, each in homes_of(loop, designs))
+
+
+def emit(loops: Sequence[AieLoop], designs: Sequence[SharedDesign], arrays: Mapping[str, Design]) -> list[Generated]:
+    """`arrays` has the hlaie of each design, by its name. The host code comes last, since it may embed the rest."""
+    generated = []
+    for name in dict.fromkeys(design.unit for design in designs):
+        own = [design for design in designs if design.unit == name]
+        options = own[0].tenants[0].loop.graphs.options
+        made = emit_kernels(name, [arrays[design.name] for design in own], options.vectorize, options.fast_math)
+        generated.append(Generated.of_texts(Unit(name, kernels=made.kernels, designs=made.designs), made.files))
+    if loops:
+        name = loops[0].graphs.source
+        called = [DeviceLoop(loop.graphs.symbol, loop.program, launches_of(loop, designs)) for loop in loops]
+        host = {f"{name}_host.cc": emit_host(called, list(arrays.values()))}
+        generated.append(Generated.of_texts(Unit(name, host=tuple(host)), host))
+    return generated
+
+
+def show_plans(loop: AieLoop, designs: Sequence[SharedDesign]) -> Iterator[str]:
+    for number, launch in enumerate(launches_of(loop, designs)):
+        yield f"{loop.heading(number)}: kernel {launch.kernel} of {launch.design}"
+        yield from [*(f"  {line}" for line in plan_printer.show(launch.plan)), ""]

@@ -1,13 +1,12 @@
 """Explains a loop's plans for the AIE array."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from fortlift.decompose.aie import plan as planned
 from fortlift.decompose.aie.plan import Plan
-from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.tiles import ceil_div
-from fortlift.driver.offload.aie import AieOffloader
-from fortlift.driver.offload.base import Loop
+from fortlift.driver.offload.aie import AieLoop, homes_of
+from fortlift.driver.pipeline import Linked
 from fortlift.explain import excerpts
 from fortlift.explain.aie.pace import extents_for, pace_of, payoff_of
 from fortlift.explain.aie.reasons import buffering, code_limit, division, shared_design, streams
@@ -27,8 +26,9 @@ ALTERNATIVES = {
 }
 
 
-def built(offloader: AieOffloader, loop: Loop[Decomposition], files: Mapping[str, bytes]) -> Built:
-    designs = [lower(name, [member]) for name, member in offloader.members(loop)]
+def built(loop: AieLoop, linked: Linked) -> Built:
+    homes, files = homes_of(loop, linked.designs), linked.files
+    designs = [lower(home.name, [tenant.member]) for home, tenant in homes]
     plans = [design.routines[0][0].plan for design in designs]
     kernels = excerpts.file_ending("_kernels.cc", files)
     routines = (routine for design in designs for (routine,) in design.routines)
@@ -37,9 +37,9 @@ def built(offloader: AieOffloader, loop: Loop[Decomposition], files: Mapping[str
     code = {
         "hlaie": "\n\n".join(map(printer.show, designs)),
         "kernel": "\n\n".join(functions),
-        "host": excerpts.host_tables(offloader.symbol(loop), excerpts.file_ending("_host.cc", files)),
+        "host": excerpts.host_tables(loop.graphs.symbol, excerpts.file_ending("_host.cc", files)),
     }
-    sharing = [shared_design(loop, offloader, design.name) for design in designs]
+    sharing = [shared_design(loop, home) for home, _ in homes]
     return Built(tuple(map(_launch, plans, designs, sharing)), payoff_of(plans), code)
 
 

@@ -2,10 +2,8 @@
 
 from fortlift.decompose.aie.cuts import Operations
 from fortlift.decompose.aie.plan import Plan
-from fortlift.decompose.aie.search import Decomposition
 from fortlift.devices import KIB
-from fortlift.driver.offload.aie import COSTS, AieOffloader
-from fortlift.driver.offload.base import Loop
+from fortlift.driver.offload.aie import COSTS, AieLoop, SharedDesign
 from fortlift.explain.words import counted
 
 
@@ -51,11 +49,8 @@ def buffering(plan: Plan) -> str:
     )
 
 
-def shared_design(loop: Loop[Decomposition], offloader: AieOffloader, design: str) -> list[str]:
-    members = {id(program) for _, program, _ in offloader.designs[design]}
-    others = [
-        each for each in offloader.loops if id(each.program) in members and each is not loop and not each.is_spare
-    ]
+def shared_design(loop: AieLoop, design: SharedDesign) -> list[str]:
+    others = {each.loop for each in design.tenants if not each.loop.graphs.is_spare} - {loop}
     rates = loop.parts[0].plan.wiring.device.rates
     milliseconds = 1e3 * rates.reconfiguration / rates.hertz
     saving = f"since loading another takes {milliseconds:.1f} ms"
