@@ -6,21 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from fparser.two import Fortran2003 as rules
+from fparser.two.utils import BinaryOpBase, UnaryOpBase
+
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.parser import parse
+from fortlift.frontend.fortran.kinds import INTEGER_OPERATIONS
+from fortlift.frontend.fortran.parser import Tree, keyed, parse, plain_name
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import Category, Symbol
-from fortlift.frontend.fortran.syntax import (
-    Argument,
-    Binary,
-    Designator,
-    Literal,
-    Segment,
-    Syntax,
-    Triplet,
-    Unary,
-    plain_name,
-)
 
 
 class Facts(Protocol):
@@ -38,27 +31,11 @@ class Unknowable(Exception):
     """Only the routine itself can work the expression out."""
 
 
-def _quotient(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
-def _power(base: int, exponent: int) -> int:
-    if abs(base) > 1 and exponent > 64:
-        raise OverflowError
-    return int(base**exponent)
-
-
-_FUNCTIONS: dict[str, Callable[..., int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": _quotient,
-    "**": _power,
+_FUNCTIONS: dict[str, Callable[..., int | None]] = {
+    **{name: INTEGER_OPERATIONS[name] for name in ("+", "-", "*", "/", "**", "mod", "modulo")},
     "abs": abs,
     "max": max,
     "min": min,
-    "mod": lambda left, right: left - _quotient(left, right) * right,
-    "modulo": operator.mod,
     "int": lambda value, kind=None: value,
 }
 _INQUIRIES: dict[str, Callable[[range], int]] = {
@@ -83,32 +60,39 @@ class Formulas:
         except KeepOnCpu:
             raise Unknowable from None
 
-    def _formula(self, syntax: Syntax | Triplet) -> Formula:
-        match syntax:
-            case Literal("integer", digits):
+    def _formula(self, tree: Tree) -> Formula:
+        match tree:
+            case rules.Int_Literal_Constant(items=(digits, _)):
                 return lambda _: int(digits)
-            case Unary("()" | "+", operand):
+            case rules.Parenthesis(items=(_, operand, _)) | UnaryOpBase(items=("+", operand)):
                 return self._formula(operand)
-            case Unary("-", operand):
+            case UnaryOpBase(items=("-", operand)):
                 return self._applied(operator.neg, [operand])
-            case Binary(name, left, right) if name in _FUNCTIONS:
+            case BinaryOpBase(items=(left, name, right)) if name in _FUNCTIONS:
                 return self._applied(_FUNCTIONS[name], [left, right])
-            case Designator((Segment(name, None),)):
+            case rules.Name(string=name):
                 return self._named(self.scope.lookup(name))
-            case Designator((Segment(name, tuple(arguments)),)) if arguments and self._is_intrinsic(name):
+            case rules.Part_Ref(items=(rules.Name(string=name), given)) if self._is_intrinsic(name):
+                arguments = list(map(keyed, given.items))
                 if name in _INQUIRIES:
                     return self._inquiry(name, arguments)
-                if name in _FUNCTIONS and all(each.keyword in (None, "kind") for each in arguments):
-                    return self._applied(_FUNCTIONS[name], [each.value for each in arguments])
+                if name in _FUNCTIONS and all(keyword in (None, "kind") for keyword, _ in arguments):
+                    return self._applied(_FUNCTIONS[name], [value for _, value in arguments])
         raise Unknowable
 
     def _is_intrinsic(self, name: str) -> bool:
         symbol = self.scope.lookup(name)
         return not symbol.declared or symbol.category is Category.INTRINSIC
 
-    def _applied(self, function: Callable[..., int], operands: list[Syntax | Triplet]) -> Formula:
+    def _applied(self, function: Callable[..., int | None], operands: list[Tree]) -> Formula:
         formulas = [self._formula(each) for each in operands]
-        return lambda facts: function(*(formula(facts) for formula in formulas))
+
+        def result(facts: Facts) -> int:
+            if (value := function(*(formula(facts) for formula in formulas))) is None:
+                raise ArithmeticError
+            return value
+
+        return result
 
     def _named(self, symbol: Symbol) -> Formula:
         if (constant := symbol.integer_value) is not None:
@@ -121,11 +105,9 @@ class Formulas:
             self.variables.append(symbol)
         return lambda facts: facts.integer(symbol)
 
-    def _inquiry(self, name: str, arguments: tuple[Argument, ...]) -> Formula:
-        named = {
-            each.keyword or keyword: each.value
-            for each, keyword in zip(arguments, ("array", "dim", "kind"), strict=False)
-        }
+    def _inquiry(self, name: str, arguments: list[tuple[str | None, Tree]]) -> Formula:
+        rows = zip(arguments, ("array", "dim", "kind"), strict=False)
+        named = {given or keyword: value for (given, value), keyword in rows}
         array = plain_name(named["array"]) or ""
         if not array or "dummy" not in self.scope.lookup(array).attributes:
             raise Unknowable

@@ -81,6 +81,7 @@ def test_the_flags_of_real_builds_keep_no_loop_on_the_cpu(flags):
         ("-fno-sign-zero", "a(i) = sign(1.0, b(i))", "k(i) = sign(1, k(i))"),
         ("-fno-range-check", "k(i) = 3000000000/7", "k(i) = -2147483648 + 2**30"),
         ("-fno-range-check", "k(i) = 2**32/4", "k(i) = 3000000000_8/7"),
+        ("-fno-range-check", "k(i) = 3**70/7", "k(i) = 3**7/7"),
         ("-fno-automatic", "k(i) = counter(i)", "a(i) = clipped(b(i))"),
         ("-finit-real=nan", "a(i) = partial(b(i))", "a(i) = clipped(b(i))"),
         (

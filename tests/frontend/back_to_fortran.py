@@ -5,7 +5,6 @@ import struct
 from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.lowering.build import build_nest
 from fortlift.frontend.nest import Apply, Assign, Block, Bound, Const, If, Leave, Loop, Ref
-from fortlift.frontend.nest_verify import verify_nest
 from fortlift.frontend.nest_walk import expressions_of, statements_in, walk
 from fortlift.frontend.sharing import Sharing
 from fortlift.ops import Type
@@ -25,7 +24,6 @@ def translate(source):
     for directive in directives:
         statements = source.construct(source.statements[directive.index + 1])
         nest = build_nest(statements, statements[0].scope, Sharing())
-        verify_nest(nest)
         first, last = statements[0].first, statements[-1].last
         lines[first : last + 1] = ["\n".join(block(nest))] + [""] * (last - first)
     return "\n".join(lines) + "\n", len(directives)

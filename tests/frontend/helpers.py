@@ -5,7 +5,6 @@ import textwrap
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
 from fortlift.frontend.lowering.build import build_nest
-from fortlift.frontend.nest_verify import verify_nest
 from fortlift.frontend.sharing import Sharing
 
 
@@ -27,6 +26,4 @@ def marked_loop(source):
 
 def nest_of(source, sharing=None):
     loop = marked_loop(source)
-    nest = build_nest(source.construct(loop), loop.scope, sharing or Sharing())
-    verify_nest(nest)
-    return nest
+    return build_nest(source.construct(loop), loop.scope, sharing or Sharing())

@@ -1,11 +1,18 @@
 """The form of nests, and the reasons for not building one. `test_meaning` checks what they compute."""
 
+import cProfile
+import pstats
+
 import pytest
+from fparser.two import Fortran2003
+from fparser.two.parser import ParserFactory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fortlift.diagnostics import FortliftError, KeepOnCpu
+from fortlift.frontend.fortran.parser import parse
 from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.lowering.build import build_nest
 from fortlift.frontend.nest import Const, Home, Part
 from fortlift.frontend.nest_text import format_nest
 from fortlift.frontend.nest_walk import references
@@ -171,6 +178,60 @@ def test_options_that_are_not_followed(flag, reason):
 def test_long_sums_and_deep_calls():
     assert format_nest(nest("x = 0" + " + a(i)*2" * 2000)).count("add(") == 2000
     assert format_nest(nest("x = " + "sin(max(y, " * 29 + "x" + "))" * 29)).count("sin(") == 29
+
+
+@pytest.mark.parametrize(
+    ("written", "standard"),
+    [
+        ("x = y**-x*y", "x = y**(-x)*y"),
+        ("x = y**-x**y", "x = y**(-(x**y))"),
+        ("x = y - -x*y + x", "x = y - (-(x*y)) + x"),
+        ("if (x > 0 .xor. y > 0 .and. i > 1) x = 1", "if (x > 0 .neqv. (y > 0 .and. i > 1)) x = 1"),
+        ("x = atan(y, x)", "x = atan2(y, x)"),
+        ("block; real(kind(1.5q-3)/2) t; t = y; end block", "block; real(8) t; t = y; end block"),
+        ("x = count([(x >= y), .true._4])", "x = count([x >= y, .true.])"),
+        ("x = max((1.0), y) + abs((1.0, 2.0)) + max(1.0, 2.0)", "x = max(1.0, y) + abs(cmplx(1, 2)) + 2.0"),
+        (
+            "block; real x1d; x1d = y; x = 1d-3*-x1d-3; end block",
+            "block; real x1d; x1d = y; x = 1d-3*(-x1d)-(3); end block",
+        ),
+        ("block; real _u; _u = y; x = _u; end block", "block; real _u; _u = (y); x = (_u); end block"),
+        ("block; real huge(2, 2); huge(1, 2) = y; end block", "block; real huge(2, 2); huge(1, 1 + 1) = y; end block"),
+        ("do j = 1, 3.0; x = j; end do", "do j = 1, 3; x = j; end do"),
+        ("do concurrent (integer :: j = 1:n) shared(a); a(j) = 0; end do", "do concurrent (j = 1:n); a(j) = 0; end do"),
+        ("if (.false.) call f<<<1, 2>>>(x); x = 1", "x = 1"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_syntax_that_fparser_alone_lacks_or_misreads(written, standard):
+    assert format_nest(nest(written)) == format_nest(nest(standard))
+
+
+def test_syntax_that_fparser_lacks_costs_only_the_loop_that_has_it():
+    loops = "".join(f"do i = 1, 2\n{body}\nend do\n" for body in ("a(i) = b[1]", "a(i) = i"))
+    source = read(f"subroutine s(c)\nreal a(2) /1., 2./, b[*], c(..)\n!$omp target\n{loops}end")
+    with pytest.raises(KeepOnCpu, match=r"at line 5, the syntax of 'a\(i\)=b\[1\]' is not understood"):
+        nest_of(source)
+    second = source.statements[-4]
+    assert "a(i) = f32(i)" in format_nest(build_nest(source.construct(second), second.scope, Sharing()))
+
+
+def test_parsing_grows_as_the_text_does():
+    def calls(code):
+        profile = cProfile.Profile()
+        profile.runcall(parse, code)
+        return pstats.Stats(profile).total_calls
+
+    parse("a + b")
+    assert calls("+".join(f"p(i+{k})" for k in range(400))) < 5 * calls("+".join(f"q(i+{k})" for k in range(100)))
+    assert calls("p(" * 40 + "1.0" + ")" * 40) < 12 * calls("q(" * 10 + "1.0" + ")" * 10)
+
+
+def test_others_who_use_fparser_keep_its_own_grammar():
+    parse("x + 1")
+    ParserFactory().create(std="f2003")
+    assert isinstance(parse("sin(theirs)"), Fortran2003.Part_Ref)
+    assert isinstance(Fortran2003.Expr("sin(theirs)"), Fortran2003.Intrinsic_Function_Reference)
 
 
 def test_calls_that_multiply_are_cut_short():

@@ -52,6 +52,7 @@ class Entity:
     intent: str | None = None
     common: str | None = None
     value: str | None = None
+    length: str | None = None
 
 
 def read_type(code: str) -> tuple[str | None, str]:
@@ -227,6 +228,8 @@ class Declarations:
                 entity.attributes.add("codimension")
                 rest = bracketed(rest)[1]
             value_starts = [at + len(mark) for mark, at in outer_marks(rest) if mark in ("=", "=>", "/")]
+            if rest.startswith("*"):
+                entity.length = rest[1 : value_starts[0] if value_starts else None].rstrip("=>/")
             if value_starts:
                 entity.value = rest[value_starts[0] :]
                 if "parameter" not in entity.attributes:

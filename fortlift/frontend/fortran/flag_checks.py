@@ -85,8 +85,10 @@ def _out_of_range(code: str, scope: Scope) -> str | None:
     limit = 1 << 8 * scope.source.options.default_kind("integer") - 1
     for found in _CONSTANTS.finditer(without_literals(code)):
         symbols = [scope.lookup(name) for name in names_in(found[1])]
-        is_narrow = all(each.category is Category.CONSTANT and each.type and each.type.kind != 8 for each in symbols)
-        if is_narrow and not -limit <= (scope.integer_constant(found[1]) or 0) < limit:
+        if any(each.integer_value is None or not each.type or each.type.kind == 8 for each in symbols):
+            continue
+        value = scope.integer_constant(found[1])  # None, if it is beyond 64 bits
+        if value is None or not -limit <= value < limit:
             return found[1]
     return None
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from fortlift.frontend.fortran.declarations import Declarations, Entity, Header, Use, operator_name
 from fortlift.frontend.fortran.intrinsic_modules import may_export
-from fortlift.frontend.fortran.kinds import data_type, integer_constant
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
 from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, split
@@ -146,10 +145,15 @@ class Scope:
         return found[1] if found else None
 
     def integer_constant(self, code: str) -> int | None:
+        """None if the expression is not constant, or uses more than kinds and extents usually do."""
+        from fortlift.frontend.fortran.kinds import integer_constant  # with fparser, which most files never need
+
         return integer_constant(code, self)
 
     def data_type(self, code: str) -> DataType:
         """What a type specifier such as `real(wp)` means here."""
+        from fortlift.frontend.fortran.kinds import data_type
+
         return data_type(code, self)
 
     def implicit_type(self, name: str) -> str | None:
@@ -258,9 +262,8 @@ class Scope:
             attributes |= {"save"}
         category = next((_CATEGORIES[word] for word in _CATEGORIES if word in attributes), Category.VARIABLE)
         type_code = entity.type_code or self.implicit_type(name)
-        return Symbol(
-            name, category, self, type_code, entity.dimensions, attributes, entity.intent, entity.common, entity.value
-        )
+        symbol = Symbol(name, category, self, type_code, entity.dimensions, attributes, entity.intent, entity.common)
+        return replace(symbol, value=entity.value, length=entity.length)
 
     def _used(self, name: str) -> Iterator[Symbol]:
         uses = self.declarations.uses

@@ -1,13 +1,13 @@
 """Statements, and which kind each is.
 
-Kinds are told by pattern. fparser's statement classes are fifty times slower, refuse common extensions, and need
-blanks that fixed form does not, while every statement of a file must be placed for its scopes to be known.
+Every statement of a file must be placed for its scopes to be known, also one that fparser lacks. So kinds are told by
+pattern, and say which of fparser's classes parses a statement that a loop reaches.
 """
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
@@ -89,6 +89,18 @@ class Statement:
     position: Position
     scope: Scope = field(repr=False)  # a unit holds its own header and END; BLOCK and ASSOCIATE stand outside theirs
     opens: Scope | None = field(default=None, repr=False)  # the scope of a BLOCK, ASSOCIATE, SELECT TYPE or TYPE
+
+    @property
+    def opening(self) -> Statement:
+        """A one-line IF, WHERE or FORALL means a construct that holds its `action`. This would open that construct."""
+        ending, kind = _CONSTRUCTS[self.kind]
+        return replace(self, kind=kind, code=self.code.removesuffix(bracketed(self.code)[1]) + ending)
+
+    @property
+    def action(self) -> Statement:
+        code = bracketed(self.code)[1]
+        kind = classify(code)
+        return replace(self, kind=Kind.OTHER if kind is self.kind else kind, code=code)
 
 
 TYPE_KEYWORD = r"integer|real|doubleprecision|doublecomplex|complex|logical|character|byte|(?:type|class)(?=\()"

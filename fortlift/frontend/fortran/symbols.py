@@ -74,6 +74,7 @@ class Symbol:
     intent: str | None = None  # in, out or inout
     common: str | None = None  # the block's name, which is "" for blank COMMON
     value: str | None = None  # the code of its initial value
+    length: str | None = None  # of a string that has its own, as in `character name*8`
     declared: bool = True
     definition: Scope | None = field(default=None, repr=False)  # of a procedure (perhaps only its interface) or type
     specifics: tuple[tuple[Scope, str], ...] = field(default=(), repr=False)  # of a generic, and where to look each up

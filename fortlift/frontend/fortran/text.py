@@ -6,13 +6,13 @@ from collections.abc import Iterator
 NAME = r"[a-z_$][a-z0-9_$]*"
 COMPARISON_SYMBOLS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 
-_LITERAL = re.compile(r"""('[^']*'|"[^"]*")""")
+LITERAL = re.compile(r"""('[^']*'|"[^"]*")""")
 _PUNCTUATION = re.compile(r"""'[^']*'|"[^"]*"|::|=>|[=/<>]=|[()\[\],:=/%]""")
 
 
 def squeeze(text: str) -> str:
     """Blanks mean nothing in fixed form, and tell almost nothing in free form, so one set of patterns serves both."""
-    pieces = _LITERAL.split(text)
+    pieces = LITERAL.split(text)
     pieces[::2] = ["".join(piece.split()).lower() for piece in pieces[::2]]
     return "".join(pieces)
 
@@ -59,7 +59,7 @@ def leading_name(code: str) -> tuple[str, str]:
 
 def without_literals(code: str) -> str:
     """With a blank in place of each character literal."""
-    return _LITERAL.sub(" ", code)
+    return LITERAL.sub(" ", code)
 
 
 def names_in(code: str) -> list[str]:

@@ -9,11 +9,14 @@ from math import prod
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from fparser.two import Fortran2003 as rules
+from fparser.two.utils import BinaryOpBase, UnaryOpBase
+
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.kinds import bounds, character_parameters
+from fortlift.frontend.fortran.kinds import bounds, character_parameters, folded, is_literal
 from fortlift.frontend.fortran.module_types import ModuleTypes
 from fortlift.frontend.fortran.modules import Modules
-from fortlift.frontend.fortran.parser import parse
+from fortlift.frontend.fortran.parser import Tree, constructor_parts, listed, operator_of, parse, path_of
 from fortlift.frontend.fortran.records import (
     ADDRESS,
     ANY_TYPE,
@@ -28,7 +31,6 @@ from fortlift.frontend.fortran.records import (
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.fortran.symbols import Category, Symbol
-from fortlift.frontend.fortran.syntax import Binary, Constructor, Designator, ImpliedDo, Literal, Syntax, Unary
 from fortlift.frontend.fortran.text import NAME, bracketed, leading_name
 
 # A record refers to no scope, so these go when their sources do.
@@ -57,31 +59,26 @@ def possible_types(symbol: Symbol) -> list[Element]:
     return types if types and len(types) == len(guards) else types + selected
 
 
-def _expression_types(syntax: Syntax | ImpliedDo, scope: Scope) -> list[Element]:
-    operands: tuple[Syntax | ImpliedDo, ...]
+def _expression_types(tree: Tree, scope: Scope) -> list[Element]:
     unsure: list[Element] = [Unknown("the type of its selector is not known", may_have_links=True)]
-    match syntax:
-        case Literal():
-            return [_NOT_DERIVED]
-        case Unary("()", operand):
+    if path := path_of(tree):
+        first, symbol = path[0], scope.lookup(path[0].name)
+        if symbol.category is Category.INTRINSIC or (first.arguments is not None and not symbol.declared):
+            return unsure if first.name in _KEEP_THE_TYPE else [_NOT_DERIVED]
+        if symbol.category is Category.GENERIC:
+            return unsure
+        return [reduce(_component, (each.name for each in path[1:]), type) for type in possible_types(symbol)]
+    match tree:
+        case rules.Parenthesis(items=(_, operand, _)):
             return _expression_types(operand, scope)
-        case Designator((first, *rest)):
-            symbol = scope.lookup(first.name)
-            if symbol.category is Category.INTRINSIC or (first.arguments is not None and not symbol.declared):
-                return unsure if first.name in _KEEP_THE_TYPE else [_NOT_DERIVED]
-            if symbol.category is Category.GENERIC:
-                return unsure
-            return [reduce(_component, (each.name for each in rest), type) for type in possible_types(symbol)]
-        case Unary(operator) | Binary(operator) if operator[0] == "." and operator not in _LOGICAL_OPERATORS:
-            return unsure
-        case Unary(_, operand):
-            operands = (operand,)
-        case Binary(_, left, right):
-            operands = (left, right)
-        case Constructor(items) | ImpliedDo(items):
-            operands = items
+        case UnaryOpBase() | BinaryOpBase() if operator_of(tree)[0] != "." or operator_of(tree) in _LOGICAL_OPERATORS:
+            operands = [each for each in tree.items if not isinstance(each, str)]
+        case rules.Array_Constructor():
+            operands = list(constructor_parts(tree)[1])
+        case rules.Ac_Implied_Do(items=(items, _)):
+            operands = list(listed(items))
         case _:
-            return unsure
+            return [_NOT_DERIVED] if is_literal(tree) or isinstance(tree, rules.Complex_Literal_Constant) else unsure
     types = [type for operand in operands for type in _expression_types(operand, scope)]
     return unsure if any(map(_may_be_derived, types)) else [_NOT_DERIVED]
 
@@ -212,11 +209,14 @@ def _field(symbol: Symbol) -> Field:
 
 
 def _string(symbol: Symbol) -> Field:
-    length_code, kind_code = character_parameters(symbol)
-    if length_code != ":" and re.search(r"[(=]:[,)]", symbol.type_code or ""):
+    try:
+        given_length, given_kind = character_parameters(symbol)
+    except KeepOnCpu:
+        return Field(symbol.name, Unknown(f"the syntax of {symbol.type_code} is not understood"))
+    is_deferred = str(given_length) == ":"
+    if not is_deferred and re.search(r"[(=]:[,)]", symbol.type_code or ""):
         return Field(symbol.name, Unknown("it has two lengths, which gfortran mixes up"))
-    length = 1 if length_code == ":" else symbol.scope.integer_constant(length_code)
-    kind = symbol.scope.integer_constant(kind_code)
+    length, kind = 1 if is_deferred else folded(given_length, symbol.scope), folded(given_kind, symbol.scope)
     if length is None or kind is None:
-        return Field(symbol.name, Unknown(f"its length {length_code} or its kind {kind_code} cannot be worked out"))
-    return Field(symbol.name, intrinsic("character", kind, length), deferred_length=length_code == ":")
+        return Field(symbol.name, Unknown(f"its length {given_length} or its kind {given_kind} cannot be worked out"))
+    return Field(symbol.name, intrinsic("character", kind, length), deferred_length=is_deferred)

@@ -13,6 +13,7 @@ from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.names import Names
 from fortlift.frontend.lowering.storage import NAME_THE_COMPONENT
 from fortlift.frontend.nest import Nest, Reduction, Variable
+from fortlift.frontend.nest_verify import verify_nest
 from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.ops import Op
 
@@ -54,6 +55,7 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
     _check_callees(names, reductions)
     _check_fixed_subscripts(names)
     nest = Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing))
+    verify_nest(nest)
     check_arithmetic(nest, sources)
     return nest
 

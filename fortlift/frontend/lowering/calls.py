@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from fparser.two import Fortran2003 as rules
+
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.fortran.parser import Tree, keyed, listed, parse, plain_name
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.symbols import Category, Symbol
-from fortlift.frontend.fortran.syntax import Argument, plain_name
-from fortlift.frontend.fortran.text import bracketed, split
 from fortlift.frontend.fortran.variants import chosen, variants_of
 from fortlift.frontend.lowering.algebra import constant
 from fortlift.frontend.lowering.arithmetic import converted
@@ -42,7 +43,7 @@ def unusable(symbol: Symbol, name: str) -> KeepOnCpu:
     return KeepOnCpu(f"the {symbol.category.value} {name} is used as data")
 
 
-def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple[Argument, ...]) -> Value:
+def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple[Tree, ...]) -> Value:
     if symbol.category is Category.STATEMENT_FUNCTION:
         return _statement_function(frame, symbol, arguments)
     if _is_intrinsic(symbol, frame.scope):
@@ -58,7 +59,7 @@ def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple
     return _result(frame, procedure, name, actuals)
 
 
-def call_subroutine(frame: Frame, name: str, arguments: tuple[Argument, ...]) -> None:
+def call_subroutine(frame: Frame, name: str, arguments: tuple[Tree, ...]) -> None:
     symbol = frame.scope.lookup(name)
     if _is_intrinsic(symbol, frame.scope) and (symbol.name not in ELEMENTALS or symbol.declared):
         raise KeepOnCpu(
@@ -134,21 +135,21 @@ def _given(actuals: Arguments) -> list[tuple[str | None, Value]]:
     return given
 
 
-def _actuals(frame: Frame, arguments: tuple[Argument, ...], pinned: bool) -> Arguments:
+def _actuals(frame: Frame, arguments: tuple[Tree, ...], pinned: bool) -> Arguments:
     actuals: list[tuple[str | None, Actual]] = []
-    for argument in arguments:
-        name = plain_name(argument.value)
+    for keyword, value in map(keyed, arguments):
+        name = plain_name(value)
         symbol = frame.scope.lookup(name) if name else None
         if symbol and frame.names.is_absent(symbol):
-            actuals.append((argument.keyword, None))
+            actuals.append((keyword, None))
         else:
-            actuals.append((argument.keyword, frame.evaluate(argument.value, pinned)))
+            actuals.append((keyword, frame.evaluate(value, pinned)))
     return actuals
 
 
-def _status(frame: Frame, inquiry: str, arguments: tuple[Argument, ...]) -> Value:
+def _status(frame: Frame, inquiry: str, arguments: tuple[Tree, ...]) -> Value:
     names = frame.names
-    name = plain_name(arguments[0].value) if len(arguments) == 1 else None
+    name = plain_name(keyed(arguments[0])[1]) if len(arguments) == 1 else None
     symbol = frame.scope.lookup(name) if name else None
     if symbol and symbol.scope in names.open and inquiry == "present":
         return Scalar(frame.logical, (constant(not names.is_absent(symbol), Type.BOOL),))
@@ -215,13 +216,14 @@ def _has_label(procedure: Scope) -> bool:
     return "bind(c" in procedure.source.statements[procedure.first].code
 
 
-def _statement_function(frame: Frame, symbol: Symbol, arguments: tuple[Argument, ...]) -> Value:
-    dummies, body = bracketed(symbol.value or "")
+def _statement_function(frame: Frame, symbol: Symbol, arguments: tuple[Tree, ...]) -> Value:
+    _, names, body = parse(symbol.value or "", rules.Stmt_Function_Stmt).items
+    dummies = list(map(str, listed(names)))
     inner = frame.within(symbol.scope)
-    if len(split(dummies)) != len(arguments):
+    if len(dummies) != len(arguments):
         raise KeepOnCpu(f"the statement function {symbol.name} is given the wrong number of arguments")
     values = {
-        name: converted(scalar(frame.evaluate(each.value)), type_of(symbol.scope.lookup(name))).map(frame.out.share)
-        for name, each in zip(split(dummies), arguments, strict=True)
+        name: converted(scalar(frame.evaluate(each)), type_of(symbol.scope.lookup(name))).map(frame.out.share)
+        for name, each in zip(dummies, arguments, strict=True)
     }
-    return converted(scalar(inner.shadowing(values).read(body[1:])), type_of(symbol))
+    return converted(scalar(inner.shadowing(values).evaluate(body)), type_of(symbol))

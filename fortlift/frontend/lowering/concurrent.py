@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.text import NAME, split
+from fortlift.frontend.fortran.dialect import Concurrent_Header
+from fortlift.frontend.fortran.kinds import specified_type
+from fortlift.frontend.fortran.parser import Tree
 from fortlift.frontend.lowering.algebra import ONE, TRUE, convert
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.storage import type_of
@@ -16,30 +17,27 @@ from fortlift.frontend.nest_walk import references, statements_in, walk
 
 
 def concurrent(
-    frame: Frame, header: str, body: Callable[[Frame], None], private: Callable[[], list[Variable]], unordered: bool
+    frame: Frame, header: Tree, body: Callable[[Frame], None], private: Callable[[], list[Variable]], unordered: bool
 ) -> None:
-    """`header` is what the parentheses hold. `private` is asked once the body has been emitted."""
+    """`private` is asked once the body has been emitted."""
     out, position = frame.out, frame.out.position
-    type_code = ""
-    if found := re.match(r"(integer[^=]*)::(.*)", header):
-        type_code, header = found.groups()
+    specifier, header, locality = header.items if isinstance(header, Concurrent_Header) else (None, header, [])
+    if {"local", "local_init"}.intersection(locality):
+        raise KeepOnCpu("LOCAL is not understood; declare the variables in a BLOCK, and set those of LOCAL_INIT")
+    controls, mask = header.items
     limits: dict[Variable, list[Expr]] = {}
     indices: dict[str, Scalar] = {}
-    mask = None
-    for control in split(header):
-        found = re.match(rf"({NAME})=(?!=)(.*)", control)
-        if not found:
-            mask = control
-            continue
-        type = frame.scope.data_type(type_code) if type_code else type_of(frame.scope.lookup(found[1]))
-        index = Ref(Variable(out.name(found[1]), machine_type(type), spelling=found[1]))
-        given = [out.hoist(integer(frame.read(code))) for code in split(found[2], ":")]
-        if len(given) not in (2, 3) or type.base != "integer":
-            raise KeepOnCpu(f"the range of {found[1]} is not understood")
-        limits[index.variable] = [convert(limit, index.type) for limit in (*given, ONE)[:3]]
-        indices[found[1]] = Scalar(type, (index,))
+    for control in controls.items:
+        name = str(control.items[0])
+        type = specified_type(specifier, frame.scope) if specifier else type_of(frame.scope.lookup(name))
+        if type.base != "integer":
+            raise KeepOnCpu(f"the index {name} is not an integer")
+        index = Ref(Variable(out.name(name), machine_type(type), spelling=name))
+        given = [out.hoist(integer(frame.evaluate(limit))) if limit else ONE for limit in control.items[1:]]
+        limits[index.variable] = [convert(limit, index.type) for limit in given]
+        indices[name] = Scalar(type, (index,))
     inner = frame.shadowing(indices)
-    with out.iteration(list(limits)) as (loops, fresh), out.when(condition(inner.read(mask)) if mask else TRUE):
+    with out.iteration(list(limits)) as (loops, fresh), out.when(condition(inner.evaluate(mask)) if mask else TRUE):
         body(inner)
     # All the limits are worked out before any iteration, so the body must not change an inner loop's.
     assigned = {each.target.variable for each in statements_in(loops) if isinstance(each, Assign)}

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from fparser.two import Fortran2003 as rules
+
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.derived import is_indirect
+from fortlift.frontend.fortran.kinds import specified_type
+from fortlift.frontend.fortran.parser import Tree, constructor_parts
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import DataType, Symbol
-from fortlift.frontend.fortran.syntax import Constructor, ImpliedDo, Syntax
 from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
@@ -98,25 +101,27 @@ def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[
     return Record(DataType("type", None, definition), values.__getitem__)
 
 
-def construct_array(frame: Frame, syntax: Constructor) -> Array:
-    type = frame.scope.data_type(syntax.type_code) if syntax.type_code else None
-    match syntax.items:
-        case (ImpliedDo((only,)) as loop,) if not isinstance(only, ImpliedDo):
-            limits = _limits(frame, loop)
-            if known_size([trip_count(*limits)]) is None:
-                return _generated(frame, loop.index, only, limits, type)
-    elements = list(_items(frame, syntax.items))
+def construct_array(frame: Frame, constructor: Tree) -> Array:
+    specifier, items = constructor_parts(constructor)
+    type = specified_type(specifier, frame.scope) if specifier else None
+    match items:
+        case (rules.Ac_Implied_Do(items=(rules.Ac_Value_List(items=(only,)), control)),):
+            if not isinstance(only, rules.Ac_Implied_Do):
+                index, limits = _control(frame, control)
+                if known_size([trip_count(*limits)]) is None:
+                    return _generated(frame, index, only, limits, type)
+    elements = list(_items(frame, items))
     if type is None and not elements:
         raise KeepOnCpu("an array constructor is empty and has no type; give it one, as in [real ::]")
     type = type or elements[0].type
     return table(frame.out, type, [_element(frame, element, type) for element in elements])
 
 
-def _limits(frame: Frame, loop: ImpliedDo) -> tuple[Expr, Expr, Expr]:
-    if len(loop.limits) not in (2, 3):
-        raise KeepOnCpu("an implied DO is not understood")
-    start, stop, *step = (frame.out.hold(integer(frame.evaluate(limit))) for limit in loop.limits)
-    return start, stop, step[0] if step else ONE
+def _control(frame: Frame, control: Tree) -> tuple[str, tuple[Expr, Expr, Expr]]:
+    """The index and the limits of an implied DO."""
+    index, limits = control.items
+    start, stop, *step = (frame.out.hold(integer(frame.evaluate(limit))) for limit in limits)
+    return str(index), (start, stop, step[0] if step else ONE)
 
 
 def _with_index(frame: Frame, name: str, limits: tuple[Expr, Expr, Expr], place: Expr) -> Frame:
@@ -125,7 +130,7 @@ def _with_index(frame: Frame, name: str, limits: tuple[Expr, Expr, Expr], place:
     return frame.shadowing({name: index})
 
 
-def _generated(frame: Frame, index: str, item: Syntax, limits: tuple[Expr, Expr, Expr], type: DataType | None) -> Array:
+def _generated(frame: Frame, index: str, item: Tree, limits: tuple[Expr, Expr, Expr], type: DataType | None) -> Array:
     """`[(f(i), i = 1, n)]`, whose elements are worked out where they are used."""
 
     def at(places: Subscripts) -> Scalar:
@@ -137,14 +142,15 @@ def _generated(frame: Frame, index: str, item: Syntax, limits: tuple[Expr, Expr,
     return array(first.type, [trip_count(*limits)], at)
 
 
-def _items(frame: Frame, items: Sequence[Syntax | ImpliedDo]) -> Iterator[Element]:
+def _items(frame: Frame, items: Sequence[Tree]) -> Iterator[Element]:
     for item in items:
-        if isinstance(item, ImpliedDo):
-            limits = _limits(frame, item)
+        if isinstance(item, rules.Ac_Implied_Do):
+            repeated, control = item.items
+            index, limits = _control(frame, control)
             _check_size([trip_count(*limits)])
             for (place,) in positions([trip_count(*limits)]):
                 frame.out.spend()
-                yield from _items(_with_index(frame, item.index, limits, place), item.items)
+                yield from _items(_with_index(frame, index, limits, place), repeated.items)
         elif isinstance(value := frame.evaluate(item), Array):
             _check_size(value.extents)
             yield from (value.element(at) for at in positions(value.extents))

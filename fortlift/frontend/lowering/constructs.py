@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from fparser.two import Fortran2003 as rules
+
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.fortran.parser import parse, parse_arguments
+from fortlift.frontend.fortran.parser import Tree, listed, parse, tree_of
 from fortlift.frontend.fortran.scopes import ScopeKind
-from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, classify
-from fortlift.frontend.fortran.text import bracketed, leading_name, split
+from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.text import split
 from fortlift.frontend.lowering import calls
 from fortlift.frontend.lowering.algebra import FALSE, ONE, TRUE, apply, convert
 from fortlift.frontend.lowering.arithmetic import binary
@@ -39,16 +40,15 @@ MAX_NESTING = 50
 
 _MAX_CASE_CHAIN = 16  # tests of one CASE before their result so far is stored, to keep expressions shallow
 _ARMS = (Kind.ELSE_IF, Kind.ELSE, Kind.CASE)
-_CONCURRENT = re.compile(r"do\d*,?concurrent\(")
+# By how the statement starts, since the reason must be true whether or not fparser has its syntax.
 _REFUSALS = {
-    "print|write|read|open|close|flush|rewind|inquire": (
+    ("print", "write", "read", "open", "close", "flush", "rewind", "inquire"): (
         "the loop does input or output; keep the values in an array, and read or write them outside the region"
     ),
-    "stop|errorstop": (
+    ("stop", "errorstop"): (
         "the loop may STOP; if the rest of the loop can safely run, set a flag by a reduction and stop after the region"
     ),
-    "allocate|deallocate": "the loop allocates memory; if that is only scratch space, use a private array",
-    r"nullify|.*=>": "the loop changes a pointer; if it only gives data a short name, use ASSOCIATE",
+    ("allocate", "deallocate"): "the loop allocates memory; if that is only scratch space, use a private array",
 }
 
 
@@ -133,7 +133,7 @@ class Body:
         elif self.is_callee and statement.index < scope.unit.first_executable.index:
             return  # a statement function
         elif (end := scope.source.end_of(statement)) is statement:
-            self._action(statement.kind, statement.code)
+            self._action(statement)
         else:
             exits = [f"exit {statement.name}"] if statement.name else []
             if statement.kind is Kind.DO:
@@ -142,70 +142,73 @@ class Body:
                 self._construct(statement, end)
 
     def _construct(self, statement: Statement, end: Statement) -> None:
-        kind, inside = statement.kind, bracketed(statement.code)[0]
-        if kind is Kind.DO:
-            self._do(statement, end)
-        elif kind is Kind.IF_THEN:
-            self._branches(statement, end, lambda arm: condition(self.frame.read(bracketed(arm.code)[0])))
-        elif kind is Kind.SELECT_CASE:
-            selector = scalar(self.frame.read(inside), "integer", "logical").map(self.frame.out.share)
-            self._branches(statement, end, lambda arm: self._case(selector, bracketed(arm.code)[0]))
-        elif kind in (Kind.BLOCK, Kind.ASSOCIATE):
-            self._block(statement, end)
-        elif kind is Kind.WHERE_CONSTRUCT:
-            where(self.frame, [each.code for each in statement.scope.source.construct(statement)])
-        elif kind is Kind.FORALL_CONSTRUCT:
-            self._forall(inside, lambda body: body.sequence(statement.index + 1, end.index))
-        else:
+        if statement.kind is Kind.SELECT_TYPE:
             raise KeepOnCpu(
                 "SELECT TYPE and SELECT RANK cannot run on the device; "
                 "if the selector is the same in every iteration, put the construct around the target region"
             )
+        match tree_of(statement):
+            case rules.Nonlabel_Do_Stmt(items=(_, control)) | rules.Label_Do_Stmt(items=(_, _, control)):
+                self._do(statement, control, end)
+            case rules.If_Then_Stmt():
+                self._branches(statement, end, lambda test: condition(self.frame.evaluate(test)))
+            case rules.Select_Case_Stmt(items=(chooser,)):
+                selector = scalar(self.frame.evaluate(chooser), "integer", "logical").map(self.frame.out.share)
+                self._branches(statement, end, lambda cases: self._case(selector, cases))
+            case rules.Associate_Stmt(items=(_, associations)):
+                self._block(statement, listed(associations), end)
+            case rules.Where_Construct_Stmt():
+                where(self.frame, statement.scope.source.construct(statement))
+            case rules.Forall_Construct_Stmt(items=(_, header)):
+                self._forall(header, lambda body: body.sequence(statement.index + 1, end.index))
+            case _:
+                self._block(statement, (), end)
 
-    def _action(self, kind: Kind, code: str) -> None:
-        inside, rest = bracketed(code)
-        if kind is Kind.ASSIGNMENT:
-            self._assignment(code)
-        elif kind is Kind.IF:
-            if (test := condition(self.frame.read(inside))) != FALSE:
-                with self.frame.out.when(test):
-                    self._action(classify(rest), rest)
-        elif kind is Kind.CALL:
-            name, rest = leading_name(code.removeprefix("call"))
-            if len(split(rest, "%")) > 1:
-                raise KeepOnCpu(
-                    "a type-bound procedure is called, which is not inlined; "
-                    "if no extension overrides it, call the procedure that it is bound to"
-                )
-            calls.call_subroutine(self.frame, name, parse_arguments(inside))
-        elif kind in (Kind.CYCLE, Kind.EXIT, Kind.GO_TO, Kind.RETURN):
-            # `goto010` is the jump "goto 10".
-            self.jumps.leave(re.sub(r"^(cycle|exit|goto|return)0*", r"\1 ", code).strip())
-        elif kind is Kind.WHERE:
-            where(self.frame, [code])
-        elif kind is Kind.FORALL:
-            self._forall(inside, lambda body: body._action(classify(rest), rest))
-        elif kind is not Kind.CONTINUE:
-            reasons = (reason for pattern, reason in _REFUSALS.items() if re.match(pattern, code))
-            raise KeepOnCpu(next(reasons, "a statement is of a kind that the device cannot run"))
+    def _action(self, statement: Statement) -> None:
+        match statement.kind:
+            case Kind.ASSIGNMENT:
+                self._assignment(tree_of(statement))
+            case Kind.IF:
+                if (test := condition(self.frame.evaluate(tree_of(statement.opening).items[0]))) != FALSE:
+                    with self.frame.out.when(test):
+                        self._action(statement.action)
+            case Kind.CALL:
+                self._call(tree_of(statement))
+            case Kind.CYCLE | Kind.EXIT | Kind.GO_TO | Kind.RETURN:
+                self.jumps.leave(_jump(statement))
+            case Kind.WHERE:
+                where(self.frame, [statement])
+            case Kind.FORALL:
+                self._forall(tree_of(statement.opening).items[1], lambda body: body._action(statement.action))
+            case kind if kind is not Kind.CONTINUE:
+                raise KeepOnCpu(_refusal(statement.code))
 
-    def _assignment(self, code: str) -> None:
-        left = split(code, "=")[0]
-        out, value = self.frame.out, self.frame.read(code[len(left) + 1 :])
+    def _call(self, call: Tree) -> None:
+        procedure, arguments = call.items
+        if not isinstance(procedure, rules.Name):
+            raise KeepOnCpu(
+                "a type-bound procedure is called, which is not inlined; "
+                "if no extension overrides it, call the procedure that it is bound to"
+            )
+        calls.call_subroutine(self.frame, str(procedure), listed(arguments))
+
+    def _assignment(self, assignment: Tree) -> None:
+        left, _, right = assignment.items
+        out, value = self.frame.out, self.frame.evaluate(right)
         with out.collect() as subscripts:
-            target = self.frame.read(left)
+            target = self.frame.evaluate(left)
         is_derived = target.type.is_derived or value.type.is_derived
         is_intrinsic = not is_derived and (target.type.base == "logical") == (value.type.base == "logical")
         may_be_defined = not is_intrinsic or rank_of(value) not in (0, rank_of(target))
         if may_be_defined and (procedure := calls.defined_assignment(self.frame, target, value)):
-            pinned = self.frame.evaluate(parse(left), pinned=True)
+            pinned = self.frame.evaluate(left, pinned=True)
             actuals = [(None, pinned), (None, frozen(out, "copy", value))]
             calls.call(self.frame, procedure, actuals, ScopeKind.SUBROUTINE)
         else:
             out.statements += subscripts
             assign(out, target, value)
 
-    def _do(self, statement: Statement, end: Statement) -> None:
+    def _do(self, statement: Statement, control: Tree | None, end: Statement) -> None:
         frame, out = self.frame.shadowing(self._copies(statement)), self.frame.out
         if statement.position == self.region.position:
             for operator, name in self.region.sharing.reductions:
@@ -217,21 +220,17 @@ class Body:
                 closing = end if end.kind is Kind.END_DO else None
                 replace(self, frame=inner).sequence(statement.index + 1, stop, closing)
 
-        if _CONCURRENT.match(statement.code):
-            header, locality = bracketed(statement.code)
-            if "local" in re.sub(r"\([^()]*\)", "", locality):
-                raise KeepOnCpu(
-                    "LOCAL is not understood; declare the variables in a BLOCK, and set those of LOCAL_INIT"
-                )
+        _, counter, _, header = control.items if control else [None] * 4
+        if header:
             concurrent(frame, header, iteration, lambda: self._private(statement), unordered=False)
             return
-        found = COUNTED_DO.fullmatch(statement.code)
-        if not found or len(limits := split(found[2])) not in (2, 3):
+        if not counter:
             raise KeepOnCpu("a DO loop has no count; give it one that it cannot reach, and leave it with EXIT")
-        index = scalar(frame.read(found[1]), "integer").expr
+        variable, limits = counter
+        index = scalar(frame.evaluate(variable), "integer").expr
         if not isinstance(index, Ref) or index.subscripts:
-            raise KeepOnCpu(f"the index {found[1]} stands for an array element; count with a scalar variable")
-        given = [scalar(self.frame.read(limit), "integer", "real").expr for limit in limits]
+            raise KeepOnCpu(f"the index {variable} stands for an array element; count with a scalar variable")
+        given = [scalar(self.frame.evaluate(limit), "integer", "real").expr for limit in limits]
         start, stop, step = (convert(limit, index.type) for limit in (*given, ONE)[:3])
         with out.iteration([index.variable]) as (body, fresh):
             iteration(frame)
@@ -255,16 +254,16 @@ class Body:
         directive = loop_directive(loop.scope.source.statements[loop.index - 1]) if self.is_callee else None
         copies = {}
         for name in sorted(directive.listed("private")) if directive else ():
-            original = self.frame.read(name)
+            original = self.frame.evaluate(parse(name))
             spans = tuple(map(original.span, range(original.rank))) if isinstance(original, Array) else ()
             copies[name] = local(self.frame.out, name, original.type, spans)
             initialise(self.frame, copies[name], lambda path: True)
         return copies
 
-    def _forall(self, header: str, emit: Callable[[Body], None]) -> None:
+    def _forall(self, header: Tree, emit: Callable[[Body], None]) -> None:
         concurrent(self.frame, header, lambda inner: emit(replace(self, frame=inner)), lambda: [], unordered=True)
 
-    def _branches(self, opening: Statement, end: Statement, test: Callable[[Statement], Expr]) -> None:
+    def _branches(self, opening: Statement, end: Statement, test: Callable[[Tree], Expr]) -> None:
         """An arm whose test is a false constant is not read, as it may use an absent argument."""
         out = self.frame.out
         arms = [each for each in self._items(opening.index + 1, end.index) if each.kind in _ARMS]
@@ -274,11 +273,11 @@ class Body:
                 f"a construct has more than {MAX_BRANCHES} branches; "
                 "if they only choose values, look those up in an array"
             )
-        ranges = sorted(pairwise([*arms, end]), key=lambda pair: not bracketed(pair[0].code)[0])  # the default last
+        ranges = sorted(pairwise([*arms, end]), key=lambda pair: pair[0].code.startswith("casedefault"))
         lowered: list[tuple[list[Stmt], Expr, list[Stmt], Position]] = []
         for arm, following in ranges:
             with out.collect() as before, self._placing(arm):
-                chosen = test(arm) if bracketed(arm.code)[0] else TRUE
+                chosen = test(asked) if (asked := _asked_by(arm)) else TRUE
             with out.collect() as body:
                 if chosen != FALSE:
                     self.sequence(arm.index + 1, following.index, end)
@@ -293,14 +292,16 @@ class Body:
                 rest = [*before, If(chosen, tuple(body), tuple(rest), position)]
         out.statements += rest
 
-    def _case(self, selector: Scalar, code: str) -> Expr:
-        def compare(operator: str, limit: str) -> Expr:
-            return binary(self.frame.out, operator, selector, scalar(self.frame.read(limit))).expr if limit else TRUE
+    def _case(self, selector: Scalar, cases: Tree) -> Expr:
+        def compare(operator: str, limit: Tree | None) -> Expr:
+            if limit is None:
+                return TRUE
+            return binary(self.frame.out, operator, selector, scalar(self.frame.evaluate(limit))).expr
 
         chosen: Expr = FALSE
-        for count, item in enumerate(split(code), 1):
-            match split(item, ":"):
-                case [low, high]:
+        for count, item in enumerate(listed(cases), 1):
+            match item:
+                case rules.Case_Value_Range(items=(low, high)):
                     matches = apply(Op.AND, compare(">=", low), compare("<=", high))
                 case _:
                     matches = compare(".eqv." if selector.type.base == "logical" else "==", item)
@@ -309,13 +310,13 @@ class Body:
             chosen = apply(Op.OR, chosen, matches)
         return chosen
 
-    def _block(self, opening: Statement, end: Statement) -> None:
+    def _block(self, opening: Statement, associations: Sequence[Tree], end: Statement) -> None:
         scope = opening.opens
         assert scope is not None
         selected = {}
-        for pair in split(bracketed(opening.code)[0]):
-            name, _, selector = pair.partition("=>")
-            value = self.frame.evaluate(parse(selector), pinned=True)
+        for association in associations:
+            name = str(association.items[0])
+            value = self.frame.evaluate(association.items[2], pinned=True)
             value = replace(value, is_allocatable=False) if isinstance(value, Array) else value
             selected[scope.lookup(name)] = value if value.is_variable else frozen(self.frame.out, name, value)
         inner = replace(self.frame, scope=scope)
@@ -323,3 +324,29 @@ class Body:
             bound.update(selected)
             inner.declare_locals()
             replace(self, frame=inner).sequence(opening.index + 1, end.index, end)
+
+
+def _asked_by(arm: Statement) -> Tree | None:
+    """The condition or the cases. None for ELSE and CASE DEFAULT."""
+    match tree_of(arm):
+        case rules.Case_Stmt(items=(rules.Case_Selector(items=(cases,)), _)):
+            return cases
+        case rules.If_Then_Stmt(items=(test,)) | rules.Else_If_Stmt(items=(test, _)):
+            return test
+    return None
+
+
+def _jump(statement: Statement) -> str:
+    """In the words that `Jumps` knows."""
+    match tree_of(statement):
+        case rules.Goto_Stmt(items=(label,)):
+            return f"goto {int(label)}"
+        case jump:
+            return str(jump).lower()
+
+
+def _refusal(code: str) -> str:
+    if code.startswith("nullify") or len(split(code, "=>")) > 1:
+        return "the loop changes a pointer; if it only gives data a short name, use ASSOCIATE"
+    reasons = (reason for words, reason in _REFUSALS.items() if code.startswith(words))
+    return next(reasons, "a statement is of a kind that the device cannot run")

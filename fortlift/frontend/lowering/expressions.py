@@ -1,4 +1,4 @@
-"""From the syntax of an expression to its value."""
+"""From fparser's tree of an expression to its value."""
 
 from __future__ import annotations
 
@@ -8,23 +8,15 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import partial
 
+from fparser.two import Fortran2003 as rules
+from fparser.two.utils import BinaryOpBase, UnaryOpBase
+
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.kinds import literal_type
-from fortlift.frontend.fortran.parser import parse
+from fortlift.frontend.fortran.kinds import is_literal, literal_type
+from fortlift.frontend.fortran.parser import Subscripted, Tree, dimension_limits, operator_of, parse, path_of
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
-from fortlift.frontend.fortran.syntax import (
-    Argument,
-    Binary,
-    Constructor,
-    Designator,
-    Literal,
-    Segment,
-    Syntax,
-    Triplet,
-    Unary,
-)
-from fortlift.frontend.fortran.text import COMPARISON_SYMBOLS, split
+from fortlift.frontend.fortran.text import COMPARISON_SYMBOLS
 from fortlift.frontend.lowering import arithmetic, calls, constants
 from fortlift.frontend.lowering.algebra import ONE, constant
 from fortlift.frontend.lowering.assignments import frozen, viewed_as
@@ -48,7 +40,7 @@ from fortlift.frontend.lowering.values import (
 )
 from fortlift.frontend.nest import Expr
 
-_RADIXES = {"b": 2, "o": 8, "z": 16}
+_RADIXES = {rules.Binary_Constant: 2, rules.Octal_Constant: 8, rules.Hex_Constant: 16}
 _MAX_CHAIN = 32  # operations of a long sum before its value so far is stored, to keep the nest's expressions shallow
 
 
@@ -77,11 +69,8 @@ class Frame:
         shadows = {self.scope.lookup(name): value for name, value in values.items()}
         return replace(self, shadows={**self.shadows, **shadows})
 
-    def read(self, code: str) -> Value:
-        return self.evaluate(parse(code))
-
     def initial_value(self, symbol: Symbol) -> Value:
-        return replace(self.within(symbol.scope), is_constant=True).read(symbol.value or "")
+        return replace(self.within(symbol.scope), is_constant=True).evaluate(parse(symbol.value or ""))
 
     def wrapped(self, value: Value) -> Value:
         """Kinds 1 and 2 compute in 32 bits, which shows only if the program may let them overflow."""
@@ -90,31 +79,34 @@ class Frame:
             return value
         return elementwise(self.out, lambda each: each.map(partial(arithmetic.narrowed, kind=kind)), [value])
 
-    def evaluate(self, syntax: Syntax | Triplet, pinned: bool = False) -> Value:
+    def evaluate(self, tree: Tree, pinned: bool = False) -> Value:
         """With `pinned`, a variable stays the same one even if what its subscripts read is assigned later."""
         self.out.spend()
-        match syntax:
-            case Literal():
-                return self._literal(syntax)
-            case Designator(segments):
-                return self._designator(segments, pinned)
-            case Constructor():
-                return constants.construct_array(self, syntax)
-            case Unary("()", operand):
+        if path := path_of(tree):
+            return self._designator(path, pinned)
+        if is_literal(tree) or type(tree) in _RADIXES:
+            return self._literal(tree)
+        match tree:
+            case rules.Complex_Literal_Constant(items=parts):
+                return self._complex([scalar(self.evaluate(part), "integer", "real") for part in parts])
+            case rules.Array_Constructor():
+                return constants.construct_array(self, tree)
+            case rules.Parenthesis(items=(_, operand, _)):
                 return self._parenthesised(self.evaluate(operand))
-            case Unary(operator, operand):
-                return self._operate(operator, [self.evaluate(operand)])
-            case Binary():
-                return self._chain(syntax)
-        raise KeepOnCpu("a range stands where a value is needed")
+            case UnaryOpBase(items=(_, operand)):
+                return self._operate(operator_of(tree), [self.evaluate(operand)])
+            case BinaryOpBase():
+                return self._chain(tree)
+            case rules.Array_Section() | rules.Substring():
+                raise KeepOnCpu(CHARACTER_DATA)
+        raise KeepOnCpu("a range or a keyword stands where a value is needed")
 
     def spans(self, symbol: Symbol) -> tuple[Span, ...]:
         """The declared bounds, as they are now. An upper bound that is assumed is given as the lower."""
         spans = []
-        for dimension in symbol.dimensions:
-            *first, last = split(dimension, ":")
-            lower = self.out.hold(integer(self.read(first[0]))) if first and first[0] else ONE
-            spans.append((lower, lower if last in ("", "*") else self.out.hold(integer(self.read(last)))))
+        for first, last in map(dimension_limits, symbol.dimensions):
+            lower = self.out.hold(integer(self.evaluate(first))) if first else ONE
+            spans.append((lower, self.out.hold(integer(self.evaluate(last))) if last else lower))
         return tuple(spans)
 
     def declare_locals(self) -> None:
@@ -128,15 +120,16 @@ class Frame:
                     self.names.declare(symbol, self.spans(symbol))
                 start_local(self, symbol)
 
-    def _literal(self, literal: Literal) -> Scalar:
-        digits = literal.digits
-        type = DataType("boz", 8) if literal.base == "boz" else literal_type(literal, self.scope)
+    def _literal(self, literal: Tree) -> Scalar:
+        radix = _RADIXES.get(literal.__class__)
+        digits = (str(literal) if radix else literal.items[0]).lower()
+        type = DataType("boz", 8) if radix else literal_type(literal, self.scope)
         machine = machine_type(type)
-        if literal.base == "logical":
+        if type.base == "logical":
             return Scalar(type, (constant(digits == ".true.", machine),))
         try:
-            if literal.base == "boz":
-                number = constant(int(digits[2:-1], _RADIXES[digits[0]]), machine)
+            if radix:
+                number = constant(int(digits[2:-1], radix), machine)
             else:
                 number = constant(Decimal(digits.replace("d", "e")) if machine.is_real else int(digits), machine)
         except (ArithmeticError, ValueError):
@@ -145,6 +138,11 @@ class Frame:
             raise KeepOnCpu(f"{digits[:40]} is out of the range of {type}")
         return Scalar(type, (number,))
 
+    def _complex(self, parts: list[Scalar]) -> Scalar:
+        kinds = [part.type.kind or 0 for part in parts if part.type.base == "real"]
+        type = DataType("complex", max(kinds, default=self.scope.source.options.default_kind("real")))
+        return arithmetic.converted(Scalar(type, tuple(part.expr for part in parts)), type)
+
     def _parenthesised(self, value: Value) -> Value:
         if isinstance(value, Record):
             return frozen(self.out, "copy", value)
@@ -152,25 +150,20 @@ class Frame:
             return replace(rebased(value, [ONE] * value.rank), is_variable=False)
         return Scalar(value.type, value.parts)
 
-    def _chain(self, syntax: Syntax) -> Value:
+    def _chain(self, tree: Tree) -> Value:
         """A long sum leans to the left, so it is walked by a loop."""
         steps = []
-        while isinstance(syntax, Binary):
-            steps.append(syntax)
-            syntax = syntax.left
-        value = self.evaluate(syntax)
+        while isinstance(tree, BinaryOpBase):
+            steps.append(tree)
+            tree = tree.items[0]
+        value = self.evaluate(tree)
         for count, step in enumerate(reversed(steps), 1):
-            value = self._operate(step.operator, [value, self.evaluate(step.right)])
+            value = self._operate(operator_of(step), [value, self.evaluate(step.items[2])])
             if count % _MAX_CHAIN == 0 and isinstance(value, Scalar):
                 value = value.map(self.out.share)
         return value
 
     def _operate(self, operator: str, operands: list[Value]) -> Value:
-        if operator == ",":
-            parts = [scalar(operand, "integer", "real") for operand in operands]
-            kinds = [part.type.kind or 0 for part in parts if part.type.base == "real"]
-            type = DataType("complex", max(kinds, default=self.scope.source.options.default_kind("real")))
-            return arithmetic.converted(Scalar(type, tuple(part.expr for part in parts)), type)
         if not arithmetic.is_intrinsic(operator, [operand.type for operand in operands]):
             return calls.defined_operator(self, operator, operands)
         if len(operands) == 1:
@@ -180,7 +173,7 @@ class Frame:
             return self.wrapped(result)
         return elementwise(self.out, partial(arithmetic.converted, type=self.logical), [result])
 
-    def _designator(self, segments: tuple[Segment, ...], pinned: bool) -> Value:
+    def _designator(self, segments: tuple[Subscripted, ...], pinned: bool) -> Value:
         first = segments[0]
         symbol = self.scope.lookup(first.name)
         is_data = symbol.category in (Category.VARIABLE, Category.CONSTANT, Category.ASSOCIATE)
@@ -195,7 +188,7 @@ class Frame:
                 value = viewed_as(value, parent)
                 continue
             if at and isinstance(value, Array):
-                selectors = [keep(integer(self.evaluate(each.value))) for each in segment.arguments or ()]
+                selectors = [keep(integer(self.evaluate(each))) for each in segment.arguments or ()]
                 value = component_of_each(value, segment.name, selectors)
                 continue
             if at and not isinstance(value, Array):
@@ -213,10 +206,10 @@ class Frame:
             return self.names.variable(symbol, name, self.scope)
         raise calls.unusable(symbol, name)
 
-    def _subscripted(self, value: Value, segment: Segment, pinned: bool, is_reused: bool) -> Value:
+    def _subscripted(self, value: Value, segment: Subscripted, pinned: bool, is_reused: bool) -> Value:
         keep = self.out.hold if pinned else self.out.hoist
         arguments = segment.arguments or ()
-        if not isinstance(value, Array) or value.rank != len(arguments) or any(each.keyword for each in arguments):
+        if not isinstance(value, Array) or value.rank != len(arguments):
             raise KeepOnCpu(f"{segment.name} is not an array of rank {len(arguments)}")
         selectors = [self._selector(value, dimension, each, keep) for dimension, each in enumerate(arguments)]
         if pinned or is_reused or any(isinstance(each, Range | Array) for each in selectors):
@@ -232,14 +225,12 @@ class Frame:
         assert isinstance(result, Array)
         return result
 
-    def _selector(self, source: Array, dimension: int, argument: Argument, keep: Callable[[Expr], Expr]) -> Selector:
-        syntax = argument.value
-        if not isinstance(syntax, Triplet):
-            value = self.evaluate(syntax)
+    def _selector(self, source: Array, dimension: int, subscript: Tree, keep: Callable[[Expr], Expr]) -> Selector:
+        if not isinstance(subscript, rules.Subscript_Triplet):
+            value = self.evaluate(subscript)
             return value if isinstance(value, Array) and value.rank == 1 else integer(value)
-        start = keep(integer(self.evaluate(syntax.start))) if syntax.start else source.lower(dimension)
-        stop = keep(integer(self.evaluate(syntax.stop))) if syntax.stop else source.span(dimension)[1]
-        return Range(start, stop, keep(integer(self.evaluate(syntax.step))) if syntax.step else ONE)
+        start, stop, step = (limit and keep(integer(self.evaluate(limit))) for limit in subscript.items)
+        return Range(start or source.lower(dimension), stop or source.span(dimension)[1], step or ONE)
 
 
 def _parent_named(type: DataType, name: str) -> DataType | None:
@@ -248,7 +239,7 @@ def _parent_named(type: DataType, name: str) -> DataType | None:
     return next((DataType("type", None, each) for each in ancestors if each.name == name), None)
 
 
-def _may_be_array(value: Value, later: tuple[Segment, ...]) -> bool:
+def _may_be_array(value: Value, later: tuple[Subscripted, ...]) -> bool:
     """Whether the components that follow may make an array, as in `p(k(1))%v`, whose subscripts are used many times."""
     type: DataType | None = value.type
     for segment in later:

@@ -7,10 +7,13 @@ is marked as unordered, and the lifter must prove that.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from fparser.two import Fortran2003 as rules
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.statements import Kind, classify
-from fortlift.frontend.fortran.text import bracketed, split
+from fortlift.frontend.fortran.parser import Tree, tree_of
+from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.lowering.assignments import store
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.values import (
@@ -28,46 +31,44 @@ from fortlift.frontend.nest_walk import references
 Step = Callable[[Subscripts], None]  # emits what is done for one element
 
 
-def where(frame: Frame, codes: Sequence[str]) -> None:
-    """`codes` are a WHERE statement, or all the statements of a construct."""
-    reader = _Reader(frame, codes)
+def where(frame: Frame, statements: Sequence[Statement]) -> None:
+    """`statements` are one WHERE statement, or all those of a construct."""
+    reader = _Reader(frame, statements)
     step = reader.step()
     with frame.out.over(reader.masks[0].extents, unordered=True) as at:
         step(at)
 
 
 class _Reader:
-    def __init__(self, frame: Frame, codes: Sequence[str]) -> None:
+    def __init__(self, frame: Frame, statements: Sequence[Statement]) -> None:
         self.frame = frame
-        self.waiting = list(reversed(codes))
+        self.waiting = list(reversed(statements))
         self.masks: list[Array] = []
         self.has_assigned = False
 
     def step(self) -> Step:
-        code = self.waiting.pop()
-        kind = classify(code)
-        if kind is Kind.ASSIGNMENT:
-            return self._assignment(code)
-        if kind is Kind.WHERE:
-            mask, rest = bracketed(code)
-            self.waiting += ["endwhere", rest]
-            return self._branches(mask)
-        if kind is not Kind.WHERE_CONSTRUCT:
+        statement = self.waiting.pop()
+        if statement.kind is Kind.WHERE:
+            self.waiting += [replace(statement, kind=Kind.END_WHERE), statement.action]
+            statement = statement.opening
+        if statement.kind is Kind.ASSIGNMENT:
+            return self._assignment(tree_of(statement))
+        if statement.kind is not Kind.WHERE_CONSTRUCT:
             raise KeepOnCpu("a WHERE construct holds something other than assignments")
-        return self._branches(bracketed(code)[0])
+        return self._branches(tree_of(statement))
 
-    def _branches(self, mask_code: str) -> Step:
-        """From after a WHERE or ELSEWHERE to the END WHERE."""
-        mask = self._value(mask_code) if mask_code else None
+    def _branches(self, opening: Tree) -> Step:
+        """From a WHERE or ELSEWHERE to the END WHERE."""
+        mask = None if isinstance(opening, rules.Elsewhere_Stmt) else self._value(opening.items[0])
         if isinstance(mask, Array):
             self.masks.append(mask)
         if mask and (not isinstance(mask, Array) or mask.rank != self.masks[0].rank):
             raise KeepOnCpu("the mask of a WHERE is not an array of the right rank")
         steps = []
-        while classify(self.waiting[-1]) not in (Kind.ELSE_WHERE, Kind.END_WHERE):
+        while self.waiting[-1].kind not in (Kind.ELSE_WHERE, Kind.END_WHERE):
             steps.append(self.step())
         following = self.waiting.pop()
-        otherwise = self._branches(bracketed(following)[0]) if classify(following) is Kind.ELSE_WHERE else None
+        otherwise = self._branches(tree_of(following)) if following.kind is Kind.ELSE_WHERE else None
         out = self.frame.out
 
         def emit(at: Subscripts) -> None:
@@ -82,8 +83,8 @@ class _Reader:
 
         return emit
 
-    def _assignment(self, code: str) -> Step:
-        target, value = map(self._value, split(code, "="))
+    def _assignment(self, assignment: Tree) -> Step:
+        target, value = map(self._value, assignment.items[::2])
         self.has_assigned = True
         rank = self.masks[0].rank
         if not isinstance(target, Array) or not target.is_variable or target.type.is_derived:
@@ -101,11 +102,11 @@ class _Reader:
 
         return emit
 
-    def _value(self, code: str) -> Value:
+    def _value(self, tree: Tree) -> Value:
         """Its scalar parts are worked out before the loop, so they must not read what the loop has assigned."""
         out = self.frame.out
         with out.collect() as before:
-            value = self.frame.read(code)
+            value = self.frame.evaluate(tree)
             value = value.map(out.hoist) if isinstance(value, Scalar) else value
         if self.has_assigned and any(ref.subscripts for ref in references(before)):
             raise KeepOnCpu(

@@ -7,9 +7,9 @@ from itertools import chain, islice, repeat, zip_longest
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.derived import is_indirect
-from fortlift.frontend.fortran.kinds import integer_constant
+from fortlift.frontend.fortran.kinds import folded
+from fortlift.frontend.fortran.parser import Tree, dimension_limits
 from fortlift.frontend.fortran.symbols import Category, DataType, Shape, Symbol
-from fortlift.frontend.fortran.text import split
 from fortlift.frontend.lowering.algebra import ONE, constant, known
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.understood import check_usable
@@ -208,12 +208,15 @@ def _constant_bounds(symbol: Symbol, dimension: int) -> tuple[Expr | None, Expr 
     if symbol.shape is Shape.DEFERRED or not symbol.dimensions:
         return None, None
 
-    def bound(code: str) -> Expr | None:
-        value = integer_constant(code, symbol.scope) if code not in ("", "*") else None
+    def bound(tree: Tree | None) -> Expr | None:
+        value = folded(tree, symbol.scope) if tree else None
         return None if value is None or abs(value) >= 1 << 31 else constant(value, Type.I32)
 
-    *lower, upper = split(symbol.dimensions[dimension], ":")
-    return (bound(lower[0]) if lower and lower[0] else ONE), bound(upper)
+    try:
+        lower, upper = dimension_limits(symbol.dimensions[dimension])
+    except KeepOnCpu:
+        return None, None  # the host knows them
+    return (bound(lower) if lower else ONE), bound(upper)
 
 
 def local(out: Emitter, name: str, type: DataType, spans: tuple[Span, ...] = (), depth: int = -1) -> Value:
