@@ -41,7 +41,7 @@ def fold(op: Op, type: Type, values: Sequence[Number]) -> Number | None:
 
 
 def exact_integer(op: Op, *values: int) -> int | None:
-    """For integers whose kind is not known, so that nothing may wrap. None if it is undefined or outgrows 64 bits."""
+    """Arithmetic on integers of unknown kind, which must not wrap. None if it is undefined or outgrows 64 bits."""
     if any(abs(value) >= 2**63 for value in values):
         return None
     if op in (Op.ADD, Op.SUB, Op.MUL, Op.POWI):

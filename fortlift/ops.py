@@ -32,7 +32,7 @@ class Type(Enum):
 
     @property
     def bytes(self) -> int:
-        """Of one value as a kernel holds it. `Array.element_bytes` gives its size in memory."""
+        """The size of a value as a kernel holds it. `Array.element_bytes` gives its size in memory."""
         return 8 if self in (Type.I64, Type.F64) else 4
 
     @property
@@ -201,7 +201,7 @@ class Op(Enum):
         return f"Op.{self.name}"
 
     def result(self, *operands: Type) -> Type:
-        """Of any operation but CONVERT and the leaves."""
+        """The type that it gives. CONVERT and the leaves have no rule for that."""
         return self.row.rule(operands)[1]
 
     def fault(self, operands: Sequence[Type], result: Type) -> str | None:

@@ -31,7 +31,7 @@ def _operands_first(nodes: Iterable[Node]) -> list[Node]:
 
 
 def implies(premise: Node, conclusion: Node) -> bool:
-    """True only if it is certain."""
+    """Whether the conclusion is certain to hold wherever the premise does."""
     if premise is conclusion or constant_of(conclusion) is True or constant_of(premise) is False:
         return True
     nodes = _operands_first(islice(_formula((premise, conclusion)), MOST_NODES + 1))

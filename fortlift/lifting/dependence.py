@@ -28,7 +28,7 @@ class Instance:
 
 @dataclass(frozen=True)
 class Conflict:
-    """With no witness, it depends on values that only a run knows."""
+    """Two accesses may meet. Without a witness, that depends on values that only a run knows."""
 
     witness: tuple[Instance, Instance] | None
 
@@ -153,7 +153,7 @@ class _Pair:
         return points
 
     def _condition(self, node: Node, side: int, holds: bool) -> isl.Set:
-        """At least the points where the node is `holds`."""
+        """A set that holds all the points where the node is `holds`, and perhaps more."""
         exact = self._truth(node, side)
         if exact is not None:
             return exact if holds else exact.complement()
@@ -256,5 +256,5 @@ def _may_change(node: Node) -> bool:
 
 
 def _variable(space: isl.Space, kind: isl.dim_type, number: int) -> isl.PwAff:
-    """Built directly, since isl's parser would take most of the time of a proof."""
+    """It is built directly, since isl's parser would take most of the time of a proof."""
     return isl.PwAff.var_on_domain(isl.LocalSpace.from_space(space), kind, number)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.lifting import dependence
 from fortlift.lifting.classify import Verdict
-from fortlift.lifting.trace import Span, Trace, TracedLoop
+from fortlift.lifting.trace import Trace, TracedLoop, TracedSpan
 from fortlift.ops import READS, Op
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, all_roots
@@ -23,7 +23,7 @@ from fortlift.tensor.rewrite import rewrite
 class _Part:
     """The spans of one graph: a single one, or all those of a serial loop. A summing loop's carries have none."""
 
-    spans: list[Span]
+    spans: list[TracedSpan]
     serial_loop: TracedLoop | None
     spills: list[Store] = field(default_factory=list)
 
@@ -41,8 +41,8 @@ def spill(build: Builder, node: Node, axes: tuple[Axis, ...], name: str, positio
 def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Position) -> list[Graph]:
     loops = {loop.axis: loop for loop in trace.loops}
 
-    def outermost_serial(span: Span) -> TracedLoop | int:
-        """Or, outside any serial loop, a key that no other span has."""
+    def outermost_serial(span: TracedSpan) -> TracedLoop | int:
+        """The outermost serial loop around the span. Without one, a key that no other span has."""
         return next((loops[axis] for axis in span.loops if axis in verdict.serial), span.epoch)
 
     parts = [

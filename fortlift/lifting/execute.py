@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Assign, Block, If, Leave, Loop, Nest, Ref, Stmt, Variable
+from fortlift.frontend.nest_walk import references, statements_in
 from fortlift.lifting import survey
-from fortlift.lifting.memory import Place
+from fortlift.lifting.memory import RunPlace
 from fortlift.lifting.trace import JUMP, Trace, TracedLoop
-from fortlift.lifting.values import Scalar, Values
+from fortlift.lifting.values import HeldScalar, Values
 from fortlift.lifting.variables import Variables
 from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder, constant_of
@@ -25,14 +26,14 @@ def execute(build: Builder, nest: Nest, real8: str) -> Trace:
     return _Run(build, nest, Variables(real8)).trace()
 
 
-def _left(label: str) -> Scalar:
+def _left(label: str) -> HeldScalar:
     """Whether the block of that label has been left."""
-    return Scalar(f"{JUMP} {label}", Type.BOOL)
+    return HeldScalar(f"{JUMP} {label}", Type.BOOL)
 
 
-def _stopped_at(loop: Loop, type: Type) -> Scalar:
+def _stopped_at(loop: Loop, type: Type) -> HeldScalar:
     """What the index will be after a loop that can be left, if no further iteration reaches its end."""
-    return Scalar(loop.index.name, type)
+    return HeldScalar(loop.index.name, type)
 
 
 class _Run:
@@ -47,14 +48,14 @@ class _Run:
         self._unsaved: dict[Variable, None] = {}  # live after the nest, and assigned in the open span
 
     def trace(self) -> Trace:
-        outside = Place((), self._build.true, self._build.true)
+        outside = RunPlace((), self._build.true, self._build.true)
         self._statements(self._nest.body, outside)
         self._end_span(outside, ())
         results = {*self._values.reductions.combiners, *map(self._variables.array, self._nest.live_out)}
         loops = sorted(self._loops, key=lambda loop: len(loop.outer))
         return Trace(tuple(self._memory.spans), tuple(loops), tuple(self._memory.touches), frozenset(results))
 
-    def _statements(self, body: Sequence[Stmt], place: Place) -> None:
+    def _statements(self, body: Sequence[Stmt], place: RunPlace) -> None:
         for number, statement in enumerate(body, 1):
             with self._build.at(None if isinstance(statement, Block | Leave) else statement.position):
                 self._statement(statement, place)
@@ -65,7 +66,7 @@ class _Run:
             if labels := survey.escapes([statement]):
                 return self._branch(self._has_left(labels), (), body[number:], place)
 
-    def _statement(self, statement: Stmt, place: Place) -> None:
+    def _statement(self, statement: Stmt, place: RunPlace) -> None:
         values = self._values
         match statement:
             case Assign(target, value, position):
@@ -85,7 +86,7 @@ class _Run:
         if variable in self._nest.live_out and not self._values.is_reduction(variable):
             self._unsaved[variable] = None
 
-    def _if(self, statement: If, place: Place) -> None:
+    def _if(self, statement: If, place: RunPlace) -> None:
         values = self._values
         condition = values.evaluate(statement.condition, place)
         match statement:
@@ -103,11 +104,11 @@ class _Run:
             left = self._build.apply(Op.OR, left, self._values.scalars[_left(label)] or self._build.false)
         return left
 
-    def _branch(self, condition: Node, then: Sequence[Stmt], otherwise: Sequence[Stmt], place: Place) -> None:
+    def _branch(self, condition: Node, then: Sequence[Stmt], otherwise: Sequence[Stmt], place: RunPlace) -> None:
         build, values = self._build, self._values
         if (known := constant_of(condition)) is not None:
             return self._statements(then if known else otherwise, place)
-        if self._is_unconditional(place) and any(isinstance(s, Loop) for s in survey.statements((*then, *otherwise))):
+        if self._is_unconditional(place) and any(isinstance(s, Loop) for s in statements_in((*then, *otherwise))):
             self._save_last_values(place)  # a loop ends the span, and by then the place is conditional
         before, after = values.scalars, []
         for holds, body in ((condition, then), (build.negation(condition), otherwise)):
@@ -123,11 +124,11 @@ class _Run:
                 build.names.setdefault(value, scalar.label)
         values.scalars.update(joined)
 
-    def _earlier(self, scalar: Scalar, place: Place) -> Node | None:
+    def _earlier(self, scalar: HeldScalar, place: RunPlace) -> Node | None:
         """The value so far, which the statements to come may or may not use."""
         return self._values.current(scalar, replace(place, lazy=True))
 
-    def _loop(self, loop: Loop, place: Place) -> None:
+    def _loop(self, loop: Loop, place: RunPlace) -> None:
         build, values = self._build, self._values
         start, stop, step = (values.evaluate(each, place) for each in (loop.start, loop.stop, loop.step))
         axis = Axis(loop.index.name, start, stop, step, spelling=loop.index.spelling)
@@ -153,24 +154,24 @@ class _Run:
     def _set_index(self, loop: Loop, value: Node) -> None:
         self._values.scalars.update(dict.fromkeys(self._values.scalars_of(loop.index), value))
 
-    def _unrolls(self, loop: Loop, count: int, place: Place) -> bool:
+    def _unrolls(self, loop: Loop, count: int, place: RunPlace) -> bool:
         if not place.loops and loop.index.home:  # the user's outermost loop is what the cores share
             return False
         # Unrolled, an array statement would read what it has just written.
         if loop.unordered and self._reads_what_it_writes(loop):
             return False
-        arrays = {ref.variable for ref in survey.references(loop.body) if ref.subscripts}
+        arrays = {ref.variable for ref in references(loop.body) if ref.subscripts}
         if any(self._values.scalars_of(variable) for variable in arrays):
             return count * self._copies <= MOST_COPIES_FOR_PRIVATE_ARRAYS
         return count * self._copies <= (MOST_COPIES if place.loops else 0)
 
     @staticmethod
     def _reads_what_it_writes(loop: Loop) -> bool:
-        targets = {each.target for each in survey.statements(loop.body) if isinstance(each, Assign)}
+        targets = {each.target for each in statements_in(loop.body) if isinstance(each, Assign)}
         written = {target.variable for target in targets if target.subscripts}
-        return any(ref.variable in written and ref not in targets for ref in survey.references(loop.body))
+        return any(ref.variable in written and ref not in targets for ref in references(loop.body))
 
-    def _unroll(self, loop: Loop, axis: Axis, count: int, place: Place) -> None:
+    def _unroll(self, loop: Loop, axis: Axis, count: int, place: RunPlace) -> None:
         build, copies = self._build, self._copies
         self._copies *= count
         for number in range(count):
@@ -178,7 +179,7 @@ class _Run:
             self._iteration(loop, build.apply(Op.ADD, axis.start, steps), axis.step, place)
         self._copies = copies
 
-    def _iteration(self, loop: Loop, index_value: Node, step: Node, place: Place) -> None:
+    def _iteration(self, loop: Loop, index_value: Node, step: Node, place: RunPlace) -> None:
         build, values = self._build, self._values
         for variable in loop.private:
             values.make_private(variable, place.loops)
@@ -189,7 +190,7 @@ class _Run:
             following = build.apply(Op.ADD, index_value, step)
             values.scalars[stopped] = build.select(self._has_left(labels), earlier, following)
 
-    def _reached(self, axis: Axis, loop: Loop, place: Place) -> Axis:
+    def _reached(self, axis: Axis, loop: Loop, place: RunPlace) -> Axis:
         """The axis, with no iterations where the loop is not reached: its bounds may be nonsense there."""
         build = self._build
         if not all(map(self._memory.is_addressable, (axis.start, axis.stop, axis.step))):
@@ -204,7 +205,7 @@ class _Run:
         before = build.convert(build.apply(Op.SUB, axis.start, axis.step), axis.stop.type)
         return replace(axis, stop=build.select(reached, axis.stop, before))
 
-    def _roll(self, loop: Loop, axis: Axis, place: Place) -> None:
+    def _roll(self, loop: Loop, axis: Axis, place: RunPlace) -> None:
         """Runs the body once, for any iteration, with a carried value for each scalar that it changes."""
         build, values = self._build, self._values
         inside = replace(place, loops=(*place.loops, axis), in_range=build.both(place.in_range, build.in_range(axis)))
@@ -229,20 +230,20 @@ class _Run:
             values.scalars[scalar] = final
         self._loops.append(TracedLoop(axis, place.loops, tuple(carries), loop.unordered, loop.position))
 
-    def _end_span(self, place: Place, next_loops: tuple[Axis, ...]) -> None:
+    def _end_span(self, place: RunPlace, next_loops: tuple[Axis, ...]) -> None:
         self._save_last_values(place)
         self._values.reductions.forget()
         self._memory.begin_span(next_loops)
 
-    def _is_unconditional(self, place: Place) -> bool:
+    def _is_unconditional(self, place: RunPlace) -> bool:
         return place.mask is self._build.true and place.in_range is self._build.true
 
-    def _save_last_values(self, place: Place) -> None:
+    def _save_last_values(self, place: RunPlace) -> None:
         for variable in self._unsaved:
             self._save_last_value(variable, place)
         self._unsaved.clear()
 
-    def _save_last_value(self, variable: Variable, place: Place) -> None:
+    def _save_last_value(self, variable: Variable, place: RunPlace) -> None:
         """Stores a scalar that is used after the nest, in the last iteration of the loops around."""
         build = self._build
         if not self._is_unconditional(place):

@@ -10,19 +10,19 @@ from dataclasses import dataclass, replace
 from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.lifting import reasons
 from fortlift.lifting.conditions import Weakening, implies
-from fortlift.lifting.trace import Span, Touch
+from fortlift.lifting.trace import Touch, TracedSpan
 from fortlift.ops import READS, Op
 from fortlift.tensor import index
 from fortlift.tensor.addressing import is_addressable
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Node, Store, walk
 
-# Of a read with an earlier write that it may or may not meet, which the device then has to make.
+# The device has to compare a read's subscripts with those of each earlier write that it may or may not meet.
 MOST_COMPARISONS = 3_000
 
 
 @dataclass(frozen=True)
-class Place:
+class RunPlace:
     """Where the run stands."""
 
     loops: tuple[Axis, ...]
@@ -35,13 +35,13 @@ class Place:
 class _Write:
     access: Access
     value: Node
-    place: Place
+    place: RunPlace
     position: Position
     order: int
 
 
 class _Writes:
-    """Those of one array. Of subscripts that differ only in their constants, at most one names any element."""
+    """The writes to one array. Among subscripts that differ only in their constants, at most one names any element."""
 
     def __init__(self) -> None:
         self.all: dict[int, _Write] = {}
@@ -58,7 +58,7 @@ class _Writes:
         self._by_access[write.access].remove(write)
 
     def near(self, access: Access) -> Iterator[_Write]:
-        """All that may be to the same element, the latest first."""
+        """The writes that may be to the same element, the latest first."""
         return reversed(self._by_access[access] if self._forms == {self._form(access)} else self.all.values())
 
     @staticmethod
@@ -70,7 +70,7 @@ def _reads_data(atom: Node) -> bool:
     return any(node.op in READS and node.axes for node in walk([atom]))
 
 
-class Memory:
+class SymbolicMemory:
     def __init__(self, build: Builder, written: Container[Array]) -> None:
         self._build = build
         self._written = written
@@ -78,14 +78,14 @@ class Memory:
         self._known = Weakening(build, self.is_addressable)
         self._known_without_data = Weakening(build, lambda atom: self.is_addressable(atom) and not _reads_data(atom))
         self._comparisons = 0
-        self.spans = [Span((), epoch=1)]
+        self.spans = [TracedSpan((), epoch=1)]
         self.touches: list[Touch] = []
 
     def is_addressable(self, node: Node) -> bool:
         return is_addressable(node, self._written)
 
     def known_part(self, mask: Node) -> Node:
-        """As much of a mask as the host can work out."""
+        """The part of a mask that the host can work out."""
         return self._known.of(mask)
 
     def begin_span(self, loops: tuple[Axis, ...]) -> None:
@@ -93,13 +93,13 @@ class Memory:
             self._store(write) for writes in self._writes.values() for write in writes.all.values()
         ]
         self._writes.clear()
-        self.spans.append(Span(loops, epoch=len(self.spans) + 1))
+        self.spans.append(TracedSpan(loops, epoch=len(self.spans) + 1))
 
     def add_result(self, store: Store) -> None:
         """A store that no read of the nest sees."""
         self.spans[-1].stores.append(store)
 
-    def read(self, access: Access, place: Place) -> Node:
+    def read(self, access: Access, place: RunPlace) -> Node:
         build = self._build
         maybe: list[tuple[Node, Node]] = []
         for write in self._writes[access.array].near(access) if access.array in self._writes else ():
@@ -119,7 +119,7 @@ class Memory:
             value = build.select(hit, written, value)
         return value
 
-    def write(self, access: Access, value: Node, place: Place, position: Position) -> None:
+    def write(self, access: Access, value: Node, place: RunPlace, position: Position) -> None:
         build = self._build
         self._touch(access, place, None)
         writes = self._writes[access.array]
@@ -151,12 +151,12 @@ class Memory:
     def _before_span(self, access: Access) -> Node:
         return self._build.read(replace(access, epoch=self.spans[-1].epoch if access.array in self._written else 0))
 
-    def _guard(self, access: Access, place: Place) -> Node:
-        """As much of the mask as is addressing. A test on array data is that only if a table gives the subscripts."""
+    def _guard(self, access: Access, place: RunPlace) -> Node:
+        """The part of the mask that is addressing. A test on array data counts only if a table gives the subscripts."""
         weakening = self._known_without_data if index.is_linear(access) else self._known
         return self._build.both(place.in_range, weakening.of(place.mask))
 
-    def _touch(self, access: Access, place: Place, value: Node | None) -> None:
+    def _touch(self, access: Access, place: RunPlace, value: Node | None) -> None:
         guard = self._guard(access, place)
         certain = not place.lazy and implies(guard, place.mask)
         footprint = Footprint(

@@ -40,7 +40,7 @@ def join(first: Program, second: Program) -> Program | None:
 
 
 def _footprints(build: Builder, first: Program, second: Program, graph: Graph) -> tuple[Footprint, ...] | None:
-    """Those of both, as the host can check them before either nest has stored anything."""
+    """The footprints of both, as the host can check them before either nest has stored anything."""
     roots = [node for each in second.footprints for node in (each.guard, *each.access.atoms)]
     if (values := forwarded(build, first.graphs[0], roots)) is None:
         return None

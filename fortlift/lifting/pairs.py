@@ -13,7 +13,7 @@ from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Index
 
-# For one loop: the pairs that a glance at the subscripts does not settle, and how many of them may be unalike.
+# One loop may have so many pairs that a glance at the subscripts does not settle, and so many of them unalike.
 MOST_PAIRS = 20_000
 MOST_QUESTIONS = 3_000
 

@@ -117,7 +117,7 @@ def _meeting(loop: TracedLoop, write: Footprint, other: Footprint, conflict: Con
 
 
 def _element(access: Access, instance: Instance | None) -> str:
-    """With its subscripts, where they are the user's own and all follow the last name."""
+    """The array's name, with its subscripts if they are the user's own and all follow the last name."""
     home = access.array.variable and access.array.variable.home
     if not (instance and home) or any(part.rank for part in home.parts[:-1]):
         return f"an element of {access.array.shown}"

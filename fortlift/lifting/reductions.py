@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.frontend.nest import Home, Variable
-from fortlift.lifting.memory import Memory, Place
+from fortlift.lifting.memory import RunPlace, SymbolicMemory
 from fortlift.ops import Op, Type, identity
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
@@ -48,7 +48,7 @@ def _misfit(array: Array, value: Node, running: Node, line: str) -> str:
 
 
 class Reductions:
-    def __init__(self, build: Builder, memory: Memory, operators: dict[Array, Op], nest: Position) -> None:
+    def __init__(self, build: Builder, memory: SymbolicMemory, operators: dict[Array, Op], nest: Position) -> None:
         self._nest = nest
         self._build = build
         self._memory = memory
@@ -75,7 +75,7 @@ class Reductions:
             return self._build.apply(combiner, running, value)
         return None
 
-    def assign(self, access: Access, value: Node, place: Place, position: Position) -> None:
+    def assign(self, access: Access, value: Node, place: RunPlace, position: Position) -> None:
         build, array = self._build, access.array
         combiner = self.combiners[array]
         nothing = build.splat(identity(combiner, array.type), array.type)
@@ -108,7 +108,7 @@ class Reductions:
             return term and build.convert(term, value.type)
         if combiner not in (Op.MIN, Op.MAX) and (whole := _before_wrapping(value, running)):
             return self._term(whole, running, combiner, nothing)  # storing the result cuts it down too
-        # Which operands hold the running value. Just one may, and the other is the term or a part of it.
+        # Just one operand may hold the running value, and the other is the term or a part of it.
         holds = [running in walk([arg], through_subscripts=True) for arg in value.args]
         if value.op is Op.SELECT and not holds[0]:
             yes, no = (self._term(arm, running, combiner, nothing) for arm in value.args[1:])

@@ -9,7 +9,7 @@ JUMP = "a jump"  # starts the name of a value that says whether a block has been
 
 
 @dataclass
-class Span:
+class TracedSpan:
     """Straight-line code between two loop boundaries. Its reads see memory as it was when it began."""
 
     loops: tuple[Axis, ...]
@@ -43,7 +43,7 @@ class TracedLoop:
 
 @dataclass(frozen=True)
 class Trace:
-    spans: tuple[Span, ...]
+    spans: tuple[TracedSpan, ...]
     loops: tuple[TracedLoop, ...]  # outer before inner
     touches: tuple[Touch, ...]
     results: frozenset[Array]  # reductions and last values: stored by every iteration, yet no dependence

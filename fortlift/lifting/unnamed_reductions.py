@@ -1,7 +1,7 @@
 """Spots the reductions that need no clause, because the order of their terms cannot change the result."""
 
 from fortlift.frontend.nest import Apply, Assign, If, Loop, Nest, Reduction, Ref, Stmt, Variable
-from fortlift.lifting import survey
+from fortlift.frontend.nest_walk import statements_in
 from fortlift.ops import Op
 
 _EXACT_ON_INTEGERS = (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
@@ -9,7 +9,7 @@ _EXACT_ON_INTEGERS = (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.
 
 def unnamed_reductions(nest: Nest) -> tuple[Reduction, ...]:
     """This is only a guess. `Reductions` refuses any use of these scalars that is not a reduction's."""
-    statements = list(survey.statements(nest.body))
+    statements = list(statements_in(nest.body))
     found = dict(filter(None, map(_exact_update, statements)))
     allowed = nest.live_out - {each.variable for each in nest.reductions}
     allowed -= {variable for each in statements if isinstance(each, Loop) for variable in (each.index, *each.private)}

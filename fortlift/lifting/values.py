@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.frontend.nest import Apply, Bound, Const, Expr, Loop, Nest, Ref, Variable
+from fortlift.frontend.nest_walk import statements_in
 from fortlift.lifting import survey
 from fortlift.lifting.conditions import implies
-from fortlift.lifting.memory import Memory, Place
+from fortlift.lifting.memory import RunPlace, SymbolicMemory
 from fortlift.lifting.reductions import Reductions
 from fortlift.lifting.variables import Variables
 from fortlift.ops import Op, Type
@@ -24,7 +25,7 @@ MOST_CHOICES = 8
 
 
 @dataclass(frozen=True)
-class Scalar:
+class HeldScalar:
     """A value that needs no memory: a scalar, an element of a small private array, or "this block was left"."""
 
     name: str
@@ -48,7 +49,7 @@ class _Temporary:
 
 # None marks a value that is undefined. A scalar of the program that is not listed still has its value in memory.
 # Each arm of an IF has a layer of its own.
-Scalars = ChainMap[Scalar, Node | None]
+Scalars = ChainMap[HeldScalar, Node | None]
 
 
 class Values:
@@ -58,17 +59,17 @@ class Values:
         self._written = {
             variables.array(each) for each in survey.assigned(nest.body) if each.rank or each in nest.live_out
         }
-        loops = [each for each in survey.statements(nest.body) if isinstance(each, Loop)]
+        loops = [each for each in statements_in(nest.body) if isinstance(each, Loop)]
         private = {variable for loop in loops for variable in loop.private}
         self._private: dict[Variable, tuple[Axis, ...] | None] = {}  # arrays, and the loops that have a copy each
         self._temporaries: dict[Variable, _Temporary] = {}
         self.scalars: Scalars = ChainMap()
-        self.memory = Memory(build, self._written)
+        self.memory = SymbolicMemory(build, self._written)
         reduced = {variables.array(each.variable): each.op for each in nest.reductions if each.variable not in private}
         self._written.update(reduced)
         self.reductions = Reductions(build, self.memory, reduced, nest.position)
 
-    def scalars_of(self, variable: Variable) -> list[Scalar]:
+    def scalars_of(self, variable: Variable) -> list[HeldScalar]:
         """The scalars that a variable is; none if it is memory or a reduction."""
         type = self._variables.device_type(variable.type)
         if self.is_reduction(variable) or (variable.rank and variable.home and variable not in self._private):
@@ -80,7 +81,7 @@ class Values:
         ]
         if len(ranges) < variable.rank or math.prod(map(len, ranges)) > LARGEST_ARRAY_OF_SCALARS:
             return []
-        return [Scalar(variable.name, type, variable, subscripts) for subscripts in itertools.product(*ranges)]
+        return [HeldScalar(variable.name, type, variable, subscripts) for subscripts in itertools.product(*ranges)]
 
     def is_reduction(self, variable: Variable) -> bool:
         return self._variables.array(variable) in self.reductions.combiners
@@ -95,7 +96,7 @@ class Values:
         self._private.pop(variable, None)
         self._temporaries.pop(variable, None)
 
-    def current(self, scalar: Scalar, place: Place) -> Node | None:
+    def current(self, scalar: HeldScalar, place: RunPlace) -> Node | None:
         if scalar not in self.scalars:
             if not (scalar.variable and scalar.variable.home and not scalar.variable.rank):
                 return None
@@ -112,7 +113,7 @@ class Values:
                 break
         return value
 
-    def evaluate(self, expr: Expr, place: Place) -> Node:
+    def evaluate(self, expr: Expr, place: RunPlace) -> Node:
         build = self._build
         match expr:
             case Const(value, type):
@@ -131,7 +132,7 @@ class Values:
                     raise KeepOnCpu("it uses the bits of a real(8), which demotion changes; pass --real8 emulate")
                 return result
 
-    def assign(self, target: Ref, value: Node, place: Place, position: Position) -> None:
+    def assign(self, target: Ref, value: Node, place: RunPlace, position: Position) -> None:
         build, variable = self._build, target.variable
         subscripts = [self.evaluate(each, place) for each in target.subscripts]
         if self.is_reduction(variable):
@@ -144,7 +145,7 @@ class Values:
         else:
             self.memory.write(self.access(variable, subscripts, place), value, place, position)
 
-    def access(self, variable: Variable, subscripts: list[Node], place: Place) -> Access:
+    def access(self, variable: Variable, subscripts: list[Node], place: RunPlace) -> Access:
         indices = tuple(map(index.of, subscripts))
         if variable.home and variable not in self._private:
             return Access(self._variables.array(variable), indices)
@@ -153,7 +154,7 @@ class Values:
         temporary = self._temporaries[variable]
         return Access(temporary.array, (*map(index.subtract, indices, temporary.lower_bounds), *temporary.copy))
 
-    def _temporary(self, variable: Variable, place: Place) -> _Temporary:
+    def _temporary(self, variable: Variable, place: RunPlace) -> _Temporary:
         build = self._build
         bounds = [[build.convert(self.evaluate(each, place), Type.I64) for each in pair] for pair in variable.bounds]
         fixed = all(not node.axes and self.memory.is_addressable(node) for pair in bounds for node in pair)
@@ -172,7 +173,7 @@ class Values:
         lower_bounds = tuple(index.of(lower) for lower, _ in bounds)
         return _Temporary(array, lower_bounds, tuple(index.of(build.iota(axis)) for axis in loops))
 
-    def _load(self, variable: Variable, subscripts: list[Node], place: Place) -> Node:
+    def _load(self, variable: Variable, subscripts: list[Node], place: RunPlace) -> Node:
         if self.is_reduction(variable):
             return self.reductions.running_value(self.access(variable, subscripts, place))
         if not (elements := self.scalars_of(variable)):
@@ -191,7 +192,7 @@ class Values:
             )
         return value
 
-    def _load_each_choice(self, access: Access, place: Place, choices: int) -> Node:
+    def _load_each_choice(self, access: Access, place: RunPlace, choices: int) -> Node:
         """`q(merge(i - 1, i, c))` is `merge(q(i - 1), q(i), c)`: two plain slices in place of a gather."""
         build = self._build
         chosen = [atom for atom in access.atoms if atom.op is Op.SELECT and atom.axes]
@@ -205,7 +206,7 @@ class Values:
             arms.append(self._load_each_choice(build.rewrite_access(access, picks), where, choices // 2))
         return build.select(condition, *arms)
 
-    def _candidates(self, elements: list[Scalar], subscripts: list[Node]) -> list[tuple[Scalar, Node]]:
+    def _candidates(self, elements: list[HeldScalar], subscripts: list[Node]) -> list[tuple[HeldScalar, Node]]:
         """The elements that the subscripts may name, each with the condition that they do."""
         build = self._build
         known = [constant_of(subscript) for subscript in subscripts]

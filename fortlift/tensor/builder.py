@@ -95,7 +95,7 @@ class Builder:
         return self.convert(value, Type.I32)
 
     def apply(self, op: Op, *args: Node) -> Node:
-        """Any element-wise operation but CONVERT."""
+        """Makes any element-wise operation but CONVERT."""
         return self._operation(op, op.result(*(arg.type for arg in args)), args)
 
     def with_operands(self, node: Node, args: Sequence[Node]) -> Node:
@@ -147,7 +147,7 @@ class Builder:
         return None
 
     def _simplify_arithmetic(self, op: Op, type: Type, args: tuple[Node, ...]) -> Node | None:
-        """Only rewrites that keep every bit of the result."""
+        """Every rewrite here keeps every bit of the result."""
         match op, args:
             case (Op.ADD | Op.SUB, (x, Node(Op.SPLAT, detail=0))) | (Op.ADD, (Node(Op.SPLAT, detail=0), x)):
                 return x if type.is_integer else None

@@ -22,7 +22,7 @@ class Dependence(NamedTuple):
     array: Array
 
 
-class Dependences:
+class ProgramDependences:
     """A networkx graph, whose nodes are the places of the tensor graphs, and whose edges are keyed by `Dependence`.
 
     Any order that follows the edges gives the same results, as long as no written variable overlaps another.

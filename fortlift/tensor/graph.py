@@ -70,7 +70,7 @@ class Array:
 
     @property
     def element_bytes(self) -> int:
-        """In memory. A temporary's elements are as wide as its type."""
+        """The size of an element in memory. A temporary's elements are as wide as its type."""
         return self.variable.home.size if self.variable and self.variable.home else self.type.bytes
 
     @property

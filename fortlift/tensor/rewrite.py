@@ -26,7 +26,7 @@ def redirect(build: Builder, graph: Graph, arrays: Mapping[Array, Array]) -> Gra
     def moved(access: Access) -> Access:
         return replace(access, array=arrays.get(access.array, access.array))
 
-    # One at a time, since a read's subscripts may hold another.
+    # Reads are replaced one at a time, since the subscripts of one may hold another.
     while read := next((node for node in all_reads(graph) if node.access.array in arrays), None):
         graph = rewrite(build, graph, {read: build.read(moved(read.access))})
     return replace(graph, stores=tuple(replace(store, access=moved(store.access)) for store in graph.stores))

@@ -7,7 +7,7 @@ import pytest
 
 from fortlift.lifting.neighbours import join
 from fortlift.tensor.addressing import arrays_read
-from fortlift.tensor.dependences import Dependences, Hazard
+from fortlift.tensor.dependences import Hazard, ProgramDependences
 from fortlift.tensor.evaluate import Argument, evaluate
 from fortlift.tensor.passes.pipeline import optimize_nest
 from tests.lifting.loops import subroutine
@@ -117,7 +117,7 @@ def test_parts_of_a_nest(name):
 def test_each_kind_of_dependence_is_an_edge():
     inner = ("g(i, j) = 1", "h(i, j) = g(i, j)", "g(i, j) = 2")
     (program,) = lifted(f"do j = 1, n; {'; '.join(f'do i = 1, n; {each}; end do' for each in inner)}; end do")
-    dependences = Dependences(program.graphs)
+    dependences = ProgramDependences(program.graphs)
     edges = {(each.earlier, each.later, each.hazard) for _, _, each in dependences.network.edges}
     assert edges == {(0, 1, Hazard.FLOW), (1, 2, Hazard.ANTI), (0, 2, Hazard.OUTPUT)}
     assert [dependences.meeting_place(0, later) for later in (1, 2)] == [0, None]

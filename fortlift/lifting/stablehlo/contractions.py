@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import computed_as, converted, normalized
 from fortlift.lifting.stablehlo.scalars import RULES
-from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, scaled
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.tensors import IterationSpace, Subscripts, Tensor, scaled
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.lifting.stablehlo.windows import Slide, dilated, read_padded, slides
 from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node
 
 
-def _sum_of_products(use: Use, space: Space, *factors: Node) -> Node:
-    """Of elements of the first two operands. A narrow sum is wrapped or rounded once, at the end."""
+def _sum_of_products(use: OpUse, space: IterationSpace, *factors: Node) -> Node:
+    """Sums products of the first two operands' elements. A narrow sum is wrapped or rounded once, at the end."""
     build, element = use.build, use.type.element
     sources = [operand.type.element for operand in use.operands[:2]]
     use.expect(element.is_real or not any(each.is_real for each in sources), f"reals cannot give {element.label}")
@@ -32,7 +32,7 @@ def _in_order(dimensions: Sequence[int], subscripts: Subscripts) -> list[Index]:
     return [subscripts[dimensions.index(d)] for d in range(len(dimensions))]
 
 
-def _product(use: Use, batching: Sequence[tuple[int, ...]], contracting: Sequence[tuple[int, ...]]) -> list[Tensor]:
+def _product(use: OpUse, batching: Sequence[tuple[int, ...]], contracting: Sequence[tuple[int, ...]]) -> list[Tensor]:
     """Each list has the dimensions of the left operand, and those of the right."""
     left, right = (operand.type for operand in use.operands)
     for kind, (ours, theirs) in (("batching", batching), ("contracting", contracting)):
@@ -56,7 +56,7 @@ def _product(use: Use, batching: Sequence[tuple[int, ...]], contracting: Sequenc
     return use.result(space, at, _sum_of_products(use, space, *map(use.tensors.read, use.operands, places)))
 
 
-def _dot_general(use: Use) -> list[Tensor]:
+def _dot_general(use: OpUse) -> list[Tensor]:
     sides = list(zip(("lhs", "rhs"), use.take(2), strict=True))
     batching, contracting = (
         [use.dimensions(f"{side}_{kind}_dimensions", operand.type.rank, optional=True) for side, operand in sides]
@@ -65,7 +65,7 @@ def _dot_general(use: Use) -> list[Tensor]:
     return _product(use, batching, contracting)
 
 
-def _dot(use: Use) -> list[Tensor]:
+def _dot(use: OpUse) -> list[Tensor]:
     left, right = (operand.type.rank for operand in use.take(2))
     use.expect(left in (1, 2) and right in (1, 2), "its operands must be vectors or matrices")
     return _product(use, [(), ()], [(left - 1,), (0,)])
@@ -89,7 +89,7 @@ def _layout(text: str) -> _Layout:
     return _Layout(*(tuple(map(given.index, wanted)) for given, wanted in zip(lists, roles, strict=True)))
 
 
-def _implied_layout(use: Use) -> _Layout:
+def _implied_layout(use: OpUse) -> _Layout:
     """SKaiNET's short form states none. Features come first or last, and the shapes must leave no doubt which."""
     image, kernel, result = (*(operand.type.shape for operand in use.operands[:2]), use.type.shape)
     rank = len(image)
@@ -107,7 +107,7 @@ def _implied_layout(use: Use) -> _Layout:
     return fitting[0]
 
 
-def _convolution(use: Use) -> list[Tensor]:
+def _convolution(use: OpUse) -> list[Tensor]:
     biased = use.attribute("bias", lambda text: text.strip('"') == "true", False)
     image, kernel, *bias = use.take(3 if biased else 2)
     stated = "dimension_numbers" in use.instruction.attributes
@@ -121,9 +121,10 @@ def _convolution(use: Use) -> list[Tensor]:
     outputs, inputs, *sizes = (kernel.type.shape[d] for d in layout.kernel)
     (by_feature,), (by_batch,) = (use.integers(f"{kind}_group_count", 1, 1, least=1) for kind in ("feature", "batch"))
     groups = by_feature * by_batch
+    wanted = f"{groups} groups" if groups > 1 else "1 group"
     use.expect(
         1 in (by_feature, by_batch) and features == inputs * by_feature and not (batch % by_batch or outputs % groups),
-        f"{use.operands[0].type} and {kernel.type} do not make {groups} group{'s' * (groups > 1)} of features",
+        f"{use.operands[0].type} and {kernel.type} do not make {wanted} of features",
     )
     moves = slides(use, extents, sizes, "rhs_dilation")
     shape = [batch // by_batch, outputs, *(move.places for move in moves)]
@@ -154,8 +155,8 @@ def _convolution(use: Use) -> list[Tensor]:
     return use.result(space, at, total)
 
 
-def _bias(use: Use, bias: Tensor, at: Subscripts, along: int) -> Node:
-    """One for each feature, or of the result's own shape, where an extent of 1 is broadcast."""
+def _bias(use: OpUse, bias: Tensor, at: Subscripts, along: int) -> Node:
+    """A bias has a value for each feature, or the result's own shape, where an extent of 1 is broadcast."""
     type, shape = use.type, bias.type.shape
     if bias.type == TensorType((type.shape[along],), type.element):
         return use.tensors.read(bias, [at[along]])

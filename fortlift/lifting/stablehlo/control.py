@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Tensor
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.ops import Op
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Node
@@ -13,13 +13,13 @@ from fortlift.tensor.graph import Node
 MOST_ITERATIONS = 1000
 
 
-def _scalar(use: Use, tensors: Sequence[Tensor], element: Element, role: str) -> Node:
+def _scalar(use: OpUse, tensors: Sequence[Tensor], element: Element, role: str) -> Node:
     wanted = TensorType((), element)
     use.expect([each.type for each in tensors] == [wanted], f"its {role} must be one {wanted}")
     return use.tensors.read(tensors[0], ())
 
 
-def _branches(use: Use, conditions: Sequence[Node]) -> list[Tensor]:
+def _branches(use: OpUse, conditions: Sequence[Node]) -> list[Tensor]:
     """The last branch is taken if no condition holds."""
     types = list(use.instruction.result_types)
     use.expect(len(use.instruction.regions) == len(conditions) + 1, "it has the wrong number of branches")
@@ -37,16 +37,16 @@ def _branches(use: Use, conditions: Sequence[Node]) -> list[Tensor]:
     return results
 
 
-def _if(use: Use) -> list[Tensor]:
+def _if(use: OpUse) -> list[Tensor]:
     return _branches(use, [_scalar(use, use.operands, Element.I1, "condition")])
 
 
-def _case(use: Use) -> list[Tensor]:
+def _case(use: OpUse) -> list[Tensor]:
     do, number = Arithmetic(use.build), _scalar(use, use.operands, Element.I32, "index")
     return _branches(use, [do(Op.EQ, number, each) for each in range(len(use.instruction.regions) - 1)])
 
 
-def _while(use: Use) -> Sequence[Tensor]:
+def _while(use: OpUse) -> Sequence[Tensor]:
     use.expect(len(use.instruction.regions) == 2, "expected a condition and a body")
     (condition, body), values = use.instruction.regions, use.operands
     for _ in range(MOST_ITERATIONS + 1):

@@ -82,7 +82,7 @@ def converted(build: Builder, value: Node, source: Element, target: Element) -> 
 
 
 def _saturated(do: Arithmetic, value: Node, target: Element) -> Node:
-    """As in XLA: toward zero, no further than the type's limits, and 0 for a NaN."""
+    """Rounds as XLA does: toward zero, no further than the type's limits, and to 0 for a NaN."""
     type, (lowest, highest) = computed_as(target), target.limits
     whole = do.build.convert(value, type)
     if target is Element.UI32:

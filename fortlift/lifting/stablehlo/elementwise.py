@@ -8,12 +8,12 @@ from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo import scalars
 from fortlift.lifting.stablehlo.elements import Arithmetic, computed_as, converted, normalized
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.ops import Op
 from fortlift.tensor.graph import Node
 
 
-def _each(use: Use, compute: Callable[..., Node]) -> list[Tensor]:
+def _each(use: OpUse, compute: Callable[..., Node]) -> list[Tensor]:
     """An operand of rank 0 goes with every element. Values that are the same throughout need no graph."""
     uniform = [operand.source for operand in use.operands if isinstance(operand.source, Node)]
     if len(uniform) == len(use.operands):
@@ -21,7 +21,7 @@ def _each(use: Use, compute: Callable[..., Node]) -> list[Tensor]:
     return use.tabulate(lambda at: compute(*(use.tensors.read(each, at[: each.type.rank]) for each in use.operands)))
 
 
-def _alike(use: Use, operands: Sequence[Tensor], allowed: frozenset[Element] = scalars.ALL) -> TensorType:
+def _alike(use: OpUse, operands: Sequence[Tensor], allowed: frozenset[Element] = scalars.ALL) -> TensorType:
     type = operands[0].type
     for other in operands:
         use.expect(other.type == type, f"its operands differ: {type} and {other.type}")
@@ -29,12 +29,12 @@ def _alike(use: Use, operands: Sequence[Tensor], allowed: frozenset[Element] = s
     return type
 
 
-def _whole_or_scalar(use: Use, operand: Tensor, type: TensorType) -> None:
+def _whole_or_scalar(use: OpUse, operand: Tensor, type: TensorType) -> None:
     allowed = (type, TensorType((), type.element))
     use.expect(operand.type in allowed, f"expected {allowed[0]} or {allowed[1]}, found {operand.type}")
 
 
-def _by_rule(use: Use) -> list[Tensor]:
+def _by_rule(use: OpUse) -> list[Tensor]:
     rule = scalars.RULES[use.instruction.name]
     type = _alike(use, use.take(rule.arity), rule.elements)
     use.gives(type.shape, type.element)
@@ -42,11 +42,11 @@ def _by_rule(use: Use) -> list[Tensor]:
 
 
 def _last_word(text: str) -> str:
-    """Of `LT`, or of `#stablehlo<comparison_direction LT>`."""
+    """Both `LT` and `#stablehlo<comparison_direction LT>` give `LT`."""
     return str(["", *re.findall(r"\w+", text)][-1])
 
 
-def _compare(use: Use) -> list[Tensor]:
+def _compare(use: OpUse) -> list[Tensor]:
     type = _alike(use, use.take(2))
     direction = use.attribute("comparison_direction", _last_word)
     use.expect(direction in scalars.DIRECTIONS, f"the direction must be one of {', '.join(scalars.DIRECTIONS)}")
@@ -59,12 +59,12 @@ def _compare(use: Use) -> list[Tensor]:
     return _each(use, lambda x, y: scalars.compare(use.build, direction, type.element, x, y))
 
 
-def _is_finite(use: Use) -> list[Tensor]:
+def _is_finite(use: OpUse) -> list[Tensor]:
     use.gives(_alike(use, use.take(1), scalars.REALS).shape, Element.I1)
     return _each(use, lambda x: scalars.is_finite(use.build, x))
 
 
-def _select(use: Use) -> list[Tensor]:
+def _select(use: OpUse) -> list[Tensor]:
     condition, *arms = use.take(3)
     type = _alike(use, arms)
     _whole_or_scalar(use, condition, TensorType(type.shape, Element.I1))
@@ -72,7 +72,7 @@ def _select(use: Use) -> list[Tensor]:
     return _each(use, use.build.select)
 
 
-def _clamp(use: Use) -> list[Tensor]:
+def _clamp(use: OpUse) -> list[Tensor]:
     low, operand, high = use.take(3)
     element, larger, smaller = operand.type.element, scalars.RULES["maximum"], scalars.RULES["minimum"]
     for limit in (low, high):
@@ -81,13 +81,13 @@ def _clamp(use: Use) -> list[Tensor]:
     return _each(use, lambda least, x, most: smaller(use.build, element, larger(use.build, element, x, least), most))
 
 
-def _convert(use: Use) -> list[Tensor]:
+def _convert(use: OpUse) -> list[Tensor]:
     (operand,) = use.take(1)
     use.gives(operand.type.shape, use.type.element)
     return _each(use, lambda x: converted(use.build, x, operand.type.element, use.type.element))
 
 
-def _batch_norm(use: Use) -> list[Tensor]:
+def _batch_norm(use: OpUse) -> list[Tensor]:
     operand, scale, offset, mean, variance = use.take(5)
     type = _alike(use, [operand], scalars.REALS)
     feature = use.dimension("feature_index", type.rank)
@@ -107,7 +107,7 @@ def _batch_norm(use: Use) -> list[Tensor]:
     return use.tabulate(element)
 
 
-def _constant(use: Use) -> list[Tensor]:
+def _constant(use: OpUse) -> list[Tensor]:
     use.take(0)
 
     def read(text: str) -> Tensor:
@@ -119,13 +119,13 @@ def _constant(use: Use) -> list[Tensor]:
     return [use.attribute("value", read)]
 
 
-def _iota(use: Use) -> list[Tensor]:
+def _iota(use: OpUse) -> list[Tensor]:
     use.take(0)
     along, build = use.dimension("iota_dimension", use.type.rank), use.build
     return use.tabulate(lambda at: converted(build, build.from_index(at[along]), Element.I32, use.type.element))
 
 
-def _dimension_size(use: Use) -> list[Tensor]:
+def _dimension_size(use: OpUse) -> list[Tensor]:
     (operand,) = use.take(1)
     use.gives((), Element.I32)
     extent = operand.type.shape[use.dimension("dimension", operand.type.rank)]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node, walk
 
 
-def integer_at(use: Use, indices: Tensor, at: Subscripts, least: int, most: int) -> Index:
+def integer_at(use: OpUse, indices: Tensor, at: Subscripts, least: int, most: int) -> Index:
     """An element as a subscript, held within the limits."""
     use.expect(indices.type.element.is_integer, f"indices must be integers, not {indices.type}")
     if least == most:
@@ -25,7 +25,7 @@ def integer_at(use: Use, indices: Tensor, at: Subscripts, least: int, most: int)
     return index.of(use.build.convert(do(Op.MIN, do(Op.MAX, value, least), most), Type.I32))
 
 
-def _starts(use: Use, operand: Tensor, given: Sequence[Tensor], sizes: Sequence[int]) -> list[Index]:
+def _starts(use: OpUse, operand: Tensor, given: Sequence[Tensor], sizes: Sequence[int]) -> list[Index]:
     shape = operand.type.shape
     use.expect(
         len(given) == len(shape) and not any(each.type.rank for each in given), "expected a scalar per dimension"
@@ -34,13 +34,13 @@ def _starts(use: Use, operand: Tensor, given: Sequence[Tensor], sizes: Sequence[
     return [integer_at(use, each, (), 0, extent - size) for each, extent, size in zip(given, shape, sizes, strict=True)]
 
 
-def _fits(use: Use, sizes: Sequence[int], operand: Tensor) -> None:
+def _fits(use: OpUse, sizes: Sequence[int], operand: Tensor) -> None:
     shape = operand.type.shape
     fits = len(sizes) == len(shape) and all(size <= extent for size, extent in zip(sizes, shape, strict=True))
     use.expect(fits, f"a slice of {list(sizes)} does not fit {operand.type}")
 
 
-def _dynamic_slice(use: Use) -> list[Tensor]:
+def _dynamic_slice(use: OpUse) -> list[Tensor]:
     use.expect(use.operands, "expected an operand")
     operand, *given = use.operands
     sizes = use.integers("slice_sizes", operand.type.rank, least=0)
@@ -49,7 +49,7 @@ def _dynamic_slice(use: Use) -> list[Tensor]:
     return use.tabulate(lambda at: use.tensors.read(operand, list(map(index.add, starts, at))))
 
 
-def _dynamic_update_slice(use: Use) -> list[Tensor]:
+def _dynamic_update_slice(use: OpUse) -> list[Tensor]:
     use.expect(len(use.operands) >= 2, "expected an operand and an update")
     operand, update, *given = use.operands
     starts = _starts(use, operand, given, update.type.shape)
@@ -63,7 +63,7 @@ def _dynamic_update_slice(use: Use) -> list[Tensor]:
     return [Tensor(use.type, result)]
 
 
-def _gather(use: Use) -> list[Tensor]:
+def _gather(use: OpUse) -> list[Tensor]:
     operand, indices = use.take(2)
     shape, rank = operand.type.shape, operand.type.rank
     sizes = use.integers("slice_sizes", rank, least=0)

@@ -9,7 +9,7 @@ from fortlift.frontend.stablehlo import literals
 from fortlift.frontend.stablehlo.module import TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor, scaled
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.lifting.stablehlo.windows import dilated, read_padded
 from fortlift.ops import Op
 from fortlift.tensor import index
@@ -17,7 +17,7 @@ from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Index, Node
 
 
-def _moved(use: Use, shape: Sequence[int], source: Callable[[Subscripts], Subscripts]) -> list[Tensor]:
+def _moved(use: OpUse, shape: Sequence[int], source: Callable[[Subscripts], Subscripts]) -> list[Tensor]:
     """`source` says where each element of the result lies in the one operand."""
     (operand,) = use.operands
     use.gives(shape, operand.type.element)
@@ -26,7 +26,7 @@ def _moved(use: Use, shape: Sequence[int], source: Callable[[Subscripts], Subscr
     return use.tabulate(lambda at: use.tensors.read(operand, source(at)))
 
 
-def _broadcast_in_dim(use: Use) -> list[Tensor]:
+def _broadcast_in_dim(use: OpUse) -> list[Tensor]:
     shape = use.take(1)[0].type.shape
     places = use.dimensions("broadcast_dimensions", use.type.rank)
     use.expect(len(places) == len(shape), f"it needs a place for each of the operand's {len(shape)} dimensions")
@@ -36,25 +36,25 @@ def _broadcast_in_dim(use: Use) -> list[Tensor]:
     return _moved(use, use.type.shape, lambda at: [Index() if extent == 1 else at[place] for place, extent in pairs])
 
 
-def _broadcast(use: Use) -> list[Tensor]:
+def _broadcast(use: OpUse) -> list[Tensor]:
     sizes = use.attribute("broadcast_sizes", literals.integers)
     return _moved(use, sizes + use.take(1)[0].type.shape, lambda at: at[len(sizes) :])
 
 
-def _transpose(use: Use) -> list[Tensor]:
+def _transpose(use: OpUse) -> list[Tensor]:
     shape = use.take(1)[0].type.shape
     order = use.dimensions("permutation", len(shape))
     use.expect(len(order) == len(shape), f"the permutation must name all {len(shape)} dimensions")
     return _moved(use, [shape[d] for d in order], lambda at: [at[order.index(d)] for d in range(len(shape))])
 
 
-def _reverse(use: Use) -> list[Tensor]:
+def _reverse(use: OpUse) -> list[Tensor]:
     shape = use.take(1)[0].type.shape
     turned = use.dimensions("dimensions", len(shape))
     return _moved(use, shape, lambda at: [scaled(i, -1, shape[d] - 1) if d in turned else i for d, i in enumerate(at)])
 
 
-def _slice(use: Use) -> list[Tensor]:
+def _slice(use: OpUse) -> list[Tensor]:
     type = use.take(1)[0].type
     starts, limits = use.integers("start_indices", type.rank), use.integers("limit_indices", type.rank)
     strides = use.integers("strides", type.rank, least=1)
@@ -64,7 +64,7 @@ def _slice(use: Use) -> list[Tensor]:
     return _moved(use, shape, lambda at: list(map(scaled, at, strides, starts)))
 
 
-def _reshape(use: Use) -> list[Tensor]:
+def _reshape(use: OpUse) -> list[Tensor]:
     """Where both shapes are groupings of one list of factors, an axis for each factor keeps all subscripts linear."""
     (operand,) = use.take(1)
     old, new = operand.type.shape, use.type.shape
@@ -104,7 +104,7 @@ def _unravelled(build: Builder, offset: Index, shape: Sequence[int]) -> list[Ind
     return [index.of(do(Op.REM, do(Op.DIV, flat, pitch), n)) if n > 1 else Index() for n, pitch in pairs]
 
 
-def _concatenate(use: Use) -> list[Tensor]:
+def _concatenate(use: OpUse) -> list[Tensor]:
     """A graph for each operand, which fusion can join to the one that computes it."""
     use.expect(use.operands, "expected an operand")
     first = use.operands[0].type
@@ -127,7 +127,7 @@ def _concatenate(use: Use) -> list[Tensor]:
     return [Tensor(use.type, result)]
 
 
-def _pad(use: Use) -> list[Tensor]:
+def _pad(use: OpUse) -> list[Tensor]:
     operand, value = use.take(2)
     rank, element = operand.type.rank, operand.type.element
     use.expect(value.type == TensorType((), element), f"the padding value must be a {TensorType((), element)}")

@@ -7,8 +7,8 @@ from fortlift.diagnostics import Position
 from fortlift.frontend.stablehlo.module import Block, Element, Function, Instruction, Module, TensorType
 from fortlift.frontend.stablehlo.reader import symbol
 from fortlift.lifting.stablehlo import contractions, control, elementwise, indexing, layout, reductions, searches
-from fortlift.lifting.stablehlo.tensors import Space, Tensor, Tensors
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.tensors import IterationSpace, Tensor, Tensors
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.tensor.graph import Array, Program
 from fortlift.tensor.model import Model
 from fortlift.tensor.rewrite import redirect
@@ -46,7 +46,7 @@ def _deliver(
         if isinstance(array, Array) and not (array.variable or array in direct or reads_back_signed):
             direct[array] = output
         else:
-            space = Space(tensors, position)
+            space = IterationSpace(tensors, position)
             at = space.over(result.type.shape)
             space.store((output, at, tensors.read(result, at)))
     return direct
@@ -83,21 +83,21 @@ class _Interpreter:
         instruction.expect(self._operations <= MOST_OPERATIONS, f"the model has over {MOST_OPERATIONS} operations")
         instruction.expect(instruction.name in self._lifters, "this operation is not supported")
         instruction.expect(not instruction.regions or instruction.name in WITH_BODIES, "it takes no body")
-        use = Use(self._tensors, instruction, _operands(instruction, values), values, self._run)
+        use = OpUse(self._tensors, instruction, _operands(instruction, values), values, self._run)
         with self._tensors.build.at(instruction.position):
             results = self._lifters[instruction.name](use)
         instruction.expect(not use.unread, f"the attribute {min(use.unread, default='')[:40]} is not supported")
         _same_types(instruction, "its type says that it gives", instruction.result_types, results)
         return results
 
-    def _call(self, use: Use, attribute: str = "callee") -> Sequence[Tensor]:
+    def _call(self, use: OpUse, attribute: str = "callee") -> Sequence[Tensor]:
         name = use.attribute(attribute, symbol)
         use.expect(name in self._module.functions, f"there is no function @{name[:60]}")
         function = self._module.functions[name]
         _same_types(use.instruction, f"@{name} takes", [type for _, type in function.block.parameters], use.operands)
         return self.call(function, use.operands)
 
-    def _composite(self, use: Use) -> Sequence[Tensor]:
+    def _composite(self, use: OpUse) -> Sequence[Tensor]:
         """It means what its decomposition does."""
         use.unread.clear()
         return self._call(use, "decomposition")

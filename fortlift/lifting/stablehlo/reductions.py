@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from fortlift.frontend.stablehlo.module import Block, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic, converted
-from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.tensors import IterationSpace, Subscripts, Tensor
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.lifting.stablehlo.windows import Slide, dilated, read_padded, slides
 from fortlift.ops import Op
 from fortlift.tensor.graph import Node
 
 
-def _operands(use: Use) -> tuple[Sequence[Tensor], list[Node]]:
+def _operands(use: OpUse) -> tuple[Sequence[Tensor], list[Node]]:
     """The inputs and their initial values."""
     count = len(use.instruction.results)
     use.expect(count and len(use.instruction.regions) == 1, "expected a result and a body")
@@ -24,7 +24,12 @@ def _operands(use: Use) -> tuple[Sequence[Tensor], list[Node]]:
 
 
 def _reduced(
-    use: Use, space: Space, at: Subscripts, shape: Sequence[int], initial: Sequence[Node], elements: Sequence[Node]
+    use: OpUse,
+    space: IterationSpace,
+    at: Subscripts,
+    shape: Sequence[int],
+    initial: Sequence[Node],
+    elements: Sequence[Node],
 ) -> list[Tensor]:
     (block,) = use.instruction.regions
     kinds = [type.element for type in use.instruction.result_types]
@@ -51,7 +56,7 @@ def _extreme(block: Block) -> Op | None:
     return {"maximum": Op.MAX, "minimum": Op.MIN}.get(first.name) if plain else None
 
 
-def _extreme_or_nan(use: Use, space: Space, op: Op, initial: Node, element: Node) -> Node:
+def _extreme_or_nan(use: OpUse, space: IterationSpace, op: Op, initial: Node, element: Node) -> Node:
     """NaNs are looked for on the side, which leaves two plain reductions that a back end can take in any order."""
     do = Arithmetic(use.build)
     extreme, all_numbers = space.fold(
@@ -61,7 +66,7 @@ def _extreme_or_nan(use: Use, space: Space, op: Op, initial: Node, element: Node
     return do(Op.SELECT, all_numbers, extreme, math.nan)
 
 
-def _reduce(use: Use) -> list[Tensor]:
+def _reduce(use: OpUse) -> list[Tensor]:
     inputs, initial = _operands(use)
     shape = inputs[0].type.shape
     across = sorted(use.dimensions("dimensions", len(shape)))
@@ -73,7 +78,7 @@ def _reduce(use: Use) -> list[Tensor]:
     return _reduced(use, space, at, [shape[d] for d in kept], initial, elements)
 
 
-def _reduce_window(use: Use) -> list[Tensor]:
+def _reduce_window(use: OpUse) -> list[Tensor]:
     inputs, initial = _operands(use)
     rank = inputs[0].type.rank
     sizes = use.integers("window_dimensions", rank, least=1)

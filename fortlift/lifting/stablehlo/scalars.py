@@ -47,7 +47,7 @@ def compare(build: Builder, direction: str, element: Element, x: Node, y: Node) 
 
 
 def compare_totally(build: Builder, direction: str, x: Node, y: Node) -> Node:
-    """In the order -NaN, the negative numbers, -0, +0, the positive numbers, +NaN. NaNs of one sign are equal."""
+    """The order is -NaN, the negative numbers, -0, +0, the positive numbers, +NaN. NaNs of one sign are equal."""
     do = Arithmetic(build)
     left, right = (
         do(Op.COPYSIGN, do(Op.SELECT, do(Op.EQ, each, each), 1, build.splat(2, x.type)), each) for each in (x, y)
@@ -135,7 +135,7 @@ def _round_to_even(do: Arithmetic, _: Element, x: Node) -> Node:
 
 
 def _expm1(do: Arithmetic, element: Element, x: Node) -> Node:
-    """Near 0, where the subtraction would cancel, Taylor's series."""
+    """Taylor's series serves near 0, where the subtraction would cancel."""
     degree = 15 if element is Element.F64 else 8
     series = do.build.splat(1 / math.factorial(degree), x.type)
     for power in range(degree - 1, 0, -1):

@@ -6,13 +6,13 @@ from fortlift.frontend.stablehlo.module import Element, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic
 from fortlift.lifting.stablehlo.indexing import integer_at
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor
-from fortlift.lifting.stablehlo.use import Lifter, Use
+from fortlift.lifting.stablehlo.use import Lifter, OpUse
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node
 
 
-def _scatter(use: Use) -> list[Tensor]:
+def _scatter(use: OpUse) -> list[Tensor]:
     count = len(use.instruction.results)
     use.expect(count, "expected a result")
     inputs, indices, updates = use.take(2 * count + 1)[:count], use.operands[count], use.operands[count + 1 :]
@@ -68,7 +68,7 @@ def _scatter(use: Use) -> list[Tensor]:
     return use.results(space, at, [each.type for each in inputs], finals)
 
 
-def _sort(use: Use) -> list[Tensor]:
+def _sort(use: OpUse) -> list[Tensor]:
     """An element's place is the number of those that go before it. The sort is always stable."""
     inputs = use.operands
     use.expect(inputs and all(each.type.shape == inputs[0].type.shape for each in inputs), "its inputs differ in shape")

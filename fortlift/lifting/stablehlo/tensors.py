@@ -71,7 +71,7 @@ class Tensors:
         return value
 
 
-class Space:
+class IterationSpace:
     """One graph in the making. An extent of 1 needs no axis."""
 
     def __init__(self, tensors: Tensors, position: Position) -> None:
@@ -85,7 +85,7 @@ class Space:
         return [self._along(self._parallel, "i", extent) for extent in shape]
 
     def through(self, shape: Sequence[int]) -> list[Index]:
-        """Serial axes, for `fold`."""
+        """Makes the serial axes that `fold` walks."""
         return [self._along(self._serial, "k", extent) for extent in shape]
 
     def _along(self, axes: list[Axis], letter: str, extent: int) -> Index:

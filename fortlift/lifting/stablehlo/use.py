@@ -5,14 +5,14 @@ from typing import TypeVar
 
 from fortlift.frontend.stablehlo import literals
 from fortlift.frontend.stablehlo.module import Block, Element, Instruction, TensorType
-from fortlift.lifting.stablehlo.tensors import Space, Subscripts, Tensor, Tensors
+from fortlift.lifting.stablehlo.tensors import IterationSpace, Subscripts, Tensor, Tensors
 from fortlift.tensor.graph import Array, Node
 
 T = TypeVar("T")
 RunBlock = Callable[[Block, Sequence[Tensor], Mapping[str, Tensor]], Sequence[Tensor]]
 
 
-class Use:
+class OpUse:
     """Notes which attributes have been looked at, since any other might have changed the meaning."""
 
     def __init__(
@@ -35,7 +35,7 @@ class Use:
 
     @property
     def type(self) -> TensorType:
-        """Of the result, as the text states it."""
+        """The type of the result, as the text states it."""
         self.expect(len(self.instruction.result_types) == 1, "expected one result")
         return self.instruction.result_types[0]
 
@@ -72,8 +72,8 @@ class Use:
         self.expect(valid, f"{name} must be distinct dimensions below {rank}, not {list(values)}")
         return values
 
-    def space(self) -> Space:
-        return Space(self.tensors, self.instruction.position)
+    def space(self) -> IterationSpace:
+        return IterationSpace(self.tensors, self.instruction.position)
 
     def temporary(self, type: TensorType | None = None) -> Array:
         return self.tensors.temporary(self.instruction.name, type or self.type)
@@ -101,13 +101,13 @@ class Use:
         return [self.tensors.read(each, ()) for each in results]
 
     def results(
-        self, space: Space, at: Subscripts, types: Sequence[TensorType], values: Sequence[Node]
+        self, space: IterationSpace, at: Subscripts, types: Sequence[TensorType], values: Sequence[Node]
     ) -> list[Tensor]:
         arrays = list(map(self.temporary, types))
         space.store(*((array, at, value) for array, value in zip(arrays, values, strict=True)))
         return list(map(Tensor, types, arrays))
 
-    def result(self, space: Space, at: Subscripts, value: Node) -> list[Tensor]:
+    def result(self, space: IterationSpace, at: Subscripts, value: Node) -> list[Tensor]:
         return self.results(space, at, [self.type], [value])
 
     def tabulate(self, element: Callable[[Subscripts], Node]) -> list[Tensor]:
@@ -117,4 +117,4 @@ class Use:
         return self.result(space, at, element(at))
 
 
-Lifter = Callable[[Use], Sequence[Tensor]]
+Lifter = Callable[[OpUse], Sequence[Tensor]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fortlift.frontend.stablehlo.literals import MOST_ELEMENTS
 from fortlift.frontend.stablehlo.module import TensorType
 from fortlift.lifting.stablehlo.tensors import Subscripts, Tensor, scaled
-from fortlift.lifting.stablehlo.use import Use
+from fortlift.lifting.stablehlo.use import OpUse
 from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Index, Node
@@ -37,7 +37,7 @@ class Slide:
         return index.add(scaled(place, self.stride), scaled(within, self.dilation, -self.low))
 
 
-def slides(use: Use, extents: Sequence[int], sizes: Sequence[int], dilations: str) -> list[Slide]:
+def slides(use: OpUse, extents: Sequence[int], sizes: Sequence[int], dilations: str) -> list[Slide]:
     strides, spacings = (use.integers(name, len(extents), default=1, least=1) for name in ("window_strides", dilations))
     padding = use.integers("padding", 2 * len(extents), default=0)
     found = list(map(Slide, extents, sizes, strides, spacings, padding[::2], padding[1::2]))
@@ -45,7 +45,7 @@ def slides(use: Use, extents: Sequence[int], sizes: Sequence[int], dilations: st
     return found
 
 
-def read_padded(use: Use, tensor: Tensor, at: Subscripts, reach: Sequence[tuple[int, int]], filler: Node) -> Node:
+def read_padded(use: OpUse, tensor: Tensor, at: Subscripts, reach: Sequence[tuple[int, int]], filler: Node) -> Node:
     """The element, or the filler where there is none. `reach` has the least and greatest value of each subscript."""
     build, inside = use.build, use.build.true
     for subscript, (least, greatest), extent in zip(at, reach, tensor.type.shape, strict=True):
@@ -57,7 +57,7 @@ def read_padded(use: Use, tensor: Tensor, at: Subscripts, reach: Sequence[tuple[
     return build.select(inside, use.tensors.read(tensor, at), filler) if tensor.type.size else filler
 
 
-def dilated(use: Use, tensor: Tensor, dilations: Sequence[int], filler: Node) -> Tensor:
+def dilated(use: OpUse, tensor: Tensor, dilations: Sequence[int], filler: Node) -> Tensor:
     """The tensor with fillers between its elements."""
     pairs = zip(tensor.type.shape, dilations, strict=True)
     type = TensorType(tuple(max((extent - 1) * dilation + 1, 0) for extent, dilation in pairs), tensor.type.element)

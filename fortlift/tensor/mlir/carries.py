@@ -6,13 +6,13 @@ from dataclasses import replace
 from fortlift.ops import Op
 from fortlift.tensor.graph import Carry, Cell, Graph, Node, walk
 from fortlift.tensor.mlir.elementwise import apply
-from fortlift.tensor.mlir.scope import Scope
+from fortlift.tensor.mlir.scope import GraphScope
 from fortlift.tensor.mlir.space import Axes, Space, Value
 from fortlift.tensor.mlir.text import commas, listed
 from fortlift.tensor.patterns import Contraction, contractions, made_from
 
 
-def carry_out(scope: Scope, graph: Graph) -> dict[Node, Value]:
+def carry_out(scope: GraphScope, graph: Graph) -> dict[Node, Value]:
     """What the stores need of the carries: the final values, and as whole tensors the values along the way."""
     space, sums = scope.space, contractions(graph)
     looped = [carry for carry in graph.carries if all(carry is not each.carry for each in sums)]
@@ -46,7 +46,7 @@ def _recorded(graph: Graph) -> list[Node]:
     return [node for node in dict.fromkeys(wanted) if node in carried and node not in late]
 
 
-def _loop(scope: Scope, graph: Graph, carries: Sequence[Carry], initial: dict[Node, Value]) -> dict[Node, str]:
+def _loop(scope: GraphScope, graph: Graph, carries: Sequence[Carry], initial: dict[Node, Value]) -> dict[Node, str]:
     """`initial` has a value for each carry's final node, then a tensor to fill for each recorded node."""
 
     def step(space: Space, names: list[str]) -> list[str]:
@@ -60,7 +60,7 @@ def _loop(scope: Scope, graph: Graph, carries: Sequence[Carry], initial: dict[No
     return dict(zip(initial, names, strict=True))
 
 
-def _contract(scope: Scope, graph: Graph, contraction: Contraction, initial: Value) -> str:
+def _contract(scope: GraphScope, graph: Graph, contraction: Contraction, initial: Value) -> str:
     space, (hint,) = scope.space, _hints([contraction.carry.final])
     left, right = scope.value(contraction.left), scope.value(contraction.right)
     if not set(graph.serial) <= {*left.axes, *right.axes}:

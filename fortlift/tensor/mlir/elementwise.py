@@ -19,7 +19,7 @@ _ON_SCALARS = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.NEG, Op.ABS, Op.SQRT
 
 
 def apply(space: Space, op: Op, *args: Value) -> Value:
-    """Any element-wise operation but CONVERT. Operands are broadcast along the axes that they lack."""
+    """Emits any element-wise operation but CONVERT. Operands are broadcast along the axes that they lack."""
     type = args[0].element
     match op, args:
         case Op.DIV | Op.REM, (x, y) if type.is_integer and y.constant in (None, 0, -1):
@@ -124,7 +124,7 @@ def _hypot(space: Space, x: Value, y: Value) -> Value:
 
 
 def _integer_power(space: Space, x: Value, exponent: Value) -> Value:
-    """By repeated squaring: math.ipowi may divide by zero, and IREE runs neither it nor math.fpowi."""
+    """Squares repeatedly, since math.ipowi may divide by zero, and IREE runs neither it nor math.fpowi."""
     type, one = x.element, space.constant(1, x.element)
 
     def element(point: Space) -> Value:

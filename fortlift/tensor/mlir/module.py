@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from fortlift.tensor.graph import Array, Graph, Program, Store
 from fortlift.tensor.mlir.carries import carry_out
-from fortlift.tensor.mlir.scope import Scope, tensor_of
+from fortlift.tensor.mlir.scope import GraphScope, tensor_of
 from fortlift.tensor.mlir.space import Space
 from fortlift.tensor.mlir.stores import perform
-from fortlift.tensor.mlir.text import Block, Names, commas
+from fortlift.tensor.mlir.text import MlirBlock, SsaNames, commas
 
 HEADER = """\
 // One function for each loop nest.
@@ -24,13 +24,13 @@ HEADER = """\
 
 def export(programs: Sequence[tuple[str, Program]]) -> str:
     """One MLIR module. A function keeps its given name, unless MLIR forbids that or it is taken."""
-    names = Names()
+    names = SsaNames()
     functions = "\n\n".join(_function(names.fresh(name or "loop"), program) for name, program in programs)
     return f"{HEADER}module {{\n{textwrap.indent(functions, '  ')}\n}}\n"
 
 
 def _function(name: str, program: Program) -> str:
-    block = Block()
+    block = MlirBlock()
     memory = {array: block.name(array.name) for array in program.arguments}
     lower_bounds = {
         array: [block.name(f"{array.name}.lower{number + 1}") for number in range(array.rank)] for array in memory
@@ -40,8 +40,8 @@ def _function(name: str, program: Program) -> str:
         for array, each in memory.items()
     )
 
-    def scope() -> Scope:
-        return Scope(Space(block, {}), dict(memory), lower_bounds, program.footprints)
+    def scope() -> GraphScope:
+        return GraphScope(Space(block, {}), dict(memory), lower_bounds, program.footprints)
 
     for array in program.temporaries:
         memory[array] = _allocate(scope(), array)
@@ -57,7 +57,7 @@ def _function(name: str, program: Program) -> str:
     return "\n".join([*lines, f"{head} {block.region('return', results)}"])
 
 
-def _allocate(scope: Scope, array: Array) -> str:
+def _allocate(scope: GraphScope, array: Array) -> str:
     """A temporary starts as zeros, so that a masked read of it is defined."""
     space = scope.space
     for axis in array.shape:
@@ -65,7 +65,7 @@ def _allocate(scope: Scope, array: Array) -> str:
     return space.boxed(space.spread(space.constant(0, array.type), array.shape[::-1])).name
 
 
-def _graph(scope: Scope, graph: Graph) -> dict[Array, str]:
+def _graph(scope: GraphScope, graph: Graph) -> dict[Array, str]:
     """The new tensors of the arrays that a graph writes."""
     written = {store.access.array: scope.memory[store.access.array] for store in graph.stores}
     if not written:
@@ -98,7 +98,7 @@ def _needs_branch(store: Store, graph: Graph) -> bool:
     return array.rank > 1 and not is_alone
 
 
-def _store(scope: Scope, store: Store, tensor: str, apart: bool) -> str:
+def _store(scope: GraphScope, store: Store, tensor: str, apart: bool) -> str:
     space, array = scope.space, store.access.array
     conditions = [runs] if (runs := scope.runs(store.axes)) else []
     if not conditions:

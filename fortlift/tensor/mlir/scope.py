@@ -11,7 +11,7 @@ from fortlift.tensor import index as polynomial
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Footprint, Index, Node, walk
 from fortlift.tensor.mlir.elementwise import apply, convert
-from fortlift.tensor.mlir.slices import Window, element_at, runs_of
+from fortlift.tensor.mlir.slices import Slice, element_at, runs_of
 from fortlift.tensor.mlir.space import Axes, Space, Value
 from fortlift.tensor.mlir.text import Typed, commas, tensor_type
 
@@ -25,7 +25,7 @@ def tensor_of(array: Array, name: str) -> Typed:
 
 
 @dataclass(frozen=True)
-class Scope:
+class GraphScope:
     """What a graph can see at one place in the function."""
 
     space: Space
@@ -34,13 +34,13 @@ class Scope:
     footprints: Sequence[Footprint]
     running: frozenset[Axis] = frozenset()  # the axes that are known to have an iteration
     known: dict[Node, Value] = field(default_factory=dict)
-    outer: Scope | None = None  # inside a loop, the scope around it
+    outer: GraphScope | None = None  # inside a loop, the scope around it
     carried: frozenset[Node] = frozenset()  # inside a serial loop, the nodes that need a carried value
 
-    def inside_loop(self, space: Space) -> Scope:
+    def inside_loop(self, space: Space) -> GraphScope:
         return replace(self, space=space, known={}, outer=self) if space is not self.space else self
 
-    def if_running(self, space: Space, axes: Axes) -> Scope:
+    def if_running(self, space: Space, axes: Axes) -> GraphScope:
         known = self.known if space is self.space else dict(self.known)
         return replace(self, space=space, running=self.running.union(axes), known=known)
 
@@ -179,16 +179,16 @@ class Scope:
             for footprint in self.footprints
         )
 
-    def window(self, access: Access) -> Window | None:
+    def window(self, access: Access) -> Slice | None:
         runs = runs_of(access)
         if runs is None or any(run.stride < 0 for run in runs) or not self.is_in_bounds(access):
             return None
         offsets = self.places(access.array, [run.offset for run in runs])
         runs.reverse()
         sizes = [self.space.extents[run.axis] if run.axis else 1 for run in runs]
-        return Window(offsets[::-1], sizes, [run.stride for run in runs], tuple(run.axis for run in runs if run.axis))
+        return Slice(offsets[::-1], sizes, [run.stride for run in runs], tuple(run.axis for run in runs if run.axis))
 
-    def extract(self, array: Array, name: str, window: Window) -> Value:
+    def extract(self, array: Array, name: str, window: Slice) -> Value:
         tensor, part = tensor_of(array, name), Value("", type_in_memory(array), window.axes)
         operation = f"tensor.extract {name}[{commas(window.offsets)}] : {tensor.type}"
         if window.axes:

@@ -31,7 +31,7 @@ def runs_of(access: Access) -> list[Run] | None:
 
 
 @dataclass(frozen=True)
-class Window:
+class Slice:
     """Elements of an array that tensor.extract_slice and tensor.insert_slice can name."""
 
     offsets: Sequence[str]  # these are all in the order of the array's tensor
@@ -43,5 +43,5 @@ class Window:
         return " ".join(f"[{commas(each)}]" for each in (self.offsets, self.sizes, self.strides))
 
 
-def element_at(places: Sequence[str]) -> Window:
-    return Window(places[::-1], [1] * len(places), [1] * len(places))
+def element_at(places: Sequence[str]) -> Slice:
+    return Slice(places[::-1], [1] * len(places), [1] * len(places))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from fortlift.ops import Number, Type
 from fortlift.tensor.graph import Axis
-from fortlift.tensor.mlir.text import Block, Typed, commas, listed, literal, tensor_type
+from fortlift.tensor.mlir.text import MlirBlock, Typed, commas, listed, literal, tensor_type
 
 Axes = tuple[Axis, ...]
 Step = Callable[["Space", list[str]], list[str]]
@@ -35,13 +35,13 @@ class Value:
 class Space:
     """A place in a function, and what is known there about the axes."""
 
-    block: Block
+    block: MlirBlock
     extents: dict[Axis, str]  # outermost first, which is the usual order of a tensor's dimensions
     held: Mapping[Axis, str] = field(default_factory=dict)  # the iteration, inside a loop over the axis
     in_linalg: bool = False  # inside the body of a linalg operation
 
     def nested(self, in_linalg: bool = False) -> Space:
-        return replace(self, block=Block(self.block), in_linalg=self.in_linalg or in_linalg)
+        return replace(self, block=MlirBlock(self.block), in_linalg=self.in_linalg or in_linalg)
 
     def axes_of(self, values: Sequence[Value]) -> Axes:
         return tuple(axis for axis in self.extents if any(axis in value.axes for value in values))
@@ -169,7 +169,7 @@ class Space:
         return self._loop(self.block.name("turn"), self.block.index(times), initial, hints, step)
 
     def walk(self, axes: Axes, initial: Sequence[Typed], hints: Sequence[str], step: Step) -> list[str]:
-        """Like `repeat`, over the points of the axes. It is one loop, as IREE loses sizes in nested ones."""
+        """Repeats over the points of the axes. It is one loop, as IREE loses sizes in nested ones."""
         if not axes:
             return step(self, [each.name for each in initial])
         counter, points = self.block.name(".".join(axis.name for axis in axes)), self.extents[axes[0]]
@@ -197,7 +197,7 @@ class Space:
             return then(self)
         inner = self.nested()
         first = inner.block.region("scf.yield", _renamed(otherwise, then(inner)))
-        second = Block(self.block).region("scf.yield", otherwise)
+        second = MlirBlock(self.block).region("scf.yield", otherwise)
         types = commas(each.type for each in otherwise)
         return self.block.emit_several(f"scf.if {condition} -> ({types}) {first} else {second}", hints)
 

@@ -8,12 +8,12 @@ from fortlift.ops import Op, Type, identity
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, Store
 from fortlift.tensor.mlir.elementwise import apply, convert
-from fortlift.tensor.mlir.scope import Scope, tensor_of, type_in_memory
-from fortlift.tensor.mlir.slices import Run, Window, element_at, runs_of
+from fortlift.tensor.mlir.scope import GraphScope, tensor_of, type_in_memory
+from fortlift.tensor.mlir.slices import Run, Slice, element_at, runs_of
 from fortlift.tensor.mlir.space import Axes, Space, Value
 
 
-def perform(scope: Scope, store: Store, tensor: str) -> str:
+def perform(scope: GraphScope, store: Store, tensor: str) -> str:
     """What the tensor of the store's array becomes. Each of the store's axes must have an iteration."""
     value = scope.value(store.value)
     guard = None if constant_of(store.guard) is True else scope.value(store.guard)
@@ -62,7 +62,7 @@ def _merge(space: Space, store: Store, old: Value, value: Value) -> Value:
     return convert(space, value, old.element)
 
 
-def _insert(space: Space, array: Array, tensor: str, window: Window, value: Value) -> str:
+def _insert(space: Space, array: Array, tensor: str, window: Slice, value: Value) -> str:
     if not array.rank:
         return space.boxed(value, array.name).name
     source, type = space.boxed(space.spread(value, window.axes)), tensor_of(array, tensor).type
@@ -70,7 +70,7 @@ def _insert(space: Space, array: Array, tensor: str, window: Window, value: Valu
     return space.block.emit(operation, array.name)
 
 
-def _update(scope: Scope, store: Store, tensor: str, window: Window, value: Value, guard: Value | None) -> str:
+def _update(scope: GraphScope, store: Store, tensor: str, window: Slice, value: Value, guard: Value | None) -> str:
     """Replace elements that are known to exist."""
     space, array = scope.space, store.access.array
     if not guard and not store.combiner:
@@ -80,8 +80,10 @@ def _update(scope: Scope, store: Store, tensor: str, window: Window, value: Valu
     return _insert(space, array, tensor, window, apply(space, Op.SELECT, guard, new, old) if guard else new)
 
 
-def _overlay(scope: Scope, store: Store, tensor: str, runs: Sequence[Run], value: Value, guard: Value | None) -> str:
-    """For a slice that runs backwards or may leave its array: each element finds the iteration that writes it."""
+def _overlay(
+    scope: GraphScope, store: Store, tensor: str, runs: Sequence[Run], value: Value, guard: Value | None
+) -> str:
+    """Each element finds the iteration that writes it, since the slice runs backwards or may leave its array."""
     array = store.access.array
     offsets = scope.places(array, [run.offset for run in runs])
 
@@ -109,8 +111,8 @@ def _overlay(scope: Scope, store: Store, tensor: str, runs: Sequence[Run], value
     return scope.space.generic(tensor_of(array, tensor), array.rank, type_in_memory(array), element, array.name)
 
 
-def _scatter(scope: Scope, store: Store, tensor: str, value: Value, guard: Value | None) -> str:
-    """One element at a time, since tensor.scatter and tosa.scatter have neither a mask nor a combiner.
+def _scatter(scope: GraphScope, store: Store, tensor: str, value: Value, guard: Value | None) -> str:
+    """Stores one element at a time, since tensor.scatter and tosa.scatter have neither a mask nor a combiner.
 
     IREE takes no scf.if inside the loop, so a point that writes nothing puts the first element back as it is.
     """

@@ -50,7 +50,7 @@ def literal(value: Number, type: Type) -> str:
     return re.sub(r"^(-?\d+)e", r"\1.0e", repr(shortest)) + f" : {type.value}"
 
 
-class Names:
+class SsaNames:
     """Makes distinct identifiers that stay close to their hints. Without a hint, it counts."""
 
     def __init__(self) -> None:
@@ -68,16 +68,16 @@ class Names:
                 return name
 
 
-class Block:
+class MlirBlock:
     """Operations in order. None has a side effect, so one that is already in sight is not repeated.
 
     A nested block joins its parent only when its text is taken. Until then the parent can still gain operations.
     """
 
-    def __init__(self, parent: Block | None = None) -> None:
+    def __init__(self, parent: MlirBlock | None = None) -> None:
         self._parent = parent
-        self._root: Block = parent._root if parent else self
-        self._names: Names = parent._names if parent else Names()
+        self._root: MlirBlock = parent._root if parent else self
+        self._names: SsaNames = parent._names if parent else SsaNames()
         self._constants: list[str] = []
         self._lines: list[str] = []
         self._known: dict[str, str] = {}
@@ -101,7 +101,7 @@ class Block:
         return names
 
     def constant(self, operation: str, hint: str) -> str:
-        """Like `emit`, but at the top of the function."""
+        """Emits an operation at the top of the function."""
         root = self._root
         if operation not in root._known:
             root._known[operation] = self.name(hint)

@@ -67,7 +67,7 @@ class _Folder:
         self._uniform: set[Array] = set()
 
     def simplified(self, graph: Graph) -> Graph:
-        """With the tensors that have been folded in place, and each single value that can be known."""
+        """The graph with the folded tensors in place, and with each single value that can be known."""
         graph = redirect(self.build, graph, self._folded)
         while True:
             nodes = walk(all_roots(graph), through_subscripts=True)

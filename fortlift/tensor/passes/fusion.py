@@ -11,7 +11,7 @@ from functools import partial
 from fortlift.ops import READS, Op
 from fortlift.tensor import index
 from fortlift.tensor.addressing import all_reads, arrays_written, host_can_address
-from fortlift.tensor.dependences import Dependences, Hazard
+from fortlift.tensor.dependences import Hazard, ProgramDependences
 from fortlift.tensor.graph import Array, Graph, Node, Store, walk
 from fortlift.tensor.model import Model
 from fortlift.tensor.passes.editing import builder_for, moved, points, with_graphs
@@ -47,7 +47,7 @@ class _Fuser:
 
     def __init__(self, model: Model) -> None:
         self.build = builder_for(model.program)
-        self.dependences = Dependences(model.program.graphs)
+        self.dependences = ProgramDependences(model.program.graphs)
         self._graphs = self.dependences.graphs
 
     def sweep(self, rule: Callable[[int], None], backwards: bool = False) -> None:
