@@ -33,7 +33,7 @@ def translate(source: Source, options: Options) -> Translation:
     graphs = planning.named(each_loop(partial(lift, real8=options.real8), nests), name, options)
     plans = each_loop(planning.optimize_and_plan, graphs)
     verdicts = decide(regions, nests, each_loop(planning.call_of, plans))
-    fusions = planning.fuse(verdicts, nests, plans, options)
+    fusions = planning.fuse(verdicts, graphs, plans)
     rewritten = rewrite(source, regions, verdicts, list(fusions), options.target)
 
     loops = tuple(planning.launched(verdicts, plans, fusions))

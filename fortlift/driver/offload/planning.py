@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from fortlift.diagnostics import KeepOnCpu, Remark
@@ -10,12 +11,10 @@ from fortlift.driver.offload import aie, coral
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
 from fortlift.frontend.directives.loops import Candidate
-from fortlift.frontend.fusion import fuse_nests
-from fortlift.frontend.nest import Nest
 from fortlift.host.decisions import Decision, Fused, neighbours
 from fortlift.host.interface import DeviceCall, Outcomes, outcome
 from fortlift.hostcode.tables import MOST_LOOP_AXES, loop_axes
-from fortlift.lifting.lift import lift
+from fortlift.lifting.neighbours import join
 from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Program, walk
 from fortlift.tensor.passes.pipeline import optimize_nest
@@ -67,42 +66,43 @@ def call_of(loop: PlannedLoop[Any]) -> DeviceCall:
     return DeviceCall(loop.graphs.symbol, tuple(arguments))
 
 
+@dataclass(frozen=True)
+class _Chain:
+    """Neighbours that run as one loop."""
+
+    members: tuple[Decision, ...]
+    lifted: LoopGraphs
+    planned: PlannedLoop[Any]
+
+
 def fuse(
-    decisions: Sequence[Decision], nests: Outcomes[Nest], loops: Outcomes[PlannedLoop[Any]], options: Options
+    decisions: Sequence[Decision], graphs: Outcomes[LoopGraphs], plans: Outcomes[PlannedLoop[Any]]
 ) -> dict[Fused, PlannedLoop[Any]]:
     """Each loop joins those before it where that is proven right, and the estimate says that one launch beats two."""
     fusions: dict[Fused, PlannedLoop[Any]] = {}
     for run in neighbours(decisions):
-        groups: list[tuple[tuple[Decision, ...], Nest, PlannedLoop[Any]]] = []
+        chains: list[_Chain] = []
         for decision in run:
-            nest, loop = nests[decision.candidate], loops[decision.candidate]
-            assert isinstance(nest, Nest) and isinstance(loop, PlannedLoop)
-            if groups and len(groups[-1][0]) < MOST_FUSED:
-                members, ours, first = groups[-1]
-                both = outcome(lambda pair: _joined(*pair, options), (ours, first, nest, loop))
-                if isinstance(both, tuple):
-                    groups[-1] = ((*members, decision), *both)
-                    continue
-            groups.append(((decision,), nest, loop))
-        fusions |= {Fused(members, call_of(loop)): loop for members, _, loop in groups if len(members) > 1}
+            lifted, planned = graphs[decision.candidate], plans[decision.candidate]
+            assert isinstance(lifted, LoopGraphs) and isinstance(planned, PlannedLoop)
+            alone = _Chain((decision,), lifted, planned)
+            if chains and isinstance(longer := outcome(partial(_joined, chains[-1]), alone), _Chain):
+                chains[-1] = longer
+            else:
+                chains.append(alone)
+        fusions |= {Fused(each.members, call_of(each.planned)): each.planned for each in chains if each.members[1:]}
     return fusions
 
 
-def _joined(
-    ours: Nest, first: PlannedLoop[Any], theirs: Nest, second: PlannedLoop[Any], options: Options
-) -> tuple[Nest, PlannedLoop[Any]] | None:
-    if not (_is_parallel(first.program) and _is_parallel(second.program) and (fusion := fuse_nests(ours, theirs))):
+def _joined(first: _Chain, second: _Chain) -> _Chain | None:
+    if len(first.members) == MOST_FUSED or any("fusion" not in each.planned.program.passes for each in (first, second)):
         return None
-    program = lift(fusion.nest, options.real8)
-    if not _is_parallel(program) or not fusion.indices <= {axis.name for axis in program.graphs[0].parallel}:
+    if not (program := join(first.lifted.program, second.lifted.program)):
         return None
-    label = f"{first.graphs.label.partition('_to_')[0]}_to_{second.graphs.label}"
-    both = optimize_and_plan(LoopGraphs(first.graphs.source, label, program, options))
-    return (fusion.nest, both) if _TARGETS[options.target].pays([*first.parts, *second.parts], both.parts) else None
-
-
-def _is_parallel(program: Program) -> bool:
-    return len(program.graphs) == 1 and not program.graphs[0].serial and not program.doubts
+    label = f"{first.lifted.label.partition('_to_')[0]}_to_{second.lifted.label}"
+    both = optimize_and_plan(lifted := replace(first.lifted, label=label, program=program))
+    pays = _TARGETS[lifted.options.target].pays([*first.planned.parts, *second.planned.parts], both.parts)
+    return _Chain(first.members + second.members, lifted, both) if pays else None
 
 
 def launched(
