@@ -73,7 +73,8 @@ class AieRates:
 class AieDevice:
     """An AMD NPU, or some of its columns. Row 0 holds the shims, row 1 the memory tiles, and the rest the cores."""
 
-    chip: str
+    model: str
+    series: str  # AMD's name for its generation
     family: str  # MLIR-AIE's name for the device
     architecture: str  # Peano's name for its cores
     generation: int  # in the header of an instruction stream
@@ -86,7 +87,7 @@ class AieDevice:
     core: TileKind
     memory: TileKind
     shim: TileKind
-    switch: SwitchPorts
+    switches: SwitchPorts
     queued_tasks: int  # on a shim's channel
     launch_buffers: int  # that the firmware can translate in one launch
     contexts: int  # that the driver has for all programs
@@ -99,10 +100,11 @@ class AieDevice:
     rates: AieRates
 
     word_bytes: int = 4  # the unit of DMA and of streams
-    # How fortlift uses a core's memory.
-    parameter_bytes: int = 1024  # written by the host before a launch
+    # How fortlift uses memory.
+    parameter_bytes: int = 1024  # of a core, written by the host before a launch
     scalar_bytes: int = 944  # the end of those, which is left for a loop's scalars
     reserved_bytes: int = 2048  # for the library's tables, the state that counts tiles, and gaps between buffers
+    filler_bytes: int = 256 * KIB  # at the start of the host's staging buffer, where filler comes from and goes to
     most_axes: int = 12  # of a graph, with the one that tiling may add
 
     def with_columns(self, columns: int) -> "AieDevice":
@@ -134,9 +136,10 @@ class AieDevice:
         return self.columns * self.core_rows
 
 
-# XDNA1. The limits are those of MLIR-AIE's target model, and of amd/xdna-driver's npu1_regs.c.
+# The limits are those of MLIR-AIE's target model, and of amd/xdna-driver's npu1_regs.c.
 PHOENIX = AieDevice(
-    chip="phoenix",
+    model="phoenix",
+    series="XDNA1",
     family="npu1",
     architecture="aie2",
     generation=3,
@@ -175,7 +178,7 @@ PHOENIX = AieDevice(
         largest_size=1023,
         longest_stride_words=2**20,
     ),
-    switch=SwitchPorts(upward=6, downward=4, sideways=4),
+    switches=SwitchPorts(upward=6, downward=4, sideways=4),
     queued_tasks=4,
     launch_buffers=5,
     contexts=6,
@@ -250,6 +253,8 @@ class CoralDevice:
     dtcm: Memory = Memory("DTCM", 0x10000, 32 * KIB)
     external: Memory = Memory("external SRAM", 0x20000000, 4096 * KIB)
     dma: bool = False  # whether the SoC's descriptor engine is there; the core has none of its own
+    dma_address: int = 0x40050000  # of that engine's registers
+    dma_chain: int = 32  # the descriptors that a kernel hands it at once
     external_wait: int = 0  # cycles that the SoC adds to each access to external memory
     vector_bytes: int = 16  # in a register, and in a row of memory
 

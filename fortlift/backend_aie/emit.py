@@ -58,7 +58,7 @@ def emit_kernels(name: str, designs: Sequence[Design], vectorize: bool, fast_mat
 def emit_host(loops: Sequence[DeviceLoop], designs: Sequence[Design]) -> str:
     return _TEMPLATES.get_template("host.cc.jinja").render(
         source=_sources(loop.program for loop in loops),
-        designs=list(map(design_table, designs)),
+        designs={design.name: design_table(design) for design in designs},
         loops=[(loop_tables(each.program, each.launches), each.symbol, cite(each.program.position)) for each in loops],
     )
 

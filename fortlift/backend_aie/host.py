@@ -9,7 +9,7 @@ from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.windows import Window
 from fortlift.hlaie.ir import Design
-from fortlift.hostcode.tables import NestTables, braced, combiner, field
+from fortlift.hostcode.tables import NestTables, braced, combiner, field, listed, record
 from fortlift.tensor.graph import Program
 
 
@@ -22,18 +22,27 @@ class Launch:
     kernel: int
 
 
-def design_table(design: Design) -> dict[str, object]:
-    places = ((kernel.place or (), stack_bytes(design, kernel.stage)) for kernel in design.kernels)
-    if panels := design.wiring.panels:
-        shims = [(column, 0, panels.rows) for column in range(panels.columns)]
+def design_table(design: Design) -> list[str]:
+    wiring, panels, name = design.wiring, design.wiring.panels, design.name
+    if panels:
+        shims = [record(shim=column, channel=0, pipelines=panels.rows) for column in range(panels.columns)]
     else:
-        shims = [(feed.shim, feed.channel, len(feed.pipelines)) for feed in feeds(design.wiring)]
-    return {
-        "name": design.name,
-        "wiring": design.wiring,
-        "feeds": list(map(braced, shims)),
-        "cores": [braced([*place, address]) for place, address in places],
-    }
+        shims = [record(shim=feed.shim, channel=feed.channel, pipelines=len(feed.pipelines)) for feed in feeds(wiring)]
+    cores = []
+    for kernel in design.kernels:
+        assert kernel.place
+        column, row = kernel.place
+        cores.append(record(column=column, row=row, parameters=stack_bytes(design, kernel.stage)))
+    lines = [
+        f".xclbin = {name}_xclbin, .xclbin_size = &{name}_xclbin_size,",
+        f".columns = {wiring.device.columns}, .stages = {wiring.stages},",
+        f".in_bytes = {wiring.packet_bytes[0]}, .out_bytes = {wiring.packet_bytes[-1]},",
+        *listed("feeds", shims),
+        *listed("cores", cores),
+    ]
+    if panels:
+        lines.append(f".panels = {record(rows=panels.rows, bf16=panels.precision == 'bf16')},")
+    return [f"static constexpr Design {name}{{", *(f"  {line}" for line in lines), "};"]
 
 
 def loop_tables(program: Program, launches: Sequence[Launch]) -> list[str]:
@@ -44,16 +53,20 @@ def loop_tables(program: Program, launches: Sequence[Launch]) -> list[str]:
 
 def _graph(tables: NestTables, launch: Launch) -> list[str]:
     plan, schedule = launch.plan, launch.plan.schedule
-    copies = braced(braced([step.direction == "in", step.offset, step.action == "copy"]) for step in schedule.copies)
+    copies = (
+        record(to_device=step.direction == "in", ahead=step.offset, blocks=step.action == "copy")
+        for step in schedule.copies
+    )
+    step_cycles, tile_cycles = slowest_cycles(plan)
     lines = [
-        f"&{launch.design}, /* kernel */ {launch.kernel},",
-        f"/* dimensions */ {braced(braced([tables.axes[axis], plan.size(axis)]) for axis in plan.axes)},",
-        f"/* parallel */ {len(plan.parallel)},",
-        *field("scalars", [f"{tables.scalar(node)}," for node in plan.scalars]),
+        f".design = &{launch.design}, .kernel = {launch.kernel},",
+        f".dimensions = {braced(record(axis=tables.axes[axis], tile=plan.size(axis)) for axis in plan.axes)},",
+        f".parallel = {len(plan.parallel)},",
+        *listed("scalars", map(tables.scalar, plan.scalars)),
         *field("in", _traffic(tables, plan, plan.stages[0].receives)),
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
-        f"/* cyclic, forked, copies */ {braced([schedule.cyclic, schedule.forked, copies])},",
-        f"/* slowest cycles of a step, and of a tile besides */ {braced(slowest_cycles(plan))},",
+        f".schedule = {record(cyclic=schedule.cyclic, forked=schedule.forked, copies=braced(copies))},",
+        f".slowest = {record(step=step_cycles, tile=tile_cycles)},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]
 
@@ -62,14 +75,21 @@ def _traffic(tables: NestTables, plan: Plan, traffic: Traffic) -> list[str]:
     lines = []
     for period, packets in (("step", traffic.per_step), ("tile", traffic.per_tile), ("launch", traffic.per_launch)):
         contents = (braced(_window(tables, plan, window) for window in packet.windows) for packet in packets)
-        lines += field(f"per {period}", [f"Packet{windows}," for windows in contents])
+        lines += listed(f"per_{period}", (f"Packet{windows}" for windows in contents))
     return lines
 
 
 def _window(tables: NestTables, plan: Plan, window: Window) -> str:
-    spans = braced(braced([plan.axes.index(s.axis), s.size, s.first, s.halo, s.mirrored]) for s in window.spans)
-    if store := window.store:
-        order = plan.graph.stores.index(store)
-        return braced([tables.access(store.access, store.guard), spans, order, combiner(store.combiner)])
-    assert window.access
-    return braced([tables.access(window.access), spans, 0, combiner(None)])
+    spans = (
+        record(dimension=plan.axes.index(s.axis), size=s.size, first=s.first, halo=s.halo, mirrored=s.mirrored)
+        for s in window.spans
+    )
+    access, store = window.in_memory, window.store
+    assert access
+    return record(
+        access=tables.access(access, store.guard if store else None),
+        element_bytes=window.element_bytes,
+        spans=braced(spans),
+        order=plan.graph.stores.index(store) if store else None,
+        combiner=combiner(store.combiner if store else None),
+    )

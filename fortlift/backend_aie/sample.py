@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from fortlift.backend_aie.product import operand_objects
 from fortlift.decompose.aie.mesh import Place, feeds
+from fortlift.decompose.aie.plan import Plan
 from fortlift.hlaie.ir import Design
-
-SCRATCH_WORDS = 1 << 16
-EXTENTS_WORD, SCALARS_WORD = 8, 20
-QUEUE_DEPTH = 4
+from fortlift.parameters import pipeline_parameters, product_parameters
 
 
 @dataclass(frozen=True)
@@ -36,28 +34,33 @@ def sample(design: Design) -> Sample:
     return _of_a_product(design) if design.wiring.panels else _of_pipelines(design)
 
 
+def _zero_scalars(plan: Plan) -> list[int]:
+    return [0] * (sum(node.type.bytes for node in plan.scalars) // plan.wiring.device.word_bytes)
+
+
 def _of_pipelines(design: Design) -> Sample:
     """One tile for each pipeline, as runtime/launch.cc would launch it."""
     wiring, plan = design.wiring, design.routines[0][0].plan
     extents = [plan.size(axis) * (wiring.replicas if axis is plan.along.lane else 1) for axis in plan.axes]
-    scalar_words = sum(node.type.bytes // 4 for node in plan.scalars)
+    device, block = wiring.device, pipeline_parameters(wiring.device)
+    common = {"kernel": 0, "rounds": 1, "chunks": 1}
     parameters, first, schedule = [], 0, plan.schedule
     for feed in feeds(wiring):
         width = len(feed.pipelines)
         for slot, pipeline in enumerate(feed.pipelines):
             stride, end = (wiring.replicas, wiring.replicas) if schedule.cyclic else (width, first + width)
-            words = [*enumerate([0, first + slot, stride, end, 1, 1]), *enumerate(extents, EXTENTS_WORD)]
-            words += enumerate([0] * scalar_words, SCALARS_WORD)
+            own = {"first_tile": first + slot, "tile_stride": stride, "end_tile": end}
+            words = [*block.words(**common, **own, extent=extents, scalars=_zero_scalars(plan))]
             parameters += [(core, word, value) for core in pipeline for word, value in words]
         first += width
     batches: dict[tuple[int, int], list[Task]] = defaultdict(list)
-    offset = SCRATCH_WORDS
+    offset = device.filler_bytes // device.word_bytes
     for outward, traffic in enumerate((plan.stages[0].receives, plan.stages[-1].sends)):
         for turn, (feed, external) in enumerate(zip(feeds(wiring), design.externals, strict=True)):
             (fifo,) = external.inputs if outward else external.outputs
-            size = len(traffic.packets) * traffic.bytes // 4 * len(feed.pipelines)
+            size = len(traffic.packets) * traffic.bytes // device.word_bytes * len(feed.pipelines)
             batch = batches[0 if schedule.forked else turn, 0 if schedule.overlaps else outward]
-            batch.append(Task(fifo, QUEUE_DEPTH * (2 * feed.channel + outward), offset, size))
+            batch.append(Task(fifo, device.queued_tasks * (2 * feed.channel + outward), offset, size))
             offset += size
     return Sample(
         f"{' x '.join(map(str, extents))} iterations", parameters, [batches[key] for key in sorted(batches)], offset
@@ -66,24 +69,25 @@ def _of_pipelines(design: Design) -> Sample:
 
 def _of_a_product(design: Design) -> Sample:
     """One round of one step, as runtime/product.cc would launch it."""
-    plan, panels = design.routines[0][0].plan, design.wiring.panels
+    plan, panels, device = design.routines[0][0].plan, design.wiring.panels, design.wiring.device
     assert panels
     i, j, k = map(plan.size, plan.axes)
-    panel_words, tile_words = (size // 4 for size in design.wiring.packet_bytes)
+    panel_words, tile_words = (size // device.word_bytes for size in design.wiring.packet_bytes)
     extents = [i * panels.columns, j * panels.rows, k]
-    parameters = []
+    block, parameters = product_parameters(device), []
+    common = {"kernel": 0, "first_round": 0, "rounds": 1, "rounds_along_i": 1, "chunks": 1, "rows": panels.rows}
     for number, kernel in enumerate(design.kernels):
         assert kernel.place
         column, row = divmod(number, panels.rows)
-        words = [*enumerate([0, 0, 1, 1, 1, row, panels.rows, *extents, i * column, j * row, i, j, *extents[:2]])]
-        words += enumerate([0] * sum(node.type.bytes // 4 for node in plan.scalars), SCALARS_WORD)
+        sizes = {"first": [i * column, j * row], "size": [i, j], "stride": extents[:2], "extent": extents}
+        words = block.words(**common, row=row, **sizes, scalars=_zero_scalars(plan))
         parameters += [(kernel.place, word, value) for word, value in words]
     hosts = design.externals
     wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * operand_objects(plan))) for host in hosts]
     wanted += [(host.outputs[1], 2, panel_words) for host in hosts[: panels.rows]]
     wanted += [(host.inputs[0], 1, tile_words * panels.rows) for host in hosts]
-    tasks, offset = [], SCRATCH_WORDS
+    tasks, offset = [], device.filler_bytes // device.word_bytes
     for fifo, queue, size in wanted:
-        tasks.append(Task(fifo, QUEUE_DEPTH * queue, offset, size))
+        tasks.append(Task(fifo, device.queued_tasks * queue, offset, size))
         offset += size
     return Sample(f"{' x '.join(map(str, extents))} iterations", parameters, [tasks], offset)

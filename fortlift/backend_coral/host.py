@@ -9,7 +9,7 @@ from fortlift.backend_coral.packed import Transfer
 from fortlift.backend_coral.text import encoded, indented
 from fortlift.devices import CoralDevice
 from fortlift.hostcode.names import comment
-from fortlift.hostcode.tables import NestTables, braced, combiner, field
+from fortlift.hostcode.tables import NestTables, braced, combiner, field, listed, record
 from fortlift.ops import Type, identity
 from fortlift.tensor.graph import Graph, Program
 
@@ -30,7 +30,7 @@ def host_code(loops: Sequence[tuple[str, Program, Sequence[Part]]]) -> bytes:
     for symbol, program, parts in loops:
         tables = NestTables(program, program.graphs)
         device = _configuration(parts[0].binary.device) if parts else "{}"
-        loop = [f"/* device */ {device},", *tables.nest()]
+        loop = [f".device = {device},", *tables.nest()]
         loop += field("graphs", [line for part in parts for line in _graph(tables, part)])
         lines += [
             "",
@@ -46,20 +46,20 @@ def host_code(loops: Sequence[tuple[str, Program, Sequence[Part]]]) -> bytes:
 
 
 def _configuration(device: CoralDevice) -> str:
-    memories = (
-        text for memory in (device.itcm, device.dtcm, device.external) for text in (hex(memory.start), memory.bytes)
-    )
-    return braced([*memories, device.external_wait, device.vector_float, device.dma])
+    memories: dict[str, object] = {}
+    for name, memory in {"itcm": device.itcm, "dtcm": device.dtcm, "external": device.external}.items():
+        memories |= {f"{name}_start": hex(memory.start), f"{name}_bytes": memory.bytes}
+    return record(**memories, external_wait=device.external_wait, vector_float=device.vector_float, dma=device.dma)
 
 
 def _graph(tables: NestTables, part: Part) -> list[str]:
     graph, name = part.packed.graph, part.binary.name
     lines = [
-        f"{name}_elf, {name}_elf_end,",
-        f"/* parallel */ {braced(tables.axes[axis] for axis in graph.parallel)},",
-        f"/* serial */ {braced(tables.axes[axis] for axis in graph.serial)},",
-        *field("scalars", [f"{tables.scalar(node)}," for node in part.packed.scalars]),
-        *field("windows", [f"{_window(tables, graph, transfer)}," for transfer in part.packed.transfers]),
+        f".elf = {name}_elf, .elf_end = {name}_elf_end,",
+        f".parallel = {braced(tables.axes[axis] for axis in graph.parallel)},",
+        f".serial = {braced(tables.axes[axis] for axis in graph.serial)},",
+        *listed("scalars", map(tables.scalar, part.packed.scalars)),
+        *listed("windows", (_window(tables, graph, transfer) for transfer in part.packed.transfers)),
     ]
     return ["{", *indented(lines), "},"]
 
@@ -67,8 +67,16 @@ def _graph(tables: NestTables, part: Part) -> list[str]:
 def _window(tables: NestTables, graph: Graph, transfer: Transfer) -> str:
     store, type = transfer.store, transfer.view.type
     access = tables.access(transfer.access, store.guard if store else None) if transfer.access else "{}"
-    spans = braced(braced([tables.axes[span.axis], span.first, span.halo]) for span in transfer.spans)
+    spans = braced(record(axis=tables.axes[span.axis], first=span.first, halo=span.halo) for span in transfer.spans)
     op = store.combiner if store else None
     at_the_end = store is not None and not is_in_loop(store, graph)
     bits = int.from_bytes(struct.pack(f"<{_FORMATS[type]}", identity(op, type)), "little") if op else 0
-    return braced([f"Role::{transfer.role}", access, spans, type.words, at_the_end, combiner(op), hex(bits)])
+    return record(
+        role=f"Role::{transfer.role}",
+        access=access,
+        spans=spans,
+        element_bytes=type.bytes,
+        at_the_end=at_the_end,
+        combiner=combiner(op),
+        identity=hex(bits) if op else None,
+    )

@@ -25,6 +25,7 @@ from fortlift.backend_coral.kernel import round_up
 from fortlift.backend_coral.layout import DoesNotFit, Layout, read_layout
 from fortlift.devices import CORAL, CoralDevice, Memory
 from fortlift.diagnostics import FortliftError
+from fortlift.headers import write_coral_header
 from fortlift.places import cache_folder
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -88,7 +89,8 @@ def build_elf(
     zig = find_zig()
     with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
         scratch = Path(folder)
-        includes = [f"-isystem{zig.with_name('lib') / 'include'}", f"-I{library.DIRECTORY}"]
+        write_coral_header(scratch)
+        includes = [f"-isystem{zig.with_name('lib') / 'include'}", f"-I{library.DIRECTORY}", f"-I{scratch}"]
         objects = [scratch / f"{number}.o" for number in range(len(sources) + 1)]
         for source, target in zip((_TEMPLATES / "start.S", *sources), objects, strict=True):
             command = [str(zig), "clang", *compiler_flags(device), "-Qunused-arguments", *includes, *flags]

@@ -103,7 +103,7 @@ def _for_the_chip(options: Options, machine: dict[str, object], root: Path) -> O
     """Also describes the chip and its tools in `machine`."""
     if not (chip := find_chip(root)):
         raise FortliftError("this machine has no NPU to test; `--selftest --runtime sim` rehearses on the simulator")
-    chip.require_xdna1()
+    chip.require_supported()
     chip.usable_node()
     chosen = choose_runtime(replace(options, runtime="xrt"), root=root)
     assert chosen.vendor

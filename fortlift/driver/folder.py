@@ -15,6 +15,7 @@ from fortlift.driver.libraries import Support
 from fortlift.driver.makefile import SUPPORT, makefile
 from fortlift.driver.options import Options
 from fortlift.driver.units import Generated, Unit
+from fortlift.headers import write_chip_headers
 
 MANIFEST = "fortlift.json"
 
@@ -30,6 +31,7 @@ def write_folder(
         for each in generated:
             each.write(draft)
         _copy_support(draft / SUPPORT, options.target)
+        write_chip_headers(options.chip, Support(draft / SUPPORT).chip_headers)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         (draft / "Makefile").write_bytes(os.fsencode(makefile(units, command, options)))
         _publish(draft, destination)

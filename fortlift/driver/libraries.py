@@ -10,11 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fortlift.devices import PHOENIX, AieDevice
 from fortlift.driver import keys
 from fortlift.driver.cache import PACKAGE, cached, contents, digest, files_under
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.options import UsageError
 from fortlift.driver.tools import ARCHIVER, CXX, LINKER, call, side_by_side
+from fortlift.headers import chip_headers, write_chip_headers
 
 if TYPE_CHECKING:
     from fortlift.driver.hardware.vendor import Vendor
@@ -34,6 +36,7 @@ class Support:
     root: Path = PACKAGE
     sanitize: bool = False
     vendor: Vendor | None = None  # with AMD's tools, AIE designs are built for the NPU rather than the simulator
+    chip: AieDevice = PHOENIX
 
     @staticmethod
     def for_command(command: Command, root: Path = PACKAGE, vendor: Vendor | None = None) -> Support:
@@ -57,10 +60,21 @@ class Support:
         return self.root / "backend_aie" / "library"
 
     @property
+    def chip_headers(self) -> Path:
+        """They are generated, so fortlift's own lie in the cache."""
+        if self.root != PACKAGE:
+            return self.root / "chip" / "include"
+        return cached("chip", digest(chip_headers(self.chip)), partial(write_chip_headers, self.chip))
+
+    @property
+    def kernel_includes(self) -> list[Path]:
+        return [self.kernel_library, self.chip_headers]
+
+    @property
     def cxx_flags(self) -> list[str]:
         """For C++ that runs on the host."""
         flags = ["-std=c++17", "-fPIC", *(_SANITIZERS if self.sanitize else ())]
-        flags += [f"-I{self.host_runtime}", f"-I{self.aie_runtime}"]
+        flags += [f"-I{self.host_runtime}", f"-I{self.aie_runtime}", f"-I{self.chip_headers}"]
         if self.vendor:
             return [*flags, f"-I{self.vendor.xrt.include}"]
         others = (_SIMULATOR / "include", self.coral_runtime, _CORAL_SIMULATOR / "include")
@@ -70,7 +84,7 @@ class Support:
     def toolchain(self) -> Toolchain:
         from fortlift.simulator.aie.build import Toolchain
 
-        return Toolchain(CXX.find()[0], self.sanitize)
+        return Toolchain(CXX.find()[0], self.sanitize, self.chip)
 
 
 def link_words(support: Support, command: Command, targets: Collection[str] = ("aie",)) -> list[str]:
@@ -105,9 +119,9 @@ def maths_library(support: Support) -> Path:
         from fortlift.simulator.aie.build import build_library
 
         sources = _cxx_sources(support.kernel_library)
-        build_library(sources, folder / "maths.o", [support.kernel_library], support.toolchain)
+        build_library(sources, folder / "maths.o", support.kernel_includes, support.toolchain)
 
-    return _archive("maths", support, [support.kernel_library, _SIMULATOR], build)
+    return _archive("maths", support, [*support.kernel_includes, _SIMULATOR], build)
 
 
 def simulator_library(support: Support) -> Path:
@@ -124,12 +138,12 @@ def _host_runtime(support: Support) -> Path:
 
 
 def _aie_runtime(support: Support) -> Path:
-    reads = [support.aie_runtime, support.host_runtime, _SIMULATOR / "include"]
+    reads = [support.aie_runtime, support.host_runtime, support.chip_headers, _SIMULATOR / "include"]
     return _archive("aie", support, reads, partial(_compile_folder, support.aie_runtime, support))
 
 
 def _coral_runtime(support: Support) -> Path:
-    reads = [support.coral_runtime, support.host_runtime, _CORAL_SIMULATOR / "include"]
+    reads = [support.coral_runtime, support.host_runtime, support.chip_headers, _CORAL_SIMULATOR / "include"]
     return _archive("coral", support, reads, partial(_compile_folder, support.coral_runtime, support))
 
 
@@ -167,5 +181,5 @@ def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable
 
     inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]
     doing = f"compiling the {name.replace('_', ' ')} library, once for this machine"
-    variant = (support.sanitize, support.vendor and support.vendor.xrt)
+    variant = (support.chip, support.sanitize, support.vendor and support.vendor.xrt)
     return cached(name, lambda: digest(contents(inputs), keys.of_libraries(), variant), fill, doing) / archive

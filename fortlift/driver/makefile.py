@@ -48,8 +48,8 @@ def _vendors_rules(options: Options) -> dict[str, object]:
     return {
         "release": OLDEST.text,
         "found": _found(),
-        "has_fifth_column": options.columns > 4,
-        "compile_kernels": commands.compile_kernels(vendor, support.kernel_library, "$<", "$@"),
+        "has_fifth_column": options.columns > options.chip.usable_columns,
+        "compile_kernels": commands.compile_kernels(vendor, support, "$<", "$@"),
         "merge_kernels": commands.merge_kernels(vendor, ["$^"], "$@"),
         "compile_design": partial(commands.compile_design, vendor),
         "host_flags": support.cxx_flags,

@@ -69,7 +69,7 @@ def _compiled(generated: Generated, folder: Path, support: Support, xclbins: Seq
         if unit.designs and support.vendor:
             from fortlift.driver.hardware.build import build_xclbins
 
-            build_xclbins(unit, folder, entry, support.kernel_library, support.vendor)
+            build_xclbins(unit, folder, entry, support)
         else:
             compile_unit(unit, folder, entry, support)
 
@@ -88,7 +88,7 @@ def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: P
 
     designs = {name: folder / file for name, file in unit.designs.items()}
     kernels = [folder / unit.kernels] if unit.kernels else []
-    build_designs(designs, kernels, output, [support.kernel_library], maths_library(support), support.toolchain)
+    build_designs(designs, kernels, output, support.kernel_includes, maths_library(support), support.toolchain)
 
 
 def judge_and_translate(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from fortlift.devices import PHOENIX, AieDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.fortran.options import is_fast_math
 
@@ -26,7 +27,7 @@ class Options:
     real8: Literal["host", "demote", "emulate"] = "host"
     matmul: Literal["f32", "bf16"] = "f32"
     strategy: Literal["auto", "iterations", "operations", "mixed"] = "auto"
-    columns: int = 4
+    columns: int = PHOENIX.columns
     cores: int | None = None
     tile: tuple[int, ...] = ()  # empty for automatic
     vectorize: bool = True
@@ -41,8 +42,16 @@ class Options:
     require_offload: bool = False
     openmp40_scalars: bool = False
     passes: "tuple[Pass | str, ...]" = ("default",)
-    # These two follow from what is installed, and hardware/choice.py sets them.
-    vendor: "Vendor | None" = None  # the tools, once the NPU is chosen
+    vendor: "Vendor | None" = None  # AMD's tools, once hardware/choice.py has chosen the NPU
+
+    @property
+    def chip(self) -> AieDevice:
+        return PHOENIX
+
+    @property
+    def device(self) -> AieDevice:
+        """The columns of the chip that may be used."""
+        return self.chip.with_columns(self.columns)
 
     @property
     def for_device(self) -> "Options":
@@ -156,8 +165,8 @@ def read_options(words: Sequence[str], environment: Mapping[str, str] = os.envir
     values, others = take(OPTIONS, words)
     others = flags + others
     options = replace(Options(), **defaults | values, fast_math=is_fast_math(others))
-    if options.cores and options.cores > 4 * options.columns:
-        raise UsageError(f"--cores {options.cores} is more than the {4 * options.columns} that --columns allows")
+    if options.cores and options.cores > options.device.cores:
+        raise UsageError(f"--cores {options.cores} is more than the {options.device.cores} that --columns allows")
     if options.runtime == "xrt":
         require_buildable_for_npu(options)
     return options, others
@@ -166,5 +175,5 @@ def read_options(words: Sequence[str], environment: Mapping[str, str] = os.envir
 def require_buildable_for_npu(options: Options) -> None:
     if options.target != "aie":
         raise UsageError(f"--runtime xrt drives AMD's NPUs, and --target {options.target} has only a simulator")
-    if options.columns > 4:
-        raise UsageError("--columns 5 exists only in the simulator, since AMD's tools reach four columns")
+    if options.columns > (usable := options.chip.usable_columns):
+        raise UsageError(f"--columns {options.columns} exists only in the simulator, since AMD's tools reach {usable}")

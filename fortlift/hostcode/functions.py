@@ -15,7 +15,7 @@ LONGEST_UNNAMED = 60  # characters
 
 
 def integer_literal(value: int, type: Type) -> str:
-    lowest = -(2 ** (32 * type.words - 1))  # which C++ would read as minus a number that is too large
+    lowest = -(2 ** (type.bits - 1))  # which C++ would read as minus a number that is too large
     digits = f"{value + 1} - 1" if value == lowest else str(value)
     return f"int64_t{{{digits}}}" if type is Type.I64 else digits
 
@@ -36,11 +36,11 @@ class HostFunctions:
     def trips(self, axis: Axis) -> str:
         return self._of_bounds(axis, "trips")
 
-    def room(self, axis: Axis) -> str:
-        """Null where nothing that a core works out from the bounds can overflow."""
+    def room(self, axis: Axis) -> str | None:
+        """None where nothing that a core works out from the bounds can overflow."""
         is_wide = axis.counts_in is Type.I64
         if not (is_wide or axis.start.axes or (axis.stop.axes and axis.stop.type is Type.I64)):
-            return "nullptr"
+            return None
         return self._of_bounds(axis, "room", f"<{_TYPES[axis.counts_in]}>")
 
     def _of_bounds(self, axis: Axis, function: str, template: str = "") -> str:
@@ -51,7 +51,7 @@ class HostFunctions:
     def words(self, node: Node) -> list[str]:
         """A function for each 32 bits of an integer, the low ones first."""
         lines, text = self._values([node])
-        shifts = ("", " >> 32")[: node.type.words]
+        shifts = ("", " >> 32")[: node.type.bytes // 4]
         return [self._define("Index", "value", [*lines, f"return {text[node]}{shift};"]) for shift in shifts]
 
     def guard(self, node: Node) -> str:

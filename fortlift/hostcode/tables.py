@@ -29,18 +29,29 @@ def loop_axes(program: Program, graphs: Iterable[Graph]) -> list[Axis]:
 
 
 def braced(items: Iterable[object]) -> str:
-    """A C++ initializer list."""
-    return "{" + ", ".join(str(item).lower() if isinstance(item, bool) else str(item) for item in items) + "}"
+    """A C++ list."""
+    return "{" + ", ".join(map(str, items)) + "}"
+
+
+def record(**members: object) -> str:
+    """A C++ struct, whose members must come in its own order. One that is None, False or empty is left as zero."""
+    given = {name: value for name, value in members.items() if not (value is None or value is False or value == "{}")}
+    return braced(f".{name} = {'true' if value is True else value}" for name, value in given.items())
 
 
 def field(name: str, lines: Sequence[str]) -> list[str]:
-    """A member of an aggregate, named in a comment, since C++17 has no designated initializers."""
-    return [f"/* {name} */ {{", *(f"  {line}" for line in lines), "},"] if lines else [f"/* {name} */ {{}},"]
+    """A member of a struct that takes several lines. An empty one is left out."""
+    return [f".{name} = {{", *(f"  {line}" for line in lines), "},"] if lines else []
 
 
-def combiner(op: Op | None) -> str:
+def listed(name: str, items: Iterable[str]) -> list[str]:
+    """A member that is a list, with a line for each item."""
+    return field(name, [f"{item}," for item in items])
+
+
+def combiner(op: Op | None) -> str | None:
     if op is None:
-        return "Combiner::none"
+        return None
     return f"Combiner::bit_{op.label}" if op in (Op.AND, Op.OR, Op.XOR) else f"Combiner::{op.label}"
 
 
@@ -65,42 +76,48 @@ class NestTables:
     def nest(self) -> list[str]:
         program = self._program
         place = {footprint: number for number, footprint in enumerate(program.footprints)}
-        doubts = (braced([place[each.write], place[each.other], self._list(each.axes)]) for each in program.doubts)
+        doubts = (record(write=place[d.write], other=place[d.other], axes=self._list(d.axes)) for d in program.doubts)
         lines = [
-            *field("variables", [f"{self._variable(array)}," for array in self.variables]),
-            f"/* arguments */ {len(program.arguments)},",
-            *field("axes", [f"{self._axis(axis)}," for axis in self.axes]),
+            *listed("variables", map(self._variable, self.variables)),
+            f".arguments = {len(program.arguments)},",
+            *listed("axes", map(self._axis, self.axes)),
             *field("footprints", list(map(self._footprint, program.footprints))),
-            *field("doubts", [f"{doubt}," for doubt in doubts]),
+            *listed("doubts", doubts),
         ]
         return field("nest", lines)
 
     def access(self, access: Access, guard: Node | None = None) -> str:
-        subscripts = self._functions.subscripts(access) if access.subscripts else "nullptr"
         guarded = guard if guard and guard.detail is not True else None
-        condition = [self._functions.guard(guarded), bool(guarded.axes)] if guarded else ["nullptr", False]
-        return braced([self.variables[access.array], subscripts, index.is_linear(access), *condition])
+        return record(
+            variable=self.variables[access.array],
+            subscripts=self._functions.subscripts(access) if access.subscripts else None,
+            linear=index.is_linear(access),
+            guard=self._functions.guard(guarded) if guarded else None,
+            guard_varies=bool(guarded and guarded.axes),
+        )
 
     def scalar(self, node: Node) -> str:
         """Of a read or a bound that does not vary."""
         if node.op is Op.BOUND:
-            return ", ".join(braced(["{}", word]) for word in self._functions.words(node))
-        return braced([self.access(node.access), "nullptr"])
+            return ", ".join(record(value=word) for word in self._functions.words(node))
+        return record(access=self.access(node.access))
 
     def _list(self, axes: Iterable[Axis]) -> str:
         return braced(self.axes[axis] for axis in axes)
 
     def _variable(self, array: Array) -> str:
         kind = "Kind::" + ("logical" if array.type is Type.BOOL else "real" if array.type.is_real else "integer")
-        shape = array.shape if array in self._program.temporaries else ()
-        return braced([quoted(array.shown), kind, array.element_bytes, array.type.words, self._list(shape)])
+        shape = self._list(array.shape if array in self._program.temporaries else ())
+        return record(
+            name=quoted(array.shown), kind=kind, bytes=array.element_bytes, core_bytes=array.type.bytes, shape=shape
+        )
 
     def _axis(self, axis: Axis) -> str:
         outer = self._list(each for each in self.axes if each in axis.varies_along)
-        return braced(
-            [quoted(axis.shown), self._functions.trips(axis), outer, axis.most or 0, self._functions.room(axis)]
-        )
+        trips, room = self._functions.trips(axis), self._functions.room(axis)
+        return record(name=quoted(axis.shown), trips=trips, varies_along=outer, most=axis.most, room=room)
 
     def _footprint(self, each: Footprint) -> str:
-        fields = [self.access(each.access, each.guard), self._list(each.axes), each.writes, each.certain, each.order]
-        return f"{braced(fields)},  // {'writes' if each.writes else 'reads'} {comment(access_text(each.access))}"
+        access, axes = self.access(each.access, each.guard), self._list(each.axes)
+        text = record(access=access, axes=axes, writes=each.writes, certain=each.certain, order=each.order)
+        return f"{text},  // {comment(access_text(each.access))}"

@@ -4,11 +4,10 @@ import re
 
 import pytest
 
-from fortlift.driver.cache import PACKAGE
+from fortlift.driver.libraries import Support
 from tests import support
 
 DESIGNS = support.ROOT / "tests/simulator/designs"
-RUNTIME = PACKAGE / "backend_aie/runtime"
 
 
 def build_and_run(folder, body):
@@ -20,8 +19,7 @@ def build_and_run(folder, body):
         int main() {{ {body} }}
     """
     support.write(folder, "main.cc", program)
-    includes = (f"-I{RUNTIME}", f"-I{PACKAGE / 'host/runtime'}")
-    support.execute(folder, "g++", "-std=c++17", *includes, "main.cc", "-o", "main").succeeded()
+    support.execute(folder, "g++", *Support().cxx_flags, "main.cc", "-o", "main").succeeded()
     return support.execute(folder, "./main").succeeded().stdout
 
 

@@ -53,14 +53,15 @@ def aiecc(words):
 
 def build_plugin(design, kernels, plugins):
     pieces = re.findall(r"<<([^\n]*)\n(.*?)>>>>", kernels.read_bytes().decode("latin-1"), re.DOTALL)
-    (library, source), *others = pieces
-    require(len(others) == len(list(Path(library).glob("*.cc"))), "undefined symbols of the kernels' library")
+    (folders, source), *others = pieces
+    library, chip = map(Path, folders.split("\t"))
+    require(len(others) == len(list(library.glob("*.cc"))), "undefined symbols of the kernels' library")
     called = sorted(read_design(design).kernels)
     plugin = plugins / f"{hashlib.sha256(repr((source, called)).encode()).hexdigest()}.so"
     if not plugin.exists():
         own, built = design.with_name("kernels.cc"), design.with_name("kernels.o")
         own.write_text(source, "latin-1")
-        build_designs({"mock": design}, [own], built, [Path(library)], Path(os.environ["MOCK_MATHS"]))
+        build_designs({"mock": design}, [own], built, [library, chip], Path(os.environ["MOCK_MATHS"]))
         subprocess.run(["g++", "-shared", built, "-o", plugin], check=True)
 
 

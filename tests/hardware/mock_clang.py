@@ -17,11 +17,12 @@ def require(condition, complaint):
 def clang(words):
     for flag in ("--target=aie2-none-unknown-elf", "-std=c++20", "-D__AIE_API_AIE_ADF_HPP__", "-c"):
         require(flag in words, f"{flag} is missing")
-    api, library = (Path(word[2:]).absolute() for word in words if word.startswith("-I"))
+    api, library, chip = (Path(word[2:]).absolute() for word in words if word.startswith("-I"))
     require((api / "aie_api/aie.hpp").exists(), "'aie_api/aie.hpp' file not found")
+    require((chip / "fortlift_chip.h").exists(), "'fortlift_chip.h' file not found")
     require(FAULT != "crash", "unable to legalize instruction")
     source = Path(words[words.index("-c") + 1])
-    lines = ['.section .mock, ""', f'.ascii "<<{library}\\n"', f'.incbin "{source}"', '.ascii ">>>>"']
+    lines = ['.section .mock, ""', f'.ascii "<<{library}\\t{chip}\\n"', f'.incbin "{source}"', '.ascii ">>>>"']
     for name in re.findall(r'extern "C" void (\w+)', source.read_text()):
         lines += [f'.section .text.{name}, "ax"', f".type {name}, @function", f".globl {name}", f"{name}: nop"]
         if "-fstack-size-section" in words:

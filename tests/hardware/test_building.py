@@ -14,6 +14,7 @@ from fortlift.driver.libraries import Support
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import link_sources, translate
 from fortlift.driver.sources import load, read
+from fortlift.headers import write_chip_headers
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
 from tests.hardware import mocks
@@ -55,10 +56,12 @@ def build(tmp_path, generated):
 
     def build():
         options = choose_runtime(Options(runtime="xrt"))
-        library = write(tmp_path, "library/one.cc", "").parent
+        support = Support(tmp_path / "support", vendor=options.vendor)
+        write(support.kernel_library, "one.cc", "")
+        write_chip_headers(support.chip, support.chip_headers)
         generated[1].write(tmp_path)
         (built := tmp_path / "built").mkdir()
-        build_xclbins(generated[1].unit, tmp_path, built, library, options.vendor)
+        build_xclbins(generated[1].unit, tmp_path, built, support)
         return generated[1].unit
 
     return build
@@ -118,7 +121,7 @@ def test_the_makefile_runs_the_commands_that_fortlift_runs(tmp_path, install, ge
     options = choose_runtime(Options(runtime="xrt"))
     write_folder(folder, generated, options, NO_FLAGS)
     (built := tmp_path / "built").mkdir()
-    build_xclbins(unit, folder, built, Support(folder / "support").kernel_library, options.vendor)
+    build_xclbins(unit, folder, built, Support(folder / "support", vendor=options.vendor))
 
     def commands():
         """Those since the last time, without the folders of their files."""

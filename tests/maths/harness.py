@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from fortlift.backend_aie import library
+from fortlift.driver.libraries import Support
 from fortlift.ops import Op, Type
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY
 
 LANES = 16
-COMPILER = ("g++", "-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE_DIRECTORY}", f"-I{library.DIRECTORY}")
+COMPILER = ("g++", "-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE_DIRECTORY}")
 MACHINE = Path(__file__).with_name("machine.cc")
 
 NUMPY = {"i1": np.int32, "i32": np.int32, "i64": np.int64, "f32": np.float32, "f64": np.float64}
@@ -92,7 +93,8 @@ def wrappers(prefix: str, namespace: str, calls: Iterable[Call]) -> str:
 
 
 def run_compiler(*arguments: str | Path, source: str = "") -> subprocess.CompletedProcess:
-    return subprocess.run([*COMPILER, *arguments], input=source, capture_output=True, text=True)
+    includes = (f"-I{folder}" for folder in Support().kernel_includes)
+    return subprocess.run([*COMPILER, *includes, *arguments], input=source, capture_output=True, text=True)
 
 
 def compile_or_fail(*arguments: str | Path, source: str = "") -> str:

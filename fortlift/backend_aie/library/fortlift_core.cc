@@ -123,6 +123,10 @@ void close_gaps(int32_t* window, Part outer, Part middle, Part inner) {
   for (int k = first(outer); k < first(outer) + outer.used; ++k) {
     for (int j = first(middle); j < first(middle) + middle.used; ++j) {
       const int32_t* from = window + (k * middle.size + j) * inner.size + first(inner);
+      if (inner.size < vector_words) {  // a whole vector would reach into other rows, or past the window
+        for (int i = 0; i < inner.used; ++i) *to++ = from[i];
+        continue;
+      }
       // The last load stays within the row, and comes first, since the stores may overwrite its source.
       // A store of a short row runs on, but never into the next row's source.
       const int last = inner.used - vector_words, back = last < 0 && inner.mirrored ? -last : 0;

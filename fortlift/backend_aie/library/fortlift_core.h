@@ -5,21 +5,15 @@
 
 #include <aie_api/aie.hpp>
 
+#include "fortlift_chip.h"
+
 namespace fortlift::core {
 
-constexpr int most_axes = 12;
-constexpr int vector_words = 16;
+using chip::most_axes;
+constexpr int vector_words = chip::vector_bytes / chip::word_bytes;
 
-// Written by the host before a launch. No core reads them until its first packet has come, which is later still.
-struct Parameters {
-  int32_t kernel;
-  int32_t first_tile, tile_stride, end_tile;  // this core's tiles
-  int32_t rounds;                             // once its own tiles are done, a core passes filler
-  int32_t chunks;                             // steps in a tile
-  int32_t unused[2];
-  int32_t extent[most_axes];
-  int32_t scalars[236];
-};
+// No core reads them until its first packet has come, which is after the host has written them.
+using Parameters = chip::PipelineParameters;
 
 // The iterations of one step. The parallel axes come first, from the lanes outward, and then the serial axes.
 struct Tile {
@@ -64,7 +58,8 @@ inline T* at(const int32_t* buffer, int word) {
 }
 
 inline aie::mask<vector_words> lanes_below(int count) {
-  return aie::mask<vector_words>::from_uint32(count <= 0 ? 0 : count < vector_words ? (1u << count) - 1 : 0xffffu);
+  constexpr uint32_t every_lane = ~0u >> (32 - vector_words);
+  return aie::mask<vector_words>::from_uint32(count <= 0 ? 0 : count < vector_words ? (1u << count) - 1 : every_lane);
 }
 
 // The compiler pipelines a loop only if it is promised a few iterations. Lanes past a tile's end are never stored.
@@ -92,10 +87,11 @@ void close_gaps(int32_t* window, Part outer, Part middle, Part inner);
 // At an edge, moves the results together. DMA can then write exactly those, and send the rest of the packet to scratch.
 template <typename T>
 inline void make_dense(T* window, Part outer, Part middle, Part inner) {
-  constexpr int words = sizeof(T) / 4;
+  // Each row of narrow elements still begins on a word.
+  const auto words = [](int elements) { return int((elements * sizeof(T) + chip::word_bytes - 1) / chip::word_bytes); };
   if (middle.used < middle.size || inner.used < inner.size || (outer.used < outer.size && outer.mirrored)) {
     close_gaps(reinterpret_cast<int32_t*>(window), outer, middle,
-               {inner.used * words, inner.size * words, inner.mirrored});
+               {words(inner.used), words(inner.size), inner.mirrored});
   }
 }
 

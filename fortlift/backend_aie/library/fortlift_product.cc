@@ -16,11 +16,14 @@ namespace fl = fortlift::vector;
 using core::at;
 using detail::all, detail::f32, detail::i32, detail::lanes, detail::u32;
 
-// The right panel is the first operand of an mmul, because Fortran's matrices lie column by column.
-using Mmul = aie::mmul<4, 8, 4, bfloat16, bfloat16>;
-using Block = aie::vector<bfloat16, 32>;
+constexpr int block_depth = chip::product::depth, block_width = chip::product::width;
+constexpr int block_size = block_depth * block_width;
+static_assert(block_depth == 8 && block_width == 4 && lanes == 16, "the shuffles here are written for these shapes");
 
-constexpr int block_depth = 8, block_width = 4, block_size = block_depth * block_width;
+// The right panel is the first operand of an mmul, because Fortran's matrices lie column by column.
+using Mmul = aie::mmul<block_width, block_depth, block_width, bfloat16, bfloat16>;
+using Block = aie::vector<bfloat16, block_size>;
+
 constexpr int slab = side * block_depth;  // the elements of a panel in one block along k
 constexpr int pieces = 3;
 // The operands of so many blocks leave registers free for loading the next.

@@ -8,7 +8,7 @@
 
 namespace fortlift::product {
 
-constexpr int side = 64;  // of a tile
+using chip::product::side;
 
 enum class Arithmetic {
   exact,  // floats, as three bfloat16 pieces each, or one at a time where pieces would not do
@@ -16,17 +16,7 @@ enum class Arithmetic {
   bf16,
 };
 
-// Written by the host before a launch. Pairs are for i and j.
-struct Parameters {
-  int32_t kernel;
-  int32_t first_round, rounds, rounds_along_i;
-  int32_t chunks;  // steps in a round
-  int32_t row, rows;
-  int32_t extent[3];
-  int32_t first[2], size[2], stride[2];  // this core's tile in round 0, and how far it moves in a round
-  int32_t unused[4];
-  int32_t scalars[236];
-};
+using Parameters = chip::ProductParameters;
 
 // What each term is scaled by: a constant, times one of the launch's scalars if there is one.
 struct Factor {

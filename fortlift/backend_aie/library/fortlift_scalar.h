@@ -32,12 +32,14 @@ template <Value T> inline T splat(T x) { return x; }
 inline i32 iota(int32_t first) { return first; }
 
 template <Number T> inline T load(const T* address) { return *address; }
-inline mask load(const logical* address) { return *address != logical{}; }
+template <detail::Narrow T> inline i32 load(const T* address) { return *address; }
+template <detail::Logical T> inline mask load(const T* address) { return *address != T{}; }
 template <typename T> inline auto load_unaligned(const T* address) { return load(address); }
 template <typename T> inline auto load_splat(const T* address) { return load(address); }
 
 template <Number T> inline void store(T* address, T x) { *address = x; }
-inline void store(logical* address, mask x) { *address = logical{x}; }
+template <detail::Narrow T> inline void store(T* address, i32 x) { *address = T(x); }
+template <detail::Logical T> inline void store(T* address, mask x) { *address = T{x}; }
 template <typename T, Value V> inline void store_first(T* address, V x) { store(address, x); }
 
 template <Value T> inline T select(mask condition, T yes, T no) { return condition ? yes : no; }

@@ -7,6 +7,8 @@ namespace fortlift {
 
 // A Fortran LOGICAL in memory. Anything but zero is true.
 enum class logical : int32_t {};
+enum class logical16 : int16_t {};
+enum class logical8 : int8_t {};
 
 }  // namespace fortlift
 
@@ -28,6 +30,12 @@ template <typename T>
 concept Integer = OneOf<T, i32, i64>;
 template <typename T>
 concept Number = Real<T> || Integer<T>;
+
+// Elements in memory. Kernels compute on the narrow ones as i32.
+template <typename T>
+concept Narrow = OneOf<T, int8_t, int16_t>;
+template <typename T>
+concept Logical = OneOf<T, logical, logical16, logical8>;
 
 template <Number T>
 constexpr int limbs = OneOf<T, i64, f64> ? 2 : 1;

@@ -8,7 +8,7 @@
 namespace fortlift::vector {
 
 using detail::f32, detail::f64, detail::i32, detail::i64, detail::lanes, detail::mask;
-using detail::Integer, detail::Number, detail::Real;
+using detail::Integer, detail::Logical, detail::Narrow, detail::Number, detail::Real;
 using detail::bits_of, detail::from_bits;
 
 // Every kernel starts with this: shifts and products rely on narrowing that rounds down and wraps.
@@ -35,7 +35,7 @@ inline int64_t first(const i64& v) { return uint64_t{v.bits.limb[1].get(0)} << 3
 inline double first(const f64& v) { return __builtin_bit_cast(double, first(i64{v.bits})); }
 inline bool first(const mask& v) { return v.test(0); }
 
-// Memory. `load` and `store` need an address that is a multiple of 64.
+// Memory. `load` and `store` need an address that is a multiple of the bytes that they move, or of a vector's.
 
 template <bool aligned, typename T>
 FORTLIFT_INLINE auto load_lanes(const T* address) {
@@ -43,8 +43,13 @@ FORTLIFT_INLINE auto load_lanes(const T* address) {
     const uint32* words = reinterpret_cast<const uint32*>(address);
     const auto [low, high] = aie::interleave_unzip(load_lanes<aligned>(words), load_lanes<aligned>(words + lanes), 1);
     return decltype(splat(T{})){{low, high}};
-  } else if constexpr (detail::OneOf<T, logical>) {
-    return aie::gt(load_lanes<aligned>(reinterpret_cast<const uint32*>(address)), 0u);
+  } else if constexpr (Logical<T>) {
+    using Bits = __underlying_type(T);
+    return aie::gt(detail::as_unsigned(load_lanes<aligned>(reinterpret_cast<const Bits*>(address))), 0u);
+  } else if constexpr (Narrow<T>) {
+    aie::accum<acc32, lanes> widened;
+    widened.from_vector(aligned ? aie::load_v<lanes>(address) : unaligned::load(address));
+    return widened.template to_vector<int32>();
   } else if constexpr (aligned) {
     return aie::load_v<lanes>(address);
   } else {
@@ -64,14 +69,29 @@ inline auto load_unaligned(const T* address) {
 
 template <typename T>
 inline auto load_splat(const T* address) {
-  return splat(*address);
+  if constexpr (Logical<T>) {
+    return splat(*address != T{});
+  } else {
+    return splat(+*address);
+  }
 }
-
-inline mask load_splat(const logical* address) { return splat(*address != logical{}); }
 
 inline void store(float* address, const f32& v) { aie::store_v(address, v); }
 inline void store(int32_t* address, const i32& v) { aie::store_v(address, v); }
-inline void store(logical* address, const mask& v) { store(reinterpret_cast<int32_t*>(address), aie::select(0, 1, v)); }
+
+// It keeps the low bytes, since `enter` has turned saturation off.
+template <Narrow T>
+inline void store(T* address, const i32& v) {
+  aie::accum<acc32, lanes> whole;
+  whole.from_vector(v);
+  aie::store_v(address, whole.template to_vector<T>());
+}
+
+template <Logical T>
+inline void store(T* address, const mask& v) {
+  using Bits = __underlying_type(T);
+  store(reinterpret_cast<Bits*>(address), aie::select(0, 1, v));
+}
 
 inline void store(int64_t* address, const i64& v) {
   const auto [front, back] = aie::interleave_zip(v.bits.limb[0], v.bits.limb[1], 1);

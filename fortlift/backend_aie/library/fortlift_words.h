@@ -5,13 +5,15 @@
 
 #include <aie_api/aie.hpp>
 
+#include "fortlift_chip.h"
+
 #define FORTLIFT_INLINE __attribute__((always_inline)) inline
 #define FORTLIFT_ROUTINE __attribute__((noinline))  // shared, since a core has 16 KiB for code
 #define FORTLIFT_UNROLL _Pragma("GCC unroll 8")
 
 namespace fortlift::detail {
 
-constexpr unsigned lanes = 16;
+constexpr unsigned lanes = chip::vector_bytes / sizeof(uint32);
 using f32 = aie::vector<float, lanes>;
 using i32 = aie::vector<int32, lanes>;
 using u32 = aie::vector<uint32, lanes>;

@@ -1,4 +1,4 @@
-// Device copies are carved from a few large XRT buffers, because a launch can name only five.
+// Device copies are carved from a few large XRT buffers, because a launch can name only a few.
 #pragma once
 
 #include <xrt/xrt_bo.h>

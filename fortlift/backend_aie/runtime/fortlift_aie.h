@@ -1,8 +1,7 @@
 // The tables with which generated host code describes a loop, and the call that runs them on the AIE array.
 #pragma once
 
-#include <algorithm>
-
+#include "fortlift_chip.h"
 #include "fortlift_nest.h"
 
 // The simulator's build defines NAME_xclbin and its size. For the NPU, they are the file that aiecc wrote.
@@ -32,8 +31,9 @@ struct Span {
 
 struct Window {
   Access access;
-  List<Span> spans;  // outermost first
-  int order;         // of a store among its graph's
+  int element_bytes;  // in a packet
+  List<Span> spans;   // outermost first
+  int order;          // of a store among its graph's
   Combiner combiner;
 };
 
@@ -63,7 +63,7 @@ struct Design {
   const unsigned char* xclbin;
   const unsigned* xclbin_size;
   int columns, stages;
-  int in_words, out_words;  // of a packet
+  int in_bytes, out_bytes;  // of a packet
   List<Feed> feeds;
   List<Core> cores;  // by feed, then pipeline, then stage
   Panels panels;
@@ -86,7 +86,10 @@ struct Schedule {
   List<Copy> copies;
 
   bool overlaps() const {
-    return std::none_of(copies.begin(), copies.end(), [](const Copy& copy) { return copy.blocks; });
+    for (const Copy& copy : copies) {
+      if (copy.blocks) return false;
+    }
+    return true;
   }
 };
 

@@ -43,7 +43,7 @@ class Grid {
 
  private:
   const Graph& graph_;
-  std::array<Index, most_graph_axes> extents_{}, counts_{};
+  std::array<Index, chip::most_axes> extents_{}, counts_{};
   bool is_idle_;
 };
 

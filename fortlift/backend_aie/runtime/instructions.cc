@@ -11,10 +11,11 @@ using std::uint32_t;
 
 enum Record : uint32_t { write_word = 0, write_block = 1, write_masked = 3, wait_token = 0x80, patch_address = 0x81 };
 
-constexpr uint32_t generation = 0x06030100;  // six rows, npu1, version 0.1
+constexpr uint32_t header = chip::rows << 24 | chip::generation << 16 | 0x0100;  // version 0.1
 constexpr uint32_t descriptors = 0x1D000, controls = 0x1D200;
 constexpr uint32_t longest_burst = 2u << 30, cacheable = 2u << 24, valid = 1u << 25;
-constexpr int queue_depth = 4;  // so a shim's four channels use its 16 descriptors
+constexpr int queue_depth = chip::queued_tasks;
+static_assert(2 * chip::shim::channels * queue_depth <= chip::shim::descriptors, "each queued task has a descriptor");
 
 uint32_t register_at(int column, int row, uint32_t offset) { return column << 25 | row << 20 | offset; }
 
@@ -28,7 +29,7 @@ int descriptor_for(const Channel& channel, size_t task) {
 
 }  // namespace
 
-Instructions::Instructions(int columns) : words_{generation, 1u << 8 | columns, 0, 16} {}
+Instructions::Instructions(int columns) : words_{header, 1u << 8 | columns, 0, 16} {}
 
 void Instructions::record(std::initializer_list<uint32_t> words) {
   words_.insert(words_.end(), words);
@@ -38,6 +39,17 @@ void Instructions::record(std::initializer_list<uint32_t> words) {
 
 void Instructions::write(int column, int row, uint32_t offset, uint32_t value) {
   record({write_word, 0, register_at(column, row, offset), 0, value, 24});
+}
+
+void Instructions::write_parameters(const Core& core, const void* block, size_t bytes,
+                                    const std::vector<std::int32_t>& scalars) {
+  const auto write_words = [&](uint32_t offset, const void* from, size_t count) {
+    for (size_t k = 0; k < count; ++k) {
+      write(core.column, core.row, core.parameters + offset + word_bytes * k, static_cast<const uint32_t*>(from)[k]);
+    }
+  };
+  write_words(0, block, bytes / word_bytes);
+  write_words(chip::parameter_bytes - chip::scalar_bytes, scalars.data(), scalars.size());
 }
 
 void Instructions::start(const Channel& channel, const Task& task, int descriptor, bool token) {
@@ -50,7 +62,8 @@ void Instructions::start(const Channel& channel, const Task& task, int descripto
   const uint32_t address = register_at(channel.shim, 0, descriptors + 0x20 * descriptor);
   record({write_block, 0, address, 48, length, 0, 0, first, longest_burst | second, cacheable | stride_field(outer),
           iteration, valid});
-  record({patch_address, 48, 0, 0, 0, 0, address + 4, 0, uint32_t(task.buffer), 0, uint32_t(4 * task.offset), 0});
+  record(
+      {patch_address, 48, 0, 0, 0, 0, address + 4, 0, uint32_t(task.buffer), 0, uint32_t(word_bytes * task.offset), 0});
 
   const uint32_t control = controls + 0x10 * channel.to_device + 8 * channel.number;
   if (token) record({write_masked, 0, register_at(channel.shim, 0, control), 0, 15 << 8, 0x1F00, 28});

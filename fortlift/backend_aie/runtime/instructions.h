@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "fortlift_aie.h"
 #include "transfer.h"
 
 namespace fortlift::aie {
@@ -12,7 +13,8 @@ class Instructions {
  public:
   explicit Instructions(int columns);
 
-  void write(int column, int row, std::uint32_t offset, std::uint32_t value);
+  // The first `bytes` of one of the generated header's blocks, and then the scalars, which lie at its end.
+  void write_parameters(const Core& core, const void* block, size_t bytes, const std::vector<std::int32_t>& scalars);
   void start(const Channel& channel, const Task& task, int descriptor, bool token);
   void wait(const Channel& channel);
 
@@ -24,6 +26,7 @@ class Instructions {
   const std::vector<std::uint32_t>& words() const { return words_; }
 
  private:
+  void write(int column, int row, std::uint32_t offset, std::uint32_t value);
   void record(std::initializer_list<std::uint32_t> words);
   std::vector<std::uint32_t> words_;
 };

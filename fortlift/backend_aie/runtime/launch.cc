@@ -1,15 +1,13 @@
 #include "launch.h"
 
 #include <algorithm>
+#include <cstddef>
 
 #include "grid.h"
 #include "submit.h"
 
 namespace fortlift::aie {
 namespace {
-
-// The words of core::Parameters, in the kernel library.
-enum Parameter { kernel, first_tile, tile_stride, end_tile, rounds, chunks, extents = 8, scalars = 20 };
 
 // The pipelines behind a feed that has a tile all take packets, if only filler.
 double round_cycles(const Call& call, const Graph& graph, const Grid& grid) {
@@ -32,19 +30,20 @@ class Launcher {
  private:
   Index rounds_in_a_launch() const {
     double windows = 1, staged = 1;
-    for (const auto& [traffic, words] :
-         {std::pair(graph_.in, graph_.design->in_words), {graph_.out, graph_.design->out_words}}) {
+    for (const auto& [traffic, bytes] :
+         {std::pair(graph_.in, graph_.design->in_bytes), {graph_.out, graph_.design->out_bytes}}) {
       for (const auto& [packets, times] : {std::pair(traffic.per_step, grid_.chunks), {traffic.per_tile, 1}}) {
         for (const Packet& packet : packets) {
-          const auto is_staged = [&](const Window& window) { return !routes_[window].is_direct(); };
+          double share = 0;
+          for (const Window& window : packet) share = std::max(share, routes_.staged_share(routes_[window]));
           windows += times * packet.size();
-          staged += std::any_of(packet.begin(), packet.end(), is_staged) ? times * words : 0;
+          staged += share * times * bytes;
         }
       }
     }
     const double workers = pipelines(*graph_.design);
     return std::max(1.0, std::min({longest_launch_cycles / round_cycles(routes_.call, graph_, grid_),
-                                   launch_windows / (windows * workers), launch_staging_words / (staged * workers)}));
+                                   launch_windows / (windows * workers), launch_staging_bytes / (staged * workers)}));
   }
 
   void launch(Index first, Index end, Usage& usage) const {
@@ -69,19 +68,18 @@ class Launcher {
 
   void write_parameters(Instructions& instructions, const Share& share) const {
     const int stages = graph_.design->stages, width = share.feed->pipelines;
+    chip::PipelineParameters block;
+    block.kernel = graph_.kernel;
+    block.tile_stride = share.stride;
+    block.end_tile = share.end;
+    block.rounds = share.rounds();
+    block.chunks = grid_.chunks;
+    const size_t axes = graph_.dimensions.size();
+    for (size_t d = 0; d < axes; ++d) block.extent[d] = grid_.extent(d);
+    const size_t bytes = offsetof(chip::PipelineParameters, extent) + axes * sizeof *block.extent;
     for (int number = 0; number < width * stages; ++number) {
-      const Core& core = share.cores[number];
-      const auto write = [&](Index word, Index value) {
-        instructions.write(core.column, core.row, core.parameters + 4 * word, static_cast<std::uint32_t>(value));
-      };
-      write(kernel, graph_.kernel);
-      write(first_tile, share.first + number / stages);
-      write(tile_stride, share.stride);
-      write(end_tile, share.end);
-      write(rounds, share.rounds());
-      write(chunks, grid_.chunks);
-      for (size_t d = 0; d < graph_.dimensions.size(); ++d) write(extents + d, grid_.extent(d));
-      for (size_t k = 0; k < scalars_.size(); ++k) write(scalars + k, scalars_[k]);
+      block.first_tile = share.first + number / stages;
+      instructions.write_parameters(share.cores[number], &block, bytes, scalars_);
     }
   }
 

@@ -52,7 +52,7 @@ xrt::device& device() {
   return opened;
 }
 
-// The driver has only six contexts for all programs, so we hold one.
+// The driver has only a few contexts for all programs, so we hold one.
 struct Context {
   explicit Context(const Design& design)
       : design(&design),

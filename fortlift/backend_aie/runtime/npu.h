@@ -15,8 +15,6 @@ constexpr bool is_simulated = true;
 constexpr bool is_simulated = false;
 #endif
 
-constexpr size_t most_buffers = 5;  // that the firmware can translate in one launch
-
 // Memory that both the host and the shims can reach. If there is none, it throws the reason and the remedy.
 xrt::bo make_buffer(Index bytes);
 

@@ -7,11 +7,11 @@ namespace fortlift::aie {
 void Packer::add(Channel& channel, Index step, const Packet& packet, const Tile* tile) {
   channel_ = &channel;
   step_ = step;
-  const Index object = channel.to_device ? routes_.graph.design->in_words : routes_.graph.design->out_words;
+  const Index object = words_for(channel.to_device ? routes_.graph.design->in_bytes : routes_.graph.design->out_bytes);
   Index filler = 0, left = object;
   for (const Window& window : packet) {
     const Route& route = routes_[window];
-    const Index words = routes_.words(window);
+    const Index words = words_for(routes_.bytes(window));
     const auto is_empty = [&](const Span& span) { return tile->size[span.dimension] == 0; };
     if (tile && route.happens && std::none_of(window.spans.begin(), window.spans.end(), is_empty)) {
       add_filler(filler);
@@ -26,8 +26,8 @@ void Packer::add(Channel& channel, Index step, const Packet& packet, const Tile*
 
 // Gives the number of words sent, from the window's start.
 Index Packer::add_window(const Route& route, const Tile& tile) {
-  if (route.is_direct()) return add_direct(route, tile);
-  const Index words = routes_.words(*route.window);
+  if (routes_.is_direct(route, tile)) return add_direct(route, tile);
+  const Index words = words_for(routes_.bytes(*route.window));
   staged.push_back({&route, tile, staging_words});
   channel_->add(Transfer::linear(staging_buffer, staging_words, words), step_);
   staging_words += words;
@@ -38,26 +38,31 @@ Index Packer::add_window(const Route& route, const Tile& tile) {
 Index Packer::add_direct(const Route& route, const Tile& tile) {
   const Window& window = *route.window;
   const Lattice& lattice = route.lattice;
-  Address start = lattice.origin - routes_.chunks[route.buffer - 1]->range.begin;
-  for (size_t d = 0; d < routes_.graph.dimensions.size(); ++d) {
-    start = index::add(start, index::mul(tile.origin[d], lattice.stride[nth(routes_.graph.dimensions, d).axis]));
+  Address start = index::sub(routes_.address(route, tile), routes_.chunks[route.buffer - 1]->range.begin);
+  // The unit of a transfer is an element, or a whole row of narrow ones.
+  const Span* span = window.spans.end();
+  Index unit = window.element_bytes;
+  if (is_narrow(window)) {
+    --span;
+    start += span->first * unit;
+    unit *= route.is_store ? tile.size[span->dimension] : span->size;
   }
-  Transfer transfer = Transfer::linear(route.buffer, 0, routes_.call.variable(window.access).words);
-  for (const Span* span = window.spans.end(); span-- != window.spans.begin();) {
+  Transfer transfer = Transfer::linear(route.buffer, 0, words_for(unit));
+  while (span-- != window.spans.begin()) {
     const Index used = tile.size[span->dimension], stride = lattice.stride[routes_.axis(*span)];
     const Index reach = route.is_store ? used : nth(routes_.graph.dimensions, span->dimension).tile;
     start += stride * (span->mirrored ? reach - 1 + span->first + span->halo : span->first);
     Index size = route.is_store ? used : span->size;
     const bool is_outermost = span == window.spans.begin();
-    const bool is_contiguous = window.spans.size() == 1 && stride == 4 * transfer.words();
+    const bool is_contiguous = window.spans.size() == 1 && stride == window.element_bytes;
     if (is_outermost && !is_contiguous && !span->mirrored && 2 * (used + span->halo) <= size) size = used + span->halo;
     // An axis of one iteration may have any stride, and then only its first place matters.
-    const Index step = stride / (span->mirrored ? -4 : 4);
+    const Index step = stride / (span->mirrored ? -word_bytes : word_bytes);
     const bool is_usable = step > 0 && (step <= longest_stride || used + span->halo > 1);
-    if (!is_usable && span->mirrored) start -= stride * (reach - 1) + 4 * transfer.words() * (reach - 1);
+    if (!is_usable && span->mirrored) start -= (stride + word_bytes * transfer.words()) * (reach - 1);
     transfer = transfer.repeated(size, is_usable ? step : transfer.words());
   }
-  transfer.offset = start / 4;
+  transfer.offset = start / word_bytes;
   add_clipped(transfer);
   return transfer.words();
 }
@@ -90,7 +95,7 @@ void Packer::add_filler(Index words) {
 
 Index Packer::buffer_words(int buffer) const {
   const Range range = routes_.chunks[buffer - 1]->range;
-  return (range.end - range.begin) / 4;
+  return (range.end - range.begin) / word_bytes;
 }
 
 }  // namespace fortlift::aie

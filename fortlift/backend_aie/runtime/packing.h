@@ -7,7 +7,7 @@
 namespace fortlift::aie {
 
 // The staging buffer begins with scratch, which filler comes from and goes to. The staged windows follow.
-constexpr Index scratch_words = 1 << 16;
+constexpr Index scratch_words = chip::filler_bytes / word_bytes;
 
 class Packer {
  public:

@@ -1,6 +1,7 @@
 #include "product.h"
 
 #include <algorithm>
+#include <cstddef>
 
 #include "elements.h"
 #include "npu.h"
@@ -11,23 +12,8 @@ namespace {
 
 enum Side { left, right };  // each is also the number of its own dimension, and of its shim channel
 constexpr int along_k = 2;
-constexpr Index lanes = 16, block_depth = 8, block_width = 4;
-
-// The words of product::Parameters, in the kernel library.
-enum Parameter {
-  kernel,
-  first_round,
-  rounds,
-  rounds_along_i,
-  chunks,
-  row,
-  rows,
-  extents,
-  firsts = 10,
-  sizes = 12,
-  strides = 14,
-  scalars = 20
-};
+constexpr Index lanes = chip::vector_bytes / sizeof(float);
+constexpr Index block_depth = chip::product::depth, block_width = chip::product::width;
 
 Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 
@@ -62,8 +48,9 @@ class Rounds {
         terms(call.extent(nth(graph.dimensions, along_k).axis)),
         chunks(std::max<Index>(1, divide_up(terms, depth))),
         count(double(covers[left].rounds) * covers[right].rounds),
-        longest_cycles(slowest_round_cycles(call, graph, graph.design->cores.size(), chunks,
-                                            1.0 * covers[left].size * covers[right].size / graph.design->out_words)) {}
+        longest_cycles(slowest_round_cycles(
+            call, graph, graph.design->cores.size(), chunks,
+            1.0 * sizeof(float) * covers[left].size * covers[right].size / graph.design->out_bytes)) {}
 
   const Cover covers[2];
   const Index depth, terms, chunks;  // with no terms there is still one step, which starts the round
@@ -94,6 +81,7 @@ class Launcher {
   Launcher(const Call& call, const Graph& graph)
       : graph_(graph),
         design_(*graph.design),
+        panel_words_(words_for(design_.in_bytes)),
         rounds_(Rounds::within_a_launch(call, graph)),
         routes_(call, graph),
         scalars_(scalar_words(call, graph)) {}
@@ -110,11 +98,11 @@ class Launcher {
   // Converted panels lie in the staging buffer, after its scratch: all the left ones, and then all the right.
   Index converted_words(Side side) const {
     const Cover& cover = rounds_.covers[side];
-    return design_.panels.bf16 ? divide_up(cover.extent, cover.size) * rounds_.chunks * design_.in_words : 0;
+    return design_.panels.bf16 ? divide_up(cover.extent, cover.size) * rounds_.chunks * panel_words_ : 0;
   }
   Index converted_offset(Side side, Index place, Index chunk) const {
     return scratch_words + (side == right ? converted_words(left) : 0) +
-           (place * rounds_.chunks + chunk) * design_.in_words;
+           (place * rounds_.chunks + chunk) * panel_words_;
   }
 
   Index rounds_in_a_launch() const {
@@ -122,16 +110,16 @@ class Launcher {
     double staged = 1;
     for (const Side side : {left, right}) {
       const bool is_gathered = !design_.panels.bf16 && !routes_[panel(side)].is_direct();
-      staged += is_gathered * 1.0 * rounds_.covers[side].cores * rounds_.chunks * design_.in_words;
+      staged += is_gathered * 1.0 * rounds_.covers[side].cores * rounds_.chunks * design_.in_bytes;
     }
     for (const List<Packet>& packets : {graph_.in.per_tile, graph_.out.per_tile}) {
       for (const Packet& packet : packets) {
-        for (const Window& window : packet) staged += routes_[window].is_direct() ? 0 : cores * design_.out_words;
+        for (const Window& window : packet) staged += routes_.staged_share(routes_[window]) * cores * design_.out_bytes;
       }
     }
     const double windows = 2.0 * design_.feeds.size() * rounds_.chunks + 4 * cores;
     const double most = std::min(
-        {longest_launch_cycles / rounds_.longest_cycles, launch_windows / windows, launch_staging_words / staged});
+        {longest_launch_cycles / rounds_.longest_cycles, launch_windows / windows, launch_staging_bytes / staged});
     return divide_up(rounds_.count, divide_up(rounds_.count, std::max(1.0, most)));
   }
 
@@ -171,7 +159,7 @@ class Launcher {
     if (is_whole) tile.size[side] = nth(graph_.dimensions, side).tile;
     for (Index chunk = 0; chunk < rounds_.chunks; ++chunk) {
       if (is_needed && design_.panels.bf16) {
-        channel.add(Transfer::linear(staging_buffer, converted_offset(side, place, chunk), design_.in_words),
+        channel.add(Transfer::linear(staging_buffer, converted_offset(side, place, chunk), panel_words_),
                     step(round, chunk));
         continue;
       }
@@ -205,9 +193,9 @@ class Launcher {
           convert(side, tile, staging.map<std::uint16_t*>() + 2 * converted_offset(side, place, 0));
         }
       }
-      return 4 * words;
+      return word_bytes * words;
     });
-    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, 4 * words, 4 * scratch_words);
+    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, word_bytes * words, word_bytes * scratch_words);
   }
 
   // All the panels of one tile, as the blocks that fortlift_product.h describes, with zeros past the edges.
@@ -218,7 +206,7 @@ class Launcher {
     const Range mapped = routes_.call.mapped(access);
     const int own_axis = nth(graph_.dimensions, side).axis, k_axis = nth(graph_.dimensions, along_k).axis;
     const Index width = nth(graph_.dimensions, side).tile;
-    std::fill_n(to, 2 * rounds_.chunks * design_.in_words, 0);
+    std::fill_n(to, 2 * rounds_.chunks * panel_words_, 0);
     Coordinates at{};
     for (Index k = 0; k < rounds_.terms; ++k) {
       at[k_axis] = k;
@@ -238,30 +226,32 @@ class Launcher {
 
   void write_parameters(Instructions& instructions, Index first, Index end) const {
     const Index height = rounds_.covers[right].cores;
+    chip::ProductParameters block;
+    block.kernel = graph_.kernel;
+    block.first_round = first;
+    block.rounds = end - first;
+    block.rounds_along_i = rounds_.covers[left].rounds;
+    block.chunks = rounds_.chunks;
+    block.rows = height;
+    for (const Side side : {left, right}) {
+      const Cover& cover = rounds_.covers[side];
+      block.size[side] = cover.size;
+      block.stride[side] = cover.cores * cover.size;
+      block.extent[side] = cover.extent;
+    }
+    block.extent[along_k] = rounds_.terms;
     for (Index number = 0; number < Index(design_.cores.size()); ++number) {
-      const Core& core = nth(design_.cores, number);
-      const auto write = [&](Index word, Index value) {
-        instructions.write(core.column, core.row, core.parameters + 4 * word, static_cast<std::uint32_t>(value));
-      };
-      write(kernel, graph_.kernel);
-      write(first_round, first);
-      write(rounds, end - first);
-      write(rounds_along_i, rounds_.covers[left].rounds);
-      write(chunks, rounds_.chunks);
-      write(row, number % height);
-      write(rows, height);
-      for (int side : {left, right}) write(extents + side, rounds_.covers[side].extent);
-      write(extents + along_k, rounds_.terms);
-      for (int side : {left, right})
-        write(firsts + side, (side == left ? number / height : number % height) * rounds_.covers[side].size);
-      for (int side : {left, right}) write(sizes + side, rounds_.covers[side].size);
-      for (int side : {left, right}) write(strides + side, rounds_.covers[side].cores * rounds_.covers[side].size);
-      for (size_t k = 0; k < scalars_.size(); ++k) write(scalars + k, scalars_[k]);
+      block.row = number % height;
+      block.first[left] = number / height * block.size[left];
+      block.first[right] = block.row * block.size[right];
+      const size_t bytes = offsetof(chip::ProductParameters, unused);
+      instructions.write_parameters(nth(design_.cores, number), &block, bytes, scalars_);
     }
   }
 
   const Graph& graph_;
   const Design& design_;
+  const Index panel_words_;
   const Rounds rounds_;
   const Routes routes_;
   const std::vector<std::int32_t> scalars_;

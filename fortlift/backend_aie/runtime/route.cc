@@ -32,21 +32,63 @@ void Routes::add(const Traffic& traffic, bool is_store) {
 
 bool Routes::suits_dma(const Route& route) const {
   const Window& window = *route.window;
-  const Variable& variable = call.variable(window.access);
-  if (!window.access.linear || variable.bytes != 4 * variable.words || route.lattice.origin % 4) return false;
+  if (!window.access.linear || call.variable(window.access).bytes != window.element_bytes) return false;
   // DMA writes every element that it is given, so each must be wanted.
   const bool is_plain = window.combiner == Combiner::none && !window.access.guard_varies && route.lattice.in_bounds;
   if (route.is_store && !(is_plain && route.happens)) return false;
-  for (int axis : axes_) {
-    if (route.lattice.stride[axis] % 4) return false;
-  }
+  if (!has_whole_words(route)) return false;
   for (const Span& span : window.spans) {
-    const Index stride = route.lattice.stride[axis(span)] / (span.mirrored ? -4 : 4);
-    const bool is_innermost = &span == window.spans.end() - 1;
+    const Index stride = route.lattice.stride[axis(span)] * (span.mirrored ? -1 : 1);
     const bool is_walked = call.extent(axis(span)) + span.halo > 1;
-    if (is_walked && (stride <= 0 || (is_innermost && stride > longest_stride))) return false;
+    const bool is_too_long = &span == &innermost(window) && stride > longest_stride * word_bytes;
+    if (is_walked && (stride <= 0 || is_too_long)) return false;
   }
   return true;
+}
+
+// Each element must begin on a word. For narrow ones each row must, and its elements must be adjacent.
+bool Routes::has_whole_words(const Route& route) const {
+  const Window& window = *route.window;
+  Address origin = route.lattice.origin;
+  Coordinates steps = route.lattice.stride;
+  if (is_narrow(window)) {
+    const Span& row = innermost(window);
+    if (steps[axis(row)] != window.element_bytes || row.mirrored) return false;
+    origin = index::add<Index>(origin, row.first * window.element_bytes);
+    const Index tile = nth(graph.dimensions, row.dimension).tile;
+    steps[axis(row)] *= call.extent(axis(row)) > tile ? tile : 0;
+  }
+  const auto keeps_to_words = [&](int axis) { return steps[axis] % word_bytes == 0; };
+  return origin % word_bytes == 0 && std::all_of(axes_.begin(), axes_.end(), keeps_to_words);
+}
+
+// A row of narrow results may end within a word, whose other bytes DMA would overwrite. That is harmless only where
+// they are the padding after a device copy.
+bool Routes::is_direct(const Route& route, const Tile& tile) const {
+  const Window& window = *route.window;
+  if (!route.is_direct() || !route.is_store || !is_narrow(window)) return route.is_direct();
+  const Index row_bytes = tile.size[innermost(window).dimension] * window.element_bytes;
+  if (row_bytes % word_bytes == 0) return true;
+  const Argument& array = call.variables()[window.access.variable];
+  const auto has_one = [&](const Span& span) { return tile.size[span.dimension] == 1; };
+  const bool is_one_row = std::all_of(window.spans.begin(), &innermost(window), has_one);
+  return is_one_row && array.is_padded && address(route, tile) + row_bytes == address_of(array.end);
+}
+
+double Routes::staged_share(const Route& route) const {
+  if (!route.is_direct()) return 1;
+  if (!route.is_store || !is_narrow(*route.window)) return 0;
+  const Span& row = innermost(*route.window);
+  const Index extent = call.extent(axis(row));
+  return extent * route.window->element_bytes % word_bytes ? std::min(1.0, double(row.size) / extent) : 0;
+}
+
+Address Routes::address(const Route& route, const Tile& tile) const {
+  Address address = route.lattice.origin;
+  for (size_t d = 0; d < axes_.size(); ++d) {
+    address = index::add(address, index::mul(tile.origin[d], route.lattice.stride[axes_[d]]));
+  }
+  return address;
 }
 
 // Packets keep no order between stores. Where two may meet, the host applies both, in the order of the text.
@@ -65,16 +107,16 @@ int Routes::buffer_holding(const Route& route) {
   arena::Chunk* chunk = arena::holding(call.mapped(route.window->access));
   auto found = std::find(chunks.begin(), chunks.end(), chunk);
   if (found == chunks.end()) {
-    if (!chunk || chunks.size() + 1 == npu::most_buffers) return staging_buffer;
+    if (!chunk || chunks.size() + 1 == chip::launch_buffers) return staging_buffer;
     found = chunks.insert(found, chunk);
   }
   return 1 + static_cast<int>(found - chunks.begin());
 }
 
-int Routes::words(const Window& window) const {
-  int words = call.variable(window.access).words;
-  for (const Span& span : window.spans) words *= span.size;
-  return words;
+Index Routes::bytes(const Window& window) const {
+  Index bytes = window.element_bytes;
+  for (const Span& span : window.spans) bytes *= span.size;
+  return bytes;
 }
 
 Coordinates Routes::corner(const Tile& tile) const {

@@ -9,14 +9,16 @@
 
 namespace fortlift::aie {
 
-constexpr int most_graph_axes = 12;
-
 // The iterations of one step, by the dimensions of the graph.
 struct Tile {
-  std::array<Index, most_graph_axes> origin{}, size{};
+  std::array<Index, chip::most_axes> origin{}, size{};
 };
 
 constexpr int staging_buffer = 0;
+
+// The rows of a narrow window are runs of whole words.
+inline bool is_narrow(const Window& window) { return window.element_bytes < chip::word_bytes; }
+inline const Span& innermost(const Window& window) { return window.spans.end()[-1]; }
 
 struct Route {
   const Window* window;
@@ -38,7 +40,13 @@ class Routes {
 
   const Route& operator[](const Window& window) const { return routes_.at(&window); }
   int axis(const Span& span) const { return nth(graph.dimensions, span.dimension).axis; }
-  int words(const Window& window) const;
+  Index bytes(const Window& window) const;
+  // Whether DMA can move this tile's part of a window.
+  bool is_direct(const Route& route, const Tile& tile) const;
+  // The share of the tiles for which the host stages a window.
+  double staged_share(const Route& route) const;
+  // Of the element at a tile's origin.
+  Address address(const Route& route, const Tile& tile) const;
   // The point at a tile's origin.
   Coordinates corner(const Tile& tile) const;
   // Makes the device's view of what it will touch equal to the host's, or the host's view of what it wrote.
@@ -47,6 +55,7 @@ class Routes {
  private:
   void add(const Traffic& traffic, bool is_store);
   bool suits_dma(const Route& route) const;
+  bool has_whole_words(const Route& route) const;
   bool may_be_overwritten(const Route& route) const;
   int buffer_holding(const Route& route);
 

@@ -11,8 +11,6 @@
 namespace fortlift::aie {
 namespace {
 
-// As AieRates has them, in devices.py.
-constexpr double modelled_hertz = 1.8e9, modelled_launch_cycles = 194400;
 constexpr double most_tiles = 0x7fff0000;
 
 bool is_parallel_along(const Loop& loop, int axis) {
@@ -47,7 +45,7 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs)
     (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, *usage);
-  usage->modelled_seconds = (usage->cycles + usage->launches * modelled_launch_cycles) / modelled_hertz;
+  usage->modelled_seconds = (usage->cycles + usage->launches * chip::rates::launch) / chip::rates::hertz;
   return nullptr;
 } catch (const std::exception& fault) {
   fail("the NPU could not run a loop: %s", fault.what());

@@ -1,6 +1,7 @@
 #include "staging.h"
 
 #include "elements.h"
+#include "transfer.h"
 
 namespace fortlift::aie {
 namespace {
@@ -9,26 +10,27 @@ namespace {
 struct Walk {
   int axis = most_loop_axes - 1;  // which no loop uses
   Index first = 0, count = 1;
-  Index place = 0, step = 0;  // in words
+  Index place = 0, step = 0;  // in bytes
 };
 
-// Three walks, outermost first. A kernel leaves its results dense, while its operands keep their full pitch.
+// Three walks, outermost first. A kernel leaves its results dense, with each row on a word, while its operands
+// keep their full pitch.
 std::array<Walk, 3> walks(const Routes& routes, const StagedWindow& staged) {
   const Window& window = *staged.route->window;
   std::array<Walk, 3> walks;
-  Index pitch = routes.call.variable(window.access).words;
+  Index pitch = window.element_bytes;
   for (int k = static_cast<int>(window.spans.size()) - 1, level = 2; k >= 0; --k, --level) {
     const Span& span = nth(window.spans, k);
     const Index used = staged.tile.size[span.dimension];
     const Index held = staged.route->is_store ? used : nth(routes.graph.dimensions, span.dimension).tile + span.halo;
     walks[level] = {routes.axis(span), staged.tile.origin[span.dimension] + span.first, used + span.halo,
                     span.mirrored ? (held - 1) * pitch : 0, span.mirrored ? -pitch : pitch};
-    pitch *= staged.route->is_store ? used : span.size;
+    pitch = word_bytes * words_for(pitch * (staged.route->is_store ? used : span.size));
   }
   return walks;
 }
 
-// Calls `row` with the point and the word at which each row begins. Gives the number of elements.
+// Calls `row` with the point and the place at which each row begins. Gives the number of elements.
 template <typename Row>
 Index for_each_row(const Routes& routes, const StagedWindow& staged, Row row) {
   const auto [outer, middle, inner] = walks(routes, staged);
@@ -38,7 +40,8 @@ Index for_each_row(const Routes& routes, const StagedWindow& staged, Row row) {
       at[outer.axis] = outer.first + k;
       at[middle.axis] = middle.first + j;
       at[inner.axis] = inner.first;
-      row(at, inner, staged.offset + outer.place + k * outer.step + middle.place + j * middle.step + inner.place);
+      const Index place = outer.place + k * outer.step + middle.place + j * middle.step + inner.place;
+      row(at, inner, word_bytes * staged.offset + place);
     }
   }
   return outer.count * middle.count * inner.count;
@@ -46,49 +49,51 @@ Index for_each_row(const Routes& routes, const StagedWindow& staged, Row row) {
 
 }  // namespace
 
-Index gather(const Routes& routes, const StagedWindow& staged, std::int32_t* staging) {
+Index gather(const Routes& routes, const StagedWindow& staged, char* staging) {
   const Call& call = routes.call;
   const Access& access = staged.route->window->access;
   const Variable variable = call.variable(access);
+  const int bytes = staged.route->window->element_bytes;
   const Range mapped = call.mapped(access);
-  const Index elements = for_each_row(routes, staged, [&](Coordinates& at, const Walk& walk, Index word) {
+  const Index elements = for_each_row(routes, staged, [&](Coordinates& at, const Walk& walk, Index place) {
     const Index stride = staged.route->lattice.stride[walk.axis];
     Address address = call.address(access, at);
-    for (Index i = 0; i < walk.count; ++i, ++at[walk.axis], word += walk.step, address = index::add(address, stride)) {
+    for (Index i = 0; i < walk.count; ++i, ++at[walk.axis], place += walk.step, address = index::add(address, stride)) {
       if (!access.linear) address = call.address(access, at);
       if (mapped.begin <= address && address <= mapped.end - variable.bytes) {
-        to_core(variable, pointer_to(address), staging + word);
+        convert(variable.kind, pointer_to(address), variable.bytes, staging + place, bytes);
       } else {
-        std::memset(staging + word, 0, 4 * variable.words);
+        std::memset(staging + place, 0, bytes);
       }
     }
   });
-  return 4 * variable.words * elements;
+  return bytes * elements;
 }
 
-Index scatter(const Routes& routes, const StagedWindow& staged, const std::int32_t* staging) {
+Index scatter(const Routes& routes, const StagedWindow& staged, const char* staging) {
   const Call& call = routes.call;
   const Window& window = *staged.route->window;
   const Access& access = window.access;
   const Variable variable = call.variable(access);
+  const int bytes = window.element_bytes;
   const bool is_plain = access.linear && staged.route->lattice.in_bounds && !access.guard_varies;
   Index written = 0;
-  for_each_row(routes, staged, [&](Coordinates& at, const Walk& walk, Index word) {
+  for_each_row(routes, staged, [&](Coordinates& at, const Walk& walk, Index place) {
     const Address first = is_plain ? call.address(access, at) : 0;
-    for (Index i = 0; i < walk.count; ++i, ++at[walk.axis], word += walk.step) {
+    for (Index i = 0; i < walk.count; ++i, ++at[walk.axis], place += walk.step) {
       char* element = is_plain                   ? pointer_to(first + i * staged.route->lattice.stride[walk.axis])
                       : call.happens(access, at) ? call.element(access, at)
                                                  : nullptr;
       if (element && window.combiner != Combiner::none) {
-        combine(variable, window.combiner, staging + word, element);
+        combine(variable, window.combiner, staging + place, element);
       } else if (element) {
-        from_core(variable, staging + word, element);
+        convert(variable.kind, staging + place, bytes, element, variable.bytes);
         ++written;
       }
     }
   });
   // Taking a scalar result is no more staging than passing a scalar operand is.
-  return call.variables()[access.variable].rank > 0 ? 4 * variable.words * written : 0;
+  return call.variables()[access.variable].rank > 0 ? bytes * written : 0;
 }
 
 }  // namespace fortlift::aie

@@ -13,7 +13,7 @@ struct StagedWindow {
 };
 
 // Each gives the number of bytes that it rearranged.
-Index gather(const Routes& routes, const StagedWindow& staged, std::int32_t* staging);
-Index scatter(const Routes& routes, const StagedWindow& staged, const std::int32_t* staging);
+Index gather(const Routes& routes, const StagedWindow& staged, char* staging);
+Index scatter(const Routes& routes, const StagedWindow& staged, const char* staging);
 
 }  // namespace fortlift::aie

@@ -16,10 +16,11 @@ std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
       continue;
     }
     const Variable& variable = call.variable(scalar.access);
-    words.resize(words.size() + variable.words);
+    const size_t place = words.size();
+    words.resize(place + words_for(variable.core_bytes));
     const Address address = call.address(scalar.access, anywhere);
     if (call.mapped(scalar.access).holds({address, index::add<Index>(address, variable.bytes)})) {
-      to_core(variable, pointer_to(address), &words[words.size() - variable.words]);
+      to_core(variable, pointer_to(address), &words[place]);
     }
   }
   return words;
@@ -27,9 +28,9 @@ std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
 
 xrt::bo& staging_of_at_least(Index words) {
   static xrt::bo& buffer = *new xrt::bo;
-  if (!buffer || static_cast<Index>(buffer.size()) < 4 * words) {
+  if (!buffer || static_cast<Index>(buffer.size()) < word_bytes * words) {
     buffer = {};
-    buffer = npu::make_buffer(4 * (words + words / 2));
+    buffer = npu::make_buffer(word_bytes * (words + words / 2));
     // Otherwise the zeros of a new page, still in a cache, might land on results.
     npu::sync(buffer, XCL_BO_SYNC_BO_TO_DEVICE, buffer.size(), 0);
   }
@@ -44,12 +45,11 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
   xrt::bo& staging = staging_of_at_least(packer.staging_words);
   count_staging(usage, [&] {
     Index bytes = 0;
-    for (auto each = staged.begin(); each != stores; ++each)
-      bytes += gather(routes, *each, staging.map<std::int32_t*>());
+    for (auto each = staged.begin(); each != stores; ++each) bytes += gather(routes, *each, staging.map<char*>());
     return bytes;
   });
   if (stores != staged.begin())
-    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, 4 * (boundary - scratch_words), 4 * scratch_words);
+    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, word_bytes * (boundary - scratch_words), word_bytes * scratch_words);
 
   std::vector<xrt::bo> buffers{staging};
   for (const arena::Chunk* chunk : routes.chunks) buffers.push_back(chunk->buffer);
@@ -57,13 +57,12 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
 
   if (stores != staged.end() || is_last) routes.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
   if (stores == staged.end()) return;
-  npu::sync(staging, XCL_BO_SYNC_BO_FROM_DEVICE, 4 * (packer.staging_words - boundary), 4 * boundary);
+  npu::sync(staging, XCL_BO_SYNC_BO_FROM_DEVICE, word_bytes * (packer.staging_words - boundary), word_bytes * boundary);
   std::stable_sort(stores, staged.end(),
                    [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
   count_staging(usage, [&] {
     Index bytes = 0;
-    for (auto each = stores; each != staged.end(); ++each)
-      bytes += scatter(routes, *each, staging.map<std::int32_t*>());
+    for (auto each = stores; each != staged.end(); ++each) bytes += scatter(routes, *each, staging.map<char*>());
     return bytes;
   });
   // The next launch's sync from the device must not undo what was scattered between directly written elements.

@@ -9,7 +9,7 @@
 
 namespace fortlift::aie {
 
-constexpr Index launch_staging_words = 1 << 22;
+constexpr Index launch_staging_bytes = 16 << 20;
 constexpr Index launch_windows = 1 << 17;  // bounds the instruction stream
 
 std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph);

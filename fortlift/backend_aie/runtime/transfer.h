@@ -5,9 +5,14 @@
 #include <optional>
 #include <vector>
 
+#include "fortlift_chip.h"
 #include "fortlift_loop.h"
 
 namespace fortlift::aie {
+
+// DMA moves whole words, so transfers count in those.
+using chip::word_bytes;
+constexpr Index words_for(Index bytes) { return (bytes + word_bytes - 1) / word_bytes; }
 
 // Words of one XRT buffer, in the order in which they travel.
 struct Transfer {
@@ -40,7 +45,7 @@ struct Task {
   Index first_step, last_step;
 };
 
-constexpr Index longest_stride = 1 << 20;  // in words
+constexpr Index longest_stride = chip::shim::longest_stride_words;
 
 // The transfers of one shim channel, in order.
 class Channel {

@@ -7,15 +7,17 @@
 namespace fortlift::aie {
 namespace {
 
-// Cycles, as docs/simulator.md gives them with their sources. A run of adjacent words wastes at most a burst and 30
-// bytes of main memory, which serves 15 in a cycle.
-constexpr double word_cycles = 1.05, run_cycles = (64 + 30) / 15.0, queued_task_cycles = 520, lone_task_cycles = 3050;
+namespace rates = chip::rates;
 
-// In words. A temporary has no memory yet, and is dense along its first axis.
+constexpr double byte_cycles = (1 + 1.0 / rates::words_per_read_stall) / rates::stream_bytes;
+// A run of adjacent bytes wastes at most one line of main memory, and what it takes to start the run.
+constexpr double run_cycles = double(rates::dram_line_bytes + rates::dram_run_bytes) / rates::dram_bytes;
+
+// In bytes. A temporary has no memory yet, and is dense along its first axis.
 Index stride_of(const Call& call, const Access& access, int axis) {
   const Variable& variable = call.variable(access);
-  if (access.variable < call.nest.arguments) return std::abs(call.lattice(access, {axis}).stride[axis]) / 4;
-  Index stride = variable.words;
+  if (access.variable < call.nest.arguments) return std::abs(call.lattice(access, {axis}).stride[axis]);
+  Index stride = variable.bytes;
   for (int each : variable.shape) {
     if (each == axis) return stride;
     stride *= call.extent(each);
@@ -24,10 +26,10 @@ Index stride_of(const Call& call, const Access& access, int axis) {
 }
 
 // As if no transfers overlapped or shared a task. At an edge a window takes a second task, for its filler.
-double packet_cycles(const Call& call, const Graph& graph, const Packet& packet, double least_words) {
-  double words = 0, runs = 0, tasks = 0;
+double packet_cycles(const Call& call, const Graph& graph, const Packet& packet, double least_bytes) {
+  double bytes = 0, runs = 0, tasks = 0;
   for (const Window& window : packet) {
-    const Index element = call.variable(window.access).words;
+    const Index element = window.element_bytes;
     double elements = 1, run = 1, rows = 1;
     for (const Span& span : window.spans) {
       elements *= span.size;
@@ -36,32 +38,32 @@ double packet_cycles(const Call& call, const Graph& graph, const Packet& packet,
       const Index stride = window.access.linear ? stride_of(call, window.access, axis) : element;
       if (&span == window.spans.end() - 1) {
         run = stride <= element ? span.size : 1;
-      } else if (stride > longest_stride) {
+      } else if (stride > longest_stride * word_bytes) {
         rows = elements;
       }
     }
-    words += elements * element;
+    bytes += elements * element;
     runs += elements / run;
     tasks += rows + 1;
   }
-  const double task_cycles = graph.schedule.overlaps() ? queued_task_cycles : lone_task_cycles;
-  return std::max(words, least_words) * word_cycles + runs * run_cycles + tasks * task_cycles;
+  const double task_cycles = graph.schedule.overlaps() ? rates::task_gap : rates::first_task;
+  return std::max(bytes, least_bytes) * byte_cycles + runs * run_cycles + tasks * task_cycles;
 }
 
 }  // namespace
 
 double slowest_round_cycles(const Call& call, const Graph& graph, double workers, double chunks, double share) {
   const Design& design = *graph.design;
-  const auto moving = [&](const List<Packet>& packets, double words) {
+  const auto moving = [&](const List<Packet>& packets, double bytes) {
     double cycles = 0;
-    for (const Packet& packet : packets) cycles += packet_cycles(call, graph, packet, words);
+    for (const Packet& packet : packets) cycles += packet_cycles(call, graph, packet, bytes);
     return cycles;
   };
   // A product's panels each serve a whole row or column of cores, and there are no fewer columns than rows.
   const double copies = design.panels.rows ? design.feeds.size() : workers;
-  const double step = moving(graph.in.per_step, design.in_words) + moving(graph.out.per_step, design.out_words);
-  const double tile = moving(graph.in.per_tile, design.in_words) + moving(graph.out.per_tile, design.out_words) +
-                      moving(graph.out.per_launch, design.out_words);
+  const double step = moving(graph.in.per_step, design.in_bytes) + moving(graph.out.per_step, design.out_bytes);
+  const double tile = moving(graph.in.per_tile, design.in_bytes) + moving(graph.out.per_tile, design.out_bytes) +
+                      moving(graph.out.per_launch, design.out_bytes);
   const double turns = graph.schedule.forked ? 1 : std::min<double>(workers, design.feeds.size());
   return turns * (chunks * share * graph.slowest.step + graph.slowest.tile) + copies * chunks * step + workers * tile;
 }

@@ -1,26 +1,26 @@
 // The SoC's descriptor DMA engine. It has one channel, so copies gather in one chain while the other chain runs.
 #pragma once
 
-#include <stdint.h>
+#include "fortlift_coral_chip.h"
 
-#define FL_DMA ((volatile uint32_t *)0x40050000)
+#define FL_DMA ((volatile uint32_t*)FL_DMA_ADDRESS)
 #define FL_NO_TRANSFER (-2)
 
 enum { fl_dma_control = 0, fl_dma_status = 1, fl_dma_first = 2 };
 enum { fl_dma_enable = 1, fl_dma_go = 2, fl_dma_busy = 1, fl_dma_error = 4 };
-enum { fl_longest_chain = 32 };
 
 typedef struct {
   uint32_t from, to, bytes_and_beat, next, poll[4];
 } fl_descriptor;
 
-static volatile fl_descriptor fl_chains[2][fl_longest_chain] __attribute__((section(".noinit.dma"), aligned(32)));
+static volatile fl_descriptor fl_chains[2][FL_DMA_CHAIN] __attribute__((section(".noinit.dma"), aligned(32)));
 static int fl_chain;  // the number of the one that is being filled
 static int fl_chain_length;
 
 static inline void fl_dma_drain(void) {
   uint32_t status;
-  while ((status = FL_DMA[fl_dma_status]) & fl_dma_busy) {}
+  while ((status = FL_DMA[fl_dma_status]) & fl_dma_busy) {
+  }
   if (status & fl_dma_error) __builtin_debugtrap();
   __asm__ volatile("fence" ::: "memory");
 }
@@ -44,11 +44,11 @@ static __attribute__((noinline, unused)) void fl_dma_wait(int tag) {
   if (tag == fl_chain - 1) fl_dma_drain();
 }
 
-static __attribute__((noinline, unused)) void fl_dma_rows(void *to, int to_pitch, const void *from, int from_pitch,
+static __attribute__((noinline, unused)) void fl_dma_rows(void* to, int to_pitch, const void* from, int from_pitch,
                                                           int rows, int bytes) {
   for (uint32_t source = (uint32_t)from, target = (uint32_t)to; rows--; source += from_pitch, target += to_pitch) {
-    if (fl_chain_length == fl_longest_chain) fl_dma_start();
-    volatile fl_descriptor *descriptor = &fl_chains[fl_chain & 1][fl_chain_length++];
+    if (fl_chain_length == FL_DMA_CHAIN) fl_dma_start();
+    volatile fl_descriptor* descriptor = &fl_chains[fl_chain & 1][fl_chain_length++];
     descriptor->from = source;
     descriptor->to = target;
     descriptor->bytes_and_beat = bytes | __builtin_ctz(source | target | bytes | 16) << 24;  // the widest aligned beat

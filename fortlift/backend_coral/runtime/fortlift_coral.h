@@ -20,19 +20,19 @@ enum class Role {
   state,  // the carried values, which stay in the core's memory from one launch to the next
 };
 
-// What a launch needs of one array, packed so that each row starts on 16 bytes.
+// What a launch needs of one array, packed so that each row starts on a row of memory.
 struct Window {
   Role role;
   Access access;
-  List<Span> spans;  // innermost first
-  int words;         // of an element
-  bool at_the_end;   // it is written only after the last serial iteration
+  List<Span> spans;   // innermost first
+  int element_bytes;  // of an element
+  bool at_the_end;    // it is written only after the last serial iteration
   Combiner combiner;
   std::uint64_t identity;  // its bits
 };
 
-// The program's `request` holds the scalars; then whether the windows are in DTCM, whether this is the first and the
-// last stretch of the serial axes; the start and extent of each axis; and the address and outer pitches of each window.
+// The program's `request` holds the scalars; then an `fl_flags`; an `fl_range` for each axis; and the address and outer
+// pitches of each window.
 struct Graph {
   const char* elf;
   const char* elf_end;

@@ -4,6 +4,7 @@
 
 #include "core.h"
 #include "elements.h"
+#include "fortlift_coral_chip.h"
 #include "launch/guards.h"
 #include "windows.h"
 
@@ -11,7 +12,7 @@ namespace fortlift::coral {
 namespace {
 
 Index packed_bytes(const Window& window, const Coordinates& size) {
-  return 4 * window.words * pitches(window, size).back();
+  return window.element_bytes * pitches(window, size).back();
 }
 
 Index packed_bytes(const Graph& graph, const Coordinates& size) {
@@ -38,6 +39,12 @@ Coordinates launch_size(const Graph& graph, Coordinates size, Index room) {
     size = best;
   }
   return size;
+}
+
+template <typename Block>
+void append(std::vector<std::uint32_t>& request, const Block& block) {
+  const auto* words = reinterpret_cast<const std::uint32_t*>(&block);
+  request.insert(request.end(), words, words + sizeof block / sizeof *words);
 }
 
 class Launches {
@@ -93,11 +100,8 @@ class Launches {
       empty |= box.size[axis] == 0;
     }
     std::vector<std::uint32_t> request = scalars();
-    request.insert(request.end(), {resident_ || empty, first, last});
-    for (int axis : axes_) {
-      request.push_back(box.start[axis]);
-      request.push_back(box.size[axis]);
-    }
+    append(request, fl_flags{.resident = resident_ || empty, .first = first, .last = last});
+    for (int axis : axes_) append(request, fl_range{.start = int(box.start[axis]), .extent = int(box.size[axis])});
     for (size_t number = 0; number < addresses_.size(); ++number) {
       const Window& window = nth(graph_.windows, number);
       const std::vector<Index> pitch = pitches(window, box.size);
@@ -124,7 +128,7 @@ class Launches {
         continue;
       }
       const Variable& variable = call_.variable(scalar.access);
-      words.resize(place + variable.words);
+      words.resize(place + variable.core_bytes / sizeof words[0]);
       const Address address = call_.address(scalar.access, origin);
       const bool is_mapped = call_.mapped(scalar.access).holds({address, index::add<Index>(address, variable.bytes)});
       if (is_mapped) to_core(variable, pointer_to(address), &words[place]);

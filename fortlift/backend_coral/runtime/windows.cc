@@ -1,11 +1,12 @@
 #include "windows.h"
 
 #include "elements.h"
+#include "fortlift_coral_chip.h"
 
 namespace fortlift::coral {
 namespace {
 
-constexpr int row_bytes = 16;
+constexpr int row_bytes = FL_VECTOR_BYTES;
 constexpr Index too_many = Index{1} << 30;
 constexpr int no_axis = most_loop_axes - 1;  // which no loop uses
 
@@ -28,7 +29,7 @@ void for_each_row(const Window& window, const Box& box, Visit visit) {
     for (int d = 0; d < rank; ++d) {
       const Span& span = nth(window.spans, d);
       row.at[span.axis] = box.start[span.axis] + span.first + place[d];
-      row.offset += 4 * window.words * place[d] * pitch[d];
+      row.offset += window.element_bytes * place[d] * pitch[d];
     }
     visit(row);
     int d = 1;
@@ -50,7 +51,7 @@ char* contiguous(const Call& call, const Access& access, const Row& row, int byt
 }  // namespace
 
 std::vector<Index> pitches(const Window& window, const Coordinates& size) {
-  const Index per_row = row_bytes / (4 * window.words);
+  const Index per_row = row_bytes / window.element_bytes;
   std::vector<Index> pitch{1};
   for (const Span& span : window.spans) {
     const Index elements = pitch.back() * index::min(size[span.axis] + span.halo, too_many);
@@ -61,14 +62,14 @@ std::vector<Index> pitches(const Window& window, const Coordinates& size) {
 }
 
 Index payload(const Window& window, const Coordinates& size) {
-  Index bytes = 4 * window.words;
+  Index bytes = window.element_bytes;
   for (const Span& span : window.spans) bytes *= size[span.axis] ? size[span.axis] + span.halo : 0;
   return bytes;
 }
 
 void pack(const Call& call, const Window& window, const Box& box, char* packed, Usage& usage) {
   const Access& access = window.access;
-  const int bytes = 4 * window.words;
+  const int bytes = window.element_bytes;
   const Range mapped = call.mapped(access);
   const Variable& variable = call.variable(access);
   for_each_row(window, box, [&](Row row) {
@@ -90,7 +91,7 @@ void pack(const Call& call, const Window& window, const Box& box, char* packed, 
 
 void unpack(const Call& call, const Window& window, const Box& box, const char* packed, Usage& usage) {
   const Access& access = window.access;
-  const int bytes = 4 * window.words;
+  const int bytes = window.element_bytes;
   const Variable& variable = call.variable(access);
   for_each_row(window, box, [&](Row row) {
     const char* from = packed + row.offset;

@@ -84,7 +84,7 @@ def run_rival(rival: Rival, contents: Sequence[NDArray[Any]], scratch: Path) -> 
     """Kernels may use fortlift's kernel library."""
     support, program = Support(), scratch / "rival"
     library = maths_library(support)
-    includes = [rival.design.parent.absolute(), support.kernel_library]
+    includes = [rival.design.parent.absolute(), *support.kernel_includes]
     build_designs({"design": rival.design}, rival.kernels, scratch / "design.o", includes, library, support.toolchain)
     objects = [Path(__file__).with_name("harness.cc"), scratch / "design.o", library, simulator_library(support)]
     call(CXX, [*support.cxx_flags, *objects, *support.toolchain.link_flags, "-o", program])

@@ -15,6 +15,7 @@ from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import remedy
 from fortlift.driver.hardware.vendor import Vendor, search_path
 from fortlift.driver.hardware.verify import verify_design
+from fortlift.driver.libraries import Support
 from fortlift.driver.tools import environment, side_by_side
 from fortlift.driver.units import Unit
 from fortlift.progress import step
@@ -31,13 +32,14 @@ _SYMPTOMS = {
 }
 
 
-def build_xclbins(unit: Unit, sources: Path, folder: Path, library: Path, vendor: Vendor) -> None:
-    """Leaves NAME.xclbin in `folder` for each design. `library` holds the sources that the kernels call."""
-    assert unit.kernels
+def build_xclbins(unit: Unit, sources: Path, folder: Path, support: Support) -> None:
+    """Leaves NAME.xclbin in `folder` for each design."""
+    vendor = support.vendor
+    assert unit.kernels and vendor
     own, kernels = folder / f"{unit.kernels}.o", folder / f"{Path(unit.kernels).stem}.o"
     with step(f"compiling {unit.kernels} with Peano"):
-        _compile(vendor, library, sources / unit.kernels, own)
-        merge = commands.merge_kernels(vendor, [own, *_library_objects(library, vendor)], kernels)
+        _compile(vendor, support, sources / unit.kernels, own)
+        merge = commands.merge_kernels(vendor, [own, *_library_objects(support, vendor)], kernels)
         _run(vendor, merge, folder, f"Peano's linker failed on {unit.kernels}", [kernels])
     for name, file in unit.designs.items():  # aiecc keeps the processors busy by itself
         outputs = [folder / f"{name}.xclbin", folder / f"{name}.bin"]
@@ -47,19 +49,19 @@ def build_xclbins(unit: Unit, sources: Path, folder: Path, library: Path, vendor
         verify_design(sources / file, outputs[1], kernels, vendor.mlir_aie.release)
 
 
-def _library_objects(library: Path, vendor: Vendor) -> list[Path]:
-    files = [file for file in files_under(library) if file.suffix in (".cc", ".h")]
+def _library_objects(support: Support, vendor: Vendor) -> list[Path]:
+    files = [file for folder in support.kernel_includes for file in files_under(folder) if file.suffix in (".cc", ".h")]
 
     def fill(entry: Path) -> None:
         sources = [file for file in files if file.suffix == ".cc"]
-        side_by_side([partial(_compile, vendor, library, file, entry / f"{file.name}.o") for file in sources])
+        side_by_side([partial(_compile, vendor, support, file, entry / f"{file.name}.o") for file in sources])
 
     key = digest(contents([*files, Path(commands.__file__)]), vendor)
     return sorted(cached("peano", key, fill, "compiling the kernels' library with Peano").glob("*.o"))
 
 
-def _compile(vendor: Vendor, library: Path, source: Path, output: Path) -> None:
-    command = commands.compile_kernels(vendor, library, source, output)
+def _compile(vendor: Vendor, support: Support, source: Path, output: Path) -> None:
+    command = commands.compile_kernels(vendor, support, source, output)
     _run(vendor, command, output.parent, f"Peano failed on {source.name}", [output])
 
 

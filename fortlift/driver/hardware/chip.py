@@ -5,10 +5,11 @@ import resource
 from dataclasses import dataclass
 from pathlib import Path
 
+from fortlift.devices import AIE_CHIPS, AieDevice
 from fortlift.diagnostics import FortliftError
 
 _AMD = "0x1022"
-_XDNA1 = "0x1502"
+_SUPPORTED = {f"{chip.pci_device:#06x}": chip for chip in AIE_CHIPS}
 _LATER = ("0x17f0", "0x17f1", "0x17f2", "0x17f3")  # PCI devices, from amd/xdna-driver's amdxdna_pci_drv.c
 _XRTS_OWN_MIB = 64
 LIFT_THE_LIMIT = "put `* - memlock unlimited` in /etc/security/limits.d/npu.conf and log in again"
@@ -18,15 +19,17 @@ LIFT_THE_LIMIT = "put `* - memlock unlimited` in /etc/security/limits.d/npu.conf
 class Chip:
     root: Path
     folder: Path  # of its PCI device
-    is_xdna1: bool
+    device: AieDevice | None  # None if fortlift writes no code for it
 
     @property
     def firmware(self) -> str | None:
         return read_attribute(self.folder / "fw_version")
 
-    def require_xdna1(self) -> None:
-        if not self.is_xdna1:
-            raise FortliftError("this machine's NPU is XDNA2 or later, and fortlift writes code only for XDNA1 (npu1)")
+    def require_supported(self) -> AieDevice:
+        if not self.device:
+            known = ", ".join(f"{chip.series} ({chip.family})" for chip in AIE_CHIPS)
+            raise FortliftError(f"this machine's NPU is XDNA2 or later, and fortlift writes code only for {known}")
+        return self.device
 
     def node(self) -> Path:
         """Raises unless the driver has taken the chip."""
@@ -48,8 +51,8 @@ class Chip:
 def find_chip(root: Path = Path("/")) -> Chip | None:
     for folder in sorted(root.glob("sys/bus/pci/devices/*")):
         device = read_attribute(folder / "device")
-        if device in (_XDNA1, *_LATER) and read_attribute(folder / "vendor") == _AMD:
-            return Chip(root, folder, device == _XDNA1)
+        if device in (*_SUPPORTED, *_LATER) and read_attribute(folder / "vendor") == _AMD:
+            return Chip(root, folder, _SUPPORTED.get(device))
     return None
 
 

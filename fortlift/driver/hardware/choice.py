@@ -53,7 +53,7 @@ def automatic(options: Options, chip: Chip | None, root: Path) -> tuple[Options,
     from fortlift.driver.hardware.vendor import find_plugin
 
     try:
-        chip.require_xdna1()
+        chip.require_supported()
         node = chip.usable_node()
         chosen = _for_npu(options, chip, root)
         assert chosen.vendor
@@ -75,7 +75,7 @@ def _for_npu(options: Options, chip: Chip | None, root: Path) -> Options:
 
     require_buildable_for_npu(options)
     if chip:
-        chip.require_xdna1()
+        chip.require_supported()
     vendor = options.vendor or find_vendor(root=root)
     return replace(options, runtime="xrt", vendor=vendor)
 

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fortlift.driver.hardware.vendor import Vendor, Xrt
+from fortlift.driver.libraries import Support
 
 File = str | Path
 
 
-def compile_kernels(vendor: Vendor, library: Path, source: File, output: File) -> list[str]:
+def compile_kernels(vendor: Vendor, support: Support, source: File, output: File) -> list[str]:
     return [
         str(vendor.peano.clang),
-        *("--target=aie2-none-unknown-elf", "-std=c++20", "-O2", "-DNDEBUG"),
+        *(f"--target={support.chip.architecture}-none-unknown-elf", "-std=c++20", "-O2", "-DNDEBUG"),
         "-D__AIE_API_AIE_ADF_HPP__",  # keeps out adf.h, which only Vitis has
         f"-I{vendor.mlir_aie.root / 'include'}",
-        f"-I{library}",
+        *(f"-I{folder}" for folder in support.kernel_includes),
         *("-Wno-parentheses", "-Wno-attributes", "-Wno-macro-redefined", "-Wno-empty-body"),
         *("-fno-strict-aliasing", "-ffp-contract=off"),  # as in the simulator; kernels cast their i32 buffers
         *("-ffunction-sections", "-fdata-sections"),  # so that a core gets only what it calls

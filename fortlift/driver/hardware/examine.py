@@ -26,7 +26,7 @@ def examine_chip(root: Path) -> Iterator[Finding]:
             "chip", "missing", "no Ryzen AI NPU is on the PCI bus; if this machine has one, enable it in the BIOS"
         )
         return
-    yield _attempt("chip", chip.require_xdna1, lambda _: f"XDNA1 (npu1) at {chip.folder.name}")[0]
+    yield _attempt("chip", chip.require_supported, lambda its: f"{its.series} ({its.family}) at {chip.folder.name}")[0]
     driver, node = _attempt("driver", chip.node, lambda _: f"amdxdna, with firmware {chip.firmware or 'unknown'}")
     yield driver
     if node:

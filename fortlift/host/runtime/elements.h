@@ -58,7 +58,7 @@ inline void store_real(void* to, int bytes, double value) {
 
 inline void convert(Kind kind, const void* from, int from_bytes, void* to, int to_bytes) {
   if (from_bytes == to_bytes) {
-    from_bytes == 4 ? store(to, load<std::int32_t>(from)) : store(to, load<std::int64_t>(from));
+    store_integer(to, to_bytes, load_integer(from, from_bytes));
   } else if (kind == Kind::real) {
     store_real(to, to_bytes, load_real(from, from_bytes));
   } else {
@@ -68,11 +68,11 @@ inline void convert(Kind kind, const void* from, int from_bytes, void* to, int t
 }
 
 inline void to_core(const Variable& variable, const void* element, void* words) {
-  convert(variable.kind, element, variable.bytes, words, 4 * variable.words);
+  convert(variable.kind, element, variable.bytes, words, variable.core_bytes);
 }
 
 inline void from_core(const Variable& variable, const void* words, void* element) {
-  convert(variable.kind, words, 4 * variable.words, element, variable.bytes);
+  convert(variable.kind, words, variable.core_bytes, element, variable.bytes);
 }
 
 inline double combine_reals(Combiner combiner, double a, double b) {
@@ -99,7 +99,7 @@ inline Index combine_integers(Combiner combiner, Index a, Index b) {
 
 // Folds one core's share of a reduction into the variable.
 inline void combine(const Variable& variable, Combiner combiner, const void* words, void* element) {
-  const int bytes = variable.bytes, core_bytes = 4 * variable.words;
+  const int bytes = variable.bytes, core_bytes = variable.core_bytes;
   if (variable.kind == Kind::real) {
     store_real(element, bytes, combine_reals(combiner, load_real(element, bytes), load_real(words, core_bytes)));
   } else {

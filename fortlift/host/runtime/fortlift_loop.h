@@ -16,6 +16,7 @@ struct Argument {
   char* begin;  // the bytes that may be touched; empty for a variable that is absent or not allocated
   char* end;
   int rank;
+  bool is_padded;  // `end` is also that of its device copy, so the rest of that word belongs to nothing
   Index lower[max_rank];
   Index extent[max_rank];  // the last is unknown for an assumed-size array, and is then 0
   Index stride[max_rank];  // in bytes

@@ -22,7 +22,7 @@ struct Variable {
   const char* name;
   Kind kind;
   int bytes;        // of an element in main memory
-  int words;        // and on a core
+  int core_bytes;   // and as a kernel computes with it
   List<int> shape;  // the axes of a temporary
 };
 

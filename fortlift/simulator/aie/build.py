@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from fortlift.devices import PHOENIX, AieDevice
 from fortlift.diagnostics import FortliftError
+from fortlift.headers import write_chip_headers
 from fortlift.simulator.aie import counting
 from fortlift.simulator.aie.design import Kernel
 from fortlift.simulator.aie.glue import c_parameters, glue_code
@@ -51,6 +53,7 @@ _run = partial(output_of, purpose="building for the simulator")
 class Toolchain:
     cxx: str = "g++"
     sanitize: bool = False  # ASan and UBSan; the program must then be linked with `link_flags` too
+    chip: AieDevice = PHOENIX
 
     @property
     def link_flags(self) -> tuple[str, ...]:
@@ -61,12 +64,17 @@ _DEFAULT = Toolchain()
 
 
 def build_machine(output: Path, toolchain: Toolchain = _DEFAULT) -> None:
-    """The machine, and the XRT API in front of it. It is the same for every program."""
+    """The machine, and the XRT API in front of it. It is the same for every program of one chip."""
     # One translation unit reads the standard headers once, and lets the scheduler inline across files.
     source = "".join(f"#include <{path.name}>\n" for path in sorted((_HERE / "machine").glob("*.cc")))
     flags = ["-std=c++17", *_COMMON_FLAGS, *(("-O0", *_SANITIZERS) if toolchain.sanitize else ())]
     includes = [f"-I{INCLUDE_DIRECTORY}", f"-I{_HERE / 'machine'}"]
-    _write(output, lambda _, to: _run([toolchain.cxx, *flags, *includes, "-xc++", "-c", "-", "-o", to], source))
+
+    def build(scratch: Path, to: Path) -> None:
+        write_chip_headers(toolchain.chip, scratch)  # never a folder's copy, which its user may edit
+        _run([toolchain.cxx, *flags, *includes, f"-I{scratch}", "-xc++", "-c", "-", "-o", to], source)
+
+    _write(output, build)
 
 
 def build_library(

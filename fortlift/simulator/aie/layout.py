@@ -49,7 +49,7 @@ def lay_out(design: Design) -> Layout:
         ports = []
         for key, end in _ends(fifo):
             served = (core_ends[key],) if key in core_ends else linked.get(key, ())
-            ports.append(Port(end.tile, channels[key], served, _word_dimensions(fifo, end, served)))
+            ports.append(Port(end.tile, channels[key], served, _word_dimensions(design, fifo, end, served)))
         streams[fifo.name] = Stream(fifo.name, ports[0], tuple(ports[1:]))
 
     rings = tuple(dict.fromkeys([*core_ends.values(), *(ring for parts in linked.values() for ring in parts)]))
@@ -138,14 +138,15 @@ def _assign_channels(design: Design, fifos: Sequence[Fifo]) -> dict[EndKey, int]
     return channels
 
 
-def _word_dimensions(fifo: Fifo, end: FifoEnd, rings: Sequence[Ring]) -> tuple[Dimension, ...]:
+def _word_dimensions(design: Design, fifo: Fifo, end: FifoEnd, rings: Sequence[Ring]) -> tuple[Dimension, ...]:
     if not end.dimensions:
         return ()
 
     def error(text: str) -> FortliftError:
         return FortliftError(f"{end.tile}: the re-layout of @{fifo.name} {text}", fifo.position)
 
-    most_dimensions, largest_size, largest_stride = (3, 255, 2**13) if end.tile.is_core else (4, 512, 2**17)
+    kind = design.device.core if end.tile.is_core else design.device.memory
+    most_dimensions, largest_size, largest_stride = kind.dimensions, kind.largest_size, kind.longest_stride_words
     if len(end.dimensions) > most_dimensions:
         raise error(f"has more than {most_dimensions} dimensions")
     *outer, inner = end.dimensions

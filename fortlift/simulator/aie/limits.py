@@ -7,12 +7,12 @@ from fortlift.diagnostics import FortliftError, Position
 from fortlift.simulator.aie.design import WORD_BYTES, Design, Tile
 from fortlift.simulator.aie.rings import Ring, Stream
 
-ALIGNMENT = 32
 LARGEST_LOCK_VALUE = 63
 
 
 def allocate_memory(design: Design, rings: Sequence[Ring]) -> dict[str, int]:
     """The stack lies at the bottom, pinned buffers where they ask, and the rest in the first gap that fits."""
+    alignment = design.device.access_bytes
     used: dict[Tile, list[tuple[int, int, str]]] = defaultdict(list)
 
     def place(tile: Tile, size: int, what: str, position: Position, address: int | None = None) -> int:
@@ -21,7 +21,7 @@ def allocate_memory(design: Design, rings: Sequence[Ring]) -> dict[str, int]:
             address = 0
             for start, end, _ in sorted(spans):
                 if address + size > start:
-                    address = -(-end // ALIGNMENT) * ALIGNMENT
+                    address = -(-end // alignment) * alignment
         else:
             if address < 0 or address % WORD_BYTES:
                 raise FortliftError(f"{tile}: {what} is pinned at the misaligned address {address}", position)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW
+from fortlift.devices import AIE_CHIPS
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.mlir import Group, Item, Operation, read_mlir, tokens
 from fortlift.simulator.aie import syntax
@@ -38,7 +38,8 @@ def read_design(path: Path) -> Design:
 
 class _Reader:
     def __init__(self, op: Operation) -> None:
-        devices = {device.name: device for device in AIE_BY_COLUMNS.values()}
+        widths = (chip.with_columns(n + 1) for chip in AIE_CHIPS for n in range(chip.silicon_columns))
+        devices = {device.name: device for device in widths}
         name = nth(op, tokens(op.items), 0, "a device's name")
         self.device = look_up(op, devices, name, f"one of {', '.join(devices)}")
         self.body = nth(op, op.regions, 0, "a body")
@@ -100,7 +101,7 @@ class _Reader:
         numbers = syntax.integers(op, nth(op, op.groups("("), 0, "a column and a row"))
         tile = Tile(nth(op, numbers, 0, "a column"), nth(op, numbers, 1, "a row"))
         columns = self.device.shim_columns if tile.is_shim else self.device.columns
-        if not (0 <= tile.column < columns and 0 <= tile.row < FIRST_CORE_ROW + self.device.core_rows):
+        if not (0 <= tile.column < columns and 0 <= tile.row < self.device.rows):
             raise op.error(f"{self.device.name} has no {tile}")
         if tile in self.tiles.values():
             raise op.error(f"{tile} is declared twice")

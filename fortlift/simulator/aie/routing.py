@@ -3,12 +3,9 @@
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
-from fortlift.devices import FIRST_CORE_ROW, MEMORY_ROW, AieDevice
+from fortlift.devices import MEMORY_ROW, AieDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.simulator.aie.design import Fifo
-
-# Streams between two neighbouring switches, from MLIR-AIE's target model. Memory tiles have none sideways.
-UPWARD, DOWNWARD, SIDEWAYS = 6, 4, 4
 
 Switch = tuple[int, int]
 Load = Counter[tuple[Switch, Switch]]
@@ -23,7 +20,7 @@ def check_routes(device: AieDevice, fifos: Sequence[Fifo]) -> None:
             if not _extend(device, tree, end.tile, load):
                 raise FortliftError(
                     f"{end.tile}: too many streams: no route is left for @{fifo.name} from {fifo.producer.tile}; "
-                    f"a column carries {UPWARD} upward and {DOWNWARD} downward",
+                    f"a column carries {device.switches.upward} upward and {device.switches.downward} downward",
                     fifo.position,
                 )
 
@@ -49,8 +46,9 @@ def _extend(device: AieDevice, tree: list[Switch], target: Switch, load: Load) -
 def _neighbours(device: AieDevice, switch: Switch) -> Iterator[tuple[Switch, int]]:
     column, row = switch
     if row != MEMORY_ROW:
-        yield from (((side, row), SIDEWAYS) for side in (column - 1, column + 1) if 0 <= side < device.columns)
-    if row + 1 < FIRST_CORE_ROW + device.core_rows:
-        yield (column, row + 1), UPWARD
+        sides = (side for side in (column - 1, column + 1) if 0 <= side < device.columns)
+        yield from (((side, row), device.switches.sideways) for side in sides)
+    if row + 1 < device.rows:
+        yield (column, row + 1), device.switches.upward
     if row > 0:
-        yield (column, row - 1), DOWNWARD
+        yield (column, row - 1), device.switches.downward

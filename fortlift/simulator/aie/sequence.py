@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from fortlift.devices import TileKind
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.mlir import Group, Operation, tokens
 from fortlift.simulator.aie import syntax
@@ -14,7 +15,7 @@ from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.syntax import look_up, nth
 
 # machine/sequencer.cc decodes these.
-_HEADER = 0x06030100
+_VERSION = 0x0100
 _WRITE, _BLOCK_WRITE, _MASKED_WRITE, _WAIT, _PATCH = 0, 1, 3, 0x80, 0x81  # the kinds of record
 _DESCRIPTORS, _CONTROL = 0x1D000, 0x1D200  # a shim's registers
 
@@ -25,7 +26,9 @@ def instruction_words(path: Path) -> list[int]:
         raise FortliftError(f"{path}: the design has no aie.runtime_sequence")
     records = _Encoder(design, design.sequence).records
     words = [word for record in records for word in record]
-    return [_HEADER, 1 << 8 | design.device.columns, len(records), WORD_BYTES * (4 + len(words)), *words]
+    device = design.device
+    header = device.rows << 24 | device.generation << 16 | _VERSION
+    return [header, 1 << 8 | device.columns, len(records), WORD_BYTES * (4 + len(words)), *words]
 
 
 @dataclass(frozen=True)
@@ -154,8 +157,9 @@ class _Encoder:
         if not 0 <= offset * element < 2**48 or offset * element % WORD_BYTES:
             raise op.error(f"{tile}: the offset must be a whole number of 32-bit words, and not negative")
         address = _address(tile, _DESCRIPTORS + 0x20 * task.descriptor)
+        descriptor = _descriptor(op, tile, self.design.device.shim, dimensions, element)
         high, low = divmod(offset * element, 2**32)
-        self.records.append([_BLOCK_WRITE, 0, address, 48, *_descriptor(op, tile, dimensions, element)])
+        self.records.append([_BLOCK_WRITE, 0, address, 48, *descriptor])
         self.records.append([_PATCH, 48, 0, 0, 0, 0, address + 4, 0, argument, 0, low, high])
 
     def start(self, task: _Task) -> None:
@@ -175,7 +179,7 @@ def _address(tile: Tile, offset: int) -> int:
     return tile.column << 25 | tile.row << 20 | offset
 
 
-def _descriptor(op: Operation, tile: Tile, dimensions: list[Dimension], element: int) -> list[int]:
+def _descriptor(op: Operation, tile: Tile, shim: TileKind, dimensions: list[Dimension], element: int) -> list[int]:
     """The eight words of a shim's descriptor."""
 
     def words(elements: int) -> int:
@@ -196,10 +200,10 @@ def _descriptor(op: Operation, tile: Tile, dimensions: list[Dimension], element:
         size3, stride3 = 1, 1
     if stride0 == 1 and (size1 == 1 or stride1 == size0) and (size2 == 1 or stride2 == size0 * size1):
         size0, size1, stride1, stride2 = 0, 0, 1, 1
-    if not all(1 <= stride <= 2**20 for stride in (stride0, stride1, stride2, stride3)):
-        raise op.error(f"{tile}: strides must be from 1 to {2**20} words")
-    if max(size0, size1) > 1023 or size3 > 64 or length >= 2**32:
-        raise op.error(f"{tile}: the two inner sizes must be at most 1023, and the outermost at most 64")
+    if not all(1 <= stride <= shim.longest_stride_words for stride in (stride0, stride1, stride2, stride3)):
+        raise op.error(f"{tile}: strides must be from 1 to {shim.longest_stride_words} words")
+    if max(size0, size1) > shim.largest_size or size3 > 64 or length > shim.longest_transfer_words:
+        raise op.error(f"{tile}: the two inner sizes must be at most {shim.largest_size}, and the outermost at most 64")
     return [
         length,
         0,

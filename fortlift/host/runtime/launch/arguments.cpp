@@ -41,6 +41,8 @@ void Arguments::add(const Construct& region, const Item& item) {
     if (!mapped.dense() && !mapped.contains(item.span)) {
       refusal = "a section of " + decoded(item.name) + " that is not contiguous is mapped; map the whole array";
     }
+    const Copy& copy = *found[0]->copy;
+    argument.is_padded = copy.allocation && argument.end == copy.host + copy.bytes;
     move_to(argument, found[0]->on_device(argument.begin));
   } else if (item.assumed_size && argument.base) {
     refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
@@ -73,8 +75,8 @@ void Arguments::combine_reductions(const std::vector<Item>& items) const {
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Item& item = items[i];
     if (item.combiner == Combiner::none) continue;
-    // The copy is combined as if it were a core's share, in two words so that nothing is lost.
-    const Variable variable{item.name, item.has(real) ? Kind::real : Kind::integer, int(item.element_bytes), 2, {}};
+    // The copy is combined as if it were a core's share, in 64 bits so that nothing is lost.
+    const Variable variable{item.name, item.has(real) ? Kind::real : Kind::integer, int(item.element_bytes), 8, {}};
     for (Index at = 0; at < on_device[i].end - on_device[i].begin; at += item.element_bytes) {
       std::int64_t words;
       to_core(variable, on_device[i].begin + at, &words);

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "memory.h"
-#include "timing.h"
+#include "fortlift_chip.h"
 
 aie_sim::Core aie_sim::core;
 
@@ -23,10 +23,6 @@ struct alignas(16) ScalarWork {
 
 namespace fortlift::simulator {
 namespace {
-
-constexpr uint32_t kFirstCoreRow = 2;
-constexpr uint32_t kCoreRows = 4;
-constexpr size_t kSlotBytes = 32;  // what a load or store slot moves
 
 struct Activation {
   const Tile& tile;
@@ -122,7 +118,7 @@ inline void scalar_access(const void* address, size_t bytes, bool is_store) {
 inline bool vector_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
   Activation* call = running;
   // Every buffer starts a block of memory, so the rest of its last block belongs to no other.
-  const bool is_one_block = bytes == kSlotBytes && alignment == kSlotBytes;
+  const bool is_one_block = bytes == chip::access_bytes && alignment == chip::access_bytes;
   if (!call || !check(*call, address, is_one_block ? kWordBytes : bytes, alignment, is_store)) return false;
   call->vector_bytes[is_store] += bytes;
   return true;
@@ -140,7 +136,8 @@ void unaligned_access(const char* call, const void* pointer, size_t bytes, size_
 // them.
 void block_access(const void* address, size_t bytes, bool is_store) {
   if (!bytes || !vector_access(address, bytes, 1, is_store)) return;
-  (is_store ? aie_sim::core.counters.store : aie_sim::core.counters.load) += (bytes + kSlotBytes - 1) / kSlotBytes;
+  (is_store ? aie_sim::core.counters.store : aie_sim::core.counters.load) +=
+      (bytes + chip::access_bytes - 1) / chip::access_bytes;
 }
 
 // memcpy and its kin, which the compiler also uses for one element of a type that is not the memory's.
@@ -152,7 +149,7 @@ void library_access(const void* address, size_t bytes, bool is_store) {
 // One operation of the source may be hundreds of a library's, so vector work counts only as far as it moves data.
 // Integer arithmetic on data cannot be told from that on counters, so each element moved alone stands for one.
 void count_elements(const Activation& call, const aie_sim::Counters& used, Usage& usage) {
-  constexpr uint64_t kLanes = 16, kMostOperands = 4;
+  constexpr uint64_t kLanes = chip::vector_bytes / kWordBytes, kMostOperands = 4;
   // A loaded scalar that is broadcast is an operand in every lane, unless a single lane is all that is read back.
   uint64_t broadcasts = used.broadcast_loads - std::min(used.broadcast_loads, kMostOperands * used.scalar_elements);
   uint64_t moved = std::max(call.vector_bytes[0] / kWordBytes + kLanes * broadcasts, call.vector_bytes[1] / kWordBytes);
@@ -165,8 +162,8 @@ void count_elements(const Activation& call, const aie_sim::Counters& used, Usage
 int64_t cycles(const Activation& call, const aie_sim::Counters& used) {
   const ScalarWork& work = fortlift_core_scalar_work;
   uint64_t scalar = used.scalar + work.beside_vectors + call.scalar_accesses[0] + call.scalar_accesses[1];
-  uint64_t load = (used.load + timing::kLoadSlots - 1) / timing::kLoadSlots;
-  return timing::kCall + std::max({used.vector, used.move, load, used.store, scalar}) + used.stall + work.alone;
+  uint64_t load = (used.load + chip::load_slots - 1) / chip::load_slots;
+  return chip::rates::call + std::max({used.vector, used.move, load, used.store, scalar}) + used.stall + work.alone;
 }
 
 }  // namespace
@@ -185,7 +182,7 @@ int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argumen
 
   const aie_sim::Counters& used = state.counters;
   if (activation.touched_fifo_data || used.vector_elements) {
-    usage.cores |= 1u << (kCoreRows * tile.column + tile.row - kFirstCoreRow);
+    usage.cores |= 1u << (chip::core_rows * tile.column + tile.row - chip::first_core_row);
     count_elements(activation, used, usage);
   }
   return cycles(activation, used);

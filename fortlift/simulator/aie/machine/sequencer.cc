@@ -2,18 +2,17 @@
 
 #include <utility>
 
-#include "timing.h"
+#include "fortlift_chip.h"
 
 namespace fortlift::simulator {
 namespace {
 
 // The encoding is that of MLIR-AIE's TxnEncoding.h, and the registers are those of its target model.
-constexpr uint32_t kHeader = 0x06030100;  // six rows, device generation 3, version 0.1
+constexpr uint32_t kHeader = chip::rows << 24 | chip::generation << 16 | 0x0100;  // version 0.1
 constexpr size_t kHeaderWords = 4;
 enum Record : uint32_t { kWrite = 0, kBlockWrite = 1, kMaskedWrite = 3, kWait = 0x80, kPatch = 0x81 };
 
 constexpr uint32_t kOffsetMask = 0xFFFFF;
-constexpr uint32_t kRows = 6;
 constexpr uint32_t kDescriptorBase = 0x1D000;
 constexpr uint32_t kDescriptorBytes = 0x20;
 constexpr uint32_t kControlBase = 0x1D200;  // S2MM 0 and 1, then MM2S 0 and 1: a control and a queue register each
@@ -27,7 +26,8 @@ Sequencer::Sequencer(std::shared_ptr<const Image> image, Usage& usage)
 
 void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers, bool is_loaded) {
   if (count < kHeaderWords || words[0] != kHeader) {
-    fail("the instruction stream does not start with npu1's header; was its buffer synced to the device?");
+    fail("the instruction stream does not start with ", chip::family,
+         "'s header; was its buffer synced to the device?");
   }
   if (words[3] != count * kWordBytes) {
     fail("the instruction stream says ", words[3], " bytes, and has ", count * kWordBytes);
@@ -38,9 +38,9 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
   buffers_ = &buffers;
   may_have_moved_ = has_waited_ = false;
   for (Descriptor& descriptor : descriptors_) descriptor.buffer = -1;
-  const int64_t start = clock_, reconfiguration = is_loaded ? 0 : timing::kReconfiguration;
-  usage_.overhead_cycles += reconfiguration + timing::kLaunch;
-  trace::begin_launch(array_.image().name, clock_, reconfiguration, timing::kLaunch);
+  const int64_t start = clock_, reconfiguration = is_loaded ? 0 : chip::rates::reconfiguration;
+  usage_.overhead_cycles += reconfiguration + chip::rates::launch;
+  trace::begin_launch(array_.image().name, clock_, reconfiguration, chip::rates::launch);
 
   size_t records = 0;
   for (size_t at = kHeaderWords; at < count; ++records) at += execute(words + at, count - at);
@@ -48,8 +48,9 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
   array_.finish_launch();
 
   wait_for_dram();
-  if (static bool has_warned = false; clock_ - start > timing::kLongestLaunch && !std::exchange(has_warned, true)) {
-    warn(text("launch too long: it takes ", clock_ - start, " cycles, and past ", timing::kLongestLaunch,
+  if (static bool has_warned = false;
+      clock_ - start > chip::rates::longest_launch && !std::exchange(has_warned, true)) {
+    warn(text("launch too long: it takes ", clock_ - start, " cycles, and past ", chip::rates::longest_launch,
               " the driver's watchdog might reset the NPU"));
   }
   usage_.cycles += clock_ - start;
@@ -98,15 +99,14 @@ size_t Sequencer::execute(const uint32_t* record, size_t words_left) {
       words = length(1, 12, 12);
       patch(record[6], record[8], record[10] | uint64_t{record[11]} << 32);
       return words;
-    default:
-      fail("the instruction stream has a record of the unknown kind ", hex(record[0]));
+    default: fail("the instruction stream has a record of the unknown kind ", hex(record[0]));
   }
 }
 
 Tile Sequencer::tile_at(uint32_t address) const {
   Tile tile{address >> 25, address >> 20 & 31};
   const Image& image = array_.image();
-  if (tile.row >= kRows || tile.column >= (tile.row ? image.columns : image.shim_columns)) {
+  if (tile.row >= chip::rows || tile.column >= (tile.row ? image.columns : image.shim_columns)) {
     fail(tile, ": the instruction stream addresses this tile, which the device does not have");
   }
   return tile;
@@ -198,7 +198,7 @@ void Sequencer::start_task(Channel& channel, uint32_t command) {
     fail(shim, ": misaligned access: a transfer on ", channel.describe(), " starts at byte ", descriptor.offset);
   }
 
-  int64_t gap = has_waited_ && !array_.has_tasks() ? timing::kTaskGapFromIdle : timing::kTaskGap;
+  int64_t gap = has_waited_ && !array_.has_tasks() ? chip::rates::first_task : chip::rates::task_gap;
   advance(clock_ + gap, "start a task for @", channel.stream->fifo());
   ++descriptor.tasks_in_flight;
   channel.tasks.push_back({&descriptor, start, runs, command >> 31 != 0, dram_[channel.is_source].add_task(clock_),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "array.h"
+#include "fortlift_chip.h"
 
 namespace fortlift::simulator {
 
@@ -21,7 +22,7 @@ class Sequencer {
   void launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers, bool is_loaded);
 
  private:
-  static constexpr uint32_t kDescriptors = 16;
+  static constexpr uint32_t kDescriptors = chip::shim::descriptors;
 
   size_t execute(const uint32_t* record, size_t words_left);
   Tile tile_at(uint32_t address) const;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "timing.h"
+#include "fortlift_chip.h"
 
 namespace fortlift::simulator {
 
@@ -43,8 +43,9 @@ bool Stream::step() {
     start = std::max(start, channel.ready_at);
   }
   move(words);
-  int64_t stalls = (words_moved_ % timing::kWordsPerReadStall + words) / timing::kWordsPerReadStall;
-  int64_t idle_since = std::exchange(clock_, start + words + (channels_[0].is_shim() ? stalls : 0));
+  int64_t stalls = (words_moved_ % chip::rates::words_per_read_stall + words) / chip::rates::words_per_read_stall;
+  int64_t cycles = (words * kWordBytes + chip::rates::stream_bytes - 1) / chip::rates::stream_bytes;
+  int64_t idle_since = std::exchange(clock_, start + cycles + (channels_[0].is_shim() ? stalls : 0));
   words_moved_ += words;
   if (trace::is_recording) record(idle_since, start);
   for (Channel& channel : channels_) {
@@ -78,7 +79,8 @@ bool Stream::open(Channel& channel) {
     Descriptor& descriptor = *task.descriptor;
     channel.walk = descriptor.walk(task.start + descriptor.iteration * descriptor.iteration_bytes());
     descriptor.iteration = (descriptor.iteration + 1) % descriptor.iterations();
-    channel.ready_at = task.demand->queued_at + (channel.is_source ? timing::kReadLatency : timing::kWriteLatency);
+    channel.ready_at =
+        task.demand->queued_at + (channel.is_source ? chip::rates::read_latency : chip::rates::write_latency);
     return true;
   }
   Ring& served = ring(channel);

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "timing.h"
+#include "fortlift_chip.h"
 
 namespace fortlift::simulator::trace {
 
@@ -16,6 +16,7 @@ bool is_recording = false;
 namespace {
 
 // A slice takes about 100 bytes.
+constexpr int64_t kCyclesPerMicrosecond = chip::rates::hertz / 1e6;
 constexpr int kMostSlices = 200000;
 constexpr int kMostSlicesOfRow = 1000;  // in one launch
 
@@ -84,9 +85,10 @@ std::string microseconds(int64_t nanoseconds) {
 
 void write_slice(int row, const std::string& name, int64_t start, int64_t end) {
   Timeline& line = timeline();
-  int64_t from = start * 1000 / timing::kPerMicrosecond, to = end * 1000 / timing::kPerMicrosecond;
-  std::string event = text(",\n{\"ph\":\"X\",\"pid\":", line.rows[row].group_number, ",\"tid\":", row + 1, ",\"ts\":",
-                           microseconds(from), ",\"dur\":", microseconds(to - from), ",\"name\":", quoted(name), "}");
+  int64_t from = start * 1000 / kCyclesPerMicrosecond, to = end * 1000 / kCyclesPerMicrosecond;
+  std::string event =
+      text(",\n{\"ph\":\"X\",\"pid\":", line.rows[row].group_number, ",\"tid\":", row + 1,
+           ",\"ts\":", microseconds(from), ",\"dur\":", microseconds(to - from), ",\"name\":", quoted(name), "}");
   std::fputs(event.c_str(), line.file);
   ++line.slices;
 }
@@ -128,9 +130,11 @@ bool open_file() {
     line.path.clear();
     return false;
   }
-  std::fputs("{\"otherData\":{\"time\":\"modelled at 1.8 GHz, not measured; the host's own time is left out\"},\n"
-             "\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"name\":\"process_sort_index\",\"args\":{\"sort_index\":0}}",
-             line.file);
+  std::fprintf(
+      line.file,
+      "{\"otherData\":{\"time\":\"modelled at %g GHz, not measured; the host's own time is left out\"},\n"
+      "\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"name\":\"process_sort_index\",\"args\":{\"sort_index\":0}}",
+      chip::rates::hertz / 1e9);
   std::atexit(close_file);
   return true;
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "fortlift_chip.h"
 #include "sequencer.h"
 #include "xrt/xrt_kernel.h"
 
@@ -15,8 +16,6 @@ struct Storage;
 
 namespace {
 
-constexpr int kMostContexts = 6;  // amd/xdna-driver, npu1_regs.c
-constexpr int kMostDataBuffers = 5;
 constexpr int kOpcodeArgument = 0, kStreamArgument = 1, kLengthArgument = 2, kFirstDataArgument = 3;
 constexpr uint64_t kRunInstructions = 3;
 
@@ -106,7 +105,8 @@ struct device_impl {
 struct hw_context_impl {
   explicit hw_context_impl(std::shared_ptr<const sim::Image> image) {
     sim::Visit visit;
-    if (++sim::machine().contexts > sim::kMostContexts) fail("too many contexts: the device has ", sim::kMostContexts);
+    if (++sim::machine().contexts > fortlift::chip::contexts)
+      fail("too many contexts: the device has ", fortlift::chip::contexts);
     sequencer = std::make_unique<sim::Sequencer>(std::move(image), sim::machine().usage);
   }
   ~hw_context_impl() {
@@ -131,7 +131,7 @@ struct bo_impl {
 };
 
 struct run_impl {
-  static constexpr int kArguments = sim::kFirstDataArgument + sim::kMostDataBuffers;
+  static constexpr int kArguments = sim::kFirstDataArgument + fortlift::chip::launch_buffers;
 
   void set_running(bool running) {
     std::lock_guard lock(sim::machine().mutex);
@@ -169,7 +169,8 @@ std::shared_ptr<bo_impl> allocate(size_t size, bo::flags flags) {
 }
 
 run_impl& to_change(const run& launch, int index) {
-  if (index < 0 || index >= run_impl::kArguments) fail("too many buffers: a launch takes ", sim::kMostDataBuffers);
+  if (index < 0 || index >= run_impl::kArguments)
+    fail("too many buffers: a launch takes ", fortlift::chip::launch_buffers);
   if (impl(launch).is_running) fail("the host changes a run that it has not waited for");
   return impl(launch);
 }
@@ -260,7 +261,7 @@ kernel::kernel(const hw_context& context, const std::string& name) : handle_(sim
 int kernel::group_id(int argument) const {
   impl(*this);
   if (argument < 0 || argument >= run_impl::kArguments) {
-    fail("too many buffers: a launch takes ", sim::kMostDataBuffers);
+    fail("too many buffers: a launch takes ", fortlift::chip::launch_buffers);
   }
   return argument == sim::kStreamArgument ? 1 : 0;
 }
