@@ -118,6 +118,10 @@ class AieDevice:
         """Of a kernel's values. A narrower element is widened as it is loaded, and a wider one takes two vectors."""
         return self.lanes_of(4)
 
+    def alignment(self, element_bytes: int) -> int:
+        """Of the address from which a kernel loads all its lanes at once."""
+        return min(self.vector_bytes, self.lanes * element_bytes)
+
     @property
     def name(self) -> str:
         """As a design spells it. Only the simulator knows a device with more than the usable columns."""

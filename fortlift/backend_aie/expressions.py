@@ -14,6 +14,12 @@ ELEMENTS = {
     Type.F32: "float",
     Type.F64: "double",
 }
+NARROW_ELEMENTS = {
+    (Type.BOOL, 1): "fortlift::logical8",
+    (Type.BOOL, 2): "fortlift::logical16",
+    (Type.I32, 1): "int8_t",
+    (Type.I32, 2): "int16_t",
+}
 # The AIE API has vectors of these types. The rest is the work of our library, `fl`.
 NATIVE = frozenset({Type.I32, Type.F32})
 _BITWISE = frozenset({Op.AND, Op.OR, Op.XOR, Op.NOT})

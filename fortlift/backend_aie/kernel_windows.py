@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from fortlift.backend_aie.expressions import ELEMENTS, NATIVE
+from fortlift.backend_aie.expressions import ELEMENTS, NARROW_ELEMENTS, NATIVE
+from fortlift.decompose.aie.windows import is_native
 from fortlift.decompose.windows import Span
 from fortlift.hlaie import ir
 from fortlift.hostcode.names import Names, comment
@@ -50,7 +51,8 @@ class Windows:
         window = slot.window
         # Only a window that is not moved about through another pointer may be promised to have none.
         restrict = " __restrict" * (not window.transposed)
-        element = "const " * isinstance(self._slots[slot], ir.StreamRead) + ELEMENTS[window.type]
+        element = NARROW_ELEMENTS.get((window.type, window.element_bytes), ELEMENTS[window.type])
+        element = f"const {element}" if isinstance(self._slots[slot], ir.StreamRead) else element
         access = window.in_memory
         note = f"  // {comment(access_text(access))}" if access and access.subscripts else ""
         place = f"core::at<{element}>(buffers.{slot.buffer}, {slot.offset // 4})"
@@ -64,12 +66,16 @@ class Windows:
         (address, aligned), spans = self._address(slot, offsets), slot.window.spans
         if all(span.axis is not self._plan.along.lane for span in spans):
             return f"fl::load_splat({address})"
+        if aligned and not is_native(slot.window):
+            return f"fl::load({address})"
         return self._turned(spans[-1], self.vector_load(address, slot.window.type, aligned))
 
     def save(self, slot: ir.Slot, value: str) -> str:
         address, _ = self._address(slot, slot.window.contents[0].offsets)
         if self._plan.has_odd_rows:
             return f"fl::store_unaligned({address}, {value});"
+        if not is_native(slot.window):
+            return f"fl::store({address}, {value});"
         return self.vector_store(address, slot.window.type, self._turned(slot.window.spans[-1], value))
 
     def vector_load(self, address: str, type: Type, aligned: bool = True) -> str:
@@ -92,7 +98,8 @@ class Windows:
     def _address(self, slot: ir.Slot, offsets: tuple[int, ...]) -> tuple[str, bool]:
         """Of a vector's lowest element, and whether that is aligned."""
         window, lane = slot.window, self._plan.along.lane
-        terms, constant, pitch, aligned = [], 0, 1, slot.offset % 64 == 0
+        aligned = slot.offset % self._plan.wiring.device.alignment(window.element_bytes) == 0
+        terms, constant, pitch = [], 0, 1
         for span, offset in reversed(list(zip(window.spans, offsets, strict=True))):
             constant += pitch * self._start(span, offset)
             counter = self._counters[span.axis] if pitch == 1 else f"{pitch} * {self._counters[span.axis]}"

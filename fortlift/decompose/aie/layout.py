@@ -11,7 +11,6 @@ from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window
 from fortlift.devices import AieDevice
-from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Node
 
 
@@ -42,7 +41,8 @@ def spare_lanes(outline: Outline) -> int:
     spans = [span for stream in outline.streams for window in stream for span in window.spans if span.axis is lane]
     results = (window for stream in outline.streams[1:] for window in stream)
     is_plain = not graph.serial and outline.lanes > 1 and not any(span.mirrored for span in spans)
-    if is_plain and all(window.spans and window.type in (Type.F32, Type.I32) for window in results):
+    has_narrow_rows = any(window.element_bytes < window.type.bytes for window in outline.streams[0])
+    if is_plain and not has_narrow_rows and all(window.spans and windows.is_native(window) for window in results):
         return max(span.halo for span in spans) % outline.lanes
     return 0
 

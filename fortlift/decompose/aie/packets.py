@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie.plan import Packet
-from fortlift.decompose.windows import Window
+from fortlift.decompose.windows import Window, dimension_of, stride_along
 from fortlift.devices import AieDevice
 from fortlift.tensor import index
 
@@ -13,7 +13,12 @@ from fortlift.tensor import index
 def is_direct(window: Window) -> bool:
     """Whether DMA is likely to reach the window where it lies. The host decides for each launch."""
     access = window.in_memory
-    return access is not None and access.array.element_bytes == window.element_bytes and index.is_linear(access)
+    if not access or access.array.element_bytes != window.element_bytes or not index.is_linear(access):
+        return False
+    if not access.array.is_narrow:
+        return True
+    row = window.spans[-1].axis  # narrow elements share words, so they must be adjacent
+    return row in access.axes and dimension_of(access, row) == (0, False) and stride_along(access, row) == 1
 
 
 def pack(windows: Sequence[Window], size: int, device: AieDevice) -> tuple[Packet, ...]:
@@ -28,7 +33,7 @@ def pack(windows: Sequence[Window], size: int, device: AieDevice) -> tuple[Packe
         bins[place].append(window)
         room[place] -= window.bytes
     for held in bins:
-        held.sort(key=lambda window: (window.bytes % device.vector_bytes != 0, -window.element_bytes))
+        held.sort(key=lambda each: (each.bytes % device.alignment(each.element_bytes) != 0, -each.element_bytes))
         if len(held) == 1 and held[0].bytes < size:
             held[0] = _stretched(held[0], size, device)
     return tuple(Packet(tuple(held)) for held in bins)
@@ -47,7 +52,8 @@ def _stretched(window: Window, size: int, device: AieDevice) -> Window:
     # The rows may grow longer and more numerous, as long as they fill the packet exactly.
     middle = math.prod(span.size for span in outer[1:])
     longest = elements // middle // outer[0].size
-    pitches = [each for each in range(inner.size, longest + 1) if elements % (each * middle) == 0]
+    step = max(1, device.word_bytes // window.element_bytes)
+    pitches = [each for each in range(inner.size, longest + 1, step) if elements % (each * middle) == 0]
     if not pitches:
         return window
     pitch = min(pitches, key=lambda each: (each % device.lanes != 0, each))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from fortlift.decompose.aie.plan import TileAxes
+from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Span, Window, by_iteration, dimension_of, holding, in_memory_order, stride_along
 from fortlift.devices import AieDevice
 from fortlift.diagnostics import KeepOnCpu
@@ -33,13 +34,13 @@ def operands(graph: Graph, along: TileAxes, device: AieDevice) -> tuple[tuple[No
             reads.append(node)
     scalars.sort(key=lambda node: -node.type.bytes)  # keeps 64-bit values aligned
     widest = dict.fromkeys(along.axes, WIDEST_HALO) | {along.lane: WIDEST_LANE_HALO}
-    return tuple(scalars), [_forwards(window, along.lane) for window in by_iteration(reads, widest, along.lane)]
+    return tuple(scalars), [_for_dma(window, along.lane) for window in by_iteration(reads, widest, along.lane)]
 
 
 def result(store: Store, along: TileAxes) -> Window:
     axes = [] if store.combiner else [axis for axis in along.axes if axis in store.axes]
     ordered = in_memory_order(store.access, axes, along.lane)
-    return _forwards(holding(store.value, store.access.array.name, ordered, store), along.lane)
+    return _for_dma(holding(store.value, store.access.array.name, ordered, store), along.lane)
 
 
 def between_cores(node: Node, along: TileAxes) -> Window:
@@ -47,11 +48,18 @@ def between_cores(node: Node, along: TileAxes) -> Window:
     return holding(node, node.access.array.name if node.op in READS else node.op.label, axes)
 
 
-def _forwards(window: Window, lane: Axis) -> Window:
-    """Mirrors each span that runs backwards through memory."""
+def is_native(window: Window) -> bool:
+    """Whether it holds the AIE API's own vectors. Only those can be turned round, or stored at any address."""
+    return window.type in (Type.F32, Type.I32) and window.element_bytes == window.type.bytes
+
+
+def _for_dma(window: Window, lane: Axis) -> Window:
+    """Narrow elements travel as they are, and each span that runs backwards through memory is mirrored."""
     access = window.in_memory
     assert access
-    reversible = window.type in (Type.F32, Type.I32)  # lanes of any other type cannot be turned round
+    if access.array.is_narrow and window.spans:  # a lone element, such as a reduction's share, could not fill a word
+        window = replace(window, element_bytes=access.array.element_bytes)
+    reversible = is_native(window)
 
     def is_mirrored(span: Span) -> bool:
         return (stride_along(access, span.axis) or 0) < 0 and (reversible or span.axis is not lane)
@@ -61,6 +69,9 @@ def _forwards(window: Window, lane: Axis) -> Window:
 
 def sized(window: Window, tile: Mapping[Axis, int], lanes: int, device: AieDevice) -> Window:
     window = window.sized(tile)
+    if (in_a_word := device.word_bytes // window.element_bytes) > 1:  # DMA moves each row as whole words
+        *outer, row = window.spans
+        return replace(window, spans=(*outer, replace(row, size=round_up(row.size, in_a_word))))
     if lanes * window.element_bytes == device.vector_bytes and _lies_across_lanes(window, lanes):
         *outer, run, inner = window.spans
         return replace(window, spans=(*outer, inner, run), transposed=True)

@@ -25,6 +25,8 @@ def window_text(window: Window, plan: Plan) -> str:
     access, spans, is_bf16 = window.in_memory, window.spans[::-1], plan.is_rounded(window)
     sizes = " x ".join(str(span.reach(plan.tiling.tile)) for span in spans) or "1"
     notes = [f"{sizes} {'bf16' if is_bf16 else window.type.value}"]
+    if window.element_bytes < window.type.bytes:
+        notes.append(f"as {counted(window.element_bytes, 'byte')} each")
     if any(span.halo for span in spans):
         notes.append("the tile with its halo")
     if window.transposed:
