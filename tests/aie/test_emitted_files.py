@@ -52,7 +52,8 @@ def test_a_corrupt_kernel_changes_the_result(emitted, tmp_path):
 
 def test_a_corrupt_transfer_changes_the_result(emitted, tmp_path):
     """The window of a starts five iterations late."""
-    (span,) = re.findall(r"Packet\{\{\{a, .*?\{\{0, \d+, 0,", next(emitted.glob("*_host.cc")).read_text())
+    host = next(emitted.glob("*_host.cc")).read_text()
+    (span,) = re.findall(r"Packet\{\{.access = \{.variable = a, .*?\.first = 0,", host)
     assert run_edited(emitted, tmp_path, "*_host.cc", span, span.removesuffix("0,") + "5,").stdout == "182\n"
 
 
