@@ -1,6 +1,8 @@
 """`fortlift compile`: the levels that it prints, and the folder that it writes."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,14 @@ from tests.support import execute, fortlift, write
 
 
 @pytest.mark.parametrize(
-    ("level", "mark"), [("host", "launch line 6"), ("tensor", "func.func"), ("plan", "prog.f90:6"), ("hlaie", "kernel")]
+    ("level", "mark"),
+    [
+        ("host", "launch line 6"),
+        ("nest", "do i = 1, 100, 1"),
+        ("tensor", "func.func"),
+        ("plan", "prog.f90:6"),
+        ("hlaie", "kernel"),
+    ],
 )
 def test_each_level_is_printed(tmp_path, level, mark):
     write(tmp_path, "prog.f90", DOUBLING)
@@ -35,6 +44,14 @@ def test_make_sim_builds_the_files_as_they_stand(written):
     execute(written, "make", "sim").succeeded()
     result = execute(written, "./program-sim").succeeded()
     assert result.stdout == "400.0\n" and result.loop(9)["device"] == "aie"
+
+
+def test_make_sim_builds_a_folder_of_an_earlier_release(tmp_path):
+    """Commit 0c2ebb1 wrote it, for the sum of 3*i up to 1000. The maths that its kernel does not call is left out."""
+    execute(tmp_path, "tar", "xf", Path(__file__).with_name("earlier_folder.tar.xz")).succeeded()
+    execute(tmp_path / "folder", "make", "sim", f"PYTHON={sys.executable}").succeeded()
+    result = execute(tmp_path / "folder", "./program-sim").succeeded()
+    assert (result.stdout, result.loop(7)["device"], result.loop(7)["host_runs"]) == ("1501500\n", "aie", 0)
 
 
 def test_a_second_compile_replaces_only_the_first(tmp_path):

@@ -1,0 +1,122 @@
+"""Device code is made at the link, from the graphs that objects carry."""
+
+import math
+import struct
+from dataclasses import replace
+
+import pytest
+
+from fortlift.diagnostics import FortliftError
+from fortlift.driver import objects
+from fortlift.driver.cargo import trial_link
+from fortlift.driver.libraries import Support
+from fortlift.driver.offload.records import decode, encode
+from fortlift.driver.options import Options
+from fortlift.driver.pipeline import link, link_sources, translate
+from fortlift.driver.release import mark
+from fortlift.ops import Op
+from fortlift.tensor.graph import walk
+from tests.frontend.helpers import read
+from tests.support import EXAMPLES, FORTLIFT_FC, execute, write
+
+ROUTINE = """
+    subroutine {name}(n, a, b)
+      integer :: n, i
+      integer :: a(n), b(n)
+      !$omp target teams distribute parallel do
+      do i = 2, n - 1
+        {statement}
+      end do
+    end subroutine
+"""
+STATEMENTS = {"smooth": "b(i) = a(i - 1) + a(i + 1)", "update": "a(i) = a(i) + b(i)", "unused": "a(i) = 7"}
+MAIN = """
+    integer :: a(100) = 1, b(100) = 0, step
+    do step = 1, 3
+      call smooth(100, a, b)
+      call update(100, a, b)
+    end do
+    print '(i0)', a(50)
+    end
+"""
+
+
+def routine(name, statement=None):
+    return ROUTINE.format(name=name, statement=statement or STATEMENTS[name])
+
+
+def translated(name, statement=None, **options):
+    return translate(read(routine(name, statement), f"{name}.f90"), Options(**options))
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("link")
+    files = [write(folder, "main.f90", MAIN), *(write(folder, f"{name}.f90", routine(name)) for name in STATEMENTS)]
+    execute(folder, FORTLIFT_FC, "-c", "-flto", "-ffunction-sections", *(file.name for file in files)).succeeded()
+    return folder
+
+
+def test_the_loops_that_a_link_takes_share_one_design(project):
+    """One comes through a partial link, and one from a thin archive that only the linker sees."""
+    execute(project, FORTLIFT_FC, "-r", "smooth.o", "-o", "partial.o").succeeded()
+    execute(project, "ar", "rcsT", "steps.a", "unused.o", "update.o").succeeded()
+    execute(project, FORTLIFT_FC, "-flto", "main.o", "partial.o", "-Wl,steps.a,--gc-sections").succeeded()
+    result = execute(project, "./a.out").succeeded()
+    assert (result.stdout, result.report["reconfigurations"]) == ("27\n", 1)
+    assert {loop["file"]: loop["launches"] for loop in result.loops} == {"smooth.f90": 3, "update.f90": 3}
+    assert b"unused" not in (project / "a.out").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        (mark(), mark()[:-12] + "0" * 12, "the object of update.f90 was built by another release of fortlift; rebuild"),
+        ('"bytes": ', '"octet": ', "the object of update.f90 has a damaged section"),
+    ],
+    ids=["release", "heading"],
+)
+def test_graphs_that_cannot_be_trusted_are_an_error(project, tmp_path, old, new, complaint):
+    changed = write(tmp_path, "update.o", (project / "update.o").read_bytes().replace(old.encode(), new.encode()))
+    with pytest.raises(FortliftError, match=complaint):
+        trial_link([project / "smooth.o", changed], tmp_path)
+
+
+@pytest.mark.parametrize("name", ["heat.f90", "shallow_water.f90"])
+def test_a_link_makes_the_same_files_from_an_objects_data(name):
+    translation = translate(read((EXAMPLES / name).read_text(), name), Options())
+    carried = decode(encode([loop.graphs for loop in translation.loops]))
+    assert carried and link(carried).files == link_sources([translation]).files
+
+
+def test_the_data_keeps_every_bit_of_a_constant():
+    (loop,) = translated("update", "a(i) = a(i)*2.5").loops
+    constant = next(node for node in walk(loop.program.graphs[0].roots) if node.op is Op.SPLAT and node.detail == 2.5)
+    odd = [-0.0, -math.inf, *struct.unpack(">d", bytes.fromhex("fff8000020000000"))]
+    names = {replace(constant, detail=value): "x" for value in odd}
+    (carried,) = decode(encode([replace(loop.graphs, program=replace(loop.program, names=names))]))
+    assert struct.pack("3d", *(node.detail for node in carried.program.names)) == struct.pack("3d", *odd)
+
+
+def test_a_source_in_other_company_gets_other_names():
+    """Two shared libraries may each hold it, and the loader takes the first definition of a name."""
+    smooth = translated("smooth")
+    links = [[smooth], [smooth, translated("update")], [smooth, translated("unused")]]
+    assert len({design.name for each in links for design in link_sources(each).designs}) == 3
+
+
+def test_a_relink_compiles_only_what_an_edit_changed(tmp_path, monkeypatch):
+    """Loops that were compiled with other options have other designs."""
+    monkeypatch.setenv("FORTLIFT_CACHE", str(tmp_path / "cache"))
+    compiled = []
+    monkeypatch.setattr(objects, "compile_unit", lambda unit, *_: compiled.append(unit.kernels or "host"))
+
+    def relink(statement):
+        compiled.clear()
+        linked = link_sources([translated("smooth", cores=2), translated("update", statement)])
+        objects.compile_device_code(linked.generated, tmp_path, Support())
+        return sorted(name.partition("_")[0] for name in compiled)
+
+    assert relink("a(i) = 1") == ["host", "smooth", "update"]
+    assert relink("a(i) = 1") == []
+    assert relink("a(i) = 2") == ["host", "update"]
