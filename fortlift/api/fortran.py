@@ -113,7 +113,7 @@ def _with_flags(workshop: Workshop, *flags: str) -> Workshop:
 
 def _write_dispatcher(interfaces: Sequence[Interface], workshop: Workshop) -> None:
     marker = f'# 1 "{_SERVER.fortran}"\n'  # it is compiled as the other generated files are, as preprocessed text
-    (workshop.folder / _SERVER.fortran).write_text(2 * marker + dispatch.dispatcher(interfaces), "latin-1")
+    (workshop.folder / _SERVER.fortran).write_text(2 * marker + dispatch.dispatcher(interfaces), "ascii")
 
 
 def _accepted(interfaces: Sequence[Interface], workshop: Workshop) -> list[Interface]:

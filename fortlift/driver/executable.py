@@ -17,7 +17,7 @@ from fortlift.driver.hardware.choice import choose_runtime, has_device_loops
 from fortlift.driver.request import Request
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import FORTRAN, attempt, relay
-from fortlift.frontend.fortran.lines import MAX_CHARACTERS
+from fortlift.encoding import read_text
 
 _INCLUDE = re.compile("[ \t]*".join("include") + r"""[\s&]*(?:'([^'\n]+)'|"([^"\n]+)")""", re.IGNORECASE)
 _MODULE_FILE = re.compile(r"\.s?mod(\.fortlift)?$")
@@ -77,14 +77,13 @@ def _included(texts: Sequence[str], folders: Sequence[Path]) -> dict[Path, str]:
     unread, names = list(texts), set()
     while unread:
         for single, double in _INCLUDE.findall(unread.pop()):
-            if (name := os.fsdecode((single or double).encode("latin-1", "replace"))) in names:
+            if (name := single or double) in names:
                 continue
             names.add(name)
             for file in (folder / name for folder in folders):
                 with suppress(OSError, ValueError):  # the build says what is wrong with it
                     if file.is_file():
-                        with file.open("rb") as stream:
-                            found[file] = stream.read(MAX_CHARACTERS + 1).decode("latin-1")
+                        found[file] = read_text(file)
                         unread.append(found[file])
     return found
 

@@ -15,7 +15,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import Command, Input, words_of
 from fortlift.driver.tools import FORTRAN, attempt, require_success
 from fortlift.driver.wrapper import as_compiled, takes_long_lines
-from fortlift.frontend.fortran.lines import MAX_CHARACTERS, require_text
+from fortlift.encoding import decode, read_text, require_text
 from fortlift.frontend.fortran.options import TRUNCATING, SourceOptions, standard_of
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _MARKED_FILE = re.compile(r'^# \d+ "([^"\\]+)"', re.MULTILINE)
 
 @dataclass(frozen=True)
 class Text:
-    """A file after preprocessing. Latin-1 stands for bytes, so that any encoding survives."""
+    """A file after preprocessing."""
 
     file: Input
     text: str
@@ -59,8 +59,8 @@ def load(file: Input, command: Command, folder: Path = Path()) -> Text:
         return Text(file, _text_of(file.path, folder))
     flags = [flag for flag in command.compiler_flags if flag.name != "-P"]  # which would drop the line markers
     done = attempt(FORTRAN, [*OPENMP, *words_of(flags), "-cpp", "-E", *file.words], folder)
-    text = done.stdout.decode("latin-1")
-    for name in dict.fromkeys(os.fsdecode(name.encode("latin-1")) for name in _MARKED_FILE.findall(text)):
+    text = decode(done.stdout)
+    for name in dict.fromkeys(_MARKED_FILE.findall(text)):
         if os.path.isfile(folder / name):
             _text_of(name, folder)  # the preprocessor garbles what is not text, and goes on
     require_success(FORTRAN, done)
@@ -68,8 +68,7 @@ def load(file: Input, command: Command, folder: Path = Path()) -> Text:
 
 
 def _text_of(path: str, folder: Path) -> str:
-    with open(folder / path, "rb") as stream:
-        text = stream.read(MAX_CHARACTERS + 1).decode("latin-1")
+    text = read_text(folder / path)
     require_text(text, path)
     return text
 

@@ -13,6 +13,7 @@ from fortlift.diagnostics import FortliftError, Remark
 from fortlift.driver.cache import digest
 from fortlift.driver.command_line import absolute
 from fortlift.driver.options import Options
+from fortlift.encoding import encode
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind
 
@@ -46,7 +47,7 @@ class Generated:
 
     @staticmethod
     def of_texts(unit: Unit, texts: Mapping[str, str]) -> Generated:
-        return Generated(unit, {name: text.encode("utf-8", "surrogateescape") for name, text in texts.items()})
+        return Generated(unit, {name: encode(text) for name, text in texts.items()})
 
     def write(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -109,4 +110,4 @@ def unique_name(source: Source, options: Options) -> str:
 
 def _fortran_bytes(source: Source, text: str) -> bytes:
     # Under -fpreprocessed, gfortran garbles the second line unless that is a marker too.
-    return f"{source.marker(0)}\n{source.marker(0)}\n{text}\n".encode("latin-1", "replace")
+    return encode(f"{source.marker(0)}\n{source.marker(0)}\n{text}\n")

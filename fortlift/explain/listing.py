@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fortlift.diagnostics import Position
+from fortlift.encoding import decode
 from fortlift.explain.explanation import SourceLine
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind, Statement
@@ -12,6 +13,7 @@ from fortlift.frontend.fortran.statements import Kind, Statement
 _SILENT = {Kind.DIRECTIVE, Kind.CONTINUE, Kind.ELSE, Kind.END_DO, Kind.END_IF, Kind.END_SELECT, Kind.END_WHERE}
 _SILENT |= {Kind.END_FORALL, Kind.END_BLOCK, Kind.END_ASSOCIATE}
 # Controls could steer a terminal, and bidirectional marks reorder what a reader sees.
+_STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}  # each is shown as its letter in Latin-1
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 LONGEST_LINE = 500  # characters; a model's constants can fill megabytes
 
@@ -69,12 +71,8 @@ class Listings:
             file = Path(position.file)
             self._files[position.file] = file.read_bytes().split(b"\n") if file.is_file() else []
         lines = self._files[position.file]
-        data = lines[position.line - 1] if 0 < position.line <= len(lines) else preprocessed.encode("latin-1")
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("latin-1")
-        return printable(shortened(text.rstrip().expandtabs(), LONGEST_LINE))
+        text = decode(lines[position.line - 1]) if 0 < position.line <= len(lines) else preprocessed
+        return printable(shortened(text.translate(_STRAY_BYTES).rstrip().expandtabs(), LONGEST_LINE))
 
 
 def _opens_a_construct(statement: Statement) -> bool:

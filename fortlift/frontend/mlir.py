@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError, Position
+from fortlift.encoding import decode
 
 MAX_NESTING = 100
 CLOSING = {"(": ")", "[": "]", "{": "}"}
@@ -49,7 +50,7 @@ class Operation:
 
 def read_mlir(path: Path) -> tuple[Operation, ...]:
     try:
-        return parse_mlir(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+        return parse_mlir(decode(path.read_bytes()), str(path))
     except OSError as error:
         raise FortliftError(f"cannot read {path}: {error.strerror}") from None
 

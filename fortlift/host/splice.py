@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from fortlift.diagnostics import Position
+from fortlift.encoding import encode
 from fortlift.frontend.fortran.lines import as_seen, line_marker
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Statement
@@ -30,7 +31,7 @@ def omp(directive: object) -> str:
 
 def string(text: object) -> str:
     """A literal as the runtime reads it: it ends with $, and spells as %XX whatever some compiler flag would alter."""
-    data = str(text).encode("utf-8", "surrogateescape")
+    data = encode(str(text))
     plain = "".join(
         chr(byte) if 32 <= byte < 127 and chr(byte) not in "%$'\"\\&!;" else f"%{byte:02x}" for byte in data
     )
@@ -105,7 +106,7 @@ class Splicer:
 def _pieces(code: str, width: int) -> list[str]:
     pieces = [""]
     for token in _TOKEN.findall(code):
-        if len(pieces[-1]) + len(token) > width:
+        if len(encode(pieces[-1] + token)) > width:
             pieces.append("")
         pieces[-1] += token
     return pieces

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from fortlift.diagnostics import FortliftError, Position
+from fortlift.encoding import decode
 from fortlift.frontend.fortran.statements import Kind, classify
 from fortlift.frontend.fortran.text import squeeze
 from tests.frontend.helpers import read
@@ -56,9 +57,17 @@ def test_fixed_form_ignores_blanks_and_late_columns():
     assert codes(read(text, "prog.f", "-ffixed-line-length-none"))[0] == "do10i=1,nseq00010"
 
 
+@pytest.mark.parametrize(("encoding", "kept"), [("utf-8", "y=1"), ("latin-1", "y=123")])
+def test_columns_count_bytes_as_gfortran_does(encoding, kept):
+    line = "      s = '\xe9\xe9'; y =".ljust(69) + "12345"
+    source = read(decode(f"{line}\n      end".encode(encoding)), "prog.f")
+    assert codes(source)[1] == kept
+    assert codes(read("\n".join(source.lines), "prog.f")) == codes(source)
+
+
 def test_line_ends_and_byte_order_mark_change_nothing():
-    clean = "program p\n! caf\xe9 \x85\nx = &\n1\nend\n"
-    untidy = "\xef\xbb\xbf" + clean.replace("\n", "\r\n").rstrip()
+    data = b"program p\n! caf\xe9 \x85 \xe2\x80\xa8\nx = &\n1\nend\n"
+    clean, untidy = decode(data), decode(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n").rstrip())
     assert read(untidy).lines == read(clean).lines
     assert codes(read(untidy)) == ["programp", "x=1", "end"]
 

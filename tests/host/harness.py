@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.driver.libraries import WRAP_REGIONS
+from fortlift.encoding import encode, read_text
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
 from fortlift.host.interface import Rewritten
@@ -39,9 +40,9 @@ def build(folder: Path, runtime: Path, files: dict[str, str], *flags: str, refus
     for name, text in files.items():
         path = write(folder, name, text)
         source_options = SourceOptions.from_flags(name, flags)
-        sources.append(read_source(path.read_text("latin-1"), name, source_options, list(sources)))
+        sources.append(read_source(read_text(path), name, source_options, list(sources)))
         results.append(rewritten_for(device, sources[-1], **options))
-        inputs.append(write(folder, f"new_{len(sources)}{path.suffix.lower()}", results[-1].text.encode("latin-1")))
+        inputs.append(write(folder, f"new_{len(sources)}{path.suffix.lower()}", encode(results[-1].text)))
     code = [device.code] * bool(device.nests)
     for number, result in enumerate(results):
         code += [result.startup.replace("before_the_program", f"start_{number}")] if result.startup else []

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from fortlift.encoding import read_text
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -43,6 +45,6 @@ def lines_of_code(files: Iterable[Path]) -> int:
     total = 0
     for file in files:
         comments = _COMMENTS[_LANGUAGES.get(file.suffix.lower(), "c")]
-        code = re.sub(comments, "", file.read_text(encoding="latin-1"), flags=re.MULTILINE)
+        code = re.sub(comments, "", read_text(file), flags=re.MULTILINE)
         total += sum(bool(line.strip()) for line in code.splitlines())
     return total

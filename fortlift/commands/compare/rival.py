@@ -15,6 +15,7 @@ from fortlift.commands.compare.figures import Figures
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.driver.libraries import Support, maths_library, simulator_library
 from fortlift.driver.tools import CXX, ToolFailed, call
+from fortlift.encoding import read_text
 from fortlift.frontend.mlir import Operation, split_at_commas, tokens
 from fortlift.simulator.aie import syntax
 from fortlift.simulator.aie.build import build_designs
@@ -60,7 +61,7 @@ def read_rival(folder: Path) -> Rival:
 
 
 def _is_host_code(file: Path) -> bool:
-    return bool(re.search(r"#\s*include\s*[<\"]xrt/|\bint\s+main\s*\(", file.read_text(encoding="latin-1")))
+    return bool(re.search(r"#\s*include\s*[<\"]xrt/|\bint\s+main\s*\(", read_text(file)))
 
 
 def _buffers(design: Design, sequence: Operation) -> tuple[Buffer, ...]:

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError, Position
+from fortlift.encoding import MAX_BYTES, decode, encode, read_text, require_text
 from fortlift.frontend.fortran.options import SourceOptions
 
-MAX_CHARACTERS = 64 << 20  # of a file with all that it includes
 MAX_INCLUDES = 20_000
 MAX_INCLUDE_DEPTH = 64
 
@@ -60,9 +60,8 @@ class _Code:
 
 
 def line_marker(position: Position) -> str:
-    """The line that makes the Fortran compiler place the next line at `position`, ready to be written as Latin-1."""
-    name = position.file.encode("utf-8", "surrogateescape").decode("latin-1")
-    escaped = name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "?").replace("\r", "?")
+    """The line that makes the Fortran compiler place the next line at `position`."""
+    escaped = position.file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "?").replace("\r", "?")
     return f'# {position.line} "{escaped}"'
 
 
@@ -88,20 +87,7 @@ def as_seen(line: str, options: SourceOptions) -> str:
         return line
     if options.fixed_form and (tab := line.find("\t", 0, 6)) >= 0:  # it leads to column 7, or with a digit to column 6
         length += tab - 5 + ("1" <= line[tab + 1 : tab + 2] <= "9")
-    return line[:length].ljust(length if options.pads_lines else 0)
-
-
-def require_text(text: str, file: str) -> None:
-    """gfortran reads past NULs and carriage returns, and would compile such a file without our seeing its lines."""
-    if (at := text.find("\0")) >= 0:
-        cause = "the file holds a NUL byte, as UTF-16 and UTF-32 do; save it as UTF-8 text, without NULs"
-        raise FortliftError(cause, Position(file, text.count("\n", 0, at) + 1))
-    if "\n" not in text.rstrip() and "\r" in text.strip():
-        raise FortliftError("its lines end with CR alone; save it with LF or CRLF", Position(file, 1))
-
-
-def _file_name(text: str) -> str:
-    return text.encode("latin-1", "replace").decode("utf-8", "surrogateescape")
+    return decode(encode(line)[:length].ljust(length if options.pads_lines else 0))  # columns count bytes
 
 
 class _Includer:
@@ -110,24 +96,24 @@ class _Includer:
     def __init__(self, file: str, options: SourceOptions) -> None:
         self.options = options
         self.directories = (Path(file).parent, *map(Path, options.include_dirs), Path())
-        self.characters = 0
+        self.size = 0
         self.files = 0
 
     def lines(self, text: str, file: str, depth: int) -> Iterator[tuple[str, Position]]:
-        self.characters += len(text)
+        self.size += len(encode(text))
         self.files += 1
-        if self.characters > MAX_CHARACTERS or self.files > MAX_INCLUDES:
-            limits = f"{MAX_CHARACTERS >> 20} MiB and {MAX_INCLUDES} included files"
+        if self.size > MAX_BYTES or self.files > MAX_INCLUDES:
+            limits = f"{MAX_BYTES >> 20} MiB and {MAX_INCLUDES} included files"
             raise FortliftError(f"the source is too large: the limits are {limits}", Position(file, 1))
         require_text(text, file)
         number = 1
-        for raw in text.removeprefix("\xef\xbb\xbf").removeprefix("\ufeff").removesuffix("\n").split("\n"):
+        for raw in text.removesuffix("\n").split("\n"):
             line = raw.replace("\r", "")
             position = Position(file, number)
             number += 1
             if marker := _MARKER.match(line):
                 number = int(marker[1])
-                file = file if marker[2] is None else _file_name(re.sub(r"\\(.)", r"\1", marker[2]))
+                file = file if marker[2] is None else re.sub(r"\\(.)", r"\1", marker[2])
             elif included := self._included(line, position):
                 if depth == MAX_INCLUDE_DEPTH:
                     raise FortliftError(f"{included[0]} is included recursively", position)
@@ -145,11 +131,10 @@ class _Includer:
         if not found or (not self.options.openmp and line.lstrip().startswith("!")):
             return None
         for directory in self.directories:
-            path = directory / _file_name(found[1] or found[2])
+            path = directory / (found[1] or found[2])
             try:
                 if path.is_file():
-                    with path.open("rb") as stream:
-                        return str(path), stream.read(MAX_CHARACTERS + 1).decode("latin-1")
+                    return str(path), read_text(path)
             except (OSError, ValueError) as error:
                 raise FortliftError(f"cannot read {path}: {error}", position) from None
         return None
@@ -219,7 +204,7 @@ class _Joiner:
                 self._emit(line if end is None else line[: code.column + end], position)
             else:
                 self._emit(line_marker(position), position)
-                column = (6 if fixed else code.column) + start
+                column = (6 if fixed else code.column) + len(encode(code.text[:start]))
                 self._emit(" " * column + (line[code.column + start :] if is_last else piece), position)
             start += len(piece) + 1
             if not fixed:

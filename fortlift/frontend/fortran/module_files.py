@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fortlift.encoding import decode
 from fortlift.frontend.fortran.symbols import Category, Symbol
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class ModuleFile:
 def read_module_file(path: Path, read: Callable[[str], Scope | None]) -> ModuleFile | None:
     """None if the file is not in a known format."""
     try:
-        text = gzip.decompress(path.read_bytes()).decode("latin-1")
+        text = decode(gzip.decompress(path.read_bytes()))
     except (OSError, EOFError, zlib.error):
         return None
     title, _, body = text.partition("\n")

@@ -9,6 +9,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from fortlift.encoding import decode
 from fortlift.frontend.fortran.records import (
     ADDRESS,
     ANY_TYPE,
@@ -32,7 +33,7 @@ class ModuleTypes:
     """The file must be one that `read_module_file` accepts. An entry is parsed when it is first needed."""
 
     def __init__(self, path: Path) -> None:
-        *_, self._text, names = gzip.decompress(path.read_bytes()).decode("latin-1").strip().split("\n\n")
+        *_, self._text, names = decode(gzip.decompress(path.read_bytes())).strip().split("\n\n")
         self._numbers = dict(re.findall(r"'([^']+)'\s+\d+\s+(\d+)", names))
         self._entries = {found[1]: found for found in _ENTRY.finditer(self._text)}
         self._records: dict[str, Record] = {}

@@ -1,12 +1,12 @@
 """Reads a module's functions. What the operations mean, and whether their shapes agree, is left to lifting."""
 
-import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.frontend.fortran.lines import require_text
+from fortlift.encoding import decode, require_text
 from fortlift.frontend.mlir import Group, Item, Operation, parse_mlir, split_at_commas, tokens
 from fortlift.frontend.stablehlo import skainet
 from fortlift.frontend.stablehlo.attributes import attributes_of, spelled
@@ -35,7 +35,7 @@ def read_module(path: Path) -> Module:
 def decode_module(data: bytes, path: Path) -> Module:
     if data.startswith(_BYTECODE):
         raise FortliftError(f"{path} is MLIR bytecode; export the module as text")
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
+    text = re.sub(r"\r\n?", "\n", decode(data))
     require_text(text, str(path))
     return parse_module(text, str(path))
 
