@@ -1,21 +1,18 @@
 """Lets a loop's own text run any range of its outermost iterations, on the device's data, while the device runs."""
 
-import re
 from dataclasses import dataclass
 
 from fortlift.frontend.directives.liveness import Liveness, Names
 from fortlift.frontend.directives.loops import Candidate, private_to
 from fortlift.frontend.directives.regions import Node
-from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.statements import COUNTED_DO, Statement, do_label
 from fortlift.frontend.fortran.symbols import Category
-from fortlift.frontend.fortran.text import NAME, names_in, split
+from fortlift.frontend.fortran.text import names_in, split
 from fortlift.frontend.nest import Assign, Loop, Nest
 from fortlift.frontend.nest_walk import walk
 from fortlift.host.interface import DeviceCall
 
 LEFT_OUT = ("fortlift_before", "fortlift_after")  # how many iterations, at each end
-
-_COUNTED_DO = re.compile(rf"do(\d*),?({NAME})=(.*)")
 
 
 @dataclass(frozen=True)
@@ -61,10 +58,10 @@ def _index_bytes(nest: Nest) -> int | None:
 
 def _can_shorten(loop: Node, liveness: Liveness) -> bool:
     """The DO statement runs again for each piece, so the loop must not change a scalar of its own limits."""
-    found = _COUNTED_DO.fullmatch(loop.first.code)
-    if not found or "." in found[3]:  # a real constant, which the nest holds as an integer already
+    found = COUNTED_DO.fullmatch(loop.first.code)
+    if not found or "." in found[2]:  # a real constant, which the nest holds as an integer already
         return False
-    changed = liveness.effect[loop].changes & set(names_in(found[3]))
+    changed = liveness.effect[loop].changes & set(names_in(found[2]))
     return all(loop.first.scope.lookup(name).rank for name in changed)
 
 
@@ -86,11 +83,11 @@ def opening(how: Split) -> list[str]:
 
 def shortened(statement: Statement) -> str:
     """The DO statement, without the iterations that are left out."""
-    found = _COUNTED_DO.fullmatch(statement.code)
+    found = COUNTED_DO.fullmatch(statement.code)
     assert found
-    start, stop, *step = split(found[3])
+    start, stop, *step = split(found[2])
     before, after = (f"{name}*({step[0]})" if step else name for name in LEFT_OUT)
     label = "" if statement.label is None else f"{statement.label} "
     name = f"{statement.name}: " if statement.name else ""
     limits = ", ".join([f"({start})+{before}", f"({stop})-{after}", *step])
-    return f"{label}{name}do {found[1]} {found[2]} = {limits}"
+    return f"{label}{name}do {do_label(statement) or ''} {found[1]} = {limits}"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fortlift.frontend.fortran.scopes import Scope
-from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, classify
-from fortlift.frontend.fortran.symbols import Category, Symbol
+from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement
+from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
 from fortlift.frontend.fortran.text import NAME, bracketed, without_literals
 
 _START = re.compile(rf"(?<![\w$%]){NAME}")
@@ -39,6 +39,12 @@ class Reference:
             found.append(found[-1].type.components[part.name])
         return found
 
+    def type(self, scope: Scope) -> DataType | None:
+        """Of its last part, or what it constructs. A binding, or a part that is not known, may be of any class."""
+        *_, last = symbols = self.symbols(scope)
+        type = DataType("type", None, last.definition) if last.category is Category.TYPE else last.type
+        return DataType("class") if type and type.is_derived and len(symbols) < len(self.parts) else type
+
     def is_procedure(self, scope: Scope) -> bool:
         """Whether its first name is one, and not a variable or a type."""
         first, symbol = self.parts[0], scope.lookup(self.parts[0].name)
@@ -52,26 +58,28 @@ class Reference:
 
 def references_in(statement: Statement) -> Iterator[Reference]:
     if statement.kind is Kind.DIRECTIVE:
-        return _in_expression(statement.code.partition("(")[2], only_variables=True)
-    return _in_statement(statement.kind, statement.code)
+        return references_in_code(statement.code.partition("(")[2], only_variables=True)
+    return _in_statement(statement)
 
 
-def _in_statement(kind: Kind, code: str) -> Iterator[Reference]:
+def _in_statement(statement: Statement) -> Iterator[Reference]:
+    kind, code = statement.kind, statement.code
     if kind in (Kind.IF, Kind.WHERE, Kind.FORALL):
-        condition, action = bracketed(code)
-        yield from _in_expression(condition)
-        yield from _in_statement(Kind.OTHER if classify(action) is kind else classify(action), action)
+        yield from references_in_code(bracketed(code)[0])
+        yield from _in_statement(statement.action)
     elif kind is Kind.DO and (counted := COUNTED_DO.match(code)):
-        yield from _in_expression(f"{counted[1]}={counted[2]}")
+        yield from references_in_code(f"{counted[1]}={counted[2]}")
     elif kind is Kind.ASSIGNMENT or (kind is Kind.OTHER and "=>" in code and not code.startswith("allocate(")):
-        yield from _in_expression(code)
+        yield from references_in_code(code)
     elif kind in (Kind.CALL, Kind.OTHER, Kind.RETURN) and (keyword := _KEYWORD_BEFORE_OPERAND.match(code)):
-        yield from _in_expression(code[keyword.end() :], is_call=kind is Kind.CALL)
+        yield from references_in_code(code[keyword.end() :], is_call=kind is Kind.CALL)
     elif kind not in _WITHOUT_OPERANDS and "(" in code:
-        yield from _in_expression(code[code.index("(") :].removesuffix("then"), only_variables=kind is Kind.DECLARATION)
+        yield from references_in_code(
+            code[code.index("(") :].removesuffix("then"), only_variables=kind is Kind.DECLARATION
+        )
 
 
-def _in_expression(code: str, is_call: bool = False, only_variables: bool = False) -> Iterator[Reference]:
+def references_in_code(code: str, is_call: bool = False, only_variables: bool = False) -> Iterator[Reference]:
     """With `only_variables`, the code has keywords with parentheses, so an unknown name is not taken for a function."""
     code = re.sub(r"\.[a-z]+\.|(?<![\w$])\d[\d.]*(?:[edq][-+]?\d+)?(?:_\w+)?(?![a-z]+\.)", " ", without_literals(code))
     closing = _closing_brackets(code)

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from fortlift.frontend.directives.references import references_in_code
 from fortlift.frontend.fortran.declarations import operator_name
 from fortlift.frontend.fortran.derived import acts_unseen
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
-from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, classify
+from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
-from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, names_in, outer_marks, split, without_literals
+from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, names_in, split, without_literals
 from fortlift.frontend.lowering.intrinsics import SUPPORTED
 
 _KEYWORD = re.compile(
@@ -21,8 +22,6 @@ _KEYWORD = re.compile(
 _OPERATOR = re.compile(r"\*\*|//|[=/<>]=|[-+*/<>]|\.[a-z]+\.")
 _TRANSFERS = ("read(formatted)", "read(unformatted)", "write(formatted)", "write(unformatted)")
 _REFERENCE = re.compile(rf"(?<![\w$%.])({NAME}(?:%{NAME})*)(\(?)")
-_NAME = re.compile(rf"(?<![\w$%.]){NAME}")
-_COMPONENT = re.compile(rf"%({NAME})")
 _DOTTED = re.compile(r"\.[a-z]+\.")
 _INTRINSIC_DOTTED = re.compile(r"\.(?:and|or|not|eqv|neqv|xor|eq|ne|lt|le|gt|ge|true|false)\.")
 # These cannot run on the device, but call none of the user's code. One that is missing here costs only time.
@@ -46,7 +45,7 @@ def usage_of(statement: Statement) -> Usage:
         blocks = (child for child in statement.scope.children if child.last == statement.index)
         types = (block.lookup(name).type for block in blocks for name in block.declarations.entities)
         return Usage(calls=any(map(acts_unseen, types)))
-    return _usage(statement.kind, statement.code, statement.scope)
+    return _usage(statement)
 
 
 def do_variable(statement: Statement) -> str | None:
@@ -61,7 +60,7 @@ def has_step(statement: Statement) -> bool:
 
 def action_of(statement: Statement) -> Kind:
     """Its kind, or that of the action of a one-line IF."""
-    return classify(bracketed(statement.code)[1]) if statement.kind is Kind.IF else statement.kind
+    return statement.action.kind if statement.kind is Kind.IF else statement.kind
 
 
 def is_array_statement(statement: Statement) -> bool:
@@ -103,7 +102,8 @@ def _operators_in(code: str) -> list[str]:
     return [f"operator({operator_name(each)})" for each in _OPERATOR.findall(without_literals(code))]
 
 
-def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
+def _usage(statement: Statement) -> Usage:
+    kind, code, scope = statement.kind, statement.code, statement.scope
     if kind is Kind.ASSIGNMENT:
         name, rest = leading_name(code)
         read = _expression(code, scope, "assignment(=)")
@@ -115,10 +115,7 @@ def _usage(kind: Kind, code: str, scope: Scope) -> Usage:
     if kind is Kind.DO and (found := COUNTED_DO.match(code)):
         return replace(_expression(found[2], scope), sets=frozenset({found[1]}), changes=frozenset({found[1]}))
     if kind in (Kind.IF, Kind.WHERE, Kind.FORALL):
-        condition, action = bracketed(code)
-        action_kind = classify(action)
-        test = _expression(condition, scope)
-        then = _usage(Kind.OTHER if action_kind is kind else action_kind, action, scope)
+        test, then = _expression(bracketed(code)[0], scope), _usage(statement.action)
         reads, paths = test.reads | then.reads, test.paths | then.paths
         return replace(then, reads=reads, sets=frozenset(), paths=paths, calls=test.calls or then.calls)
     if kind in (Kind.CALL, Kind.OTHER, Kind.GO_TO, Kind.RETURN, Kind.DO):
@@ -171,21 +168,8 @@ def _expression(code: str, scope: Scope, *generics: str) -> Usage:
 
 def _types_in(code: str, scope: Scope) -> set[DataType]:
     """The derived types of the operands. That of `p` is not among them for `p(i)%x`."""
-    types = set()
-    bare = _DOTTED.sub(" ", without_literals(code))
-    for name in _NAME.finditer(bare):
-        symbol = scope.lookup(name[0])
-        type = DataType("type", None, symbol.definition) if symbol.category is Category.TYPE else symbol.type
-        at = name.end()
-        while type and type.is_derived:
-            if bare.startswith("(", at):
-                at = next((end + 1 for mark, end in outer_marks(bare, at) if mark == ")"), len(bare))
-            if not (component := _COMPONENT.match(bare, at)):
-                types.add(type)
-                break
-            part, at = type.components.get(component[1]), component.end()
-            type = part.type if part else DataType("class")  # a binding, or a part that is not known
-    return types
+    types = (reference.type(scope) for reference in references_in_code(code))
+    return {type for type in types if type and type.is_derived}
 
 
 def _calls_unseen(generics: Iterable[str], types: set[DataType], scope: Scope) -> bool:
