@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.directives.liveness import NONE, Names
 from fortlift.frontend.directives.loops import Candidate, private_to
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.nest import Nest, Reduction
 from fortlift.host.arguments import LoopArgument, located
@@ -47,7 +47,7 @@ def decide(regions: Sequence[TargetRegion], nests: Outcomes[Nest], calls: Outcom
     """One for each outermost loop, or for the loops inside it if it stays on the CPU only to start them."""
     by_node = {region.node: region for region in regions}
     decisions = []
-    launched: set[Node] = set()
+    launched: set[RegionNode] = set()
     for candidate, nest in nests.items():
         region, first = by_node[candidate.around[0]], candidate.nest.first
         if not launched.isdisjoint(candidate.around):

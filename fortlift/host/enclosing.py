@@ -7,7 +7,7 @@ from functools import cached_property
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Directive
 from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, with_common
-from fortlift.frontend.directives.regions import Node, read_unit
+from fortlift.frontend.directives.regions import RegionNode, read_unit
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
@@ -19,7 +19,7 @@ _WITH_A_DEFAULT = ("parallel", "teams", "task", "taskloop")
 
 @dataclass
 class Construct:
-    node: Node
+    node: RegionNode
     directive: Directive
     is_in_parallel: bool
     shared: list[str] = field(default_factory=list)  # what generated code adds
@@ -51,7 +51,7 @@ class Enclosing:
 
     def __init__(self) -> None:
         self._by_unit: dict[Scope, list[Construct]] = {}
-        self._with_regions: dict[Node, Construct] = {}
+        self._with_regions: dict[RegionNode, Construct] = {}
 
     def around(self, statement: Statement) -> list[Construct]:
         unit = statement.scope.unit

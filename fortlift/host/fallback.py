@@ -8,7 +8,7 @@ from fortlift.frontend.directives.directives import Clause, Directive
 from fortlift.frontend.directives.environment import Environment, category_of
 from fortlift.frontend.directives.liveness import Liveness, Names, associated_loops, own_indices
 from fortlift.frontend.directives.loops import Candidate
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import do_variable, has_step, usage_of
 from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
@@ -23,7 +23,7 @@ _HANDLED = (
 
 
 def rewrite_target_directive(
-    region: Node,
+    region: RegionNode,
     directive: Directive,
     environment: Environment,
     outsiders: Mapping[str, Symbol],
@@ -49,7 +49,7 @@ def rewrite_target_directive(
     _put(region, replace(directive, clauses=tuple(clauses)), splicer)
 
 
-def rewrite_inner_directive(node: Node, directive: Directive, splicer: Splicer, serial: bool) -> None:
+def rewrite_inner_directive(node: RegionNode, directive: Directive, splicer: Splicer, serial: bool) -> None:
     if directive.words == ("workdistribute",):
         for statement in (node.first, node.end_directive or node.first):
             splicer.replace(statement, [])
@@ -110,13 +110,13 @@ def _listing(name: str, items: Sequence[str], modifier: str | None = None) -> li
     return [Clause(name, prefix + ",".join(items))] if items else []
 
 
-def _put(node: Node, directive: Directive, splicer: Splicer) -> None:
+def _put(node: RegionNode, directive: Directive, splicer: Splicer) -> None:
     splicer.replace(node.first, [omp(directive)])
     if node.end_directive:
         splicer.replace(node.end_directive, [] if directive.is_loop else [omp(f"end {directive.name}")])
 
 
-def _acceptable(node: Node, directive: Directive, serial: bool) -> Directive:
+def _acceptable(node: RegionNode, directive: Directive, serial: bool) -> Directive:
     """No call may stand in a `workshare`, so one thread runs that. gfortran reduces only whole arrays."""
     if directive.words == ("workshare",):
         return Directive(("single",))
@@ -133,7 +133,7 @@ def _acceptable(node: Node, directive: Directive, serial: bool) -> Directive:
     return replace(directive, words=words, clauses=tuple(clauses))
 
 
-def _collapsible_depth(node: Node) -> int:
+def _collapsible_depth(node: RegionNode) -> int:
     """How many of a directive's loops gfortran can collapse: those nested perfectly, with independent bounds."""
     loops = associated_loops(node)
     if node.directive and node.directive.has("simd") and any(has_step(loop.first) for loop in loops):
@@ -152,7 +152,7 @@ def _whole_arrays(clause: Clause) -> Clause:
     return Clause(clause.name, f"{clause.modifier}:{','.join(names)}") if clause.modifier else clause
 
 
-def _maps(environment: Environment, outsiders: Mapping[str, Symbol], region: Node) -> list[Clause]:
+def _maps(environment: Environment, outsiders: Mapping[str, Symbol], region: RegionNode) -> list[Clause]:
     """gfortran hands the runtime the address of whatever it maps. It is told only where its defaults would differ."""
     symbols = {name: region.first.scope.lookup(name) for name in sorted(environment.mapped | environment.by_default)}
     plain = {name: s for name, s in symbols.items() if s.category is Category.VARIABLE} | dict(outsiders)

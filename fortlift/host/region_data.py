@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fortlift.frontend.directives.directives import MapItem
 from fortlift.frontend.directives.environment import Environment, is_variable
 from fortlift.frontend.directives.reach import Reach
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import holds_descriptors
 from fortlift.frontend.fortran.layout import is_address
 from fortlift.frontend.fortran.symbols import Category, Shape
@@ -24,7 +24,7 @@ _FORKS = ("teams", "parallel", "task", "taskloop", "loop")
 
 class RegionData:
     def __init__(
-        self, region: Node, environment: Environment, reach: Reach, text: TextUse, launched: Sequence[Decision]
+        self, region: RegionNode, environment: Environment, reach: Reach, text: TextUse, launched: Sequence[Decision]
     ) -> None:
         assert region.directive
         self._directive, self._region, self._environment, self._reach = region.directive, region, environment, reach

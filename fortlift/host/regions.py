@@ -11,7 +11,7 @@ from fortlift.frontend.directives.environment import Environment, environment_of
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names, own_indices
 from fortlift.frontend.directives.loops import Candidate, candidates_in, is_control_loop, sharing_of, why_whole_on_cpu
 from fortlift.frontend.directives.reach import Reach, reach_of
-from fortlift.frontend.directives.regions import Node, directive_of, read_region
+from fortlift.frontend.directives.regions import RegionNode, directive_of, read_region
 from fortlift.frontend.directives.usage import action_of
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind
@@ -24,7 +24,7 @@ from fortlift.host.outsiders import Originals
 
 @dataclass(frozen=True, eq=False)
 class TargetRegion:
-    node: Node
+    node: RegionNode
     directive: Directive
     liveness: Liveness
     environment: Environment
@@ -63,7 +63,7 @@ def nests_of(regions: Sequence[TargetRegion]) -> Outcomes[Nest]:
     return nests
 
 
-def _outlasting(region: Node, directive: Directive, environment: Environment) -> Names:
+def _outlasting(region: RegionNode, directive: Directive, environment: Environment) -> Names:
     """The variables whose values matter after the region. A `do` loop's index does only if a clause says so."""
     nodes = (node for node in region.walk() if node.directive and not node.directive.has("simd", "loop"))
     indices = NONE.union(*map(own_indices, nodes))
@@ -71,7 +71,7 @@ def _outlasting(region: Node, directive: Directive, environment: Environment) ->
     return mapped - dead_after(region, mapped) if environment.maps_scalars else mapped
 
 
-def _candidates(region: TargetRegion, around: tuple[Node, ...]) -> Iterator[Candidate]:
+def _candidates(region: TargetRegion, around: tuple[RegionNode, ...]) -> Iterator[Candidate]:
     for candidate in candidates_in(around):
         yield candidate
         if region.holds_candidates(candidate):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fortlift.frontend.directives.liveness import Liveness, Names
 from fortlift.frontend.directives.loops import Candidate, private_to
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.fortran.statements import COUNTED_DO, Statement, do_label
 from fortlift.frontend.fortran.symbols import Category
 from fortlift.frontend.fortran.text import names_in, split
@@ -38,7 +38,7 @@ def split_of(candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liven
     return Split(index_bytes) if can_run else None
 
 
-def _can_stand_in_a_block(text: Node, liveness: Liveness) -> bool:
+def _can_stand_in_a_block(text: RegionNode, liveness: Liveness) -> bool:
     """The BLOCK would become the home of an implicitly typed variable. What a callee does is not known."""
     usages = [liveness.usage[node] for node in text.walk()]
     symbols = (text.first.scope.lookup(name) for usage in usages for name in usage.reads | usage.changes)
@@ -56,7 +56,7 @@ def _index_bytes(nest: Nest) -> int | None:
     return home.size if home and home.size >= 4 and not has_real_limit else None
 
 
-def _can_shorten(loop: Node, liveness: Liveness) -> bool:
+def _can_shorten(loop: RegionNode, liveness: Liveness) -> bool:
     """The DO statement runs again for each piece, so the loop must not change a scalar of its own limits."""
     found = COUNTED_DO.fullmatch(loop.first.code)
     if not found or "." in found[2]:  # a real constant, which the nest holds as an integer already

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from fortlift.frontend.directives.references import Part
+from fortlift.frontend.directives.references import ReferencePart
 from fortlift.frontend.fortran.layout import Layout, Link, UnknownLayout, layout_of
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.fortran.text import split
@@ -26,7 +26,7 @@ class Use:
     subscripts: set[str | None] = field(default_factory=set)
     components: dict[str, Use] = field(default_factory=dict)
 
-    def add(self, parts: Iterable[Part], symbols: list[Symbol]) -> None:
+    def add(self, parts: Iterable[ReferencePart], symbols: list[Symbol]) -> None:
         use, (first, *others) = self, parts
         use.subscripts.add(first.arguments)
         for part in others[: len(symbols) - 1]:

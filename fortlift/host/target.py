@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from fortlift.diagnostics import Remark
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.work import why_work
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import account, fallback, split
@@ -58,10 +58,10 @@ class TargetRewriter:
         self._end_shared_loops()
         self._tell(decisions, fusions, leftovers)
 
-    def _before(self, text: Node, lines: list[str]) -> None:
+    def _before(self, text: RegionNode, lines: list[str]) -> None:
         self.output.splicer.before(text.first, self.output.calling(text.first, lines))
 
-    def _after(self, text: Node, lines: list[str]) -> None:
+    def _after(self, text: RegionNode, lines: list[str]) -> None:
         self.output.splicer.after(text.last, self.output.calling(text.first, lines))
 
     def _leftovers(self, decisions: list[Decision]) -> list[Placement]:
@@ -90,7 +90,7 @@ class TargetRewriter:
             else:
                 fallback.rewrite_inner_directive(node, directive, splicer, serial and node not in in_loops)
 
-    def _place(self, decision: Decision, text: Node, is_alone: bool) -> None:
+    def _place(self, decision: Decision, text: RegionNode, is_alone: bool) -> None:
         """Puts the launch, or the count for the report, before the text that the CPU would run."""
         placement, launch = decision.placement, decision.launch
         if launch is None:
@@ -106,7 +106,9 @@ class TargetRewriter:
         else:
             self._after(text, ["call fortlift_ran()", "end if"])
 
-    def _launch(self, routine: str, text: Node, first: Decision, launch: HostLaunch, may_split: bool) -> list[str]:
+    def _launch(
+        self, routine: str, text: RegionNode, first: Decision, launch: HostLaunch, may_split: bool
+    ) -> list[str]:
         at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
         lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
         call = f"fortlift_{routine}({string(at.position)}, {string(self.device)}, {loop}, {int(may_split)}_8)"

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.flags import TABLE, Effect, row_of
+from fortlift.frontend.fortran.flags import TABLE, Impact, row_of
 from fortlift.frontend.fortran.intrinsic_names import GNU, SINCE
 from fortlift.frontend.fortran.summaries import write_summaries
 from tests.frontend.helpers import nest_of, read
@@ -311,7 +311,7 @@ def test_every_flag_of_gfortrans_own_has_a_row(tmp_path):
 def test_the_manual_has_the_table():
     def line(row):
         flags = " ".join(f"`{flag}`" for flag in row.flags.split())
-        is_cpu_only = row.effect not in (Effect.IMPLEMENTED, Effect.HARMLESS)
+        is_cpu_only = row.effect not in (Impact.IMPLEMENTED, Impact.HARMLESS)
         return f"| {'CPU-only: ' * is_cpu_only}{row.effect.value} | {row.says} | {flags} |"
 
     page = (ROOT / "docs" / "flags.md").read_text()

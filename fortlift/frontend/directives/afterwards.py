@@ -7,13 +7,13 @@ from functools import lru_cache
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names
-from fortlift.frontend.directives.regions import Node, read_unit
+from fortlift.frontend.directives.regions import RegionNode, read_unit
 from fortlift.frontend.fortran.scopes import Scope
 
 _DATA_CLAUSES = ("map", "to", "from", "enter", "link", "has_device_addr", "is_device_ptr")
 
 
-def dead_after(region: Node, names: Names) -> Names:
+def dead_after(region: RegionNode, names: Names) -> Names:
     scope = region.first.scope
     needed = _needed_after_regions(scope.unit).get(region.first.index)
     if needed is None or scope.unit.declarations.unread or scope.source.options.saves_locals:

@@ -18,7 +18,7 @@ from fortlift.frontend.directives.liveness import (
     own_indices,
     with_common,
 )
-from fortlift.frontend.directives.regions import Node, directive_of
+from fortlift.frontend.directives.regions import RegionNode, directive_of
 from fortlift.frontend.directives.results import last_indices, unmapped_results
 from fortlift.frontend.directives.usage import action_of, is_indirect
 from fortlift.frontend.fortran.scopes import Scope
@@ -59,7 +59,7 @@ def explicit_items(directive: Directive, statement: Statement) -> list[MapItem]:
     return [i for i in items if statement.scope.lookup(leading_name(i.code)[0]).category is not Category.CONSTANT]
 
 
-def environment_of(region: Node, directive: Directive, liveness: Liveness, openmp40_scalars: bool) -> Environment:
+def environment_of(region: RegionNode, directive: Directive, liveness: Liveness, openmp40_scalars: bool) -> Environment:
     scope = region.first.scope
     explicit = explicit_items(directive, region.first)
     defaults = _defaults(directive, region.first, openmp40_scalars)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import chain
 
 from fortlift.frontend.directives.directives import Directive
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import Usage, action_of, do_variable, usage_of
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind
@@ -46,13 +46,13 @@ class Effect:
 class Liveness:
     """Built in two steps, since which variables outlast the region depends on what the region mentions."""
 
-    def __init__(self, region: Node) -> None:
+    def __init__(self, region: RegionNode) -> None:
         self.region = region
-        self.usage: dict[Node, Usage] = {node: usage_of(node.first) for node in region.walk()}
-        self.effect: dict[Node, Effect] = {}
-        self.private: dict[Node, Names] = {}  # of each OpenMP construct: copies whose values end with it
-        self.in_clauses: dict[Node, Names] = {}  # of each OpenMP construct: what the directive itself uses
-        self.after: dict[Node, Names] = {}
+        self.usage: dict[RegionNode, Usage] = {node: usage_of(node.first) for node in region.walk()}
+        self.effect: dict[RegionNode, Effect] = {}
+        self.private: dict[RegionNode, Names] = {}  # of each OpenMP construct: copies whose values end with it
+        self.in_clauses: dict[RegionNode, Names] = {}  # of each OpenMP construct: what the directive itself uses
+        self.after: dict[RegionNode, Names] = {}
         self._everything = _union(usage.reads | usage.changes for usage in self.usage.values())
         self._nonlocal = _seen_by_callees(self._everything, region.first.scope)
         self._aliased = _aliased(self.usage)
@@ -61,16 +61,16 @@ class Liveness:
     def solve(self, outlasting: Names) -> None:
         self._descend(self.region, outlasting, NONE)
 
-    def inside(self, node: Node) -> Effect:
+    def inside(self, node: RegionNode) -> Effect:
         """The effect of a construct's body alone."""
         return _in_sequence([self.effect[child] for child in node.body])
 
-    def _summarise(self, node: Node) -> None:
+    def _summarise(self, node: RegionNode) -> None:
         for child in node.body:
             self._summarise(child)
         self.effect[node] = self._openmp(node, node.directive) if node.directive else self._fortran(node)
 
-    def _fortran(self, node: Node) -> Effect:
+    def _fortran(self, node: RegionNode) -> Effect:
         usage, action = self.usage[node], action_of(node.first)
         # A jump to a label may lead to any statement.
         is_go_to = action is Kind.GO_TO or bool(_OTHER_JUMP.search(node.first.code))
@@ -91,7 +91,7 @@ class Liveness:
         reads |= _union(branch.reads for branch in branches) - own.sets
         return Effect(reads, own.sets | sets, whole.changes, whole.mentions, whole.indices, whole.calls, whole.jumps)
 
-    def _openmp(self, node: Node, directive: Directive) -> Effect:
+    def _openmp(self, node: RegionNode, directive: Directive) -> Effect:
         body, scope = self.inside(node), node.first.scope
         results = with_common(directive.listed(*RESULT_CLAUSES), scope)
         shared = with_common(directive.listed("shared"), scope)
@@ -126,7 +126,7 @@ class Liveness:
             body.calls,
         )
 
-    def _descend(self, node: Node, live: Names, at_jumps: Names) -> None:
+    def _descend(self, node: RegionNode, live: Names, at_jumps: Names) -> None:
         self.after[node] = live | self._aliased
         if node.directive:
             live = (live - self.private[node]) | node.directive.listed("reduction") | _read_at_end(node)
@@ -146,7 +146,7 @@ class Liveness:
                 now = effect.reads | (now if effect.jumps else now - effect.sets)
 
 
-def associated_loops(node: Node) -> list[Node]:
+def associated_loops(node: RegionNode) -> list[RegionNode]:
     """The DO loops that a loop directive shares out: as many as `collapse` says, if that is known."""
     counts = [clause.value for clause in node.directive.all("collapse")] if node.directive else []
     wanted = int(counts[0]) if counts and re.fullmatch("[0-9]{1,3}", counts[0]) else 1
@@ -156,7 +156,7 @@ def associated_loops(node: Node) -> list[Node]:
     return loops
 
 
-def own_indices(node: Node) -> Names:
+def own_indices(node: RegionNode) -> Names:
     """Those of the loops that a directive shares out, if it is a loop directive."""
     loops = associated_loops(node) if node.directive and node.directive.is_loop else []
     return frozenset(filter(None, (do_variable(loop.first) for loop in loops)))
@@ -179,8 +179,8 @@ def _union(sets: Iterable[Names]) -> Names:
     return NONE.union(*sets)
 
 
-def _branches(node: Node) -> list[list[Node]]:
-    branches: list[list[Node]] = [[]]
+def _branches(node: RegionNode) -> list[list[RegionNode]]:
+    branches: list[list[RegionNode]] = [[]]
     for child in node.body:
         if child.first.kind in _BRANCHES or child.first.code == "section":
             branches.append([])
@@ -240,7 +240,7 @@ def _used_by_internal_procedures(unit: Scope) -> frozenset[Symbol] | None:
     return frozenset(used)
 
 
-def _read_by(node: Node, directive: Directive) -> Names:
+def _read_by(node: RegionNode, directive: Directive) -> Names:
     """What a directive itself may read. Of one whose clauses are not known, that is all that it names."""
     if not directive.understood:
         return frozenset(names_in(node.first.code))
@@ -253,12 +253,12 @@ def _read_by(node: Node, directive: Directive) -> Names:
     return _union(frozenset(names_in(text)) for text in texts) | _read_at_end(node)
 
 
-def _read_at_end(node: Node) -> Names:
+def _read_at_end(node: RegionNode) -> Names:
     """By `copyprivate`."""
     return frozenset(names_in(node.end_directive.code.partition("(")[2])) if node.end_directive else NONE
 
 
-def _aliased(usages: Mapping[Node, Usage]) -> Names:
+def _aliased(usages: Mapping[RegionNode, Usage]) -> Names:
     """The variables that may be read under another name, and so are live everywhere."""
     aliased: set[str] = set()
     names: dict[Symbol, set[str]] = defaultdict(set)

@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.directives.directives import Directive
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names, associated_loops, own_indices, with_common
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import is_array_statement
 from fortlift.frontend.directives.work import reduces_an_array
 from fortlift.frontend.fortran.statements import Kind
@@ -27,37 +27,37 @@ _THREAD_QUERY = re.compile(r"omp_(?:get|set)_(?:num_t|thread|team|max_threads|le
 class Candidate:
     """An outermost loop or array statement, which may go to the device."""
 
-    nest: Node
-    around: tuple[Node, ...]  # every construct around it, from the region inward
+    nest: RegionNode
+    around: tuple[RegionNode, ...]  # every construct around it, from the region inward
 
     @property
-    def own(self) -> Node | None:
+    def own(self) -> RegionNode | None:
         """Its loop directive."""
         parent = self.around[-1]
         return parent if parent.directive and parent.directive.is_loop else None
 
     @property
-    def whole(self) -> Node:
+    def whole(self) -> RegionNode:
         return self.own or self.nest
 
     @property
-    def text(self) -> Node:
+    def text(self) -> RegionNode:
         """What the CPU runs in place of a launch. A loop that is the whole region keeps all of its threads."""
         return self.around[0] if self.is_alone else self.whole
 
     @property
-    def outermost(self) -> Node:
+    def outermost(self) -> RegionNode:
         """The loop with any `parallel` block that holds nothing else."""
         return [self.nest, *reversed(self.around)][self._wrappers]
 
     @property
-    def holders(self) -> tuple[Node, ...]:
+    def holders(self) -> tuple[RegionNode, ...]:
         """The constructs around `outermost`."""
         return self.around[: len(self.around) - self._wrappers]
 
     @property
     def _wrappers(self) -> int:
-        def wraps(node: Node) -> bool:
+        def wraps(node: RegionNode) -> bool:
             directive = node.directive
             return bool(directive and len(node.body) == 1 and (directive.is_loop or directive.name == "parallel"))
 
@@ -69,7 +69,7 @@ class Candidate:
         return any(pair == (self.outermost, other.outermost) for pair in pairwise(body))
 
     @property
-    def constructs(self) -> list[tuple[Node, Directive]]:
+    def constructs(self) -> list[tuple[RegionNode, Directive]]:
         return [(node, node.directive) for node in self.around if node.directive]
 
     @property
@@ -82,7 +82,7 @@ class Candidate:
         return not any(directive.has(*_ONE_THREAD_WORDS) for _, directive in self.constructs)
 
 
-def candidates_in(around: tuple[Node, ...]) -> Iterator[Candidate]:
+def candidates_in(around: tuple[RegionNode, ...]) -> Iterator[Candidate]:
     """Those in the body of the last node."""
     for node in around[-1].body:
         if node.first.kind is Kind.DO or is_array_statement(node.first) or reduces_an_array(node.first):
@@ -97,7 +97,7 @@ def is_control_loop(candidate: Candidate) -> bool:
     return not candidate.own and any(d and d.is_loop and d.words != ("simd",) for d in inner)
 
 
-def why_whole_on_cpu(region: Node, liveness: Liveness) -> str | None:
+def why_whole_on_cpu(region: RegionNode, liveness: Liveness) -> str | None:
     """Why no loop of the region can go to the device: mostly, that one team of one thread would mean something else."""
     for node in region.walk():
         directive = node.directive
@@ -141,11 +141,11 @@ def sharing_of(candidate: Candidate, liveness: Liveness) -> Sharing:
     return Sharing(tuple((op, name) for name, op in sorted(reductions.items())), live_out, private, harmless)
 
 
-def private_to(nodes: Sequence[Node], liveness: Liveness) -> Names:
+def private_to(nodes: Sequence[RegionNode], liveness: Liveness) -> Names:
     return NONE.union(*(liveness.private.get(node, NONE) for node in nodes))
 
 
-def _check_sequential(node: Node, directive: Directive) -> None:
+def _check_sequential(node: RegionNode, directive: Directive) -> None:
     line = node.first.position.line
     if directive.has("atomic"):
         raise KeepOnCpu(f"it has an atomic at line {line}; if the loop needs only the final total, use a reduction")
@@ -201,7 +201,7 @@ def _reductions(candidate: Candidate, liveness: Liveness) -> dict[str, str]:
     return {name: op for name, op in operators.items() if name in liveness.effect[nest].changes}
 
 
-def _only_reduced(node: Node, name: str, operator: str, liveness: Liveness) -> bool:
+def _only_reduced(node: RegionNode, name: str, operator: str, liveness: Liveness) -> bool:
     if node.directive and _reduced(node.directive).get(name) == operator:
         return True
     usage = liveness.usage[node]
@@ -210,7 +210,7 @@ def _only_reduced(node: Node, name: str, operator: str, liveness: Liveness) -> b
     return all(_only_reduced(child, name, operator, liveness) for child in node.body)
 
 
-def _is_redundant(node: Node, private: Names, liveness: Liveness) -> bool:
+def _is_redundant(node: RegionNode, private: Names, liveness: Liveness) -> bool:
     """Whether every thread or team would change shared data here."""
     directive = node.directive
     if directive and (directive.words[0] in ("do", "distribute", "loop") or directive.words[0] in _ONE_THREAD_WORDS):

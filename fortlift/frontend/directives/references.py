@@ -17,7 +17,7 @@ _WITHOUT_OPERANDS = (Kind.FORMAT, Kind.DATA, Kind.USE, Kind.IMPORT, Kind.IMPLICI
 
 
 @dataclass(frozen=True)
-class Part:
+class ReferencePart:
     name: str
     arguments: str | None  # or subscripts; None without parentheses
 
@@ -26,7 +26,7 @@ class Part:
 class Reference:
     """Such as `a(i)%b`, or `f(x)`."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[ReferencePart, ...]
     is_called: bool = False  # by a CALL statement
     within: str | None = None  # the name whose parentheses hold it
 
@@ -93,7 +93,7 @@ def references_in_code(code: str, is_call: bool = False, only_variables: bool = 
         within, parts, name, at = owners[-1][1] if owners else None, [], found[0], found.end()
         while True:
             arguments = code[at + 1 : closing[at]] if at in closing else None
-            parts.append(Part(name, arguments))
+            parts.append(ReferencePart(name, arguments))
             at = closing[at] + 1 if at in closing else at
             if not (component := _COMPONENT.match(code, at)):
                 break
@@ -103,7 +103,7 @@ def references_in_code(code: str, is_call: bool = False, only_variables: bool = 
         if at > found.end():
             owners.append((at, parts[-1].name))
         if only_variables and len(parts) == 1:
-            parts = [Part(name, None)]
+            parts = [ReferencePart(name, None)]
         yield Reference(tuple(parts), is_call and not found.start(), within)
 
 

@@ -15,7 +15,7 @@ MAX_NESTING = 150
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class RegionNode:
     """A statement, or a construct from its first statement to its last.
 
     A Fortran construct's body has its ELSE, CASE and END statements too. An OpenMP construct's has no end directive.
@@ -24,14 +24,14 @@ class Node:
     first: Statement
     last: Statement
     directive: Directive | None = None
-    body: tuple[Node, ...] = ()
+    body: tuple[RegionNode, ...] = ()
 
     @property
     def end_directive(self) -> Statement | None:
         ends_inside = self.last is (self.body[-1].last if self.body else self.first)
         return None if ends_inside or not self.directive else self.last
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[RegionNode]:
         waiting = [self]
         while waiting:
             node = waiting.pop()
@@ -43,17 +43,17 @@ def directive_of(statement: Statement) -> Directive | None:
     return parse_directive(statement.code, statement.position) if statement.kind is Kind.DIRECTIVE else None
 
 
-def read_region(source: Source, statement: Statement) -> Node:
+def read_region(source: Source, statement: Statement) -> RegionNode:
     """The construct that a `target` directive, or a combined form of it, starts."""
     return _node(source, statement, len(source.statements) - 1, 0)
 
 
-def read_unit(unit: Scope) -> Node:
+def read_unit(unit: Scope) -> RegionNode:
     """A procedure's own statements, as the body of its END."""
     source = unit.source
     end = source.statements[unit.last]
     first = unit.first + 1 if unit.header else unit.first
-    return Node(end, end, None, _sequence(source, first, (unit.contains or unit.last) - 1, 0))
+    return RegionNode(end, end, None, _sequence(source, first, (unit.contains or unit.last) - 1, 0))
 
 
 def block_end(source: Source, statement: Statement, directive: Directive) -> Statement | None:
@@ -64,7 +64,7 @@ def block_end(source: Source, statement: Statement, directive: Directive) -> Sta
     return _with_end_directive(source, source.end_of(following), directive)
 
 
-def _node(source: Source, statement: Statement, limit: int, depth: int) -> Node:
+def _node(source: Source, statement: Statement, limit: int, depth: int) -> RegionNode:
     """`limit` is the index of the last statement that the node may take."""
     if depth > MAX_NESTING:
         raise FortliftError(
@@ -75,27 +75,27 @@ def _node(source: Source, statement: Statement, limit: int, depth: int) -> Node:
         last = source.end_of(statement)
         if last.index > limit:
             raise FortliftError("this construct does not end inside the construct around it", statement.position)
-        return Node(statement, last, None, _sequence(source, statement.index + 1, last.index, depth + 1))
+        return RegionNode(statement, last, None, _sequence(source, statement.index + 1, last.index, depth + 1))
     if directive.is_end or not (directive.is_loop or directive.is_block):
-        return Node(statement, statement, directive)
+        return RegionNode(statement, statement, directive)
     following = source.statements[statement.index + 1] if statement.index < limit else None
     if directive.is_loop and not (following and following.kind is Kind.DO):
         raise FortliftError(f"a DO loop must follow the {directive.name} directive", statement.position)
     if following and (directive.is_loop or following.kind is Kind.BLOCK):
         inner = _node(source, following, limit, depth + 1)
-        return Node(statement, _with_end_directive(source, inner.last, directive), directive, (inner,))
-    body: list[Node] = []
+        return RegionNode(statement, _with_end_directive(source, inner.last, directive), directive, (inner,))
+    body: list[RegionNode] = []
     index = statement.index + 1
     while index <= limit and (current := source.statements[index]).kind not in (Kind.END, Kind.CONTAINS):
         if (end := directive_of(current)) and end.is_end and end.words == directive.words:
-            return Node(statement, current, directive, tuple(body))
+            return RegionNode(statement, current, directive, tuple(body))
         body.append(_node(source, current, limit, depth + 1))
         index = body[-1].last.index + 1
     raise FortliftError(f"the {directive.name} directive has no end {directive.name}", statement.position)
 
 
-def _sequence(source: Source, first: int, last: int, depth: int) -> tuple[Node, ...]:
-    nodes: list[Node] = []
+def _sequence(source: Source, first: int, last: int, depth: int) -> tuple[RegionNode, ...]:
+    nodes: list[RegionNode] = []
     while first <= last:
         nodes.append(_node(source, source.statements[first], last, depth))
         first = nodes[-1].last.index + 1

@@ -6,7 +6,7 @@ from fortlift.diagnostics import Remark
 from fortlift.frontend.directives.afterwards import dead_after
 from fortlift.frontend.directives.directives import Directive
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names, own_indices
-from fortlift.frontend.directives.regions import Node
+from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.fortran.statements import Kind
 
 
@@ -14,7 +14,7 @@ def unmapped_results(liveness: Liveness, scalars: Names) -> dict[str, Remark]:
     """The reductions into scalars that are firstprivate by default, which OpenMP would drop. Each has a remark."""
     region, temporaries = liveness.region, NONE
     found: dict[str, Remark] = {}
-    updates: dict[str, list[tuple[Node, bool]]] = {name: [] for name in scalars}
+    updates: dict[str, list[tuple[RegionNode, bool]]] = {name: [] for name in scalars}
     for node, around in _with_constructs_around(region, ()):
         own = scalars - NONE.union(*(liveness.private.get(each, NONE) for each in around))
         usage = liveness.usage[node]
@@ -35,13 +35,15 @@ def unmapped_results(liveness: Liveness, scalars: Names) -> dict[str, Remark]:
     return {name: found[name] for name in sorted(wanted - dead_after(region, wanted) if wanted else ())}
 
 
-def last_indices(region: Node, directive: Directive) -> Names:
+def last_indices(region: RegionNode, directive: Directive) -> Names:
     """The index of a `loop` or `simd` construct is lastprivate, so a combined form hands it back if that is needed."""
     indices = own_indices(region) - directive.listed("private") if directive.has("loop", "simd") else NONE
     return indices - dead_after(region, indices) if indices else NONE
 
 
-def _with_constructs_around(node: Node, around: tuple[Node, ...]) -> Iterator[tuple[Node, tuple[Node, ...]]]:
+def _with_constructs_around(
+    node: RegionNode, around: tuple[RegionNode, ...]
+) -> Iterator[tuple[RegionNode, tuple[RegionNode, ...]]]:
     yield node, around
     for child in node.body:
         yield from _with_constructs_around(child, (*around, node))

@@ -55,7 +55,7 @@ def matched(rule: Rule, code: str) -> Tree | None:
             Base.subclasses = theirs
 
 
-class Operand(Base):  # type: ignore[misc]
+class Remembered_Operand(Base):  # type: ignore[misc]
     """Each is parsed once. fparser parses every reference twice, which doubles its time with each nested call."""
 
     @staticmethod
@@ -96,7 +96,7 @@ class _Arithmetic(Base):  # type: ignore[misc]
     def match(code: str) -> Tree:
         """gfortran lets a sign follow an operator: `a**-b*c` is `a**(-b)*c`."""
         if rules.Logical_Literal_Constant.match(code):
-            return Operand(code)  # before `.true._k` is taken for an operator and an underscored name
+            return Remembered_Operand(code)  # before `.true._k` is taken for an operator and an underscored name
         outline, restore = string_replace_map(code)
         code = restore(_SIGN_AFTER_OPERATOR.sub(r"(\g<0>)", outline))
         return _long_chain(code, _ARITHMETIC, rules.Level_3_Expr) or rules.Level_2_Expr(code)
@@ -144,7 +144,7 @@ def _alternatives() -> dict[str, list[type]]:
         "Actual_Arg": [rules.Expr],
         "Expr": [_Logical],
         "Level_3_Expr": [_Arithmetic],
-        "Level_1_Expr": [Operand],
+        "Level_1_Expr": [Remembered_Operand],
         "Name": [_Underscored],
         "Forall_Header": [Concurrent_Header],
         "Scalar_Int_Expr": [rules.Expr],  # a DO loop may have real limits

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.directives.usage import action_of, usage_of
-from fortlift.frontend.fortran.flags import Effect, row_of
+from fortlift.frontend.fortran.flags import Impact, row_of
 from fortlift.frontend.fortran.intrinsic_names import OF_DEC
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
@@ -28,19 +28,19 @@ _DEC_STATEMENT = re.compile(r"structure|record/|type[*'\"\d]|automatic|static|.*
 def check_text(scope: Scope, statements: Sequence[Statement]) -> None:
     """For the statements of a loop or of a callee, before they are lowered."""
     source, options = scope.source, scope.source.options
-    if flag := options.flag_with(Effect.ALL):
+    if flag := options.flag_with(Impact.ALL):
         raise _refusal(flag, source)
-    if (flag := options.flag_with(Effect.DEC)) and (extension := _dec_extension(source)):
+    if (flag := options.flag_with(Impact.DEC)) and (extension := _dec_extension(source)):
         raise _refusal(flag, source, f"{extension.position} has one")
     seen: set[Symbol] = set()
     waiting = [(statement.code, statement.scope) for statement in statements]
     while waiting:
         code, where = waiting.pop()
-        if (flag := where.source.options.flag_with(Effect.RANGE)) and (constant := _out_of_range(code, where)):
+        if (flag := where.source.options.flag_with(Impact.RANGE)) and (constant := _out_of_range(code, where)):
             raise _refusal(flag, where.source, f"{constant} does")
         for symbol in (each for each in map(where.lookup, names_in(code)) if each not in seen):
             seen.add(symbol)
-            if flag := symbol.scope.source.options.flag_with(Effect.ALL):
+            if flag := symbol.scope.source.options.flag_with(Impact.ALL):
                 raise _refusal(flag, symbol.scope.source, f"{symbol.name} is declared there")
             if symbol.category is Category.CONSTANT and symbol.value:
                 waiting.append((symbol.value, symbol.scope))
@@ -49,17 +49,17 @@ def check_text(scope: Scope, statements: Sequence[Statement]) -> None:
 
 def check_locals(scopes: Iterable[Scope]) -> None:
     for scope in scopes:
-        if (flag := scope.source.options.flag_with(Effect.UNSET)) and (name := _read_unset(scope)):
+        if (flag := scope.source.options.flag_with(Impact.UNSET)) and (name := _read_unset(scope)):
             raise _refusal(flag, scope.source, f"{name} may be read before it is set")
 
 
 def check_arithmetic(nest: Nest, sources: Iterable[Source]) -> None:
     for source in sources:
-        if (flag := source.options.flag_with(Effect.REALS)) and any(map(_rounds, _operations(nest))):
+        if (flag := source.options.flag_with(Impact.REALS)) and any(map(_rounds, _operations(nest))):
             raise _refusal(flag, source, "the loop computes with reals")
-        if (flag := source.options.flag_with(Effect.INTEGERS)) and _may_overflow(nest):
+        if (flag := source.options.flag_with(Impact.INTEGERS)) and _may_overflow(nest):
             raise _refusal(flag, source, "the loop computes with integers")
-        if (flag := source.options.flag_with(Effect.SIGN)) and any(e.op is Op.COPYSIGN for e in _operations(nest)):
+        if (flag := source.options.flag_with(Impact.SIGN)) and any(e.op is Op.COPYSIGN for e in _operations(nest)):
             raise _refusal(flag, source, "the loop takes the sign of a real")
 
 

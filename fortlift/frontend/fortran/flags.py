@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 
-class Effect(Enum):
+class Impact(Enum):
     """The last seven are CPU-only, and say for which loops."""
 
     IMPLEMENTED = "implemented"
@@ -20,8 +20,8 @@ class Effect(Enum):
     DEC = "the loops of a file that uses one of the extensions"
 
 
-class Row(NamedTuple):
-    effect: Effect
+class FlagRow(NamedTuple):
+    effect: Impact
     flags: str  # a final * stands for any text; the opposite of a flag is harmless, unless it has a row of its own
     says: str  # what the flags do
 
@@ -59,85 +59,87 @@ _MESSAGES = """
 
 # The first row that has a flag counts.
 TABLE = (
-    Row(
-        Effect.ALL,
+    FlagRow(
+        Impact.ALL,
         "-fdefault-real-10 -fdefault-real-16 -finteger-4-integer-8 -freal-4-real-* -freal-8-real-* -fshort-enums "
         "-mlong-double-64 -mlong-double-128",
         "changes the meaning of kinds",
     ),
-    Row(Effect.ALL, "-fpack-derived -fpack-struct* -m16 -m32 -mx32 -miamcu", "changes how data is laid out"),
-    Row(Effect.REALS, "-ffp-contract=off", "asks for the CPU's rounding of each operation"),
-    Row(Effect.REALS, "-fsignaling-nans -fno-cx-fortran-rules", "asks for the CPU's treatment of NaNs"),
-    Row(
-        Effect.REALS,
+    FlagRow(Impact.ALL, "-fpack-derived -fpack-struct* -m16 -m32 -mx32 -miamcu", "changes how data is laid out"),
+    FlagRow(Impact.REALS, "-ffp-contract=off", "asks for the CPU's rounding of each operation"),
+    FlagRow(Impact.REALS, "-fsignaling-nans -fno-cx-fortran-rules", "asks for the CPU's treatment of NaNs"),
+    FlagRow(
+        Impact.REALS,
         "-mfpmath=387* -mfpmath=both -mfpmath=sse,387 -mfpmath=sse+387 -mno-sse -mno-sse2 -msoft-float -mno-80387 "
         "-mgeneral-regs-only -mpc32 -mpc64 -mno-ieee-fp -mdaz-ftz -fsingle-precision-constant",
         "changes the CPU's arithmetic",
     ),
-    Row(Effect.INTEGERS, "-ftrapv", "makes integer overflow stop the program"),
-    Row(Effect.RANGE, "-fno-range-check", "lets constants overflow"),
-    Row(Effect.SIGN, "-fno-sign-zero", "makes SIGN take -0.0 for positive"),
-    Row(Effect.UNSET, "-fno-automatic -fmax-stack-var-size=0", "saves local variables between calls"),
-    Row(
-        Effect.UNSET,
+    FlagRow(Impact.INTEGERS, "-ftrapv", "makes integer overflow stop the program"),
+    FlagRow(Impact.RANGE, "-fno-range-check", "lets constants overflow"),
+    FlagRow(Impact.SIGN, "-fno-sign-zero", "makes SIGN take -0.0 for positive"),
+    FlagRow(Impact.UNSET, "-fno-automatic -fmax-stack-var-size=0", "saves local variables between calls"),
+    FlagRow(
+        Impact.UNSET,
         "-finit-local-zero -finit-integer=* -finit-real=* -finit-logical=*",
         "gives local variables a first value",
     ),
-    Row(Effect.DEC, "-fdec -fdec-include -fdec-intrinsic-ints -fdec-static -fdec-structure", "allows DEC's extensions"),
-    Row(
-        Effect.IMPLEMENTED,
+    FlagRow(
+        Impact.DEC, "-fdec -fdec-include -fdec-intrinsic-ints -fdec-static -fdec-structure", "allows DEC's extensions"
+    ),
+    FlagRow(
+        Impact.IMPLEMENTED,
         "-ffixed-form -ffree-form -ffixed-line-length-* -ffree-line-length-* -fpad-source -fd-lines-as-code "
         "-fd-lines-as-comments -fdollar-ok -fmax-identifier-length=* -fpreprocessed -fopenmp -fopenacc",
         "says how the text is read",
     ),
-    Row(
-        Effect.IMPLEMENTED,
+    FlagRow(
+        Impact.IMPLEMENTED,
         "-std=f95 -std=f2003 -std=f2008 -std=f2008ts -std=f2018 -std=f2023 -std=gnu -std=legacy -fall-intrinsics "
         "-fmodule-private -fcray-pointer",
         "says what names mean",
     ),
-    Row(Effect.IMPLEMENTED, "-fdefault-real-8 -fdefault-double-8 -fdefault-integer-8", "chooses the default kinds"),
-    Row(Effect.IMPLEMENTED, "-fwrapv -fstrict-overflow", "says whether integers wrap"),
-    Row(Effect.IMPLEMENTED, "-fcoarray=*", "allows coarrays, and adds hidden components to derived types"),
-    Row(Effect.IMPLEMENTED, "-funderscoring -fsecond-underscore -ff2c", "chooses the names of symbols"),
-    Row(
-        Effect.IMPLEMENTED,
+    FlagRow(Impact.IMPLEMENTED, "-fdefault-real-8 -fdefault-double-8 -fdefault-integer-8", "chooses the default kinds"),
+    FlagRow(Impact.IMPLEMENTED, "-fwrapv -fstrict-overflow", "says whether integers wrap"),
+    FlagRow(Impact.IMPLEMENTED, "-fcoarray=*", "allows coarrays, and adds hidden components to derived types"),
+    FlagRow(Impact.IMPLEMENTED, "-funderscoring -fsecond-underscore -ff2c", "chooses the names of symbols"),
+    FlagRow(
+        Impact.IMPLEMENTED,
         "-ffpe-trap=* -frounding-math",
         "lets the floating-point state change, which each run of a loop checks",
     ),
-    Row(Effect.IMPLEMENTED, "-ffast-math", "frees kernels from their repairs for Inf, NaN and tiny operands"),
-    Row(
-        Effect.HARMLESS,
+    FlagRow(Impact.IMPLEMENTED, "-ffast-math", "frees kernels from their repairs for Inf, NaN and tiny operands"),
+    FlagRow(
+        Impact.HARMLESS,
         "-fassociative-math -fcx-limited-range -fexcess-precision=* -ffinite-math-only -ffloat-store "
         "-ffp-contract=on -ffp-contract=fast -ffp-int-builtin-inexact -fmath-errno -fprotect-parens -freciprocal-math "
         "-fsigned-zeros -ftrapping-math -funsafe-math-optimizations",
         "allows or forbids shortcuts in the CPU's arithmetic",
     ),
-    Row(
-        Effect.HARMLESS,
+    FlagRow(
+        Impact.HARMLESS,
         "-fallow-argument-mismatch -fallow-invalid-boz -fallow-leading-underscore -fdec-char-conversions "
         "-fdec-math -fimplicit-none -fintrinsic-modules-path* -fmax-array-constructor=* -fopenacc-dim=* -fopenmp-simd "
         "-fpre-include=*",
         "decides which programs gfortran accepts",
     ),
-    Row(
-        Effect.HARMLESS,
+    FlagRow(
+        Impact.HARMLESS,
         "-fbackslash -fconvert=* -fdec-blank-format-item -fdec-format-defaults -finit-character=* -finit-derived "
         "-fmax-stack-var-size=* -fmax-subrecord-length=* -frealloc-lhs -frecord-marker=* -frecursive -frepack-arrays",
         "concerns only what the CPU does: text, files and allocation",
     ),
-    Row(
-        Effect.HARMLESS,
+    FlagRow(
+        Impact.HARMLESS,
         "-fbacktrace -fbounds-check -fcheck=* -fcheck-array-temporaries -ffpe-summary=* -fsanitize*",
         "checks the code that runs on the CPU",
     ),
-    Row(Effect.HARMLESS, _OPTIMISERS, "steers the optimiser"),
-    Row(Effect.HARMLESS, _CODE, "shapes or hardens the CPU's code"),
-    Row(Effect.HARMLESS, _MESSAGES, "asks for messages, profiles or debugging data"),
-    Row(Effect.HARMLESS, "-m*", "chooses the CPU's instructions"),
+    FlagRow(Impact.HARMLESS, _OPTIMISERS, "steers the optimiser"),
+    FlagRow(Impact.HARMLESS, _CODE, "shapes or hardens the CPU's code"),
+    FlagRow(Impact.HARMLESS, _MESSAGES, "asks for messages, profiles or debugging data"),
+    FlagRow(Impact.HARMLESS, "-m*", "chooses the CPU's instructions"),
 )
-_UNKNOWN = Row(Effect.ALL, "", "is not known to fortlift")
-_UNDOES = Row(Effect.HARMLESS, "", "undoes another flag")
+_UNKNOWN = FlagRow(Impact.ALL, "", "is not known to fortlift")
+_UNDOES = FlagRow(Impact.HARMLESS, "", "undoes another flag")
 
 
 def settled(flags: Iterable[str]) -> list[str]:
@@ -150,11 +152,11 @@ def settled(flags: Iterable[str]) -> list[str]:
 
 
 @cache
-def row_of(flag: str) -> Row:
+def row_of(flag: str) -> FlagRow:
     return _listed(flag) or (_UNDOES if _listed(_opposite(flag)) else _UNKNOWN)
 
 
-def _listed(flag: str) -> Row | None:
+def _listed(flag: str) -> FlagRow | None:
     for row in TABLE:
         if any(flag == each or (each[-1] == "*" and flag.startswith(each[:-1])) for each in row.flags.split()):
             return row

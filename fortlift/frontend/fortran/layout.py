@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
-from fortlift.frontend.fortran.records import ADDRESS, ANY_TYPE, C_TYPES, Element, Field, Plain, Record, Unknown
+from fortlift.frontend.fortran.records import ADDRESS, ANY_TYPE, C_TYPES, Element, Field, Plain, TypeRecord, Unknown
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.fortran.type_records import possible_types
 
@@ -50,8 +50,8 @@ class _Struct(NamedTuple):
     length_offsets: dict[str, int]
 
 
-_LAYOUTS: WeakKeyDictionary[Record, Layout] = WeakKeyDictionary()
-_STRUCTS: WeakKeyDictionary[Record, _Struct] = WeakKeyDictionary()
+_LAYOUTS: WeakKeyDictionary[TypeRecord, Layout] = WeakKeyDictionary()
+_STRUCTS: WeakKeyDictionary[TypeRecord, _Struct] = WeakKeyDictionary()
 
 
 def layout_of(symbol: Symbol) -> Layout | None:
@@ -79,7 +79,7 @@ def _layout(type: Element, symbol: Symbol) -> Layout | None:
     if options.kinds_remapped or options.coarrays == "lib":
         raise UnknownLayout(f"type {type.name}: a flag may change its kinds or its layout")
     # Nothing is kept until all that it leads to is known.
-    made: dict[Record, Layout] = {}
+    made: dict[TypeRecord, Layout] = {}
     layout = _linked(type, made)
     _LAYOUTS.update(made)
     return layout
@@ -89,11 +89,11 @@ def _may_have_links(type: Element) -> bool:
     seen, waiting = set(), [type]
     while waiting:
         match waiting.pop():
-            case Unknown(may_have_links=True) | Record(doubt=Unknown(may_have_links=True)):
+            case Unknown(may_have_links=True) | TypeRecord(doubt=Unknown(may_have_links=True)):
                 return True
-            case Unknown(within=Record() | Unknown() as inner):
+            case Unknown(within=TypeRecord() | Unknown() as inner):
                 waiting.append(inner)
-            case Record(fields=fields) as record if record not in seen:
+            case TypeRecord(fields=fields) as record if record not in seen:
                 if any(field.attribute != "inline" for field in fields):
                     return True
                 seen.add(record)
@@ -101,7 +101,7 @@ def _may_have_links(type: Element) -> bool:
     return False
 
 
-def _linked(record: Record, made: dict[Record, Layout]) -> Layout:
+def _linked(record: TypeRecord, made: dict[TypeRecord, Layout]) -> Layout:
     if known := _LAYOUTS.get(record) or made.get(record):
         return known
     layout = made[record] = Layout(_struct(record).size.bytes, [])
@@ -109,11 +109,11 @@ def _linked(record: Record, made: dict[Record, Layout]) -> Layout:
     return layout
 
 
-def _links(record: Record, made: dict[Record, Layout]) -> Iterator[Link]:
+def _links(record: TypeRecord, made: dict[TypeRecord, Layout]) -> Iterator[Link]:
     struct = _struct(record)
     for field, offset in zip(record.fields, struct.offsets, strict=True):
         type = field.element
-        inner = type if isinstance(type, Record) and field.count and _may_have_links(type) else None
+        inner = type if isinstance(type, TypeRecord) and field.count and _may_have_links(type) else None
         if inner and field.is_parent:
             yield from _links(inner, made)
         elif inner or field.attribute != "inline":
@@ -130,7 +130,7 @@ def _links(record: Record, made: dict[Record, Layout]) -> Iterator[Link]:
             )
 
 
-def _struct(record: Record) -> _Struct:
+def _struct(record: TypeRecord) -> _Struct:
     if record.doubt:
         raise UnknownLayout(f"type {record.name}: {record.doubt.why}")
     if record not in _STRUCTS:
@@ -147,7 +147,7 @@ def _struct(record: Record) -> _Struct:
     return _STRUCTS[record]
 
 
-def _field_size(field: Field, owner: Record) -> Plain:
+def _field_size(field: Field, owner: TypeRecord) -> Plain:
     if field.attribute == "inline":
         element = _element_size(field, owner)
         return replace(element, bytes=element.bytes * field.count)
@@ -157,8 +157,8 @@ def _field_size(field: Field, owner: Record) -> Plain:
     return replace(ADDRESS, bytes=reference + words * ADDRESS.bytes)
 
 
-def _element_size(field: Field, owner: Record) -> Plain:
+def _element_size(field: Field, owner: TypeRecord) -> Plain:
     type = field.element
     if isinstance(type, Unknown):
         raise UnknownLayout(f"component {field.name} of type {owner.name}: {type.why}")
-    return _struct(type).size if isinstance(type, Record) else type
+    return _struct(type).size if isinstance(type, TypeRecord) else type

@@ -17,7 +17,7 @@ from fortlift.frontend.fortran.records import (
     Attribute,
     Element,
     Field,
-    Record,
+    TypeRecord,
     Unknown,
     intrinsic,
 )
@@ -36,7 +36,7 @@ class ModuleTypes:
         *_, self._text, names = decode(gzip.decompress(path.read_bytes())).strip().split("\n\n")
         self._numbers = dict(re.findall(r"'([^']+)'\s+\d+\s+(\d+)", names))
         self._entries = {found[1]: found for found in _ENTRY.finditer(self._text)}
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, TypeRecord] = {}
 
     def named(self, name: str) -> Element:
         """A type that the module exports. Its name has a capital there, to tell it from its constructor."""
@@ -75,7 +75,7 @@ class ModuleTypes:
         attributes, components = self._entry(number)[:2]
         if "UNLIMITED_POLY" in attributes:
             return ANY_TYPE
-        record = self._records[number] = Record(name)
+        record = self._records[number] = TypeRecord(name)
         if {"PDT_TEMPLATE", "PDT_TYPE"} & set(attributes):
             record.doubt = Unknown("it has type parameters", may_have_links=True)
             return record

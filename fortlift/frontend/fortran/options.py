@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fortlift.frontend.fortran.flags import Effect, row_of, settled
+from fortlift.frontend.fortran.flags import Impact, row_of, settled
 from fortlift.frontend.fortran.intrinsic_names import GNU, SINCE
 
 _FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".fpp"})
@@ -74,16 +74,16 @@ class SourceOptions:
             coarrays=_last(others, "-fcoarray=").partition("=")[2] or "none",
             fast_math=is_fast_math(others),
             wraps="-fwrapv" in switches or "-fno-strict-overflow" in switches,
-            cpu_only=tuple(f for f in switches if row_of(f).effect not in (Effect.IMPLEMENTED, Effect.HARMLESS)),
+            cpu_only=tuple(f for f in switches if row_of(f).effect not in (Impact.IMPLEMENTED, Impact.HARMLESS)),
         )
 
-    def flag_with(self, effect: Effect) -> str | None:
+    def flag_with(self, effect: Impact) -> str | None:
         return next((flag for flag in self.cpu_only if row_of(flag).effect is effect), None)
 
     @property
     def kinds_remapped(self) -> bool:
         """Whether a flag may have changed what a kind means, in a way that fortlift does not follow."""
-        return self.flag_with(Effect.ALL) is not None
+        return self.flag_with(Impact.ALL) is not None
 
     @property
     def saves_locals(self) -> bool:

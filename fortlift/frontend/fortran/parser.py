@@ -13,7 +13,7 @@ from fparser.two import Fortran2003 as rules
 from fparser.two import Fortran2008 as rules_2008
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.dialect import Operand, Rule, matched
+from fortlift.frontend.fortran.dialect import Remembered_Operand, Rule, matched
 from fortlift.frontend.fortran.dialect import Tree as Tree
 from fortlift.frontend.fortran.statements import Kind, Statement, do_label
 from fortlift.frontend.fortran.text import COMPARISON_SYMBOLS, LITERAL, NAME
@@ -104,7 +104,7 @@ def _parse_inside_out(code: str) -> None:
         elif found["closing"] and starts:
             start = starts.pop()
             if starts and len(starts) % _LEVELS_AT_ONCE == 0:
-                matched(Operand, code[start] + code[start + 1 : found.end()].lstrip())
+                matched(Remembered_Operand, code[start] + code[start + 1 : found.end()].lstrip())
         if len(starts) > MAX_DEPTH:
             raise KeepOnCpu(
                 f"an expression has brackets nested more than {MAX_DEPTH} deep; split it into several statements"

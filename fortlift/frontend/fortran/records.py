@@ -27,7 +27,7 @@ class Unknown:
 
 
 @dataclass(eq=False)
-class Record:
+class TypeRecord:
     name: str
     fields: list[Field] = field(default_factory=list)  # without the hidden lengths
     doubt: Unknown | None = None  # why the fields do not tell the whole layout
@@ -45,7 +45,7 @@ class Field:
     is_parent: bool = False
 
 
-Element = Plain | Unknown | Record
+Element = Plain | Unknown | TypeRecord
 
 ADDRESS = Plain(8, 8)
 ANY_TYPE = Plain(0, 1, "*")

@@ -83,7 +83,7 @@ def read_source(text: str, file: str, options: SourceOptions, earlier: Sequence[
     listing = read_lines(text, file, options)
     modules = Modules(file, options, earlier, read_source)
     source = Source(file, options, listing.lines, listing.positions, modules, listing.openacc)
-    follower = _Follower(source)
+    follower = _Placer(source)
     for joined in listing.statements:
         follower.add(joined)
     for unit in source.units if options.modules_private else ():
@@ -91,7 +91,7 @@ def read_source(text: str, file: str, options: SourceOptions, earlier: Sequence[
     return source
 
 
-class _Follower:
+class _Placer:
     """Places each statement in its scope, and matches the ends of constructs."""
 
     def __init__(self, source: Source) -> None:

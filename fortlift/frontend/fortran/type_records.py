@@ -24,7 +24,7 @@ from fortlift.frontend.fortran.records import (
     Attribute,
     Element,
     Field,
-    Record,
+    TypeRecord,
     Unknown,
     intrinsic,
 )
@@ -34,7 +34,7 @@ from fortlift.frontend.fortran.symbols import Category, Symbol
 from fortlift.frontend.fortran.text import NAME, bracketed, leading_name
 
 # A record refers to no scope, so these go when their sources do.
-_RECORDS: WeakKeyDictionary[Scope, Record] = WeakKeyDictionary()
+_RECORDS: WeakKeyDictionary[Scope, TypeRecord] = WeakKeyDictionary()
 _MODULE_TYPES: WeakKeyDictionary[Modules, dict[str, ModuleTypes]] = WeakKeyDictionary()
 
 _NOT_DERIVED = Unknown("it is not of a derived type")
@@ -84,11 +84,11 @@ def _expression_types(tree: Tree, scope: Scope) -> list[Element]:
 
 
 def _may_be_derived(element: Element) -> bool:
-    return isinstance(element, Record) or (isinstance(element, Unknown) and element.may_have_links)
+    return isinstance(element, TypeRecord) or (isinstance(element, Unknown) and element.may_have_links)
 
 
 def _component(owner: Element, name: str) -> Element:
-    if not isinstance(owner, Record):
+    if not isinstance(owner, TypeRecord):
         return owner  # a part such as %re, or one of a type that is not known
     for field in owner.fields:
         if field.name == name:
@@ -146,7 +146,7 @@ def _defined(definition: Scope) -> Element:
     if definition.source.file == "iso_fortran_env":
         return Unknown(f"the size of {definition.name} depends on -fcoarray")
     if definition not in _RECORDS:
-        record = _RECORDS[definition] = Record(definition.name, doubt=_doubt(definition))
+        record = _RECORDS[definition] = TypeRecord(definition.name, doubt=_doubt(definition))
         try:
             record.fields = _fields(definition)
             record.doubt = record.doubt or _tokens(record, definition.source.options.coarrays)
@@ -170,7 +170,7 @@ def _doubt(definition: Scope) -> Unknown | None:
     return None
 
 
-def _tokens(record: Record, coarrays: str) -> Unknown | None:
+def _tokens(record: TypeRecord, coarrays: str) -> Unknown | None:
     """With -fcoarray=single, gfortran 12 gives each scalar a hidden token. Other versions need not agree."""
     for field in record.fields:
         has_token = coarrays == "lib" or (coarrays == "single" and not field.rank and not field.polymorphic)

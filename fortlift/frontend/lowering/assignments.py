@@ -14,7 +14,7 @@ from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import temporary
 from fortlift.frontend.lowering.values import (
     MAX_UNROLLED,
-    Array,
+    ArrayValue,
     Record,
     Scalar,
     Value,
@@ -32,8 +32,8 @@ MAX_BUFFERED = 256  # elements of an array that is copied because the two sides 
 
 def assign(out: Emitter, target: Value, value: Value) -> None:
     check_assignable(target, value)
-    size = known_size(target.extents) if isinstance(target, Array) else None
-    if not isinstance(target, Array) or (out.in_loop and size is not None and size <= MAX_UNROLLED):
+    size = known_size(target.extents) if isinstance(target, ArrayValue) else None
+    if not isinstance(target, ArrayValue) or (out.in_loop and size is not None and size <= MAX_UNROLLED):
         store(out, target, value)
         return
     value = value.map(out.hoist) if isinstance(value, Scalar) else value
@@ -50,7 +50,7 @@ def assign(out: Emitter, target: Value, value: Value) -> None:
 def check_assignable(target: Value, value: Value) -> None:
     if not target.is_variable or rank_of(value) not in (0, rank_of(target)):
         raise KeepOnCpu("the left side of an assignment is not a variable of the right side's rank")
-    if not (isinstance(target, Array) and target.is_allocatable and isinstance(value, Array)):
+    if not (isinstance(target, ArrayValue) and target.is_allocatable and isinstance(value, ArrayValue)):
         return
     if all(other.extents != target.extents for other in (value, *value.alike)):
         whole = ",".join(":" * rank_of(target))
@@ -74,7 +74,7 @@ def store(out: Emitter, target: Value, value: Value) -> list[Ref]:
 
 def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Expr]]:
     out.spend()
-    if isinstance(target, Array):
+    if isinstance(target, ArrayValue):
         size = known_size(target.extents)
         if size is None or size > MAX_BUFFERED:
             raise KeepOnCpu(
@@ -121,7 +121,7 @@ def as_dynamic(value: Value) -> Value:
 
 def copy_of(out: Emitter, name: str, value: Value, make: Callable[..., Value] = temporary) -> Value:
     """A local variable that holds the value as it is now."""
-    spans = tuple((ONE, out.hold(extent)) for extent in value.extents) if isinstance(value, Array) else ()
+    spans = tuple((ONE, out.hold(extent)) for extent in value.extents) if isinstance(value, ArrayValue) else ()
     whole = as_dynamic(value)
     copy = make(out, name, whole.type, spans)
     assign(out, copy, whole)
@@ -132,7 +132,7 @@ def frozen(out: Emitter, name: str, value: Value) -> Value:
     """The value as it is now, at the least cost. It is not a variable."""
     if isinstance(value, Scalar):
         return value.map(lambda part: out.hold(part, name))
-    if isinstance(value, Array) and value.is_fixed:
+    if isinstance(value, ArrayValue) and value.is_fixed:
         return value
     if isinstance(value, Record) and not value.is_variable:
         return value

@@ -6,7 +6,7 @@ from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.frontend.fortran.flag_checks import check_arithmetic, check_locals, check_text
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
-from fortlift.frontend.lowering.constructs import Body, Region, run_body
+from fortlift.frontend.lowering.constructs import Body, NestContext, run_body
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.jumps import Jumps
@@ -25,7 +25,7 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
     """
     first = statements[0]
     directives = (each for each in statements if each.kind is Kind.DIRECTIVE and each.index not in sharing.harmless)
-    region = Region(first.position, sharing, frozenset(directives))
+    region = NestContext(first.position, sharing, frozenset(directives))
     out = Emitter(first.position)
     sources = dict.fromkeys([scope.source])
 

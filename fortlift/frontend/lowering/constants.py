@@ -21,7 +21,7 @@ from fortlift.frontend.lowering.intrinsics import by_keyword
 from fortlift.frontend.lowering.storage import type_of
 from fortlift.frontend.lowering.understood import check_declarations
 from fortlift.frontend.lowering.values import (
-    Array,
+    ArrayValue,
     Element,
     Record,
     Scalar,
@@ -63,8 +63,8 @@ def _as_declared(frame: Frame, symbol: Symbol, value: Value) -> Value:
     if not symbol.rank:
         return _element(frame, value, type)
     spans = frame.within(symbol.scope).spans(symbol)
-    is_implied = symbol.dimensions[-1].endswith("*") and isinstance(value, Array)
-    extents = value.extents if isinstance(value, Array) and is_implied else [trip_count(*span) for span in spans]
+    is_implied = symbol.dimensions[-1].endswith("*") and isinstance(value, ArrayValue)
+    extents = value.extents if isinstance(value, ArrayValue) and is_implied else [trip_count(*span) for span in spans]
     _check_size(extents)
     elements = [element_of(value, at) for at in positions(extents)]
     flat = table(frame.out, type, [_element(frame, element, type) for element in elements])
@@ -76,7 +76,7 @@ def _element(frame: Frame, value: Value, type: DataType) -> Element:
     if isinstance(value, Record) and value.type.definition is not type.definition:
         raise KeepOnCpu(f"a constructor is given {value.type} in the place of {type}; give each component by itself")
     result = frozen(frame.out, "item", value if isinstance(value, Record) else converted(scalar(value), type))
-    assert not isinstance(result, Array)
+    assert not isinstance(result, ArrayValue)
     return result
 
 
@@ -101,7 +101,7 @@ def construct_record(frame: Frame, definition: Scope, arguments: Sequence[tuple[
     return Record(DataType("type", None, definition), values.__getitem__)
 
 
-def construct_array(frame: Frame, constructor: Tree) -> Array:
+def construct_array(frame: Frame, constructor: Tree) -> ArrayValue:
     specifier, items = constructor_parts(constructor)
     type = specified_type(specifier, frame.scope) if specifier else None
     match items:
@@ -130,7 +130,9 @@ def _with_index(frame: Frame, name: str, limits: tuple[Expr, Expr, Expr], place:
     return frame.shadowing({name: index})
 
 
-def _generated(frame: Frame, index: str, item: Tree, limits: tuple[Expr, Expr, Expr], type: DataType | None) -> Array:
+def _generated(
+    frame: Frame, index: str, item: Tree, limits: tuple[Expr, Expr, Expr], type: DataType | None
+) -> ArrayValue:
     """`[(f(i), i = 1, n)]`, whose elements are worked out where they are used."""
 
     def at(places: Subscripts) -> Scalar:
@@ -151,7 +153,7 @@ def _items(frame: Frame, items: Sequence[Tree]) -> Iterator[Element]:
             for (place,) in positions([trip_count(*limits)]):
                 frame.out.spend()
                 yield from _items(_with_index(frame, index, limits, place), repeated.items)
-        elif isinstance(value := frame.evaluate(item), Array):
+        elif isinstance(value := frame.evaluate(item), ArrayValue):
             _check_size(value.extents)
             yield from (value.element(at) for at in positions(value.extents))
         else:

@@ -30,7 +30,7 @@ from fortlift.frontend.lowering.understood import (
     loop_directive,
     refused_directive,
 )
-from fortlift.frontend.lowering.values import Array, Scalar, Value, condition, rank_of, scalar
+from fortlift.frontend.lowering.values import ArrayValue, Scalar, Value, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.sharing import Sharing
 from fortlift.ops import Op
@@ -57,7 +57,7 @@ class _Placed(KeepOnCpu):
 
 
 @dataclass(frozen=True)
-class Region:
+class NestContext:
     """What stays the same through the nest and all that it calls."""
 
     position: Position
@@ -65,7 +65,7 @@ class Region:
     directives: frozenset[Statement]  # in the nest itself, that may matter
 
 
-def run_body(region: Region, frame: Frame) -> None:
+def run_body(region: NestContext, frame: Frame) -> None:
     """The statements of a procedure."""
     scope = frame.scope
     body = Body(region, frame, Jumps(frame.out), is_callee=True)
@@ -77,7 +77,7 @@ def run_body(region: Region, frame: Frame) -> None:
 class Body:
     """Emits the statements of the nest, or of one procedure."""
 
-    region: Region
+    region: NestContext
     frame: Frame
     jumps: Jumps
     is_callee: bool = False
@@ -255,7 +255,7 @@ class Body:
         copies = {}
         for name in sorted(directive.listed("private")) if directive else ():
             original = self.frame.evaluate(parse(name))
-            spans = tuple(map(original.span, range(original.rank))) if isinstance(original, Array) else ()
+            spans = tuple(map(original.span, range(original.rank))) if isinstance(original, ArrayValue) else ()
             copies[name] = local(self.frame.out, name, original.type, spans)
             initialise(self.frame, copies[name], lambda path: True)
         return copies
@@ -317,7 +317,7 @@ class Body:
         for association in associations:
             name = str(association.items[0])
             value = self.frame.evaluate(association.items[2], pinned=True)
-            value = replace(value, is_allocatable=False) if isinstance(value, Array) else value
+            value = replace(value, is_allocatable=False) if isinstance(value, ArrayValue) else value
             selected[scope.lookup(name)] = value if value.is_variable else frozen(self.frame.out, name, value)
         inner = replace(self.frame, scope=scope)
         with inner.names.entering(scope) as bound:

@@ -10,7 +10,7 @@ from fortlift.frontend.fortran.derived import has_defaults, is_finalised, is_ind
 from fortlift.frontend.fortran.symbols import DataType, Symbol
 from fortlift.frontend.lowering.assignments import assign
 from fortlift.frontend.lowering.storage import Path
-from fortlift.frontend.lowering.values import Array, Record, Value
+from fortlift.frontend.lowering.values import ArrayValue, Record, Value
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame
@@ -43,7 +43,7 @@ def initialise(frame: Frame, target: Value, wanted: Callable[[Path], bool], path
     """Gives the wanted components their default values."""
     if not has_defaults(target.type):
         return
-    if isinstance(target, Array):
+    if isinstance(target, ArrayValue):
         with frame.out.over(target.extents) as at:
             initialise(frame, target.element(at), wanted, path)
         return

@@ -27,7 +27,7 @@ from fortlift.frontend.lowering.sections import Range, Selector, component, comp
 from fortlift.frontend.lowering.understood import check_declarations
 from fortlift.frontend.lowering.values import (
     CHARACTER_DATA,
-    Array,
+    ArrayValue,
     Record,
     Scalar,
     Span,
@@ -146,7 +146,7 @@ class Frame:
     def _parenthesised(self, value: Value) -> Value:
         if isinstance(value, Record):
             return frozen(self.out, "copy", value)
-        if isinstance(value, Array):
+        if isinstance(value, ArrayValue):
             return replace(rebased(value, [ONE] * value.rank), is_variable=False)
         return Scalar(value.type, value.parts)
 
@@ -187,11 +187,11 @@ class Frame:
             if at and (parent := _parent_named(value.type, segment.name)):
                 value = viewed_as(value, parent)
                 continue
-            if at and isinstance(value, Array):
+            if at and isinstance(value, ArrayValue):
                 selectors = [keep(integer(self.evaluate(each))) for each in segment.arguments or ()]
                 value = component_of_each(value, segment.name, selectors)
                 continue
-            if at and not isinstance(value, Array):
+            if at and not isinstance(value, ArrayValue):
                 value = component(value, segment.name)
             if segment.arguments is not None:
                 value = self._subscripted(value, segment, pinned, _may_be_array(value, segments[at + 1 :]))
@@ -209,26 +209,26 @@ class Frame:
     def _subscripted(self, value: Value, segment: Subscripted, pinned: bool, is_reused: bool) -> Value:
         keep = self.out.hold if pinned else self.out.hoist
         arguments = segment.arguments or ()
-        if not isinstance(value, Array) or value.rank != len(arguments):
+        if not isinstance(value, ArrayValue) or value.rank != len(arguments):
             raise KeepOnCpu(f"{segment.name} is not an array of rank {len(arguments)}")
         selectors = [self._selector(value, dimension, each, keep) for dimension, each in enumerate(arguments)]
-        if pinned or is_reused or any(isinstance(each, Range | Array) for each in selectors):
-            selectors = [each if isinstance(each, Range | Array) else keep(each) for each in selectors]
-        if not pinned or not any(isinstance(each, Array) for each in selectors):
+        if pinned or is_reused or any(isinstance(each, Range | ArrayValue) for each in selectors):
+            selectors = [each if isinstance(each, Range | ArrayValue) else keep(each) for each in selectors]
+        if not pinned or not any(isinstance(each, ArrayValue) for each in selectors):
             return section(value, selectors)
         # With a vector subscript, a procedure or an ASSOCIATE gets the values as they are now.
-        selectors = [self._frozen_vector(each) if isinstance(each, Array) else each for each in selectors]
+        selectors = [self._frozen_vector(each) if isinstance(each, ArrayValue) else each for each in selectors]
         return replace(section(value, selectors), is_variable=False)
 
-    def _frozen_vector(self, vector: Array) -> Array:
+    def _frozen_vector(self, vector: ArrayValue) -> ArrayValue:
         result = frozen(self.out, "subscripts", vector)
-        assert isinstance(result, Array)
+        assert isinstance(result, ArrayValue)
         return result
 
-    def _selector(self, source: Array, dimension: int, subscript: Tree, keep: Callable[[Expr], Expr]) -> Selector:
+    def _selector(self, source: ArrayValue, dimension: int, subscript: Tree, keep: Callable[[Expr], Expr]) -> Selector:
         if not isinstance(subscript, rules.Subscript_Triplet):
             value = self.evaluate(subscript)
-            return value if isinstance(value, Array) and value.rank == 1 else integer(value)
+            return value if isinstance(value, ArrayValue) and value.rank == 1 else integer(value)
         start, stop, step = (limit and keep(integer(self.evaluate(limit))) for limit in subscript.items)
         return Range(start or source.lower(dimension), stop or source.span(dimension)[1], step or ONE)
 

@@ -20,7 +20,7 @@ from fortlift.frontend.lowering.intrinsics import by_keyword
 from fortlift.frontend.lowering.storage import local, type_of
 from fortlift.frontend.lowering.understood import check_procedure, check_usable
 from fortlift.frontend.lowering.values import (
-    Array,
+    ArrayValue,
     Element,
     Record,
     Scalar,
@@ -57,7 +57,7 @@ def inline(frame: Frame, procedure: Scope, actuals: Arguments) -> Value | None:
                 f"the argument {name} of {procedure.name} is optional, and whether it is present is known only at run "
                 "time; test that before the region, and for each case call a procedure whose loop has no such doubt"
             )
-    arrays = [value for value in given.values() if isinstance(value, Array)]
+    arrays = [value for value in given.values() if isinstance(value, ArrayValue)]
     if "elemental" not in procedure.prefixes or not arrays:
         return _expand(frame, procedure, given)
     if procedure.header.result:
@@ -111,7 +111,7 @@ def _expand(caller: Frame, procedure: Scope, given: dict[str, Value]) -> Value |
         result = names.variable(procedure.lookup(header.result), header.result, procedure) if header.result else None
         frame.run_body(frame)
     frame.out.position = position
-    if isinstance(result, Array):
+    if isinstance(result, ArrayValue):
         return replace(rebased(result, [ONE] * result.rank), is_variable=False, is_fixed=True)
     return replace(result, is_variable=False) if result else None
 
@@ -139,11 +139,11 @@ def _associate(frame: Frame, dummy: Symbol, actual: Value) -> Value:
         actual = copy_of(out, dummy.name, actual, local)
     elif not actual.is_variable:
         actual = frozen(out, dummy.name, actual)
-    if not dummy.rank and not isinstance(actual, Array):
+    if not dummy.rank and not isinstance(actual, ArrayValue):
         return actual
     if dummy.shape in (Shape.EXPLICIT, Shape.ASSUMED_SIZE):
         return _sequence(out, actual, frame.spans(dummy), dummy, where)
-    if not isinstance(actual, Array) or actual.rank != dummy.rank:
+    if not isinstance(actual, ArrayValue) or actual.rank != dummy.rank:
         raise KeepOnCpu(f"{where} is given data of another rank")
     return actual if dummy.shape is Shape.DEFERRED else rebased(actual, [lower for lower, _ in frame.spans(dummy)])
 
@@ -153,7 +153,7 @@ def _may_be_absent(frame: Frame, actual: Value) -> bool:
     if not actual.is_variable or (isinstance(actual, Scalar) and actual.origin):
         return False
     with frame.out.collect():
-        element = actual.element([ONE] * actual.rank) if isinstance(actual, Array) else actual
+        element = actual.element([ONE] * actual.rank) if isinstance(actual, ArrayValue) else actual
     variable = element.expr.variable if isinstance(element, Scalar) and isinstance(element.expr, Ref) else None
     return any(
         "optional" in symbol.attributes or any(map(is_indirect, (symbol, *parts_of(symbol.type))))
@@ -162,9 +162,9 @@ def _may_be_absent(frame: Frame, actual: Value) -> bool:
     )
 
 
-def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbol, where: str) -> Array:
+def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbol, where: str) -> ArrayValue:
     """An explicit-shape or assumed-size dummy takes the actual's elements in their order, whatever its shape."""
-    if isinstance(actual, Array):
+    if isinstance(actual, ArrayValue):
         source = actual
         start: Sequence[Expr] = [ONE] * actual.rank
     elif isinstance(actual, Record):
@@ -191,10 +191,10 @@ def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbo
         return element_after(out, source, plus(offset_of(start, source.extent), inner))
 
     assumed_from = spans[-1][0] if is_assumed else None
-    return Array(source.type, len(spans), span, at, source.is_variable, source.is_fixed, assumed_from=assumed_from)
+    return ArrayValue(source.type, len(spans), span, at, source.is_variable, source.is_fixed, assumed_from=assumed_from)
 
 
-def _is_aligned(source: Array, start: Sequence[Expr], extents: Sequence[Expr], is_assumed: bool) -> bool:
+def _is_aligned(source: ArrayValue, start: Sequence[Expr], extents: Sequence[Expr], is_assumed: bool) -> bool:
     """Whether each of the dummy's dimensions is sure to run along the same dimension of the actual."""
     last = len(extents) - 1
     if last >= source.rank or any(known(start[d]) != 1 or source.extent(d) != extents[d] for d in range(last)):

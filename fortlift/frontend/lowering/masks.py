@@ -17,7 +17,7 @@ from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.lowering.assignments import store
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.values import (
-    Array,
+    ArrayValue,
     Scalar,
     Subscripts,
     Value,
@@ -33,17 +33,17 @@ Step = Callable[[Subscripts], None]  # emits what is done for one element
 
 def where(frame: Frame, statements: Sequence[Statement]) -> None:
     """`statements` are one WHERE statement, or all those of a construct."""
-    reader = _Reader(frame, statements)
+    reader = _WhereReader(frame, statements)
     step = reader.step()
     with frame.out.over(reader.masks[0].extents, unordered=True) as at:
         step(at)
 
 
-class _Reader:
+class _WhereReader:
     def __init__(self, frame: Frame, statements: Sequence[Statement]) -> None:
         self.frame = frame
         self.waiting = list(reversed(statements))
-        self.masks: list[Array] = []
+        self.masks: list[ArrayValue] = []
         self.has_assigned = False
 
     def step(self) -> Step:
@@ -60,9 +60,9 @@ class _Reader:
     def _branches(self, opening: Tree) -> Step:
         """From a WHERE or ELSEWHERE to the END WHERE."""
         mask = None if isinstance(opening, rules.Elsewhere_Stmt) else self._value(opening.items[0])
-        if isinstance(mask, Array):
+        if isinstance(mask, ArrayValue):
             self.masks.append(mask)
-        if mask and (not isinstance(mask, Array) or mask.rank != self.masks[0].rank):
+        if mask and (not isinstance(mask, ArrayValue) or mask.rank != self.masks[0].rank):
             raise KeepOnCpu("the mask of a WHERE is not an array of the right rank")
         steps = []
         while self.waiting[-1].kind not in (Kind.ELSE_WHERE, Kind.END_WHERE):
@@ -72,7 +72,7 @@ class _Reader:
         out = self.frame.out
 
         def emit(at: Subscripts) -> None:
-            chosen = condition(mask.element(at)) if isinstance(mask, Array) else None
+            chosen = condition(mask.element(at)) if isinstance(mask, ArrayValue) else None
             with out.collect() as yes:
                 for step in steps:
                     step(at)
@@ -87,7 +87,7 @@ class _Reader:
         target, value = map(self._value, assignment.items[::2])
         self.has_assigned = True
         rank = self.masks[0].rank
-        if not isinstance(target, Array) or not target.is_variable or target.type.is_derived:
+        if not isinstance(target, ArrayValue) or not target.is_variable or target.type.is_derived:
             raise KeepOnCpu(
                 "a WHERE assigns to something other than an array of numbers or logicals; "
                 "if the assignment is not a defined one, assign each component"

@@ -27,7 +27,7 @@ from fortlift.frontend.lowering.inquiries import model_number
 from fortlift.frontend.lowering.sites import Site, as_array, dimension_of, per_dimension
 from fortlift.frontend.lowering.values import (
     MAX_UNROLLED,
-    Array,
+    ArrayValue,
     Element,
     Scalar,
     Subscripts,
@@ -86,7 +86,7 @@ def _store(out: Emitter, targets: list[Ref], value: Scalar) -> None:
         out.assign(target, part)
 
 
-def _reduce(out: Emitter, name: str, source: Array, dim: Value | None) -> Value:
+def _reduce(out: Emitter, name: str, source: ArrayValue, dim: Value | None) -> Value:
     if dim is None or source.rank == 1:
         return _accumulate(out, name, source.type, source.extents, source.element)
     along, extents = dimension_of(dim, source.rank), source.extents

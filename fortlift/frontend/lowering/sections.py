@@ -9,7 +9,7 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.symbols import DataType
 from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
 from fortlift.frontend.lowering.storage import type_of
-from fortlift.frontend.lowering.values import Array, Element, Record, Scalar, Subscripts, Value, array, integer
+from fortlift.frontend.lowering.values import ArrayValue, Element, Record, Scalar, Subscripts, Value, array, integer
 from fortlift.frontend.nest import Expr
 
 
@@ -20,30 +20,31 @@ class Range:
     step: Expr
 
 
-Selector = Expr | Range | Array
+Selector = Expr | Range | ArrayValue
 
 
-def section(source: Array, selectors: Sequence[Selector]) -> Value:
-    moving = [selector for selector in selectors if isinstance(selector, Range | Array)]
+def section(source: ArrayValue, selectors: Sequence[Selector]) -> Value:
+    moving = [selector for selector in selectors if isinstance(selector, Range | ArrayValue)]
 
     def subscripts(places: Subscripts) -> Subscripts:
         remaining = iter(places)
         return tuple(
-            _subscript(each, next(remaining)) if isinstance(each, Range | Array) else each for each in selectors
+            _subscript(each, next(remaining)) if isinstance(each, Range | ArrayValue) else each for each in selectors
         )
 
     if not moving:
         element = source.at(subscripts(()))
         return replace(element, origin=(source, subscripts(()))) if isinstance(element, Scalar) else element
     extents = [
-        each.extent(0) if isinstance(each, Array) else trip_count(each.start, each.stop, each.step) for each in moving
+        each.extent(0) if isinstance(each, ArrayValue) else trip_count(each.start, each.stop, each.step)
+        for each in moving
     ]
     result = array(source.type, extents, lambda places: source.at(subscripts(places)))
     return replace(result, is_variable=source.is_variable)
 
 
-def _subscript(selector: Range | Array, place: Expr) -> Expr:
-    if isinstance(selector, Array):
+def _subscript(selector: Range | ArrayValue, place: Expr) -> Expr:
+    if isinstance(selector, ArrayValue):
         return integer(selector.element([place]))
     return plus(selector.start, times(minus(place, ONE), selector.step))
 
@@ -67,13 +68,13 @@ def component(element: Element, name: str) -> Value:
     return Scalar(type, (imaginary if name == "im" else real,), element.is_variable)
 
 
-def component_of_each(source: Array, name: str, selectors: Sequence[Selector] | None) -> Array:
+def component_of_each(source: ArrayValue, name: str, selectors: Sequence[Selector] | None) -> ArrayValue:
     """`p(:)%x`, or `p(:)%v(k)`."""
 
     def at(places: Subscripts) -> Element:
         value = component(source.element(places), name)
-        value = section(value, selectors) if isinstance(value, Array) and selectors else value
-        if isinstance(value, Array):
+        value = section(value, selectors) if isinstance(value, ArrayValue) and selectors else value
+        if isinstance(value, ArrayValue):
             raise KeepOnCpu(f"the component {name} of an array is itself an array")
         return value
 

@@ -17,7 +17,7 @@ from fortlift.frontend.lowering.algebra import (
 )
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.values import (
-    Array,
+    ArrayValue,
     Scalar,
     Value,
     known_integer,
@@ -39,8 +39,8 @@ class Site:
         return Scalar(type, (convert(expr, machine_type(type)),))
 
 
-def as_array(value: Value) -> Array:
-    if not isinstance(value, Array):
+def as_array(value: Value) -> ArrayValue:
+    if not isinstance(value, ArrayValue):
         raise KeepOnCpu("a scalar stands where an array is needed")
     return value
 
@@ -53,7 +53,7 @@ def dimension_of(dim: Value, rank: int) -> int:
     return number - 1
 
 
-def per_dimension(site: Site, source: Array, dim: Value | None, each: Callable[[int], Scalar]) -> Value:
+def per_dimension(site: Site, source: ArrayValue, dim: Value | None, each: Callable[[int], Scalar]) -> Value:
     """The result for the dimension that DIM names; without it, an array of them all."""
     if dim:
         return each(dimension_of(dim, source.rank))

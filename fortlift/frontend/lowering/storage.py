@@ -14,7 +14,7 @@ from fortlift.frontend.lowering.algebra import ONE, constant, known
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.understood import check_usable
 from fortlift.frontend.lowering.values import (
-    Array,
+    ArrayValue,
     Element,
     Record,
     Scalar,
@@ -88,7 +88,7 @@ class Storage:
                 raise KeepOnCpu(f"the size of {last.name} is assumed; give its last upper bound")
             return self._declared(path, dimension)
 
-        return Array(
+        return ArrayValue(
             self._type_at(path),
             rank,
             span,

@@ -12,7 +12,7 @@ from fortlift.frontend.lowering.algebra import (
 )
 from fortlift.frontend.lowering.sites import Site, as_array, dimension_of
 from fortlift.frontend.lowering.values import (
-    Array,
+    ArrayValue,
     Element,
     Scalar,
     Subscripts,
@@ -32,7 +32,7 @@ def _transpose(site: Site, matrix: Value) -> Value:
 
 def _spread(site: Site, source: Value, dim: Value, ncopies: Value) -> Value:
     along, copies = dimension_of(dim, values.rank_of(source) + 1), site.out.hoist(integer(ncopies))
-    if not isinstance(source, Array):
+    if not isinstance(source, ArrayValue):
         repeated = scalar(source).map(site.out.hoist)
         return values.array(source.type, [copies], lambda at: repeated)
     extents = [*source.extents[:along], copies, *source.extents[along:]]

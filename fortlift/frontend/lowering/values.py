@@ -45,7 +45,9 @@ class Scalar:
     type: DataType
     parts: tuple[Expr, ...]  # two for a complex value
     is_variable: bool = False  # then each part is a Ref
-    origin: tuple[Array, Subscripts] | None = None  # of an array element, which as an argument stands for the rest too
+    origin: tuple[ArrayValue, Subscripts] | None = (
+        None  # of an array element, which as an argument stands for the rest too
+    )
 
     @property
     def expr(self) -> Expr:
@@ -63,7 +65,7 @@ class Record:
 
 
 @dataclass(frozen=True, eq=False)
-class Array:
+class ArrayValue:
     type: DataType
     rank: int
     span: Callable[[int], Span]  # of a dimension; asked only when needed, as an assumed size has none
@@ -71,7 +73,7 @@ class Array:
     is_variable: bool = False
     is_fixed: bool = False  # no assignment can change it
     is_allocatable: bool = False
-    alike: tuple[Array, ...] = ()  # operands that have the same shape
+    alike: tuple[ArrayValue, ...] = ()  # operands that have the same shape
     assumed_from: Expr | None = None  # the last lower bound, if the size is assumed
 
     def lower(self, dimension: int) -> Expr:
@@ -91,7 +93,7 @@ class Array:
 
 
 Element = Scalar | Record
-Value = Scalar | Record | Array
+Value = Scalar | Record | ArrayValue
 
 
 def machine_type(type: DataType) -> Type:
@@ -113,17 +115,17 @@ def machine_type(type: DataType) -> Type:
 
 
 def rank_of(value: Value) -> int:
-    return value.rank if isinstance(value, Array) else 0
+    return value.rank if isinstance(value, ArrayValue) else 0
 
 
 def element_of(value: Value, positions: Sequence[Expr]) -> Element:
     """A scalar stands for every element."""
-    return value.element(positions) if isinstance(value, Array) else value
+    return value.element(positions) if isinstance(value, ArrayValue) else value
 
 
 def scalar(value: Value, *bases: str) -> Scalar:
     if not isinstance(value, Scalar) or (bases and value.type.base not in bases):
-        found = f"an array of {value.type}" if isinstance(value, Array) else str(value.type)
+        found = f"an array of {value.type}" if isinstance(value, ArrayValue) else str(value.type)
         raise KeepOnCpu(f"{found} stands where only a scalar {' or '.join(bases) or 'number'} is understood")
     return value
 
@@ -143,9 +145,9 @@ def known_integer(value: Value, what: str) -> int:
     return number
 
 
-def array(type: DataType, extents: Sequence[Expr], at: Callable[[Subscripts], Element]) -> Array:
+def array(type: DataType, extents: Sequence[Expr], at: Callable[[Subscripts], Element]) -> ArrayValue:
     """The value of an expression, whose lower bounds are 1."""
-    return Array(type, len(extents), lambda dimension: (ONE, extents[dimension]), at)
+    return ArrayValue(type, len(extents), lambda dimension: (ONE, extents[dimension]), at)
 
 
 def known_size(extents: Sequence[Expr]) -> int | None:
@@ -171,7 +173,7 @@ def offset_of(places: Sequence[Expr], extent: Callable[[int], Expr]) -> Expr:
     return offset
 
 
-def element_after(out: Emitter, source: Array, offset: Expr) -> Element:
+def element_after(out: Emitter, source: ArrayValue, offset: Expr) -> Element:
     """The element that `offset` others come before."""
     size = None if source.assumed_from else known_size(source.extents)
     if source.rank > 1 and (size is None or size >= 2**31):
@@ -184,7 +186,7 @@ def element_after(out: Emitter, source: Array, offset: Expr) -> Element:
     return source.element([*places, plus(offset, ONE)])
 
 
-def rebased(source: Array, lowers: Sequence[Expr]) -> Array:
+def rebased(source: ArrayValue, lowers: Sequence[Expr]) -> ArrayValue:
     """The same elements, with other lower bounds."""
 
     def span(dimension: int) -> Span:
@@ -196,7 +198,7 @@ def rebased(source: Array, lowers: Sequence[Expr]) -> Array:
     return replace(source, span=span, at=at, is_allocatable=False, assumed_from=None)
 
 
-def table(out: Emitter, type: DataType, elements: Sequence[Element]) -> Array:
+def table(out: Emitter, type: DataType, elements: Sequence[Element]) -> ArrayValue:
     """An array of values that are already worked out. A run-time subscript chooses among them by halving."""
 
     def choose(at: Expr, first: int, last: int) -> tuple[Expr, ...]:
@@ -222,7 +224,7 @@ def table(out: Emitter, type: DataType, elements: Sequence[Element]) -> Array:
 
 def elementwise(out: Emitter, function: Callable[..., Value], operands: Sequence[Value]) -> Value:
     """Applies a function of scalars to operands of which some may be arrays."""
-    arrays = [operand for operand in operands if isinstance(operand, Array)]
+    arrays = [operand for operand in operands if isinstance(operand, ArrayValue)]
     if not arrays:
         return function(*operands)
     if any(other.rank != arrays[0].rank for other in arrays):
@@ -231,17 +233,17 @@ def elementwise(out: Emitter, function: Callable[..., Value], operands: Sequence
 
     def at(places: Subscripts) -> Element:
         result = function(*(element_of(each, places) for each in operands))
-        assert not isinstance(result, Array)
+        assert not isinstance(result, ArrayValue)
         return result
 
     with out.collect():  # only to learn the type
-        type = function(*(_sample(out, each) if isinstance(each, Array) else each for each in operands)).type
+        type = function(*(_sample(out, each) if isinstance(each, ArrayValue) else each for each in operands)).type
     extents = next((each.extents for each in arrays if known_size(each.extents) is not None), arrays[0].extents)
     alike = tuple(other for each in arrays for other in each.alike or (each,))
     return replace(array(type, extents, at), alike=alike)
 
 
-def _sample(out: Emitter, source: Array) -> Element:
+def _sample(out: Emitter, source: ArrayValue) -> Element:
     if source.type.is_derived:
         return source.element([ONE] * source.rank)
     return _filled(source.type, out.local("sample", machine_type(source.type)))

@@ -66,7 +66,7 @@ class Instruction:
     result_types: tuple[TensorType, ...]
     operand_types: tuple[TensorType, ...] | None  # where the text states them
     attributes: Mapping[str, str]  # by their generic names, with the fields of a structure side by side
-    regions: tuple[Block, ...]
+    regions: tuple[HloBlock, ...]
     position: Position
 
     def error(self, text: str) -> FortliftError:
@@ -78,7 +78,7 @@ class Instruction:
 
 
 @dataclass(frozen=True)
-class Block:
+class HloBlock:
     """The body of a function or of a reduction. Its last instruction, and no other, is a `return`."""
 
     parameters: tuple[tuple[str, TensorType], ...]
@@ -88,7 +88,7 @@ class Block:
 @dataclass(frozen=True)
 class Function:
     name: str
-    block: Block
+    block: HloBlock
     result_types: tuple[TensorType, ...]
     position: Position
 

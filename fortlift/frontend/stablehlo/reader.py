@@ -11,7 +11,7 @@ from fortlift.frontend.mlir import Group, Item, Operation, parse_mlir, split_at_
 from fortlift.frontend.stablehlo import skainet
 from fortlift.frontend.stablehlo.attributes import attributes_of, spelled
 from fortlift.frontend.stablehlo.literals import shortened, tensor_type
-from fortlift.frontend.stablehlo.module import Block, Function, Instruction, Module, TensorType
+from fortlift.frontend.stablehlo.module import Function, HloBlock, Instruction, Module, TensorType
 
 _SYNONYMS = {
     "func.return": "return",
@@ -103,7 +103,7 @@ def _function(operation: Operation, comments: Mapping[int, str]) -> Function:
     return Function(symbol(names[0]), block, results, operation.position)
 
 
-def _block(operations: Sequence[Operation], parameters: Parameters, comments: Mapping[int, str]) -> Block:
+def _block(operations: Sequence[Operation], parameters: Parameters, comments: Mapping[int, str]) -> HloBlock:
     if operations[0].name.startswith("^") and len(operations) > 1:
         parameters += tuple(each for group in operations[0].groups("(") for each in _parameters(group))
         operations = operations[1:]
@@ -116,7 +116,7 @@ def _block(operations: Sequence[Operation], parameters: Parameters, comments: Ma
     for instruction in body[:-1]:
         instruction.expect(instruction.name != "return", "operations follow it")
     body[-1].expect(body[-1].name == "return", "expected a return after it")
-    return Block(parameters, tuple(skainet.unfused(body, comments)))
+    return HloBlock(parameters, tuple(skainet.unfused(body, comments)))
 
 
 def _instruction(operation: Operation, comments: Mapping[int, str]) -> Instruction:
@@ -183,7 +183,7 @@ def _with_explicit_reducer(instruction: Instruction) -> Instruction:
     name = combiner.removeprefix("stablehlo.")
     combine = Instruction(name, ("'both",), ("'left", "'right"), (scalar,), None, {}, (), place)
     finish = Instruction("return", (), combine.results, (), None, {}, (), place)
-    block = Block(tuple((operand, scalar) for operand in combine.operands), (combine, finish))
+    block = HloBlock(tuple((operand, scalar) for operand in combine.operands), (combine, finish))
     return replace(instruction, attributes=attributes, regions=(*instruction.regions, block))
 
 

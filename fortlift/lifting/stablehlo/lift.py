@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Mapping, Sequence
 
 from fortlift.diagnostics import Position
-from fortlift.frontend.stablehlo.module import Block, Element, Function, Instruction, Module, TensorType
+from fortlift.frontend.stablehlo.module import Element, Function, HloBlock, Instruction, Module, TensorType
 from fortlift.frontend.stablehlo.reader import symbol
 from fortlift.lifting.stablehlo import contractions, control, elementwise, indexing, layout, reductions, searches
 from fortlift.lifting.stablehlo.tensors import IterationSpace, Tensor, Tensors
@@ -64,7 +64,7 @@ class _Interpreter:
         _same_types(function.block.body[-1], f"@{function.name} must give", function.result_types, results)
         return results
 
-    def _run(self, block: Block, arguments: Sequence[Tensor], outer: Mapping[str, Tensor]) -> Sequence[Tensor]:
+    def _run(self, block: HloBlock, arguments: Sequence[Tensor], outer: Mapping[str, Tensor]) -> Sequence[Tensor]:
         *body, last = block.body
         last.expect(self._depth < DEEPEST, f"calls are recursive, or they and regions are nested over {DEEPEST} deep")
         own = {name: tensor for (name, _), tensor in zip(block.parameters, arguments, strict=True)}

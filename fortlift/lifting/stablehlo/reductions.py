@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from fortlift.frontend.stablehlo.module import Block, TensorType
+from fortlift.frontend.stablehlo.module import HloBlock, TensorType
 from fortlift.lifting.stablehlo.elements import Arithmetic, converted
 from fortlift.lifting.stablehlo.tensors import IterationSpace, Subscripts, Tensor
 from fortlift.lifting.stablehlo.use import Lifter, OpUse
@@ -48,7 +48,7 @@ def _reduced(
     return use.results(space, at, [TensorType(tuple(shape), kind) for kind in kinds], finals)
 
 
-def _extreme(block: Block) -> Op | None:
+def _extreme(block: HloBlock) -> Op | None:
     """MAX or MIN, if the body is just that of its two parameters."""
     first, last = block.body[0], block.body[-1]
     plain = len(block.body) == len(block.parameters) == 2 and last.operands == first.results and not first.attributes

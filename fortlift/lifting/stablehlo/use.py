@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from fortlift.frontend.stablehlo import literals
-from fortlift.frontend.stablehlo.module import Block, Element, Instruction, TensorType
+from fortlift.frontend.stablehlo.module import Element, HloBlock, Instruction, TensorType
 from fortlift.lifting.stablehlo.tensors import IterationSpace, Subscripts, Tensor, Tensors
 from fortlift.tensor.graph import Array, Node
 
 T = TypeVar("T")
-RunBlock = Callable[[Block, Sequence[Tensor], Mapping[str, Tensor]], Sequence[Tensor]]
+RunBlock = Callable[[HloBlock, Sequence[Tensor], Mapping[str, Tensor]], Sequence[Tensor]]
 
 
 class OpUse:
@@ -79,7 +79,7 @@ class OpUse:
         return self.tensors.temporary(self.instruction.name, type or self.type)
 
     def inline(
-        self, block: Block, arguments: Sequence[Tensor], shadows: Mapping[str, Tensor] | None = None
+        self, block: HloBlock, arguments: Sequence[Tensor], shadows: Mapping[str, Tensor] | None = None
     ) -> Sequence[Tensor]:
         """Lifts one of the instruction's regions, which sees the values around it."""
         wanted = [each.type for each in arguments]
