@@ -7,7 +7,7 @@ from benchmarks.coral import kernels
 from benchmarks.coral.measure import generated, prepare
 from benchmarks.coral.writer import Kernel
 from benchmarks.running import Work, offloaded
-from fortlift.backend_coral.estimate import estimate
+from fortlift.decompose.coral.estimate import estimate
 from fortlift.driver.options import read_options
 from fortlift.driver.pipeline import translate
 from fortlift.frontend.fortran.source import SourceOptions, read_source

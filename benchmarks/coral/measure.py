@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.coral.writer import Kernel, Shape
 from fortlift import Model, evaluate_model, load_model, optimize
 from fortlift.backend_coral.layout import Layout
-from fortlift.backend_coral.plan import Plan
 from fortlift.backend_coral.toolchain import build_elf
+from fortlift.decompose.coral.plan import CoralPlan
 from fortlift.driver import coral_simulator
 from fortlift.driver.models.build import build_standalone, core_program
 from fortlift.driver.options import read_options
@@ -26,7 +26,7 @@ FAST_MATH = (*O3, "-ffp-contract=fast", "-fno-signed-zeros", "-freciprocal-math"
 class Measured:
     counters: Counters
     layout: Layout
-    plans: tuple[Plan, ...] = ()  # if fortlift wrote the code
+    plans: tuple[CoralPlan, ...] = ()  # if fortlift wrote the code
 
     @property
     def cycles(self) -> int:

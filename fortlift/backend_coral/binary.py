@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from fortlift.backend_coral.kernel import round_up
 from fortlift.backend_coral.layout import DoesNotFit, Layout
-from fortlift.backend_coral.plan import ROW_BYTES, Choices
 from fortlift.backend_coral.toolchain import build_elf, compiler_flags, linker_script, linker_words
+from fortlift.decompose.coral.memory import data_budget
+from fortlift.decompose.coral.plan import ROW_BYTES, CoralChoices
+from fortlift.decompose.tiles import round_up
 from fortlift.devices import CoralDevice
 
 T = TypeVar("T")
@@ -19,7 +20,6 @@ INCLUDE_DIRECTORY = Path(__file__).with_name("include")
 _FLAGS: tuple[str, ...] = ("-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize", "-fno-builtin")
 # So is the order of the instructions. With no model of this core, clang gathers the loads and runs out of registers.
 _FLAGS += ("-mllvm", "-enable-misched=false")
-DESCRIPTOR_BYTES = 2096  # of DTCM, for the DMA engine's two chains
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _compiled(sources: Mapping[str, bytes]) -> list[str]:
     return [name for name in sources if name.endswith((".c", ".S"))]
 
 
-def build_binary(name: str, sources: Mapping[str, bytes], choices: Choices) -> Binary:
+def build_binary(name: str, sources: Mapping[str, bytes], choices: CoralChoices) -> Binary:
     """Raises DoesNotFit."""
     flags = (*_FLAGS, "-Os") if choices.compact else _FLAGS
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
@@ -86,12 +86,7 @@ def build_binary(name: str, sources: Mapping[str, bytes], choices: Choices) -> B
         return Binary(name, sources, flags, choices.device, (folder / "program.elf").read_bytes(), layout)
 
 
-def data_budget(device: CoralDevice, reserve: int) -> int:
-    """Bytes of DTCM. `reserve` is a guess at what the stack and the code's constants take; only the linker knows."""
-    return device.dtcm.bytes - reserve - (DESCRIPTOR_BYTES if device.dma else 0)
-
-
-def fitted(attempt: Callable[[Choices, int], T], choices: Choices, reserve: int) -> T:
+def fitted(attempt: Callable[[CoralChoices, int], T], choices: CoralChoices, reserve: int) -> T:
     """Calls `attempt` with the DTCM that it may use for data, until the program fits or cannot be made to."""
     device = choices.device
     budget = data_budget(device, reserve)

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Sequence
 
 from fortlift.backend_coral.hosted import Part
-from fortlift.backend_coral.kernel import is_in_loop
-from fortlift.backend_coral.packed import Transfer
-from fortlift.backend_coral.text import encoded, indented
+from fortlift.backend_coral.source import encoded
+from fortlift.decompose.coral.packed import Parcel
 from fortlift.devices import CoralDevice
 from fortlift.hostcode.names import comment
 from fortlift.hostcode.tables import NestTables, braced, combiner, field, listed, record
+from fortlift.loops.text import indented
 from fortlift.ops import Type, identity
 from fortlift.tensor.graph import Graph, Program
 
@@ -59,23 +59,23 @@ def _graph(tables: NestTables, part: Part) -> list[str]:
         f".parallel = {braced(tables.axes[axis] for axis in graph.parallel)},",
         f".serial = {braced(tables.axes[axis] for axis in graph.serial)},",
         *listed("scalars", map(tables.scalar, part.packed.scalars)),
-        *listed("windows", (_window(tables, graph, transfer) for transfer in part.packed.transfers)),
+        *listed("windows", (_window(tables, graph, parcel) for parcel in part.packed.parcels)),
     ]
     return ["{", *indented(lines), "},"]
 
 
-def _window(tables: NestTables, graph: Graph, transfer: Transfer) -> str:
-    store, type = transfer.store, transfer.view.type
-    access = tables.access(transfer.access, store.guard if store else None) if transfer.access else "{}"
-    spans = braced(record(axis=tables.axes[span.axis], first=span.first, halo=span.halo) for span in transfer.spans)
+def _window(tables: NestTables, graph: Graph, parcel: Parcel) -> str:
+    window, store, type = parcel.window, parcel.window.store, parcel.window.type
+    access = tables.access(window.in_memory, store.guard if store else None) if window.in_memory else "{}"
+    spans = braced(record(axis=tables.axes[span.axis], first=span.first, halo=span.halo) for span in window.spans[::-1])
     op = store.combiner if store else None
-    at_the_end = store is not None and not is_in_loop(store, graph)
+    at_the_end = store is not None and not graph.is_in_loop(store)
     bits = int.from_bytes(struct.pack(f"<{_FORMATS[type]}", identity(op, type)), "little") if op else 0
     return record(
-        role=f"Role::{transfer.role}",
+        role=f"Role::{parcel.role}",
         access=access,
         spans=spans,
-        element_bytes=type.bytes,
+        element_bytes=window.element_bytes,
         at_the_end=at_the_end,
         combiner=combiner(op),
         identity=hex(bits) if op else None,

@@ -1,8 +1,9 @@
 """What a model's program does and where it keeps things, as text."""
 
-from fortlift.backend_coral.fixed import bytes_of
-from fortlift.backend_coral.printer import show
 from fortlift.backend_coral.standalone import Standalone
+from fortlift.decompose.coral.fixed import bytes_of
+from fortlift.decompose.coral.printer import show
+from fortlift.loops import printer
 
 
 def plans(program: Standalone) -> list[str]:
@@ -10,6 +11,10 @@ def plans(program: Standalone) -> list[str]:
     for step in program.steps:
         lines += [f"{step.position}: {step.name}", *(f"  {line}" for line in show(step.plan)), ""]
     return lines + temporaries(program)
+
+
+def loops(program: Standalone) -> list[str]:
+    return [line for step in program.steps for each in step.procedures for line in (*printer.show(each), "")]
 
 
 def temporaries(program: Standalone) -> list[str]:

@@ -1,35 +1,29 @@
-"""From a kernel to its plan, and from a plan to its C."""
+"""The C of a program's kernels."""
 
 from collections.abc import Iterable, Sequence
 
-from fortlift.backend_coral import body, streaming
-from fortlift.backend_coral.kernel import Kernel
-from fortlift.backend_coral.lanes import choose_lanes
 from fortlift.backend_coral.library import HEADER, SCALAR_FUNCTIONS
-from fortlift.backend_coral.plan import Choices, Plan, verify
-from fortlift.backend_coral.printer import show
-from fortlift.backend_coral.tiling import choose_tiling
+from fortlift.backend_coral.spelling import Rvv
+from fortlift.decompose.coral.kernel import Identifiers
+from fortlift.decompose.coral.plan import CoralChoices, CoralPlan
+from fortlift.decompose.coral.printer import show
 from fortlift.hostcode.names import comment
-from fortlift.tensor.graph import Axis
+from fortlift.loops.ir import Procedure
+from fortlift.loops.text import indented, wrapped
+from fortlift.loops.writer import write
 
 
-def plan_kernel(kernel: Kernel, choices: Choices, axes: Iterable[Axis], room: int) -> Plan:
-    """`axes` are those that vectors may run along, and `room` is the DTCM that is free for tiles."""
-    lanes = choose_lanes(kernel, choices, axes)
-    plan = Plan(kernel, lanes, choose_tiling(kernel, lanes, choices, room), choices)
-    verify(plan, room)
-    return plan
+def functions(plan: CoralPlan, procedures: Sequence[Procedure]) -> list[str]:
+    lines, spelling = [f"// {comment(line)}" for line in show(plan)], Rvv(plan.lanes.width, plan.lanes.lmul)
+    for procedure in procedures:
+        parameters = [spelling.declaration(each, each.name) for each in procedure.parameters]
+        names = Identifiers(each.name for each in (*procedure.parameters, *procedures))
+        lines += wrapped(f"FL_KERNEL void {procedure.name}(", parameters, ") {")
+        lines += [*indented(write(procedure, spelling, names)), "}", ""]
+    return lines
 
 
-def functions(name: str, plan: Plan) -> list[str]:
-    """The one called `name` takes the kernel's `signature`, and then scratch memory if the plan has tiles."""
-    heading = [f"// {comment(line)}" for line in show(plan)]
-    if plan.tiling:
-        return heading + streaming.functions(name, plan, plan.tiling)
-    return heading + body.function(name, plan.kernel, plan.lanes, plan.choices.contract)
-
-
-def preamble(title: str, choices: Choices, plans: Sequence[Plan]) -> list[str]:
+def preamble(title: str, choices: CoralChoices, plans: Sequence[CoralPlan]) -> list[str]:
     """The maths library takes clang longer to read than all the rest, so only what is needed of it is included."""
     lines = [f"// {comment(title)}, written by fortlift for {choices.device.isa}.", '#include "fortlift_kernel.h"']
     if choices.device.dma:
@@ -41,3 +35,11 @@ def preamble(title: str, choices: Choices, plans: Sequence[Plan]) -> list[str]:
         lmuls = sorted({lanes.lmul for lanes, node in calls if lanes.axis in node.axes})
         lines += [f"#define FL_LMULS ({' | '.join(map(str, lmuls)) or 0})", f'#include "{HEADER}"']
     return lines
+
+
+def main(body: Sequence[str]) -> list[str]:
+    return ["int main(void) {", *indented([*body, "return 0;"]), "}"]
+
+
+def encoded(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, function_name
+from fortlift.decompose.coral.instructions import INSTRUCTIONS
 from fortlift.decompose.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.hostcode.names import Names
@@ -14,8 +15,6 @@ from fortlift.loops.writer import Code, Spelling, Spot
 from fortlift.ops import COMPARISONS, Number, Op, Type, identity
 from fortlift.tensor.graph import Array
 from fortlift.tensor.text import number_text
-
-FUNCTIONS = frozenset(op for op, _ in VECTOR_FUNCTIONS)
 
 _SCALAR_TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t", Type.F32: "float", Type.F64: "double"}
 _INFIX = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.LT: "<", Op.LE: "<=", Op.EQ: "=="}
@@ -26,7 +25,6 @@ _ON_MASKS = {Op.AND: "vmand", Op.OR: "vmor", Op.XOR: "vmxor", Op.EQ: "vmxnor", O
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR, Op.EQ})
 _REVERSED = {Op.SUB: "rsub", Op.DIV: "rdiv", Op.LT: "gt", Op.LE: "ge"}
 _VERDICTS = {Op.AND: "== {vl}", Op.OR: "!= 0", Op.XOR: "& 1"}  # on the number of lanes where a condition holds
-_WITHOUT_LIBRARY = {*_INFIX, *_BUILTINS, *_MNEMONICS, Op.NEG, Op.NOT, Op.SELECT, Op.CONVERT, Op.BITCAST}
 
 
 def scalar_type(type: Type) -> str:
@@ -136,7 +134,7 @@ class Rvv(Spelling):
         return _call("__riscv_vadd", numbers, first, self.vl) if vector else first.text
 
     def compute(self, op: Op, type: Type, args: Sequence[Code]) -> str:
-        if op not in _WITHOUT_LIBRARY and op not in FUNCTIONS:
+        if op not in INSTRUCTIONS and (op, Type.F32) not in SCALAR_FUNCTIONS:
             raise KeepOnCpu(f"Coral's kernel library has no {op.label}; {WORK_IT_OUT_BEFORE}")
         if not any(arg.vector for arg in args):
             return _on_scalars(op, type, args)

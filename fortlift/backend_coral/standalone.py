@@ -5,22 +5,23 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from fortlift.backend_coral import fixed, memory
 from fortlift.backend_coral.binary import Binary, build_binary, fitted
-from fortlift.backend_coral.fixed import bytes_of
-from fortlift.backend_coral.kernel import Identifiers, View, signature
 from fortlift.backend_coral.layout import DoesNotFit
-from fortlift.backend_coral.memory import MemoryPlan, Region, plan_memory
-from fortlift.backend_coral.plan import Choices, Plan
-from fortlift.backend_coral.source import functions, plan_kernel, preamble
+from fortlift.backend_coral.source import encoded, functions, main, preamble
 from fortlift.backend_coral.spelling import element_type
-from fortlift.backend_coral.text import encoded, indented, wrapped
+from fortlift.decompose.coral import fixed, memory
+from fortlift.decompose.coral.fixed import bytes_of
+from fortlift.decompose.coral.kernel import Identifiers
+from fortlift.decompose.coral.memory import MemoryPlan, MemoryRegion, plan_memory
+from fortlift.decompose.coral.plan import CoralChoices, CoralPlan
+from fortlift.decompose.coral.search import plan_kernel
 from fortlift.diagnostics import Position
 from fortlift.hostcode.names import comment
+from fortlift.loops.coral.lower import lower
+from fortlift.loops.ir import Procedure
+from fortlift.loops.text import wrapped
 from fortlift.tensor.graph import Array, Graph
 from fortlift.tensor.model import Model
-
-RESERVE = 256  # bytes of DTCM
 
 
 class NeedsHost(Exception):
@@ -28,11 +29,12 @@ class NeedsHost(Exception):
 
 
 @dataclass(frozen=True)
-class Step:
+class ModelStep:
     name: str
     position: Position
     graph: Graph
-    plan: Plan
+    plan: CoralPlan
+    procedures: tuple[Procedure, ...]
     arrays: Mapping[str, Array]  # behind the kernel's pointers
 
 
@@ -40,21 +42,21 @@ class Step:
 class Standalone:
     symbols: Mapping[Array, str]  # of the inputs, outputs and constants
     memory: MemoryPlan
-    steps: tuple[Step, ...]
+    steps: tuple[ModelStep, ...]
     binary: Binary
 
 
-def build(name: str, model: Model, choices: Choices) -> Standalone:
+def build(name: str, model: Model, choices: CoralChoices) -> Standalone:
     graphs = [graph for graph in model.program.graphs if all(fixed.extents_of(graph)[axis] for axis in graph.parallel)]
     if not all(map(fixed.can_store_as_it_goes, graphs)):
         raise NeedsHost("an operation overwrites elements that it also needs")
     try:
-        return fitted(partial(_attempt, name, model, graphs), choices, RESERVE)
+        return fitted(partial(_attempt, name, model, graphs), choices, memory.MODEL_RESERVE)
     except DoesNotFit as overflow:
         raise NeedsHost(f"as one program, {str(overflow).replace('the program', 'it', 1)}") from None
 
 
-def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: Choices, budget: int) -> Standalone:
+def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: CoralChoices, budget: int) -> Standalone:
     device = choices.device
     places = plan_memory(graphs, model.inputs + model.outputs, model.constants, budget, apart=device.dma)
     memory.verify(places)
@@ -70,7 +72,8 @@ def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: Choices,
         kernel, arrays = fixed.bind(graph, model.program.names, external)
         plan = plan_kernel(kernel, choices, kernel.graph.axes, places.room(number))
         last = graph.stores[-1]
-        steps.append(Step(fresh(f"compute_{last.access.array.name}"), last.position, graph, plan, arrays))
+        label = fresh(f"compute_{last.access.array.name}")
+        steps.append(ModelStep(label, last.position, graph, plan, lower(label, plan), arrays))
     scratch = [places.dtcm.top(number) + step.plan.scratch_bytes for number, step in enumerate(steps)]
     data, weights = _data(name, model, symbols, places, max([places.dtcm.top(), *scratch]))
     sources = {f"{name}.c": encoded(_code(model, symbols, places, steps, choices)), f"{name}_data.S": encoded(data)}
@@ -79,25 +82,24 @@ def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: Choices,
 
 
 def _code(
-    model: Model, symbols: Mapping[Array, str], places: MemoryPlan, steps: Sequence[Step], choices: Choices
+    model: Model, symbols: Mapping[Array, str], places: MemoryPlan, steps: Sequence[ModelStep], choices: CoralChoices
 ) -> list[str]:
     lines = preamble(Path(model.program.position.file).name, choices, [step.plan for step in steps])
-    lines += ["", "extern char arena[], external_arena[];"]
+    lines += ["", "extern int8_t arena[], external_arena[];"]
     for array, name in symbols.items():
         lines.append(f"extern {'const ' if array in model.constants else ''}{element_type(array)} {name}[];")
     addresses = dict(symbols)
     for region, arena in ((places.dtcm, "arena"), (places.external, "external_arena")):
         addresses |= {slot.array: f"({element_type(slot.array)} *)({arena} + {slot.offset})" for slot in region.arena}
+    lines.append("")
     calls = []
     for number, step in enumerate(steps):
         place = f"{comment(Path(step.position.file).name)}:{step.position.line}"
-        lines += ["", f"// {place}", *functions(step.name, step.plan)]
-        pointers = (name for name, array in signature(step.plan.kernel).items() if isinstance(array, View))
-        arguments = [addresses[step.arrays[name]] for name in pointers]
-        if step.plan.tiling:
-            arguments.append(f"arena + {places.dtcm.top(number)}")
-        calls += wrapped(f"{step.name}(", arguments, ");")
-    return [*lines, "", "int main(void) {", *indented([*calls, "return 0;"]), "}"]
+        lines += [f"// {place}", *functions(step.plan, step.procedures)]
+        arguments = {name: addresses[array] for name, array in step.arrays.items()}
+        arguments["scratch"] = f"arena + {places.dtcm.top(number)}"
+        calls += wrapped(f"{step.name}(", [arguments[each.name] for each in step.procedures[-1].parameters], ");")
+    return [*lines, *main(calls)]
 
 
 def _data(
@@ -112,7 +114,7 @@ def _data(
     def margin(size: int) -> list[str]:
         return [f"  .zero {size}  // margin"] if size else []
 
-    def section(region: Region, loaded: str, unloaded: str, arena: str, size: int) -> list[str]:
+    def section(region: MemoryRegion, loaded: str, unloaded: str, arena: str, size: int) -> list[str]:
         lines = ["", f'  .section {loaded}, "aw", @progbits', *margin(region.before)]
         for array in region.loaded:
             content = f".zero {bytes_of(array)}"

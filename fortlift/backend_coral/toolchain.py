@@ -21,8 +21,8 @@ from pathlib import Path
 from string import Template
 
 from fortlift.backend_coral import library
-from fortlift.backend_coral.kernel import round_up
 from fortlift.backend_coral.layout import DoesNotFit, Layout, read_layout
+from fortlift.decompose.tiles import round_up
 from fortlift.devices import CORAL, CoralDevice, Memory
 from fortlift.diagnostics import FortliftError
 from fortlift.headers import write_coral_header

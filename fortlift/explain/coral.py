@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fortlift.backend_coral import payoff, printer
 from fortlift.backend_coral.binary import Binary
-from fortlift.backend_coral.estimate import Estimate, estimate, peaks
 from fortlift.backend_coral.hosted import Part
-from fortlift.backend_coral.kernel import View
-from fortlift.backend_coral.plan import Plan, Window
+from fortlift.decompose.coral import payoff, printer
+from fortlift.decompose.coral.estimate import CoralEstimate, estimate, peaks
+from fortlift.decompose.coral.kernel import View, view_of
+from fortlift.decompose.coral.plan import CoralPlan
 from fortlift.decompose.extents import largest_extent
+from fortlift.decompose.windows import Window
 from fortlift.driver.offload.coral import CoralLoop
 from fortlift.driver.pipeline import Linked
 from fortlift.explain import excerpts
@@ -52,11 +53,12 @@ def _at_its_size(part: Part) -> Part:
 
 def _titles(part: Part) -> dict[Array, str]:
     """The kernel's arrays that stand for some of the user's."""
-    return {transfer.view: access_text(transfer.access) for transfer in part.packed.transfers if transfer.access}
+    parcels = part.packed.parcels
+    return {each.view: access_text(each.window.in_memory) for each in parcels if each.window.in_memory}
 
 
 def launch_of(
-    plan: Plan, binary: Binary, is_fixed: bool, titles: Mapping[Array, str], resident: Sequence[Block] = ()
+    plan: CoralPlan, binary: Binary, is_fixed: bool, titles: Mapping[Array, str], resident: Sequence[Block] = ()
 ) -> Launch:
     """`resident` is what a model keeps in DTCM throughout."""
     guess, lanes, graph = estimate(plan), plan.lanes, plan.kernel.graph
@@ -77,7 +79,7 @@ def launch_of(
     )
 
 
-def _reasons(plan: Plan, guess: Estimate) -> Iterable[str]:
+def _reasons(plan: CoralPlan, guess: CoralEstimate) -> Iterable[str]:
     lanes, device = plan.lanes, plan.choices.device
     if lanes.axis:
         yield f"each vector takes {counted(lanes.lmul, 'register')} of the 32 (LMUL {lanes.lmul})"
@@ -95,34 +97,36 @@ def _reasons(plan: Plan, guess: Estimate) -> Iterable[str]:
         yield f"its data exceeds {device.dtcm.name}, so {mover} copies tiles {turns}"
 
 
-def _windows(plan: Plan, guess: Estimate) -> tuple[Window, ...]:
+def _windows(plan: CoralPlan, guess: CoralEstimate) -> tuple[Window, ...]:
     return plan.tiling.windows if plan.tiling and guess.external else ()
 
 
-def _travel(array: Array, plan: Plan, guess: Estimate, written: bool) -> str:
+def _travel(array: Array, plan: CoralPlan, guess: CoralEstimate, written: bool) -> str:
     for window in _windows(plan, guess):
-        if window.view is array and window.written == written:
+        if view_of(window.in_memory) is array and bool(window.store) == written:
             assert plan.tiling
-            halo = ", the tile with its halo" * any(window.halo)
-            return f"{' x '.join(map(str, window.sizes(plan.tiling.tile))) or 1} {array.type.value}{halo}"
+            halo = ", the tile with its halo" if any(span.halo for span in window.spans) else ""
+            return f"{' x '.join(map(str, plan.tiling.sizes(window))) or 1} {array.type.value}{halo}"
     device = plan.choices.device
     is_external = guess.external and isinstance(array, View) and array.external
     return f"{array.type.value}, where it lies in {(device.external if is_external else device.dtcm).name}"
 
 
-def _memories(plan: Plan, binary: Binary, guess: Estimate, resident: Sequence[Block]) -> tuple[MemoryUse, ...]:
+def _memories(
+    plan: CoralPlan, binary: Binary, guess: CoralEstimate, resident: Sequence[Block]
+) -> tuple[MemoryUse, ...]:
     device, layout, graph = binary.device, binary.layout, plan.kernel.graph
     everything, data = graph_origins(graph), list(resident)
     for window in _windows(plan, guess):
         assert plan.tiling
         count = plan.tiling.buffers(window)
-        name, size = f"{counted(count, 'tile')} of {window.view.name}", count * plan.tiling.buffer_bytes(window)
-        data.append(Block(name, size, "out" if window.written else "in", users_of(window.view, graph)))
+        name, size = f"{counted(count, 'tile')} of {window.name}", count * plan.tiling.buffer_bytes(window)
+        data.append(Block(name, size, "out" if window.store else "in", users_of(view_of(window.in_memory), graph)))
     if not guess.external and not resident:
         data.append(Block("operands and results", guess.bytes, "in", everything))
     data += [Block("constants", layout.sections.get(".rodata", 0)), Block("stack", layout.stack)]
     # A host sends a loop that exceeds the memory in several launches.
-    outside = min(guess.bytes, device.external.bytes) * guess.external
+    outside = min(guess.bytes, device.external.bytes) if guess.external else 0
     contents = {
         device.itcm: [Block("code", layout.itcm, "code", everything)],
         device.dtcm: data,
@@ -134,12 +138,12 @@ def _memories(plan: Plan, binary: Binary, guess: Estimate, resident: Sequence[Bl
     )
 
 
-def _pace(plan: Plan, guess: Estimate, is_fixed: bool) -> Pace:
+def _pace(plan: CoralPlan, guess: CoralEstimate, is_fixed: bool) -> Pace:
     graph, device, roof = plan.kernel.graph, plan.choices.device, peaks(plan.choices.device)
 
     def users(written: bool) -> Origins:
-        windows = (window for window in _windows(plan, guess) if window.written == written)
-        return frozenset().union(*(users_of(window.view, graph) for window in windows))
+        windows = (window for window in _windows(plan, guess) if bool(window.store) == written)
+        return frozenset().union(*(users_of(view_of(window.in_memory), graph) for window in windows))
 
     mover = "DMA" if device.dma else "copy"
     phases = (
@@ -163,7 +167,7 @@ def _pace(plan: Plan, guess: Estimate, is_fixed: bool) -> Pace:
     )
 
 
-def payoff_of(plans: Sequence[Plan], is_fixed: bool) -> Payoff:
+def payoff_of(plans: Sequence[CoralPlan], is_fixed: bool) -> Payoff:
     found = [(payoff.payoff(plan), estimate(plan).cycles) for plan in plans]
     speedup = sum(each.speedup * cycles for each, cycles in found) / sum(cycles for _, cycles in found)
     speed = f"{about(speedup, 2)} times the speed of scalar code"

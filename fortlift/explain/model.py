@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 
-from fortlift.backend_coral import printer
 from fortlift.backend_coral.source import functions
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
+from fortlift.decompose.coral import printer
 from fortlift.driver.models import hosted
 from fortlift.driver.models.build import build_standalone
 from fortlift.driver.options import Options
@@ -76,5 +76,8 @@ def _step(program: Standalone, number: int) -> Built:
     views = (access.array for access in step.plan.kernel.accesses)
     titles = {view: step.arrays[view.name].name for view in views if view.name in step.arrays}
     launch = coral.launch_of(step.plan, program.binary, True, titles, resident)
-    code = {"plan": "\n".join(printer.show(step.plan)), "kernel": "\n".join(functions(step.name, step.plan))}
+    code = {
+        "plan": "\n".join(printer.show(step.plan)),
+        "kernel": "\n".join(functions(step.plan, step.procedures)).rstrip(),
+    }
     return Built((launch,), coral.payoff_of([step.plan], is_fixed=True), code)

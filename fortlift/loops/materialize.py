@@ -56,7 +56,7 @@ class Pause:
 
     first: Expr  # whether this is the first stretch
     last: Expr
-    states: Mapping[Carry, Address]
+    states: Mapping[Carry, Address | Access]
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class _Materializer:
         with self._inner() as ending:
             self._effects([number for number in range(len(work.results)) if number not in inner], {})
         for pause in work.pauses:
-            suspend = tuple(ir.Save(pause.states[carry], local) for carry, local in running.items())
+            suspend = tuple(ir.Save(self._address(pause.states[c]), local) for c, local in running.items())
             ending = [ir.When(pause.last, tuple(ending), suspend)] if ending or suspend else []
         self._block += ending
 
@@ -168,7 +168,7 @@ class _Materializer:
             for carry, local in running.items():
                 start.append(ir.Put(local, self._value(carry.initial)))
         for pause in self._work.pauses:
-            resume = tuple(ir.Put(local, ir.Load(pause.states[carry])) for carry, local in running.items())
+            resume = tuple(ir.Put(local, ir.Load(self._address(pause.states[c]))) for c, local in running.items())
             start = [ir.When(pause.first, tuple(start), resume)]
         self._block += [*(ir.Let(local, None) for local in running.values()), *start]
         return running

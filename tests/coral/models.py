@@ -6,7 +6,7 @@ import numpy as np
 
 from fortlift import Model, evaluate_model, optimize
 from fortlift.backend_coral import standalone
-from fortlift.backend_coral.plan import Choices
+from fortlift.decompose.coral.plan import CoralChoices
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.driver.models.build import core_program
 from fortlift.driver.models.execution import Outcome
@@ -29,7 +29,7 @@ def assert_close(got: np.ndarray, wanted: np.ndarray) -> None:
 
 def check(model: Model | str, device: CoralDevice = CORAL, **choices) -> tuple[standalone.Standalone, Outcome]:
     model = optimize(lifted(model)) if isinstance(model, str) else model
-    program = standalone.build("model", model, Choices(device, reassociate=True, **choices))
+    program = standalone.build("model", model, CoralChoices(device, reassociate=True, **choices))
     inputs = random_inputs(model)
     stored = [values.astype(numpy_type(array)) for array, values in zip(model.inputs, inputs, strict=True)]
     outcome = core_program(program).execute(model, stored)

@@ -129,13 +129,13 @@ def test_loops_beyond_dtcm_and_beyond_external_memory(options, tmp_path):
 
 
 def test_arrays_may_have_the_names_of_the_generated_code(tmp_path):
-    names = "in_tags, out_tags, stream_tile, tile, scratch, workspace"
+    names = "flags, axes, stream_tile, tile, scratch, workspace"
     source = f"""
         real, dimension(9000) :: {names}
-        in_tags = 1; out_tags = 2; stream_tile = 3; tile = 4; scratch = 5
+        flags = 1; axes = 2; stream_tile = 3; tile = 4; scratch = 5
         !$omp target teams distribute parallel do
         do i = 1, 9000
-          workspace(i) = in_tags(i) + out_tags(i) + stream_tile(i) + tile(i) + scratch(i)
+          workspace(i) = flags(i) + axes(i) + stream_tile(i) + tile(i) + scratch(i)
         end do
         if (any(workspace /= 15)) error stop
         end

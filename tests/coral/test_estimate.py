@@ -5,8 +5,8 @@ import pytest
 from benchmarks.coral import estimates, kernels
 from benchmarks.coral.measure import generated, prepare
 from benchmarks.running import Work
-from fortlift.backend_coral.estimate import estimate, peaks
-from fortlift.backend_coral.payoff import payoff
+from fortlift.decompose.coral.estimate import estimate, peaks
+from fortlift.decompose.coral.payoff import payoff
 
 
 def plan_of(kernel, *words):

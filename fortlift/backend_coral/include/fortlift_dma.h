@@ -4,7 +4,6 @@
 #include "fortlift_coral_chip.h"
 
 #define FL_DMA ((volatile uint32_t*)FL_DMA_ADDRESS)
-#define FL_NO_TRANSFER (-2)
 
 enum { fl_dma_control = 0, fl_dma_status = 1, fl_dma_first = 2 };
 enum { fl_dma_enable = 1, fl_dma_go = 2, fl_dma_busy = 1, fl_dma_error = 4 };
@@ -43,6 +42,13 @@ static __attribute__((noinline, unused)) void fl_dma_wait(int tag) {
   if (tag == fl_chain) fl_dma_start();
   if (tag == fl_chain - 1) fl_dma_drain();
 }
+
+static inline void fl_dma_finish(void) { fl_dma_wait(fl_dma_tag()); }
+
+// Each of a tile's two buffers has a tag for the copies into it (direction 0), and one for those out of it (1).
+static int fl_tags[2][2];
+static inline void fl_dma_mark(int direction, int tile) { fl_tags[direction][tile & 1] = fl_dma_tag(); }
+static inline void fl_dma_await(int direction, int tile) { fl_dma_wait(fl_tags[direction][tile & 1]); }
 
 static __attribute__((noinline, unused)) void fl_dma_rows(void* to, int to_pitch, const void* from, int from_pitch,
                                                           int rows, int bytes) {

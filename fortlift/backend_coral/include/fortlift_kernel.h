@@ -5,12 +5,14 @@
 #include <riscv_vector.h>
 #include <stdbool.h>
 
+#include "fortlift_coral_chip.h"
 #include "fortlift_indexed.h"
 
 // A kernel stays a function of its own, so that the map of memory shows its size.
 #define FL_KERNEL static __attribute__((noinline))
 
 static inline int fl_least(int a, int b) { return a < b ? a : b; }
+static inline void* fl_at(int8_t* memory, int offset) { return memory + offset; }
 
 #define FL_INTEGERS(bits, T, U)                                                         \
   static inline T fl_min##bits(T a, T b) { return a < b ? a : b; }                      \

@@ -16,9 +16,6 @@ _OPS = frozenset(
 VECTOR_FUNCTIONS = frozenset((op, Type.F32) for op in _OPS)
 SCALAR_FUNCTIONS = VECTOR_FUNCTIONS | {(op, Type.F64) for op in (*_OPS, Op.SQRT)}
 
-# These keep at most four values at once, so they suit LMUL 8. The others spill there.
-FASTEST_AT_LMUL_8 = frozenset({Op.EXP, Op.TANH, Op.LOG, Op.ERF, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
-
 
 def function_name(op: Op, type: Type, lmul: int | None = None) -> str:
     """Of a pair in VECTOR_FUNCTIONS or, without `lmul`, in SCALAR_FUNCTIONS."""

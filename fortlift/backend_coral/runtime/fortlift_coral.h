@@ -25,7 +25,7 @@ struct Window {
   Role role;
   Access access;
   List<Span> spans;   // innermost first
-  int element_bytes;  // of an element
+  int element_bytes;  // on the core
   bool at_the_end;    // it is written only after the last serial iteration
   Combiner combiner;
   std::uint64_t identity;  // its bits

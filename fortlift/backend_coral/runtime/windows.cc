@@ -82,7 +82,7 @@ void pack(const Call& call, const Window& window, const Box& box, char* packed, 
       for (Index i = 0; i < row.length; ++i, ++row.at[row.axis], to += bytes) {
         const Address address = call.address(access, row.at);
         const bool is_mapped = mapped.begin <= address && address <= mapped.end - variable.bytes;
-        if (is_mapped) to_core(variable, pointer_to(address), to);
+        if (is_mapped) convert(variable.kind, pointer_to(address), variable.bytes, to, bytes);
       }
       if (window.spans.size()) usage.bytes_staged += row.length * bytes;
     }
@@ -106,7 +106,7 @@ void unpack(const Call& call, const Window& window, const Box& box, const char* 
       if (window.role == Role::share) {
         combine(variable, window.combiner, from, element);
       } else {
-        from_core(variable, from, element);
+        convert(variable.kind, from, bytes, element, variable.bytes);
       }
       if (window.spans.size()) usage.bytes_staged += bytes;
     }

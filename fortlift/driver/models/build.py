@@ -48,9 +48,9 @@ def level_text(level: str, model: Model, options: Options) -> str:
         made = hosted.generate(model, options)
         main = made.main.files[made.main.unit.host[0]]
         return os.fsdecode(main) if level == "host" else level_of_link(level, made.linked)
-    if level != "plan":
+    if level not in ("plan", "loops"):
         raise UsageError(f"the level {level} does not apply: on Coral this model is one program, with no host code")
-    return "\n".join(listing.plans(whole)).rstrip("\n") + "\n"
+    return "\n".join(listing.plans(whole) if level == "plan" else listing.loops(whole)).rstrip("\n") + "\n"
 
 
 def build_standalone(model: Model, options: Options) -> Standalone:

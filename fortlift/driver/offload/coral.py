@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 
-from fortlift.backend_coral import hosted, printer
+from fortlift.backend_coral import hosted
 from fortlift.backend_coral.host import host_code
-from fortlift.backend_coral.plan import Choices
 from fortlift.backend_coral.toolchain import find_zig
+from fortlift.decompose.coral import printer
+from fortlift.decompose.coral.plan import CoralChoices
 from fortlift.decompose.schedule import Switches
 from fortlift.devices import coral_device
 from fortlift.diagnostics import FortliftError, InvalidIR
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
 from fortlift.driver.units import Generated, Unit
+from fortlift.loops.printer import show
 from fortlift.tensor.graph import Node
 
 CoralLoop = PlannedLoop[hosted.Part]
 
 
-def choices_for(options: Options, reassociate: bool) -> Choices:
+def choices_for(options: Options, reassociate: bool) -> CoralChoices:
     device = coral_device(int(options.coral_core), options.high_memory, options.dma)
     switches = Switches(ping_pong=options.double_buffer, dma=options.async_dma)
-    return Choices(device, options.vectorize, reassociate, options.fast_math, switches)
+    return CoralChoices(device, options.vectorize, reassociate, options.fast_math, switches)
 
 
 def plan(loop: LoopGraphs) -> CoralLoop:
@@ -63,3 +65,9 @@ def show_plans(loop: CoralLoop) -> Iterator[str]:
     for number, part in enumerate(loop.parts):
         yield f"{loop.heading(number)}: {part.binary.layout.itcm} bytes of ITCM"
         yield from [*(f"  {line}" for line in printer.show(part.plan)), ""]
+
+
+def show_loops(loop: CoralLoop) -> Iterator[str]:
+    for number, part in enumerate(loop.parts):
+        yield f"// {loop.heading(number)}"
+        yield from (line for procedure in part.procedures for line in (*show(procedure), ""))

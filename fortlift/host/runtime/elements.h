@@ -71,10 +71,6 @@ inline void to_core(const Variable& variable, const void* element, void* words) 
   convert(variable.kind, element, variable.bytes, words, variable.core_bytes);
 }
 
-inline void from_core(const Variable& variable, const void* words, void* element) {
-  convert(variable.kind, words, variable.core_bytes, element, variable.bytes);
-}
-
 inline double combine_reals(Combiner combiner, double a, double b) {
   switch (combiner) {
     case Combiner::add: return a + b;

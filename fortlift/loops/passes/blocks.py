@@ -1,16 +1,19 @@
-"""Register blocks: one pass of a parallel loop does several of its iterations, so that they share their loads."""
+"""Makes one pass of a loop do several of its iterations."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fortlift.loops import ir
 from fortlift.loops.ir import Expr, Local, Name, Statement, Statements, Sum
-from fortlift.loops.walks import blocks, copied, is_definition, names_in, with_blocks
+from fortlift.loops.walks import blocks, copied, is_definition, is_innermost, names_in, with_blocks
 from fortlift.ops import Op, Type
 
 
 def register_block(body: Statements, counter: Local, rows: int) -> Statements:
-    """The loop holds no reduction, and the loops and branches in it are the same for all its iterations."""
+    """Iterations of a parallel loop go side by side, so that they share their loads.
+
+    The loop holds no reduction, and the loops and branches in it are the same for all its iterations.
+    """
     return tuple(
         _blocked(statement, rows)
         if isinstance(statement, ir.For) and statement.counter is counter
@@ -40,3 +43,13 @@ def _jammed(body: Statements, copies: Sequence[dict[Name, Expr]]) -> Iterator[St
             yield statement
         else:
             yield from (copied(statement, new) for new in copies)
+
+
+def unroll(body: Statements) -> Statements:
+    """Asks the C compiler to unroll, wholly, each innermost loop whose extent is a number."""
+    return tuple(
+        replace(statement, unrolled=not statement.extent.terms)
+        if isinstance(statement, ir.For) and is_innermost(statement)
+        else with_blocks(statement, unroll)
+        for statement in body
+    )

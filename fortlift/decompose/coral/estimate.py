@@ -8,13 +8,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from fortlift.backend_coral import costs
-from fortlift.backend_coral.binary import data_budget
-from fortlift.backend_coral.hosted import RESERVE
-from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, view_of
-from fortlift.backend_coral.lanes import REGISTERS, busiest_groups
-from fortlift.backend_coral.plan import LANES_PER_REGISTER, ROW_BYTES, Lanes, Plan, Tiling
-from fortlift.backend_coral.spelling import FUNCTIONS
+from fortlift.decompose.coral import costs
+from fortlift.decompose.coral.instructions import FUNCTIONS
+from fortlift.decompose.coral.kernel import Kernel, View, needs_two_passes, view_of
+from fortlift.decompose.coral.lanes import REGISTERS, busiest_groups
+from fortlift.decompose.coral.memory import HOSTED_RESERVE, data_budget
+from fortlift.decompose.coral.plan import LANES_PER_REGISTER, ROW_BYTES, CoralPlan, DtcmTiling, Lanes
 from fortlift.devices import CoralDevice
 from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Access, Axis, Node, walk
@@ -28,7 +27,7 @@ REGISTERS_PER_CYCLE = 2  # of vector arithmetic
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CoralEstimate:
     """A kernel without tiles counts as one tile with no copies."""
 
     extents: Mapping[Axis, int]  # that it is for
@@ -70,7 +69,7 @@ def peaks(device: CoralDevice) -> Peaks:
     return Peaks(2 * REGISTERS_PER_CYCLE * LANES_PER_REGISTER, ROW_BYTES, external)
 
 
-def estimate(plan: Plan, extents: Mapping[Axis, int] | None = None) -> Estimate:
+def estimate(plan: CoralPlan, extents: Mapping[Axis, int] | None = None) -> CoralEstimate:
     """By default, for the extents that the plan was chosen for. The axes are those of the plan's kernel."""
     sizes = {axis: max((extents or plan.kernel.typical)[axis], 1) for axis in plan.kernel.graph.axes}
     kernel, lanes, device = replace(plan.kernel, typical=sizes), plan.lanes, plan.choices.device
@@ -86,18 +85,20 @@ def estimate(plan: Plan, extents: Mapping[Axis, int] | None = None) -> Estimate:
     tiles, copy_in, copy_out, overlapped = 1, 0.0, 0.0, False
     if tiling:
         tiling = replace(tiling, tile={axis: min(size, sizes[axis]) for axis, size in tiling.tile.items()})
-        tiles = math.prod(math.ceil(sizes[axis] / tiling.tile[axis]) for axis in tiling.split)
+        tiles = tiling.count(tiling.split, sizes)
         copy_in = _copy_cycles(kernel, tiling, device, written=False) / tiles
         copy_out = _copy_cycles(kernel, tiling, device, written=True) / tiles
         compute = compute / tiles + costs.TILE_START
         overlapped = tiling.schedule.overlaps
-    return Estimate(sizes, external, tiles, copy_in, compute, copy_out, overlapped, _bytes(kernel), _operations(kernel))
+    return CoralEstimate(
+        sizes, external, tiles, copy_in, compute, copy_out, overlapped, _bytes(kernel), _operations(kernel)
+    )
 
 
 def _uses_external_memory(kernel: Kernel, device: CoralDevice) -> bool:
     """A host, whose kernels take their extents as parameters, puts the windows in DTCM if they all fit."""
     if any(isinstance(extent, str) for extent in kernel.extents.values()):
-        return _bytes(kernel) > data_budget(device, RESERVE)
+        return _bytes(kernel) > data_budget(device, HOSTED_RESERVE)
     return any(map(_is_external, kernel.accesses))
 
 
@@ -105,11 +106,12 @@ def _is_external(access: Access) -> bool:
     return isinstance(access.array, View) and access.array.external
 
 
-def _uncopied(kernel: Kernel, tiling: Tiling | None) -> list[Access]:
+def _uncopied(kernel: Kernel, tiling: DtcmTiling | None) -> list[Access]:
     """The loads and stores that go to external memory."""
-    copied = {(access, each.written) for each in (tiling.windows if tiling else ()) for access in each.accesses}
-    loads = [access for access in kernel.reads if (access, False) not in copied]
-    stores = [store.access for store in kernel.graph.stores if (store.access, True) not in copied]
+    windows = tiling.windows if tiling else ()
+    copied = {content.node.access for window in windows if not window.store for content in window.contents}
+    loads = [access for access in kernel.reads if access not in copied]
+    stores = [store.access for store in kernel.graph.stores if all(window.store != store for window in windows)]
     return list(filter(_is_external, loads + stores))
 
 
@@ -126,11 +128,11 @@ def _software_cycles(node: Node) -> int:
     return DOUBLE_FUNCTION if node.op in FUNCTIONS else DOUBLE_OPERATION
 
 
-def _copy_cycles(kernel: Kernel, tiling: Tiling, device: CoralDevice, written: bool) -> float:
+def _copy_cycles(kernel: Kernel, tiling: DtcmTiling, device: CoralDevice, written: bool) -> float:
     """Of all tiles, in one direction."""
     total = 0.0
     for window in tiling.windows:
-        if window.written == written:
+        if bool(window.store) == written:
             runs, rows = costs.runs_and_rows(tiling, window)
             if device.dma:
                 each = costs.DESCRIPTOR + rows * (costs.DMA_ROW + device.external_wait)
@@ -147,7 +149,7 @@ def _points(kernel: Kernel, axes: frozenset[Axis]) -> int:
 def _bytes(kernel: Kernel) -> int:
     """However many offsets a stencil has, its array is read once."""
     total = 0
-    for accesses in (kernel.reads, [store.access for store in kernel.graph.stores]):
+    for accesses in (kernel.reads, [store.access for store in kernel.graph.stores], kernel.states):
         moved = {(view_of(access), access.axes) for access in accesses if isinstance(access.array, View)}
         for view, axes in moved:
             elements = _points(kernel, axes)

@@ -8,9 +8,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from fortlift.backend_coral.kernel import Kernel, Parameter, view_of
-from fortlift.backend_coral.plan import ROW_BYTES, Lanes, Tiling, Window
-from fortlift.backend_coral.spelling import FUNCTIONS
+from fortlift.decompose.coral.instructions import FUNCTIONS
+from fortlift.decompose.coral.kernel import ByValue, Kernel, view_of
+from fortlift.decompose.coral.plan import ROW_BYTES, DtcmTiling, Lanes
+from fortlift.decompose.windows import Window
 from fortlift.devices import CoralDevice
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Access, Axis, Node
@@ -80,7 +81,7 @@ def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: 
     summing = {node for node in carried if node.op in (Op.ADD, Op.MUL)}
     for node in nodes:
         depth, copies = depth_of(node.axes, loops), lanes.block if lanes.rows in node.axes else 1
-        if node.op in READS and not isinstance(node.access.array, Parameter):
+        if node.op in READS and not isinstance(node.access.array, ByValue):
             issue[depth] += copies * (LOAD + rows_touched(kernel, lanes, node.access))
         elif node.args and lanes.axis in node.axes:
             each = max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul)
@@ -129,10 +130,10 @@ def external_cycles(kernel: Kernel, lanes: Lanes, access: Access, device: CoralD
     return repeats(kernel, lanes, access.axes) * each
 
 
-def runs_and_rows(tiling: Tiling, window: Window) -> tuple[int, int]:
+def runs_and_rows(tiling: DtcmTiling, window: Window) -> tuple[int, int]:
     """A window's contiguous runs, and the rows of memory in each."""
-    sizes, inner = window.sizes(tiling.tile), window.whole_dimensions(tiling.tile, tiling.split) + 1
-    return math.prod(sizes[inner:]), math.ceil(math.prod(sizes[:inner]) * window.view.element_bytes / ROW_BYTES)
+    sizes, inner = tiling.sizes(window), tiling.whole_dimensions(window) + 1
+    return math.prod(sizes[inner:]), math.ceil(math.prod(sizes[:inner]) * window.element_bytes / ROW_BYTES)
 
 
 def core_copy_cycles(rows: int, device: CoralDevice) -> int:
@@ -140,8 +141,8 @@ def core_copy_cycles(rows: int, device: CoralDevice) -> int:
     return rows * (EXTERNAL_ROW + device.external_wait + 1) + (LOAD + STORE) * math.ceil(rows / 8)
 
 
-def copies_of(kernel: Kernel, tiling: Tiling, window: Window) -> float:
+def copies_of(kernel: Kernel, tiling: DtcmTiling, window: Window) -> float:
     """A window is copied again only when an axis that it lies along, or one outside that, moves on."""
     counts = [kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split]
-    depth = depth_of(window.accesses[0].axes.intersection(tiling.split), tiling.split)
+    depth = depth_of(window.axes.intersection(tiling.split), tiling.split)
     return min(math.prod(counts[:depth]) * tiling.buffers(window), math.prod(counts))

@@ -1,17 +1,27 @@
-"""Places a model's arrays in DTCM and external memory. Temporaries that are never alive together share their bytes."""
+"""Divides DTCM, and places a model's arrays. Temporaries that are never alive together share their bytes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fortlift.backend_coral.fixed import arrays_of, bytes_of, overreach
-from fortlift.backend_coral.kernel import round_up
-from fortlift.backend_coral.plan import ROW_BYTES
+from fortlift.decompose.coral.fixed import arrays_of, bytes_of, overreach
+from fortlift.decompose.coral.plan import ROW_BYTES
+from fortlift.decompose.tiles import round_up
+from fortlift.devices import CoralDevice
 from fortlift.diagnostics import require
 from fortlift.tensor.graph import Array, Graph
 
+# Guesses at the bytes of DTCM for the stack, the code's constants and a host's request. Only the linker knows.
+MODEL_RESERVE, HOSTED_RESERVE = 256, 1024
+DESCRIPTOR_BYTES, CHAIN_SLACK = 32, 48  # of the DMA engine; its two chains are aligned, and have counters
+
+
+def data_budget(device: CoralDevice, reserve: int) -> int:
+    chains = 2 * device.dma_chain * DESCRIPTOR_BYTES + CHAIN_SLACK if device.dma else 0
+    return device.dtcm.bytes - reserve - chains
+
 
 @dataclass(frozen=True)
-class Slot:
+class Tenancy:
     array: Array
     offset: int
     end: int
@@ -22,14 +32,14 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Region:
+class MemoryRegion:
     """One memory's contents, in order: a margin, the loaded arrays, the arena of temporaries, and another margin.
 
     The margins keep inside the memory those reads beyond an array whose values are dropped.
     """
 
     loaded: tuple[Array, ...] = ()
-    arena: tuple[Slot, ...] = ()
+    arena: tuple[Tenancy, ...] = ()
     before: int = 0
     after: int = 0
     gap: int = 0  # after each array
@@ -53,8 +63,8 @@ class Region:
 
 @dataclass(frozen=True)
 class MemoryPlan:
-    dtcm: Region
-    external: Region
+    dtcm: MemoryRegion
+    external: MemoryRegion
     budget: int  # of DTCM
 
     def room(self, step: int) -> int:
@@ -81,12 +91,12 @@ def plan_memory(
     others = sorted((array for array in lives if array not in ports), key=bytes_of)
     loaded = {*ports, *constants}
 
-    def region(arrays: Sequence[Array]) -> Region:
+    def region(arrays: Sequence[Array]) -> MemoryRegion:
         margins = (max((reach.get(array, (0, 0))[side] for array in arrays), default=0) for side in (0, 1))
         before, after = (round_up(margin, ROW_BYTES) for margin in margins)
         gap = max(before, after) if apart else 0
         arena = _packed({array: lives[array] for array in arrays if array not in loaded}, gap)
-        return Region(tuple(array for array in arrays if array in loaded), arena, before, after, gap)
+        return MemoryRegion(tuple(array for array in arrays if array in loaded), arena, before, after, gap)
 
     near = ports + others
     if region(near).bytes > budget:
@@ -97,15 +107,15 @@ def plan_memory(
     return MemoryPlan(region(near), region([array for array in ports + others if array not in near]), budget)
 
 
-def _packed(lives: Mapping[Array, range], gap: int) -> tuple[Slot, ...]:
+def _packed(lives: Mapping[Array, range], gap: int) -> tuple[Tenancy, ...]:
     """Largest first, each in the lowest gap that holds it."""
-    slots: list[Slot] = []
+    slots: list[Tenancy] = []
     for array in sorted(lives, key=bytes_of, reverse=True):
         offset, size = 0, round_up(bytes_of(array), ROW_BYTES) + gap
         for other in sorted((slot for slot in slots if slot.meets(lives[array])), key=lambda slot: slot.offset):
             if offset + size > other.offset:
                 offset = max(offset, other.end)
-        slots.append(Slot(array, offset, offset + size, lives[array]))
+        slots.append(Tenancy(array, offset, offset + size, lives[array]))
     return tuple(slots)
 
 

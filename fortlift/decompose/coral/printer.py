@@ -1,10 +1,10 @@
 """A plan as text."""
 
-from fortlift.backend_coral.plan import Plan, Tiling
 from fortlift.decompose import schedule
+from fortlift.decompose.coral.plan import CoralPlan, DtcmTiling
 
 
-def show(plan: Plan) -> list[str]:
+def show(plan: CoralPlan) -> list[str]:
     kernel, lanes, graph = plan.kernel, plan.lanes, plan.kernel.graph
     loops = []
     for axis in lanes.loops(graph):
@@ -26,12 +26,12 @@ def show(plan: Plan) -> list[str]:
     return lines + (_tiling(plan, plan.tiling) if plan.tiling else [])
 
 
-def _tiling(plan: Plan, tiling: Tiling) -> list[str]:
+def _tiling(plan: CoralPlan, tiling: DtcmTiling) -> list[str]:
     sizes = ", ".join(f"{tiling.tile[axis]} of {axis.name}" for axis in plan.lanes.loops(plan.kernel.graph))
     mover = "the DMA engine, whose timing is assumed" if plan.choices.device.dma else "the core"
     lines = [f"tiles: {sizes}; {plan.scratch_bytes} bytes of DTCM, copied by {mover}"]
     for window in tiling.windows:
-        shape = " x ".join(map(str, window.sizes(tiling.tile)))
+        shape = " x ".join(map(str, tiling.sizes(window)))
         twice = ", in two buffers" if tiling.buffers(window) > 1 else ""
-        lines.append(f"  {'out' if window.written else 'in'} {window.view.name}: {shape}{twice}")
+        lines.append(f"  {'out' if window.store else 'in'} {window.name}: {shape}{twice}")
     return [*lines, "schedule:", *(f"  {line}" for line in schedule.show(tiling.schedule))]

@@ -6,20 +6,20 @@ nothing. A faster host gains less, and the host's packing of the windows is not 
 
 from dataclasses import dataclass, replace
 
-from fortlift.backend_coral.estimate import LAUNCH, estimate
-from fortlift.backend_coral.plan import Lanes, Plan
+from fortlift.decompose.coral.estimate import LAUNCH, estimate
+from fortlift.decompose.coral.plan import CoralPlan, Lanes
 from fortlift.tensor.graph import Axis
 
 PREMISE = "against scalar code on the same core, since the host is unknown; the host's packing is not counted"
 
 
 @dataclass(frozen=True)
-class Payoff:
+class CoralPayoff:
     break_even: int | None  # the fewest iterations from which the plan, with its launch, is faster
     speedup: float  # at the extents that the plan was chosen for
 
 
-def payoff(plan: Plan) -> Payoff:
+def payoff(plan: CoralPlan) -> CoralPayoff:
     scalar = replace(plan, lanes=Lanes(), tiling=None)
 
     def speedup(extents: dict[Axis, int]) -> float:
@@ -30,10 +30,10 @@ def payoff(plan: Plan) -> Payoff:
         if speedup(extents) <= 1:
             break
         break_even = estimate(plan, extents).iterations
-    return Payoff(break_even, speedup(dict(plan.kernel.typical)))
+    return CoralPayoff(break_even, speedup(dict(plan.kernel.typical)))
 
 
-def _shrinking(plan: Plan) -> list[dict[Axis, int]]:
+def _shrinking(plan: CoralPlan) -> list[dict[Axis, int]]:
     """From the plan's own extents, halving all until one iteration is left."""
     sizes = [dict(plan.kernel.typical)]
     while any(extent > 1 for extent in sizes[-1].values()):

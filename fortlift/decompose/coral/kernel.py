@@ -1,6 +1,6 @@
 """A kernel: a graph whose arrays have become memory that the core can address.
 
-A model's sizes are numbers. A Fortran loop's are names of parameters, and the code generator takes either.
+A model's sizes are numbers. A Fortran loop's are names of parameters, and all later steps take either.
 """
 
 from __future__ import annotations
@@ -14,14 +14,14 @@ from fortlift.hostcode.names import Names
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, Store, walk
+from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, walk
 
 Size = int | str
 
+FIRST, LAST = "first", "last"  # the parameters that say whether a launch has that stretch of the serial axes
+
 # What the generated code itself declares.
-_OWN_NAMES = """
-    vl t tile tiles scratch in_tags out_tags request workspace external_workspace compute stream stream_tile main size_t
-""".split()  # noqa: SIM905
+_OWN_NAMES = "vl scratch request workspace external_workspace compute stream stream_tile main size_t".split()  # noqa: SIM905
 _LIBRARY_NAMES = re.compile(r"fl_|v(float|u?int|bool)\d|u?int\d+_t|mem(cpy|set|move)", re.IGNORECASE)
 
 
@@ -36,7 +36,7 @@ class View(Array):
 
 
 @dataclass(frozen=True)
-class Parameter(Array):
+class ByValue(Array):
     """A scalar that is passed by value. Two of one name are the same."""
 
 
@@ -48,6 +48,7 @@ class Kernel:
     extents: Mapping[Axis, Size]
     typical: Mapping[Axis, int]  # what choices are made for
     names: Mapping[Node, str]
+    states: tuple[Access, ...] = ()  # where each carried value waits, if launches divide the serial axes
 
     @property
     def nodes(self) -> list[Node]:
@@ -61,6 +62,16 @@ class Kernel:
     def accesses(self) -> list[Access]:
         return self.reads + [store.access for store in self.graph.stores]
 
+    @property
+    def parameters(self) -> dict[str, Array]:
+        """What a caller has to pass, by name: pointers, and then scalars."""
+        arrays = [access.array for access in (*self.accesses, *self.states)]
+        views = [array for array in arrays if isinstance(array, View)]
+        sizes = [*self.extents.values(), *(pitch for view in views for pitch in view.pitches)]
+        counts = [ByValue(size, Type.I32, 0) for size in sizes if isinstance(size, str)]
+        flags = [ByValue(name, Type.BOOL, 0) for name in (FIRST, LAST) if self.states]
+        return {array.name: array for array in (*views, *counts, *flags, *arrays)}
+
     def builder(self) -> Builder:
         build = Builder()
         build.names.update(self.names)
@@ -68,10 +79,10 @@ class Kernel:
 
 
 class Identifiers(Names):
-    """C names that are clear of the library's, and of those that a kernel has."""
+    """C names that are clear of the library's."""
 
-    def __init__(self, kernel: Kernel | None = None, taken: Iterable[str] = ()) -> None:
-        super().__init__([*_OWN_NAMES, *taken, *(signature(kernel) if kernel else ())])
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        super().__init__([*_OWN_NAMES, *taken])
 
     def fresh(self, wanted: str) -> str:
         return super().fresh(f"my_{wanted}" if _LIBRARY_NAMES.match(wanted) else wanted)
@@ -82,7 +93,8 @@ def needs(graph: Graph) -> list[Node]:
     return [*graph.roots, *(node for store in graph.stores for node in (store.guard, *store.access.atoms))]
 
 
-def view_of(access: Access) -> View:
+def view_of(access: Access | None) -> View:
+    assert access
     assert isinstance(access.array, View)
     return access.array
 
@@ -91,17 +103,8 @@ def dense_pitches(sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(sizes[:dimension]) for dimension in range(len(sizes)))
 
 
-def signature(kernel: Kernel) -> dict[str, Array]:
-    """What a caller passes, by name: pointers, and then scalars."""
-    arrays = [access.array for access in kernel.accesses]
-    views = [array for array in arrays if isinstance(array, View)]
-    sizes = [*kernel.extents.values(), *(pitch for view in views for pitch in view.pitches)]
-    counts = [Parameter(size, Type.I32, 0) for size in sizes if isinstance(size, str)]
-    return {array.name: array for array in (*views, *counts, *arrays)}
-
-
-def parameter(build: Builder, size: Size, type: Type = Type.I32) -> Node:
-    return build.splat(size, type) if isinstance(size, int) else build.read(Access(Parameter(size, type, 0)))
+def parameter(build: Builder, name: str, type: Type = Type.I32) -> Node:
+    return build.read(Access(ByValue(name, type, 0)))
 
 
 def along(build: Builder, axis: Axis, offset: int = 0) -> Index:
@@ -116,11 +119,6 @@ def steps(subscript: Index) -> dict[Axis, int] | None:
     return None
 
 
-def is_in_loop(store: Store, graph: Graph) -> bool:
-    """Whether the store is inside the serial loops, and not after them."""
-    return len(store.axes) > len(graph.parallel)
-
-
 def name_of(carry: Carry) -> str:
     assert isinstance(carry.value.detail, Cell)
     return carry.value.detail.name
@@ -128,9 +126,5 @@ def name_of(carry: Carry) -> str:
 
 def needs_two_passes(graph: Graph) -> bool:
     """Whether a store inside the serial loops uses a value that only their end gives."""
-    values = [store.value for store in graph.stores if is_in_loop(store, graph)]
+    values = [store.value for store in graph.stores if graph.is_in_loop(store)]
     return any(node.op is Op.FINAL for node in walk(values))
-
-
-def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple

@@ -6,22 +6,22 @@ An engine that the user asks for is used, whether or not it pays.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from fortlift.backend_coral import costs
-from fortlift.backend_coral.kernel import Kernel, View, needs_two_passes, steps
-from fortlift.backend_coral.plan import ROW_BYTES, Choices, Lanes, Tiling, Window
 from fortlift.decompose import schedule
+from fortlift.decompose.coral import costs
+from fortlift.decompose.coral.kernel import Kernel, View, needs_two_passes
+from fortlift.decompose.coral.plan import ROW_BYTES, CoralChoices, DtcmTiling, Lanes
+from fortlift.decompose.windows import Window, by_subscript, is_box, written_box
+from fortlift.ops import READS
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Store
 
-CHAIN = 32  # descriptors, as in fortlift_dma.h
 WORTHWHILE = 200  # cycles; a smaller gain does not pay for the code
 
 
-def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> Tiling | None:
+def choose_tiling(kernel: Kernel, lanes: Lanes, choices: CoralChoices, room: int) -> DtcmTiling | None:
     if choices.compact or not all(kernel.typical.values()):
         return None
     planner = _Planner(kernel, lanes, choices, room, _schedule(choices))
@@ -34,28 +34,23 @@ def choose_tiling(kernel: Kernel, lanes: Lanes, choices: Choices, room: int) -> 
     return best if best and (choices.device.dma or planner.gain(best) > WORTHWHILE) else None
 
 
-def _schedule(choices: Choices) -> schedule.Schedule:
+def _schedule(choices: CoralChoices) -> schedule.Schedule:
     """A second buffer is of use only if something other than the core fills it."""
     ping_pong = choices.switches.ping_pong and choices.device.dma
     switches = replace(choices.switches, forall=False, fork=False, ping_pong=ping_pong)
     return schedule.last(schedule.scheduled(switches))
 
 
-def _windows(kernel: Kernel, choices: Choices) -> list[Window]:
+def _windows(kernel: Kernel, choices: CoralChoices) -> list[Window]:
     """Those that could be copied. The core gains nothing by storing to DTCM first, so only an engine takes results."""
-    groups: dict[Hashable, list[Access]] = defaultdict(list)
-    for read in filter(_is_external_box, kernel.reads):
-        groups[read.array, tuple(subscript.terms for subscript in read.subscripts)].append(read)
-    windows = [Window(tuple(group), written=False) for group in groups.values()]
+    windows = by_subscript(node for node in kernel.nodes if node.op in READS and _is_external_box(node.access))
     if choices.device.dma:
-        windows += [Window((store.access,), written=True) for store in kernel.graph.stores if _fills_a_box(store)]
+        windows += [written_box(store) for store in kernel.graph.stores if _fills_a_box(store)]
     return windows
 
 
 def _is_external_box(access: Access) -> bool:
-    moves = [steps(subscript) for subscript in access.subscripts]
-    forwards = all(each is not None and all(step > 0 for step in each.values()) for each in moves)
-    return isinstance(access.array, View) and access.array.external and bool(access.axes) and forwards
+    return isinstance(access.array, View) and access.array.external and is_box(access)
 
 
 def _fills_a_box(store: Store) -> bool:
@@ -67,7 +62,7 @@ def _fills_a_box(store: Store) -> bool:
 
 
 class _Planner:
-    def __init__(self, kernel: Kernel, lanes: Lanes, choices: Choices, room: int, plan: schedule.Schedule) -> None:
+    def __init__(self, kernel: Kernel, lanes: Lanes, choices: CoralChoices, room: int, plan: schedule.Schedule) -> None:
         self._kernel, self._lanes, self._room, self._schedule = kernel, lanes, room, plan
         self._loops, self._device = lanes.loops(kernel.graph), choices.device
         self._overlaps = plan.overlaps
@@ -77,25 +72,26 @@ class _Planner:
     def _saving(self, window: Window) -> float:
         """What the kernel's own accesses gain by finding the window in DTCM."""
         if window not in self._savings:
-            each = costs.external_cycles(self._kernel, self._lanes, window.accesses[0], self._device)
-            self._savings[window] = each * len(window.accesses) * (2 if self._two_passes else 1)
+            assert window.in_memory
+            each = costs.external_cycles(self._kernel, self._lanes, window.in_memory, self._device)
+            self._savings[window] = each * len(window.contents) * (2 if self._two_passes else 1)
         return self._savings[window]
 
     def may_pay(self, window: Window) -> bool:
-        whole = Tiling(self._kernel.typical, (), (window,))
+        whole = DtcmTiling(self._kernel.typical, (), windows=(window,))
         return self._saving(window) > (0 if self._device.dma else self._copy(whole, window))
 
-    def _copy(self, tiling: Tiling, window: Window) -> float:
+    def _copy(self, tiling: DtcmTiling, window: Window) -> float:
         """The core's time for one copy."""
         runs, rows = costs.runs_and_rows(tiling, window)
         moving = runs * costs.core_copy_cycles(rows, self._device)
         if not self._device.dma:
             return runs * costs.RUN_START + moving
         # The core waits for all but the last chain, and for that too unless there is a second buffer.
-        awaited = max(runs - CHAIN / 2, 0) if self._overlaps else runs
+        awaited = max(runs - self._device.dma_chain / 2, 0) if self._overlaps else runs
         return runs * costs.DESCRIPTOR + moving / 4 + awaited * rows * (costs.DMA_ROW + self._device.external_wait)
 
-    def gain(self, tiling: Tiling) -> float:
+    def gain(self, tiling: DtcmTiling) -> float:
         """In cycles, against working in external memory."""
         graph = self._kernel.graph
         tiles = math.prod(self._kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split)
@@ -107,11 +103,13 @@ class _Planner:
             total += self._saving(window) - copies * self._copy(tiling, window)
         return total
 
-    def _tiling(self, tile: Mapping[Axis, int], windows: tuple[Window, ...]) -> Tiling:
+    def _tiling(self, tile: Mapping[Axis, int], windows: tuple[Window, ...]) -> DtcmTiling:
         extents = self._kernel.extents
-        return Tiling(tile, tuple(axis for axis in self._loops if tile[axis] != extents[axis]), windows, self._schedule)
+        return DtcmTiling(
+            tile, tuple(axis for axis in self._loops if tile[axis] != extents[axis]), self._schedule, windows
+        )
 
-    def grow(self, windows: tuple[Window, ...], thrift: float) -> Tiling | None:
+    def grow(self, windows: tuple[Window, ...], thrift: float) -> DtcmTiling | None:
         """Starts from the smallest tile, and keeps enlarging it along the axis where that gains most.
 
         With a `thrift` of 1 the gain is counted for each byte that it takes, and with 0 whatever it takes.
@@ -134,7 +132,7 @@ class _Planner:
             )
         return best
 
-    def _enlarged(self, tiling: Tiling, factor: float) -> list[Tiling]:
+    def _enlarged(self, tiling: DtcmTiling, factor: float) -> list[DtcmTiling]:
         graph, found = self._kernel.graph, []
         for axis in self._loops:
             inner = graph.serial[graph.serial.index(axis) + 1 :] if axis in graph.serial else ()

@@ -1,25 +1,23 @@
 """A plan: how one kernel uses the vector registers, and how it is streamed through DTCM."""
 
-from __future__ import annotations
-
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from fortlift.backend_coral.kernel import Kernel, View, is_in_loop, needs_two_passes, round_up, steps, view_of
-from fortlift.decompose.schedule import Schedule, Switches
+from fortlift.decompose.coral.kernel import Kernel, needs_two_passes, view_of
+from fortlift.decompose.schedule import Switches
+from fortlift.decompose.tiles import Tiling, round_up
+from fortlift.decompose.windows import Window
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.diagnostics import require
-from fortlift.ops import Op
-from fortlift.tensor.graph import Access, Axis, Carry, Graph
+from fortlift.ops import Op, Type
+from fortlift.tensor.graph import Axis, Carry, Graph
 from fortlift.tensor.patterns import made_from, term_of
 
-ROW_BYTES = 16
-LANES_PER_REGISTER = 4
+ROW_BYTES = CORAL.vector_bytes
+LANES_PER_REGISTER = CORAL.vector_bytes // Type.F32.bytes
 
 
 @dataclass(frozen=True)
-class Choices:
+class CoralChoices:
     """What the user fixed. The planner chooses the rest."""
 
     device: CoralDevice = CORAL
@@ -55,78 +53,38 @@ class Lanes:
 
 
 @dataclass(frozen=True)
-class Window:
-    """The box of an external array that one tile's accesses fall in. They differ only by constants."""
+class DtcmTiling(Tiling):
+    """Tiles whose windows are copied, as they lie, between external memory and DTCM. Lists run from the inside out."""
 
-    accesses: tuple[Access, ...]
-    written: bool
+    windows: tuple[Window, ...] = ()
 
-    @property
-    def view(self) -> View:
-        return view_of(self.accesses[0])
+    def sizes(self, window: Window) -> list[int]:
+        return [span.reach(self.tile) for span in reversed(window.spans)]
 
-    @property
-    def moves(self) -> list[dict[Axis, int]]:
-        """For each dimension, its step along each axis."""
-        return [steps(subscript) or {} for subscript in self.accesses[0].subscripts]
-
-    @property
-    def corner(self) -> list[int]:
-        """The lowest subscripts that the first iteration names."""
-        return [min(each.subscripts[d].constant for each in self.accesses) for d in range(self.view.rank)]
-
-    @property
-    def halo(self) -> list[int]:
-        return [max(each.subscripts[d].constant for each in self.accesses) - low for d, low in enumerate(self.corner)]
-
-    def sizes(self, tile: Mapping[Axis, int]) -> list[int]:
-        reaches = (sum(step * (tile[axis] - 1) for axis, step in moves.items()) for moves in self.moves)
-        return [reach + halo + 1 for reach, halo in zip(reaches, self.halo, strict=True)]
-
-    def whole_dimensions(self, tile: Mapping[Axis, int], split: tuple[Axis, ...]) -> int:
-        """How many leading dimensions the box spans from end to end, and so can be copied in one run with the next."""
-        sizes, count = self.sizes(tile), 0
-        while count < len(self.view.sizes) - 1 and sizes[count] == self.view.sizes[count]:
-            if not self.moves[count].keys().isdisjoint(split):
+    def whole_dimensions(self, window: Window) -> int:
+        """How many dimensions the window spans from end to end, and so can be copied in one run with the next."""
+        count = 0
+        for span, size in zip(reversed(window.spans), view_of(window.in_memory).sizes[:-1], strict=False):
+            if span.reach(self.tile) != size or any(move.axis in self.split for move in span.moves):
                 break
             count += 1
         return count
 
-    def pitches(self, tile: Mapping[Axis, int], split: tuple[Axis, ...]) -> list[int]:
+    def pitches(self, window: Window) -> list[int]:
         """In elements, with the buffer's size last. Each run starts a row of memory."""
-        pitches, run = [1], self.whole_dimensions(tile, split)
-        for dimension, size in enumerate(self.sizes(tile)):
-            per_row = ROW_BYTES // self.view.element_bytes if dimension == run else 1
+        pitches, run = [1], self.whole_dimensions(window)
+        for dimension, size in enumerate(self.sizes(window)):
+            per_row = ROW_BYTES // window.element_bytes if dimension == run else 1
             pitches.append(round_up(pitches[-1] * size, per_row))
         return pitches
 
-
-@dataclass(frozen=True)
-class Tiling:
-    tile: Mapping[Axis, int]
-    split: tuple[Axis, ...]  # the axes that may have several tiles, outermost first
-    windows: tuple[Window, ...]
-    schedule: Schedule = field(default_factory=Schedule)
-
-    def is_fixed(self, window: Window) -> bool:
-        """Whether every tile has the same window, so that it is copied once."""
-        return window.accesses[0].axes.isdisjoint(self.split)
-
-    def buffers(self, window: Window) -> int:
-        return 1 if self.is_fixed(window) else self.schedule.buffers
-
     def buffer_bytes(self, window: Window) -> int:
-        return round_up(window.pitches(self.tile, self.split)[-1] * window.view.element_bytes, ROW_BYTES)
-
-    def splits_serial(self, graph: Graph) -> bool:
-        return not set(graph.serial).isdisjoint(self.split)
+        return round_up(self.pitches(window)[-1] * window.element_bytes, ROW_BYTES)
 
     def state_bytes(self, graph: Graph, carry: Carry) -> int:
         """Of the values that wait from one tile of the serial axes to the next."""
-        if not self.splits_serial(graph):
-            return 0
-        elements = math.prod(self.tile[axis] for axis in graph.parallel)
-        return round_up(4 * carry.value.type.words * elements, ROW_BYTES)
+        size = carry.value.type.bytes * self.points(graph.parallel)
+        return round_up(size, ROW_BYTES) if self.splits_serial(graph) else 0
 
     def scratch_bytes(self, graph: Graph) -> int:
         windows = sum(self.buffers(window) * self.buffer_bytes(window) for window in self.windows)
@@ -134,11 +92,11 @@ class Tiling:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CoralPlan:
     kernel: Kernel
     lanes: Lanes
-    tiling: Tiling | None  # without one, the kernel works on its operands where they lie
-    choices: Choices
+    tiling: DtcmTiling | None  # without one, the kernel works on its operands where they lie
+    choices: CoralChoices
 
     @property
     def scratch_bytes(self) -> int:
@@ -152,10 +110,10 @@ def may_reorder_serial(graph: Graph, reassociate: bool) -> bool:
         rounds = carry.value.type.is_real and carry.next.op in (Op.ADD, Op.MUL)
         if (term := term_of(carry)) is None or term in running or (rounds and not reassociate):
             return False
-    return not any(store.value in running for store in graph.stores if is_in_loop(store, graph))
+    return not any(store.value in running for store in graph.stores if graph.is_in_loop(store))
 
 
-def verify(plan: Plan, room: int) -> None:
+def verify(plan: CoralPlan, room: int) -> None:
     """`room` is the DTCM that is free for its tiles."""
     graph, lanes, tiling = plan.kernel.graph, plan.lanes, plan.tiling
     require(lanes.lmul in (1, 2, 4, 8), "LMUL is not a power of two up to 8")

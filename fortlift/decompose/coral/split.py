@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from fortlift.backend_coral.costs import FUNCTION_OPERATIONS
-from fortlift.backend_coral.kernel import along, is_in_loop
-from fortlift.backend_coral.registers import in_order_of_use
-from fortlift.backend_coral.spelling import FUNCTIONS
+from fortlift.decompose.coral.costs import FUNCTION_OPERATIONS
+from fortlift.decompose.coral.instructions import FUNCTIONS
+from fortlift.decompose.coral.kernel import along
+from fortlift.decompose.coral.registers import in_order_of_use
 from fortlift.ops import Op
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
@@ -35,7 +35,7 @@ def halves(graph: Graph) -> tuple[Graph, Graph] | None:
 def finals_first(graph: Graph) -> tuple[Graph, Graph]:
     """For a graph whose serial loops need their own end."""
     first, second = _through_memory(graph, graph, [carry.final for carry in graph.carries])
-    needed = walk(store.value for store in second.stores if is_in_loop(store, second))
+    needed = walk(store.value for store in second.stores if second.is_in_loop(store))
     return first, second if any(node.op is Op.CARRY for node in needed) else replace(second, carries=())
 
 

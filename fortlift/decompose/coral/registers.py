@@ -1,17 +1,16 @@
-"""The order in which a kernel computes its values, and the vector registers that they then need."""
+"""The vector registers that a kernel needs, if it computes its values in the order that its loops will."""
 
 from collections.abc import Sequence
 
-from fortlift.backend_coral.kernel import needs
-from fortlift.backend_coral.library import FASTEST_AT_LMUL_8
-from fortlift.backend_coral.spelling import FUNCTIONS
+from fortlift.decompose.coral.instructions import FASTEST_AT_LMUL_8, FUNCTIONS
+from fortlift.decompose.coral.kernel import needs
 from fortlift.ops import Op, Type
 from fortlift.tensor.graph import Axis, Graph, Node, operands, walk
 
 
 def in_order_of_use(roots: Sequence[Node]) -> list[Node]:
     """Each node just before the first that needs it, which keeps few values alive."""
-    height = heights(roots)
+    height = _heights(roots)
     ordered: list[Node] = []
     seen = set()
     pending = [(root, False) for root in reversed(roots)]
@@ -26,7 +25,7 @@ def in_order_of_use(roots: Sequence[Node]) -> list[Node]:
     return ordered
 
 
-def heights(roots: Sequence[Node]) -> dict[Node, tuple[int, int]]:
+def _heights(roots: Sequence[Node]) -> dict[Node, tuple[int, int]]:
     """The operand with the longest chain behind it goes first, so that no other is kept waiting for it."""
     height: dict[Node, tuple[int, int]] = {}
     for node in walk(roots, through_subscripts=True):

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from fortlift.backend_coral.costs import FUNCTION_OPERATIONS, kernel_cycles, lane_step
-from fortlift.backend_coral.kernel import Kernel, is_in_loop
-from fortlift.backend_coral.plan import Choices, Lanes, may_reorder_serial
-from fortlift.backend_coral.registers import groups_needed
-from fortlift.backend_coral.spelling import FUNCTIONS
+from fortlift.decompose.coral.costs import FUNCTION_OPERATIONS, kernel_cycles, lane_step
+from fortlift.decompose.coral.instructions import FUNCTIONS
+from fortlift.decompose.coral.kernel import Kernel
+from fortlift.decompose.coral.plan import CoralChoices, Lanes, may_reorder_serial
+from fortlift.decompose.coral.registers import groups_needed
 from fortlift.ops import READS, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Axis, Node
@@ -20,7 +20,7 @@ MOST_SPILLED_GROUPS = 2
 MOST_BLOCKED_OPERATIONS = 240  # more would crowd ITCM
 
 
-def choose_lanes(kernel: Kernel, choices: Choices, axes: Iterable[Axis]) -> Lanes:
+def choose_lanes(kernel: Kernel, choices: CoralChoices, axes: Iterable[Axis]) -> Lanes:
     """The best of the axes, if any is better than scalar code."""
     nodes = kernel.nodes
     usable = [axis for axis in axes if choices.vectorize and _is_usable(kernel, nodes, axis, choices)]
@@ -42,7 +42,7 @@ def _is_short(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes) -> bool:
     return 1 < trips <= SHORT_LOOP and is_small and not any(node.op in FUNCTIONS for node in inside)
 
 
-def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> bool:
+def _is_usable(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: CoralChoices) -> bool:
     graph = kernel.graph
     if axis in graph.serial and not (axis is graph.serial[-1] and may_reorder_serial(graph, choices.reassociate)):
         return False
@@ -58,11 +58,13 @@ def busiest_groups(kernel: Kernel, axis: Axis) -> int:
     """The register groups that a kernel needs where a spill would matter, which after a long loop it would not."""
     graph = kernel.graph
     if math.prod(kernel.typical[each] for each in graph.serial) >= LONG_LOOP:
-        graph = replace(graph, stores=tuple(store for store in graph.stores if is_in_loop(store, graph)))
+        graph = replace(graph, stores=tuple(store for store in graph.stores if graph.is_in_loop(store)))
     return groups_needed(graph, axis)
 
 
-def _candidates(kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: Choices) -> Iterator[tuple[Lanes, int]]:
+def _candidates(
+    kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: CoralChoices
+) -> Iterator[tuple[Lanes, int]]:
     """Each with the register groups that it lacks."""
     graph, needed = kernel.graph, busiest_groups(kernel, axis)
     may_block = graph.carries and not choices.compact and not any(store.combiner for store in graph.stores)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from fortlift.backend_coral.kernel import Kernel, View, dense_pitches, steps, view_of
-from fortlift.backend_coral.rewriting import restate
+from fortlift.decompose.coral.kernel import Kernel, View, dense_pitches, steps, view_of
+from fortlift.decompose.coral.rewriting import restate
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, walk

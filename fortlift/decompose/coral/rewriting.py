@@ -1,9 +1,9 @@
-"""The changes that turn a lifted graph into a kernel's: other leaves and accesses, guards, and stretches."""
+"""The changes that turn a lifted graph into a kernel's: other leaves and accesses, and guards."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
-from fortlift.backend_coral.kernel import is_in_loop, name_of, needs
+from fortlift.decompose.coral.kernel import name_of, needs
 from fortlift.ops import READS, Op, identity
 from fortlift.tensor.builder import Builder, constant_of
 from fortlift.tensor.graph import Access, Axis, Carry, Cell, Graph, Node, Store, walk
@@ -61,18 +61,8 @@ def restate(
             access=place(build.rewrite_access(store.access, new)),
             value=new[store.value],
             guard=new[store.guard],
-            axes=parallel + serial if is_in_loop(store, graph) else parallel,
+            axes=parallel + serial if graph.is_in_loop(store) else parallel,
         )
         for store in graph.stores
     )
     return Graph(parallel, serial, tuple(carries), tuple(stores))
-
-
-def resumable(build: Builder, graph: Graph, states: Iterable[Access], first: Node, last: Node) -> Graph:
-    """The graph for one stretch of its serial axes. Between stretches, each carry waits in its state."""
-    stores = [store if is_in_loop(store, graph) else guarded(build, store, last) for store in graph.stores]
-    carries = []
-    for carry, state in zip(graph.carries, states, strict=True):
-        carries.append(replace(carry, initial=build.select(first, carry.initial, build.read(state))))
-        stores.append(Store(state, carry.final, build.negation(last), graph.parallel, graph.stores[0].position))
-    return replace(graph, carries=tuple(carries), stores=tuple(stores))

@@ -5,10 +5,10 @@ from collections.abc import Container, Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from fortlift.backend_coral.collapsing import collapsed
-from fortlift.backend_coral.kernel import Identifiers, Kernel, View, dense_pitches, needs, steps
-from fortlift.backend_coral.ranges import Range, range_of
-from fortlift.backend_coral.rewriting import guarded, restate
+from fortlift.decompose.coral.collapsing import collapsed
+from fortlift.decompose.coral.kernel import Identifiers, Kernel, View, dense_pitches, needs, steps
+from fortlift.decompose.coral.ranges import Range, range_of
+from fortlift.decompose.coral.rewriting import guarded, restate
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder

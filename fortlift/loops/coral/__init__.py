@@ -1,0 +1,1 @@
+"""From a plan for Coral to procedures."""
