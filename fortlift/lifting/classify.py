@@ -1,13 +1,13 @@
 """Decides which loops of a trace are parallel, and which must run in order inside a kernel."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.lifting import dependence, reasons
+from fortlift.lifting import reasons
 from fortlift.lifting.dependence import Conflict
-from fortlift.lifting.pairs import Pair, questions
+from fortlift.lifting.pairs import Pair, conflicts
 from fortlift.lifting.trace import Trace, TracedLoop
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Axis, Cell, Footprint, Node, walk
@@ -61,14 +61,10 @@ def _through_memory(
     # A parallel loop is moved outside the serial ones around it, so those are not held equal.
     same = [axis for axis in loop.outer if axis not in serial]
     doubts = []
-    answers: dict[Hashable, Conflict | None] = {}  # one with a witness ends the search, so it is never reused
-    for (write, other), key in questions(footprints, same, loop.axis).items():
-        if key not in answers:
-            answers[key] = dependence.across(build, write, other, same, loop.axis)
-        if conflict := answers[key]:
-            if conflict.witness or not _can_be_guarded(loop, write):
-                return [(write, other)], conflict
-            doubts.append((write, other))
+    for (write, other), conflict in conflicts(build, footprints, same, loop.axis):
+        if conflict.witness or not _can_be_guarded(loop, write):
+            return [(write, other)], conflict
+        doubts.append((write, other))
     return doubts, None
 
 

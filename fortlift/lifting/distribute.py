@@ -13,7 +13,7 @@ from fortlift.lifting.classify import Verdict
 from fortlift.lifting.trace import Trace, TracedLoop, TracedSpan
 from fortlift.ops import READS, Op
 from fortlift.tensor import index
-from fortlift.tensor.addressing import all_reads, all_roots
+from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Node, Store, walk
 from fortlift.tensor.rewrite import rewrite
@@ -70,15 +70,8 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
                     spilled[node] = build.read(owner.spills[-1].access)
                 replacements[node] = spilled[node]
         if graph.stores:
-            graphs.append(_without_epochs(build, rewrite(build, graph, replacements)))
+            graphs.append(rewrite(build, graph, replacements, lambda access: replace(access, epoch=0)))
     return graphs[::-1]
-
-
-def _without_epochs(build: Builder, graph: Graph) -> Graph:
-    """A read whose subscripts hold another read takes more than one round."""
-    while marked := [node for node in all_reads(graph) if node.access.epoch]:
-        graph = rewrite(build, graph, {node: build.read(replace(node.access, epoch=0)) for node in marked})
-    return graph
 
 
 def _parallel_graph(part: _Part) -> Graph:

@@ -14,10 +14,10 @@ from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
 from fortlift.lifting.unnamed_reductions import unnamed_reductions
 from fortlift.ops import Op, Type
-from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Array, ArrayBound, Footprint, Graph, Program, walk
+from fortlift.tensor.graph import Program
 from fortlift.tensor.passes.dead_code import without_dead_stores
+from fortlift.tensor.passes.editing import arrays_used
 from fortlift.tensor.verify import verify
 
 
@@ -39,11 +39,10 @@ def _lift(nest: Nest, real8: str) -> Program:
     graphs = without_dead_stores(graphs)  # or a private array that nothing reads could keep the nest on the CPU
     graphs = [each for graph in graphs for each in compute_subscripts_first(build, graph, nest.position)]
 
-    footprints, doubts = guards(build, graphs, verdict, trace.results)
-    arrays = _arrays(graphs, footprints)
-    arguments = tuple(array for array in arrays if array.variable)
-    temporaries = tuple(array for array in arrays if not array.variable)
-    program = Program(nest.position, arguments, temporaries, tuple(graphs), footprints, doubts, build.names)
+    program = Program(nest.position, (), (), tuple(graphs), *guards(build, graphs, verdict, trace.results), build.names)
+    arrays = arrays_used(program)
+    arguments, temporaries = (tuple(each for each in arrays if bool(each.variable) is own) for own in (True, False))
+    program = replace(program, arguments=arguments, temporaries=temporaries)
     verify(program)
     return program
 
@@ -59,17 +58,3 @@ def _reduces(nest: Nest, real8: str, variable: Variable) -> bool:
             stores = (store for span in trace.spans for store in span.stores)
             return any(store.combiner and store.access.array.variable == variable for store in stores)
     return False
-
-
-def _arrays(graphs: list[Graph], footprints: tuple[Footprint, ...]) -> list[Array]:
-    """All that the device or the host touches, or asks the bounds of."""
-    arrays = dict.fromkeys(footprint.access.array for footprint in footprints)
-    arrays |= dict.fromkeys(store.access.array for graph in graphs for store in graph.stores)
-    axes = [axis for array in arrays for axis in array.shape] + [axis for each in footprints for axis in each.axes]
-    roots = [node for graph in graphs for node in all_roots(graph)]
-    roots += [node for axis in axes for node in (axis.start, axis.stop, axis.step)]
-    roots += [node for each in footprints for node in (each.guard, *each.access.atoms)]
-    for node in walk(roots, through_subscripts=True):
-        if isinstance(node.detail, Access | ArrayBound):
-            arrays[node.detail.array] = None
-    return list(arrays)

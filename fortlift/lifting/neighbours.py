@@ -7,10 +7,9 @@ from functools import cache
 from itertools import count
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.lifting import dependence
 from fortlift.lifting.conditions import Weakening
 from fortlift.lifting.guards import read_in_order
-from fortlift.lifting.pairs import questions
+from fortlift.lifting.pairs import conflicts
 from fortlift.ops import Number
 from fortlift.tensor.addressing import is_addressable
 from fortlift.tensor.builder import Builder
@@ -29,9 +28,10 @@ def join(first: Program, second: Program) -> Program | None:
     (ours,), (theirs,) = first.graphs, second.graphs
     if not ours.parallel or ours.parallel != theirs.parallel or not (graph := merged(build, ours, theirs)):
         return None
-    footprints = _footprints(build, first, second, graph)
+    if (footprints := _footprints(build, first, second, graph)) is None:
+        return None
     shared = set(first.arguments) & set(second.arguments) & (first.written | second.written)
-    if footprints is None or not _is_parallel(build, graph, [f for f in footprints if f.access.array in shared]):
+    if not all(_keep_apart(build, graph, [f for f in footprints if f.access.array is array]) for array in shared):
         return None
     arguments, temporaries = dict.fromkeys(first.arguments + second.arguments), first.temporaries + second.temporaries
     program = Program(first.position, tuple(arguments), temporaries, (graph,), footprints, names=build.names)
@@ -45,13 +45,12 @@ def _footprints(build: Builder, first: Program, second: Program, graph: Graph) -
     if (values := forwarded(build, first.graphs[0], roots)) is None:
         return None
     new, start = build.substitute(roots, values), 1 + max(each.order for each in first.footprints)
-    footprints = list(first.footprints)
-    for each in second.footprints:
-        order = each.order + start if each.order >= 0 else -1
-        footprints.append(
-            replace(each, access=build.rewrite_access(each.access, new), guard=new[each.guard], order=order)
-        )
 
+    def after_the_first(each: Footprint) -> Footprint:
+        order = each.order + start if each.order >= 0 else -1
+        return replace(each, access=build.rewrite_access(each.access, new), guard=new[each.guard], order=order)
+
+    footprints = [*first.footprints, *map(after_the_first, second.footprints)]
     written, ordered = first.written | second.written, read_in_order([graph])
     axes = {axis for each in footprints for axis in each.axes + each.access.array.shape}
     needed = [node for axis in axes for node in axis.bounds] + [a for each in footprints for a in each.access.atoms]
@@ -66,27 +65,16 @@ def _footprints(build: Builder, first: Program, second: Program, graph: Graph) -
     return tuple(dict.fromkeys(map(for_the_host, footprints)))
 
 
-def _is_parallel(build: Builder, graph: Graph, footprints: Sequence[Footprint]) -> bool:
-    """Whether no two iterations meet in these accesses, other than to reduce into one variable in one way."""
-    results = {each.access.array for each in footprints if not each.access.subscripts}
-    for array in results:
-        combiners = {store.combiner for store in graph.stores if store.access.array is array}
-        if len(combiners) > 1 or None in combiners or any(f.access.array is array and not f.writes for f in footprints):
-            return False
+def _keep_apart(build: Builder, graph: Graph, footprints: Sequence[Footprint]) -> bool:
+    """Whether no two iterations meet in these accesses to one array, unless all reduce into it in one way."""
+    if not all(each.access.subscripts for each in footprints):
+        combiners = {store.combiner for store in graph.stores if store.access.array is footprints[0].access.array}
+        return len(combiners) == 1 and None not in combiners and all(each.writes for each in footprints)
     # A graph makes every read at every point, even one that the text has outside an inner loop.
-    inside = [
-        replace(each, axes=tuple(dict.fromkeys(graph.parallel + each.axes)))
-        for each in footprints
-        if each.access.array not in results
-    ]
-    with suppress(KeepOnCpu):  # isl has run out of patience
-        return not any(
-            dependence.across(build, write, other, graph.parallel[:depth], axis)
-            for depth, axis in enumerate(graph.parallel)
-            for write, other in {
-                k: pair for pair, k in questions(inside, graph.parallel[:depth], axis).items()
-            }.values()
-        )
+    inside = [replace(each, axes=tuple(dict.fromkeys(graph.parallel + each.axes))) for each in footprints]
+    with suppress(KeepOnCpu):  # the question is too much for isl
+        loops = ((graph.parallel[:depth], axis) for depth, axis in enumerate(graph.parallel))
+        return not any(next(conflicts(build, inside, outer, axis), None) for outer, axis in loops)
     return False
 
 
@@ -108,13 +96,11 @@ class _Translation:
                 build.names.setdefault(self._new[node], second.names[node])
 
         def placed(each: Footprint) -> Footprint:
-            return replace(each, access=self._access(each.access), guard=new[each.guard], axes=self._axes(each.axes))
+            access, guard = self._access(each.access), self._new[each.guard]
+            return replace(each, access=access, guard=guard, axes=self._axes(each.axes))
 
-        new, parallel = self._new, self._axes(theirs.parallel)
-        stores = (
-            replace(each, access=self._access(each.access), value=new[each.value], guard=new[each.guard], axes=parallel)
-            for each in theirs.stores
-        )
+        parallel = self._axes(theirs.parallel)
+        stores = (replace(build.rewrite_store(each, self._new, self._moved), axes=parallel) for each in theirs.stores)
         arguments, temporaries = (tuple(map(self._array, arrays)) for arrays in (second.arguments, second.temporaries))
         graph, footprints = Graph(parallel, (), (), tuple(stores)), tuple(map(placed, second.footprints))
         self.program = Program(second.position, arguments, temporaries, (graph,), footprints)
@@ -132,7 +118,10 @@ class _Translation:
         return self._build.with_operands(node, [self._new[arg] for arg in node.args])
 
     def _access(self, access: Access) -> Access:
-        return self._build.rewrite_access(replace(access, array=self._array(access.array)), self._new)
+        return self._build.rewrite_access(access, self._new, self._moved)
+
+    def _moved(self, access: Access) -> Access:
+        return replace(access, array=self._array(access.array))
 
     def _axes(self, axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
         return tuple(map(self._axis, axes))

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from typing import TypeVar
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.lifting import reasons
-from fortlift.lifting.dependence import is_parameter
+from fortlift.lifting import dependence, reasons
+from fortlift.lifting.dependence import Conflict, is_parameter
 from fortlift.ops import Op
 from fortlift.tensor import index
+from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Index
 
 # One loop may have so many pairs that a glance at the subscripts does not settle, and so many of them unalike.
@@ -57,8 +58,20 @@ def _tells_iteration(subscripts: set[Index], same: Collection[Axis], axis: Axis)
     return False
 
 
-def questions(footprints: Sequence[Footprint], same: Sequence[Axis], axis: Axis) -> dict[Pair, Hashable]:
-    """The pairs that may meet in two iterations of `axis`. Those with equal keys get the same answer."""
+def conflicts(
+    build: Builder, footprints: Sequence[Footprint], same: Sequence[Axis], axis: Axis
+) -> Iterator[tuple[Pair, Conflict]]:
+    """The pairs that may meet in two iterations of `axis`. Like pairs share an answer, and with it a witness."""
+    answers: dict[Hashable, Conflict | None] = {}
+    for pair, key in _questions(footprints, same, axis).items():
+        if key not in answers:
+            answers[key] = dependence.across(build, *pair, same, axis)
+        if conflict := answers[key]:
+            yield pair, conflict
+
+
+def _questions(footprints: Sequence[Footprint], same: Sequence[Axis], axis: Axis) -> dict[Pair, Hashable]:
+    """The pairs that a glance at their subscripts does not settle. Those with equal keys get the same answer."""
     found: dict[Pair, Hashable] = {}
     keys: set[Hashable] = set()
     for group in classes(footprints, lambda each: each.access, same):

@@ -1,7 +1,7 @@
 """Makes the nodes of a graph, so that equal nodes are one object and already simplified."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from fortlift.constants import exact_reciprocal, fold, representable
 from fortlift.diagnostics import Position
 from fortlift.ops import COMPARISONS, READS, Number, Op, Type
 from fortlift.tensor import index as polynomial
-from fortlift.tensor.graph import Access, ArrayBound, Axis, Cell, Detail, Index, Node, walk
+from fortlift.tensor.graph import Access, ArrayBound, Axis, Cell, Detail, Index, Node, Store, walk
 
 # Beyond this, a constant power is left to a loop on the device.
 LONGEST_EXPANDED_POWER = 64
@@ -17,6 +17,8 @@ LONGEST_EXPANDED_POWER = 64
 # On finite constants these give the evaluator's bits. The rest are left to the constant-folding pass.
 _FOLDED = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.REM, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.CONVERT}
 _FOLDED |= {Op.AND, Op.OR, Op.XOR, Op.NOT}
+
+Move = Callable[[Access], Access]  # gives each access another array or epoch
 
 
 def constant_of(node: Node) -> Number | None:
@@ -219,7 +221,9 @@ class Builder:
             same = self.both(same, self.apply(Op.EQ, gap, self.splat(0, gap.type)))
         return same
 
-    def substitute(self, roots: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
+    def substitute(
+        self, roots: Iterable[Node], replacements: Mapping[Node, Node], move: Move | None = None
+    ) -> dict[Node, Node]:
         """What each node under the roots becomes, in subscripts too. Replacements are taken as they are."""
         new: dict[Node, Node] = {}
         for node in walk(roots, through_subscripts=True):
@@ -227,7 +231,7 @@ class Builder:
                 new[node] = replacements[node]
             elif node.op in READS:
                 with self.at(node.position):
-                    new[node] = self.read(self.rewrite_access(node.access, new))
+                    new[node] = self.read(self.rewrite_access(node.access, new, move))
             elif node.args:
                 with self.at(node.position):
                     new[node] = self.with_operands(node, [new[arg] for arg in node.args])
@@ -237,5 +241,10 @@ class Builder:
                 self.names.setdefault(new[node], self.names[node])
         return new
 
-    def rewrite_access(self, access: Access, new: Mapping[Node, Node]) -> Access:
-        return replace(access, subscripts=tuple(polynomial.substitute(each, new) for each in access.subscripts))
+    def rewrite_access(self, access: Access, new: Mapping[Node, Node], move: Move | None = None) -> Access:
+        access = replace(access, subscripts=tuple(polynomial.substitute(each, new) for each in access.subscripts))
+        return move(access) if move else access
+
+    def rewrite_store(self, store: Store, new: Mapping[Node, Node], move: Move | None = None) -> Store:
+        access = self.rewrite_access(store.access, new, move)
+        return replace(store, access=access, value=new[store.value], guard=new[store.guard])

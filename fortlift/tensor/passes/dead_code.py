@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fortlift.tensor.addressing import arrays_read
-from fortlift.tensor.graph import Access, Array, ArrayBound, Graph
+from fortlift.tensor.graph import Array, Graph
 from fortlift.tensor.model import Model
-from fortlift.tensor.passes.editing import all_nodes, without_unused_carries
+from fortlift.tensor.passes.editing import arrays_used, without_unused_carries
 
 
 def eliminate_dead_code(model: Model) -> Model:
     program = replace(model.program, graphs=tuple(without_dead_stores(model.program.graphs)))
-    used = {node.detail.array for node in all_nodes(program) if isinstance(node.detail, Access | ArrayBound)}
-    used |= program.written | {footprint.access.array for footprint in program.footprints}
+    used = set(arrays_used(program))
     arguments = tuple(array for array in program.arguments if array in used or array not in model.constants)
     temporaries = tuple(array for array in program.temporaries if array in used)
     constants = {array: values for array, values in model.constants.items() if array in used}

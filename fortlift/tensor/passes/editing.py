@@ -7,7 +7,7 @@ from dataclasses import replace
 from fortlift.ops import Op
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Axis, Carry, Cell, Graph, Index, Node, Program, walk
+from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Carry, Cell, Graph, Index, Node, Program, walk
 from fortlift.tensor.model import Model, constant_extent
 from fortlift.tensor.rewrite import rewrite
 
@@ -19,11 +19,21 @@ def all_nodes(program: Program) -> list[Node]:
             yield from (node for carry in graph.carries for node in (carry.value, carry.final))
         for footprint in program.footprints:
             yield from (footprint.guard, *footprint.access.atoms)
-        axes = [axis for array in program.arguments + program.temporaries for axis in array.shape]
+        arrays = {*program.arguments, *program.temporaries, *program.written}
+        axes = [axis for array in arrays | {each.access.array for each in program.footprints} for axis in array.shape]
         axes += [axis for footprint in program.footprints for axis in footprint.axes]
         yield from (node for axis in axes for node in axis.bounds)
 
     return walk(roots(), through_subscripts=True)
+
+
+def arrays_used(program: Program) -> list[Array]:
+    """All that the device or the host touches, or asks the bounds of."""
+    accesses = [each.access for each in program.footprints] + [
+        s.access for graph in program.graphs for s in graph.stores
+    ]
+    details = [node.detail for node in all_nodes(program) if isinstance(node.detail, Access | ArrayBound)]
+    return list(dict.fromkeys(each.array for each in (*accesses, *details)))
 
 
 def builder_for(program: Program) -> Builder:

@@ -75,9 +75,8 @@ class _Fuser:
         pairs = list(zip(plain.parallel, summing.parallel, strict=True))
         if not all(old.runs_like(new) and not old.varies_along for old, new in pairs):
             return None
-        plain = moved(
-            self.build, plain, {old: index.atom(self.build.iota(new)) for old, new in pairs}, summing.parallel, ()
-        )
+        point = {old: index.atom(self.build.iota(new)) for old, new in pairs}
+        plain = moved(self.build, plain, point, summing.parallel, ())
         shared = {each.array for each in self.dependences.before(later) if each.earlier == place}
         if not all(self._has_an_element_each(array, plain, summing) for array in shared):
             return None
