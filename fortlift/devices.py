@@ -1,12 +1,20 @@
 """Each chip as one value. The compiler and the simulators read it, and headers.py writes it as C++."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 KIB = 1024
 
 SHIM_ROW = 0
 MEMORY_ROW = 1
 FIRST_CORE_ROW = 2
+
+
+class Coordinates(NamedTuple):
+    """Of a tile in the array."""
+
+    column: int
+    row: int
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fortlift.backend_aie.design import stack_bytes
 from fortlift.backend_aie.watchdog import slowest_cycles
-from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.windows import Window
 from fortlift.hlaie.ir import Design
@@ -23,25 +21,29 @@ class Launch:
 
 
 def design_table(design: Design) -> list[str]:
-    wiring, panels, name = design.wiring, design.wiring.panels, design.name
-    if panels:
-        shims = [record(shim=column, channel=0, pipelines=panels.rows) for column in range(panels.columns)]
-    else:
-        shims = [record(shim=feed.shim, channel=feed.channel, pipelines=len(feed.pipelines)) for feed in feeds(wiring)]
+    name, first, last = design.name, design.firmware[0], design.firmware[-1]
+    streams = {stream.name: stream for stream in design.streams}
+    widths = {each.outputs: len(each.inputs) for memory in design.memories for each in memory.junctions}
+    feeds = []
+    for external in design.externals:
+        channels = streams[external.inputs[0]].channels
+        assert external.place and channels
+        feeds.append(record(shim=external.place.column, channel=channels.consumer, pipelines=widths[external.inputs]))
     cores = []
     for kernel in design.kernels:
         assert kernel.place
         column, row = kernel.place
-        cores.append(record(column=column, row=row, parameters=stack_bytes(design, kernel.stage)))
+        cores.append(record(column=column, row=row, parameters=design.firmware[kernel.stage].stack_bytes))
     lines = [
         f".xclbin = {name}_xclbin, .xclbin_size = &{name}_xclbin_size,",
-        f".columns = {wiring.device.columns}, .stages = {wiring.stages},",
-        f".in_bytes = {wiring.packet_bytes[0]}, .out_bytes = {wiring.packet_bytes[-1]},",
-        *listed("feeds", shims),
+        f".columns = {design.device.columns}, .stages = {len(design.firmware)},",
+        f".in_bytes = {first.in_bytes}, .out_bytes = {last.out_bytes},",
+        *listed("feeds", feeds),
         *listed("cores", cores),
     ]
-    if panels:
-        lines.append(f".panels = {record(rows=panels.rows, bf16=panels.precision == 'bf16')},")
+    if first.multiplier:
+        panels = record(rows=widths[design.externals[0].inputs], bf16=first.multiplier.precision == "bf16")
+        lines.append(f".panels = {panels},")
     return [f"static constexpr Design {name}{{", *(f"  {line}" for line in lines), "};"]
 
 
@@ -57,7 +59,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         record(to_device=step.direction == "in", ahead=step.offset, blocks=step.action == "copy")
         for step in schedule.copies
     )
-    step_cycles, tile_cycles = slowest_cycles(plan)
+    slowest = slowest_cycles(plan)
     lines = [
         f".design = &{launch.design}, .kernel = {launch.kernel},",
         f".dimensions = {braced(record(axis=tables.axes[axis], tile=plan.size(axis)) for axis in plan.axes)},",
@@ -66,7 +68,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         *field("in", _traffic(tables, plan, plan.stages[0].receives)),
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
         f".schedule = {record(cyclic=schedule.cyclic, forked=schedule.forked, copies=braced(copies))},",
-        f".slowest = {record(step=step_cycles, tile=tile_cycles)},",
+        f".slowest = {record(step=slowest.step, tile=slowest.tile)},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]
 

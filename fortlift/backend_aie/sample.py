@@ -3,9 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from fortlift.backend_aie.product import operand_objects
-from fortlift.decompose.aie.mesh import Place, feeds
+from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.plan import Plan
+from fortlift.decompose.tiles import ceil_div
+from fortlift.devices import Coordinates
 from fortlift.hlaie.ir import Design
 from fortlift.parameters import pipeline_parameters, product_parameters
 
@@ -21,7 +22,7 @@ class Task:
 @dataclass(frozen=True)
 class Sample:
     title: str
-    parameters: list[tuple[Place, int, int]]  # core, word, value
+    parameters: list[tuple[Coordinates, int, int]]  # core, word, value
     batches: list[list[Task]]  # each is started, and then awaited
     words: int
 
@@ -30,17 +31,17 @@ class Sample:
         return sorted({value for _, _, value in self.parameters})
 
 
-def sample(design: Design) -> Sample:
-    return _of_a_product(design) if design.wiring.panels else _of_pipelines(design)
+def sample(design: Design, plan: Plan) -> Sample:
+    return _of_a_product(design, plan) if plan.product else _of_pipelines(design, plan)
 
 
 def _zero_scalars(plan: Plan) -> list[int]:
     return [0] * (sum(node.type.bytes for node in plan.scalars) // plan.wiring.device.word_bytes)
 
 
-def _of_pipelines(design: Design) -> Sample:
+def _of_pipelines(design: Design, plan: Plan) -> Sample:
     """One tile for each pipeline, as runtime/launch.cc would launch it."""
-    wiring, plan = design.wiring, design.routines[0][0].plan
+    wiring = plan.wiring
     extents = [plan.size(axis) * (wiring.replicas if axis is plan.along.lane else 1) for axis in plan.axes]
     device, block = wiring.device, pipeline_parameters(wiring.device)
     common = {"kernel": 0, "rounds": 1, "chunks": 1}
@@ -67,12 +68,12 @@ def _of_pipelines(design: Design) -> Sample:
     )
 
 
-def _of_a_product(design: Design) -> Sample:
+def _of_a_product(design: Design, plan: Plan) -> Sample:
     """One round of one step, as runtime/product.cc would launch it."""
-    plan, panels, device = design.routines[0][0].plan, design.wiring.panels, design.wiring.device
+    panels, device, receives = plan.wiring.panels, plan.device, plan.stages[0].receives
     assert panels
     i, j, k = map(plan.size, plan.axes)
-    panel_words, tile_words = (size // device.word_bytes for size in design.wiring.packet_bytes)
+    panel_words, tile_words = (size // device.word_bytes for size in plan.wiring.packet_bytes)
     extents = [i * panels.columns, j * panels.rows, k]
     block, parameters = product_parameters(device), []
     common = {"kernel": 0, "first_round": 0, "rounds": 1, "rounds_along_i": 1, "chunks": 1, "rows": panels.rows}
@@ -82,8 +83,8 @@ def _of_a_product(design: Design) -> Sample:
         sizes = {"first": [i * column, j * row], "size": [i, j], "stride": extents[:2], "extent": extents}
         words = block.words(**common, row=row, **sizes, scalars=_zero_scalars(plan))
         parameters += [(kernel.place, word, value) for word, value in words]
-    hosts = design.externals
-    wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * operand_objects(plan))) for host in hosts]
+    hosts, objects = design.externals, sum(ceil_div(packet.bytes, receives.bytes) for packet in receives.per_tile)
+    wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * objects)) for host in hosts]
     wanted += [(host.outputs[1], 2, panel_words) for host in hosts[: panels.rows]]
     wanted += [(host.inputs[0], 1, tile_words * panels.rows) for host in hosts]
     tasks, offset = [], device.filler_bytes // device.word_bytes

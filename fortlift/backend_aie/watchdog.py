@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie.cuts import use_of
@@ -15,14 +15,19 @@ BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which the model doe
 EDGE_CYCLES = 4  # for one word of a result that is moved together at an edge, in rows of one word
 
 
-def slowest_cycles(plan: Plan) -> tuple[int, int]:
-    """For each step of a whole tile, and once more for the tile."""
+@dataclass(frozen=True)
+class Slowest:
+    step: int  # cycles for each step of a whole tile
+    tile: int  # and those that the tile takes besides
+
+
+def slowest_cycles(plan: Plan) -> Slowest:
     stages = [_stage_cycles(plan, stage) for stage in plan.stages]
     edges = EDGE_CYCLES * sum(packet.bytes for packet in plan.stages[-1].sends.packets) // plan.device.word_bytes
     if plan.product:
         return _product_cycles(plan, stages[0] + edges)
     step = max(stages) if plan.schedule.overlaps else sum(stages)
-    return (step + edges, sum(stages)) if plan.stages[-1].sends.per_step else (step, sum(stages) + edges)
+    return Slowest(step + edges, sum(stages)) if plan.stages[-1].sends.per_step else Slowest(step, sum(stages) + edges)
 
 
 def _stage_cycles(plan: Plan, stage: Stage) -> int:
@@ -45,11 +50,11 @@ def _slowest(op: str, type: str) -> int:
     return costs.slowest_cycles(op, type) + ROUTINE_CYCLES * bool(costs.cost(op, type).routines)
 
 
-def _product_cycles(plan: Plan, finishing: int) -> tuple[int, int]:
+def _product_cycles(plan: Plan, finishing: int) -> Slowest:
     """With special values, each term is multiplied as the text has it. A factor may also wait for the end."""
     assert plan.wiring.panels
     assert plan.product
     multiply, vectors = _slowest("mul", "f32"), plan.tiling.points(plan.parallel) // plan.lanes
     multiplies = 1 if plan.product.constant == 1 and not plan.product.factor else 2
     term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply
-    return vectors * plan.wiring.panels.depth * term, finishing + vectors * multiply
+    return Slowest(vectors * plan.wiring.panels.depth * term, finishing + vectors * multiply)

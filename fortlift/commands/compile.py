@@ -14,7 +14,7 @@ from fortlift.driver.options import UsageError, choice, take
 from fortlift.driver.program import Workshop, loops_of, translate_program
 from fortlift.driver.request import names_a_model, read_request
 
-OWN_OPTIONS = (choice("--emit", ["host", "nest", "tensor", "plan", "hlaie"], "print this level"),)
+OWN_OPTIONS = (choice("--emit", ["host", "nest", "tensor", "plan", "loops", "hlaie"], "print this level"),)
 
 
 def main(words: Sequence[str]) -> int:

@@ -37,7 +37,7 @@ class Span:
 
     @property
     def axis(self) -> Axis:
-        """Of a window by iteration."""
+        """In a window by iteration, each span moves along just one axis."""
         (move,) = self.moves
         return move.axis
 

@@ -8,7 +8,7 @@ from fortlift.driver.pipeline import Linked, link_sources
 from fortlift.driver.units import Translation
 from fortlift.frontend.nest_text import format_nest
 from fortlift.hlaie import printer
-from fortlift.hlaie.lower import steps
+from fortlift.loops import printer as loops_printer
 
 
 def level_of_sources(level: str, translations: Sequence[Translation]) -> str:
@@ -26,7 +26,7 @@ def level_of_sources(level: str, translations: Sequence[Translation]) -> str:
 
 
 def level_of_link(level: str, linked: Linked) -> str:
-    return "\n".join({"plan": _plans, "hlaie": _hlaie}[level](linked))
+    return "\n".join({"plan": _plans, "loops": _loops, "hlaie": _hlaie}[level](linked))
 
 
 def _plans(linked: Linked) -> Iterator[str]:
@@ -35,8 +35,16 @@ def _plans(linked: Linked) -> Iterator[str]:
         yield from aie.show_plans(loop, linked.designs) if is_on_aie else coral.show_plans(loop)
 
 
+def _loops(linked: Linked) -> Iterator[str]:
+    for loop in linked.loops.values():
+        if loop.graphs.options.target == "coral":
+            yield from coral.show_loops(loop)
+    for design in linked.arrays.values():
+        for routine in (routine for firmware in design.firmware for routine in firmware.routines):
+            yield from (f"// {routine.position}", *loops_printer.show(routine.procedure), "")
+
+
 def _hlaie(linked: Linked) -> Iterator[str]:
     if any(loop.graphs.options.target != "aie" for loop in linked.loops.values()):
         raise UsageError("the level hlaie is only for the target aie")
-    for design in linked.designs:
-        yield from (f"// {title}\n{printer.show(each)}\n" for title, each in steps(design.name, design.members))
+    yield from (f"{printer.show(design)}\n" for design in linked.arrays.values())

@@ -71,7 +71,8 @@ def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]]) -> Linked:
     on_coral = [each for each in plans if each.graphs.options.target == "coral"]
 
     designs = aie.share(on_aie)
-    arrays = {design.name: lower(design.name, design.members) for design in designs}
+    loops = {design.name: aie.loops_of(design) for design in designs}
+    arrays = {design.name: lower(design.name, design.wiring, loops[design.name]) for design in designs}
     generated = [*aie.emit(on_aie, designs, arrays), *coral.emit(on_coral)]
 
     return Linked({each.graphs.symbol: each for each in plans}, designs, arrays, generated)

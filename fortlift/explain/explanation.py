@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fortlift.diagnostics import Position
-from fortlift.hlaie.ir import Design, Kernel
+from fortlift.hlaie.ir import Design, KernelOp
 from fortlift.hostcode.citations import Origins
 from fortlift.tensor.graph import Program
 
@@ -80,7 +80,7 @@ class Stage:
 class Mesh:
     design: Design
     stages: tuple[Stage, ...]
-    working: tuple[Kernel, ...]  # a short loop has no tile for the others
+    working: tuple[KernelOp, ...]  # a short loop has no tile for the others
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fortlift.decompose.aie.mesh import Place
-from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW
+from fortlift.devices import FIRST_CORE_ROW, Coordinates
 from fortlift.explain import facts
 from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Mesh, SourceLine
 from fortlift.explain.listing import margin, printable, shortened
@@ -99,11 +98,11 @@ def _memory(memory: MemoryUse) -> str:
 
 def _mesh(mesh: Mesh) -> tuple[str, ...]:
     """The whole chip, with the memory tiles and shims below. Beside it stands each stage's work."""
-    design, chip = mesh.design, AIE_BY_COLUMNS[5]
+    design, chip = mesh.design, mesh.design.device
     marks = {kernel.place: str(kernel.stage + 1) for kernel in mesh.working}
     marks |= {memory.place: "M" for memory in design.memories} | {each.place: "S" for each in design.externals}
     rows = [
-        "".join(f"{marks.get(Place(column, row), '.'):3}" for column in range(chip.columns))
+        "".join(f"{marks.get(Coordinates(column, row), '.'):3}" for column in range(chip.silicon_columns))
         for row in reversed(range(FIRST_CORE_ROW + chip.core_rows))
     ]
     work = [f"stage {number}: {_summary(stage.operations)}" for number, stage in enumerate(mesh.stages, 1)]

@@ -1,244 +1,240 @@
-"""The hlaie level. Its six operations are kernel, memory, external, stream, stream_read and stream_write."""
+"""The hlaie level. Its six operations are kernel, memory, external, stream, stream_read and stream_write.
+
+A kernel's body holds objects of its streams while it calls its firmware, which runs a procedure of the loop level.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from fortlift.decompose.aie.mesh import Place
-from fortlift.decompose.aie.plan import Plan, Stage, Wiring
-from fortlift.decompose.windows import Window
-from fortlift.tensor.graph import Axis, Carry, Node, Program
+from fortlift.devices import AieDevice, Coordinates
+from fortlift.diagnostics import Position
+from fortlift.loops.ir import Name, Procedure
 
-Buffer = Literal["in", "out", "scratch"]
+BufferName = Literal["scalars", "in", "out", "scratch"]
 Period = Literal["step", "tile", "launch"]
-Layout = tuple[tuple[int, int], ...]  # the sizes and strides of a walk through an object, outermost first
-Link = tuple[tuple[str, ...], tuple[str, ...]]  # the streams into a memory tile, and those that their data leaves by
-Member = tuple[str, Program, Plan]  # of a design: a graph's label, the program that it belongs to, and its plan
-
-
-@dataclass(frozen=True, eq=False)
-class Slot:
-    """Where a window lies while a kernel computes."""
-
-    window: Window
-    buffer: Buffer
-    offset: int  # in bytes
 
 
 @dataclass(frozen=True)
-class Transfer:
-    """One packet that a kernel takes or puts. `held` is its place in scratch, unless it is used where it lies."""
+class Binding:
+    """Where one of a procedure's parameters lies while it runs."""
 
-    slots: tuple[Slot, ...]
-    every: Period
-    held: int | None
+    parameter: Name
+    buffer: BufferName
+    offset: int
     bytes: int
-
-
-class StreamRead(Transfer):
-    """Takes a packet from the kernel's input."""
-
-
-class StreamWrite(Transfer):
-    """Puts a packet on the kernel's output."""
+    note: str = ""  # the elements that it has, as Fortran
 
 
 @dataclass(frozen=True)
-class TensorOps:
-    """A kernel's work on whole tiles, before materialisation."""
+class Parcel:
+    """One packet that a routine takes or gives."""
 
-    nodes: tuple[Node, ...]
-
-
-@dataclass(frozen=True)
-class For:
-    """Over the tile's iterations of an axis."""
-
-    axis: Axis
-    body: tuple[Statement, ...]
-    step: int = 1
+    every: Period
+    bytes: int  # that are worth copying
+    held: int | None  # its place in scratch, unless it is used where it lies
+    windows: tuple[Binding, ...]
 
 
 @dataclass(frozen=True)
-class Lanes:
-    """The inner loop that chunking leaves: as wide as a vector, so each of its statements is one vector operation."""
+class Scale:
+    """What each term of a matrix product is multiplied by: a constant, and perhaps one of the scalars."""
 
-    body: tuple[Statement, ...]
-
-
-@dataclass(frozen=True)
-class AfterLastChunk:
-    body: tuple[Statement, ...]
+    constant: float
+    scalar: int | None  # its offset
+    applies_to: Literal["product", "left", "right"]
 
 
 @dataclass(frozen=True)
-class SkipUnless:
-    """Goes on to the next iteration if the condition holds in no lane."""
-
-    node: Node
-
-
-@dataclass(frozen=True)
-class Let:
-    node: Node
-
-
-@dataclass(frozen=True)
-class Load:
-    node: Node
-    slot: Slot
-    offsets: tuple[int, ...]  # in iterations, along each span
-
-
-@dataclass(frozen=True)
-class Save:
-    node: Node
-    slot: Slot
-
-
-@dataclass(frozen=True)
-class Reduce:
-    """A reduction starts before the loops, adds a value inside them, and is folded into its slot after them."""
-
-    phase: Literal["start", "add", "fold"]
-    node: Node
-    slot: Slot
-
-
-@dataclass(frozen=True)
-class Carried:
-    """Carried values resume before the serial loop, advance inside it, and wait in scratch for the next chunk."""
-
-    phase: Literal["resume", "advance", "suspend"]
-    carries: tuple[Carry, ...]
-    offsets: tuple[int, ...]  # of each in scratch, in bytes
-
-
-@dataclass(frozen=True)
-class Multiply:
-    """For each chunk of a matrix product, reads a panel from both streams and adds their product to the sums."""
-
-    plan: Plan
-    sums: Slot
-
-
-@dataclass(frozen=True)
-class AddSums:
-    """The final value of a matrix product's carry: its initial one, and the sum of the terms."""
-
-    carry: Carry
-    sums: Slot
-
-
-Statement = (
-    StreamRead
-    | StreamWrite
-    | TensorOps
-    | For
-    | Lanes
-    | AfterLastChunk
-    | SkipUnless
-    | Let
-    | Load
-    | Save
-    | Reduce
-    | Carried
-    | Multiply
-    | AddSums
-)
-
-
-def values_used(statement: Statement) -> tuple[Node, ...]:
-    """By the statement itself, not by those inside it."""
-    match statement:
-        case Let(node):
-            return node.args
-        case Save(node) | SkipUnless(node) | Reduce("add", node):
-            return (node,)
-        case AddSums(carry):
-            return (carry.initial,)
-        case Carried("resume" | "advance" as phase, carries):
-            return tuple(carry.initial if phase == "resume" else carry.next for carry in carries)
-    return ()
-
-
-@dataclass(frozen=True, eq=False)
 class Routine:
-    """One stage of one graph."""
+    """What one core does for one graph."""
 
-    name: str
-    program: Program
-    plan: Plan
-    stage: Stage
-    body: tuple[Statement, ...]
+    procedure: Procedure
+    position: Position
+    tile: tuple[int, ...]  # the parallel axes from the lanes outward, and then the serial ones likewise
+    parallel: int
+    lanes: int
+    takes: tuple[Parcel, ...]  # in order of arrival
+    gives: tuple[Parcel, ...]
+    keeps: tuple[Binding, ...]  # the scalars, and the carried values between chunks
+    stack_bytes: int
+    scratch_bytes: int
+    scale: Scale | None = None  # then the procedure only turns a tile of finished sums into results
+
+    @property
+    def bindings(self) -> list[Binding]:
+        return [*(window for parcel in self.takes + self.gives for window in parcel.windows), *self.keeps]
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """One core's work. Each launch picks one of its routines."""
+class Multiplier:
+    """The inner kernel of a matrix product, which adds the product of two panels to a tile of sums."""
+
+    precision: Literal["f32", "bf16"]
+    depth: int
+    left_transposed: bool
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """The code on each core of one stage. A launch's parameters pick one of the routines."""
+
+    symbol: str
+    routines: tuple[Routine, ...]
+    in_bytes: int  # of an object
+    out_bytes: int
+    multiplier: Multiplier | None = None
+
+    @property
+    def stack_bytes(self) -> int:
+        """Also the address of the parameters, which lie just above the stack."""
+        return max(routine.stack_bytes for routine in self.routines)
+
+    @property
+    def scratch_bytes(self) -> int:
+        return max(routine.scratch_bytes for routine in self.routines)
+
+
+@dataclass(frozen=True)
+class StreamReadOp:
+    """Waits for the stream's next object, and holds it under a name while the body runs."""
+
+    stream: str
+    name: str
+    body: Operations
+
+
+@dataclass(frozen=True)
+class StreamWriteOp:
+    """Waits for room on the stream. The body fills that, and then it is sent."""
+
+    stream: str
+    name: str
+    body: Operations
+
+
+@dataclass(frozen=True)
+class CallOp:
+    """Calls the firmware, with objects, counters, and the core's `parameters`, `state` and `scratch`."""
+
+    function: str
+    operands: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RepeatOp:
+    """Runs the body as often as the firmware has asked for, in that word of its state."""
+
+    word: int
+    counter: str
+    body: Operations
+
+
+Operation = StreamReadOp | StreamWriteOp | CallOp | RepeatOp
+Operations = tuple[Operation, ...]
+OWN_BUFFERS = ("parameters", "state", "scratch")
+
+
+def operations_in(body: Iterable[Operation]) -> Iterator[Operation]:
+    for operation in body:
+        yield operation
+        yield from () if isinstance(operation, CallOp) else operations_in(operation.body)
+
+
+@dataclass(frozen=True)
+class KernelOp:
+    """One core, which runs its body for ever."""
 
     name: str
     stage: int
+    body: Operations
+    place: Coordinates | None = None
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(op.stream for op in operations_in(self.body) if isinstance(op, StreamReadOp)))
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(op.stream for op in operations_in(self.body) if isinstance(op, StreamWriteOp)))
+
+
+@dataclass(frozen=True)
+class Junction:
+    """Splits each object of one stream among several, or joins those of several into one."""
+
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    place: Place | None = None
 
 
 @dataclass(frozen=True)
-class Memory:
-    """A memory tile. Each link splits one stream into several, or joins several into one."""
+class MemoryOp:
+    """A memory tile."""
 
     name: str
-    links: tuple[Link, ...]
-    place: Place | None = None
+    junctions: tuple[Junction, ...]
+    place: Coordinates | None = None
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(name for junction in self.junctions for name in junction.inputs)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(name for junction in self.junctions for name in junction.outputs)
 
 
 @dataclass(frozen=True)
-class External:
+class ExternalOp:
     """A connection to the host."""
 
     name: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    place: Place | None = None
+    place: Coordinates | None = None
 
 
 @dataclass(frozen=True)
-class Fifo:
-    """What placement makes of a stream. Neighbouring cores share memory, and need no DMA channel."""
+class Stride:
+    """One dimension of a walk through an object, in elements."""
 
-    depth: int
-    channels: tuple[int, int] | None  # the producer's and the consumer's
-    consumer_depth: int | None = None  # if it differs
+    size: int
+    stride: int
 
 
 @dataclass(frozen=True)
-class Stream:
+class Channels:
+    producer: int
+    consumer: int
+
+
+@dataclass(frozen=True)
+class StreamOp:
+    """A FIFO of objects, with buffers at each end. Every consumer gets every object."""
+
     name: str
     producer: str
-    consumer: str
+    consumers: tuple[str, ...]
     bytes: int
-    fifo: Fifo | None = None
-    other_consumers: tuple[str, ...] = ()  # of a broadcast
-    layout: Layout = ()  # in which the producer sends each object
-
-    @property
-    def consumers(self) -> tuple[str, ...]:
-        return self.consumer, *self.other_consumers
+    producer_depth: int
+    consumer_depth: int
+    layout: tuple[Stride, ...] = ()  # in which the producer sends each object, outermost first
+    channels: Channels | None = None  # of DMA; neighbouring cores share memory, and need none
 
 
 @dataclass(frozen=True)
 class Design:
     name: str
-    wiring: Wiring
-    routines: tuple[tuple[Routine, ...], ...]  # for each stage, one of each graph that shares the design
-    externals: tuple[External, ...]
-    memories: tuple[Memory, ...]
-    kernels: tuple[Kernel, ...]
-    streams: tuple[Stream, ...]
+    device: AieDevice
+    firmware: tuple[Firmware, ...]  # for each stage
+    externals: tuple[ExternalOp, ...]
+    memories: tuple[MemoryOp, ...]
+    kernels: tuple[KernelOp, ...]
+    streams: tuple[StreamOp, ...]
 
     @property
-    def parts(self) -> dict[str, External | Memory | Kernel]:
-        parts: tuple[External | Memory | Kernel, ...] = (*self.externals, *self.memories, *self.kernels)
+    def parts(self) -> dict[str, ExternalOp | MemoryOp | KernelOp]:
+        parts: tuple[ExternalOp | MemoryOp | KernelOp, ...] = (*self.externals, *self.memories, *self.kernels)
         return {part.name: part for part in parts}

@@ -1,46 +1,46 @@
-"""Picks a tile for each kernel, memory and external, and makes each stream an object FIFO."""
+"""Picks a tile for each kernel, memory and external, and the DMA channels of each stream."""
 
-import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
-from fortlift.decompose.aie.mesh import Place, feeds
-from fortlift.devices import MEMORY_ROW, SHIM_ROW
-from fortlift.hlaie.ir import Design, External, Fifo, Kernel, Memory, Stream
-
-# A memory tile's channels 0 to 3 serve the cores, and 4 and 5 the shim. Even and odd channels draw on separate pools
-# of descriptors, and the two ends of a feed need many, so they go on opposite sides.
-FROM_SHIM = (4, 5)
-TO_SHIM = (5, 4)
+from fortlift.decompose.aie.mesh import Feed
+from fortlift.devices import MEMORY_ROW, SHIM_ROW, Coordinates
+from fortlift.hlaie.ir import Channels, Design, ExternalOp, KernelOp, MemoryOp, StreamOp
 
 
-def place(design: Design) -> Design:
-    layout = feeds(design.wiring)
-    cores = (core for feed in layout for pipeline in feed.pipelines for core in pipeline)
-    columns = dict.fromkeys(feed.column for feed in layout)
-    shims = zip(design.externals, layout, strict=True)
-    memories = zip(design.memories, columns, strict=True)
-    design = replace(
+def place(design: Design, feeds: Sequence[Feed]) -> Design:
+    cores = (core for feed in feeds for pipeline in feed.pipelines for core in pipeline)
+    shims = dict(zip(design.externals, feeds, strict=True))
+    memories = zip(design.memories, dict.fromkeys(feed.column for feed in feeds), strict=True)
+    parts, last = design.parts, design.device.memory.channels - 1
+    first_for_shims = design.device.memory.channels - design.device.shim.channels
+    outer = {name for external in design.externals for name in external.inputs + external.outputs}
+
+    def channels(stream: StreamOp) -> Channels | None:
+        """A memory tile's last channels serve the shim, and the others the cores.
+
+        Even and odd channels draw on separate pools of descriptors. The two ends of a feed need many, so they go on
+        opposite sides.
+        """
+
+        def rank(streams: Sequence[str]) -> int:
+            return [name for name in streams if name not in outer].index(stream.name)
+
+        match parts[stream.producer], parts[stream.consumers[0]]:
+            case ExternalOp() as host, MemoryOp():
+                channel = shims[host].channel + host.outputs.index(stream.name)
+                return Channels(channel, first_for_shims + channel)
+            case MemoryOp(), ExternalOp() as host:
+                return Channels(last - shims[host].channel, shims[host].channel)
+            case KernelOp(), KernelOp():
+                return None
+            case producer, consumer:
+                return Channels(rank(producer.outputs), rank(consumer.inputs))
+
+    return replace(
         design,
-        externals=tuple(replace(external, place=Place(feed.shim, SHIM_ROW)) for external, feed in shims),
-        memories=tuple(replace(memory, place=Place(column, MEMORY_ROW)) for memory, column in memories),
+        externals=tuple(replace(external, place=Coordinates(feed.shim, SHIM_ROW)) for external, feed in shims.items()),
+        memories=tuple(replace(memory, place=Coordinates(column, MEMORY_ROW)) for memory, column in memories),
         kernels=tuple(replace(kernel, place=core) for kernel, core in zip(design.kernels, cores, strict=True)),
+        streams=tuple(replace(stream, channels=channels(stream)) for stream in design.streams),
     )
-    parts = design.parts
-    shim_channel = {external.name: feed.channel for external, feed in zip(design.externals, layout, strict=True)}
-    to_cores = {memory.name: itertools.count() for memory in design.memories}  # the channels that are still free
-    from_cores = {memory.name: itertools.count() for memory in design.memories}
-
-    def fifo(stream: Stream) -> Fifo:
-        channels = None
-        match parts[stream.producer], parts[stream.consumer]:
-            case External(host), Memory():
-                channels = shim_channel[host], FROM_SHIM[shim_channel[host]]
-            case Memory(), External(host):
-                channels = TO_SHIM[shim_channel[host]], shim_channel[host]
-            case Memory(memory), Kernel():
-                channels = next(to_cores[memory]), 0
-            case Kernel(), Memory(memory):
-                channels = 0, next(from_cores[memory])
-        return Fifo(design.wiring.depth, channels)
-
-    return replace(design, streams=tuple(replace(stream, fifo=fifo(stream)) for stream in design.streams))

@@ -1,76 +1,70 @@
-"""What makes a design well formed, at any point between the passes."""
+"""What makes a design well formed, before placement and after it."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from fortlift.diagnostics import require
 from fortlift.hlaie import ir
-from fortlift.tensor.graph import Node
 
 
 def verify(design: ir.Design) -> None:
-    device, streams = design.wiring.device, {stream.name: stream for stream in design.streams}
+    device, sizes = design.device, {stream.name: stream.bytes for stream in design.streams}
+    kinds = {ir.ExternalOp: device.shim, ir.MemoryOp: device.memory, ir.KernelOp: device.core}
     for part in design.parts.values():
-        inputs, outputs = _ports(part)
-        most = device.memory.channels if isinstance(part, ir.Memory) else device.core.channels
-        require(max(len(inputs), len(outputs)) <= most, f"{part.name} has more than {most} streams in or out")
+        most = kinds[type(part)].channels
+        require(max(len(part.inputs), len(part.outputs)) <= most, f"{part.name} has more than {most} streams in or out")
         arriving = sorted(stream.name for stream in design.streams if part.name in stream.consumers)
         leaving = sorted(stream.name for stream in design.streams if part.name == stream.producer)
-        require(sorted(inputs) == arriving, f"{part.name} and its inputs disagree")
-        require(sorted(outputs) == leaving, f"{part.name} and its outputs disagree")
+        require(sorted(part.inputs) == arriving, f"{part.name} and its inputs disagree")
+        require(sorted(part.outputs) == leaving, f"{part.name} and its outputs disagree")
     for memory in design.memories:
-        for sources, targets in memory.links:
-            taken, given = (sum(streams[name].bytes for name in side) for side in (sources, targets))
-            require(taken == given and 1 in (len(sources), len(targets)), f"{memory.name} has a lopsided link")
+        for junction in memory.junctions:
+            sides = junction.inputs, junction.outputs
+            taken, given = (sum(sizes[name] for name in side) for side in sides)
+            require(taken == given and 1 in map(len, sides), f"{memory.name} has a lopsided junction")
+    for kernel in design.kernels:
+        firmware = design.firmware[kernel.stage]
+        expected = dict.fromkeys(kernel.inputs, firmware.in_bytes) | dict.fromkeys(kernel.outputs, firmware.out_bytes)
+        require(expected.items() <= sizes.items(), f"the firmware of {kernel.name} expects objects of another size")
+        _verify_body(kernel.body, set(ir.OWN_BUFFERS))
+    for firmware in design.firmware:
+        for routine in firmware.routines:
+            _verify_routine(routine, firmware, device.scalar_bytes)
     _verify_placement(design)
-    for routine in (routine for stage in design.routines for routine in stage):
-        _verify_routine(routine)
 
 
-def _ports(part: ir.External | ir.Memory | ir.Kernel) -> tuple[list[str], list[str]]:
-    if isinstance(part, ir.Memory):
-        return [name for link in part.links for name in link[0]], [name for link in part.links for name in link[1]]
-    return list(part.inputs), list(part.outputs)
+def _verify_body(body: ir.Operations, held: set[str]) -> None:
+    for operation in body:
+        match operation:
+            case ir.CallOp(function, operands):
+                require(held.issuperset(operands), f"{function} is given an object that is not held")
+            case ir.StreamReadOp(_, name, inner) | ir.StreamWriteOp(_, name, inner) | ir.RepeatOp(_, name, inner):
+                _verify_body(inner, {*held, name})
+
+
+def _verify_routine(routine: ir.Routine, firmware: ir.Firmware, scalar_bytes: int) -> None:
+    room = {"scalars": scalar_bytes, "in": firmware.in_bytes, "out": firmware.out_bytes}
+    room["scratch"] = routine.scratch_bytes
+    ends: Counter[str] = Counter()
+    for binding in sorted(routine.bindings, key=lambda each: each.offset):
+        require(binding.offset >= ends[binding.buffer], f"{binding.parameter.name} overlaps another window")
+        ends[binding.buffer] = binding.offset + binding.bytes
+        require(ends[binding.buffer] <= room[binding.buffer], f"{binding.parameter.name} lies outside its buffer")
+    require(bool(routine.scale) == bool(firmware.multiplier), "only a matrix product has a multiplier")
 
 
 def _verify_placement(design: ir.Design) -> None:
-    parts = design.parts
-    taken = Counter(part.place for part in parts.values() if part.place and not isinstance(part, ir.External))
-    require(max(taken.values(), default=1) == 1, "two parts share a tile")
-    channels: Counter[object] = Counter()
+    places = {name: part.place for name, part in design.parts.items() if part.place}
+    if not places:
+        return
+    own_tiles = [places[part.name] for part in design.memories] + [places[part.name] for part in design.kernels]
+    require(len(set(own_tiles)) == len(own_tiles), "two parts share a tile")
+    ports = []
     for stream in design.streams:
-        first, second = parts[stream.producer].place, parts[stream.consumer].place
-        if stream.fifo and stream.fifo.channels:
-            channels.update([(first, "out", stream.fifo.channels[0])])
-            channels.update((parts[name].place, "in", stream.fifo.channels[1]) for name in stream.consumers)
-        elif stream.fifo:
-            apart = abs(first[0] - second[0]) + abs(first[1] - second[1]) if first and second else None
-            require(apart == 1, f"{stream.name} has no channel, yet its ends are not neighbours")
-    require(max(channels.values(), default=1) == 1, "two streams share a DMA channel")
-
-
-def _verify_routine(routine: ir.Routine) -> None:
-    stage = routine.stage
-    room = {"in": stage.receives.bytes, "out": stage.sends.bytes, "scratch": stage.scratch_bytes}
-    slots = [slot for each in routine.body if isinstance(each, ir.Transfer) for slot in each.slots]
-    for slot in slots:
-        require(slot.offset + slot.window.bytes <= room[slot.buffer], f"{slot.window.name} lies outside its buffer")
-    require(
-        isinstance(routine.body[0], ir.StreamRead | ir.Multiply), f"{routine.name} does not begin by reading its stream"
-    )
-    _verify_block(routine.body, set(), routine.name)
-
-
-def _verify_block(body: Iterable[ir.Statement], known: set[Node], name: str) -> None:
-    """Each value is defined before it is used, in a loop around the use."""
-    for statement in body:
-        require(known.issuperset(ir.values_used(statement)), f"{name} uses a value before it is defined")
-        match statement:
-            case ir.For(body=inner) | ir.Lanes(inner) | ir.AfterLastChunk(inner):
-                _verify_block(inner, set(known), name)
-            case ir.Let(node) | ir.Load(node):
-                known.add(node)
-            case ir.AddSums(carry):
-                known.add(carry.final)
-            case ir.Carried("resume", carries):
-                known.update(node for carry in carries for node in (carry.value, carry.final))
+        source, targets = places[stream.producer], [places[name] for name in stream.consumers]
+        if stream.channels:
+            ports.append((source, "out", stream.channels.producer))
+            ports += [(target, "in", stream.channels.consumer) for target in targets]
+        else:
+            apart = [abs(source.column - target.column) + abs(source.row - target.row) for target in targets]
+            require(apart == [1], f"{stream.name} has no channel, yet its ends are not neighbours")
+    require(len(set(ports)) == len(ports), "two streams share a DMA channel")

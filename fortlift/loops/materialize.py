@@ -47,7 +47,7 @@ class Result:
     position: Position | None = None
     guard: Node | None = None
     combiner: Op | None = None
-    fresh: Expr | None = None  # where this holds, a reduction overwrites the place rather than combining with it
+    fresh: Expr | bool = False  # where this holds, a reduction overwrites the place rather than combining with it
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,10 @@ class _Materializer:
         for number, (result, op) in reductions.items():
             place, total, origins = self._address(result.place), self._totals.pop(number), _origins(result.position)
             overwrite, combine = (ir.Save(place, total, combiner, origins) for combiner in (None, op))
-            self._block.append(ir.When(result.fresh, (overwrite,), (combine,)) if result.fresh else combine)
+            if isinstance(result.fresh, bool):
+                self._block.append(overwrite if result.fresh else combine)
+            else:
+                self._block.append(ir.When(result.fresh, (overwrite,), (combine,)))
 
     def _depth(self, place: Address | Access) -> int:
         """How many of the loops must be around the place."""

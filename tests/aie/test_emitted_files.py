@@ -65,7 +65,7 @@ def test_a_corrupt_design_changes_the_result(emitted, tmp_path):
 
 def test_kernels_use_the_fortran_names(emitted):
     kernels = next(emitted.glob("*_kernels.cc")).read_text()
-    assert "aie::store_v(c_out + i, aie::add(aie::load_v<16>(a + i), fl::splat(100.0f)));" in kernels
+    assert "aie::store_v(&c_out[i], aie::add(aie::load_v<16>(&a[i]), fl::splat(100.0f)));" in kernels
 
 
 @pytest.mark.parametrize("options", ["", "--strategy mixed --no-fork --no-double-buffer"])

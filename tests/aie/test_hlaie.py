@@ -4,43 +4,79 @@ from dataclasses import replace
 
 import pytest
 
+from fortlift.backend_aie.design import mlir_fields
 from fortlift.decompose.aie.plan import Choices, Packet
 from fortlift.decompose.aie.search import decompose
 from fortlift.decompose.aie.verify import verify as verify_plan
-from fortlift.devices import AIE_BY_COLUMNS
+from fortlift.devices import PHOENIX, Coordinates
 from fortlift.diagnostics import InvalidIR
 from fortlift.driver.offload.aie import COSTS
 from fortlift.hlaie import ir, printer
-from fortlift.hlaie.lower import steps
+from fortlift.hlaie.build import build
+from fortlift.hlaie.lower import lower
+from fortlift.hlaie.routines import routines
 from fortlift.hlaie.verify import verify
+from fortlift.loops import printer as loops_printer
 from tests.aie import programs
 from tests.tensor.fortran import lift_all
 
 
-def lowered(source, **choices):
+def planned(source, **choices):
     (program,), _ = lift_all(source)
     (graph,) = program.graphs
-    plan = decompose(graph, Choices(AIE_BY_COLUMNS[4], **choices), COSTS).plan
-    return plan, dict(steps("test", [("loop", program, plan)]))
+    plan = decompose(graph, Choices(PHOENIX, **choices), COSTS).plan
+    return plan, routines("loop", program, plan)
+
+
+def lowered(source, **choices):
+    plan, own = planned(source, **choices)
+    return lower("test", plan.wiring, [own])
 
 
 @pytest.mark.parametrize("strategy", ["iterations", "operations", "mixed"])
 @pytest.mark.parametrize("name", ["SCALED_SUM", "DOT", "STENCIL", "TRIANGLE"])
-def test_every_pass_leaves_a_valid_design(name, strategy):
-    plan, designs = lowered(getattr(programs, name), strategy=strategy)
-    verify_plan(plan)
-    for design in designs.values():
-        verify(design)
+def test_a_design_is_valid_before_placement_and_after(name, strategy):
+    plan, own = planned(getattr(programs, name), strategy=strategy)
+    verify(build("test", plan.wiring, [own]))
+    assert all(part.place for part in lower("test", plan.wiring, [own]).parts.values())
 
 
-def test_each_pass_does_its_part():
-    built, materialised, placed, chunked = map(printer.show, lowered(programs.SCALED_SUM)[1].values())
+def test_a_design_prints_its_six_operations_and_its_loops():
+    text = printer.show(lowered(programs.SCALED_SUM))
     for operation in ("kernel", "memory", "external", "stream", "stream_read", "stream_write"):
-        assert f"hlaie.{operation} " in built
-    assert ["tensor<f32>" in each for each in (built, materialised)] == [True, False]
-    assert ["for %i in tile" in each for each in (built, materialised)] == [False, True]
-    assert ["at tile(0, 2)" in each and "fifo(" in each for each in (materialised, placed)] == [False, True]
-    assert ["step 16" in each and "lanes {" in each for each in (placed, chunked)] == [False, True]
+        assert f"hlaie.{operation} " in text
+    assert "at tile(0, 2)" in text
+    assert "for i < tile.size[0] by 16" in text
+
+
+def test_a_cores_code_is_made_from_its_reads_and_writes():
+    design = lowered(programs.SCALED_SUM, cores=1)
+    body = (ir.StreamWriteOp("out0_0", "y", (ir.StreamReadOp("in0_0", "x", (ir.CallOp("f", ("x", "y")),)),)),)
+    (core,) = mlir_fields(with_first(design, "kernels", body=body))["cores"]
+    assert [line.split(" : ")[0] for line in core["body"]] == [
+        "%y = aie.objectfifo.acquire @out0_0(Produce, 1)",
+        "%x = aie.objectfifo.acquire @in0_0(Consume, 1)",
+        "func.call @test_f(%x, %y)",
+        "aie.objectfifo.release @in0_0(Consume, 1)",
+        "aie.objectfifo.release @out0_0(Produce, 1)",
+    ]
+
+
+def loops_of(source):
+    _, (routine,) = planned(source)
+    return "\n".join(loops_printer.show(routine.procedure))
+
+
+def test_only_a_divisor_that_serves_again_is_prepared():
+    text = loops_of(programs.on_vectors("c(i) = a(i)/s + 1/b(i) + 2/c(i) + a(i + 1)/c(i)"))
+    before, inside = text.split("for i")
+    assert (before.count("fl::divisor"), inside.count("fl::divisor")) == (1, 1)
+
+
+def test_an_outer_serial_loop_that_is_idle_still_starts_the_sum(run_checked):
+    """The core's loops have only the innermost serial axis, yet the test for idle iterations must wait for that."""
+    loop = "do j = 1, i - 20; do k = 1, 3; c(i) = c(i) + a(j + k); end do; end do"
+    run_checked(programs.on_vectors(loop), 70)
 
 
 def with_first(design, field, **changes):
@@ -48,34 +84,40 @@ def with_first(design, field, **changes):
     return replace(design, **{field: (replace(first, **changes), *rest)})
 
 
-def with_body(design, change):
-    (routine,), *rest = design.routines
-    return replace(design, routines=((replace(routine, body=change(routine.body)),), *rest))
+def with_routine(design, **changes):
+    return with_first(design, "firmware", routines=(replace(design.firmware[0].routines[0], **changes),))
+
+
+def reading(*streams):
+    return tuple(ir.StreamReadOp(stream, "in", ()) for stream in streams)
+
+
+def with_binding(design, offset):
+    window = design.firmware[0].routines[0].takes[-1].windows[0]
+    return with_routine(design, keeps=(replace(window, offset=offset),))
 
 
 BROKEN_DESIGNS = {
-    "more than 2 streams": lambda d: with_first(d, "kernels", inputs=("in0_0", "in0_1", "in0_2")),
-    "inputs disagree": lambda d: with_first(d, "kernels", inputs=("in0_1",)),
-    "outputs disagree": lambda d: with_first(d, "kernels", outputs=()),
-    "lopsided": lambda d: with_first(d, "streams", bytes=3),
+    "more than 2 streams": lambda d: with_first(d, "kernels", body=reading("in0_0", "in0_1", "in0_2")),
+    "inputs disagree": lambda d: with_first(d, "kernels", body=reading("in0_1")),
+    "outputs disagree": lambda d: with_first(d, "kernels", body=reading("in0_0")),
+    "lopsided": lambda d: with_first(d, "streams", bytes=4),
+    "another size": lambda d: with_first(d, "firmware", in_bytes=4),
+    "not held": lambda d: with_first(d, "kernels", body=(*d.kernels[0].body, ir.CallOp("take", ("in",)))),
     "share a tile": lambda d: with_first(d, "kernels", place=d.kernels[1].place),
-    "not neighbours": lambda d: with_first(d, "kernels", place=(4, 5)),
+    "not neighbours": lambda d: with_first(d, "kernels", place=Coordinates(4, 5)),
     "share a DMA channel": lambda d: replace(
-        d, streams=tuple(replace(s, fifo=ir.Fifo(2, s.fifo.channels and (0, 0))) for s in d.streams)
+        d, streams=tuple(replace(each, channels=each.channels and ir.Channels(0, 0)) for each in d.streams)
     ),
-    "begin by reading": lambda d: with_body(d, lambda body: body[::-1]),
-    "outside its buffer": lambda d: with_body(
-        d, lambda body: (replace(body[0], slots=(replace(body[0].slots[0], offset=10**6),)), *body[1:])
-    ),
-    "before it is defined": lambda d: with_body(
-        d, lambda body: (*body, ir.Let(d.routines[0][0].plan.graph.stores[0].value))
-    ),
+    "outside its buffer": lambda d: with_binding(d, 10**6),
+    "overlaps another": lambda d: with_binding(d, 4),
+    "has a multiplier": lambda d: with_routine(d, scale=ir.Scale(1.0, None, "product")),
 }
 
 
 @pytest.mark.parametrize("complaint", BROKEN_DESIGNS)
 def test_a_broken_design_is_refused(complaint):
-    *_, design = lowered(programs.SCALED_SUM, strategy="mixed")[1].values()
+    design = lowered(programs.SCALED_SUM, strategy="mixed")
     with pytest.raises(InvalidIR, match=complaint):
         verify(BROKEN_DESIGNS[complaint](design))
 
@@ -107,4 +149,4 @@ BROKEN_PLANS = {
 @pytest.mark.parametrize("complaint", BROKEN_PLANS)
 def test_a_broken_plan_is_refused(complaint):
     with pytest.raises(InvalidIR, match=complaint):
-        verify_plan(BROKEN_PLANS[complaint](lowered(programs.SCALED_SUM)[0]))
+        verify_plan(BROKEN_PLANS[complaint](planned(programs.SCALED_SUM)[0]))

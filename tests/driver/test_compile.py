@@ -17,6 +17,7 @@ from tests.support import execute, fortlift, write
         ("nest", "do i = 1, 100, 1"),
         ("tensor", "func.func"),
         ("plan", "prog.f90:6"),
+        ("loops", "for i < tile.size[0] by 16"),
         ("hlaie", "kernel"),
     ],
 )

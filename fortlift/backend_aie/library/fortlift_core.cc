@@ -50,7 +50,7 @@ void take(const Kernel* kernels, const int32_t* parameters, int32_t* words, cons
   state.due = 0;
   if (state.packet + 1 < kernel.in_per_tile + kernel.in_per_step) {
     const Held held = kernel.held[state.packet++];
-    if (state.working) copy(in, scratch + held.offset, held.words);
+    if (state.working) copy(in, at<int32_t>(scratch, held.offset), held.bytes / chip::word_bytes);
     return;
   }
 
@@ -88,7 +88,7 @@ void give(const Kernel* kernels, const int32_t* parameters, int32_t* words, cons
     kernel.run(state.tile, {launch.scalars, in, out, scratch});
   } else {
     const Held held = kernel.held[kernel.in_per_tile + kernel.in_per_step + number];
-    copy(scratch + held.offset, out, held.words);
+    copy(at<int32_t>(scratch, held.offset), out, held.bytes / chip::word_bytes);
   }
 }
 
@@ -96,7 +96,7 @@ void give(const Kernel* kernels, const int32_t* parameters, int32_t* words, cons
 void transpose_blocks(const void* window, int rows, int pitch) {
   for (int row = 0; row < rows; row += vector_words) {
     for (int column = 0; column < pitch; column += vector_words) {
-      int32_t* block = at<int32_t>(static_cast<const int32_t*>(window), row * pitch + column);
+      int32_t* block = at<int32_t>(static_cast<const int32_t*>(window), 0) + row * pitch + column;
       aie::vector<int32, vector_words> now[vector_words], next[vector_words];
 #pragma unroll
       for (int k = 0; k < vector_words; ++k) now[k] = aie::load_v<vector_words>(block + k * pitch);

@@ -28,7 +28,7 @@ struct Buffers {
 
 // A packet's place in scratch.
 struct Held {
-  uint16_t offset, words;
+  uint16_t offset, bytes;
 };
 
 struct Kernel {
@@ -53,8 +53,8 @@ void give(const Kernel* kernels, const int32_t* parameters, int32_t* state, cons
           int32_t* out, int number);
 
 template <typename T>
-inline T* at(const int32_t* buffer, int word) {
-  return reinterpret_cast<T*>(const_cast<int32_t*>(buffer) + word);
+inline T* at(const int32_t* buffer, int byte) {
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(const_cast<int32_t*>(buffer)) + byte);
 }
 
 inline aie::mask<vector_words> lanes_below(int count) {
@@ -81,6 +81,9 @@ struct Part {
   int used = 1, size = 1;
   bool mirrored = false;
 };
+
+inline Part forwards(int used, int size) { return {used, size, false}; }
+inline Part backwards(int used, int size) { return {used, size, true}; }
 
 void close_gaps(int32_t* window, Part outer, Part middle, Part inner);
 

@@ -265,7 +265,7 @@ void start_round(const Kernel& kernel, const Parameters& launch, State& state, f
   state.factor = kernel.factor.constant;
   if (kernel.factor.scalar >= 0) {  // the constant is then only a sign
     const uint32 sign = __builtin_bit_cast(uint32, kernel.factor.constant) & detail::top_bit;
-    state.factor = __builtin_bit_cast(float, launch.scalars[kernel.factor.scalar] ^ sign);
+    state.factor = __builtin_bit_cast(float, *at<const int32_t>(launch.scalars, kernel.factor.scalar) ^ sign);
   }
   const f32 nothing = fl::splat(-0.0f);
   FORTLIFT_LONG_LOOP
@@ -331,7 +331,7 @@ void take(const Design& design, const int32_t* parameters, int32_t* words, int32
   const int objects = design.kernels[launch.kernel].objects, number = state.object++ - launch.row * objects;
   if (number < 0 || number >= objects || state.tile.size[0] == 0) return;
   if (design.arithmetic != Arithmetic::bf16) {
-    return restore_order(design, at<const float>(object, 0), at<float>(scratch, number * side * design.depth));
+    return restore_order(design, at<const float>(object, 0), at<float>(scratch, 0) + number * side * design.depth);
   }
   const int size = side * design.depth / 2;
   FORTLIFT_LONG_LOOP

@@ -21,7 +21,7 @@ using Parameters = chip::ProductParameters;
 // What each term is scaled by: a constant, times one of the launch's scalars if there is one.
 struct Factor {
   float constant;
-  int scalar;  // its word, or -1
+  int scalar;  // its offset, or -1
   enum { on_product, on_left, on_right } place;
 };
 

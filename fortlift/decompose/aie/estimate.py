@@ -225,8 +225,5 @@ def step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
     copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.bytes
     windows = (window for packet in stage.receives.per_step + stage.sends.per_step for window in packet.windows)
     copied += TRANSPOSE_COPIES * sum(window.bytes for window in windows if window.transposed)
-    return (
-        rates.step
-        + (work + stores) * (rates.scalar_slowdown if plan.lanes == 1 else 1)
-        + copied / plan.device.access_bytes
-    )
+    slowdown = rates.scalar_slowdown if plan.lanes == 1 else 1
+    return rates.step + (work + stores) * slowdown + copied / plan.device.access_bytes

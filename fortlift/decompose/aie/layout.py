@@ -67,7 +67,7 @@ def lay_out(
     workers: int,
     feeds: int,
 ) -> Plan | None:
-    """None if it does not fit."""
+    """Gives None if a window does not fit its packet, or a stage its core."""
     graph, device = outline.graph, outline.choices.device
     sizes = list(zip(streams, packet_bytes, strict=True))
     if any(window.bytes > size for stream, size in sizes for window in stream):

@@ -3,18 +3,12 @@
 import itertools
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import networkx as nx
 
 from fortlift.decompose.aie.plan import Wiring
 from fortlift.decompose.tiles import ceil_div
-from fortlift.devices import FIRST_CORE_ROW, AieDevice
-
-
-class Place(NamedTuple):
-    column: int
-    row: int
+from fortlift.devices import FIRST_CORE_ROW, AieDevice, Coordinates
 
 
 @dataclass(frozen=True)
@@ -24,10 +18,13 @@ class Feed:
     column: int  # of the memory tile
     shim: int
     channel: int
-    pipelines: tuple[tuple[Place, ...], ...]
+    pipelines: tuple[tuple[Coordinates, ...], ...]
 
 
 def feeds(wiring: Wiring) -> tuple[Feed, ...]:
+    if panels := wiring.panels:  # each core of a product is a pipeline of its own, behind its column's shim
+        rows = range(FIRST_CORE_ROW, FIRST_CORE_ROW + panels.rows)
+        return tuple(Feed(x, x, 0, tuple((Coordinates(x, y),) for y in rows)) for x in range(panels.columns))
     return _feeds(wiring.device, wiring.stages, wiring.replicas, wiring.feeds_per_column)
 
 
@@ -48,12 +45,12 @@ def _feeds(device: AieDevice, stages: int, replicas: int, per_column: int) -> tu
     return tuple(found)
 
 
-def _pipelines(device: AieDevice, stages: int, replicas: int) -> list[tuple[Place, ...]]:
+def _pipelines(device: AieDevice, stages: int, replicas: int) -> list[tuple[Coordinates, ...]]:
     """Consecutive cores of a path that snakes through the mesh, so that a stage's next is its neighbour.
 
     The path uses as few rows as it can, which spreads the cores over the shims.
     """
     rows = ceil_div(stages * replicas, device.columns)
     mesh = nx.grid_2d_graph(range(device.columns), range(FIRST_CORE_ROW, FIRST_CORE_ROW + rows))
-    path = [Place(*each) for each in nx.dfs_preorder_nodes(mesh, (0, FIRST_CORE_ROW), sort_neighbors=sorted)]
+    path = [Coordinates(*each) for each in nx.dfs_preorder_nodes(mesh, (0, FIRST_CORE_ROW), sort_neighbors=sorted)]
     return [tuple(path[start : start + stages]) for start in range(0, stages * replicas, stages)]

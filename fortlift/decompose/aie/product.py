@@ -21,7 +21,6 @@ from fortlift.decompose.aie.plan import (
     fit_one_core,
 )
 from fortlift.decompose.aie.search import Decomposition
-from fortlift.decompose.aie.sharing import share
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window, dimension_of, holding
 from fortlift.ops import Type
@@ -35,22 +34,6 @@ TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
 LIBRARY_CODE_BYTES = 3500  # an estimate for fortlift_product.cc, without the float multiply
 
 
-def share_with_products(parts: Sequence[Decomposition], costs: Costs) -> list[list[tuple[int, Plan]]]:
-    """As `share`, but a matrix product goes to a design for products if that pays."""
-    plans = [plan_product(part, costs) for part in parts]
-    alone = all(plans)
-    chosen = {n: plan for n, plan in enumerate(plans) if plan and _wins(plan, parts[n].plan, alone)}
-    groups: list[list[tuple[int, Plan]]] = []
-    for number, plan in chosen.items():
-        if home := next((group for group in groups if _fit([plan, *(each for _, each in group)], costs)), None):
-            home.append((number, plan))
-        else:
-            groups.append([(number, plan)])
-    others = [number for number in range(len(parts)) if number not in chosen]
-    general = share([parts[number] for number in others], costs)
-    return [[(others[place], plan) for place, plan in group] for group in general] + groups
-
-
 def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
     """None if the graph is no matrix product, if the user asked for another kind of plan, or if it does not fit."""
     choices, general = part.outline.choices, part.plan
@@ -62,10 +45,10 @@ def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
         return None
     product = matrix_product(general.graph, min(parallel, key=lambda axis: dimension_of(store.access, axis)))
     plans = _plans(product, general, choices) if product else ()
-    return next((plan for plan in plans if _fit([plan], costs)), None)
+    return next((plan for plan in plans if fit_together([plan], costs)), None)
 
 
-def _wins(plan: Plan, general: Plan, alone: bool) -> bool:
+def wins(plan: Plan, general: Plan, alone: bool) -> bool:
     """Beside other loops it needs a design of its own, and loading that takes time too."""
     extents = typical_extents(plan.graph, TYPICAL_POINTS)
     loading = 0 if alone else plan.device.rates.reconfiguration
@@ -110,7 +93,7 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
 
 
 def _panel(read: Node, serial: Axis, tile: Mapping[Axis, int]) -> Window:
-    """In the order of memory."""
+    """A panel keeps the order of memory, since the memory tile makes blocks of it."""
     axes = sorted(read.axes, key=lambda axis: (dimension_of(read.access, axis), axis is serial), reverse=True)
     return replace(holding(read, read.access.array.name, axes), access=read.access).sized(tile)
 
@@ -123,8 +106,8 @@ def _grid(choices: Choices) -> tuple[int, int]:
     return columns, rows
 
 
-def _fit(plans: Sequence[Plan], costs: Costs) -> bool:
-    """In one design."""
+def fit_together(plans: Sequence[Plan], costs: Costs) -> bool:
+    """Whether one design can hold all these products."""
     wiring = plans[0].wiring
     code = LIBRARY_CODE_BYTES + code_bytes([plan.stages[0].cut for plan in plans], costs)
     is_alike = all(plan.wiring == wiring for plan in plans)

@@ -11,6 +11,7 @@ from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.layout import Outline
 from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
 from fortlift.decompose.aie.tiling import choose_axes, lanes_for
+from fortlift.decompose.aie.verify import verify
 from fortlift.decompose.remedies import SPLIT_THE_LOOP
 from fortlift.decompose.tiles import round_up
 from fortlift.diagnostics import KeepOnCpu
@@ -62,6 +63,7 @@ def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
         elif choices.switches.ping_pong:
             remedy = f"--no-double-buffer needs less and may do, or else {remedy}"
         raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
+    verify(best.plan)
     return best
 
 
@@ -85,7 +87,7 @@ def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> lis
 
 
 def _parallel_points(graph: Graph) -> float:
-    """Infinite unless it is known."""
+    """An extent that only a run knows counts as infinite."""
     return math.prod(constant_extent(axis) or math.inf for axis in graph.parallel)
 
 

@@ -1,25 +1,46 @@
-"""Lets the loops of a file share designs, because loading another costs as much as thirty launches."""
+"""Lets the loops of a link share designs, because loading another costs as much as thirty launches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
 from fortlift.decompose.aie.plan import Costs, Plan, Wiring, fit_one_core
+from fortlift.decompose.aie.product import fit_together, plan_product, wins
 from fortlift.decompose.aie.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
 LARGEST_TWO_WAY = 10_240  # bytes, which leaves room to hold a packet
 
 
-def share(parts: Sequence[Decomposition], costs: Costs) -> list[list[tuple[int, Plan]]]:
-    """For each design, the numbers of its graphs with their plans. Neighbours in the file tend to run in turn."""
-    groups: list[list[int]] = []
-    for number, part in enumerate(parts):
-        home = next((group for group in reversed(groups) if _code_fits([parts[n] for n in group], part, costs)), None)
-        if home is None:
-            groups.append([number])
+Shared = dict[int, Plan]  # the graphs of one design, by their numbers
+
+
+def share(parts: Sequence[Decomposition], costs: Costs) -> list[Shared]:
+    """A matrix product goes to a design for products if that pays, and any other graph to one of pipelines."""
+    plans = [plan_product(part, costs) for part in parts]
+    products = {n: plan for n, plan in enumerate(plans) if plan and wins(plan, parts[n].plan, alone=all(plans))}
+    others = {number: part for number, part in enumerate(parts) if number not in products}
+    return [*_pipelines(others, costs), *_products(products, costs)]
+
+
+def _products(plans: Mapping[int, Plan], costs: Costs) -> list[Shared]:
+    designs: list[Shared] = []
+    for number, plan in plans.items():
+        if home := next((design for design in designs if fit_together([plan, *design.values()], costs)), None):
+            home[number] = plan
         else:
+            designs.append({number: plan})
+    return designs
+
+
+def _pipelines(parts: Mapping[int, Decomposition], costs: Costs) -> list[Shared]:
+    """Neighbours in the text tend to run in turn, so a graph joins the latest group that has room for its code."""
+    groups: list[list[int]] = []
+    for number, part in parts.items():
+        if home := next((each for each in reversed(groups) if _code_fits([parts[n] for n in each], part, costs)), None):
             home.append(number)
+        else:
+            groups.append([number])
     return [design for group in groups for design in _designs(group, parts)]
 
 
@@ -31,11 +52,11 @@ def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs
     return code_bytes(cuts, costs) <= newcomer.plan.device.program_bytes // CODE_MARGIN
 
 
-def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tuple[int, Plan]]]:
+def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Shared]:
     """One design with the wiring that suits all best; else, or if even that is too slow, each half is tried."""
     members = [parts[number] for number in group]
     if len(group) == 1:
-        return [[(group[0], members[0].plan)]]
+        return [{group[0]: members[0].plan}]
     alone = sum(member.cycles(member.plan) for member in members)
     best, least = None, alone + len(group) * members[0].plan.device.rates.reconfiguration
     for wiring in _wirings(members):
@@ -45,7 +66,7 @@ def _designs(group: list[int], parts: Sequence[Decomposition]) -> list[list[tupl
             if cycles < least:
                 best, least = plans, cycles
     if best:
-        return [list(zip(group, best, strict=True))]
+        return [dict(zip(group, best, strict=True))]
     return _designs(group[: len(group) // 2], parts) + _designs(group[len(group) // 2 :], parts)
 
 

@@ -4,6 +4,7 @@ from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.schedule import last
 from fortlift.diagnostics import require
 from fortlift.ops import READS, Op
+from fortlift.tensor.graph import walk
 
 
 def verify(plan: Plan) -> None:
@@ -14,6 +15,8 @@ def verify(plan: Plan) -> None:
     require(plan.schedule == last(plan.history), "the schedule is not what its passes made")
     require(plan.schedule.workers == wiring.replicas, "the wiring is not the schedule's")
     require(plan.product or plan.schedule.buffers == wiring.depth, "the wiring is not the schedule's")
+    in_loop = [store.value for store in plan.graph.stores if plan.graph.is_in_loop(store)]
+    require(all(node.op is not Op.FINAL for node in walk(in_loop)), "a step needs a later step's result")
     repeats_safely = not plan.graph.serial and not any(store.combiner for store in plan.graph.stores)
     require(repeats_safely or not plan.has_odd_rows, "a tile's rows are not whole vectors")
     for stage, size_in, size_out in zip(plan.stages, wiring.packet_bytes, wiring.packet_bytes[1:], strict=False):

@@ -8,8 +8,8 @@ from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
 from fortlift.backend_aie.host import Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
-from fortlift.decompose.aie.plan import Choices, Costs, Plan
-from fortlift.decompose.aie.product import share_with_products
+from fortlift.decompose.aie import sharing
+from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
 from fortlift.decompose.aie.search import Decomposition, decompose
 from fortlift.decompose.aie.verify import verify
 from fortlift.decompose.schedule import Switches
@@ -18,7 +18,8 @@ from fortlift.driver.cache import digest
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
 from fortlift.driver.units import Generated, Unit
-from fortlift.hlaie.ir import Design, Member
+from fortlift.hlaie.ir import Design, Routine
+from fortlift.hlaie.routines import routines
 from fortlift.ops import Type
 from fortlift.tensor.graph import Node
 
@@ -35,10 +36,6 @@ class Tenant:
     number: int  # of the graph in its loop
     plan: Plan
 
-    @property
-    def member(self) -> Member:
-        return self.label, self.loop.program, self.plan
-
 
 @dataclass(frozen=True)
 class SharedDesign:
@@ -47,8 +44,8 @@ class SharedDesign:
     tenants: tuple[Tenant, ...]  # in the order of its kernels
 
     @property
-    def members(self) -> list[Member]:
-        return [tenant.member for tenant in self.tenants]
+    def wiring(self) -> Wiring:
+        return self.tenants[0].plan.wiring
 
 
 def plan(loop: LoopGraphs) -> AieLoop:
@@ -79,8 +76,8 @@ def emulation_remark(nodes: Sequence[Node]) -> str:
 
 def may_round_to_bf16(loop: AieLoop) -> bool:
     """A product that would get a design for products if it were alone may get one in any link."""
-    alone = (share_with_products([part], COSTS) for part in loop.parts)
-    return loop.graphs.options.matmul == "bf16" and any(plan.product for (((_, plan),),) in alone)
+    alone = (sharing.share([part], COSTS) for part in loop.parts)
+    return loop.graphs.options.matmul == "bf16" and any(plan.product for (design,) in alone for plan in design.values())
 
 
 def share(loops: Sequence[AieLoop]) -> list[SharedDesign]:
@@ -110,8 +107,13 @@ def _groups(loops: Sequence[AieLoop], is_one_source: bool) -> Iterator[tuple[Ten
         return Tenant(f"{label}_part{number + 1}" if len(loop.parts) > 1 else label, loop, number, plan)
 
     for graphs in by_options.values():
-        for group in share_with_products([loop.parts[number] for loop, number in graphs], COSTS):
-            yield tuple(tenant(*graphs[place], plan) for place, plan in group)
+        for group in sharing.share([loop.parts[number] for loop, number in graphs], COSTS):
+            yield tuple(tenant(*graphs[place], plan) for place, plan in group.items())
+
+
+def loops_of(design: SharedDesign) -> list[tuple[Routine, ...]]:
+    """Each of its graphs has a routine for each stage."""
+    return [routines(tenant.label, tenant.loop.program, tenant.plan) for tenant in design.tenants]
 
 
 def homes_of(loop: AieLoop, designs: Sequence[SharedDesign]) -> list[tuple[SharedDesign, Tenant]]:
@@ -129,8 +131,8 @@ def emit(loops: Sequence[AieLoop], designs: Sequence[SharedDesign], arrays: Mapp
     generated = []
     for name in dict.fromkeys(design.unit for design in designs):
         own = [design for design in designs if design.unit == name]
-        options = own[0].tenants[0].loop.graphs.options
-        made = emit_kernels(name, [arrays[design.name] for design in own], options.vectorize, options.fast_math)
+        options, firsts = own[0].tenants[0].loop.graphs.options, [design.tenants[0].plan for design in own]
+        made = emit_kernels(name, [arrays[design.name] for design in own], firsts, options.fast_math)
         generated.append(Generated.of_texts(Unit(name, kernels=made.kernels, designs=made.designs), made.files))
     if loops:
         name = loops[0].graphs.source

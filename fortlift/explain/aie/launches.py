@@ -1,6 +1,7 @@
 """Explains a loop's plans for the AIE array."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fortlift.decompose.aie import plan as planned
 from fortlift.decompose.aie.plan import Plan
@@ -15,8 +16,7 @@ from fortlift.explain.explanation import Built, Launch, Mesh, Stage
 from fortlift.explain.graphs import origins
 from fortlift.explain.words import counted
 from fortlift.hlaie import printer
-from fortlift.hlaie.ir import Design, Kernel
-from fortlift.hlaie.lower import lower
+from fortlift.hlaie.ir import Design, KernelOp
 
 ALTERNATIVES = {
     "Split the iterations": "--strategy iterations",
@@ -28,12 +28,12 @@ ALTERNATIVES = {
 
 def built(loop: AieLoop, linked: Linked) -> Built:
     homes, files = homes_of(loop, linked.designs), linked.files
-    designs = [lower(home.name, [tenant.member]) for home, tenant in homes]
-    plans = [design.routines[0][0].plan for design in designs]
+    designs = [_with_only(linked.arrays[home.name], home.tenants.index(tenant)) for home, tenant in homes]
+    plans = [tenant.plan for _, tenant in homes]
     kernels = excerpts.file_ending("_kernels.cc", files)
-    routines = (routine for design in designs for (routine,) in design.routines)
-    functions = [excerpts.kernel_function(routine.name, kernels) for routine in routines]
-    functions += [excerpts.kernel_function(f"{each.name}_step", kernels) for each in designs if each.wiring.panels]
+    firmwares = [firmware for design in designs for firmware in design.firmware]
+    functions = [excerpts.kernel_function(each.routines[0].procedure.name, kernels) for each in firmwares]
+    functions += [excerpts.kernel_function(f"{each.symbol}_step", kernels) for each in firmwares if each.multiplier]
     code = {
         "hlaie": "\n\n".join(map(printer.show, designs)),
         "kernel": "\n\n".join(functions),
@@ -43,13 +43,18 @@ def built(loop: AieLoop, linked: Linked) -> Built:
     return Built(tuple(map(_launch, plans, designs, sharing)), payoff_of(plans), code)
 
 
+def _with_only(design: Design, kernel: int) -> Design:
+    """Leaves out the routines of the other loops that share the design."""
+    return replace(design, firmware=tuple(replace(each, routines=(each.routines[kernel],)) for each in design.firmware))
+
+
 def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
     first, last = plan.stages[0], plan.stages[-1]
     stages = tuple(_stage(plan, stage) for stage in plan.stages)
     fullest, pace = max(plan.stages, key=plan.memory_bytes), pace_of(plan, stages)
     working = _working(plan, design)
     spare = len(design.kernels) - len(working)
-    short = [f"at this size there is no tile for the other {counted(spare, 'core')}"] * bool(spare)
+    short = [f"at this size there is no tile for the other {counted(spare, 'core')}"] if spare else []
     return Launch(
         strategy=plan.strategy,
         cores=len(working),
@@ -61,7 +66,7 @@ def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
             division(plan),
             *short,
             streams(plan),
-            *[buffering(plan)] * (pace.steps > 1),
+            *([buffering(plan)] if pace.steps > 1 else []),
             *sharing,
         ),
         inputs=tuple(window_text(window, plan) for window in windows_of(first.receives)),
@@ -72,7 +77,7 @@ def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
     )
 
 
-def _working(plan: Plan, design: Design) -> tuple[Kernel, ...]:
+def _working(plan: Plan, design: Design) -> tuple[KernelOp, ...]:
     """The cores that the runtime deals a tile to."""
     extents, panels = extents_for(plan), plan.wiring.panels
     if not panels:

@@ -74,11 +74,13 @@ def payoff_of(plans: Sequence[Plan]) -> Payoff:
         text = f"yes: {speed}" if is_fixed else f"from about {about(found.break_even, 2)} iterations, and up to {speed}"
         return Payoff(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)
     if found.speedup > 1 / EVEN:
-        return Payoff(False, None, found.speedup, f"about even{', at best' * (not is_fixed)}: {speed}", PREMISE)
+        return Payoff(
+            False, None, found.speedup, f"{'about even' if is_fixed else 'about even, at best'}: {speed}", PREMISE
+        )
     largest = ((plan, estimate(plan, typical_extents(plan.graph, 2**30))) for plan in plans)
     slowest, guess = max(largest, key=lambda pair: pair[1].cycles)
     if guess.cycles < rates.launch:
         cause = f"starting it takes {1e6 * rates.launch / rates.hertz:.0f} us, longer than its work"
     else:
         cause = f"it is limited by {_limit(slowest, guess)}"
-    return Payoff(False, None, found.speedup, f"no{', at any size' * (not is_fixed)}: {speed}; {cause}", PREMISE)
+    return Payoff(False, None, found.speedup, f"{'no' if is_fixed else 'no, at any size'}: {speed}; {cause}", PREMISE)

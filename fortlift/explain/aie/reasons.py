@@ -54,4 +54,4 @@ def shared_design(loop: AieLoop, design: SharedDesign) -> list[str]:
     rates = loop.parts[0].plan.wiring.device.rates
     milliseconds = 1e3 * rates.reconfiguration / rates.hertz
     saving = f"since loading another takes {milliseconds:.1f} ms"
-    return [f"it shares its design with {counted(len(others), 'other loop')}, {saving}"] * bool(others)
+    return [f"it shares its design with {counted(len(others), 'other loop')}, {saving}"] if others else []

@@ -17,7 +17,7 @@ from fortlift.tensor.text import access_text
 
 
 def windows_of(traffic: Traffic) -> list[Window]:
-    """In the order of the text."""
+    """Lists them in the order that the loop's text names them."""
     return sorted(traffic.windows, key=lambda window: window.contents[0].node.number)
 
 
@@ -37,7 +37,7 @@ def window_text(window: Window, plan: Plan) -> str:
         notes.append("converted by the host")
     elif not is_direct(window):
         notes.append("staged by the host, since DMA cannot describe it")
-    others = f" and {counted(len(window.contents) - 1, 'neighbour')}" * (len(window.contents) > 1)
+    others = f" and {counted(len(window.contents) - 1, 'neighbour')}" if len(window.contents) > 1 else ""
     return f"{access_text(access) if access else window.name}{others}: {', '.join(notes)}"
 
 

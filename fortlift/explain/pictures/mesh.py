@@ -1,19 +1,16 @@
-"""The AIE array: five columns of four cores, the memory tiles and shims below them, and a design's streams."""
+"""The AIE array: all its cores, the memory tiles and shims below them, and a design's streams."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from fortlift.decompose.aie.mesh import Place
-from fortlift.devices import AIE_BY_COLUMNS, FIRST_CORE_ROW, MEMORY_ROW, SHIM_ROW
+from fortlift.devices import MEMORY_ROW, SHIM_ROW, AieDevice, Coordinates
 from fortlift.explain.explanation import Mesh
 from fortlift.explain.pictures import svg
 from fortlift.explain.words import counted
-from fortlift.hlaie.ir import Design, Stream
+from fortlift.hlaie.ir import Design, StreamOp
 
-CHIP = AIE_BY_COLUMNS[5]
-TOP_ROW = FIRST_CORE_ROW + CHIP.core_rows - 1
 WIDTH, HEIGHT = 66, 46  # of a tile
 GUTTER, GAP = 22, 22  # for streams: on each side of a column, and between rows
 TRACK = 4.0  # between streams that run side by side
@@ -23,11 +20,11 @@ Point = tuple[float, float]
 
 
 def mesh_picture(mesh: Mesh) -> Markup:
-    design = mesh.design
-    floor, width = _centre(Place(0, SHIM_ROW))[1] + HEIGHT / 2 + GAP, CHIP.columns * PITCH
+    design, chip = mesh.design, mesh.design.device
+    floor, width = _centre(chip, Coordinates(0, SHIM_ROW))[1] + HEIGHT / 2 + GAP, chip.silicon_columns * PITCH
     parts = [*_idle_tiles(design), *_Router(design).streams(), *_working_tiles(mesh)]
-    for column in {external.place[0] for external in design.externals if external.place}:
-        x = _centre(Place(column, SHIM_ROW))[0]
+    for column in {external.place.column for external in design.externals if external.place}:
+        x = _centre(chip, Coordinates(column, SHIM_ROW))[0]
         parts.append(svg.arrow([(x - 10, floor), (x - 10, floor - GAP)], svg.COLOURS["in"][0], 2))
         parts.append(svg.arrow([(x + 10, floor - GAP), (x + 10, floor)], svg.COLOURS["out"][0], 2))
     parts += [svg.box(GUTTER, floor, width - 2 * GUTTER, 26, "other"), svg.text(width / 2, floor + 13, "main memory")]
@@ -35,25 +32,26 @@ def mesh_picture(mesh: Mesh) -> Markup:
         x = GUTTER + (0, 150, 345)[number]
         parts.append(svg.arrow([(x, floor + 44), (x + 28, floor + 44)], svg.COLOURS[kind][0], 2))
         parts.append(svg.text(x + 34, floor + 44, words, "start", fill=svg.FAINT))
-    description = f"The 5 by 4 mesh, with {counted(len(mesh.working), 'core')} at work"
+    description = (
+        f"The {chip.silicon_columns} by {chip.core_rows} mesh, with {counted(len(mesh.working), 'core')} at work"
+    )
     return svg.picture(width, floor + 58, description, parts)
 
 
-def _centre(place: Place) -> Point:
-    column, row = place
-    return (column + 0.5) * PITCH, 4 + HEIGHT / 2 + (TOP_ROW - row) * (HEIGHT + GAP)
+def _centre(chip: AieDevice, place: Coordinates) -> Point:
+    return (place.column + 0.5) * PITCH, 4 + HEIGHT / 2 + (chip.rows - 1 - place.row) * (HEIGHT + GAP)
 
 
-def _tile(place: Place, kind: str) -> Markup:
-    x, y = _centre(place)
+def _tile(chip: AieDevice, place: Coordinates, kind: str) -> Markup:
+    x, y = _centre(chip, place)
     return svg.box(x - WIDTH / 2, y - HEIGHT / 2, WIDTH, HEIGHT, kind)
 
 
 def _idle_tiles(design: Design) -> Iterator[Markup]:
-    used = {part.place for part in design.parts.values()}
-    for place in (Place(column, row) for column in range(CHIP.columns) for row in range(TOP_ROW + 1)):
-        x, y = _centre(place)
-        if place[1] == SHIM_ROW and place[0] >= CHIP.shim_columns:
+    chip, used = design.device, {part.place for part in design.parts.values()}
+    for place in (Coordinates(column, row) for column in range(chip.silicon_columns) for row in range(chip.rows)):
+        x, y = _centre(chip, place)
+        if place.row == SHIM_ROW and place.column >= chip.usable_columns:
             yield svg.text(x, y, "no shim", fill=svg.FAINT)
         elif place not in used:
             corner = {"x": x - WIDTH / 2, "y": y - HEIGHT / 2, "width": WIDTH, "height": HEIGHT}
@@ -62,12 +60,12 @@ def _idle_tiles(design: Design) -> Iterator[Markup]:
 
 
 def _working_tiles(mesh: Mesh) -> Iterator[Markup]:
-    design = mesh.design
+    design, chip = mesh.design, mesh.design.device
     for place in (kernel.place for kernel in design.kernels if kernel.place and kernel not in mesh.working):
-        yield _tile(place, "other") + svg.text(*_centre(place), "no tile", fill=svg.FAINT)
+        yield _tile(chip, place, "other") + svg.text(*_centre(chip, place), "no tile", fill=svg.FAINT)
     for kernel in mesh.working:
         assert kernel.place
-        stage, (x, y) = mesh.stages[kernel.stage], _centre(kernel.place)
+        stage, (x, y) = mesh.stages[kernel.stage], _centre(chip, kernel.place)
         count = len(stage.operations)
         work = (
             stage.operations[0]
@@ -79,17 +77,17 @@ def _working_tiles(mesh: Mesh) -> Iterator[Markup]:
         title = f"stage{kernel.stage + 1:2}" if len(mesh.stages) > 1 else "core"
         labels = svg.text(x, y - 10, title, font_size=13), svg.text(x, y + 10, work, font_size=16, font_weight="bold")
         tip = f"core {tuple(kernel.place)}: {', '.join(stage.operations) or 'copy'}"
-        yield svg.linked("core", stage.origins, tip, _tile(kernel.place, "compute"), *labels)
+        yield svg.linked("core", stage.origins, tip, _tile(chip, kernel.place, "compute"), *labels)
     for name, parts in (("memory", design.memories), ("shim", design.externals)):
         for place in sorted({part.place for part in parts if part.place}):
-            yield _tile(place, "other") + svg.text(*_centre(place), name, font_size=16)
+            yield _tile(chip, place, "other") + svg.text(*_centre(chip, place), name, font_size=16)
 
 
 class _Router:
     """Streams from a memory tile go up its left gutter, and those to it come down the right one, each on a track."""
 
     def __init__(self, design: Design) -> None:
-        self._design = design
+        self._design, self._chip = design, design.device
         self._places = {name: part.place for name, part in design.parts.items() if part.place}
         self._taken: Counter[tuple[str, int]] = Counter()
 
@@ -97,43 +95,43 @@ class _Router:
         # The nearest core gets the innermost track, so that streams do not cross.
         for stream in sorted(self._design.streams, key=self._height):
             source, targets = self._places[stream.producer], [self._places[each] for each in stream.consumers]
-            if min(source[1], targets[0][1]) == SHIM_ROW:
-                kind, routes = "in" if source[1] == SHIM_ROW else "out", [self._by_shim(source, targets[0])]
-            elif source[1] == MEMORY_ROW:
+            if min(source.row, targets[0].row) == SHIM_ROW:
+                kind, routes = "in" if source.row == SHIM_ROW else "out", [self._by_shim(source, targets[0])]
+            elif source.row == MEMORY_ROW:
                 kind, routes = "in", self._by_gutter(source, targets, -1)
-            elif targets[0][1] == MEMORY_ROW:
+            elif targets[0].row == MEMORY_ROW:
                 kind, routes = "out", [route[::-1] for route in self._by_gutter(targets[0], [source], 1)]
             else:
-                kind, routes = "compute", [_between_neighbours(source, targets[0])]
+                kind, routes = "compute", [_between_neighbours(self._chip, source, targets[0])]
             arrows = (svg.arrow(route, svg.COLOURS[kind][0], 2.2 if kind == "compute" else 1.5) for route in routes)
             yield svg.linked("stream", (), f"{stream.name}: {stream.bytes:,} bytes at a time", *arrows)
 
-    def _height(self, stream: Stream) -> int:
-        return max(self._places[end][1] for end in (stream.producer, stream.consumer))
+    def _height(self, stream: StreamOp) -> int:
+        return max(self._places[end].row for end in (stream.producer, stream.consumers[0]))
 
     def _next(self, purpose: str, where: int) -> int:
         self._taken[purpose, where] += 1
         return self._taken[purpose, where] - 1
 
-    def _by_shim(self, source: Place, target: Place) -> list[Point]:
-        shim, memory = sorted((source, target), key=lambda place: place[1])
+    def _by_shim(self, source: Coordinates, target: Coordinates) -> list[Point]:
+        shim, memory = sorted((source, target), key=lambda place: place.row)
         side = -1 if source is shim else 1
-        offset = side * (8 + 13 * self._next(f"shim {side}", shim[0]))
-        (x, y), (to_x, to_y) = _centre(shim), _centre(memory)
+        offset = side * (8 + 13 * self._next(f"shim {side}", shim.column))
+        (x, y), (to_x, to_y) = _centre(self._chip, shim), _centre(self._chip, memory)
         bend = (y + to_y) / 2 + side * 3 + 2
         route = [(x + offset, y - HEIGHT / 2), (x + offset, bend), (to_x + offset, bend)][: 1 if x == to_x else 3]
         route.append((to_x + offset, to_y + HEIGHT / 2))
         return route if source is shim else route[::-1]
 
-    def _by_gutter(self, memory: Place, cores: list[Place], side: int) -> list[list[Point]]:
+    def _by_gutter(self, memory: Coordinates, cores: list[Coordinates], side: int) -> list[list[Point]]:
         """From the memory tile to each core."""
-        track = self._next(f"gutter {side}", memory[0])
-        x, y = _centre(memory)
+        track = self._next(f"gutter {side}", memory.column)
+        x, y = _centre(self._chip, memory)
         gutter, level = x + side * (WIDTH / 2 + 8 + TRACK * track), y - HEIGHT / 2 + 7 + 6.5 * track
         start = [(x + side * WIDTH / 2, level), (gutter, level)]
-        is_a_column = all(core[0] == memory[0] for core in cores)
+        is_a_column = all(core.column == memory.column for core in cores)
         routes = []
-        for core_x, core_y in map(_centre, cores):
+        for core_x, core_y in (_centre(self._chip, core) for core in cores):
             if is_a_column:
                 routes.append([*start, (gutter, core_y + 10), (core_x + side * WIDTH / 2, core_y + 10)])
             else:
@@ -142,8 +140,8 @@ class _Router:
         return routes
 
 
-def _between_neighbours(source: Place, target: Place) -> list[Point]:
-    (x, y), (to_x, to_y) = _centre(source), _centre(target)
-    across, up = (target[0] - source[0]) * WIDTH / 2, (target[1] - source[1]) * HEIGHT / 2
+def _between_neighbours(chip: AieDevice, source: Coordinates, target: Coordinates) -> list[Point]:
+    (x, y), (to_x, to_y) = _centre(chip, source), _centre(chip, target)
+    across, up = (target.column - source.column) * WIDTH / 2, (target.row - source.row) * HEIGHT / 2
     lift = 8 if across else 0
     return [(x + across, y - up - lift), (to_x - across, to_y + up - lift)]

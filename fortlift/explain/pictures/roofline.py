@@ -16,7 +16,7 @@ DASHES = "5 4"
 
 @dataclass(frozen=True)
 class _Scale:
-    """Whole powers of ten."""
+    """A logarithmic axis, from one whole power of ten to another."""
 
     low: int
     high: int

@@ -66,7 +66,7 @@ def picture(width: float, height: float, description: str, parts: Iterable[Marku
 def text(
     x: float, y: float, words: str, anchor: Literal["start", "middle", "end"] = "middle", **attributes: Value
 ) -> Markup:
-    """Centred on y."""
+    """The text is centred on y, rather than standing on it."""
     return element("text", words, x=x, y=y + 0.35 * FONT_SIZE, text_anchor=anchor, **attributes)
 
 

@@ -21,7 +21,7 @@ def intervals(pace: Pace) -> list[list[Interval]]:
     times: list[list[Interval]] = [[] for _ in pace.phases]
     for step in range(min(pace.steps, MOST_STEPS)):
         for number, (phase, own) in enumerate(zip(pace.phases, times, strict=True)):
-            awaited = own[-1:] + times[number - 1][-1:] * (number > 0 or not pace.overlaps)
+            awaited = own[-1:] + times[number - 1][-1:] if number > 0 or not pace.overlaps else own[-1:]
             if step >= BUFFERS and number + 1 < len(times):
                 awaited.append(times[number + 1][step - BUFFERS])
             start = max((end for _, end in awaited), default=0.0)
@@ -41,7 +41,8 @@ def timeline_picture(pace: Pace) -> Markup:
         for step, (start, end) in enumerate(own, 1):
             x, width = LEFT + start * scale, max((end - start) * scale, 1.0)
             bars.append(svg.box(x, y - BAR / 2, width, BAR, phase.kind, 2))
-            bars += [svg.text(x + width / 2, y, str(step))] * (width > 12)
+            if width > 12:
+                bars.append(svg.text(x + width / 2, y, str(step)))
         parts.append(svg.linked("phase", phase.origins, f"{phase.name}: {about(phase.cycles)} cycles a step", *bars))
     description = "; ".join(f"{phase.name} takes {about(phase.cycles)} cycles a step" for phase in pace.phases)
     return svg.picture(RIGHT + 16, floor + 44, f"Timeline: {description}", parts)

@@ -1,0 +1,73 @@
+"""What the template needs to write a firmware as C++: its routines, their table, and its entry points."""
+
+from collections.abc import Iterator, Sequence
+
+from fortlift.backend_aie.spelling import ELEMENTS, AieSpelling, literal
+from fortlift.decompose.tiles import ceil_div
+from fortlift.hlaie import ir
+from fortlift.hlaie.routines import STRUCTURES
+from fortlift.hostcode.citations import cite
+from fortlift.hostcode.names import Names, comment
+from fortlift.hostcode.tables import braced, record
+from fortlift.loops.ir import Pointer
+from fortlift.loops.writer import write
+from fortlift.ops import Type
+
+
+def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
+    firmware = design.firmware[stage]
+    operations = list(ir.operations_in(next(kernel.body for kernel in design.kernels if kernel.stage == stage)))
+    counters = {each.counter for each in operations if isinstance(each, ir.RepeatOp)}
+    calls = dict.fromkeys(each for each in operations if isinstance(each, ir.CallOp))
+    return {
+        "symbol": firmware.symbol,
+        "multiplier": firmware.multiplier,
+        "library": "product" if firmware.multiplier else "core",
+        "routines": [_routine(routine, firmware) for routine in firmware.routines],
+        "entries": {
+            call: [f"int32_t {name}" if name in counters else f"int32_t* {name}" for name in call.operands]
+            for call in calls
+        },
+    }
+
+
+def _routine(routine: ir.Routine, firmware: ir.Firmware) -> dict[str, object]:
+    procedure = routine.procedure
+    names = Names([*STRUCTURES, *(parameter.name for parameter in procedure.parameters)])
+    return {
+        "name": procedure.name,
+        "position": cite(routine.position),
+        "body": [*map(_declaration, routine.bindings), *write(procedure, AieSpelling(routine.lanes), names)],
+        "held": braced(record(offset=each.held or 0, bytes=each.bytes) for each in routine.takes + routine.gives),
+        "row": _product_row(routine, routine.scale, firmware) if routine.scale else _pipeline_row(routine),
+    }
+
+
+def _declaration(binding: ir.Binding) -> str:
+    name, place = binding.parameter, f"buffers.{binding.buffer}, {binding.offset}"
+    if not isinstance(name, Pointer):
+        return f"const auto {name.name} = fl::load_splat(core::at<{ELEMENTS[name.type, name.type.bytes]}>({place}));"
+    element = ELEMENTS[name.type, name.element_bytes]
+    head = f"auto* __restrict {name.name}" if name.restrict else f"auto* {name.name}"
+    line = f"{head} = core::at<{element if name.written else f'const {element}'}>({place});"
+    return f"{line}  // {comment(binding.note)}" if binding.note else line
+
+
+def _pipeline_row(routine: ir.Routine) -> list[str]:
+    def counts(direction: str, parcels: Sequence[ir.Parcel], *periods: ir.Period) -> Iterator[str]:
+        return (f".{direction}_per_{period} = {sum(each.every == period for each in parcels)}" for period in periods)
+
+    name = routine.procedure.name
+    packets = *counts("in", routine.takes, "tile", "step"), *counts("out", routine.gives, "step", "tile", "launch")
+    shape = f".parallel_axes = {routine.parallel}, .axes = {len(routine.tile)}, .tile = {braced(routine.tile)}"
+    return [f".run = {name}, {shape}", ", ".join(packets), f".held = {name}_held"]
+
+
+def _product_row(routine: ir.Routine, scale: ir.Scale, firmware: ir.Firmware) -> list[str]:
+    factor = record(
+        constant=literal(scale.constant, Type.F32),
+        scalar=-1 if scale.scalar is None else scale.scalar,
+        place=f"product::Factor::on_{scale.applies_to}",
+    )
+    objects = sum(ceil_div(parcel.bytes, firmware.in_bytes) for parcel in routine.takes)
+    return [f".finish = {routine.procedure.name}", f".factor = {factor}", f".objects = {objects}"]
