@@ -257,6 +257,19 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class CoralRates:
+    """For the planner's estimates, in cycles. docs/coral.md gives their sources."""
+
+    load: int = 2  # besides one for each row of memory
+    store: int = 3
+    external_row: int = 3  # besides the SoC's wait
+    dma_row: int = 7  # likewise
+    latency: int = 6  # of a floating-point result
+    branch: int = 2
+    registers_per_cycle: int = 2  # of vector arithmetic
+
+
+@dataclass(frozen=True)
 class CoralDevice:
     """Google's Coral NPU. The map is that of the linker scripts and crossbar of google-coral/coralnpu."""
 
@@ -269,6 +282,8 @@ class CoralDevice:
     dma_chain: int = 32  # the descriptors that a kernel hands it at once
     external_wait: int = 0  # cycles that the SoC adds to each access to external memory
     vector_bytes: int = 16  # in a register, and in a row of memory
+    vector_registers: int = 32
+    rates: CoralRates = CoralRates()
 
     @property
     def isa(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.coral.writer import Kernel, Shape
 from fortlift import Model, evaluate_model, load_model, optimize
-from fortlift.backend_coral.layout import Layout
+from fortlift.backend_coral.layout import ElfLayout
 from fortlift.backend_coral.toolchain import build_elf
 from fortlift.decompose.coral.plan import CoralPlan
 from fortlift.driver import coral_simulator
@@ -25,7 +25,7 @@ FAST_MATH = (*O3, "-ffp-contract=fast", "-fno-signed-zeros", "-freciprocal-math"
 @dataclass(frozen=True)
 class Measured:
     counters: Counters
-    layout: Layout
+    layout: ElfLayout
     plans: tuple[CoralPlan, ...] = ()  # if fortlift wrote the code
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from fortlift.backend_coral.layout import DoesNotFit, Layout
+from fortlift.backend_coral.layout import DoesNotFit, ElfLayout
 from fortlift.backend_coral.toolchain import build_elf, compiler_flags, linker_script, linker_words
 from fortlift.decompose.coral.memory import data_budget
 from fortlift.decompose.coral.plan import ROW_BYTES, CoralChoices
@@ -29,7 +29,7 @@ class Binary:
     flags: tuple[str, ...]  # for clang, after the tool chain's own
     device: CoralDevice
     elf: bytes
-    layout: Layout
+    layout: ElfLayout
 
     @property
     def files(self) -> dict[str, bytes]:

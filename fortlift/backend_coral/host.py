@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 
-from fortlift.backend_coral.hosted import Part
+from fortlift.backend_coral.hosted import HostedPart
 from fortlift.backend_coral.source import encoded
 from fortlift.decompose.coral.packed import Parcel
 from fortlift.devices import CoralDevice
@@ -16,7 +16,7 @@ from fortlift.tensor.graph import Graph, Program
 _FORMATS = {Type.BOOL: "i", Type.I32: "i", Type.I64: "q", Type.F32: "f", Type.F64: "d"}
 
 
-def host_code(loops: Sequence[tuple[str, Program, Sequence[Part]]]) -> bytes:
+def host_code(loops: Sequence[tuple[str, Program, Sequence[HostedPart]]]) -> bytes:
     """Each loop is given with the symbol of its DeviceLoop."""
     lines = [
         f"// The host code of {comment(loops[0][1].position.file)}, written by fortlift.",
@@ -52,7 +52,7 @@ def _configuration(device: CoralDevice) -> str:
     return record(**memories, external_wait=device.external_wait, vector_float=device.vector_float, dma=device.dma)
 
 
-def _graph(tables: NestTables, part: Part) -> list[str]:
+def _graph(tables: NestTables, part: HostedPart) -> list[str]:
     graph, name = part.packed.graph, part.binary.name
     lines = [
         f".elf = {name}_elf, .elf_end = {name}_elf_end,",

@@ -26,16 +26,16 @@ MOST_SPLITS = 6  # so up to 64 programs for one graph
 
 
 @dataclass(frozen=True)
-class Part:
+class HostedPart:
     packed: Packed
     plan: CoralPlan
     procedures: tuple[Procedure, ...]
     binary: Binary
 
 
-def build(name: str, program: Program, choices: CoralChoices) -> tuple[Program, tuple[Part, ...]]:
+def build(name: str, program: Program, choices: CoralChoices) -> tuple[Program, tuple[HostedPart, ...]]:
     """A graph whose code overfills ITCM is split, so the program may gain graphs and temporaries."""
-    parts: list[Part] = []
+    parts: list[HostedPart] = []
 
     def add(graph: Graph, splits: int) -> None:
         if needs_two_passes(graph):
@@ -64,7 +64,7 @@ def build(name: str, program: Program, choices: CoralChoices) -> tuple[Program, 
     return replace(program, graphs=graphs, temporaries=tuple(temporaries)), tuple(parts)
 
 
-def _attempt(name: str, title: str, bound: Packed, choices: CoralChoices, budget: int) -> Part:
+def _attempt(name: str, title: str, bound: Packed, choices: CoralChoices, budget: int) -> HostedPart:
     """Only the ELF shows whether a plan fits. The host has the kernel `compute` if all its windows are in DTCM."""
     plan = plan_kernel(bound.kernel, choices, filter(None, [bound.lane]), budget)
     resident = lower("compute", replace(plan, tiling=None))
@@ -78,7 +78,7 @@ def _attempt(name: str, title: str, bound: Packed, choices: CoralChoices, budget
         source += functions(plan, streamed)
         calls = ["if (request.flags.resident)", *indented(calls), "else", *indented(_call(streamed[-1], bound))]
     binary = build_binary(name, {f"{name}.c": encoded([*source, *main(calls)])}, choices)
-    return Part(bound, plan, resident + streamed, binary)
+    return HostedPart(bound, plan, resident + streamed, binary)
 
 
 def _call(procedure: Procedure, bound: Packed) -> list[str]:

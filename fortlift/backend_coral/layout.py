@@ -10,18 +10,18 @@ from fortlift.diagnostics import FortliftError
 
 
 @dataclass(frozen=True)
-class Symbol:
+class ElfSymbol:
     section: str
     address: int
     bytes: int
 
 
 @dataclass(frozen=True)
-class Layout:
+class ElfLayout:
     """What a program takes, in bytes."""
 
     sections: Mapping[str, int]
-    symbols: Mapping[str, Symbol]  # functions and variables
+    symbols: Mapping[str, ElfSymbol]  # functions and variables
     stack_needed: int | None  # None if the code sets no bound
     with_runtime: bool = False  # whether it links zig's run-time library
 
@@ -56,14 +56,14 @@ class Layout:
 
 
 class DoesNotFit(FortliftError):
-    def __init__(self, layout: Layout, device: CoralDevice) -> None:
+    def __init__(self, layout: ElfLayout, device: CoralDevice) -> None:
         self.layout = layout
         self.excess = layout.excess(device)
         needs = (f"{needed} bytes of {name}, which has {there}" for name, (needed, there) in self.excess.items())
         super().__init__(f"the program needs {', and '.join(needs)}")
 
 
-def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
+def read_layout(elf: Path, device: CoralDevice = CORAL) -> ElfLayout:
     # pyelftools is slow to import, and only a build needs it.
     from elftools.elf.constants import SH_FLAGS
     from elftools.elf.elffile import ELFFile
@@ -79,8 +79,8 @@ def read_layout(elf: Path, device: CoralDevice = CORAL) -> Layout:
         for symbol in table.iter_symbols():
             address, size = symbol["st_value"], symbol["st_size"]
             if size and isinstance(symbol["st_shndx"], int):
-                symbols[symbol.name] = Symbol(sections[symbol["st_shndx"]].name, address, size)
+                symbols[symbol.name] = ElfSymbol(sections[symbol["st_shndx"]].name, address, size)
                 if symbol["st_info"]["type"] == "STT_FUNC":
                     functions[address] = code[address - text["sh_addr"] :][:size]
         sizes = {section.name: section["sh_size"] for section in sections if section["sh_flags"] & SH_FLAGS.SHF_ALLOC}
-        return Layout(sizes, symbols, deepest_stack(functions, file["e_entry"], device.vector_bytes))
+        return ElfLayout(sizes, symbols, deepest_stack(functions, file["e_entry"], device.vector_bytes))

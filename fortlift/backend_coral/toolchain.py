@@ -21,7 +21,7 @@ from pathlib import Path
 from string import Template
 
 from fortlift.backend_coral import library
-from fortlift.backend_coral.layout import DoesNotFit, Layout, read_layout
+from fortlift.backend_coral.layout import DoesNotFit, ElfLayout, read_layout
 from fortlift.decompose.tiles import round_up
 from fortlift.devices import CORAL, CoralDevice, Memory
 from fortlift.diagnostics import FortliftError
@@ -81,7 +81,7 @@ def build_elf(
     *,
     flags: Sequence[str] = (),
     stack_bytes: int | None = None,
-) -> Layout:
+) -> ElfLayout:
     """Raises DoesNotFit, and writes nothing, if a memory or the stack would overflow.
 
     `flags` go to clang after `compiler_flags`. By default the stack is as large as the code can make it grow.
@@ -97,7 +97,7 @@ def build_elf(
             _run([*command, "-c", source.absolute(), "-o", target])
         elf, script = scratch / "program.elf", scratch / "coral.ld"
 
-        def link(device: CoralDevice, stack_bytes: int, with_runtime: bool) -> Layout:
+        def link(device: CoralDevice, stack_bytes: int, with_runtime: bool) -> ElfLayout:
             script.write_text(linker_script(device, stack_bytes))
             _run([zig, *linker_words(device, with_runtime), "-T", script, *objects, "-o", elf])
             return replace(read_layout(elf, device), with_runtime=with_runtime)

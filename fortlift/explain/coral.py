@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.backend_coral.binary import Binary
-from fortlift.backend_coral.hosted import Part
+from fortlift.backend_coral.hosted import HostedPart
 from fortlift.decompose.coral import payoff, printer
 from fortlift.decompose.coral.estimate import CoralEstimate, estimate, peaks
-from fortlift.decompose.coral.kernel import View, view_of
+from fortlift.decompose.coral.kernel import ArrayView, view_of
 from fortlift.decompose.coral.plan import CoralPlan
 from fortlift.decompose.extents import largest_extent
 from fortlift.decompose.windows import Window
@@ -44,14 +44,14 @@ def built(loop: CoralLoop, linked: Linked) -> Built:
     return Built(launches, payoff_of([part.plan for part in parts], is_fixed), code)
 
 
-def _at_its_size(part: Part) -> Part:
+def _at_its_size(part: HostedPart) -> HostedPart:
     """The plan was made for typical extents, also where an axis has bounds that vary among constants."""
     kernel = part.plan.kernel
     extents = {axis: largest_extent(axis) or typical for axis, typical in kernel.typical.items()}
     return replace(part, plan=replace(part.plan, kernel=replace(kernel, typical=extents)))
 
 
-def _titles(part: Part) -> dict[Array, str]:
+def _titles(part: HostedPart) -> dict[Array, str]:
     """The kernel's arrays that stand for some of the user's."""
     parcels = part.packed.parcels
     return {each.view: access_text(each.window.in_memory) for each in parcels if each.window.in_memory}
@@ -108,7 +108,7 @@ def _travel(array: Array, plan: CoralPlan, guess: CoralEstimate, written: bool) 
             halo = ", the tile with its halo" if any(span.halo for span in window.spans) else ""
             return f"{' x '.join(map(str, plan.tiling.sizes(window))) or 1} {array.type.value}{halo}"
     device = plan.choices.device
-    is_external = guess.external and isinstance(array, View) and array.external
+    is_external = guess.external and isinstance(array, ArrayView) and array.external
     return f"{array.type.value}, where it lies in {(device.external if is_external else device.dtcm).name}"
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from fortlift.decompose.coral.kernel import Kernel, View, dense_pitches, steps, view_of
+from fortlift.decompose.coral.kernel import ArrayView, Kernel, dense_pitches, steps, view_of
 from fortlift.decompose.coral.rewriting import restate
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
@@ -28,7 +28,7 @@ def _joined(kernel: Kernel, outer: Axis, inner: Axis) -> Kernel | None:
         return None
 
     @cache
-    def merged_view(view: View, low: int, high: int) -> View:
+    def merged_view(view: ArrayView, low: int, high: int) -> ArrayView:
         sizes = (*view.sizes[:low], math.prod(view.sizes[low : high + 1]), *view.sizes[high + 1 :])
         return replace(view, rank=len(sizes), sizes=sizes, pitches=dense_pitches(sizes))
 

@@ -1,8 +1,4 @@
-"""A rough count of a kernel's cycles, by which lanes and tiles are chosen. Reported cycles never come from here.
-
-The costs are those of the simulator's model, which docs/coral.md lists: an access takes 2 cycles and one for each
-16-byte row, arithmetic half a cycle for each register, and a dependent floating-point result 6.
-"""
+"""A rough count of a kernel's cycles, by which lanes and tiles are chosen. Reported cycles never come from here."""
 
 import math
 from collections import defaultdict
@@ -12,21 +8,18 @@ from fortlift.decompose.coral.instructions import FUNCTIONS
 from fortlift.decompose.coral.kernel import ByValue, Kernel, view_of
 from fortlift.decompose.coral.plan import ROW_BYTES, DtcmTiling, Lanes
 from fortlift.decompose.windows import Window
-from fortlift.devices import CoralDevice
+from fortlift.devices import CORAL, CoralDevice
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Access, Axis, Node
 
 FUNCTION_OPERATIONS = 24  # in a function of the maths library
 
-# In cycles.
-LOAD, STORE = 2, 3  # besides one for each row
-EXTERNAL_ROW = 3  # besides the device's wait
-LATENCY = 6
-BRANCH = 2
+RATES = CORAL.rates  # which all of its cores share
+
+# In cycles, of the code that runs the schedule.
 TILE_START = 80
 RUN_START = 12  # of one contiguous run of a copy
 DESCRIPTOR = 30  # for the core to write one
-DMA_ROW = 7  # besides the device's wait
 
 
 def passes(kernel: Kernel, lanes: Lanes) -> list[int]:
@@ -82,26 +75,26 @@ def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: 
     for node in nodes:
         depth, copies = depth_of(node.axes, loops), lanes.block if lanes.rows in node.axes else 1
         if node.op in READS and not isinstance(node.access.array, ByValue):
-            issue[depth] += copies * (LOAD + rows_touched(kernel, lanes, node.access))
+            issue[depth] += copies * (RATES.load + rows_touched(kernel, lanes, node.access))
         elif node.args and lanes.axis in node.axes:
             each = max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul)
             arithmetic[depth] += copies * each
         elif node.args:
             issue[depth] += copies * _scalar_cycles(node)
-    folding = 12 + LATENCY * (1 + math.log2(lanes.lmul))
+    folding = 12 + RATES.latency * (1 + math.log2(lanes.lmul))
     for store in graph.stores:
         depth = depth_of(store.access.axes if store.combiner else store.axes, loops)
-        issue[depth] += lanes.block * (STORE + rows_touched(kernel, lanes, store.access))
+        issue[depth] += lanes.block * (RATES.store + rows_touched(kernel, lanes, store.access))
         if store.combiner and lanes.axis in set(store.axes) - store.access.axes:
             issue[depth] += folding
     if lanes.axis in graph.serial:
         issue[len(graph.parallel)] += lanes.block * folding * len(graph.carries)
     if lanes.axis and graph.carries:
-        arithmetic[len(loops)] = max(arithmetic[len(loops)], LATENCY)
-    arithmetic[len(loops)] += spilled * (LOAD + STORE + 2 * lanes.lmul)
+        arithmetic[len(loops)] = max(arithmetic[len(loops)], RATES.latency)
+    arithmetic[len(loops)] += spilled * (RATES.load + RATES.store + 2 * lanes.lmul)
     # The two kinds of work overlap, but for a quarter of the lesser.
     return sum(
-        count * (BRANCH + max(issue[depth], arithmetic[depth]) + min(issue[depth], arithmetic[depth]) / 4)
+        count * (RATES.branch + max(issue[depth], arithmetic[depth]) + min(issue[depth], arithmetic[depth]) / 4)
         for depth, count in enumerate(passes(kernel, lanes))
     )
 
@@ -109,10 +102,10 @@ def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: 
 def _vector_cycles(node: Node, lmul: int) -> float:
     """Most operations wait for the one before, and that takes as long whatever the LMUL."""
     if node.op in FUNCTIONS:
-        return FUNCTION_OPERATIONS * (LATENCY - 1 + lmul / 8)
+        return FUNCTION_OPERATIONS * (RATES.latency - 1 + lmul / 8)
     if node.op in (Op.DIV, Op.REM, Op.SQRT):
         return lmul * 14
-    return max(lmul / 2, LATENCY - 2 if node.args[-1].type.is_real else 2)
+    return max(lmul / 2, RATES.latency - 2 if node.args[-1].type.is_real else 2)
 
 
 def _scalar_cycles(node: Node) -> float:
@@ -126,7 +119,7 @@ def _scalar_cycles(node: Node) -> float:
 def external_cycles(kernel: Kernel, lanes: Lanes, access: Access, device: CoralDevice) -> float:
     """What an access takes over the whole kernel in external memory, beyond what it would in DTCM."""
     is_scalar = lanes.axis not in access.axes
-    each = rows_touched(kernel, lanes, access) * (EXTERNAL_ROW - 1 + device.external_wait) + is_scalar
+    each = rows_touched(kernel, lanes, access) * (RATES.external_row - 1 + device.external_wait) + is_scalar
     return repeats(kernel, lanes, access.axes) * each
 
 
@@ -138,7 +131,7 @@ def runs_and_rows(tiling: DtcmTiling, window: Window) -> tuple[int, int]:
 
 def core_copy_cycles(rows: int, device: CoralDevice) -> int:
     """For the core to load and store one run, eight rows at a time."""
-    return rows * (EXTERNAL_ROW + device.external_wait + 1) + (LOAD + STORE) * math.ceil(rows / 8)
+    return rows * (RATES.external_row + device.external_wait + 1) + (RATES.load + RATES.store) * math.ceil(rows / 8)
 
 
 def copies_of(kernel: Kernel, tiling: DtcmTiling, window: Window) -> float:

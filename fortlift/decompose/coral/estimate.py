@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.decompose.coral import costs
 from fortlift.decompose.coral.instructions import FUNCTIONS
-from fortlift.decompose.coral.kernel import Kernel, View, needs_two_passes, view_of
+from fortlift.decompose.coral.kernel import ArrayView, Kernel, needs_two_passes, view_of
 from fortlift.decompose.coral.lanes import REGISTERS, busiest_groups
 from fortlift.decompose.coral.memory import HOSTED_RESERVE, data_budget
 from fortlift.decompose.coral.plan import LANES_PER_REGISTER, ROW_BYTES, CoralPlan, DtcmTiling, Lanes
@@ -22,8 +22,6 @@ from fortlift.tensor.graph import Access, Axis, Node, walk
 LAUNCH = 70  # the start-up code, reading the request, and the halt
 DOUBLE_OPERATION = 150  # in software
 DOUBLE_FUNCTION = 5000
-
-REGISTERS_PER_CYCLE = 2  # of vector arithmetic
 
 
 @dataclass(frozen=True)
@@ -65,8 +63,8 @@ class Peaks:
 
 def peaks(device: CoralDevice) -> Peaks:
     """Arithmetic is at its peak when it is all vector multiply-adds, which the 2025 core has only for integers."""
-    external = ROW_BYTES / (costs.EXTERNAL_ROW + device.external_wait)
-    return Peaks(2 * REGISTERS_PER_CYCLE * LANES_PER_REGISTER, ROW_BYTES, external)
+    external = ROW_BYTES / (device.rates.external_row + device.external_wait)
+    return Peaks(2 * device.rates.registers_per_cycle * LANES_PER_REGISTER, ROW_BYTES, external)
 
 
 def estimate(plan: CoralPlan, extents: Mapping[Axis, int] | None = None) -> CoralEstimate:
@@ -103,7 +101,7 @@ def _uses_external_memory(kernel: Kernel, device: CoralDevice) -> bool:
 
 
 def _is_external(access: Access) -> bool:
-    return isinstance(access.array, View) and access.array.external
+    return isinstance(access.array, ArrayView) and access.array.external
 
 
 def _uncopied(kernel: Kernel, tiling: DtcmTiling | None) -> list[Access]:
@@ -135,7 +133,7 @@ def _copy_cycles(kernel: Kernel, tiling: DtcmTiling, device: CoralDevice, writte
         if bool(window.store) == written:
             runs, rows = costs.runs_and_rows(tiling, window)
             if device.dma:
-                each = costs.DESCRIPTOR + rows * (costs.DMA_ROW + device.external_wait)
+                each = costs.DESCRIPTOR + rows * (device.rates.dma_row + device.external_wait)
             else:
                 each = costs.RUN_START + costs.core_copy_cycles(rows, device)
             total += costs.copies_of(kernel, tiling, window) * runs * each
@@ -150,7 +148,7 @@ def _bytes(kernel: Kernel) -> int:
     """However many offsets a stencil has, its array is read once."""
     total = 0
     for accesses in (kernel.reads, [store.access for store in kernel.graph.stores], kernel.states):
-        moved = {(view_of(access), access.axes) for access in accesses if isinstance(access.array, View)}
+        moved = {(view_of(access), access.axes) for access in accesses if isinstance(access.array, ArrayView)}
         for view, axes in moved:
             elements = _points(kernel, axes)
             total += view.element_bytes * (min(elements, math.prod(view.sizes)) if view.sizes else elements)

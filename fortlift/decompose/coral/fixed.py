@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from fortlift.decompose.coral.collapsing import collapsed
-from fortlift.decompose.coral.kernel import Identifiers, Kernel, View, dense_pitches, needs, steps
+from fortlift.decompose.coral.kernel import ArrayView, Identifiers, Kernel, dense_pitches, needs, steps
 from fortlift.decompose.coral.ranges import Range, range_of
 from fortlift.decompose.coral.rewriting import guarded, restate
 from fortlift.ops import READS, Op, Type
@@ -80,7 +80,7 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
     views = {}
     for array in arrays_of(graph):
         name, sizes = identifiers.fresh(array.name), sizes_of(array)
-        views[array] = View(
+        views[array] = ArrayView(
             name,
             array.type,
             array.rank,

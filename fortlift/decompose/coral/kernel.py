@@ -26,7 +26,7 @@ _LIBRARY_NAMES = re.compile(r"fl_|v(float|u?int|bool)\d|u?int\d+_t|mem(cpy|set|m
 
 
 @dataclass(frozen=True, eq=False)
-class View(Array):
+class ArrayView(Array):
     """Elements behind a pointer. Subscripts start at 0."""
 
     element_bytes: int = 4
@@ -66,7 +66,7 @@ class Kernel:
     def parameters(self) -> dict[str, Array]:
         """What a caller has to pass, by name: pointers, and then scalars."""
         arrays = [access.array for access in (*self.accesses, *self.states)]
-        views = [array for array in arrays if isinstance(array, View)]
+        views = [array for array in arrays if isinstance(array, ArrayView)]
         sizes = [*self.extents.values(), *(pitch for view in views for pitch in view.pitches)]
         counts = [ByValue(size, Type.I32, 0) for size in sizes if isinstance(size, str)]
         flags = [ByValue(name, Type.BOOL, 0) for name in (FIRST, LAST) if self.states]
@@ -93,9 +93,9 @@ def needs(graph: Graph) -> list[Node]:
     return [*graph.roots, *(node for store in graph.stores for node in (store.guard, *store.access.atoms))]
 
 
-def view_of(access: Access | None) -> View:
+def view_of(access: Access | None) -> ArrayView:
     assert access
-    assert isinstance(access.array, View)
+    assert isinstance(access.array, ArrayView)
     return access.array
 
 

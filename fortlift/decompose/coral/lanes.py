@@ -9,11 +9,12 @@ from fortlift.decompose.coral.instructions import FUNCTIONS
 from fortlift.decompose.coral.kernel import Kernel
 from fortlift.decompose.coral.plan import CoralChoices, Lanes, may_reorder_serial
 from fortlift.decompose.coral.registers import groups_needed
+from fortlift.devices import CORAL
 from fortlift.ops import READS, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Axis, Node
 
-REGISTERS = 32
+REGISTERS = CORAL.vector_registers
 LARGEST_BLOCK = 8
 SHORT_LOOP, LONG_LOOP = 4, 24  # iterations
 MOST_SPILLED_GROUPS = 2

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fortlift.decompose.coral.kernel import FIRST, LAST, Identifiers, Kernel, View, along, name_of, parameter
+from fortlift.decompose.coral.kernel import FIRST, LAST, ArrayView, Identifiers, Kernel, along, name_of, parameter
 from fortlift.decompose.coral.plan import CoralChoices, may_reorder_serial
 from fortlift.decompose.coral.rewriting import guarded, restate
 from fortlift.decompose.tiles import SHORT
@@ -33,7 +33,7 @@ class Parcel:
 
     role: Role
     window: Window
-    view: View
+    view: ArrayView
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,14 @@ class _Binder:
     def _ordered(self, axes: Sequence[Axis]) -> list[Axis]:
         return sorted(axes, key=lambda axis: axis is self._lane)
 
-    def _view(self, role: Role, window: Window) -> View:
+    def _view(self, role: Role, window: Window) -> ArrayView:
         if role in ("operand", "result") and window.in_memory and window.in_memory.array.is_narrow:
             window = replace(window, element_bytes=window.in_memory.array.element_bytes)
         name, spans = self._fresh(window.name), window.spans[::-1]
         pitches = tuple(self._fresh(f"{name}_per_{span.axis.name}") if d else 1 for d, span in enumerate(spans))
-        view = View(name, window.type, len(spans), element_bytes=window.element_bytes, pitches=pitches, external=True)
+        view = ArrayView(
+            name, window.type, len(spans), element_bytes=window.element_bytes, pitches=pitches, external=True
+        )
         self._parcels.append(Parcel(role, window, view))
         return view
 

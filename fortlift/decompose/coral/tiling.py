@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from fortlift.decompose import schedule
 from fortlift.decompose.coral import costs
-from fortlift.decompose.coral.kernel import Kernel, View, needs_two_passes
+from fortlift.decompose.coral.kernel import ArrayView, Kernel, needs_two_passes
 from fortlift.decompose.coral.plan import ROW_BYTES, CoralChoices, DtcmTiling, Lanes
 from fortlift.decompose.windows import Window, by_subscript, is_box, written_box
 from fortlift.ops import READS
@@ -50,7 +50,7 @@ def _windows(kernel: Kernel, choices: CoralChoices) -> list[Window]:
 
 
 def _is_external_box(access: Access) -> bool:
-    return isinstance(access.array, View) and access.array.external and is_box(access)
+    return isinstance(access.array, ArrayView) and access.array.external and is_box(access)
 
 
 def _fills_a_box(store: Store) -> bool:
@@ -89,7 +89,11 @@ class _Planner:
             return runs * costs.RUN_START + moving
         # The core waits for all but the last chain, and for that too unless there is a second buffer.
         awaited = max(runs - self._device.dma_chain / 2, 0) if self._overlaps else runs
-        return runs * costs.DESCRIPTOR + moving / 4 + awaited * rows * (costs.DMA_ROW + self._device.external_wait)
+        return (
+            runs * costs.DESCRIPTOR
+            + moving / 4
+            + awaited * rows * (self._device.rates.dma_row + self._device.external_wait)
+        )
 
     def gain(self, tiling: DtcmTiling) -> float:
         """In cycles, against working in external memory."""

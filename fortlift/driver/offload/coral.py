@@ -16,7 +16,7 @@ from fortlift.driver.units import Generated, Unit
 from fortlift.loops.printer import show
 from fortlift.tensor.graph import Node
 
-CoralLoop = PlannedLoop[hosted.Part]
+CoralLoop = PlannedLoop[hosted.HostedPart]
 
 
 def choices_for(options: Options, reassociate: bool) -> CoralChoices:
@@ -37,7 +37,7 @@ def plan(loop: LoopGraphs) -> CoralLoop:
         raise InvalidIR(" ".join(str(fault).split())[:400]) from fault
 
 
-def pays(apart: Sequence[hosted.Part], fused: Sequence[hosted.Part]) -> bool:
+def pays(apart: Sequence[hosted.HostedPart], fused: Sequence[hosted.HostedPart]) -> bool:
     """Two loops are faster as one, unless the values no longer fit the registers, or the code ITCM."""
     narrowest = min(part.plan.lanes.lmul for part in apart)
     return (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from fortlift.decompose.coral.kernel import FIRST, LAST, View
+from fortlift.decompose.coral.kernel import FIRST, LAST, ArrayView
 from fortlift.decompose.coral.plan import CoralPlan
 from fortlift.loops import ir
 from fortlift.loops.coral.streaming import Streamer
@@ -67,7 +67,7 @@ def _parameters(plan: CoralPlan) -> dict[str, Name]:
     written = {access.array.name for access in (*(store.access for store in kernel.graph.stores), *kernel.states)}
     return {
         name: Pointer(name, array.type, array.element_bytes, name in written)
-        if isinstance(array, View)
+        if isinstance(array, ArrayView)
         else Local(name, array.type)
         for name, array in kernel.parameters.items()
     }
@@ -90,7 +90,7 @@ def _work(plan: CoralPlan, parameters: Mapping[str, Name]) -> Work:
     arrays: dict[Array, Strided] = {
         view: Strided(pointer, tuple(map(size, view.pitches)))
         for access in (*kernel.accesses, *kernel.states)
-        if isinstance(view := access.array, View) and isinstance(pointer := parameters[view.name], Pointer)
+        if isinstance(view := access.array, ArrayView) and isinstance(pointer := parameters[view.name], Pointer)
     }
     reads = (node for node in kernel.nodes if node.op in READS and node.access.array not in arrays)
     given = {node: parameters[node.access.array.name] for node in reads}
