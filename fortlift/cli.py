@@ -110,6 +110,7 @@ def _politely(command: Callable[[], int]) -> int:
     try:
         status = command()
         sys.stdout.flush()
+        gc.freeze()  # or Python takes a tenth of a second to collect everything as it exits
         return status
     except ToolFailed:
         return 1

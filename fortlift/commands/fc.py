@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fortlift.driver.command_line import Command, Flag, Goal, Input, expand_response_files, parse_command, words_of
 from fortlift.driver.options import Options, UsageError, read_options
@@ -16,13 +16,13 @@ from fortlift.driver.sources import OPENMP, Text, load, read, require_files, use
 from fortlift.driver.tools import FORTRAN, become, call, environment, side_by_side
 
 if TYPE_CHECKING:
-    from fortlift.driver.offload.loop import PlannedLoop
     from fortlift.frontend.fortran.source import Source
 
 OWN_OPTIONS = ()
 
 
 def main(words: Sequence[str]) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else NumPy starts a spinning thread on each core
     options, others = read_options(list(expand_response_files(words)))
     command = parse_command(others)
     if not command.inputs or command.goal is Goal.PREPROCESS or command.has("--version", "-###"):
@@ -50,16 +50,15 @@ def _compile_and_link(command: Command, options: Options, scratch: Path) -> None
     from fortlift.driver.program import Workshop
 
     items = list(command.items)
-    planned: list[PlannedLoop[Any]] = []
     for number, item in enumerate(items):
         if isinstance(item, Input) and item.is_fortran:
             output = str(scratch / f"{number}.o")
-            planned += _compile(item, _alone(item, command, output), options, scratch)
+            _compile(item, _alone(item, command, output), options, scratch)
             items[number] = Input(output)
     options, output = choose_runtime(options, command), command.output or "a.out"
     support = Support.for_command(command, vendor=options.vendor)
     workshop = Workshop(Command(tuple(items)), scratch, scratch, support, options.target)
-    if (device_code := workshop.device_code([], planned)) is None:
+    if (device_code := workshop.device_code([], [])) is None:
         call(FORTRAN, [*words_of(items), "-o", output])
     else:
         workshop.link([], output, device_code)
@@ -78,30 +77,25 @@ def _alone(file: Input, command: Command, temporary_object: str | None = None) -
     return replace(command, items=tuple(flags))
 
 
-def _compile(file: Input, command: Command, options: Options, scratch: Path) -> Sequence[PlannedLoop[Any]]:
-    """The file's device loops, which a link in this process then need not plan again."""
+def _compile(file: Input, command: Command, options: Options, scratch: Path) -> None:
     if not file.is_fortran:
-        _compile_as_it_is(file, command)
-        return ()
+        return _compile_as_it_is(file, command)
     if file.path == "-":
         file = replace(file, path=str(scratch / "stdin.f90"))
         Path(file.path).write_bytes(sys.stdin.buffer.read())
     text = load(file, command)
     if not text.may_use_device:
-        _compile_plain(text, command)
-        return ()
+        return _compile_plain(text, command)
     source = read(text, command)
-    loops: Sequence[PlannedLoop[Any]] = ()
     if uses_device(source):
         from fortlift.driver.separate import compile_rewritten
         from fortlift.progress import step
 
         with step(f"compiling {file.path}"):
-            loops = compile_rewritten(text, source, command, options, scratch).loops
+            compile_rewritten(text, source, command, options, scratch)
     else:
         _compile_as_it_is(file, command)
-    _summarize(source, command)
-    return loops
+    return _summarize(source, command)
 
 
 def _compile_plain(text: Text, command: Command) -> None:

@@ -63,9 +63,8 @@ def cached(name: str, key: str | Callable[[], str], build: Callable[[Path], None
     find_key = key if callable(key) else lambda: key
     entries, first_key = cache_folder() / "entries", find_key()
     entry = entries / f"{name}-{first_key}"
-    # An entry that is far from being forgotten cannot be removed under our feet.
-    if _is_whole(entry) and (_unused_for(entry) < _KEPT_UNUSED_S / 2 or not os.access(entries, os.W_OK)):
-        return _touched(entry)
+    if found(name, first_key):
+        return entry
     with _writing():
         entries.mkdir(parents=True, exist_ok=True)
     with _locked(entry, doing):
@@ -79,6 +78,13 @@ def cached(name: str, key: str | Callable[[], str], build: Callable[[Path], None
             with _writing():
                 _publish(draft, entry)
     return entry
+
+
+def found(name: str, key: str) -> Path | None:
+    """The folder for this key, if it is there and far from being forgotten, so that none can remove it under us."""
+    entry = cache_folder() / "entries" / f"{name}-{key}"
+    is_safe = _unused_for(entry) < _KEPT_UNUSED_S / 2 or not os.access(entry.parent, os.W_OK)
+    return _touched(entry) if is_safe and _is_whole(entry) else None
 
 
 def _checksum(file: Path) -> list[int]:

@@ -8,12 +8,17 @@ from __future__ import annotations
 
 import io
 import json
+import pickle
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fortlift.diagnostics import FortliftError
+from fortlift.driver import keys
+from fortlift.driver.cache import cached, digest, found
 from fortlift.driver.hardware.choice import ASKED_FOR
 from fortlift.driver.options import Options
 from fortlift.driver.release import mark
@@ -21,18 +26,21 @@ from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import CXX, FORTRAN, Words, attempt, call, require_success
 
 if TYPE_CHECKING:
-    from fortlift.driver.offload.loop import LoopGraphs
+    from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
+
+    Carried = LoopGraphs | PlannedLoop[Any]
 
 SECTION = ".fortlift.graphs"
 # The section is not loaded with the program. Without the second, the linker would make the stack executable.
 _ASSEMBLY = f'.section {SECTION},"",%progbits\n.incbin "graphs"\n.section .note.GNU-stack,"",%progbits\n'
 
 
-def stow(loops: Sequence[LoopGraphs], source: str, options: Options, scratch: Path) -> Path:
+def stow(loops: Sequence[PlannedLoop[Any]], source: str, options: Options, scratch: Path) -> Path:
     """An object with nothing but the section: a line that any release can read, and then the graphs."""
     from fortlift.driver.offload.records import encode
 
-    data = zlib.compress(encode(loops))
+    data = zlib.compress(encode([loop.graphs for loop in loops]))
+    _remember(data, loops)
     runtime = "sim" if options.columns > 4 else options.runtime
     asked = ASKED_FOR.get(runtime) if options.target == "aie" else None
     heading = json.dumps({"release": mark(), "source": source, "runtime": asked, "bytes": len(data)})
@@ -42,7 +50,7 @@ def stow(loops: Sequence[LoopGraphs], source: str, options: Options, scratch: Pa
     return scratch / "graphs.o"
 
 
-def trial_link(words: Words, scratch: Path) -> list[LoopGraphs] | None:
+def trial_link(words: Words, scratch: Path) -> list[Carried] | None:
     """The loops that a link of these words takes. None if it is partial, and so leaves them to a later one."""
     from elftools.elf.elffile import ELFFile
 
@@ -56,19 +64,44 @@ def trial_link(words: Words, scratch: Path) -> list[LoopGraphs] | None:
         return _unpacked(io.BytesIO(section.data())) if section else []
 
 
-def _unpacked(section: io.BytesIO) -> list[LoopGraphs]:
+def _unpacked(section: io.BytesIO) -> list[Carried]:
     from fortlift.driver.offload.records import decode
 
-    loops, source = [], None
+    loops: list[Carried] = []
+    source = None
     try:
         while line := section.readline():
             heading = json.loads(line)
             source = heading["source"]
             if heading["release"] != mark():
                 raise FortliftError(f"the object of {source} was built by another release of fortlift; rebuild it")
-            loops += decode(zlib.decompress(section.read(heading["bytes"])))
+            data = section.read(heading["bytes"])
+            loops += _remembered(data) or decode(zlib.decompress(data))
             source = None
     except (ValueError, KeyError, TypeError, zlib.error):
         whose = f"the object of {source}" if source else "an object"
         raise FortliftError(f"{whose} has a damaged section {SECTION}; rebuild it") from None
     return loops
+
+
+class _Pickler(pickle.Pickler):
+    """For the cache only, which is trusted with executables anyway. Only this installation has an entry's key."""
+
+    def reducer_override(self, value: object) -> Any:
+        return (getattr, (type(value), value.name)) if isinstance(value, Enum) else NotImplemented
+
+
+def _remember(data: bytes, loops: Sequence[PlannedLoop[Any]]) -> None:
+    """The plans that gave the verdicts are those that a link would make again, with Coral's compiled kernels."""
+
+    def fill(entry: Path) -> None:
+        with (entry / "plans").open("wb") as file:
+            _Pickler(file).dump(list(loops))
+
+    with suppress(RecursionError, FortliftError):  # graphs too deep to pickle, or a cache that cannot be written
+        cached("plans", digest(data, keys.of_installation()), fill, "keeping the plans")
+
+
+def _remembered(data: bytes) -> list[PlannedLoop[Any]] | None:
+    entry = found("plans", digest(data, keys.of_installation()))
+    return pickle.loads((entry / "plans").read_bytes()) if entry else None

@@ -72,7 +72,7 @@ class Workshop:
         carried = trial_link([*objects, *words_of(self.command.items)], self.scratch) if self.command.links_more else []
         if carried is None:
             return None
-        if not (loops := {each.symbol: each for each in carried} | {each.graphs.symbol: each for each in own}):
+        if not (loops := {each.symbol: each for each in (*own, *carried)}):
             return []
         from fortlift.driver.pipeline import link  # with isl and NumPy, which a program without loops never needs
 

@@ -17,7 +17,7 @@ from fortlift.driver.units import Translation, require_offload
 from fortlift.frontend.fortran.source import Source
 
 
-def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> Translation:
+def compile_rewritten(text: Text, source: Source, command: Command, options: Options, scratch: Path) -> None:
     relay(text.warnings)
     translation = judge_and_translate(source, options, command, scratch)
     translation.generated.write(scratch)
@@ -34,7 +34,6 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
     require_offload(translation, options)
     if command.has("-M", "-MM", "-MD", "-MMD"):
         _write_dependencies(translation, fortran, command, scratch)
-    return translation
 
 
 def _compile_object(
@@ -48,7 +47,7 @@ def _compile_object(
 
     parts = compile_unit(translation.generated.unit, scratch, scratch, Support.for_command(command), compile_fortran)
     if translation.loops:
-        parts.append(stow([loop.graphs for loop in translation.loops], translation.source.file, options, scratch))
+        parts.append(stow(translation.loops, translation.source.file, options, scratch))
     call(LINKER, ["-r", f"--defsym={mark()}=0", *parts, "-o", output])
 
 

@@ -10,6 +10,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.driver import objects
 from fortlift.driver.cargo import trial_link
 from fortlift.driver.libraries import Support
+from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.offload.records import decode, encode
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import link, link_sources, translate
@@ -66,6 +67,15 @@ def test_the_loops_that_a_link_takes_share_one_design(project):
     assert (result.stdout, result.report["reconfigurations"]) == ("27\n", 1)
     assert {loop["file"]: loop["launches"] for loop in result.loops} == {"smooth.f90": 3, "update.f90": 3}
     assert b"unused" not in (project / "a.out").read_bytes()
+
+
+def test_plans_come_from_the_cache_or_else_from_the_graphs(project, tmp_path, monkeypatch):
+    words = [project / "smooth.o", project / "update.o"]
+    remembered = trial_link(words, tmp_path)
+    monkeypatch.setenv("FORTLIFT_CACHE", str(tmp_path / "another machine's"))
+    carried = trial_link(words, tmp_path)
+    assert [type(loop) for loop in remembered + carried] == [PlannedLoop, PlannedLoop, LoopGraphs, LoopGraphs]
+    assert link(remembered).files == link(carried).files
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,10 @@ class PlannedLoop(Generic[GraphPlan]):
     program: Program  # a planner may have split some of the graphs
     parts: tuple[GraphPlan, ...]  # one for each graph of that
 
+    @property
+    def symbol(self) -> str:
+        return self.graphs.symbol
+
     def heading(self, number: int) -> str:
         which = f", part {number + 1} of {len(self.parts)}" if len(self.parts) > 1 else ""
         return f"{self.program.position}{which}"
