@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from fortlift.frontend.directives.reach import written_arguments
 from fortlift.frontend.directives.references import Reference, references_in
 from fortlift.frontend.directives.regions import directive_of
-from fortlift.frontend.directives.usage import action_of, is_indirect, usage_of
+from fortlift.frontend.directives.usage import action_of, usage_of
+from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, is_concurrent
 from fortlift.frontend.fortran.symbols import Category, Shape

@@ -4,7 +4,7 @@ import hashlib
 
 from fortlift.frontend.directives.environment import declare_target_names, is_variable
 from fortlift.frontend.directives.reach import bound_procedures, reach_of_procedure
-from fortlift.frontend.directives.usage import is_indirect
+from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from fortlift.frontend.directives.environment import is_declare_target, is_variable
 from fortlift.frontend.directives.liveness import common_members
 from fortlift.frontend.directives.reach import Reach
-from fortlift.frontend.directives.usage import is_indirect
+from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol

@@ -7,7 +7,8 @@ from fortlift.frontend.directives.environment import Environment
 from fortlift.frontend.directives.liveness import NONE, RESULT_CLAUSES, Liveness, Names
 from fortlift.frontend.directives.reach import Reach, written_arguments
 from fortlift.frontend.directives.references import references_in
-from fortlift.frontend.directives.usage import action_of, holds_descriptors, is_indirect
+from fortlift.frontend.directives.usage import action_of, holds_descriptors
+from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.fortran.symbols import Category, Symbol
 from fortlift.frontend.fortran.text import NAME, names_in

@@ -7,6 +7,7 @@ import pytest
 
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.encoding import decode
+from fortlift.frontend.directives.references import references_in
 from fortlift.frontend.fortran.statements import Kind, classify
 from fortlift.frontend.fortran.text import squeeze
 from tests.frontend.helpers import read
@@ -173,6 +174,15 @@ def test_a_loop_without_an_end_is_an_error():
     source = read("do i = 1, 2\nend")
     with pytest.raises(FortliftError, match=r"prog\.f90:1: this construct has no end"):
         source.construct(source.statements[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [("x = a(f(k)::n) + b(m::2)", "x a f k n b m"), ("x = [real(8) :: y]", "x y"), ("allocate(t :: p)", "p")],
+)
+def test_a_double_colon_follows_a_type_or_the_start_of_a_range(text, names):
+    statement = read(f"{text}\nend").statements[0]
+    assert [each.parts[0].name for each in references_in(statement)] == names.split()
 
 
 def test_reading_imports_neither_fparser_nor_numpy():

@@ -28,7 +28,7 @@ def dead_after(region: RegionNode, names: Names) -> Names:
 
 @lru_cache(maxsize=4)
 def _needed_after_regions(unit: Scope) -> dict[int, Names]:
-    """By the index of the directive. Regions that other threads or tasks may run beside are left out."""
+    """What is needed after each region, by its directive's index. It omits those that others may run beside."""
     try:
         root = read_unit(unit)
     except FortliftError:

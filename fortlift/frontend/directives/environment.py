@@ -20,7 +20,8 @@ from fortlift.frontend.directives.liveness import (
 )
 from fortlift.frontend.directives.regions import RegionNode, directive_of
 from fortlift.frontend.directives.results import last_indices, unmapped_results
-from fortlift.frontend.directives.usage import action_of, is_indirect
+from fortlift.frontend.directives.usage import action_of
+from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, Symbol
@@ -116,7 +117,7 @@ def is_variable(symbol: Symbol) -> bool:
 
 
 def category_of(symbol: Symbol) -> str:
-    """As `defaultmap` names it. A string or a structure is not a scalar to OpenMP."""
+    """A variable's category, as `defaultmap` names it. A string or a structure is not a scalar to OpenMP."""
     if is_indirect(symbol):
         return "pointer" if "pointer" in symbol.attributes else "allocatable"
     is_number = symbol.type is not None and symbol.type.base in ("integer", "real", "complex", "logical")

@@ -157,7 +157,7 @@ def associated_loops(node: RegionNode) -> list[RegionNode]:
 
 
 def own_indices(node: RegionNode) -> Names:
-    """Those of the loops that a directive shares out, if it is a loop directive."""
+    """The indices of the loops that a directive shares out, if it is a loop directive."""
     loops = associated_loops(node) if node.directive and node.directive.is_loop else []
     return frozenset(filter(None, (do_variable(loop.first) for loop in loops)))
 
@@ -228,7 +228,7 @@ def _seen_by_callees(names: Names, scope: Scope) -> Names:
 
 @lru_cache(maxsize=4)
 def _used_by_internal_procedures(unit: Scope) -> frozenset[Symbol] | None:
-    """None if they may use anything."""
+    """The symbols that a unit's internal procedures use, or None if they may use anything."""
     used: set[Symbol] = set()
     for statement in unit.source.statements[unit.contains or unit.last : unit.last]:
         usage = usage_of(statement)
@@ -254,7 +254,7 @@ def _read_by(node: RegionNode, directive: Directive) -> Names:
 
 
 def _read_at_end(node: RegionNode) -> Names:
-    """By `copyprivate`."""
+    """The variables that an end directive reads, as it does with `copyprivate`."""
     return frozenset(names_in(node.end_directive.code.partition("(")[2])) if node.end_directive else NONE
 
 

@@ -32,7 +32,7 @@ class Candidate:
 
     @property
     def own(self) -> RegionNode | None:
-        """Its loop directive."""
+        """The loop's own directive, if it has one."""
         parent = self.around[-1]
         return parent if parent.directive and parent.directive.is_loop else None
 
@@ -83,7 +83,7 @@ class Candidate:
 
 
 def candidates_in(around: tuple[RegionNode, ...]) -> Iterator[Candidate]:
-    """Those in the body of the last node."""
+    """The candidates in the body of the innermost of these constructs."""
     for node in around[-1].body:
         if node.first.kind is Kind.DO or is_array_statement(node.first) or reduces_an_array(node.first):
             yield Candidate(node, around)

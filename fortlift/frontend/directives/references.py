@@ -24,14 +24,14 @@ class ReferencePart:
 
 @dataclass(frozen=True)
 class Reference:
-    """Such as `a(i)%b`, or `f(x)`."""
+    """A designator such as `a(i)%b`, or a call such as `f(x)`."""
 
     parts: tuple[ReferencePart, ...]
     is_called: bool = False  # by a CALL statement
     within: str | None = None  # the name whose parentheses hold it
 
     def symbols(self, scope: Scope) -> list[Symbol]:
-        """Of its first name, and of the components after it as far as they are known."""
+        """The symbols of its first name, and of the components after it as far as they are known."""
         found = [scope.lookup(self.parts[0].name)]
         for part in self.parts[1:]:
             if not found[-1].type or part.name not in found[-1].type.components:
@@ -40,7 +40,7 @@ class Reference:
         return found
 
     def type(self, scope: Scope) -> DataType | None:
-        """Of its last part, or what it constructs. A binding, or a part that is not known, may be of any class."""
+        """The type of its value. A binding, or a part that is not known, may give any class."""
         *_, last = symbols = self.symbols(scope)
         type = DataType("type", None, last.definition) if last.category is Category.TYPE else last.type
         return DataType("class") if type and type.is_derived and len(symbols) < len(self.parts) else type
@@ -82,13 +82,12 @@ def _in_statement(statement: Statement) -> Iterator[Reference]:
 def references_in_code(code: str, is_call: bool = False, only_variables: bool = False) -> Iterator[Reference]:
     """With `only_variables`, the code has keywords with parentheses, so an unknown name is not taken for a function."""
     code = re.sub(r"\.[a-z]+\.|(?<![\w$])\d[\d.]*(?:[edq][-+]?\d+)?(?:_\w+)?(?![a-z]+\.)", " ", without_literals(code))
-    closing = _closing_brackets(code)
+    closing, not_operand = _closing_brackets(code), re.compile("=(?!=)|::" if only_variables else "=(?!=)")
     owners: list[tuple[int, str]] = []  # where each open parenthesis ends, and the name before it
     for found in _START.finditer(code):
         while owners and owners[-1][0] < found.start():
             owners.pop()
-        is_keyword = code[found.start() - 1] in "(," and re.match(r"=(?!=)|::", code[found.end() : found.end() + 2])
-        if is_keyword and found.start():
+        if found.start() and code[found.start() - 1] in "(," and not_operand.match(code, found.end()):
             continue
         within, parts, name, at = owners[-1][1] if owners else None, [], found[0], found.end()
         while True:
@@ -98,8 +97,9 @@ def references_in_code(code: str, is_call: bool = False, only_variables: bool = 
             if not (component := _COMPONENT.match(code, at)):
                 break
             name, at = component[1], component.end()
-        if code.startswith("::", at) and not only_variables:  # a type, as in [real(8) :: 1, 2]
-            continue
+        may_be_type = found.start() <= 1 or code.endswith(("[", "(/"), 0, found.start())
+        if may_be_type and code.startswith("::", at) and not only_variables:
+            continue  # as in [real(8) :: 1, 2], but not in a(f(1)::2)
         if at > found.end():
             owners.append((at, parts[-1].name))
         if only_variables and len(parts) == 1:

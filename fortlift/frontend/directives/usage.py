@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.frontend.directives.references import references_in_code
 from fortlift.frontend.fortran.declarations import operator_name
-from fortlift.frontend.fortran.derived import acts_unseen
+from fortlift.frontend.fortran.derived import acts_unseen, is_indirect
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
@@ -59,7 +59,7 @@ def has_step(statement: Statement) -> bool:
 
 
 def action_of(statement: Statement) -> Kind:
-    """Its kind, or that of the action of a one-line IF."""
+    """The kind of a statement, or of the action of a one-line IF."""
     return statement.action.kind if statement.kind is Kind.IF else statement.kind
 
 
@@ -79,10 +79,6 @@ def triplet(subscript: str) -> tuple[str, str, str] | None:
     return (parts[0], parts[1], "".join(parts[2:])) if len(parts) > 1 else None
 
 
-def is_indirect(symbol: Symbol) -> bool:
-    return bool(symbol.attributes & {"allocatable", "pointer"})
-
-
 def holds_descriptors(data_type: DataType | None, depth: int = 0) -> bool:
     """Whether a value may have allocatable or pointer components."""
     if data_type is None or not data_type.is_derived:
@@ -94,7 +90,7 @@ def holds_descriptors(data_type: DataType | None, depth: int = 0) -> bool:
 
 
 def generics_in(code: str) -> list[str]:
-    """Those that a statement may stand for without naming them."""
+    """The generic names that a statement may stand for without naming them."""
     return [*_operators_in(code), "assignment(=)", *_TRANSFERS]
 
 
@@ -183,7 +179,7 @@ def _calls_unseen(generics: Iterable[str], types: set[DataType], scope: Scope) -
 
 
 def _takes_plain_data(generic: Symbol) -> bool:
-    """As when it defines `+` for logicals."""
+    """Whether a generic may apply to intrinsic types alone, as one that defines `+` for logicals does."""
     for owner, name in generic.specifics:
         known = owner.lookup(name).definition
         types = [known.lookup(dummy).type for dummy in known.header.dummies] if known and known.header else []

@@ -22,7 +22,7 @@ _ONLY_NAMES = (Kind.DIRECTIVE, Kind.DECLARATION, Kind.SELECT_TYPE)
 
 
 def reduces_an_array(statement: Statement) -> bool:
-    """As `total = sum(a)` does. No launch can stand between ATOMIC and its statement."""
+    """Whether it is like `total = sum(a)`. No launch can stand between ATOMIC and its statement."""
     before = statement.scope.source.statements[statement.index - 1]
     is_atomic = before.kind is Kind.DIRECTIVE and before.code.startswith("atomic")
     is_plain = statement.kind is Kind.ASSIGNMENT and not is_atomic

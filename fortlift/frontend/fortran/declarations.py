@@ -1,4 +1,9 @@
-"""What the headers and specification statements of one scope say about each name. Expressions stay as text."""
+"""The table of the names that one scope declares. Types, bounds and values stay text until fparser is asked for them.
+
+fparser's classes for whole declarations cannot fill the table. The host must map every variable, also one whose
+declaration they refuse, as they do `a(..)`, `type(*)` and `a /1.0/`. And their time grows as the square of the size of
+a table of constants, which every user of its module would pay.
+"""
 
 from __future__ import annotations
 

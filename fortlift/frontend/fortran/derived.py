@@ -13,8 +13,8 @@ _BINDING = re.compile(rf"procedure(?:\(({NAME})\))?(?:.*::)?(.*)")
 
 
 def is_indirect(symbol: Symbol) -> bool:
-    """Whether it lies elsewhere than the variable that has it. As a component, EXTERNAL is a procedure pointer."""
-    return bool(symbol.attributes & {"allocatable", "pointer", "external"})
+    """Whether it lies elsewhere than the variable that has it."""
+    return bool(symbol.attributes & {"allocatable", "pointer"})
 
 
 def types_within(type: DataType | None) -> list[DataType]:

@@ -68,7 +68,7 @@ class Remembered_Operand(Base):  # type: ignore[misc]
 
 
 class Concurrent_Header(Base):  # type: ignore[misc]
-    """That of Fortran 2018. Its items are the type of the indices, a `Forall_Header`, and the words of the locality."""
+    """Fortran 2018's header of DO CONCURRENT: the type of the indices, a `Forall_Header`, and the locality's words."""
 
     @staticmethod
     def match(code: str) -> tuple[Tree, Tree, list[str]] | None:

@@ -26,7 +26,7 @@ _DEC_STATEMENT = re.compile(r"structure|record/|type[*'\"\d]|automatic|static|.*
 
 
 def check_text(scope: Scope, statements: Sequence[Statement]) -> None:
-    """For the statements of a loop or of a callee, before they are lowered."""
+    """Checks the statements of a loop or of a callee, before they are lowered."""
     source, options = scope.source, scope.source.options
     if flag := options.flag_with(Impact.ALL):
         raise _refusal(flag, source)

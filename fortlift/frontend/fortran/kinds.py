@@ -40,7 +40,7 @@ class RealModel(NamedTuple):
     range: int
 
 
-# By kind.
+# The tables of reals and integers have a row for each kind.
 REAL_MODELS = {4: RealModel(6, 37), 8: RealModel(15, 307), 10: RealModel(18, 4931), 16: RealModel(33, 4931)}
 INTEGER_RANGES = {1: 2, 2: 4, 4: 9, 8: 18, 16: 38}
 
@@ -52,9 +52,9 @@ _LITERALS = {
     rules.Char_Literal_Constant: "character",
 }
 _CHARACTER_KINDS = {"ascii": 1, "default": 1, "iso_10646": 4}
-# Of modules whose text is not at hand, where all 64-bit Linux systems agree.
+# The text of omp_lib is not at hand, but all 64-bit Linux systems agree on these.
 _OPENMP_KINDS = {"omp_lock_kind": 4, "omp_nest_lock_kind": 8, "omp_sched_kind": 4, "omp_event_handle_kind": 8}
-# By the spelling of an operator, or the name of an intrinsic.
+# Each key is the spelling of an operator, or the name of an intrinsic.
 INTEGER_OPERATIONS: dict[str, Callable[..., int | None]] = {
     "+": partial(exact_integer, Op.ADD),
     "-": partial(exact_integer, Op.SUB),
@@ -115,7 +115,7 @@ def _derived_type(base: str, name: str, scope: Scope) -> DataType:
 
 
 def is_literal(tree: Tree) -> bool:
-    """Of one number, truth value or string."""
+    """Whether it is one number, truth value or string."""
     return type(tree) in _LITERALS
 
 
@@ -244,7 +244,7 @@ def _call(name: str, keywords: Sequence[str | None], arguments: Sequence[Tree], 
 
 
 def _shift(value: int, places: int) -> int | None:
-    """Only where the answer is the same for all kinds from 4."""
+    """The kind is not known, so there is an answer only where all kinds from 4 agree."""
     if value < 0 or abs(places) > 31 or value << max(places, 0) >= 1 << 31:
         return None
     return value << places if places > 0 else value >> -places
@@ -304,7 +304,7 @@ def _is_scalar(item: Tree, scope: Scope) -> bool:
 
 
 def _values(tree: Tree, scope: Scope) -> list[int]:
-    """Of an integer constant of rank 1, whose elements are listed one by one."""
+    """The elements of an integer constant of rank 1, if they are listed one by one."""
     if name := plain_name(tree):
         symbol = scope.lookup(name)
         if symbol.category is Category.CONSTANT and symbol.type and symbol.type.base == "integer" and symbol.value:
@@ -316,7 +316,7 @@ def _values(tree: Tree, scope: Scope) -> list[int]:
 
 
 def _text(tree: Tree, scope: Scope) -> str:
-    """Of a constant string, unless flags or encodings bear on it."""
+    """The value of a constant string, unless flags or encodings bear on it."""
     match tree:
         case rules.Char_Literal_Constant(items=(str(quoted), None)) if quoted.isascii() and "\\" not in quoted:
             return quoted[1:-1].replace(quoted[0] * 2, quoted[0])

@@ -41,7 +41,7 @@ class Link:
 
 
 class UnknownLayout(Exception):
-    """Its text says which component, and why."""
+    """A type's layout cannot be worked out. The text says which component is at fault, and why."""
 
 
 class _Struct(NamedTuple):
@@ -55,7 +55,7 @@ _STRUCTS: WeakKeyDictionary[TypeRecord, _Struct] = WeakKeyDictionary()
 
 
 def layout_of(symbol: Symbol) -> Layout | None:
-    """Of the symbol's declared type. None if that is not derived, or has no links."""
+    """The layout of the symbol's declared type, or None if that is not derived, or has no links."""
     try:
         layouts = {_layout(type, symbol) for type in possible_types(symbol)}
     except RecursionError:

@@ -66,7 +66,7 @@ class ModuleFile:
 
 
 def read_module_file(path: Path, read: Callable[[str], Scope | None]) -> ModuleFile | None:
-    """None if the file is not in a known format."""
+    """Gives None if the file is not in a known format."""
     try:
         text = decode(gzip.decompress(path.read_bytes()))
     except (OSError, EOFError, zlib.error):
@@ -79,7 +79,7 @@ def read_module_file(path: Path, read: Callable[[str], Scope | None]) -> ModuleF
 
 
 def _declaration(name: str, entry: str) -> str | None:
-    """For a scalar constant or a variable of a numeric or logical type."""
+    """Declares a scalar constant or a variable of a numeric or logical type, and nothing else."""
     found = _DATA.match(entry)
     if not found:
         return None

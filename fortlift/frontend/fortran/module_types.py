@@ -51,7 +51,7 @@ class ModuleTypes:
         return self._field(name, entry[2], [], []).element
 
     def _entry(self, number: str) -> Tree:
-        """Its attributes, its components, and more."""
+        """The entry of a symbol, which starts with its attributes and its components."""
         open_trees: list[Tree] = [[]]
         for found in _WORD.finditer(self._text, self._entries[number].end()):
             if found[0] == "(":

@@ -62,7 +62,7 @@ class Subscripted:
 
 
 def tree_of(statement: Statement) -> Tree:
-    """Of a one-line IF, WHERE or FORALL, ask for that of its `opening` and of its `action`."""
+    """A one-line IF, WHERE or FORALL is parsed in two: as its `opening`, and as its `action`."""
     kind, code = statement.kind, statement.code
     if kind is Kind.DO and do_label(statement) is not None:
         return parse(code, rules_2008.Label_Do_Stmt)
@@ -121,7 +121,7 @@ def plain_name(tree: Tree) -> str | None:
 
 
 def operator_of(tree: Tree) -> str:
-    """Of a unary or binary operation. Comparisons are spelled as in `==`."""
+    """The operator of a unary or binary operation. Comparisons are spelled as in `==`."""
     spelling = tree.items[-2].lower()
     return COMPARISON_SYMBOLS.get(spelling, spelling)
 

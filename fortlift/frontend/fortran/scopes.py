@@ -81,7 +81,7 @@ class Scope:
 
     @property
     def prefixes(self) -> frozenset[str]:
-        """Of a procedure: pure, elemental and the like."""
+        """The words before a procedure's name: pure, elemental and the like."""
         return self.header.prefixes if self.header else frozenset()
 
     def is_within(self, other: Scope) -> bool:
@@ -125,7 +125,7 @@ class Scope:
 
     @cached_property
     def components(self) -> dict[str, Symbol]:
-        """Of a derived type, in order, after the inherited ones."""
+        """The components of a derived type in order, with the inherited ones first."""
         own = {name: self._symbol(name, entity) for name, entity in self.declarations.entities.items()}
         if len(self.lineage) > 1:
             return self.lineage[1].components | own
@@ -145,7 +145,7 @@ class Scope:
         return found[1] if found else None
 
     def integer_constant(self, code: str) -> int | None:
-        """None if the expression is not constant, or uses more than kinds and extents usually do."""
+        """The value of an expression, or None if it is not constant, or uses more than kinds and extents usually do."""
         from fortlift.frontend.fortran.kinds import integer_constant  # with fparser, which most files never need
 
         return integer_constant(code, self)
@@ -216,7 +216,7 @@ class Scope:
         return found or (self._imply(name) if is_listed else None)
 
     def _from_outside(self, name: str) -> Symbol | None:
-        """By USE, or else from the host."""
+        """The symbol that a name has by USE, or else from the host."""
         return _merge(list(self._used(name))) or (self._host._visible(name) if self._host else None)
 
     def _local(self, name: str) -> Symbol | None:

@@ -93,7 +93,7 @@ def write_summaries(source: Source, directory: Path) -> list[Path]:
 
 
 def read_summary(module_file: Path) -> Summary | None:
-    """None if there is none, or it is damaged or stale."""
+    """The summary beside a module file, or None if it is missing, damaged or stale."""
     try:
         content = module_file.with_name(module_file.name + SUFFIX).read_bytes()
         if not module_file.read_bytes().endswith(_stamp(content)):

@@ -45,7 +45,7 @@ class DataType:
 
     @property
     def components(self) -> dict[str, Symbol]:
-        """Empty, unless it is a derived type whose definition is known."""
+        """Only a derived type whose definition is known has any."""
         return self.definition.components if self.definition else {}
 
     @property
@@ -82,14 +82,14 @@ class Symbol:
 
     @cached_property
     def type(self) -> DataType | None:
-        """None if it has no type, or none that is known."""
+        """The symbol's type, or None if it has none that is known."""
         if self.category is Category.ASSOCIATE:
             return self.selected[-1].type if self.selected and self.scope.kind.value == "associate" else None
         return self.scope.data_type(self.type_code) if self.type_code else None
 
     @cached_property
     def integer_value(self) -> int | None:
-        """Of a scalar integer or logical constant, if it can be worked out."""
+        """The value of a scalar integer or logical constant, if it can be worked out."""
         is_whole = self.type_code and self.type_code.startswith(("integer", "logical"))
         is_constant = self.category is Category.CONSTANT and is_whole and not self.dimensions
         return self.scope.integer_constant(self.value) if is_constant and self.value else None

@@ -58,7 +58,7 @@ def leading_name(code: str) -> tuple[str, str]:
 
 
 def without_literals(code: str) -> str:
-    """With a blank in place of each character literal."""
+    """The code with a blank in place of each character literal."""
     return LITERAL.sub(" ", code)
 
 

@@ -44,7 +44,7 @@ _UNDERSTOOD = (Kind.DECLARATION, Kind.DIRECTIVE, Kind.TYPE, Kind.END_TYPE)
 
 
 def possible_types(symbol: Symbol) -> list[Element]:
-    """One, except that the name of a SELECT TYPE has one for each block."""
+    """A symbol has one type, except that the name of a SELECT TYPE has one for each block."""
     scope = symbol.scope
     if symbol.category is not Category.ASSOCIATE or scope.parent is None:
         return [_declared(symbol)]
@@ -130,7 +130,7 @@ def _named(name: str, scope: Scope) -> Element:
 
 
 def _module_types(symbol: Symbol) -> ModuleTypes | None:
-    """Of the .mod file that a name comes from, if its module has no summary."""
+    """The types in the .mod file that a name comes from, if its module has no summary."""
     source = symbol.scope.source
     if symbol.category is not Category.UNKNOWN or not source.file.endswith(".mod"):
         return None

@@ -114,7 +114,7 @@ def times(left: Expr, right: Expr) -> Expr:
 
 
 def trip_count(start: Expr, stop: Expr, step: Expr = ONE) -> Expr:
-    """It is zero or negative for an empty range. It has 64 bits, unless 32 are sure to hold it."""
+    """The count is zero or negative for an empty range. It has 64 bits, unless 32 are sure to hold it."""
     span = linear((1, convert(stop, Type.I64)), (-1, start), (1, step))
     match times(span, step) if known(step) in (1, -1) else apply(Op.DIV, *widest(span, step)):
         case Const(int(count)) if abs(count) < 2**31:

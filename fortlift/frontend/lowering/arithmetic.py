@@ -38,7 +38,7 @@ def narrowed(expr: Expr, kind: int | None) -> Expr:
 
 
 def converted(value: Scalar, type: DataType) -> Scalar:
-    """As by assignment."""
+    """The value as an assignment would convert it."""
     machine = machine_type(type)
     if (value.type.base == "logical") != (type.base == "logical") or (value.type.base == "boz" and machine.is_real):
         raise KeepOnCpu(
@@ -53,7 +53,7 @@ def converted(value: Scalar, type: DataType) -> Scalar:
 
 
 def common_type(*types: DataType) -> DataType:
-    """That of a mixed-mode operation."""
+    """The type of an operation whose operands have these."""
     floating = [type for type in types if type.base in ("real", "complex")]
     deciding = floating or [type for type in types if type.base != "boz"] or [DataType("integer", 8)]
     base = "complex" if any(type.base == "complex" for type in types) else deciding[0].base

@@ -166,7 +166,7 @@ def _result(frame: Frame, procedure: Symbol | None, name: str, actuals: Argument
 
 
 def _resolve(symbol: Symbol, name: str, actuals: Arguments) -> Symbol | None:
-    """None for a type, or a generic name that has no procedure for these arguments."""
+    """The specific procedure. A type has none, and a generic name may have none for these arguments."""
     if symbol.category is Category.UNKNOWN:
         raise unusable(symbol, name)
     if symbol.category is Category.TYPE:

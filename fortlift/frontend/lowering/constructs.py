@@ -40,7 +40,7 @@ MAX_NESTING = 50
 
 _MAX_CASE_CHAIN = 16  # tests of one CASE before their result so far is stored, to keep expressions shallow
 _ARMS = (Kind.ELSE_IF, Kind.ELSE, Kind.CASE)
-# By how the statement starts, since the reason must be true whether or not fparser has its syntax.
+# These are told by their first word, since the reason must be true whether or not fparser has their syntax.
 _REFUSALS = {
     ("print", "write", "read", "open", "close", "flush", "rewind", "inquire"): (
         "the loop does input or output; keep the values in an array, and read or write them outside the region"
@@ -220,7 +220,7 @@ class Body:
                 closing = end if end.kind is Kind.END_DO else None
                 replace(self, frame=inner).sequence(statement.index + 1, stop, closing)
 
-        _, counter, _, header = control.items if control else [None] * 4
+        _, counter, _, header = control.items if control else (None, None, None, None)
         if header:
             concurrent(frame, header, iteration, lambda: self._private(statement), unordered=False)
             return
@@ -337,7 +337,7 @@ def _asked_by(arm: Statement) -> Tree | None:
 
 
 def _jump(statement: Statement) -> str:
-    """In the words that `Jumps` knows."""
+    """A jump in the words that `Jumps` knows it by."""
     match tree_of(statement):
         case rules.Goto_Stmt(items=(label,)):
             return f"goto {int(label)}"

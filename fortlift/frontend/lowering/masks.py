@@ -58,7 +58,7 @@ class _WhereReader:
         return self._branches(tree_of(statement))
 
     def _branches(self, opening: Tree) -> Step:
-        """From a WHERE or ELSEWHERE to the END WHERE."""
+        """Reads from a WHERE or ELSEWHERE to the END WHERE."""
         mask = None if isinstance(opening, rules.Elsewhere_Stmt) else self._value(opening.items[0])
         if isinstance(mask, ArrayValue):
             self.masks.append(mask)
@@ -103,7 +103,7 @@ class _WhereReader:
         return emit
 
     def _value(self, tree: Tree) -> Value:
-        """Its scalar parts are worked out before the loop, so they must not read what the loop has assigned."""
+        """A value's scalar parts are worked out before the loop, so they must not read what the loop has assigned."""
         out = self.frame.out
         with out.collect() as before:
             value = self.frame.evaluate(tree)

@@ -68,7 +68,7 @@ class Storage:
 
     @property
     def variables(self) -> list[Variable]:
-        """Those that have been used."""
+        """The variables of the parts that have been used."""
         own = [variable for parts in self._variables.values() for variable in parts]
         return own + [variable for element in self._elements.values() for variable in element.variables]
 
@@ -181,7 +181,7 @@ class Storage:
         return _constant_bounds(symbol, symbol.rank - 1)[0] or Bound(self._any_variable(()), symbol.rank - 1, False)
 
     def _any_variable(self, path: Path) -> Variable:
-        """One whose bounds are those of the array at `path`, which may be of a derived type."""
+        """A variable whose bounds are those of the array at `path`, which may be of a derived type."""
         type = self._type_at(path)
         if not type.is_derived:
             # A variable cannot hold itself, so the bounds of a private array name it without them.

@@ -57,7 +57,7 @@ def check_declarations(scope: Scope) -> None:
 
 @lru_cache(maxsize=256)
 def check_procedure(procedure: Scope) -> None:
-    """Of a body or an interface. The OpenMP directives of a body are checked as its statements are read."""
+    """Checks a body or an interface. The OpenMP directives of a body are checked as its statements are read."""
     check_declarations(procedure)
     source = procedure.source
     for number in range(source.statements[procedure.first].first, source.statements[procedure.last].last):
@@ -89,7 +89,7 @@ def check_callee_directive(statement: Statement) -> None:
 
 
 def loop_directive(statement: Statement) -> Directive | None:
-    """If it is a `simd` or `loop` directive, or the end of one."""
+    """The directive of a statement that is `simd` or `loop`, or the end of one."""
     if statement.kind is not Kind.DIRECTIVE or not re.match("(?:end)?(?:simd|loop)", statement.code):
         return None
     directive = parse_directive(statement.code, statement.position)

@@ -80,7 +80,7 @@ class ArrayValue:
         return self.assumed_from if self.assumed_from and dimension == self.rank - 1 else self.span(dimension)[0]
 
     def extent(self, dimension: int) -> Expr:
-        """It is zero or negative if the dimension is empty."""
+        """The extent is zero or negative if the dimension is empty."""
         return trip_count(*self.span(dimension))
 
     @property
@@ -88,7 +88,7 @@ class ArrayValue:
         return tuple(self.extent(dimension) for dimension in range(self.rank))
 
     def element(self, positions: Sequence[Expr]) -> Element:
-        """By positions that count from 1."""
+        """The element at positions that count from 1, whatever the bounds."""
         return self.at(tuple(linear((1, at), (1, self.lower(d)), (-1, ONE)) for d, at in enumerate(positions)))
 
 

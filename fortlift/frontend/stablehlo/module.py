@@ -36,7 +36,7 @@ class Element(Enum):
 
     @property
     def limits(self) -> tuple[int, int]:
-        """Of an integer type."""
+        """The least and the greatest value of an integer type."""
         lowest = 0 if self.is_unsigned else -(1 << (self.bits - 1))
         return lowest, lowest + (1 << self.bits) - 1
 
