@@ -39,10 +39,6 @@ class Type(Enum):
     def bits(self) -> int:
         return 8 * self.bytes
 
-    @property
-    def words(self) -> int:
-        return self.bytes // 4
-
 
 DTYPES: dict[Type, type[np.generic]] = {
     Type.BOOL: np.bool_,

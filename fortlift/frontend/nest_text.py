@@ -15,7 +15,7 @@ def format_nest(nest: Nest) -> str:
 def format_expr(expr: Expr) -> str:
     match expr:
         case Const(value, type):
-            return f"{value!r}{'_8' if type.words == 2 else ''}"
+            return f"{value!r}{'_8' if type.bytes == 8 else ''}"
         case Ref(variable, subscripts):
             return variable.name + (f"({', '.join(map(format_expr, subscripts))})" if subscripts else "")
         case Bound(variable, dimension, upper):

@@ -79,7 +79,7 @@ def designator(ref):
 
 
 def expr(node):
-    kind = 4 * node.type.words
+    kind = node.type.bytes
     match node:
         case Const(value, Type.BOOL):
             return f".{value}."

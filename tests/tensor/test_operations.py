@@ -74,12 +74,12 @@ def reference(op, type, args):
     if isinstance(op, Type):
         return float(args[0]) if op.is_real else int(args[0])
     if op is Op.BITCAST:
-        real, integer = ("<f", "<i") if type.words == 1 else ("<d", "<q")
+        real, integer = ("<f", "<i") if type.bytes == 4 else ("<d", "<q")
         source, target = (real, integer) if type.is_real else (integer, real)
         value = struct.unpack(target, struct.pack(source, args[0]))[0]
         return None if math.isnan(value) else value
     if op is Op.SHR:
-        return args[0] % 2 ** (32 * type.words) >> args[1]
+        return args[0] % 2**type.bits >> args[1]
     try:
         return (PYTHON.get(op) or getattr(operator, op.label, None) or getattr(math, op.label))(*args)
     except ValueError:

@@ -81,7 +81,7 @@ class _Binder:
             new |= self._operand(window)
         scalars = {
             node: self._fresh(node.access.array.name if node.op in READS else "bound")
-            for node in sorted((node for node in leaves if not node.axes), key=lambda node: -node.type.words)
+            for node in sorted((node for node in leaves if not node.axes), key=lambda node: -node.type.bytes)
         }
         new |= {node: parameter(build, name, node.type) for node, name in scalars.items()}
         starts = {axis: self._fresh(f"first_{axis.name}") for axis in graph.axes}
