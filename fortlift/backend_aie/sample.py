@@ -20,15 +20,22 @@ class Task:
 
 
 @dataclass(frozen=True)
+class ParameterWrite:
+    core: Coordinates
+    word: int
+    value: int
+
+
+@dataclass(frozen=True)
 class Sample:
     title: str
-    parameters: list[tuple[Coordinates, int, int]]  # core, word, value
+    parameters: list[ParameterWrite]
     batches: list[list[Task]]  # each is started, and then awaited
     words: int
 
     @property
     def constants(self) -> list[int]:
-        return sorted({value for _, _, value in self.parameters})
+        return sorted({write.value for write in self.parameters})
 
 
 def sample(design: Design, plan: Plan) -> Sample:
@@ -52,7 +59,7 @@ def _of_pipelines(design: Design, plan: Plan) -> Sample:
             stride, end = (wiring.replicas, wiring.replicas) if schedule.cyclic else (width, first + width)
             own = {"first_tile": first + slot, "tile_stride": stride, "end_tile": end}
             words = [*block.words(**common, **own, extent=extents, scalars=_zero_scalars(plan))]
-            parameters += [(core, word, value) for core in pipeline for word, value in words]
+            parameters += [ParameterWrite(core, word, value) for core in pipeline for word, value in words]
         first += width
     batches: dict[tuple[int, int], list[Task]] = defaultdict(list)
     offset = device.filler_bytes // device.word_bytes
@@ -82,7 +89,7 @@ def _of_a_product(design: Design, plan: Plan) -> Sample:
         column, row = divmod(number, panels.rows)
         sizes = {"first": [i * column, j * row], "size": [i, j], "stride": extents[:2], "extent": extents}
         words = block.words(**common, row=row, **sizes, scalars=_zero_scalars(plan))
-        parameters += [(kernel.place, word, value) for word, value in words]
+        parameters += [ParameterWrite(kernel.place, word, value) for word, value in words]
     hosts, objects = design.externals, sum(ceil_div(packet.bytes, receives.bytes) for packet in receives.per_tile)
     wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * objects)) for host in hosts]
     wanted += [(host.outputs[1], 2, panel_words) for host in hosts[: panels.rows]]

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 import networkx as nx
 
-from fortlift.ops import Op
 from fortlift.tensor.graph import Graph, Node, walk
 
 
@@ -26,10 +25,9 @@ class Dependences:
     def in_order(self, nodes: Iterable[Node]) -> list[Node]:
         return sorted(set(nodes), key=self._place.__getitem__)
 
-    def recurrent(self) -> list[Node]:
-        """The carried values, and all that is made from them."""
-        carried = [node for node in self.order if node.op in (Op.CARRY, Op.FINAL)]
-        return self.in_order(_nodes(itertools.chain(*nx.bfs_layers(self.needs.reverse(copy=False), carried))))
+    def made_from(self, sources: Iterable[Node]) -> set[Node]:
+        """The sources, and all that needs one of them."""
+        return set(_nodes(itertools.chain(*nx.bfs_layers(self.needs.reverse(copy=False), list(sources)))))
 
     def operands_of(self, group: Iterable[Node]) -> set[Node]:
         """Those that are not in the group themselves."""

@@ -21,10 +21,10 @@ from tests.aie import programs
 from tests.tensor.fortran import lift_all
 
 
-def planned(source, **choices):
+def planned(source, device=PHOENIX, **choices):
     (program,), _ = lift_all(source)
     (graph,) = program.graphs
-    plan = decompose(graph, Choices(PHOENIX, **choices), COSTS).plan
+    plan = decompose(graph, Choices(device, **choices), COSTS).plan
     return plan, routines("loop", program, plan)
 
 
@@ -71,6 +71,13 @@ def test_only_a_divisor_that_serves_again_is_prepared():
     text = loops_of(programs.on_vectors("c(i) = a(i)/s + 1/b(i) + 2/c(i) + a(i + 1)/c(i)"))
     before, inside = text.split("for i")
     assert (before.count("fl::divisor"), inside.count("fl::divisor")) == (1, 1)
+
+
+def test_a_scalar_with_no_room_among_the_parameters_is_passed_down_a_pipeline():
+    source = programs.on_vectors("c(i) = (a(i) + b(1))*b(2)")
+    _, (first, second) = planned(source, replace(PHOENIX, scalar_bytes=4), strategy="operations")
+    assert [[each.parameter.name for each in stage.keeps] for stage in (first, second)] == [["b_2"], []]
+    assert sorted(each.parameter.name for each in second.takes[0].windows) == ["add", "b"]
 
 
 def test_an_outer_serial_loop_that_is_idle_still_starts_the_sum(run_checked):

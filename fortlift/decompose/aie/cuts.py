@@ -9,6 +9,7 @@ import networkx as nx
 
 from fortlift.decompose.aie.plan import Costs, Cut
 from fortlift.decompose.aie.tiling import lanes_for
+from fortlift.decompose.aie.windows import launch_scalars
 from fortlift.decompose.dependences import Dependences
 from fortlift.decompose.remedies import SPLIT_THE_INNER_LOOP
 from fortlift.decompose.tiles import ceil_div
@@ -43,22 +44,21 @@ def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
     return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts)
 
 
-def _is_free(node: Node) -> bool:
-    """Cheaper to work out again on each core than to send."""
-    return not node.axes or node.op is Op.IOTA
-
-
 class Operations:
     """Cuts the graph of dependences into stages, so that every edge between two leads to an earlier one."""
 
     def __init__(self, graph: Graph, costs: Costs, device: AieDevice) -> None:
         self._graph, self._costs, self._device = graph, costs, device
         self._limit, self._lanes = device.program_bytes // CODE_MARGIN, lanes_for(graph, device)
-        self._dependences = Dependences(graph)
-        # Carried values go round within one core: the last, which also stores.
-        self._last = dict.fromkeys(self._dependences.recurrent())
-        order = self._dependences.order
-        self._movable = [node for node in order if node.args and not _is_free(node) and node not in self._last]
+        self._dependences = dependences = Dependences(graph)
+        order, scalars = dependences.order, set(launch_scalars(graph, device))
+        # Windows arrive at the first core. Carried values go round within one core: the last, which also stores.
+        self._first = [node for node in order if node.op in READS and node not in scalars]
+        self._last = dependences.made_from(node for node in order if node.op in (Op.CARRY, Op.FINAL))
+        # What needs neither, and does not vary, is cheaper to work out again on each core than to send.
+        bound = {*self._last, *dependences.made_from(self._first)}
+        self._free = {node for node in order if node not in bound and (not node.axes or node.op is Op.IOTA)}
+        self._movable = [node for node in order if node.args and node not in self._free and node not in self._last]
 
     @property
     def most_stages(self) -> int:
@@ -72,13 +72,13 @@ class Operations:
     def cut(self, stages: int) -> tuple[Cut, ...]:
         """That many stages of about equal work, or more where the code of one would not fit a core."""
         groups = [part for group in self._balanced(stages) for part in self._within_program_memory(group)]
-        last = list(self._last)
+        last = self._dependences.in_order(self._last)
         if not groups or stages > len(self._movable) or not self._fits(groups[-1] + last):
             groups.append([])
         groups[-1] = groups[-1] + last
         if not all(map(self._fits, groups)):
             raise KeepOnCpu(f"its inner loop needs more code than a core holds, by an estimate; {SPLIT_THE_INNER_LOOP}")
-        groups[0] = [node for node in self._dependences.order if node.op in READS and node.axes] + groups[0]
+        groups[0] = self._first + groups[0]
         return self._connected(groups)
 
     def _connected(self, groups: list[list[Node]]) -> tuple[Cut, ...]:
@@ -95,7 +95,7 @@ class Operations:
 
     def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
         """Those that each core works out for itself, with their operands."""
-        return walk(node for node in wanted if _is_free(node) and node not in self._last)
+        return walk(self._free.intersection(wanted))
 
     def _balanced(self, stages: int) -> list[list[Node]]:
         """The cuts are a shortest path, where a stage's length is the square of its work."""

@@ -28,7 +28,8 @@ class Outline:
 
 
 def outline(graph: Graph, along: TileAxes, choices: Choices, cuts: tuple[Cut, ...]) -> Outline:
-    scalars, reads = windows.operands(graph, along, choices.device)
+    scalars = windows.launch_scalars(graph, choices.device)
+    reads = windows.operands(graph, along, scalars)
     links = (tuple(windows.between_cores(node, along) for node in cut.sends) for cut in cuts[:-1])
     results = tuple(windows.result(store, along) for store in graph.stores)
     lanes = lanes_for(graph, choices.device) if choices.vectorize else 1

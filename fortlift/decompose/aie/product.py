@@ -60,9 +60,9 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
     (store,), side, k = graph.stores, device.product.side, product.axes[2]
     # Without its terms, the graph is what a core does with a tile of finished sums.
     finishing = replace(graph, carries=(replace(product.carry, next=product.factor or product.carry.initial),))
-    scalars, reads = windows.operands(finishing, along, device)
+    scalars = windows.launch_scalars(finishing, device)
     square = dict.fromkeys(product.axes, side)
-    operands = [window.sized(square) for window in reads]
+    operands = [window.sized(square) for window in windows.operands(finishing, along, scalars)]
     result = windows.result(store, along).sized(square)
     # The results replace the sums where they lie.
     if result.type is not Type.F32 or any(span.mirrored for span in result.spans):
@@ -88,7 +88,7 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
         receives = Traffic(size, (Packet((left,)), Packet((right,))), pack(operands, operand_bytes, device))
         sends = Traffic(result.bytes, (), (Packet((result,)),))
         stage = Stage(cut, receives, sends, scratch_bytes=max(pieces, round_up(operand_bytes, size)))
-        wiring = Wiring(device, tiling.schedule.workers, (size, result.bytes), 2, buffers, panels)
+        wiring = Wiring(device, tiling.schedule.workers, (size, result.bytes), device.shim.channels, buffers, panels)
         yield Plan(graph, along, tiling, history, general.lanes, scalars, (stage,), wiring, product)
 
 

@@ -9,7 +9,7 @@ from fortlift.decompose.aie.product import fit_together, plan_product, wins
 from fortlift.decompose.aie.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
-LARGEST_TWO_WAY = 10_240  # bytes, which leaves room to hold a packet
+LARGEST_TWO_WAY = 5 / 32  # of a core's memory: beside four buffers, that leaves room to hold a packet
 
 
 Shared = dict[int, Plan]  # the graphs of one design, by their numbers
@@ -82,5 +82,5 @@ def _wirings(members: list[Decomposition]) -> list[Wiring]:
 def _two_way(wiring: Wiring) -> tuple[int, ...]:
     """A loop that only reads or only writes has tiny packets the other way, which no other loop could use."""
     sizes = wiring.packet_bytes
-    both = min(max(sizes), LARGEST_TWO_WAY)
+    both = min(max(sizes), int(LARGEST_TWO_WAY * wiring.device.core.memory_bytes))
     return (both, both) if min(sizes) == wiring.device.vector_bytes else sizes

@@ -1,6 +1,6 @@
 """The windows that a graph's tiles need on the AIE, where DMA cannot walk backwards and is slow across memory."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from fortlift.decompose.aie.plan import TileAxes
@@ -16,25 +16,28 @@ WIDEST_LANE_HALO = 32
 WIDEST_HALO = 8
 
 
-def operands(graph: Graph, along: TileAxes, device: AieDevice) -> tuple[tuple[Node, ...], list[Window]]:
-    """The scalars that travel once for each launch, and the windows to read. `sized` fits those to a tile."""
-    leaves = [node for node in walk(graph.roots) if node.op in READS or node.op is Op.BOUND]
-    room = device.scalar_bytes - sum(node.type.bytes for node in leaves if node.op is Op.BOUND)
+def launch_scalars(graph: Graph, device: AieDevice) -> tuple[Node, ...]:
+    """These travel once for each launch, to every core. Any for which there is no room get windows instead."""
+    nodes = walk(graph.roots)
+    room = device.scalar_bytes - sum(node.type.bytes for node in nodes if node.op is Op.BOUND)
     if room < 0:
         most = device.scalar_bytes // Type.I64.bytes
         raise KeepOnCpu(f"it computes with more than {most} bounds of arrays; keep them in variables")
-    scalars, reads = [], []
-    for node in leaves:
+    scalars = []
+    for node in nodes:
         if node.op is Op.BOUND:
             scalars.append(node)
-        elif not node.axes and room >= node.type.bytes:
+        elif node.op in READS and not node.axes and room >= node.type.bytes:
             scalars.append(node)
             room -= node.type.bytes
-        else:
-            reads.append(node)
-    scalars.sort(key=lambda node: -node.type.bytes)  # keeps 64-bit values aligned
+    return tuple(sorted(scalars, key=lambda node: -node.type.bytes))  # which keeps 64-bit values aligned
+
+
+def operands(graph: Graph, along: TileAxes, scalars: Container[Node]) -> list[Window]:
+    """The windows to read. `sized` fits them to a tile."""
+    reads = (node for node in walk(graph.roots) if node.op in READS and node not in scalars)
     widest = dict.fromkeys(along.axes, WIDEST_HALO) | {along.lane: WIDEST_LANE_HALO}
-    return tuple(scalars), [_for_dma(window, along.lane) for window in by_iteration(reads, widest, along.lane)]
+    return [_for_dma(window, along.lane) for window in by_iteration(reads, widest, along.lane)]
 
 
 def result(store: Store, along: TileAxes) -> Window:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -13,7 +14,10 @@ MOST_STEPS = 6
 BUFFERS = 2  # between phases that overlap
 LEFT, RIGHT, ROW, BAR = 84, 524, 38, 28
 
-Interval = tuple[float, float]
+
+class Interval(NamedTuple):
+    start: float
+    end: float
 
 
 def intervals(pace: Pace) -> list[list[Interval]]:
@@ -24,14 +28,14 @@ def intervals(pace: Pace) -> list[list[Interval]]:
             awaited = own[-1:] + times[number - 1][-1:] if number > 0 or not pace.overlaps else own[-1:]
             if step >= BUFFERS and number + 1 < len(times):
                 awaited.append(times[number + 1][step - BUFFERS])
-            start = max((end for _, end in awaited), default=0.0)
-            own.append((start, start + phase.cycles))
+            start = max((each.end for each in awaited), default=0.0)
+            own.append(Interval(start, start + phase.cycles))
     return times
 
 
 def timeline_picture(pace: Pace) -> Markup:
     times = intervals(pace)
-    total, floor = max(times[-1][-1][1], 1), ROW * len(times) + 4
+    total, floor = max(times[-1][-1].end, 1), ROW * len(times) + 4
     scale = (RIGHT - LEFT) / total
     parts = list(_axis(total, scale, floor))
     for row, (phase, own) in enumerate(zip(pace.phases, times, strict=True)):
