@@ -225,7 +225,6 @@ PHOENIX = AieDevice(
 )
 
 AIE_CHIPS = (PHOENIX,)
-AIE_BY_COLUMNS = {columns: PHOENIX.with_columns(columns) for columns in range(1, PHOENIX.silicon_columns + 1)}
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,12 @@ OPTIONS = (
     choice("--real8", ["host", "demote", "emulate"], "real(8) loops: keep on the CPU (default), use f32, or emulate"),
     choice("--matmul", ["f32", "bf16"], "the operands of matrix products: f32 (default), or rounded to bf16"),
     choice("--strategy", ["auto", "iterations", "operations", "mixed"], "how a loop is divided among the cores"),
-    Option("--columns", "1..5", "columns of the array to use (default 4)", lambda text: _number(text, 5)),
+    Option(
+        "--columns",
+        f"1..{PHOENIX.silicon_columns}",
+        f"columns of the array to use (default {PHOENIX.columns})",
+        lambda text: _number(text, PHOENIX.silicon_columns),
+    ),
     Option("--cores", "N", "the most cores to use", lambda text: _number(text, 20)),
     Option("--tile", "N[,N...]", "the tile's extents, innermost first", _tile),
     Option("--passes", "NAME,...", "the optimiser: default, aggressive, none, passes by name, and no-NAME", _passes),

@@ -19,7 +19,7 @@ from fortlift.encoding import read_text
 from fortlift.frontend.mlir import Operation, split_at_commas, tokens
 from fortlift.simulator.aie import syntax
 from fortlift.simulator.aie.build import build_designs
-from fortlift.simulator.aie.design import Design
+from fortlift.simulator.aie.design import ParsedDesign
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
 
@@ -64,7 +64,7 @@ def _is_host_code(file: Path) -> bool:
     return bool(re.search(r"#\s*include\s*[<\"]xrt/|\bint\s+main\s*\(", read_text(file)))
 
 
-def _buffers(design: Design, sequence: Operation) -> tuple[Buffer, ...]:
+def _buffers(design: ParsedDesign, sequence: Operation) -> tuple[Buffer, ...]:
     directions: set[tuple[str, bool]] = set()
     for op in (op for region in sequence.regions for op in region):
         symbols = tokens(op.attributes.get("metadata", op.items), "@")

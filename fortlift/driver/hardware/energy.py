@@ -24,7 +24,7 @@ class Counter:
         return _number(self.file)
 
     def joules(self, samples: Sequence[tuple[float, int]]) -> float | None:
-        """From readings with their times. None if they do not tell."""
+        """Takes readings with their times, and gives None if they do not tell."""
         total = 0.0
         for (began, before), (ended, after) in pairwise(samples):
             if not self.accumulates:

@@ -49,7 +49,7 @@ def wheel_version(root: Path, package: str) -> str | None:
 
 
 def release_text(root: Path, aiecc: Path, environment: Environment) -> str:
-    """Of MLIR-AIE. The user's word counts only where the installation has none, so it cannot hide an old release."""
+    """The user's word counts only where MLIR-AIE names no release, so that it cannot hide an old one."""
     claimed = environment.get("FORTLIFT_MLIR_AIE")
     recorded = wheel_version(root, "mlir_aie") or _packaged_version(root)
     if not (own := recorded or _tag(root, aiecc, environment)):

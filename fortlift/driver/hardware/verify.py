@@ -14,7 +14,7 @@ from fortlift.driver.hardware.releases import Release, remedy
 from fortlift.driver.hardware.stack import stack_needs
 from fortlift.frontend.mlir import Operation
 from fortlift.simulator.aie import syntax
-from fortlift.simulator.aie.design import Design
+from fortlift.simulator.aie.design import ParsedDesign
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
 
@@ -93,7 +93,7 @@ def _is_in_a_core(address: int) -> bool:
     return address >> 20 & 31 >= 2
 
 
-def _verify_stacks(design: Design, kernels: Path) -> None:
+def _verify_stacks(design: ParsedDesign, kernels: Path) -> None:
     needs = stack_needs(kernels) or {}  # aiecc measures the stacks too, so an object without sizes may pass
     for core in design.cores:
         need = _BELOW_KERNELS_BYTES + max((needs.get(name, 0) for name in _calls(core.body)), default=0)

@@ -13,7 +13,6 @@ from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
 from fortlift.decompose.aie.search import Decomposition, decompose
 from fortlift.decompose.aie.verify import verify
 from fortlift.decompose.schedule import Switches
-from fortlift.devices import AIE_BY_COLUMNS
 from fortlift.driver.cache import digest
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
@@ -50,7 +49,7 @@ class SharedDesign:
 
 def plan(loop: LoopGraphs) -> AieLoop:
     options = loop.options
-    device = AIE_BY_COLUMNS[options.columns]
+    device = options.device
     switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
     choices = Choices(
         device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 
-from fortlift.simulator.aie.blocks import Block, innermost_loops
+from fortlift.simulator.aie.blocks import BasicBlock, innermost_loops
 
 # Cycles. docs/simulator.md gives the sources. A core has no scalar float unit and no divider, and no measurement of
 # the routines that stand in for them has been published, so the last four are estimates.
@@ -41,13 +41,13 @@ _LATENCIES = {_Work.LOAD: LOAD_LATENCY, _Work.ARITHMETIC: ARITHMETIC_LATENCY}
 
 
 @dataclass(frozen=True)
-class Cost:
+class BlockCost:
     beside: int  # uses of the scalar slot, beside vector work
     alone: int  # cycles in which nothing else happens
     floats: int
 
 
-def block_costs(functions: Mapping[str, Sequence[Block]]) -> dict[str, list[Cost]]:
+def block_costs(functions: Mapping[str, Sequence[BasicBlock]]) -> dict[str, list[BlockCost]]:
     """`functions` are a source's own, without those of the stand-in API."""
     known: dict[str, _Work] = {}
     return {
@@ -56,7 +56,7 @@ def block_costs(functions: Mapping[str, Sequence[Block]]) -> dict[str, list[Cost
     }
 
 
-def _work(callees: Iterable[str], own: Mapping[str, Sequence[Block]], known: dict[str, _Work]) -> _Work:
+def _work(callees: Iterable[str], own: Mapping[str, Sequence[BasicBlock]], known: dict[str, _Work]) -> _Work:
     total = _Work.NONE
     for name in callees:
         if name not in known:
@@ -79,7 +79,7 @@ def _work_by_name(name: str) -> _Work:
     return _Work.ARITHMETIC if API_FUNCTION.match(name) else _Work.ARITHMETIC | _Work.ROUTINE
 
 
-def _costs(blocks: Sequence[Block], works: Sequence[_Work]) -> list[Cost]:
+def _costs(blocks: Sequence[BasicBlock], works: Sequence[_Work]) -> list[BlockCost]:
     beside_vectors = [bool(work) for work in works]
     latches: set[int] = set()
     latencies = [0] * len(blocks)
@@ -101,11 +101,11 @@ def _costs(blocks: Sequence[Block], works: Sequence[_Work]) -> list[Cost]:
     for number, block in enumerate(blocks):
         cycles, floats = _scalar_work(block, beside_vectors[number], number in latches)
         beside, alone = (cycles, 0) if beside_vectors[number] else (0, cycles)
-        costs.append(Cost(beside, alone + latencies[number], floats))
+        costs.append(BlockCost(beside, alone + latencies[number], floats))
     return costs
 
 
-def _scalar_work(block: Block, beside_vectors: bool, is_latch: bool) -> tuple[int, int]:
+def _scalar_work(block: BasicBlock, beside_vectors: bool, is_latch: bool) -> tuple[int, int]:
     """Cycles and float operations. The machine adds a cycle for each load and store."""
     cycles = floats = 0
     for mnemonic, operands in block.instructions:

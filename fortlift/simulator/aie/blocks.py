@@ -8,7 +8,7 @@ _LABEL = re.compile(r"(\.L\d+):")
 
 
 @dataclass(frozen=True)
-class Block:
+class BasicBlock:
     lines: tuple[str, ...]
     instructions: tuple[tuple[str, str], ...]  # mnemonics and operands
 
@@ -20,7 +20,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Loop:
+class AssemblyLoop:
     header: int
     members: frozenset[int]
     latches: frozenset[int]  # the members that go back to the header
@@ -31,7 +31,7 @@ def is_instruction(line: str) -> bool:
     return line.startswith("\t") and line[1:2].isalpha()
 
 
-def split(body: str) -> list[Block]:
+def split(body: str) -> list[BasicBlock]:
     groups: list[list[str]] = [[]]
     for line in body.split("\n"):
         if _LABEL.match(line) and groups[-1]:
@@ -40,12 +40,12 @@ def split(body: str) -> list[Block]:
         if line.startswith(("\tj", "\tret", "\tnotrack")):
             groups.append([])
     return [
-        Block(tuple(lines), tuple(line[1:].partition("\t")[::2] for line in lines if is_instruction(line)))
+        BasicBlock(tuple(lines), tuple(line[1:].partition("\t")[::2] for line in lines if is_instruction(line)))
         for lines in groups
     ]
 
 
-def innermost_loops(blocks: Sequence[Block]) -> list[Loop]:
+def innermost_loops(blocks: Sequence[BasicBlock]) -> list[AssemblyLoop]:
     successors = _successors(blocks)
     predecessors: list[set[int]] = [set() for _ in blocks]
     for number, following in enumerate(successors):
@@ -60,11 +60,13 @@ def innermost_loops(blocks: Sequence[Block]) -> list[Loop]:
                 members.add(number)
                 pending += predecessors[number]
         if members & latches.keys() == {header}:
-            loops.append(Loop(header, frozenset(members), frozenset(own), frozenset(predecessors[header] - members)))
+            loops.append(
+                AssemblyLoop(header, frozenset(members), frozenset(own), frozenset(predecessors[header] - members))
+            )
     return loops
 
 
-def _successors(blocks: Sequence[Block]) -> list[list[int]]:
+def _successors(blocks: Sequence[BasicBlock]) -> list[list[int]]:
     labels = {match[1]: n for n, block in enumerate(blocks) if block.lines and (match := _LABEL.match(block.lines[0]))}
     successors = []
     for number, block in enumerate(blocks):

@@ -16,7 +16,7 @@ from fortlift.devices import PHOENIX, AieDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.headers import write_chip_headers
 from fortlift.simulator.aie import counting
-from fortlift.simulator.aie.design import Kernel
+from fortlift.simulator.aie.design import KernelSignature
 from fortlift.simulator.aie.glue import c_parameters, glue_code
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
@@ -102,7 +102,7 @@ def build_designs(
     `library` is an object from `build_library`. It is not copied in, but kernels may call what it defines.
     """
     images: dict[str, bytes] = {}
-    called: dict[str, Kernel] = {}
+    called: dict[str, KernelSignature] = {}
     for name, path in designs.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise FortliftError(f"a design's name must be a C identifier, and {name!r} is not")

@@ -8,8 +8,8 @@ is its scalar work. On x86-64 each basic block of those then adds its cost to `f
 import platform
 import re
 
-from fortlift.simulator.aie.block_costs import API_FUNCTION, PIPELINED, Cost, block_costs
-from fortlift.simulator.aie.blocks import Block, is_instruction, split
+from fortlift.simulator.aie.block_costs import API_FUNCTION, PIPELINED, BlockCost, block_costs
+from fortlift.simulator.aie.blocks import BasicBlock, is_instruction, split
 from fortlift.simulator.aie.processor import has_avx2
 
 _FUNCTION = re.compile(r"^\t\.type\t(\S+), [@%]function$", re.MULTILINE)
@@ -75,7 +75,7 @@ def instrument(assembly: str) -> str:
     return "".join(parts)
 
 
-def _with_count(block: Block, cost: Cost, pairs: dict[tuple[int, int], str], prefix: str) -> list[str]:
+def _with_count(block: BasicBlock, cost: BlockCost, pairs: dict[tuple[int, int], str], prefix: str) -> list[str]:
     counting = []
     for offset, pair in ((0, (cost.beside, cost.alone)), (16, (cost.floats, 0))):
         if any(pair):

@@ -45,13 +45,13 @@ class Memref(NamedTuple):
         return f"memref<{'x'.join((*map(str, self.shape), self.element))}>"
 
 
-class Dimension(NamedTuple):
+class DmaDimension(NamedTuple):
     size: int
     stride: int
 
 
 @dataclass(frozen=True)
-class Buffer:
+class TileBuffer:
     name: str
     tile: Tile
     type: Memref
@@ -65,7 +65,7 @@ class FifoEnd:
     tile: Tile
     depth: int
     channel: int | None  # if pinned
-    dimensions: tuple[Dimension, ...]  # outermost first, in elements
+    dimensions: tuple[DmaDimension, ...]  # outermost first, in elements
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Fifo:
 
 
 @dataclass(frozen=True)
-class Link:
+class FifoLink:
     inputs: tuple[Fifo, ...]
     outputs: tuple[Fifo, ...]
     offsets: tuple[int, ...]  # of the parts of a split or join, in elements
@@ -88,7 +88,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelSignature:
     name: str
     parameters: tuple[str, ...]  # MLIR types
     position: Position
@@ -103,13 +103,13 @@ class Core:
 
 
 @dataclass(frozen=True)
-class Design:
+class ParsedDesign:
     name: str
     device: AieDevice
-    buffers: Mapping[str, Buffer]  # by the name of the value, such as %params
+    buffers: Mapping[str, TileBuffer]  # by the name of the value, such as %params
     fifos: Mapping[str, Fifo]
-    links: tuple[Link, ...]
-    kernels: Mapping[str, Kernel]
+    links: tuple[FifoLink, ...]
+    kernels: Mapping[str, KernelSignature]
     cores: tuple[Core, ...]
     constants: tuple[Operation, ...]  # those outside any core
     sequence: Operation | None

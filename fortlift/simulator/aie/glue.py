@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from fortlift.simulator.aie.design import Kernel
+from fortlift.simulator.aie.design import KernelSignature
 
 _C_TYPES = {"i1": "bool", "i8": "signed char", "i16": "short", "i32": "int", "i64": "long long", "index": "int"}
 
 
-def c_parameters(kernel: Kernel) -> list[str]:
+def c_parameters(kernel: KernelSignature) -> list[str]:
     return ["void*" if kind.startswith("memref") else _C_TYPES.get(kind, "float") for kind in kernel.parameters]
 
 
-def glue_code(images: Mapping[str, bytes], kernels: Mapping[str, Kernel]) -> str:
+def glue_code(images: Mapping[str, bytes], kernels: Mapping[str, KernelSignature]) -> str:
     lines = [
         "union Argument { long long integer; void* pointer; float real; };",
         'extern "C" void fortlift_core_register_kernel(const char*, void (*)(const Argument*));',

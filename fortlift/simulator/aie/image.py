@@ -5,15 +5,15 @@ Every number is a little-endian 32-bit word. A list or a string follows its leng
 
 import struct
 
-from fortlift.simulator.aie.design import Design, Tile
+from fortlift.simulator.aie.design import ParsedDesign, Tile
 from fortlift.simulator.aie.layout import lay_out
-from fortlift.simulator.aie.program import Program, translate
+from fortlift.simulator.aie.program import CoreCode, translate
 from fortlift.simulator.aie.rings import Port, Ring
 
 MAGIC = b"fortaie2"
 
 
-def build_image(design: Design) -> bytes:
+def build_image(design: ParsedDesign) -> bytes:
     """Raises FortliftError if the design cannot be put on its device."""
     layout = lay_out(design)
     rings = {ring: number for number, ring in enumerate(layout.rings)}
@@ -46,7 +46,7 @@ def _port(port: Port, rings: dict[Ring, int]) -> bytes:
     return _words(*port.tile, port.channel, len(served), *served, len(port.dimensions), *dimensions)
 
 
-def _core(tile: Tile, program: Program, rings: dict[Ring, int], buffers: dict[str, int]) -> bytes:
+def _core(tile: Tile, program: CoreCode, rings: dict[Ring, int], buffers: dict[str, int]) -> bytes:
     parts = [_words(*tile, len(program.registers)), struct.pack(f"<{len(program.registers)}q", *program.registers)]
     parts.append(_words(len(program.ports)))
     parts += [_words(rings[ring], produces) for ring, produces in program.ports]

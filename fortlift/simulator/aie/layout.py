@@ -7,21 +7,30 @@ from itertools import count
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.mlir import Operation, tokens
-from fortlift.simulator.aie.design import ELEMENT_BYTES, WORD_BYTES, Design, Dimension, Fifo, FifoEnd, Link, Tile
+from fortlift.simulator.aie.design import (
+    ELEMENT_BYTES,
+    WORD_BYTES,
+    DmaDimension,
+    Fifo,
+    FifoEnd,
+    FifoLink,
+    ParsedDesign,
+    Tile,
+)
 from fortlift.simulator.aie.limits import allocate_memory, check_descriptors, check_locks
 from fortlift.simulator.aie.rings import EndKey, Port, Ring, Stream
 from fortlift.simulator.aie.routing import check_routes
 
 
 @dataclass(frozen=True)
-class Layout:
+class DesignLayout:
     rings: tuple[Ring, ...]
     streams: Mapping[str, Stream]
     core_ends: Mapping[EndKey, Ring]  # the ends that a core may acquire from
     addresses: Mapping[str, int]  # of the buffers, by the name of the value
 
 
-def lay_out(design: Design) -> Layout:
+def lay_out(design: ParsedDesign) -> DesignLayout:
     linked: dict[EndKey, tuple[Ring, ...]] = {}
     for link in design.links:
         for key, parts in _link_rings(link):
@@ -57,7 +66,7 @@ def lay_out(design: Design) -> Layout:
     check_locks(design, rings)
     check_descriptors(design, streams)
     check_routes(design.device, streamed)
-    return Layout(rings, streams, core_ends, addresses)
+    return DesignLayout(rings, streams, core_ends, addresses)
 
 
 def _ends(fifo: Fifo) -> list[tuple[EndKey, FifoEnd]]:
@@ -74,7 +83,7 @@ def _shared_memory(fifo: Fifo) -> Tile | None:
     return consumer.tile if producer.tile.reaches(consumer.tile) else None
 
 
-def _core_depth(design: Design, fifo: Fifo, end: FifoEnd) -> int:
+def _core_depth(design: ParsedDesign, fifo: Fifo, end: FifoEnd) -> int:
     """Unless the depths are listed, a core gets one buffer more than it ever holds."""
     if fifo.depths_are_exact:
         return end.depth
@@ -91,7 +100,7 @@ def _acquires(body: Sequence[Operation], fifo: str) -> Iterator[int]:
             yield from _acquires(region, fifo)
 
 
-def _link_rings(link: Link) -> list[tuple[EndKey, tuple[Ring, ...]]]:
+def _link_rings(link: FifoLink) -> list[tuple[EndKey, tuple[Ring, ...]]]:
     """Each part of a split or join has locks of its own, so it is a ring of its own."""
     tile = link.outputs[0].producer.tile
     arrivals = [end for fifo in link.inputs for end in fifo.consumers if end.tile == tile]
@@ -118,7 +127,7 @@ def _link_rings(link: Link) -> list[tuple[EndKey, tuple[Ring, ...]]]:
     return [(EndKey(whole.name, tile, produces=joins), tuple(rings)), *ends_of_parts]
 
 
-def _assign_channels(design: Design, fifos: Sequence[Fifo]) -> dict[EndKey, int]:
+def _assign_channels(design: ParsedDesign, fifos: Sequence[Fifo]) -> dict[EndKey, int]:
     """Pinned channels first; then each end takes the lowest that is free."""
     owners: dict[tuple[Tile, bool], dict[int, str]] = defaultdict(dict)
     channels = {}
@@ -138,7 +147,7 @@ def _assign_channels(design: Design, fifos: Sequence[Fifo]) -> dict[EndKey, int]
     return channels
 
 
-def _word_dimensions(design: Design, fifo: Fifo, end: FifoEnd, rings: Sequence[Ring]) -> tuple[Dimension, ...]:
+def _word_dimensions(design: ParsedDesign, fifo: Fifo, end: FifoEnd, rings: Sequence[Ring]) -> tuple[DmaDimension, ...]:
     if not end.dimensions:
         return ()
 
@@ -153,8 +162,8 @@ def _word_dimensions(design: Design, fifo: Fifo, end: FifoEnd, rings: Sequence[R
     if (element := ELEMENT_BYTES[fifo.type.element]) != WORD_BYTES:
         if inner.stride != 1 or any(n * element % WORD_BYTES for n in (inner.size, *(d.stride for d in outer))):
             raise error("must move whole 32-bit words")
-        outer = [Dimension(size, stride * element // WORD_BYTES) for size, stride in outer]
-        inner = Dimension(inner.size * element // WORD_BYTES, 1)
+        outer = [DmaDimension(size, stride * element // WORD_BYTES) for size, stride in outer]
+        inner = DmaDimension(inner.size * element // WORD_BYTES, 1)
     dimensions = (*outer, inner)
     if not all(1 <= size <= largest_size and 1 <= stride <= largest_stride for size, stride in dimensions):
         raise error(f"needs sizes from 1 to {largest_size} and strides from 1 to {largest_stride} words")

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.simulator.aie.design import WORD_BYTES, Design, Tile
+from fortlift.simulator.aie.design import WORD_BYTES, ParsedDesign, Tile
 from fortlift.simulator.aie.rings import Ring, Stream
 
 LARGEST_LOCK_VALUE = 63
 
 
-def allocate_memory(design: Design, rings: Sequence[Ring]) -> dict[str, int]:
+def allocate_memory(design: ParsedDesign, rings: Sequence[Ring]) -> dict[str, int]:
     """The stack lies at the bottom, pinned buffers where they ask, and the rest in the first gap that fits."""
     alignment = design.device.access_bytes
     used: dict[Tile, list[tuple[int, int, str]]] = defaultdict(list)
@@ -49,7 +49,7 @@ def allocate_memory(design: Design, rings: Sequence[Ring]) -> dict[str, int]:
     return addresses
 
 
-def check_locks(design: Design, rings: Sequence[Ring]) -> None:
+def check_locks(design: ParsedDesign, rings: Sequence[Ring]) -> None:
     locks: Counter[Tile] = Counter()
     for ring in rings:
         locks[ring.tile] += 2
@@ -58,7 +58,7 @@ def check_locks(design: Design, rings: Sequence[Ring]) -> None:
             raise FortliftError(f"{ring.tile}: {text}", ring.fifo.position)
 
 
-def check_descriptors(design: Design, streams: Mapping[str, Stream]) -> None:
+def check_descriptors(design: ParsedDesign, streams: Mapping[str, Stream]) -> None:
     used: Counter[tuple[Tile, int]] = Counter()
     for stream in streams.values():
         position = design.fifos[stream.name].position

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from fortlift.frontend.mlir import Item, Operation, tokens
 from fortlift.simulator.aie import syntax
-from fortlift.simulator.aie.design import ELEMENT_BYTES, Core, Design, Memref
-from fortlift.simulator.aie.layout import Layout
+from fortlift.simulator.aie.design import ELEMENT_BYTES, Core, Memref, ParsedDesign
+from fortlift.simulator.aie.layout import DesignLayout
 from fortlift.simulator.aie.rings import EndKey, Ring
 from fortlift.simulator.aie.syntax import look_up, nth
 
@@ -46,7 +46,7 @@ _UNSIGNED = {
 _BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64, "f32": 32, "bf16": 16}
 
 
-class Instruction(NamedTuple):
+class CoreInstruction(NamedTuple):
     opcode: Opcode
     a: int = 0
     b: int = 0
@@ -55,7 +55,7 @@ class Instruction(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class MemrefView:
     """A memref in a core: a buffer, or the object of a FIFO whose number a register holds."""
 
     type: Memref
@@ -71,15 +71,15 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Program:
+class CoreCode:
     registers: list[int]  # their first values
     ports: list[tuple[Ring, bool]]  # the FIFO ends in use, and whether the core produces
-    views: list[View]
+    views: list[MemrefView]
     calls: list[Call]
-    code: list[Instruction]
+    code: list[CoreInstruction]
 
 
-def translate(core: Core, design: Design, layout: Layout) -> Program:
+def translate(core: Core, design: ParsedDesign, layout: DesignLayout) -> CoreCode:
     translator = _Translator(core, design, layout)
     translator.block([*design.constants, *core.body])
     translator.emit(Opcode.END)
@@ -87,13 +87,15 @@ def translate(core: Core, design: Design, layout: Layout) -> Program:
 
 
 class _Translator:
-    def __init__(self, core: Core, design: Design, layout: Layout) -> None:
+    def __init__(self, core: Core, design: ParsedDesign, layout: DesignLayout) -> None:
         self.tile, self.design, self.layout = core.tile, design, layout
-        self.program = Program([], [], [], [], [])
-        self.values: ChainMap[str, int | View | list[View]] = ChainMap()  # a register, a memref or a subview
+        self.program = CoreCode([], [], [], [], [])
+        self.values: ChainMap[str, int | MemrefView | list[MemrefView]] = (
+            ChainMap()
+        )  # a register, a memref or a subview
 
     def emit(self, opcode: Opcode, a: int = 0, b: int = 0, c: int = 0, bits: int = 64) -> int:
-        self.program.code.append(Instruction(opcode, a, b, c, bits))
+        self.program.code.append(CoreInstruction(opcode, a, b, c, bits))
         return len(self.program.code) - 1
 
     def land(self, jump: int) -> None:
@@ -108,7 +110,7 @@ class _Translator:
         self.emit(opcode, result, b, c, bits)
         return result
 
-    def define(self, op: Operation, values: Sequence[int | View | list[View]]) -> None:
+    def define(self, op: Operation, values: Sequence[int | MemrefView | list[MemrefView]]) -> None:
         if len(values) != len(op.results):
             raise op.error(f"expected {len(values)} results")
         self.values.update(zip(op.results, values, strict=True))
@@ -124,11 +126,11 @@ class _Translator:
 
     def view(self, op: Operation, name: str) -> tuple[int, Memref]:
         view = self.values.get(name)
-        if not isinstance(view, View):
+        if not isinstance(view, MemrefView):
             buffer = look_up(op, self.design.buffers, name, "a buffer or an acquired object")
             if not self.tile.reaches(buffer.tile):
                 raise op.error(f"{self.tile} cannot address @{buffer.name}, which is in {buffer.tile}")
-            view = View(buffer.type, buffer=name)
+            view = MemrefView(buffer.type, buffer=name)
         if view not in self.program.views:
             self.program.views.append(view)
         return self.program.views.index(view), view.type
@@ -189,7 +191,9 @@ class _Translator:
         if syntax.memref(op, op.items) != fifo.type:
             raise op.error(f"{self.tile}: the objects of @{fifo.name} are {fifo.type}")
         self.emit(Opcode.ACQUIRE, port, count)
-        objects = [View(fifo.type, None, port, self.compute(Opcode.OBJECT, port, index)) for index in range(count)]
+        objects = [
+            MemrefView(fifo.type, None, port, self.compute(Opcode.OBJECT, port, index)) for index in range(count)
+        ]
         self.define(op, [objects] if tokens(op.items, "!aie.objectfifosubview") else objects)
 
     def call(self, op: Operation) -> None:

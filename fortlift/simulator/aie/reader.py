@@ -10,15 +10,15 @@ from fortlift.simulator.aie import syntax
 from fortlift.simulator.aie.design import (
     ELEMENT_BYTES,
     WORD_BYTES,
-    Buffer,
     Core,
-    Design,
     Fifo,
     FifoEnd,
-    Kernel,
-    Link,
+    FifoLink,
+    KernelSignature,
     Memref,
+    ParsedDesign,
     Tile,
+    TileBuffer,
 )
 from fortlift.simulator.aie.syntax import look_up, nth
 
@@ -26,7 +26,7 @@ DEFAULT_STACK_BYTES = 1024
 _SCALAR_PARAMETERS = ("i1", "i8", "i16", "i32", "i64", "index", "f32")
 
 
-def read_design(path: Path) -> Design:
+def read_design(path: Path) -> ParsedDesign:
     operations = read_mlir(path)
     while modules := [op for op in operations if op.name in ("module", "builtin.module") and op.regions]:
         operations = modules[0].regions[0]
@@ -46,10 +46,10 @@ class _Reader:
         self.tiles: dict[str, Tile] = {}
         self.symbols: set[str] = set()
 
-    def design(self, name: str) -> Design:
-        buffers: dict[str, Buffer] = {}
+    def design(self, name: str) -> ParsedDesign:
+        buffers: dict[str, TileBuffer] = {}
         fifos: dict[str, Fifo] = {}
-        kernels: dict[str, Kernel] = {}
+        kernels: dict[str, KernelSignature] = {}
         cores: dict[Tile, Core] = {}
         links, constants, sequences = [], [], []
         for op in self.body:
@@ -76,7 +76,7 @@ class _Reader:
                     pass
                 case _:
                     raise op.error("the simulator does not model this operation")
-        return Design(
+        return ParsedDesign(
             name,
             self.device,
             buffers,
@@ -107,11 +107,13 @@ class _Reader:
             raise op.error(f"{tile} is declared twice")
         self.tiles[nth(op, op.results, 0, "a result")] = tile
 
-    def buffer(self, op: Operation) -> Buffer:
+    def buffer(self, op: Operation) -> TileBuffer:
         syntax.only_attributes(op, "sym_name", "address", "mem_bank")
         tile, memref = self.tile_named(op, op.items), syntax.memref(op, op.items)
         name = self.declare(op, str((op.attributes.get("sym_name") or op.results)[0]).strip('"'))
-        return Buffer(name, tile, memref, syntax.integer_attribute(op, "address"), _initial(op, memref), op.position)
+        return TileBuffer(
+            name, tile, memref, syntax.integer_attribute(op, "address"), _initial(op, memref), op.position
+        )
 
     def fifo(self, op: Operation) -> Fifo:
         syntax.only_attributes(op, "prod_dma_channel", "cons_dma_channels", "via_DMA")
@@ -142,7 +144,7 @@ class _Reader:
         via_dma = syntax.flag_attribute(op, "via_DMA")
         return Fifo(name, memref, producer, tuple(consumers), isinstance(depth, Group), via_dma, op.position)
 
-    def kernel(self, op: Operation) -> Kernel:
+    def kernel(self, op: Operation) -> KernelSignature:
         name = self.declare(op, syntax.symbol(op))
         if op.regions or "->" in op.items or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise op.error(f"@{name} must declare a C function, with no body and no result")
@@ -151,7 +153,7 @@ class _Reader:
         for kind in parameters:
             if kind not in _SCALAR_PARAMETERS:
                 syntax.memref(op, [kind])
-        return Kernel(name, parameters, op.position)
+        return KernelSignature(name, parameters, op.position)
 
     def core(self, op: Operation) -> Core:
         tile = self.tile_named(op, op.items)
@@ -174,7 +176,7 @@ def _initial(op: Operation, memref: Memref) -> bytes | None:
     return b"".join((value % 256**size).to_bytes(size, "little") for value in values)
 
 
-def _link(op: Operation, fifos: dict[str, Fifo]) -> Link:
+def _link(op: Operation, fifos: dict[str, Fifo]) -> FifoLink:
     inputs, outputs = (
         tuple(look_up(op, fifos, name, "an object FIFO") for name in tokens(group.items, "@"))
         for group in (nth(op, op.groups("["), side, "[inputs] -> [outputs]") for side in (0, 1))
@@ -186,4 +188,4 @@ def _link(op: Operation, fifos: dict[str, Fifo]) -> Link:
     offsets = syntax.integers(op, nth(op, lists, 0 if len(inputs) > 1 else 1, "offsets")) if parts > 1 else [0]
     if len(offsets) != parts:
         raise op.error(f"{parts} parts need {parts} offsets, not {len(offsets)}")
-    return Link(inputs, outputs, tuple(offsets), op.position)
+    return FifoLink(inputs, outputs, tuple(offsets), op.position)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fortlift.simulator.aie.design import Dimension, Fifo, Tile
+from fortlift.simulator.aie.design import DmaDimension, Fifo, Tile
 
 
 class EndKey(NamedTuple):
@@ -31,7 +31,7 @@ class Port:
     tile: Tile
     channel: int
     rings: tuple[Ring, ...]
-    dimensions: tuple[Dimension, ...]  # outermost first, in words
+    dimensions: tuple[DmaDimension, ...]  # outermost first, in words
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from fortlift.devices import TileKind
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.mlir import Group, Operation, tokens
 from fortlift.simulator.aie import syntax
-from fortlift.simulator.aie.design import ELEMENT_BYTES, WORD_BYTES, Design, Dimension, Tile
+from fortlift.simulator.aie.design import ELEMENT_BYTES, WORD_BYTES, DmaDimension, ParsedDesign, Tile
 from fortlift.simulator.aie.layout import lay_out
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.syntax import look_up, nth
@@ -47,7 +47,7 @@ class _Task:
 
 
 class _Encoder:
-    def __init__(self, design: Design, sequence: Operation) -> None:
+    def __init__(self, design: ParsedDesign, sequence: Operation) -> None:
         self.design, self.layout = design, lay_out(design)
         self.arguments = {name: number for number, name in enumerate(tokens(sequence.items, "%"))}
         self.constants: dict[str, int] = {}
@@ -115,7 +115,7 @@ class _Encoder:
         token = syntax.flag_attribute(op, "issue_token") or not channel.reads
         task = _Task(channel, syntax.integer_attribute(op, "id") or 0, sizes[0], token)
         offset = sum(steps * stride for steps, stride in zip(offsets, strides, strict=True))
-        self.describe(op, task, offset, list(map(Dimension, sizes, strides)))
+        self.describe(op, task, offset, list(map(DmaDimension, sizes, strides)))
         self.start(task)
 
     def configure_task(self, op: Operation) -> None:
@@ -132,21 +132,21 @@ class _Encoder:
         self.describe(body[0], task, *self.pattern(body[0]))
         self.tasks[nth(op, op.results, 0, "a result")] = task
 
-    def pattern(self, op: Operation) -> tuple[int, list[Dimension]]:
+    def pattern(self, op: Operation) -> tuple[int, list[DmaDimension]]:
         """The offset and four dimensions of an aie.dma_bd, in the spelling of either before or after release 1.4."""
         operands = nth(op, op.groups("("), 0, "operands").items
         lists = [item for item in operands if isinstance(item, Group)]
         numbers = [self.number(op, w) for w in operands[1:] if isinstance(w, str) and (w[0] == "%" or w.isdecimal())]
         offset, length = nth(op, numbers, 0, "an offset"), nth(op, numbers, 1, "a length")
         if "sizes" in operands:
-            found = list(map(Dimension, self.numbers(op, nth(op, lists, 0, "sizes")), self.numbers(op, lists[-1])))
+            found = list(map(DmaDimension, self.numbers(op, nth(op, lists, 0, "sizes")), self.numbers(op, lists[-1])))
         else:
-            found = list(syntax.dimensions(op, lists)) or [Dimension(length, 1)]
+            found = list(syntax.dimensions(op, lists)) or [DmaDimension(length, 1)]
         if len(found) > 4 or math.prod(size for size, _ in found[-3:]) != length:
             raise op.error("expected at most four dimensions, of which the inner three make up the length")
-        return offset, [Dimension(1, 0)] * (4 - len(found)) + found
+        return offset, [DmaDimension(1, 0)] * (4 - len(found)) + found
 
-    def describe(self, op: Operation, task: _Task, offset: int, dimensions: list[Dimension]) -> None:
+    def describe(self, op: Operation, task: _Task, offset: int, dimensions: list[DmaDimension]) -> None:
         tile = task.channel.tile
         if not 0 <= task.descriptor < self.design.device.shim.descriptors:
             raise op.error(f"{tile}: too many descriptors: there is none with id {task.descriptor}")
@@ -179,7 +179,7 @@ def _address(tile: Tile, offset: int) -> int:
     return tile.column << 25 | tile.row << 20 | offset
 
 
-def _descriptor(op: Operation, tile: Tile, shim: TileKind, dimensions: list[Dimension], element: int) -> list[int]:
+def _descriptor(op: Operation, tile: Tile, shim: TileKind, dimensions: list[DmaDimension], element: int) -> list[int]:
     """The eight words of a shim's descriptor."""
 
     def words(elements: int) -> int:

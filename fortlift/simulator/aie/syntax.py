@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from fortlift.frontend.mlir import Group, Item, Operation, tokens
-from fortlift.simulator.aie.design import ELEMENT_BYTES, Dimension, Memref
+from fortlift.simulator.aie.design import ELEMENT_BYTES, DmaDimension, Memref
 
 T = TypeVar("T")
 
@@ -67,12 +67,12 @@ def memref(op: Operation, items: Sequence[Item]) -> Memref:
     raise op.error(f"expected a memref with a fixed, non-empty shape, of one of {', '.join(ELEMENT_BYTES)}")
 
 
-def dimensions(op: Operation, items: Sequence[Item]) -> tuple[Dimension, ...]:
+def dimensions(op: Operation, items: Sequence[Item]) -> tuple[DmaDimension, ...]:
     found = []
     for token in tokens(items, "<"):
         if not (match := _DIMENSION.fullmatch(token)):
             raise op.error(f"expected <size = N, stride = N>, found {token}")
-        found.append(Dimension(int(match[1]), int(match[2])))
+        found.append(DmaDimension(int(match[1]), int(match[2])))
     return tuple(found)
 
 

@@ -33,5 +33,5 @@ def build_machine(output: Path, cxx: str = "g++") -> None:
 
 
 def build_shared_library(machine: Path, output: Path, cxx: str = "g++") -> None:
-    """For `fortlift.simulator.coral.wrapper`, from `build_machine`'s object."""
+    """Links `build_machine`'s object into the library that wrapper.py loads."""
     _run([cxx, "-shared", machine, *LINK_FLAGS, "-o", output])

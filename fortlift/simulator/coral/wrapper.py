@@ -16,7 +16,7 @@ class CoralFault(FortliftError):
 
 @dataclass(frozen=True)
 class Counters:
-    """Of one run. coral_sim.h says what each counts."""
+    """What one run counted; coral_sim.h explains each."""
 
     cycles: int
     instructions: int

@@ -7,7 +7,7 @@
 
 namespace fortlift::simulator {
 
-// One direction.
+// Reads and writes each have one of these, since they do not contend.
 class Dram {
  public:
   // What a task has asked for so far.
