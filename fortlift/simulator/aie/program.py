@@ -90,9 +90,8 @@ class _Translator:
     def __init__(self, core: Core, design: ParsedDesign, layout: DesignLayout) -> None:
         self.tile, self.design, self.layout = core.tile, design, layout
         self.program = CoreCode([], [], [], [], [])
-        self.values: ChainMap[str, int | MemrefView | list[MemrefView]] = (
-            ChainMap()
-        )  # a register, a memref or a subview
+        # A value is a register, a memref or a subview.
+        self.values: ChainMap[str, int | MemrefView | list[MemrefView]] = ChainMap()
 
     def emit(self, opcode: Opcode, a: int = 0, b: int = 0, c: int = 0, bits: int = 64) -> int:
         self.program.code.append(CoreInstruction(opcode, a, b, c, bits))
