@@ -47,7 +47,7 @@ def _zero_scalars(plan: Plan) -> list[int]:
 
 
 def _of_pipelines(design: Design, plan: Plan) -> Sample:
-    """One tile for each pipeline, as runtime/launch.cc would launch it."""
+    """Gives each pipeline one tile, as runtime/launch.cc would."""
     wiring = plan.wiring
     extents = [plan.size(axis) * (wiring.replicas if axis is plan.along.lane else 1) for axis in plan.axes]
     device, block = wiring.device, pipeline_parameters(wiring.device)
@@ -76,7 +76,7 @@ def _of_pipelines(design: Design, plan: Plan) -> Sample:
 
 
 def _of_a_product(design: Design, plan: Plan) -> Sample:
-    """One round of one step, as runtime/product.cc would launch it."""
+    """Launches one round of one step, as runtime/product.cc would."""
     panels, device, receives = plan.wiring.panels, plan.device, plan.stages[0].receives
     assert panels
     i, j, k = map(plan.size, plan.axes)

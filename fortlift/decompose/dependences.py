@@ -30,7 +30,7 @@ class Dependences:
         return set(_nodes(itertools.chain(*nx.bfs_layers(self.needs.reverse(copy=False), list(sources)))))
 
     def operands_of(self, group: Iterable[Node]) -> set[Node]:
-        """Those that are not in the group themselves."""
+        """Gives only the operands that lie outside the group."""
         return set(_nodes(nx.node_boundary(self.needs, group)))
 
 

@@ -23,7 +23,7 @@ _MONOTONIC: dict[Op, Callable[..., int]] = {
 
 
 def largest_extent(axis: Axis) -> int | None:
-    """For estimates only. Bounds may vary along outer axes, as in a triangle; None if they need a run's values."""
+    """This serves only estimates. Bounds may vary along outer axes, and give None if they need a run's values."""
     start, stop, step = _range(axis.start), _range(axis.stop), constant_of(axis.step)
     if not (start and stop and isinstance(step, int) and step):
         return None

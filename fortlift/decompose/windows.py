@@ -99,7 +99,7 @@ def dimension_of(access: Access, axis: Axis) -> tuple[int, bool]:
 
 
 def in_memory_order(access: Access, axes: Iterable[Axis], lane: Axis | None) -> list[Axis]:
-    """Outermost first, but with the lanes innermost."""
+    """The outermost axis comes first, and the lanes last wherever they lie."""
 
     def depth(axis: Axis) -> tuple[bool, tuple[int, bool]]:
         return axis is not lane, dimension_of(access, axis) if axis in access.axes else (0, False)

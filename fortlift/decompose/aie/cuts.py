@@ -39,7 +39,7 @@ def use_of(node: Node) -> tuple[str, str]:
 
 
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
-    """Of one core that holds all these kernels."""
+    """Estimates the code of one core that holds all these kernels."""
     uses = frozenset().union(*(cut.uses for cut in cuts))
     return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts)
 
@@ -94,7 +94,7 @@ class Operations:
         return tuple(reversed(cuts))
 
     def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
-        """Those that each core works out for itself, with their operands."""
+        """Each core works out the free values for itself, from their operands."""
         return walk(self._free.intersection(wanted))
 
     def _balanced(self, stages: int) -> list[list[Node]]:
@@ -102,7 +102,7 @@ class Operations:
         count = len(self._movable)
         stages = min(stages, count)
         if stages <= 1:
-            return [self._movable] * stages
+            return [self._movable] if stages else []
         before = [0.0, *itertools.accumulate(self._costs.cycles(*use_of(node)) for node in self._movable)]
         pieces = min(count, MOST_PLACES)
         places = sorted({round(count * number / pieces) for number in range(pieces + 1)})
@@ -113,7 +113,7 @@ class Operations:
         return [self._movable[start:end] for (_, start), (_, end) in itertools.pairwise(path)]
 
     def _within_program_memory(self, group: list[Node]) -> list[list[Node]]:
-        """As few pieces as fit, and equal ones if those do. One long library routine may leave room for little else."""
+        """Cuts as few pieces as fit, and equal ones unless a long library routine leaves room for little else."""
         if self._fits(group):
             return [group]
         filled, rest = [], group

@@ -183,7 +183,7 @@ def _lost(packets: Sequence[Packet], rates: AieRates) -> float:
 
 
 def _tasks(plan: Plan, traffic: Traffic, work: _Division, width: int) -> float:
-    """On one channel, which feeds `width` pipelines, in a launch."""
+    """Counts a launch's DMA tasks on one channel, which feeds `width` pipelines."""
     at_edges = work.edges * width * 2  # a result at an edge takes a task for itself and one for its filler
 
     def in_a_round(packet: Packet) -> float:

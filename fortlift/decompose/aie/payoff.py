@@ -25,7 +25,7 @@ class Payoff:
 
 
 def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
-    """For plans that are launched in turn, with the data already on the device and the design loaded."""
+    """The plans are launched in turn, with the data already on the device and the design loaded."""
     rates = plans[0].device.rates
     speedups = {}
     for points in SIZES:

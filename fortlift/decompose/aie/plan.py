@@ -167,7 +167,7 @@ class Plan:
 
     @property
     def parallel(self) -> tuple[Axis, ...]:
-        """In the order that tiles are counted, fastest first."""
+        """The axis along which tiles follow each other comes first."""
         return self.tiling.split[: len(self.graph.parallel)][::-1]
 
     @property

@@ -35,7 +35,7 @@ LIBRARY_CODE_BYTES = 3500  # an estimate for fortlift_product.cc, without the fl
 
 
 def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
-    """None if the graph is no matrix product, if the user asked for another kind of plan, or if it does not fit."""
+    """Gives None if the graph is no matrix product, if the user asked for another kind of plan, or if none fits."""
     choices, general = part.outline.choices, part.plan
     is_free = choices.strategy in ("auto", "iterations") and choices.vectorize and not choices.tile
     if not is_free or choices.switches != schedule.Switches() or len(general.stages) > 1:

@@ -53,7 +53,7 @@ def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs
 
 
 def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Shared]:
-    """One design with the wiring that suits all best; else, or if even that is too slow, each half is tried."""
+    """The group gets the wiring that suits it best. If none fits, or even that is too slow, each half is tried."""
     members = [parts[number] for number in group]
     if len(group) == 1:
         return [{group[0]: members[0].plan}]
@@ -71,7 +71,7 @@ def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Share
 
 
 def _wirings(members: list[Decomposition]) -> list[Wiring]:
-    """Those of the members with the most work and with the smallest packets, made fit for both reading and writing."""
+    """Tries the wirings of the members with the most work and the smallest packets, made fit to read and write."""
     replicas = max(member.plan.wiring.replicas for member in members)
     own = [member.plan.wiring for member in sorted(members, key=lambda each: -each.cycles(each.plan))]
     own = [replace(each, replicas=replicas, packet_bytes=_two_way(each)) for each in own]

@@ -57,7 +57,7 @@ def _votes(graph: Graph) -> Counter[Axis]:
 
 
 def _live(graph: Graph) -> Node | None:
-    """In a nest that is not a box, whether the loops have the iteration."""
+    """A nest that is not a box gets a condition that says whether its loops have the iteration."""
     varying = [axis for axis in graph.axes if axis.varies_along]
     # Lanes that share a carried value must all keep it up to date, even while they are out of range.
     if not varying or any(axis.varies_along.intersection(graph.serial) for axis in graph.parallel):

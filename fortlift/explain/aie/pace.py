@@ -58,7 +58,7 @@ def _limit(plan: Plan, guess: Estimate) -> str:
 
 
 def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
-    """For a step, in and out. Waiting for the shims to start a task counts as copying."""
+    """Gives a step's cycles in and out. Waiting for the shims to start a task counts as copying."""
     inward, outward = guess.inward.cycles, guess.outward.cycles
     if plan.schedule.overlaps:
         return max(inward, guess.tasks) / guess.steps, outward / guess.steps

@@ -87,7 +87,7 @@ def _drawn(box: Box, x: float, y: float) -> Markup:
 
 
 def _boxes(graph: Graph, names: Mapping[Node, str]) -> list[Box]:
-    """Each after its inputs. A carried value is drawn twice, so that there is no cycle."""
+    """Each box comes after its inputs. A carried value is drawn twice, so that there is no cycle."""
     made: dict[Node, Box] = {}
     boxes: list[Box] = []
     feeding = {carry.value: carry.initial for carry in graph.carries} | {c.final: c.next for c in graph.carries}
@@ -148,7 +148,7 @@ def _label(node: Node) -> str:
 def _store_box(store: Store, value: Box) -> Box:
     sign = _COMBINERS.get(store.combiner, f"{store.combiner.label}=") if store.combiner else "="
     target = access_text(store.access)
-    tip = f"{'reduce into' if store.combiner else 'store'} {target}" + ", under a guard" * (
-        store.guard.detail is not True
-    )
+    tip = f"{'reduce into' if store.combiner else 'store'} {target}"
+    if store.guard.detail is not True:
+        tip += ", under a guard"
     return Box(f"{shortened(target, LONGEST_LABEL)} {sign}", tip, "out", {store.position}, [value])

@@ -124,7 +124,7 @@ class _Router:
         return route if source is shim else route[::-1]
 
     def _by_gutter(self, memory: Coordinates, cores: list[Coordinates], side: int) -> list[list[Point]]:
-        """From the memory tile to each core."""
+        """Each route leads from the memory tile to one of the cores."""
         track = self._next(f"gutter {side}", memory.column)
         x, y = _centre(self._chip, memory)
         gutter, level = x + side * (WIDTH / 2 + 8 + TRACK * track), y - HEIGHT / 2 + 7 + 6.5 * track

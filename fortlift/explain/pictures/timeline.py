@@ -21,7 +21,7 @@ class Interval(NamedTuple):
 
 
 def intervals(pace: Pace) -> list[list[Interval]]:
-    """For each phase, those of its steps. A step waits for its tile, for the step before, and for a free buffer."""
+    """Each phase has a list of its steps. A step waits for its tile, for the step before, and for a free buffer."""
     times: list[list[Interval]] = [[] for _ in pace.phases]
     for step in range(min(pace.steps, MOST_STEPS)):
         for number, (phase, own) in enumerate(zip(pace.phases, times, strict=True)):
