@@ -77,7 +77,7 @@ def _dispatch(words: Sequence[str]) -> int:
     if {"-h", "--help"} & set(rest[: rest.index("--")] if "--" in rest else rest):
         print(f"usage: fortlift {name} {subcommand.usage}".rstrip() + f"\n\n{subcommand.summary}")
         compiles = "[OPTIONS]" in subcommand.usage
-        print(f"\n{_describe([*module.OWN_OPTIONS, *OPTIONS * compiles])}")
+        print(f"\n{_describe([*module.OWN_OPTIONS, *(OPTIONS if compiles else ())])}")
         if compiles:
             print("\nOptions with a single dash go to the Fortran compiler.")
         return 0

@@ -17,7 +17,7 @@ from fortlift.api.process import Contents, Operand
 
 
 @dataclass(eq=False)
-class Block:
+class ArrayCopy:
     name: str  # of the dummy argument that it was first passed as
     array: NDArray[Any]
     storage: str  # the elements' type in the child
@@ -40,10 +40,10 @@ class Block:
         return None
 
 
-class Exchange:
+class CallData:
     """What goes to the child in one call, and comes back. Fortran may reach any block that is on the device."""
 
-    def __init__(self, on_device: Sequence[Block], actuals: Sequence[Actual]) -> None:
+    def __init__(self, on_device: Sequence[ArrayCopy], actuals: Sequence[Actual]) -> None:
         self.blocks = list(on_device)
         self._aliases = [pair for pair in combinations(actuals, 2) if np.shares_memory(pair[0].array, pair[1].array)]
         for actual in actuals:
@@ -74,7 +74,7 @@ class Exchange:
                 "pass that same array, or a part of it that is dense in Fortran's order"
             )
         # A view of its own, since the caller may give the array another shape while it is on the device.
-        self.blocks.append(Block(dummy.name, array.view(), dummy.storage))
+        self.blocks.append(ArrayCopy(dummy.name, array.view(), dummy.storage))
         return Operand(len(self.blocks) - 1, 0, array.shape)
 
     def changed(self, actual: Actual, received: Sequence[Contents]) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Protocol, Self
 
 from fortlift.api.process import Report
-from fortlift.api.views import Level, View, level_view, whole_view
+from fortlift.api.views import Level, LevelView, level_view, whole_view
 from fortlift.diagnostics import FortliftError
 from fortlift.explain.data import loop_data
 from fortlift.explain.explanation import Explanation
@@ -46,7 +46,7 @@ class Compiled:
         """The compiler's verdict on each loop, with the keys of `fortlift explain --json`."""
         return list(map(loop_data, self._explanations))
 
-    def show(self, level: Level | None = None) -> View:
+    def show(self, level: Level | None = None) -> LevelView:
         """One level of the compiler; or, without one, all that `fortlift explain` says."""
         if level is None:
             return whole_view(self._explanations)
@@ -73,7 +73,7 @@ class Compiled:
             name if names.count(name) == 1 else full for name, full in zip(names, self._built.signatures, strict=True)
         )
 
-    def __getitem__(self, name: str) -> "Routine":
+    def __getitem__(self, name: str) -> "CompiledRoutine":
         known, name = self._built.signatures, str(name)
         found = [full for full in known if full.lower() == name.lower()]
         found = found or [full for full in known if full.rpartition(".")[2] == name.lower()]
@@ -81,9 +81,9 @@ class Compiled:
             raise KeyError(f"'{name}' may be {' or '.join(found)}; use one of those as the key")
         if not found:
             raise KeyError(f"there is no routine '{name}'; the routines are {', '.join(self) or 'none'}")
-        return Routine(self, found[0])
+        return CompiledRoutine(self, found[0])
 
-    def __getattr__(self, name: str) -> "Routine":
+    def __getattr__(self, name: str) -> "CompiledRoutine":
         if name.startswith("_"):
             raise AttributeError(name)
         try:
@@ -103,7 +103,7 @@ class Compiled:
         return "\n".join(self._built.signatures.values())
 
 
-class Routine:
+class CompiledRoutine:
     """A subroutine, a function, a main program or a model."""
 
     def __init__(self, owner: Compiled, name: str) -> None:

@@ -1,11 +1,9 @@
 """The Fortran through which the server calls routines, so that the Fortran compiler passes each argument its way."""
 
 from collections.abc import Sequence
-from pathlib import Path
-
-import jinja2
 
 from fortlift.api.interfaces import Dummy, Interface
+from fortlift.driver.rendering import template
 from fortlift.frontend.fortran.symbols import Shape
 
 MAX_RANK = 15
@@ -19,14 +17,8 @@ def entries(interfaces: Sequence[Interface]) -> list[Interface]:
 
 
 def dispatcher(interfaces: Sequence[Interface]) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {"declared": _declared, "pointer": _pointer}
-    return templates.get_template("dispatch.f90.jinja").render(routines=entries(interfaces), max_rank=MAX_RANK)
+    text = template("fortlift.api", "dispatch.f90.jinja", declared=_declared, pointer=_pointer)
+    return text.render(routines=entries(interfaces), max_rank=MAX_RANK)
 
 
 def _declared(dummy: Dummy) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,15 +14,14 @@ from fortlift.api.process import Report
 from fortlift.api.session import Session
 from fortlift.api.views import snapshot
 from fortlift.driver.cache import cached, digest
-from fortlift.driver.command_line import Command, Flag, Input, relocated
+from fortlift.driver.command_line import Command, Flag, Input
 from fortlift.driver.executable import program_key
 from fortlift.driver.hardware.choice import choose_runtime
 from fortlift.driver.levels import level_of_sources
-from fortlift.driver.libraries import Support
 from fortlift.driver.messages import overheard, taken
 from fortlift.driver.offload.records import encode
 from fortlift.driver.options import Options
-from fortlift.driver.program import Workshop, loops_of, translate_program
+from fortlift.driver.program import Workshop, loops_of, translate_program, workshop_for
 from fortlift.driver.request import Request
 from fortlift.driver.sources import Text, load, require_files
 from fortlift.driver.tools import FORTRAN, attempt, relay, require_success
@@ -61,18 +59,16 @@ def _build(
     command: Command, options: Options, texts: Mapping[str, str]
 ) -> tuple[Path, list[Translation], list[Interface]]:
     """The cache saves only the compilers' work, since nothing but the graphs tell what a user's pass does."""
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as folder:
-        scratch = Path(folder)
-        options = choose_runtime(options, command)
-        support = Support.for_command(command, vendor=options.vendor)
-        workshop = Workshop(relocated(command), scratch, scratch, support, options.target)
+    options = choose_runtime(options, command)
+    with workshop_for(command, options) as workshop:
         require_files([file for file in command.inputs if file.path not in texts])
         loaded = tuple(
             _load_text(file, texts[file.path], workshop) if file.path in texts else load(file, command)
             for file in command.inputs
             if file.is_fortran
         )
-        translations, _ = translate_program(loaded, command, options, workshop, partial(_check, workshop))
+        request = Request(options, command, loaded)
+        translations, _ = translate_program(request, workshop, partial(_check, workshop))
         loops = loops_of(translations)
         own = _with_flags(workshop, *dispatch.FLAGS, "-Wl,--wrap=main")
         interfaces = _accepted(interfaces_of([each.source for each in translations]), own)
@@ -81,12 +77,12 @@ def _build(
             with overheard() as said:
                 objects = [file for each in translations for file in workshop.compile(each.generated.unit)]
                 _write_dispatcher(interfaces, own)
-                shutil.copy(Path(__file__).with_name("server.cc"), scratch)
+                shutil.copy(Path(__file__).with_name("server.cc"), workshop.folder)
                 objects += own.compile(_SERVER)
                 own.link(objects, entry / "program", workshop.device_code(objects, loops) or ())
                 (entry / "warnings").write_bytes(os.fsencode(taken(said)))
 
-        request, graphs = Request(options, command, loaded), encode([loop.graphs for loop in loops])
+        graphs = encode([loop.graphs for loop in loops])
         generated = [each.generated.files for each in translations]
         entry = cached(
             "library", lambda: digest(program_key(request), generated, graphs), fill, "building the routines"

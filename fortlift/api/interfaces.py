@@ -27,7 +27,7 @@ class _Refusal(Exception):
 
 
 @dataclass(frozen=True)
-class Dimension:
+class DeclaredBounds:
     lower: Formula
     upper: Formula | None  # None if the caller's array decides
 
@@ -39,7 +39,7 @@ class Dummy:
     symbol: Symbol
     base: str
     kind: int
-    dimensions: tuple[Dimension, ...]
+    dimensions: tuple[DeclaredBounds, ...]
     may_be_absent: bool = False
 
     @property
@@ -112,7 +112,7 @@ class Interface:
         if self.refusal:
             return f"{self.name}: cannot be called, since {self.refusal}"
         passed = (each for each in self.dummies if each.is_passed)
-        parameters = ", ".join(each.name + "=None" * (each.may_be_absent or each.can_be_made) for each in passed)
+        parameters = ", ".join(f"{it.name}=None" if it.may_be_absent or it.can_be_made else it.name for it in passed)
         results = (each for each in self.operands if each.can_be_made or (each.is_written and not each.rank))
         returned = ", ".join(f"{each.name} if not given" if each.rank else each.name for each in results)
         return f"{self.name}({parameters})" + (f" -> {returned}" if returned else "")
@@ -222,19 +222,19 @@ def _type(symbol: Symbol) -> tuple[str, int]:
     return type.base, type.kind
 
 
-def _dimensions(symbol: Symbol, formulas: Formulas) -> Iterator[Dimension]:
+def _dimensions(symbol: Symbol, formulas: Formulas) -> Iterator[DeclaredBounds]:
     for number, code in enumerate(symbol.dimensions, 1):
         *lower, upper = split(code, ":")
         try:
             first = formulas.read("".join(lower) or "1")
-            yield Dimension(first, None if upper in ("", "*") else formulas.read(upper))
+            yield DeclaredBounds(first, None if upper in ("", "*") else formulas.read(upper))
         except Unknowable:
             # A wrong last extent only overruns the array, which is caught. Any other would scramble its elements.
             if upper and number < symbol.rank:
                 raise _Refusal(
                     f"the extent {code} of {symbol.name} cannot be checked from outside; give it an assumed shape"
                 ) from None
-            yield Dimension(_unknowable, None)
+            yield DeclaredBounds(_unknowable, None)
 
 
 def _unknowable(_: object) -> int:

@@ -56,7 +56,7 @@ Index next_number() {
 }
 
 // An argument's memory. It ends where a forbidden range begins, so a routine that overruns it is stopped.
-struct Block {
+struct ChildCopy {
   char* begin;
   Index bytes;
 
@@ -84,12 +84,12 @@ struct Block {
 void serve_call() {
   const Index routine = next_number();
   std::string directory(next_number(), '\0');
-  std::vector<Block> blocks(next_number());
+  std::vector<ChildCopy> blocks(next_number());
   std::vector<char*> addresses(next_number());
   std::vector<Index> extents(addresses.size() * max_rank);
   receive(directory.data(), directory.size());
   if (chdir(directory.c_str())) fail("cannot work in %s", directory.c_str());
-  for (Block& block : blocks) {
+  for (ChildCopy& block : blocks) {
     block = {reinterpret_cast<char*>(next_number()), next_number()};
     if (!block.begin) block.allocate();
     receive(block.begin, block.bytes);
@@ -107,7 +107,7 @@ void serve_call() {
   std::fflush(nullptr);
   write_report_and_start_afresh();
 
-  for (Block& block : blocks) {
+  for (ChildCopy& block : blocks) {
     char* kept = block.is_on_device() ? block.begin : nullptr;
     send(&kept, sizeof kept);
     send(block.begin, block.bytes);

@@ -12,7 +12,7 @@ from traceback import walk_stack
 from typing import Any
 
 from fortlift.api.arguments import Actual, BadCall, actuals
-from fortlift.api.blocks import Block, Exchange
+from fortlift.api.blocks import ArrayCopy, CallData
 from fortlift.api.dispatch import entries
 from fortlift.api.interfaces import Interface
 from fortlift.api.process import Contents, Ended, Operand, Process, Report
@@ -25,7 +25,7 @@ class Session:
         self._program = program
         self._numbers = {routine: number for number, routine in enumerate(entries(interfaces))}
         self._process: Process | None = None
-        self._on_device: list[Block] = []
+        self._on_device: list[ArrayCopy] = []
         self._lock = threading.RLock()
 
     def call(self, routine: Interface, args: Sequence[object], keywords: Mapping[str, object]) -> tuple[Any, Report]:
@@ -70,7 +70,7 @@ class Session:
     def _call(self, routine: Interface, args: Sequence[object], keywords: Mapping[str, object]) -> Any:
         process = self._running()
         present = actuals(routine, args, keywords, partial(self._variable, routine))
-        exchange = Exchange(self._on_device, list(present.values()))
+        exchange = CallData(self._on_device, list(present.values()))
         slots = [present.get(dummy.name) for dummy in routine.operands]
         operands = [exchange.operands[actual] if actual else Operand() for actual in slots]
         received = process.call(self._numbers[routine], exchange.sent, operands)
@@ -83,7 +83,7 @@ class Session:
                 self._drop(routine, actual, exchange, received)
         return _results(routine, present)
 
-    def _drop(self, routine: Interface, actual: Actual, exchange: Exchange, received: Sequence[Contents]) -> None:
+    def _drop(self, routine: Interface, actual: Actual, exchange: CallData, received: Sequence[Contents]) -> None:
         """An array that was made from Python's numbers ends with the call, and nothing in it is lost in silence."""
         dummy, block = actual.dummy, exchange.blocks[exchange.operands[actual].block]
         remedy = "pass a NumPy array" if dummy.rank else f"pass numpy.array(value, '{dummy.dtype}')"

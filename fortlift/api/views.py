@@ -38,7 +38,7 @@ class _Figure:
         return f'<div style="display: inline-block; vertical-align: top; margin: 8px"><div>{caption}</div>{image}</div>'
 
 
-class View:
+class LevelView:
     """Prints as text, and is a picture in a notebook."""
 
     def __init__(self, text: str, figures: Sequence[_Figure] = (), page: Callable[[], str] | None = None) -> None:
@@ -70,25 +70,25 @@ def snapshot(files: Iterable[str], texts: Mapping[str, str]) -> dict[str, bytes]
     return on_disk | {name: text.encode("utf-8", "replace") for name, text in texts.items()}
 
 
-def whole_view(loops: Sequence[Explanation]) -> View:
+def whole_view(loops: Sequence[Explanation]) -> LevelView:
     title = ", ".join(dict.fromkeys(loop.position.file.rpartition("/")[2] for loop in loops))
-    return View(as_text(loops, Screen()), page=lambda: as_page(loops, title))
+    return LevelView(as_text(loops, Screen()), page=lambda: as_page(loops, title))
 
 
-def level_view(level: Level, loops: Sequence[Explanation], emit: Callable[[str], str]) -> View:
+def level_view(level: Level, loops: Sequence[Explanation], emit: Callable[[str], str]) -> LevelView:
     """`emit` gives the text of `fortlift compile --emit`."""
     if level not in get_args(Level):
         raise FortliftError(f"there is no level {level!r}; the levels are {', '.join(get_args(Level))}")
     offloads = [(loop.position, loop.offload) for loop in loops if loop.offload and not loop.fused_into]
     offloads = [(place, offload) for place, offload in offloads if offload.built.launches]
     if level == "kernel":
-        return View("\n\n".join(offload.built.code["kernel"] for _, offload in offloads) or _NOTHING)
+        return LevelView("\n\n".join(offload.built.code["kernel"] for _, offload in offloads) or _NOTHING)
     figures = [
         _Figure(f"{place}: {caption}", str(svg))
         for place, offload in offloads
         for caption, svg in _pictures(level, offload)
     ]
-    return View(emit(level) or _NOTHING, figures)
+    return LevelView(emit(level) or _NOTHING, figures)
 
 
 def _pictures(level: Level, offload: Offload) -> Iterator[tuple[str, str]]:

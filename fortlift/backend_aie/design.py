@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from fortlift.hlaie import ir
 from fortlift.hostcode.citations import cite
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.loops.text import indented
 
 PIPELINE_STATE_BYTES = 128  # at least the size of core::State
@@ -62,7 +62,7 @@ class _CoreWriter:
         self, design: ir.Design, kernel: ir.KernelOp, words: Mapping[str, int], functions: dict[str, str]
     ) -> None:
         self._device, self._kernel, self._firmware = design.device, kernel, design.firmware[kernel.stage]
-        self._words, self._functions, self._fresh = words, functions, Names().fresh
+        self._words, self._functions, self._fresh = words, functions, CppNames().fresh
 
     def fields(self) -> dict[str, object]:
         device, firmware, tile = self._device, self._firmware, _tile_name(self._kernel)

@@ -7,7 +7,7 @@ from fortlift.decompose.tiles import ceil_div
 from fortlift.hlaie import ir
 from fortlift.hlaie.routines import STRUCTURES
 from fortlift.hostcode.citations import cite
-from fortlift.hostcode.names import Names, comment
+from fortlift.hostcode.names import CppNames, comment
 from fortlift.hostcode.tables import braced, record
 from fortlift.loops.ir import Pointer
 from fortlift.loops.writer import write
@@ -33,7 +33,7 @@ def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
 
 def _routine(routine: ir.Routine, firmware: ir.Firmware) -> dict[str, object]:
     procedure = routine.procedure
-    names = Names([*STRUCTURES, *(parameter.name for parameter in procedure.parameters)])
+    names = CppNames([*STRUCTURES, *(parameter.name for parameter in procedure.parameters)])
     return {
         "name": procedure.name,
         "position": cite(routine.position),

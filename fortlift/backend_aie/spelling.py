@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.hostcode.functions import integer_literal
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
 from fortlift.loops.walks import is_innermost
 from fortlift.loops.writer import Code, Spelling, Spot
@@ -117,7 +117,7 @@ class AieSpelling(Spelling):
             return f"{own}_unaligned"
         return native if pointer.type in _NATIVE and pointer.element_bytes == pointer.type.bytes else own
 
-    def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: Names) -> tuple[list[str], str]:
+    def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: CppNames) -> tuple[list[str], str]:
         assert loop.most
         lines, end, promised = [], extent.text, min(PIPELINED_TRIPS, loop.most // loop.step)
         if promised > 1 and is_innermost(loop):

@@ -9,7 +9,7 @@ from fortlift.backend_coral.library import SCALAR_FUNCTIONS, VECTOR_FUNCTIONS, f
 from fortlift.decompose.coral.instructions import INSTRUCTIONS
 from fortlift.decompose.remedies import WORK_IT_OUT_BEFORE
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
 from fortlift.loops.writer import Code, Spelling, Spot
 from fortlift.ops import COMPARISONS, Number, Op, Type, identity
@@ -100,7 +100,7 @@ class Rvv(Spelling):
             type = f"v{'float' if name.type.is_real else 'int'}32m{self.lmul}_t"
         return f"{type} {identifier}" if name.mutable else f"const {type} {identifier}"
 
-    def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: Names) -> tuple[list[str], str]:
+    def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: CppNames) -> tuple[list[str], str]:
         length = loop.even_length or f"fl_least({extent.text} - {counter}, {loop.step})"
         head = f"for (int {counter} = 0; {counter} < {extent.text}; {counter} += {loop.step}) {{"
         return [head, f"  const size_t vl = {length};"], "vl"

@@ -59,7 +59,7 @@ class Worst:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LoopDifferences:
     position: Position
     runs: int
     absolute: Worst
@@ -95,7 +95,7 @@ def main(words: Sequence[str]) -> int:
     return 1 if failed else 0
 
 
-def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[Comparison]]:
+def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[LoopDifferences]]:
     raise_stack_limit()
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         variables = {**os.environ, CHECK_VARIABLE: str(Path(scratch, "check.json"))}
@@ -103,7 +103,7 @@ def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[Compari
         # An MPI rank adds its number to the name.
         loops = [loop for file in Path(scratch).glob("*.json") for loop in json.loads(file.read_bytes())["loops"]]
     comparisons = [
-        Comparison(
+        LoopDifferences(
             Position(loop["file"], loop["line"]),
             loop["runs"],
             Worst.from_json(loop["absolute"]),
@@ -115,7 +115,7 @@ def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[Compari
     return status, sorted(comparisons, key=lambda each: each.position)
 
 
-def _differences(comparisons: Sequence[Comparison], failed: Sequence[Comparison]) -> str:
+def _differences(comparisons: Sequence[LoopDifferences], failed: Sequence[LoopDifferences]) -> str:
     rows = [("loop", "runs", "absolute", "at", "relative", "at", "")]
     for each in comparisons:
         verdict = "FAILED" if each in failed else "ok"

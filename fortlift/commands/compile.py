@@ -2,16 +2,13 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from fortlift.driver.command_line import relocated
 from fortlift.driver.folder import write_folder
 from fortlift.driver.levels import level_of_sources
-from fortlift.driver.libraries import Support
 from fortlift.driver.options import UsageError, choice, take
-from fortlift.driver.program import Workshop, loops_of, translate_program
+from fortlift.driver.program import loops_of, translate_program, workshop_for
 from fortlift.driver.request import names_a_model, read_request
 
 OWN_OPTIONS = (choice("--emit", ["host", "nest", "tensor", "plan", "loops", "hlaie"], "print this level"),)
@@ -27,11 +24,10 @@ def main(words: Sequence[str]) -> int:
     command, options = request.command, request.options
     if not own and not command.output:
         raise UsageError("compile needs -o DIR or --emit LEVEL")
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        workshop = Workshop(relocated(command), Path(scratch), Path(scratch), Support())
+    with workshop_for(command, options) as workshop:
         # Only a real object can tell which members of a library the program takes.
         finish = workshop.compile if command.output and command.links_more else workshop.check_syntax
-        translations, objects = translate_program(request.texts, command, options, workshop, finish)
+        translations, objects = translate_program(request, workshop, finish)
         level = level_of_sources(own["emit"], translations) if own else ""
         if command.output:
             device_code = workshop.device_code(objects, loops_of(translations)) or ()

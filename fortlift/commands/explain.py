@@ -4,22 +4,19 @@ import json
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from fortlift.commands.models import read_model_request
 from fortlift.diagnostics import FortliftError
-from fortlift.driver.command_line import relocated
-from fortlift.driver.libraries import Support
 from fortlift.driver.models.file import ModelFile
 from fortlift.driver.objects import show_remarks
-from fortlift.driver.options import Option, Options, UsageError, take
+from fortlift.driver.options import Option, Options, UsageError, read_lines, take
 from fortlift.driver.outputs import replacing
-from fortlift.driver.program import Workshop, translate_program
-from fortlift.driver.request import Request, names_a_model, read_request
-from fortlift.driver.units import Translation, require_offload
+from fortlift.driver.program import translate_program, workshop_for
+from fortlift.driver.request import names_a_model, read_request
+from fortlift.driver.units import require_offload
 from fortlift.explain.account import explain
 from fortlift.explain.data import as_data
 from fortlift.explain.explanation import Explanation
@@ -27,17 +24,10 @@ from fortlift.explain.model import explain_model
 from fortlift.explain.terminal import Screen, as_text
 from fortlift.progress import step
 
-
-def _lines(text: str) -> frozenset[int]:
-    if not all(word.isascii() and word.isdigit() for word in text.split(",")):
-        raise ValueError("line numbers with commas between")
-    return frozenset(map(int, text.split(",")))
-
-
 OWN_OPTIONS = (
     Option("--json", None, "print JSON in place of text"),
     Option("--html", "OUT", "also write a page with pictures and the generated code"),
-    Option("--line", "N[,N...]", "only the loops that hold these lines", _lines),
+    Option("--line", "N[,N...]", "only the loops that hold these lines", read_lines),
 )
 
 
@@ -50,7 +40,8 @@ def main(words: Sequence[str]) -> int:
         _show(_explain_model(Path(path), options), [path], own)
         return 0
     request = read_request(others)
-    translations = _translate(request)
+    with workshop_for(request.command, request.options) as workshop:
+        translations, _ = translate_program(request, workshop, workshop.check_syntax, quiet=True)
     loops = explain(translations)
     explained = {line.position for loop in loops for line in loop.lines if not line.is_inlined}
     show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
@@ -58,13 +49,6 @@ def main(words: Sequence[str]) -> int:
     for translation in translations:
         require_offload(translation, request.options)
     return 0
-
-
-def _translate(request: Request) -> list[Translation]:
-    command, options = request.command, request.options
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        workshop = Workshop(relocated(command), Path(scratch), Path(scratch), Support())
-        return translate_program(request.texts, command, options, workshop, workshop.check_syntax, quiet=True)[0]
 
 
 def _explain_model(path: Path, options: Options) -> list[Explanation]:
@@ -75,7 +59,7 @@ def _explain_model(path: Path, options: Options) -> list[Explanation]:
 
 def _show(loops: Sequence[Explanation], files: Sequence[str], own: Mapping[str, Any]) -> None:
     if "line" in own:
-        loops = _holding(own["line"], loops)
+        loops = _holding(frozenset(own["line"]), loops)
     if "html" in own:
         from fortlift.explain.page import as_page  # with Pygments, which the other forms do not need
 

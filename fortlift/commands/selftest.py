@@ -48,7 +48,7 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class Timing:
+class SelftestTiming:
     """Measured on the host, with launches. The first run also loads the design; later ones find their data there."""
 
     first_seconds: float
@@ -60,7 +60,7 @@ class Timing:
 @dataclass(frozen=True)
 class _Outcome:
     values: NDArray[np.float64]
-    timing: Timing
+    timing: SelftestTiming
     loop: Mapping[str, Any]  # its entry in the report
 
 
@@ -90,7 +90,9 @@ def selftest(output: Path, rehearse: bool, effort: Effort, root: Path = Path("/"
     }
     output.write_text(json.dumps(record, indent=2) + "\n")
 
-    print(f"{REHEARSAL}\n\n" * rehearse + _summary(kernels, "simulator" if rehearse else "NPU"), end="\n\n")
+    if rehearse:
+        print(REHEARSAL, end="\n\n")
+    print(_summary(kernels, "simulator" if rehearse else "NPU"), end="\n\n")
     print("".join(f"{kernel['name']}: {kernel['error']}\n" for kernel in kernels if "error" in kernel), end="")
     if unread := [counter.name for counter in counters if counter.name not in idle]:
         print(f"cannot read {', '.join(unread)}; for RAPL, run `sudo chmod a+r /sys/class/powercap/*/energy_uj`")
@@ -171,7 +173,7 @@ def _run(program: Path, kernel: str, effort: Effort, counters: Sequence[Counter]
         runs, seconds = int(rest.split()[0]), float(rest.split()[1])
         energy = {name: used / runs for name, used in joules.items() if runs}
         return _Outcome(
-            np.fromfile(results), Timing(float(first), runs, seconds / runs if runs else None, energy), loop
+            np.fromfile(results), SelftestTiming(float(first), runs, seconds / runs if runs else None, energy), loop
         )
 
 

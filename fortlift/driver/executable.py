@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -30,14 +29,11 @@ def build(request: Request) -> Path:
 
     def fill(entry: Path) -> None:
         nonlocal built_now
-        from fortlift.driver.libraries import Support
-        from fortlift.driver.program import Workshop, loops_of, translate_program
+        from fortlift.driver.program import loops_of, translate_program, workshop_for
 
         command = request.command
-        with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            support = Support.for_command(command, vendor=request.options.vendor)
-            workshop = Workshop(relocated(command), Path(scratch), Path(scratch), support, request.options.target)
-            done, objects = translate_program(request.texts, command, request.options, workshop, workshop.compile)
+        with workshop_for(command, request.options) as workshop:
+            done, objects = translate_program(request, workshop, workshop.compile)
             device_code = workshop.device_code(objects, loops_of(done)) or ()
             is_idle = not (device_code or any(each.placements for each in done) or has_device_loops(command))
             if request.options.require_offload and is_idle:

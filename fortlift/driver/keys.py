@@ -28,7 +28,7 @@ _TEMPORARY = re.compile(r"(/cc\w{6}|-[0-9a-f]{6})\.\w+$")  # as GCC and clang na
 
 
 @dataclass(frozen=True)
-class Plan:
+class CompilerPlan:
     """The commands that a compiler would run, as `-###` prints them.
 
     They show what stands behind a wrapper such as mpif90, the flags that it adds, and what -march=native means here.
@@ -38,9 +38,9 @@ class Plan:
     commands: tuple[tuple[str, ...], ...]
 
     @staticmethod
-    def of(tool: Tool, words: Sequence[str]) -> "Plan":
+    def of(tool: Tool, words: Sequence[str]) -> "CompilerPlan":
         lines = os.fsdecode(attempt(tool, ["-###", *words]).stderr).splitlines()
-        return Plan(
+        return CompilerPlan(
             tool,
             tuple(
                 tuple(expand_response_files(list(_words(line))))
@@ -85,19 +85,19 @@ def _words(line: str) -> Iterator[str]:
         yield "TEMPORARY" if _TEMPORARY.search(word) and not os.path.exists(word) else word
 
 
-def fortran_plan(command: Command) -> Plan:
+def fortran_plan(command: Command) -> CompilerPlan:
     """For compiling a source with the command's flags, and linking it."""
     flags = words_of([flag for flag in command.flags if not flag.is_for_dependencies])
-    return Plan.of(FORTRAN, [*flags, *OPENMP, "-x", "f95", os.devnull, "-lstdc++"])
+    return CompilerPlan.of(FORTRAN, [*flags, *OPENMP, "-x", "f95", os.devnull, "-lstdc++"])
 
 
 def of_libraries() -> str:
     """For what is compiled from C++ alone."""
-    compiler = Plan.of(CXX, ["-c", "-x", "c++", os.devnull]).identity()
+    compiler = CompilerPlan.of(CXX, ["-c", "-x", "c++", os.devnull]).identity()
     return digest(compiler, LINKER.identity(), ARCHIVER.identity(), processor(), _settings(_HEADER_VARIABLES))
 
 
-def of_programs(plan: Plan) -> str:
+def of_programs(plan: CompilerPlan) -> str:
     """For what fortlift generates, compiles and links."""
     return digest(
         of_installation(), of_libraries(), plan.identity(), stamps(plan.files()), _settings(_LINKER_VARIABLES)

@@ -8,8 +8,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.hardware import commands
@@ -18,6 +16,7 @@ from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_pe
 from fortlift.driver.libraries import WRAP_REGIONS, Support
 from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import Options
+from fortlift.driver.rendering import template
 from fortlift.driver.tools import FORTRAN
 from fortlift.driver.units import Unit
 
@@ -25,11 +24,8 @@ SUPPORT = "support"
 
 
 def makefile(units: Sequence[Unit], command: Command, options: Options) -> str:
-    templates = Environment(
-        loader=PackageLoader("fortlift.driver"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
-    templates.filters |= {"shell": _for_make, "recipe": _recipe, "stem": lambda name: Path(name).stem}
-    return templates.get_template("Makefile.coral.jinja" if options.target == "coral" else "Makefile.jinja").render(
+    file = "templates/Makefile.coral.jinja" if options.target == "coral" else "templates/Makefile.jinja"
+    return template("fortlift.driver", file, shell=_for_make, recipe=_recipe, stem=lambda name: Path(name).stem).render(
         hosted=any(unit.fortran or unit.host for unit in units),
         units=[(unit, fortran_flags(unit, command)) for unit in units],
         loaders=[name for unit in units if not unit.fortran for name in unit.host],

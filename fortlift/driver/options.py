@@ -96,6 +96,12 @@ def _tile(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(",")))
 
 
+def read_lines(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", text):
+        raise ValueError("line numbers with commas between")
+    return tuple(map(int, text.split(",")))
+
+
 def _passes(text: str) -> tuple[str, ...]:
     from fortlift.tensor.passes.pipeline import chosen  # with NumPy, which most commands never need
 

@@ -3,24 +3,28 @@
 Every step takes values and gives values. A loop that a step refuses passes through the later ones as its KeepOnCpu.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fortlift.driver.offload import aie, coral, planning
+from fortlift.driver.offload import planning
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
 from fortlift.driver.units import Generated, Translation, as_rewritten, unique_name
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.nest import Nest
-from fortlift.hlaie.ir import Design
-from fortlift.hlaie.lower import lower
 from fortlift.host.decisions import decide
 from fortlift.host.interface import each_loop
 from fortlift.host.regions import nests_of, regions_of
 from fortlift.host.rewrite import rewrite
 from fortlift.lifting.lift import lift
+
+if TYPE_CHECKING:
+    from fortlift.driver.offload.aie import SharedDesign
+    from fortlift.hlaie.ir import Design
 
 
 def translate(source: Source, options: Options) -> Translation:
@@ -55,7 +59,7 @@ class Linked:
     """The device code of a link, with the levels that it went through."""
 
     loops: Mapping[str, PlannedLoop[Any]]  # by symbol
-    designs: Sequence[aie.SharedDesign]
+    designs: Sequence[SharedDesign]
     arrays: Mapping[str, Design]  # by the name of the design
     generated: Sequence[Generated]
 
@@ -66,6 +70,9 @@ class Linked:
 
 def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]]) -> Linked:
     """From all the loops of a program to its designs, kernels and host code. A loop that has a plan keeps it."""
+    from fortlift.driver.offload import aie, coral  # a source needs at most one of them, and they load slowly
+    from fortlift.hlaie.lower import lower
+
     plans = [each if isinstance(each, PlannedLoop) else planning.plan(each) for each in graphs]
     on_aie = [each for each in plans if each.graphs.options.target == "aie"]
     on_coral = [each for each in plans if each.graphs.options.target == "coral"]
@@ -75,7 +82,7 @@ def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]]) -> Linked:
     arrays = {design.name: lower(design.name, design.wiring, loops[design.name]) for design in designs}
     generated = [*aie.emit(on_aie, designs, arrays), *coral.emit(on_coral)]
 
-    return Linked({each.graphs.symbol: each for each in plans}, designs, arrays, generated)
+    return Linked({each.symbol: each for each in plans}, designs, arrays, generated)
 
 
 def link_sources(translations: Sequence[Translation]) -> Linked:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fortlift.driver.cargo import trial_link
-from fortlift.driver.command_line import Command, words_of
+from fortlift.driver.command_line import Command, relocated, words_of
 from fortlift.driver.libraries import Support, link_words
 from fortlift.driver.objects import compile_device_code, compile_unit, fortran_flags, judge_and_translate, show_remarks
 from fortlift.driver.options import Options
 from fortlift.driver.release import require_this_release
-from fortlift.driver.sources import OPENMP, Text, read_in_order
+from fortlift.driver.request import Request
+from fortlift.driver.sources import OPENMP, read_in_order
 from fortlift.driver.tools import FORTRAN, call, relay
 from fortlift.driver.units import Generated, Translation, Unit, require_offload
 from fortlift.frontend.fortran.source import Source
@@ -86,23 +89,25 @@ class Workshop:
         call(FORTRAN, [*objects, *words_of(self.command.items), *device, *OPENMP, *libraries, "-o", output])
 
 
+@contextmanager
+def workshop_for(command: Command, options: Options) -> Iterator[Workshop]:
+    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
+        support = Support.for_command(command, vendor=options.vendor)
+        yield Workshop(relocated(command), Path(scratch), Path(scratch), support, options.target)
+
+
 def loops_of(translations: Sequence[Translation]) -> list[PlannedLoop[Any]]:
     return [loop for each in translations for loop in each.loops]
 
 
 def translate_program(
-    texts: Sequence[Text],
-    command: Command,
-    options: Options,
-    workshop: Workshop,
-    finish: Callable[[Unit], list[Path]],
-    *,
-    quiet: bool = False,
+    request: Request, workshop: Workshop, finish: Callable[[Unit], list[Path]], quiet: bool = False
 ) -> tuple[list[Translation], list[Path]]:
     """Write each file's translation to the workshop and `finish` it, which leaves its modules for the next.
 
     If `quiet`, the remarks and --require-offload are left to the caller.
     """
+    texts, command, options = request.texts, request.command, request.options
     for text in texts:
         relay(text.warnings)
     translations, objects = [], []

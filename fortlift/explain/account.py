@@ -12,13 +12,13 @@ from fortlift.driver.options import OPTIONS, Options, take
 from fortlift.driver.pipeline import Linked, link, link_sources
 from fortlift.driver.units import Translation
 from fortlift.explain import graphs
-from fortlift.explain.explanation import Alternative, Built, Explanation, Offload, Payoff, SourceLine
+from fortlift.explain.explanation import Alternative, Explanation, Offload, PayoffAccount, Realization, SourceLine
 from fortlift.explain.listing import Listings
 from fortlift.explain.words import listed
 from fortlift.host.interface import DeviceCall, Placement
 from fortlift.tensor.graph import Program
 
-Describe = Callable[[PlannedLoop[Any], Linked], Built]
+Describe = Callable[[PlannedLoop[Any], Linked], Realization]
 
 
 def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | None = None) -> list[Explanation]:
@@ -82,7 +82,7 @@ def offload_of(loop: PlannedLoop[Any], linked: Linked, before: tuple[Program, ..
     proofs, guards = tuple(graphs.proofs(program)), tuple(graphs.guards(program))
     if all(map(graphs.is_empty, program.graphs)):
         cause = "it has no iterations" if program.graphs else "nothing that it computes can be used afterwards"
-        idle = Built((), Payoff(False, None, 0.0, "no: there is nothing to do", ""), {})
+        idle = Realization((), PayoffAccount(False, None, 0.0, "no: there is nothing to do", ""), {})
         return Offload(before, program, (f"{cause}, so nothing is launched",), (), idle, list)
     return Offload(before, program, proofs, guards, describe(loop, linked), partial(_alternatives, loop.graphs))
 

@@ -14,7 +14,7 @@ from fortlift.decompose.windows import Window
 from fortlift.driver.offload.coral import CoralLoop
 from fortlift.driver.pipeline import Linked
 from fortlift.explain import excerpts
-from fortlift.explain.explanation import Block, Built, Launch, MemoryUse, Pace, Payoff, Phase
+from fortlift.explain.explanation import Allocation, LaunchAccount, MemoryUse, Pace, PayoffAccount, Phase, Realization
 from fortlift.explain.graphs import graph_origins, has_fixed_size, users_of
 from fortlift.explain.words import about, counted
 from fortlift.hostcode.citations import Origins
@@ -30,7 +30,7 @@ ALTERNATIVES = {
 PREMISE = f"Payoff is {payoff.PREMISE}."
 
 
-def built(loop: CoralLoop, linked: Linked) -> Built:
+def built(loop: CoralLoop, linked: Linked) -> Realization:
     parts = [_at_its_size(part) for part in loop.parts]
     code = {
         "plan": "\n\n".join("\n".join(printer.show(part.plan)) for part in parts),
@@ -41,7 +41,7 @@ def built(loop: CoralLoop, linked: Linked) -> Built:
     launches = tuple(
         launch_of(part.plan, part.binary, has_fixed_size(part.packed.graph), _titles(part)) for part in parts
     )
-    return Built(launches, payoff_of([part.plan for part in parts], is_fixed), code)
+    return Realization(launches, payoff_of([part.plan for part in parts], is_fixed), code)
 
 
 def _at_its_size(part: HostedPart) -> HostedPart:
@@ -58,14 +58,14 @@ def _titles(part: HostedPart) -> dict[Array, str]:
 
 
 def launch_of(
-    plan: CoralPlan, binary: Binary, is_fixed: bool, titles: Mapping[Array, str], resident: Sequence[Block] = ()
-) -> Launch:
+    plan: CoralPlan, binary: Binary, is_fixed: bool, titles: Mapping[Array, str], resident: Sequence[Allocation] = ()
+) -> LaunchAccount:
     """`resident` is what a model keeps in DTCM throughout."""
     guess, lanes, graph = estimate(plan), plan.lanes, plan.kernel.graph
     tiling = plan.tiling if guess.external else None
     written = dict.fromkeys(store.access.array for store in graph.stores)
     read = dict.fromkeys(access.array for access in plan.kernel.reads)
-    return Launch(
+    return LaunchAccount(
         strategy="streamed" if guess.external else "resident",
         cores=1,
         tile={axis.name: tiling.tile[axis] for axis in reversed(lanes.loops(graph))} if tiling else {},
@@ -113,7 +113,7 @@ def _travel(array: Array, plan: CoralPlan, guess: CoralEstimate, written: bool) 
 
 
 def _memories(
-    plan: CoralPlan, binary: Binary, guess: CoralEstimate, resident: Sequence[Block]
+    plan: CoralPlan, binary: Binary, guess: CoralEstimate, resident: Sequence[Allocation]
 ) -> tuple[MemoryUse, ...]:
     device, layout, graph = binary.device, binary.layout, plan.kernel.graph
     everything, data = graph_origins(graph), list(resident)
@@ -121,16 +121,16 @@ def _memories(
         assert plan.tiling
         count = plan.tiling.buffers(window)
         name, size = f"{counted(count, 'tile')} of {window.name}", count * plan.tiling.buffer_bytes(window)
-        data.append(Block(name, size, "out" if window.store else "in", users_of(view_of(window.in_memory), graph)))
+        data.append(Allocation(name, size, "out" if window.store else "in", users_of(view_of(window.in_memory), graph)))
     if not guess.external and not resident:
-        data.append(Block("operands and results", guess.bytes, "in", everything))
-    data += [Block("constants", layout.sections.get(".rodata", 0)), Block("stack", layout.stack)]
+        data.append(Allocation("operands and results", guess.bytes, "in", everything))
+    data += [Allocation("constants", layout.sections.get(".rodata", 0)), Allocation("stack", layout.stack)]
     # A host sends a loop that exceeds the memory in several launches.
     outside = min(guess.bytes, device.external.bytes) if guess.external else 0
     contents = {
-        device.itcm: [Block("code", layout.itcm, "code", everything)],
+        device.itcm: [Allocation("code", layout.itcm, "code", everything)],
         device.dtcm: data,
-        device.external: [Block("operands and results", outside, "in", everything)],
+        device.external: [Allocation("operands and results", outside, "in", everything)],
     }
     return tuple(
         MemoryUse(memory.name, memory.bytes, tuple(block for block in blocks if block.bytes), memory.start)
@@ -167,12 +167,12 @@ def _pace(plan: CoralPlan, guess: CoralEstimate, is_fixed: bool) -> Pace:
     )
 
 
-def payoff_of(plans: Sequence[CoralPlan], is_fixed: bool) -> Payoff:
+def payoff_of(plans: Sequence[CoralPlan], is_fixed: bool) -> PayoffAccount:
     found = [(payoff.payoff(plan), estimate(plan).cycles) for plan in plans]
     speedup = sum(each.speedup * cycles for each, cycles in found) / sum(cycles for _, cycles in found)
     speed = f"{about(speedup, 2)} times the speed of scalar code"
     if speedup <= 1:
-        return Payoff(False, None, speedup, f"no: {speed}", PREMISE)
+        return PayoffAccount(False, None, speedup, f"no: {speed}", PREMISE)
     least = None if is_fixed else max(each.break_even or 1 for each, _ in found)
     text = f"from about {about(least, 2)} iterations; at the size above, {speed}" if least else f"yes: {speed}"
-    return Payoff(True, least, speedup, text, PREMISE)
+    return PayoffAccount(True, least, speedup, text, PREMISE)

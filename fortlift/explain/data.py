@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fortlift.explain.explanation import Explanation, Launch, Offload
+from fortlift.explain.explanation import Explanation, LaunchAccount, Offload
 
 
 def as_data(explanations: Sequence[Explanation]) -> dict[str, object]:
@@ -31,7 +31,7 @@ def _plan(offload: Offload) -> dict[str, object]:
     }
 
 
-def _launch(launch: Launch) -> dict[str, object]:
+def _launch(launch: LaunchAccount) -> dict[str, object]:
     pace, mesh = launch.pace, launch.mesh
     kernels = mesh.working if mesh else ()
     return {

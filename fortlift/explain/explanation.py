@@ -22,7 +22,7 @@ class SourceLine:
 
 
 @dataclass(frozen=True)
-class Block:
+class Allocation:
     name: str
     bytes: int
     kind: Literal["in", "out", "code", "other"] = "other"
@@ -33,7 +33,7 @@ class Block:
 class MemoryUse:
     name: str
     capacity: int
-    blocks: tuple[Block, ...]
+    blocks: tuple[Allocation, ...]
     address: int | None = None
     is_estimated: bool = False
 
@@ -69,7 +69,7 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageWork:
     """The work of one core of a pipeline."""
 
     operations: tuple[str, ...]
@@ -79,12 +79,12 @@ class Stage:
 @dataclass(frozen=True)
 class Mesh:
     design: Design
-    stages: tuple[Stage, ...]
+    stages: tuple[StageWork, ...]
     working: tuple[KernelOp, ...]  # a short loop has no tile for the others
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchAccount:
     """One graph of the loop, as planned."""
 
     strategy: str
@@ -101,7 +101,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Payoff:
+class PayoffAccount:
     pays: bool
     from_iterations: int | None  # where the size is not fixed
     speedup: float  # at the fixed size, or at a very large one
@@ -110,11 +110,11 @@ class Payoff:
 
 
 @dataclass(frozen=True)
-class Built:
+class Realization:
     """One way to put the loop on the device."""
 
-    launches: tuple[Launch, ...]
-    payoff: Payoff
+    launches: tuple[LaunchAccount, ...]
+    payoff: PayoffAccount
     code: Mapping[str, str]  # by level: hlaie or plan, kernel, host
 
     @property
@@ -132,7 +132,7 @@ class Alternative:
 
     name: str
     flags: str
-    built: Built | None
+    built: Realization | None
     refusal: str | None = None
 
 
@@ -142,7 +142,7 @@ class Offload:
     after: Program
     proofs: tuple[str, ...]  # why it may run on the device
     guards: tuple[str, ...]  # what is left to check at run time
-    built: Built
+    built: Realization
     alternatives: Callable[[], list[Alternative]]  # each is compiled, so they are made on demand
 
 

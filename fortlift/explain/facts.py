@@ -1,9 +1,10 @@
 """A plan in words, as rows of a label and sentences, for the terminal and the page alike."""
 
+import math
 from collections.abc import Sequence
 
 from fortlift.diagnostics import Position
-from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Pace
+from fortlift.explain.explanation import Explanation, LaunchAccount, MemoryUse, Pace
 from fortlift.explain.words import about, counted, listed
 
 Row = tuple[str, tuple[str, ...]]
@@ -20,7 +21,7 @@ def summary(loops: Sequence[Explanation]) -> list[str]:
 
 
 def _places(positions: Sequence[Position]) -> str:
-    more = [f"{len(positions) - MOST_PLACES} more"] * (len(positions) > MOST_PLACES)
+    more = [f"{len(positions) - MOST_PLACES} more"] if len(positions) > MOST_PLACES else []
     return listed([*map(str, positions[:MOST_PLACES]), *more])
 
 
@@ -28,24 +29,24 @@ def premises(loops: Sequence[Explanation]) -> list[str]:
     planned = next((loop for loop in loops if loop.offload and loop.offload.built.launches), None)
     if not planned or not planned.offload:
         return []
-    checks = ["A run stays on the CPU if it would go out of bounds, or if its arrays overlap."] * (not planned.is_model)
+    checks = "A run stays on the CPU if it would go out of bounds, or if its arrays overlap."
     estimates = "Cycles here are estimates from the plan; a run's report has the simulator's modelled ones."
-    return [*checks, estimates, planned.offload.built.payoff.premise]
+    return [*([] if planned.is_model else [checks]), estimates, planned.offload.built.payoff.premise]
 
 
 def verdict_rows(loop: Explanation) -> list[Row]:
     if loop.offload:
-        rows = [("why", loop.offload.proofs), ("guard", loop.offload.guards)] * (not loop.fused_into)
+        rows = [] if loop.fused_into else [("why", loop.offload.proofs), ("guard", loop.offload.guards)]
     else:
         cause, remedy = loop.cause_and_remedy
         rows = [("why", (cause,)), ("remedy", (remedy,) if remedy else ())]
     return [row for row in (*rows, ("note", loop.notes)) if row[1]]
 
 
-def plan_rows(launch: Launch) -> list[Row]:
+def plan_rows(launch: LaunchAccount) -> list[Row]:
     tile = ", ".join(f"{size} along {axis}" for axis, size in launch.tile.items() if size > 1)
     vectors = f"vectors of {launch.lanes} along {launch.lanes_along}" if launch.lanes_along else "no vectors"
-    shape = "; ".join([counted(launch.cores, "core"), *[f"tiles of {tile}"] * bool(tile), vectors])
+    shape = "; ".join(filter(None, [counted(launch.cores, "core"), tile and f"tiles of {tile}", vectors]))
     rows = [("plan", (shape, *launch.reasons)), ("in", launch.inputs), ("out", launch.outputs)]
     return [row for row in rows if row[1]]
 
@@ -57,5 +58,6 @@ def memory_text(memory: MemoryUse) -> str:
 
 def estimate_text(pace: Pace) -> str:
     size = " x ".join(f"{extent:,}" for extent in pace.extents.values()) or "1"
-    size = f"{'an assumed ' * pace.is_assumed}{size} iteration{'s' * (size != '1')}"
+    size = f"an assumed {size}" if pace.is_assumed else size
+    size += " iteration" if math.prod(pace.extents.values()) == 1 else " iterations"
     return f"{about(pace.cycles)} cycles for {size}, limited by {pace.limit}"

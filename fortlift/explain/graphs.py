@@ -58,8 +58,9 @@ def proofs(program: Program) -> list[str]:
     if not any(graph.axes for graph in graphs):
         sentences.append("it works on single values, with no loop")
     if parallel := [axis.name for graph in graphs for axis in graph.parallel]:
-        proviso = ", if the guard holds" * bool(program.doubts)
-        exception = " but for its reductions" * any(store.combiner for graph in graphs for store in graph.stores)
+        proviso = ", if the guard holds" if program.doubts else ""
+        reduces = any(store.combiner for graph in graphs for store in graph.stores)
+        exception = " but for its reductions" if reduces else ""
         sentences.append(f"the iterations of {listed(parallel)} are independent{exception}{proviso}")
     for graph in (graph for graph in graphs if graph.serial):
         cells = [carry.value.detail.name for carry in graph.carries if isinstance(carry.value.detail, Cell)]

@@ -12,7 +12,7 @@ from fortlift.driver.models.build import build_standalone
 from fortlift.driver.options import Options
 from fortlift.explain import coral, graphs
 from fortlift.explain.account import offload_of, with_flags
-from fortlift.explain.explanation import Alternative, Block, Built, Explanation, Offload
+from fortlift.explain.explanation import Allocation, Alternative, Explanation, Offload, Realization
 from fortlift.explain.listing import Listings
 from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model
@@ -70,9 +70,12 @@ def _in_one_program(model: Model, options: Options) -> Iterator[Offload]:
         )
 
 
-def _step(program: Standalone, number: int) -> Built:
+def _step(program: Standalone, number: int) -> Realization:
     step, near = program.steps[number], program.memory.dtcm
-    resident = [Block("inputs, outputs and constants", near.arena_start), Block("temporaries", near.top(number))]
+    resident = [
+        Allocation("inputs, outputs and constants", near.arena_start),
+        Allocation("temporaries", near.top(number)),
+    ]
     views = (access.array for access in step.plan.kernel.accesses)
     titles = {view: step.arrays[view.name].name for view in views if view.name in step.arrays}
     launch = coral.launch_of(step.plan, program.binary, True, titles, resident)
@@ -80,4 +83,4 @@ def _step(program: Standalone, number: int) -> Built:
         "plan": "\n".join(printer.show(step.plan)),
         "kernel": "\n".join(functions(step.plan, step.procedures)).rstrip(),
     }
-    return Built((launch,), coral.payoff_of([step.plan], is_fixed=True), code)
+    return Realization((launch,), coral.payoff_of([step.plan], is_fixed=True), code)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fortlift import __version__
 from fortlift.explain import facts, highlight, listing
-from fortlift.explain.explanation import Built, Explanation, Offload, Pace
+from fortlift.explain.explanation import Explanation, Offload, Pace, Realization
 from fortlift.explain.pictures import svg
 from fortlift.explain.pictures.graph import graph_picture
 from fortlift.explain.pictures.memory import memory_picture
@@ -27,7 +27,7 @@ class _Choice:
 
     name: str
     flags: str
-    built: Built | None
+    built: Realization | None
     panel: int | None
     remark: str | None = None
 
@@ -59,7 +59,7 @@ def _choices(offload: Offload) -> list[_Choice]:
     return choices
 
 
-def _rivals(choices: Sequence[_Choice], own: Built, launch: int) -> list[tuple[str, Pace]]:
+def _rivals(choices: Sequence[_Choice], own: Realization, launch: int) -> list[tuple[str, Pace]]:
     others = ((each.name, each.built) for each in choices if each.built is not own and not each.remark)
     return [
         (name, built.launches[launch].pace)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fortlift.devices import FIRST_CORE_ROW, Coordinates
 from fortlift.explain import facts
-from fortlift.explain.explanation import Explanation, Launch, MemoryUse, Mesh, SourceLine
+from fortlift.explain.explanation import Explanation, LaunchAccount, MemoryUse, Mesh, SourceLine
 from fortlift.explain.listing import margin, printable, shortened
 from fortlift.explain.words import counted
 
@@ -50,7 +50,7 @@ def _loop(loop: Explanation, screen: Screen) -> Iterator[str]:
         yield from _rows([("pays", (built.payoff.text,))], screen)
 
 
-def _launch(launch: Launch, screen: Screen) -> Iterator[str]:
+def _launch(launch: LaunchAccount, screen: Screen) -> Iterator[str]:
     yield from _rows(facts.plan_rows(launch), screen)
     if launch.mesh:
         yield from _rows([("mesh", _mesh(launch.mesh))], Screen(colour=screen.colour))
@@ -84,7 +84,7 @@ def _rows(rows: Sequence[facts.Row], screen: Screen) -> Iterator[str]:
     for label, sentences in rows:
         lines = (line for sentence in sentences for line in _wrapped(printable(sentence), width, "  "))
         for number, line in enumerate(lines):
-            yield screen.paint(f"  {label * (number == 0)}".ljust(LABEL_WIDTH), _BOLD) + line
+            yield screen.paint(("" if number else f"  {label}").ljust(LABEL_WIDTH), _BOLD) + line
 
 
 def _wrapped(text: str, width: int | None, indent: str = "") -> list[str]:

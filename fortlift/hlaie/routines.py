@@ -8,7 +8,7 @@ from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Content, Window, holding
 from fortlift.hlaie.ir import Binding, BufferName, Parcel, Period, Routine, Scale
 from fortlift.hlaie.passes import optimized
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
 from fortlift.loops.ir import Address, Local, Pointer, Statement, Sum
 from fortlift.loops.materialize import Pause, Result, Trip, Work, materialize
@@ -35,7 +35,7 @@ class _Core:
 
     def __init__(self, program: Program, plan: Plan, stage: Stage) -> None:
         self._program, self._plan, self._stage = program, plan, stage
-        self._is_last, self._fresh = stage is plan.stages[-1], Names(STRUCTURES).fresh
+        self._is_last, self._fresh = stage is plan.stages[-1], CppNames(STRUCTURES).fresh
         self._sizes = {axis: Local(f"tile.size[{number}]") for number, axis in enumerate(plan.axes)}
         self._origins = {axis: Local(f"tile.origin[{number}]") for number, axis in enumerate(plan.axes)}
         self._counters = {axis: Local(axis.name) for axis in plan.axes}

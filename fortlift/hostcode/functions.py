@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from fortlift.constants import representable
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
 
@@ -23,7 +23,7 @@ def integer_literal(value: int, type: Type) -> str:
 class HostFunctions:
     """Writes each distinct function once. `v` is the loop's variables, and `at` a point of its axes."""
 
-    def __init__(self, names: Names, variables: Mapping[Array, str], axes: Mapping[Axis, str]) -> None:
+    def __init__(self, names: CppNames, variables: Mapping[Array, str], axes: Mapping[Axis, str]) -> None:
         self._names, self._variables, self._axes = names, variables, axes
         self._known: dict[tuple[str, ...], str] = {}
         self.definitions: list[str] = []

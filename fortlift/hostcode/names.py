@@ -17,7 +17,7 @@ _MACROS_AND_TYPES = """
 _RESERVED = frozenset((_KEYWORDS + _MACROS_AND_TYPES).split())
 
 
-class Names:
+class CppNames:
     """Hands out each identifier once. They are in lower case, which keeps them clear of most macros."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from fortlift.hostcode.functions import HostFunctions
-from fortlift.hostcode.names import Names, comment, quoted
+from fortlift.hostcode.names import CppNames, comment, quoted
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Array, Axis, Footprint, Graph, Node, Program
@@ -60,7 +60,7 @@ class NestTables:
 
     def __init__(self, program: Program, graphs: Iterable[Graph]) -> None:
         self._program = program
-        names = Names(_RUNTIME_NAMES)
+        names = CppNames(_RUNTIME_NAMES)
         self.variables = {array: names.fresh(array.name) for array in program.arguments + program.temporaries}
         self.axes = {axis: names.fresh(axis.name) for axis in loop_axes(program, graphs)}
         self._functions = HostFunctions(names, self.variables, self.axes)

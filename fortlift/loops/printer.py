@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fortlift.hostcode.citations import cited
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
 from fortlift.loops.ir import Expr, Name, Statement, Statements
 from fortlift.loops.text import indented, sum_text, wrapped
@@ -26,7 +26,7 @@ def _type(name: Name) -> str:
 class _Listing:
     def __init__(self, procedure: ir.Procedure) -> None:
         self._texts = {name: name.name for name in procedure.parameters}
-        self._fresh = Names(self._texts.values()).fresh
+        self._fresh = CppNames(self._texts.values()).fresh
 
     def block(self, body: Statements) -> list[str]:
         return indented(line for statement in body for line in self._statement(statement))

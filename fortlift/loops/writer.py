@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from fortlift.hostcode.citations import cited
-from fortlift.hostcode.names import Names, comment
+from fortlift.hostcode.names import CppNames, comment
 from fortlift.loops import ir
 from fortlift.loops.ir import Expr, Name, Statement, Statements
 from fortlift.loops.text import indented, sum_text, wrapped
@@ -92,7 +92,7 @@ class Spelling(ABC):
         """A statement without its semicolon. The value is a vector if the address is."""
 
     @abstractmethod
-    def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: Names) -> tuple[list[str], str]:
+    def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: CppNames) -> tuple[list[str], str]:
         """The lines that open a loop over vectors, and the number of active lanes in it."""
 
     def multiply_add(self, left: Code, right: Code, addend: Code, keeps_tail: bool) -> str:
@@ -104,7 +104,7 @@ class Spelling(ABC):
         raise NotImplementedError
 
 
-def write(procedure: ir.Procedure, spelling: Spelling, names: Names) -> list[str]:
+def write(procedure: ir.Procedure, spelling: Spelling, names: CppNames) -> list[str]:
     """The lines of the function's body. `names` is clear of the parameters, and of all else that is in scope."""
     return _Scribe({name: name.name for name in procedure.parameters}, names, spelling).lines(procedure.body)
 
@@ -112,7 +112,7 @@ def write(procedure: ir.Procedure, spelling: Spelling, names: Names) -> list[str
 @dataclass(frozen=True)
 class _Scribe:
     texts: dict[Name, str]
-    names: Names
+    names: CppNames
     spell: Spelling
 
     def lines(self, body: Statements) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fortlift.commands.compare.compiled import Variable
+from fortlift.commands.compare.compiled import CapturedVariable
 from fortlift.commands.compare.rival import Buffer, Rival
 from fortlift.diagnostics import FortliftError
 from fortlift.ops import Op, Type, identity
@@ -33,11 +33,11 @@ class Agreement:
     element: int  # with the largest relative difference, counted from 1 in Fortran's order
 
 
-def bind(rival: Rival, variables: Mapping[str, Variable]) -> list[Variable | None]:
+def bind(rival: Rival, variables: Mapping[str, CapturedVariable]) -> list[CapturedVariable | None]:
     """By name where that works, and else in order. A buffer that the design writes and reads back may be scratch."""
     named = [variables.get(each.name) or variables.get(re.sub(r"_(in|out)$", "", each.name)) for each in rival.buffers]
 
-    def unclaimed(writes: bool) -> list[Variable]:
+    def unclaimed(writes: bool) -> list[CapturedVariable]:
         claimed = [v for b, v in zip(rival.buffers, named, strict=True) if (b.is_written if writes else b.is_read)]
         used = (v for v in variables.values() if (v.after is not None if writes else v.is_read and v.rank))
         return sorted((v for v in used if not any(v is other for other in claimed)), key=lambda v: not v.rank)
@@ -59,7 +59,7 @@ def bind(rival: Rival, variables: Mapping[str, Variable]) -> list[Variable | Non
     return named
 
 
-def contents(buffer: Buffer, variable: Variable | None) -> NDArray[Any]:
+def contents(buffer: Buffer, variable: CapturedVariable | None) -> NDArray[Any]:
     """What the buffer holds at the start. One for a reduction's partial results holds the identity."""
     filled = np.zeros(buffer.size, buffer.dtype)
     if variable and variable.combiner and buffer.is_written:
@@ -70,7 +70,7 @@ def contents(buffer: Buffer, variable: Variable | None) -> NDArray[Any]:
     return filled
 
 
-def _is_raw(buffer: Buffer, variable: Variable) -> bool:
+def _is_raw(buffer: Buffer, variable: CapturedVariable) -> bool:
     """Designs often declare their buffers as words, whatever they hold."""
     return (
         buffer.dtype.kind in "iu"
@@ -79,7 +79,7 @@ def _is_raw(buffer: Buffer, variable: Variable) -> bool:
     )
 
 
-def judge(buffer: Buffer, variable: Variable, result: NDArray[Any]) -> Agreement:
+def judge(buffer: Buffer, variable: CapturedVariable, result: NDArray[Any]) -> Agreement:
     assert variable.after is not None
     result = result.view(variable.before.dtype) if _is_raw(buffer, variable) else result
     wide = np.float64 if variable.before.dtype.kind == "f" else np.int64

@@ -1,7 +1,5 @@
 """Runs both sides, and prints agreement, cycles, bytes and lines of code."""
 
-import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +11,16 @@ from fortlift.commands.compare.figures import Figures, lines_of_code
 from fortlift.commands.compare.rival import read_rival, run_rival
 from fortlift.commands.table import table
 from fortlift.diagnostics import Position
-from fortlift.driver.options import Option, UsageError, take
+from fortlift.driver.options import Option, UsageError, read_lines, take
+from fortlift.driver.program import workshop_for
 from fortlift.driver.request import Request, read_request, split_arguments
 
 BFLOAT16_TOLERANCE = 2e-2
 
 
-def _lines(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", text):
-        raise ValueError("line numbers with commas between")
-    return tuple(map(int, text.split(",")))
-
-
 OWN_OPTIONS = (
     Option("--against", "DIR", "the folder with your design and its kernels", Path),
-    Option("--line", "N[,N...]", "the loops that your design stands for (default: all)", _lines),
+    Option("--line", "N[,N...]", "the loops that your design stands for (default: all)", read_lines),
     Option("--tolerance", "X", "the largest relative difference that counts as agreement", read_tolerance),
 )
 
@@ -47,10 +40,10 @@ def compare(request: Request, folder: Path, arguments: Sequence[str] = (), lines
     if request.options.runtime == "xrt":
         raise UsageError("compare counts the simulator's cycles and bytes, so it cannot use --runtime xrt")
     rival = read_rival(folder)
-    with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-        compiled = run_compiled(request, arguments, lines, Path(scratch))
+    with workshop_for(request.command, request.options) as workshop:
+        compiled = run_compiled(request, arguments, lines, workshop)
         pairs = list(zip(rival.buffers, binding.bind(rival, compiled.variables), strict=True))
-        results, figures = run_rival(rival, [binding.contents(*pair) for pair in pairs], Path(scratch))
+        results, figures = run_rival(rival, [binding.contents(*pair) for pair in pairs], workshop.scratch)
     agreements = tuple(
         binding.judge(buffer, variable, result)
         for (buffer, variable), result in zip(pairs, results, strict=True)

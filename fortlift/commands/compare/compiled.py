@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from fortlift.commands.compare.figures import Figures
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.driver.command_line import Flag, relocated
-from fortlift.driver.libraries import Support
+from fortlift.driver.command_line import Flag
 from fortlift.driver.program import Workshop, loops_of, translate_program
 from fortlift.driver.request import Request
 from fortlift.driver.tools import CXX, call, raise_stack_limit
@@ -25,7 +24,7 @@ HERE = Path(__file__).parent
 
 
 @dataclass
-class Variable:
+class CapturedVariable:
     """Flat, in Fortran's order: as the first loop found it, and as the last loop to write it left it."""
 
     name: str
@@ -37,16 +36,16 @@ class Variable:
 
 
 @dataclass
-class Compiled:
+class CapturedRun:
     positions: list[Position] = field(default_factory=list)
-    variables: dict[str, Variable] = field(default_factory=dict)
+    variables: dict[str, CapturedVariable] = field(default_factory=dict)
     figures: Figures = field(default_factory=Figures)
 
 
-def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int], scratch: Path) -> Compiled:
+def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int], workshop: Workshop) -> CapturedRun:
     """With `lines`, only the loops that start there count."""
-    workshop = Workshop(relocated(request.command), scratch, scratch, Support.for_command(request.command))
-    done, objects = translate_program(request.texts, request.command, request.options, workshop, workshop.compile)
+    scratch = workshop.scratch
+    done, objects = translate_program(request, workshop, workshop.compile)
     programs = {loop.graphs.symbol: loop.program for loop in loops_of(done)}
     if missing := set(lines) - {program.position.line for program in programs.values()}:
         raise FortliftError(f"no offloaded loop starts on line {min(missing)}")
@@ -66,7 +65,7 @@ def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int
     if not (scratch / "runs").exists():
         raise FortliftError("no loop ran on the device, so there is nothing to compare")
 
-    compiled = Compiled()
+    compiled = CapturedRun()
     for symbol, *numbers in map(str.split, (scratch / "runs").read_text().splitlines()):
         compiled.figures += Figures(*map(int, numbers))
         _add_variables(compiled, programs[symbol], scratch / symbol)
@@ -85,14 +84,14 @@ extern "C" const char* __wrap_{symbol}(const fortlift::Argument* arguments, fort
 """
 
 
-def _add_variables(compiled: Compiled, program: Program, stem: Path) -> None:
+def _add_variables(compiled: CapturedRun, program: Program, stem: Path) -> None:
     compiled.positions.append(program.position)
     read = {each.access.array for each in program.footprints if not each.writes}
     combiners = {store.access.array: store.combiner for graph in program.graphs for store in graph.stores}
     for number, array in enumerate(program.arguments):
         before, after = (np.fromfile(f"{stem}.{number}.{when}", _dtype(array)) for when in ("before", "after"))
         name = array.name.lower()
-        variable = compiled.variables.setdefault(name, Variable(name, array.rank, before, array in read))
+        variable = compiled.variables.setdefault(name, CapturedVariable(name, array.rank, before, array in read))
         if array in combiners:
             variable.after, variable.combiner = after, combiners[array]
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fortlift.hostcode.names import Names
+from fortlift.hostcode.names import CppNames
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
@@ -78,7 +78,7 @@ class Kernel:
         return build
 
 
-class Identifiers(Names):
+class Identifiers(CppNames):
     """C names that are clear of the library's."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:

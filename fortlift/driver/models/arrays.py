@@ -16,10 +16,8 @@ def declared_type(model: Model, array: Array) -> str:
 
 def check_count(model: Model, kind: str, wanted: int, given: int) -> None:
     if given != wanted:
-        complaint = (
-            f"@{model.name} has {wanted} {kind}{'s' * (wanted != 1)}, but {given} {'was' if given == 1 else 'were'}"
-        )
-        raise FortliftError(f"{complaint} given", model.program.position)
+        has, were = f"1 {kind}" if wanted == 1 else f"{wanted} {kind}s", "was" if given == 1 else "were"
+        raise FortliftError(f"@{model.name} has {has}, but {given} {were} given", model.program.position)
 
 
 def check_input(model: Model, number: int, dtype: np.dtype[np.generic], shape: tuple[int, ...], origin: str) -> None:

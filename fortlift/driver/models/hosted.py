@@ -4,7 +4,6 @@ That is every model on the AIE array, and on Coral those that do not fit one pro
 """
 
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,18 +11,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import jinja2
-
 from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
 from fortlift.driver.command_line import NO_FLAGS
-from fortlift.driver.libraries import Support
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.offload.planning import label_for, plan
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import Linked, link
-from fortlift.driver.program import Workshop
+from fortlift.driver.program import workshop_for
+from fortlift.driver.rendering import template
 from fortlift.driver.units import Generated, Unit, plain_stem
 from fortlift.hostcode.names import comment
 from fortlift.tensor.addressing import all_reads
@@ -48,18 +45,12 @@ def generate(model: Model, options: Options) -> GeneratedModel:
     linked = link(list(_planned(program, name, options)))
 
     main, weights = f"{name}_main.cc", f"{name}_constants.cc"
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("fortlift.driver"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
+    text = template(
+        "fortlift.driver", "templates/model_main.cc.jinja", shape=numpy_shape, dtype=numpy_type, literal=_literal
     )
-    templates.filters |= {"shape": numpy_shape, "dtype": numpy_type, "literal": _literal}
     files, programs = {}, {symbol: loop.program for symbol, loop in linked.loops.items()}
     source = comment(Path(program.position.file).name)
-    files[main] = templates.get_template("model_main.cc.jinja").render(
-        source=source, model=model, loops=programs, target=options.target
-    )
+    files[main] = text.render(source=source, model=model, loops=programs, target=options.target)
     files[weights] = f"// The constants of {source}, written by fortlift.\n" + "".join(
         f"\nextern const char {array.name}_data[] =\n{_lines(values.tobytes())};\n"
         for array, values in model.constants.items()
@@ -95,8 +86,7 @@ def executable(model: GeneratedModel, options: Options) -> Path:
     main, device_code = model.main, model.linked.generated
 
     def fill(entry: Path) -> None:
-        with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
-            workshop = Workshop(NO_FLAGS, Path(scratch), Path(scratch), Support(vendor=options.vendor), options.target)
+        with workshop_for(NO_FLAGS, options) as workshop:
             main.write(workshop.folder)
             workshop.link(workshop.compile(main.unit), entry / "program", device_code)
 

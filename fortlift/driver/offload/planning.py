@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from fortlift.diagnostics import KeepOnCpu, Remark
-from fortlift.driver.offload import aie, coral
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
 from fortlift.frontend.directives.loops import Candidate
@@ -20,7 +21,6 @@ from fortlift.tensor.graph import Graph, Program, walk
 from fortlift.tensor.passes.pipeline import optimize_nest
 
 MOST_FUSED = 8  # since each loop that joins has all those before it planned again
-_TARGETS = {"aie": aie, "coral": coral}
 
 
 def named(programs: Outcomes[Program], source: str, options: Options) -> Outcomes[LoopGraphs]:
@@ -45,7 +45,7 @@ def plan(loop: LoopGraphs) -> PlannedLoop[Any]:
     """Raises KeepOnCpu. The link calls this again on the same value, so it accepts what the source accepted."""
     loop = replace(loop, options=loop.options.for_device)
     _require_few_axes(loop.program, loop.program.graphs)  # before the search, which takes far longer
-    planned: PlannedLoop[Any] = _TARGETS[loop.options.target].plan(loop)
+    planned: PlannedLoop[Any] = _target(loop.options).plan(loop)
     if loop.options.target == "aie":  # whose planner may add axes
         _require_few_axes(loop.program, [part.plan.graph for part in planned.parts])
     return planned
@@ -101,7 +101,7 @@ def _joined(first: _Chain, second: _Chain) -> _Chain | None:
         return None
     label = f"{first.lifted.label.partition('_to_')[0]}_to_{second.lifted.label}"
     both = optimize_and_plan(lifted := replace(first.lifted, label=label, program=program))
-    pays = _TARGETS[lifted.options.target].pays([*first.planned.parts, *second.planned.parts], both.parts)
+    pays = _target(lifted.options).pays([*first.planned.parts, *second.planned.parts], both.parts)
     return _Chain(first.members + second.members, lifted, both) if pays else None
 
 
@@ -117,7 +117,7 @@ def launched(
 
 
 def remarks_on_precision(loop: PlannedLoop[Any]) -> list[Remark]:
-    program, target = loop.program, _TARGETS[loop.graphs.options.target]
+    program, target = loop.program, _target(loop.graphs.options)
     nodes = (node for graph in program.graphs for node in walk(graph.roots))
     doubles = [node for node in nodes if node.args and node.args[-1].type is Type.F64]
     texts = []
@@ -125,9 +125,14 @@ def remarks_on_precision(loop: PlannedLoop[Any]) -> list[Remark]:
         texts.append("real(8) is computed in real(4); `fortlift check` shows what that loses")
     elif doubles:
         texts.append(target.emulation_remark(doubles))
-    if target is aie and aie.may_round_to_bf16(loop):
+    if loop.graphs.options.target == "aie" and target.may_round_to_bf16(loop):
         texts.append("the operands of this matrix product are rounded to bf16; `fortlift check` shows what that loses")
     return [Remark(program.position, text) for text in texts]
+
+
+def _target(options: Options) -> ModuleType:
+    """Its `plan`, `pays` and `emulation_remark`. It is loaded only once a loop has got this far."""
+    return import_module(f"fortlift.driver.offload.{options.target}")
 
 
 def _require_few_axes(program: Program, graphs: Sequence[Graph]) -> None:

@@ -12,7 +12,7 @@ from fortlift.explain import excerpts
 from fortlift.explain.aie.pace import extents_for, pace_of, payoff_of
 from fortlift.explain.aie.reasons import buffering, code_limit, division, shared_design, streams
 from fortlift.explain.aie.windows import data_memory, program_memory, window_text, windows_of
-from fortlift.explain.explanation import Built, Launch, Mesh, Stage
+from fortlift.explain.explanation import LaunchAccount, Mesh, Realization, StageWork
 from fortlift.explain.graphs import origins
 from fortlift.explain.words import counted
 from fortlift.hlaie import printer
@@ -26,7 +26,7 @@ ALTERNATIVES = {
 }
 
 
-def built(loop: AieLoop, linked: Linked) -> Built:
+def built(loop: AieLoop, linked: Linked) -> Realization:
     homes, files = homes_of(loop, linked.designs), linked.files
     designs = [_with_only(linked.arrays[home.name], home.tenants.index(tenant)) for home, tenant in homes]
     plans = [tenant.plan for _, tenant in homes]
@@ -40,7 +40,7 @@ def built(loop: AieLoop, linked: Linked) -> Built:
         "host": excerpts.host_tables(loop.graphs.symbol, excerpts.file_ending("_host.cc", files)),
     }
     sharing = [shared_design(loop, home) for home, _ in homes]
-    return Built(tuple(map(_launch, plans, designs, sharing)), payoff_of(plans), code)
+    return Realization(tuple(map(_launch, plans, designs, sharing)), payoff_of(plans), code)
 
 
 def _with_only(design: Design, kernel: int) -> Design:
@@ -48,14 +48,14 @@ def _with_only(design: Design, kernel: int) -> Design:
     return replace(design, firmware=tuple(replace(each, routines=(each.routines[kernel],)) for each in design.firmware))
 
 
-def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> Launch:
+def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> LaunchAccount:
     first, last = plan.stages[0], plan.stages[-1]
     stages = tuple(_stage(plan, stage) for stage in plan.stages)
     fullest, pace = max(plan.stages, key=plan.memory_bytes), pace_of(plan, stages)
     working = _working(plan, design)
     spare = len(design.kernels) - len(working)
     short = [f"at this size there is no tile for the other {counted(spare, 'core')}"] if spare else []
-    return Launch(
+    return LaunchAccount(
         strategy=plan.strategy,
         cores=len(working),
         tile={axis.name: plan.size(axis) for axis in plan.axes if pace.extents[axis.name] > 1},
@@ -92,10 +92,10 @@ def _working(plan: Plan, design: Design) -> tuple[KernelOp, ...]:
     return tuple(k for k, (column, row) in zip(design.kernels, places, strict=True) if column < columns and row < rows)
 
 
-def _stage(plan: Plan, stage: planned.Stage) -> Stage:
+def _stage(plan: Plan, stage: planned.Stage) -> StageWork:
     graph, is_last = plan.graph, stage is plan.stages[-1]
     nodes = [*stage.cut.nodes, *(carry.next for carry in graph.carries if plan.product)]
     working = [node for node in nodes if node.args]
     labels = [node.op.label for node in working]
     labels += [store.combiner.label for store in graph.stores if store.combiner and is_last]
-    return Stage(("mmul",) if plan.product else tuple(labels), origins(working, graph.stores if is_last else ()))
+    return StageWork(("mmul",) if plan.product else tuple(labels), origins(working, graph.stores if is_last else ()))

@@ -9,7 +9,7 @@ from fortlift.decompose.aie.product import TYPICAL_POINTS
 from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.devices import LAPTOP_CPU
 from fortlift.explain.aie.windows import users
-from fortlift.explain.explanation import Pace, Payoff, Phase, Stage
+from fortlift.explain.explanation import Pace, PayoffAccount, Phase, StageWork
 from fortlift.explain.graphs import has_fixed_size, operation_count
 from fortlift.explain.words import about
 from fortlift.tensor.graph import Axis
@@ -26,7 +26,7 @@ def extents_for(plan: Plan) -> dict[Axis, int]:
     return typical_extents(graph, TYPICAL_POINTS) if is_cubic else typical_extents(graph)
 
 
-def pace_of(plan: Plan, stages: Sequence[Stage]) -> Pace:
+def pace_of(plan: Plan, stages: Sequence[StageWork]) -> Pace:
     graph, device, extents = plan.graph, plan.wiring.device, extents_for(plan)
     guess, block = estimate(plan, extents), device.product
     inward, outward = _copy_cycles(plan, guess)
@@ -66,15 +66,15 @@ def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
     return (inward + waiting) / guess.steps, (outward + waiting) / guess.steps
 
 
-def payoff_of(plans: Sequence[Plan]) -> Payoff:
+def payoff_of(plans: Sequence[Plan]) -> PayoffAccount:
     found, rates = payoff(plans), plans[0].wiring.device.rates
     speed = f"{about(found.speedup, 3 if 0.9 < found.speedup < 1.1 else 2)} times the CPU's speed"
     is_fixed = all(has_fixed_size(plan.graph) for plan in plans)
     if found.break_even:
         text = f"yes: {speed}" if is_fixed else f"from about {about(found.break_even, 2)} iterations, and up to {speed}"
-        return Payoff(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)
+        return PayoffAccount(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)
     if found.speedup > 1 / EVEN:
-        return Payoff(
+        return PayoffAccount(
             False, None, found.speedup, f"{'about even' if is_fixed else 'about even, at best'}: {speed}", PREMISE
         )
     largest = ((plan, estimate(plan, typical_extents(plan.graph, 2**30))) for plan in plans)
@@ -83,4 +83,6 @@ def payoff_of(plans: Sequence[Plan]) -> Payoff:
         cause = f"starting it takes {1e6 * rates.launch / rates.hertz:.0f} us, longer than its work"
     else:
         cause = f"it is limited by {_limit(slowest, guess)}"
-    return Payoff(False, None, found.speedup, f"{'no' if is_fixed else 'no, at any size'}: {speed}; {cause}", PREMISE)
+    return PayoffAccount(
+        False, None, found.speedup, f"{'no' if is_fixed else 'no, at any size'}: {speed}; {cause}", PREMISE
+    )

@@ -9,7 +9,7 @@ from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.aie.product import LIBRARY_CODE_BYTES
 from fortlift.decompose.windows import Window
 from fortlift.driver.offload.aie import COSTS
-from fortlift.explain.explanation import Block, MemoryUse, Stage
+from fortlift.explain.explanation import Allocation, MemoryUse, StageWork
 from fortlift.explain.graphs import users_of
 from fortlift.explain.words import counted
 from fortlift.hostcode.citations import Origins
@@ -49,28 +49,28 @@ def users(traffic: Traffic, plan: Plan) -> Origins:
 def data_memory(plan: Plan, stage: planned.Stage) -> MemoryUse:
     buffers_in, buffers_out = plan.buffers_in, plan.buffers_out
     blocks = (
-        Block(
+        Allocation(
             f"{counted(buffers_in, 'buffer')} in",
             buffers_in * stage.receives.bytes,
             "in",
             users(stage.receives, plan),
         ),
-        Block(
+        Allocation(
             f"{counted(buffers_out, 'buffer')} out",
             buffers_out * stage.sends.bytes,
             "out",
             users(stage.sends, plan),
         ),
-        Block("scratch", stage.scratch_bytes),
-        Block("stack", stage.cut.stack_bytes),
-        Block("parameters, tables", plan.device.parameter_bytes + plan.device.reserved_bytes),
+        Allocation("scratch", stage.scratch_bytes),
+        Allocation("stack", stage.cut.stack_bytes),
+        Allocation("parameters, tables", plan.device.parameter_bytes + plan.device.reserved_bytes),
     )
     name = "each core" if len(plan.stages) == 1 else "the fullest core"
     return MemoryUse(name, plan.wiring.device.core.memory_bytes, tuple(block for block in blocks if block.bytes))
 
 
-def program_memory(plan: Plan, stages: Sequence[Stage]) -> MemoryUse:
+def program_memory(plan: Plan, stages: Sequence[StageWork]) -> MemoryUse:
     """The planner keeps half of it free, in case the estimate is low."""
     sizes = [code_bytes([stage.cut], COSTS) + LIBRARY_CODE_BYTES * bool(plan.product) for stage in plan.stages]
-    code = Block("code, by an estimate", max(sizes), "code", stages[sizes.index(max(sizes))].origins)
+    code = Allocation("code, by an estimate", max(sizes), "code", stages[sizes.index(max(sizes))].origins)
     return MemoryUse("its program memory", plan.wiring.device.program_bytes, (code,), is_estimated=True)
