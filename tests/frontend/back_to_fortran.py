@@ -103,7 +103,7 @@ def expr(node):
 
 
 def operation(op, args, operand, result):
-    kind = 4 * result.words
+    kind = result.bytes
     if op == "select":
         return f"merge({args[1]}, {args[2]}, {args[0]})"
     if op == "convert":
