@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
@@ -25,6 +26,16 @@ class Move:
     step: int = 1
 
 
+class Depth(NamedTuple):
+    """Sorts the axes of an access by how far apart their neighbours lie in memory."""
+
+    dimension: int
+    is_strided: bool
+
+
+ADJACENT = Depth(0, is_strided=False)
+
+
 @dataclass(frozen=True)
 class Span:
     """One dimension of a window. It holds what a tile's iterations reach from `first` on, and `halo` more."""
@@ -34,6 +45,7 @@ class Span:
     halo: int = 0
     mirrored: bool = False  # last element first, for a mover that cannot walk backwards
     size: int = 0  # in a buffer, once the tile is chosen; it may exceed the reach
+    depth: Depth | None = None  # if a planner has looked, and the access moves along the span
 
     @property
     def axis(self) -> Axis:
@@ -64,6 +76,7 @@ class Window:
     contents: tuple[Content, ...]
     access: Access | None = None  # of its first value
     store: Store | None = None
+    is_direct: bool = False  # DMA is likely to reach it where it lies; the host decides for each launch
     transposed: bool = False  # the lanes are the second span from the inside, and the core turns them to the first
 
     @property
@@ -79,8 +92,9 @@ class Window:
         return self.element_bytes * math.prod(span.size for span in self.spans)
 
     def sized(self, tile: Mapping[Axis, int]) -> Window:
-        spans = tuple(Span(s.moves, s.first, s.halo, s.mirrored, s.reach(tile)) for s in self.spans)
-        return Window(self.name, self.type, self.element_bytes, spans, self.contents, self.access, self.store)
+        spans = tuple(Span(s.moves, s.first, s.halo, s.mirrored, s.reach(tile), s.depth) for s in self.spans)
+        fixed = self.contents, self.access, self.store, self.is_direct
+        return Window(self.name, self.type, self.element_bytes, spans, *fixed)
 
 
 def stride_along(access: Access, axis: Axis) -> int | None:
@@ -92,17 +106,16 @@ def stride_along(access: Access, axis: Axis) -> int | None:
     return None
 
 
-def dimension_of(access: Access, axis: Axis) -> tuple[int, bool]:
-    """Sorts the axes of an access by how far apart their neighbours lie in memory."""
+def dimension_of(access: Access, axis: Axis) -> Depth:
     dimension = max(number for number, subscript in enumerate(access.subscripts) if axis in subscript.axes)
-    return dimension, stride_along(access, axis) not in (1, -1)
+    return Depth(dimension, stride_along(access, axis) not in (1, -1))
 
 
 def in_memory_order(access: Access, axes: Iterable[Axis], lane: Axis | None) -> list[Axis]:
     """The outermost axis comes first, and the lanes last wherever they lie."""
 
-    def depth(axis: Axis) -> tuple[bool, tuple[int, bool]]:
-        return axis is not lane, dimension_of(access, axis) if axis in access.axes else (0, False)
+    def depth(axis: Axis) -> tuple[bool, Depth]:
+        return axis is not lane, dimension_of(access, axis) if axis in access.axes else ADJACENT
 
     return sorted(axes, key=depth, reverse=True)
 

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.decompose.aie.mesh import feeds
-from fortlift.decompose.aie.packets import is_direct
 from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic
 from fortlift.decompose.extents import largest_extent
 from fortlift.decompose.tiles import ceil_div, round_up
-from fortlift.decompose.windows import dimension_of
+from fortlift.decompose.windows import ADJACENT
 from fortlift.devices import AieRates
 from fortlift.tensor.graph import Axis, Graph
 
@@ -173,11 +172,9 @@ def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
 def _lost(packets: Sequence[Packet], rates: AieRates) -> float:
     """Main memory serves whole bursts, and each run of adjacent bytes costs a little more. This is that, in bytes."""
     lost = 0.0
-    for window in (window for packet in packets for window in packet.windows if is_direct(window)):
-        access = window.in_memory
-        inner = window.spans[-1] if window.spans else None
-        is_along = access and inner and inner.axis in access.axes and dimension_of(access, inner.axis) == (0, False)
-        run = window.element_bytes * (inner.size if inner and is_along else 1)
+    for window in (window for packet in packets for window in packet.windows if window.is_direct):
+        is_along = window.spans and window.spans[-1].depth == ADJACENT
+        run = window.element_bytes * (window.spans[-1].size if is_along else 1)
         lost += window.bytes / run * (round_up(run, rates.dram_line_bytes) - run + rates.dram_run_bytes)
     return lost
 
@@ -187,7 +184,7 @@ def _tasks(plan: Plan, traffic: Traffic, work: _Division, width: int) -> float:
     at_edges = work.edges * width * 2  # a result at an edge takes a task for itself and one for its filler
 
     def in_a_round(packet: Packet) -> float:
-        direct = sum(map(is_direct, packet.windows))
+        direct = sum(window.is_direct for window in packet.windows)
         if not direct:  # the host stages them all in one piece
             return 1
         extra = at_edges if any(window.store for window in packet.windows) else 0

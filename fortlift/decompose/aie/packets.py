@@ -5,20 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie.plan import Packet
-from fortlift.decompose.windows import Window, dimension_of, stride_along
+from fortlift.decompose.windows import Window
 from fortlift.devices import AieDevice
-from fortlift.tensor import index
-
-
-def is_direct(window: Window) -> bool:
-    """Whether DMA is likely to reach the window where it lies. The host decides for each launch."""
-    access = window.in_memory
-    if not access or access.array.element_bytes != window.element_bytes or not index.is_linear(access):
-        return False
-    if not access.array.is_narrow:
-        return True
-    row = window.spans[-1].axis  # narrow elements share words, so they must be adjacent
-    return row in access.axes and dimension_of(access, row) == (0, False) and stride_along(access, row) == 1
 
 
 def pack(windows: Sequence[Window], size: int, device: AieDevice) -> tuple[Packet, ...]:
@@ -41,7 +29,7 @@ def pack(windows: Sequence[Window], size: int, device: AieDevice) -> tuple[Packe
 
 def _stretched(window: Window, size: int, device: AieDevice) -> Window:
     """A window that fills its packet by reading too much needs no task for filler, and one task serves many cores."""
-    if not (window.access and window.spans and size % window.element_bytes == 0 and is_direct(window)):
+    if not (window.access and window.spans and size % window.element_bytes == 0 and window.is_direct):
         return window
     if window.transposed or window.spans[-1].axis not in window.access.subscripts[0].axes:
         return window

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.decompose.aie.estimate import estimate, typical_extents
-from fortlift.decompose.aie.packets import is_direct
 from fortlift.decompose.aie.plan import Plan
 from fortlift.devices import LAPTOP_CPU, Cpu
 from fortlift.ops import COMPARISONS, READS, Op, Type
@@ -42,7 +41,7 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
 def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
     """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
     windows = plan.stages[0].receives.windows + plan.stages[-1].sends.windows
-    staged = filter(None, (window.in_memory for window in windows if plan.is_rounded(window) or not is_direct(window)))
+    staged = filter(None, (window.in_memory for window in windows if plan.is_rounded(window) or not window.is_direct))
     size = sum(each.array.type.bytes * math.prod(extents[axis] for axis in each.axes) for each in staged)
     return 2 * size / cpu.bytes_per_second
 

@@ -95,7 +95,7 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
 def _panel(read: Node, serial: Axis, tile: Mapping[Axis, int]) -> Window:
     """A panel keeps the order of memory, since the memory tile makes blocks of it."""
     axes = sorted(read.axes, key=lambda axis: (dimension_of(read.access, axis), axis is serial), reverse=True)
-    return replace(holding(read, read.access.array.name, axes), access=read.access).sized(tile)
+    return windows.located(replace(holding(read, read.access.array.name, axes), access=read.access)).sized(tile)
 
 
 def _grid(choices: Choices) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from fortlift.decompose.aie.product import fit_together, plan_product, wins
 from fortlift.decompose.aie.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
+MOST_GAINED = 0.02  # of its cycles, by a graph whose own search missed a tile that another's wiring suggests
 LARGEST_TWO_WAY = 5 / 32  # of a core's memory: beside four buffers, that leaves room to hold a packet
 
 
@@ -54,26 +55,30 @@ def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs
 
 def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Shared]:
     """The group gets the wiring that suits it best. If none fits, or even that is too slow, each half is tried."""
-    members = [parts[number] for number in group]
     if len(group) == 1:
-        return [{group[0]: members[0].plan}]
-    alone = sum(member.cycles(member.plan) for member in members)
-    best, least = None, alone + len(group) * members[0].plan.device.rates.reconfiguration
-    for wiring in _wirings(members):
-        plans = [plan for member in members if (plan := member.on(wiring))]
-        if len(plans) == len(members) and fit_one_core(plans):
-            cycles = sum(member.cycles(plan) for member, plan in zip(members, plans, strict=True))
-            if cycles < least:
-                best, least = plans, cycles
+        return [{number: parts[number].plan for number in group}]
+    alone = {number: parts[number].cycles(parts[number].plan) for number in group}
+    heaviest_first = {number: parts[number] for number in sorted(group, key=lambda each: -alone[each])}
+    best, least = None, float(len(group) * parts[group[0]].plan.device.rates.reconfiguration)
+    for wiring in _wirings(list(heaviest_first.values())):
+        plans, lost, hoped = {}, 0.0, MOST_GAINED * sum(alone.values())
+        for number, part in heaviest_first.items():
+            if lost - hoped >= least or not (plan := part.on(wiring)):
+                break
+            plans[number] = plan
+            lost += part.cycles(plan) - alone[number]
+            hoped -= MOST_GAINED * alone[number]
+        if len(plans) == len(group) and lost < least and fit_one_core(list(plans.values())):
+            best, least = plans, lost
     if best:
-        return [dict(zip(group, best, strict=True))]
+        return [{number: best[number] for number in group}]
     return _designs(group[: len(group) // 2], parts) + _designs(group[len(group) // 2 :], parts)
 
 
 def _wirings(members: list[Decomposition]) -> list[Wiring]:
-    """Tries the wirings of the members with the most work and the smallest packets, made fit to read and write."""
+    """Tries the first members' wirings, and those with the smallest packets, made fit to both read and write."""
     replicas = max(member.plan.wiring.replicas for member in members)
-    own = [member.plan.wiring for member in sorted(members, key=lambda each: -each.cycles(each.plan))]
+    own = [member.plan.wiring for member in members]
     own = [replace(each, replicas=replicas, packet_bytes=_two_way(each)) for each in own]
     own = list(dict.fromkeys(own))
     return list(dict.fromkeys([*own[:WIRINGS_TRIED], *sorted(own, key=lambda each: each.packet_bytes)[:WIRINGS_TRIED]]))

@@ -5,10 +5,20 @@ from dataclasses import replace
 
 from fortlift.decompose.aie.plan import TileAxes
 from fortlift.decompose.tiles import round_up
-from fortlift.decompose.windows import Span, Window, by_iteration, dimension_of, holding, in_memory_order, stride_along
+from fortlift.decompose.windows import (
+    ADJACENT,
+    Span,
+    Window,
+    by_iteration,
+    dimension_of,
+    holding,
+    in_memory_order,
+    stride_along,
+)
 from fortlift.devices import AieDevice
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Op, Type
+from fortlift.tensor import index
 from fortlift.tensor.graph import Axis, Graph, Node, Store, walk
 
 # Further apart than this, in iterations, two windows are less data than one.
@@ -67,7 +77,19 @@ def _for_dma(window: Window, lane: Axis) -> Window:
     def is_mirrored(span: Span) -> bool:
         return (stride_along(access, span.axis) or 0) < 0 and (reversible or span.axis is not lane)
 
-    return replace(window, spans=tuple(replace(span, mirrored=is_mirrored(span)) for span in window.spans))
+    return located(replace(window, spans=tuple(replace(span, mirrored=is_mirrored(span)) for span in window.spans)))
+
+
+def located(window: Window) -> Window:
+    """Notes how the window lies in memory, which the search asks for every tile that it tries."""
+    access = window.in_memory
+    assert access
+    depths = {axis: dimension_of(access, axis) for axis in access.axes}
+    spans = tuple(replace(span, depth=depths.get(span.axis)) for span in window.spans)
+    is_direct = access.array.element_bytes == window.element_bytes and index.is_linear(access)
+    if is_direct and access.array.is_narrow:  # narrow elements share words, so they must be adjacent
+        is_direct = spans[-1].depth == ADJACENT and stride_along(access, spans[-1].axis) == 1
+    return replace(window, spans=spans, is_direct=is_direct)
 
 
 def sized(window: Window, tile: Mapping[Axis, int], lanes: int, device: AieDevice) -> Window:
@@ -83,9 +105,6 @@ def sized(window: Window, tile: Mapping[Axis, int], lanes: int, device: AieDevic
 
 def _lies_across_lanes(window: Window, lanes: int) -> bool:
     """Whether memory runs along the span outside the lanes, in whole square blocks that a core can transpose."""
-    access, spans = window.in_memory, window.spans[-2:]
-    if not access or len(spans) < 2 or len(window.contents) > 1:
-        return False
-    if any(span.mirrored or span.size % lanes or span.axis not in access.axes for span in spans):
-        return False
-    return dimension_of(access, spans[0].axis) < dimension_of(access, spans[1].axis)
+    spans = window.spans[-2:]
+    depths = [span.depth for span in spans if span.depth and not span.mirrored and span.size % lanes == 0]
+    return len(depths) == 2 and depths[0] < depths[1] and len(window.contents) == 1

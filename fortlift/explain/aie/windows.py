@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from fortlift.decompose.aie import plan as planned
 from fortlift.decompose.aie.cuts import code_bytes
-from fortlift.decompose.aie.packets import is_direct
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.aie.product import LIBRARY_CODE_BYTES
 from fortlift.decompose.windows import Window
@@ -35,7 +34,7 @@ def window_text(window: Window, plan: Plan) -> str:
         notes.append("as each core's share, which the host combines")
     elif is_bf16 or (access and access.array.element_bytes != window.element_bytes):
         notes.append("converted by the host")
-    elif not is_direct(window):
+    elif not window.is_direct:
         notes.append("staged by the host, since DMA cannot describe it")
     others = f" and {counted(len(window.contents) - 1, 'neighbour')}" if len(window.contents) > 1 else ""
     return f"{access_text(access) if access else window.name}{others}: {', '.join(notes)}"
