@@ -19,7 +19,7 @@ from fortlift.explain.pictures.roofline import roofline_picture
 from fortlift.explain.pictures.timeline import timeline_picture
 from fortlift.explain.terminal import Screen, as_text
 
-Level = Literal["nest", "tensor", "plan", "hlaie", "kernel", "host"]
+Level = Literal["nest", "tensor", "plan", "loops", "hlaie", "kernel", "host"]
 
 _NOTHING = "No loop is launched on the device; show() says why."
 _FRAME = "width: 100%; height: 80vh; min-height: 600px; border: 1px solid #c3cad4; background: white"

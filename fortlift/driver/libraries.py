@@ -105,7 +105,7 @@ def link_words(support: Support, command: Command, targets: Collection[str] = ("
     archives = side_by_side(jobs[::-1])  # the slowest first
     # Even a program without directives gets the host runtime, for its device routines and its report.
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
-    if (support.host_runtime / "cpu").exists():  # a folder of format 1 may hold a runtime that wraps nothing
+    if any(support.host_runtime.rglob("outlined.cpp")):  # a folder of format 1 may hold a runtime that wraps nothing
         wanted.append(WRAP_REGIONS)
     if any("Bsymbolic" in word for word in words_of(command.flags)):  # or each library would keep a table of its own
         wanted += [f"-Wl,--export-dynamic-symbol={names}" for names in ("*fortlift*", "__wrap_*", "omp_*")]
