@@ -54,7 +54,7 @@ def _declaration(binding: ir.Binding) -> str:
 
 
 def _pipeline_row(routine: ir.Routine) -> list[str]:
-    def counts(direction: str, parcels: Sequence[ir.Parcel], *periods: ir.Period) -> Iterator[str]:
+    def counts(direction: str, parcels: Sequence[ir.StreamParcel], *periods: ir.Period) -> Iterator[str]:
         return (f".{direction}_per_{period} = {sum(each.every == period for each in parcels)}" for period in periods)
 
     name = routine.procedure.name

@@ -29,7 +29,7 @@ class Binding:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class StreamParcel:
     """One packet that a routine takes or gives."""
 
     every: Period
@@ -56,8 +56,8 @@ class Routine:
     tile: tuple[int, ...]  # the parallel axes from the lanes outward, and then the serial ones likewise
     parallel: int
     lanes: int
-    takes: tuple[Parcel, ...]  # in order of arrival
-    gives: tuple[Parcel, ...]
+    takes: tuple[StreamParcel, ...]  # in order of arrival
+    gives: tuple[StreamParcel, ...]
     keeps: tuple[Binding, ...]  # the scalars, and the carried values between chunks
     stack_bytes: int
     scratch_bytes: int

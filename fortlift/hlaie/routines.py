@@ -6,7 +6,7 @@ from dataclasses import replace
 from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Content, Window, holding
-from fortlift.hlaie.ir import Binding, BufferName, Parcel, Period, Routine, Scale
+from fortlift.hlaie.ir import Binding, BufferName, Period, Routine, Scale, StreamParcel
 from fortlift.hlaie.passes import optimized
 from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
@@ -112,7 +112,7 @@ class _Core:
         start, self._scratch = self._scratch, self._scratch + size
         return start
 
-    def _parcel(self, traffic: Traffic, packet: Packet, every: Period, buffer: BufferName = "scratch") -> Parcel:
+    def _parcel(self, traffic: Traffic, packet: Packet, every: Period, buffer: BufferName = "scratch") -> StreamParcel:
         is_result, size = traffic is self._stage.sends, round_up(packet.bytes, self._plan.device.vector_bytes)
         held = self._reserve(size) if buffer == "scratch" else None
         offsets = itertools.accumulate((window.bytes for window in packet.windows), initial=held or 0)
@@ -122,7 +122,7 @@ class _Core:
             (self._write if is_result else self._read)(window, pointer, every)
             note = access_text(access) if access and access.subscripts else ""
             bindings.append(Binding(pointer, buffer, offset, window.bytes, note))
-        return Parcel(every, max(packet.bytes, min(size, traffic.bytes)), held, tuple(bindings))
+        return StreamParcel(every, max(packet.bytes, min(size, traffic.bytes)), held, tuple(bindings))
 
     def _pointer(self, window: Window, offset: int, written: bool) -> Pointer:
         plan, node = self._plan, window.contents[0].node

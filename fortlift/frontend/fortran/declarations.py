@@ -42,7 +42,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Use:
+class UseStatement:
     module: str
     nature: str | None  # intrinsic or non_intrinsic
     only: bool
@@ -107,7 +107,7 @@ class Declarations:
 
     def __init__(self, header: Header | None, statements: Iterable[Statement]) -> None:
         self.entities: dict[str, Entity] = {}
-        self.uses: list[Use] = []
+        self.uses: list[UseStatement] = []
         self.implicit: dict[str, str | None] = {}  # by first letter
         self.access: dict[str, bool] = {}  # whether a name is public; "" holds the default
         self.missing_files: list[str] = []
@@ -143,7 +143,7 @@ class Declarations:
             self._declaration(code)
         elif kind is Kind.USE and (found := _USE.fullmatch(code)):
             renames = [split(operator_name(item), "=>") for item in split(found[4] or "") if item]
-            self.uses.append(Use(found[2], found[1], bool(found[3]), tuple((r[0], r[-1]) for r in renames)))
+            self.uses.append(UseStatement(found[2], found[1], bool(found[3]), tuple((r[0], r[-1]) for r in renames)))
         elif kind is Kind.IMPLICIT:
             self._implicit(code.removeprefix("implicit"))
         elif kind is Kind.TYPE and (found := re.search(rf",(public|private)\b.*::({NAME})", code)):

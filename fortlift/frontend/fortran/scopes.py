@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fortlift.frontend.fortran.declarations import Declarations, Entity, Header, Use, operator_name
+from fortlift.frontend.fortran.declarations import Declarations, Entity, Header, UseStatement, operator_name
 from fortlift.frontend.fortran.intrinsic_modules import may_export
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
@@ -346,7 +346,7 @@ class Scope:
         return symbol is not None and (symbol.rank > 0 or symbol.category is not Category.VARIABLE)
 
 
-def _remote_names(name: str, use: Use, uses: list[Use]) -> list[str]:
+def _remote_names(name: str, use: UseStatement, uses: list[UseStatement]) -> list[str]:
     """The module's names that one USE statement makes visible as `name`. A renamed entity loses its old name."""
     listed = [remote for local, remote in use.names if local == name]
     if listed or use.only:
