@@ -11,10 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fortlift.diagnostics import Position
+from fortlift.hostcode.citations import Origins
 from fortlift.ops import Number, Op, Type
-
-Origins = frozenset[Position]  # the source's statements that a statement computes
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fortlift.diagnostics import Position
+from fortlift.hostcode.citations import Origins
 from fortlift.loops import ir
 from fortlift.loops.ir import Address, Expr, Local, Statement, Statements, Sum
 from fortlift.loops.walks import names_in
@@ -257,7 +258,7 @@ class _Materializer:
         return Address(array.pointer, index)
 
 
-def _origins(position: Position | None) -> ir.Origins:
+def _origins(position: Position | None) -> Origins:
     return frozenset(filter(None, [position]))
 
 

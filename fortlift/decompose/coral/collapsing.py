@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from fortlift.decompose.coral.kernel import ArrayView, Kernel, dense_pitches, steps, view_of
-from fortlift.decompose.coral.rewriting import restate
-from fortlift.ops import Op, Type
+from fortlift.decompose.coral.kernel import ArrayView, Kernel, builder_on, dense_pitches, steps, view_of
+from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, walk
+from fortlift.tensor.passes.editing import moved
+from fortlift.tensor.rewrite import rewrite
 
 
 def collapsed(kernel: Kernel) -> Kernel:
@@ -22,7 +23,7 @@ def collapsed(kernel: Kernel) -> Kernel:
 
 
 def _joined(kernel: Kernel, outer: Axis, inner: Axis) -> Kernel | None:
-    graph, build, pair = kernel.graph, kernel.builder(), {outer, inner}
+    graph, build, pair = kernel.graph, builder_on(kernel.graph, kernel.names), {outer, inner}
     values = walk([*graph.roots, *(store.guard for store in graph.stores)])
     if any(node.op is Op.IOTA and node.axis in pair for node in values):
         return None
@@ -32,10 +33,10 @@ def _joined(kernel: Kernel, outer: Axis, inner: Axis) -> Kernel | None:
         sizes = (*view.sizes[:low], math.prod(view.sizes[low : high + 1]), *view.sizes[high + 1 :])
         return replace(view, rank=len(sizes), sizes=sizes, pitches=dense_pitches(sizes))
 
-    def merged(access: Access) -> tuple[Access, int] | None:
-        """With one dimension for all those from the first to the last that the pair moves in; and which that is."""
-        view, moved = view_of(access), [d for d, each in enumerate(access.subscripts) if each.axes & pair]
-        low, high = moved[0], moved[-1]
+    def merged(access: Access) -> Access | None:
+        """With one dimension for all those from the first to the last that the pair moves in."""
+        view, moving = view_of(access), [d for d, each in enumerate(access.subscripts) if each.axes & pair]
+        low, high = moving[0], moving[-1]
         total = Index()
         for subscript, pitch in zip(access.subscripts[low : high + 1], dense_pitches(view.sizes[low:]), strict=False):
             total = index.add(total, index.multiply(subscript, Index(pitch)))
@@ -43,17 +44,13 @@ def _joined(kernel: Kernel, outer: Axis, inner: Axis) -> Kernel | None:
         if moves is None or moves.get(outer, 0) != moves.get(inner, 0) * kernel.typical[inner]:
             return None
         subscripts = (*access.subscripts[:low], total, *access.subscripts[high + 1 :])
-        return Access(merged_view(view, low, high), subscripts), low
+        return Access(merged_view(view, low, high), subscripts)
 
     if not all(merged(access) for access in kernel.accesses if access.axes & pair):
         return None
 
-    def place(access: Access) -> Access:
-        if not (access.axes & pair and (found := merged(access))):
-            return access
-        return build.rewrite_access(found[0], {build.iota(outer): build.splat(0, Type.I32)})
-
+    graph = rewrite(build, graph, {}, lambda access: (access.axes & pair and merged(access)) or access)
     parallel, serial = (tuple(axis for axis in axes if axis is not outer) for axes in (graph.parallel, graph.serial))
     extents = {axis: kernel.typical[axis] for axis in parallel + serial}
     extents[inner] *= kernel.typical[outer]
-    return Kernel(restate(build, graph, place=place, axes=(parallel, serial)), extents, extents, build.names)
+    return Kernel(moved(build, graph, {outer: Index()}, parallel, serial), extents, extents, build.names)

@@ -6,14 +6,23 @@ from dataclasses import replace
 from itertools import combinations
 
 from fortlift.decompose.coral.collapsing import collapsed
-from fortlift.decompose.coral.kernel import ArrayView, Identifiers, Kernel, dense_pitches, needs, steps
+from fortlift.decompose.coral.kernel import (
+    ArrayView,
+    Identifiers,
+    Kernel,
+    builder_on,
+    dense_pitches,
+    guarded,
+    needs,
+    steps,
+)
 from fortlift.decompose.coral.ranges import Range, range_of
-from fortlift.decompose.coral.rewriting import guarded, restate
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
-from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, walk
 from fortlift.tensor.model import constant_extent, numpy_shape
+from fortlift.tensor.passes.editing import moved
+from fortlift.tensor.rewrite import rewrite
 
 
 def extents_of(graph: Graph) -> dict[Axis, int]:
@@ -75,8 +84,7 @@ def overreach(graph: Graph) -> dict[Array, Range]:
 
 def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) -> tuple[Kernel, dict[str, Array]]:
     """The kernel, and the array behind each of its pointers."""
-    build, identifiers, extents = Builder(), Identifiers(), extents_of(graph)
-    build.names.update(names)
+    build, identifiers, extents = builder_on(graph, names), Identifiers(), extents_of(graph)
     views = {}
     for array in arrays_of(graph):
         name, sizes = identifiers.fresh(array.name), sizes_of(array)
@@ -89,11 +97,6 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
             sizes=sizes,
             external=array in external,
         )
-
-    def leaf(node: Node) -> Node | None:
-        if isinstance(bound := node.detail, ArrayBound):
-            return build.splat(sizes_of(bound.array)[bound.dimension] - 1 if bound.upper else 0, node.type)
-        return build.splat(0, Type.I32) if node.op is Op.IOTA and extents[node.axis] == 1 else None
 
     def inside(subscript: Index, size: int) -> list[Node]:
         """The conditions that keep a subscript in bounds, but for those that always hold."""
@@ -117,7 +120,13 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
 
     parallel = tuple(axis for axis in graph.parallel if extents[axis] != 1)
     serial = tuple(axis for axis in graph.serial if extents[axis] != 1) or graph.serial[:1]
-    graph = restate(build, graph, leaf, axes=(parallel, serial))
+    bounds = {
+        node: build.splat(sizes_of(bound.array)[bound.dimension] - 1 if bound.upper else 0, node.type)
+        for node in walk(needs(graph), through_subscripts=True)
+        if isinstance(bound := node.detail, ArrayBound)
+    }
+    single = {axis: Index() for axis in graph.axes if extents[axis] == 1}
+    graph = moved(build, rewrite(build, graph, bounds), single, parallel, serial)
     stores = []
     for store in graph.stores:
         store = guarded(build, store, build.true)
@@ -125,6 +134,6 @@ def bind(graph: Graph, names: Mapping[Node, str], external: Container[Array]) ->
             for condition in inside(subscript, size):
                 store = guarded(build, store, condition)
         stores.append(store)
-    graph = restate(build, replace(graph, stores=tuple(stores)), place=place)
+    graph = rewrite(build, replace(graph, stores=tuple(stores)), {}, place)
     extents = {axis: extents[axis] for axis in graph.axes}
     return collapsed(Kernel(graph, extents, extents, build.names)), {view.name: array for array, view in views.items()}

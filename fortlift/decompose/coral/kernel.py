@@ -8,13 +8,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fortlift.hostcode.names import CppNames
-from fortlift.ops import READS, Op, Type
+from fortlift.ops import READS, Op, Type, identity
 from fortlift.tensor import index
+from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, walk
+from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, Store, walk
 
 Size = int | str
 
@@ -72,11 +73,6 @@ class Kernel:
         flags = [ByValue(name, Type.BOOL, 0) for name in (FIRST, LAST) if self.states]
         return {array.name: array for array in (*views, *counts, *flags, *arrays)}
 
-    def builder(self) -> Builder:
-        build = Builder()
-        build.names.update(self.names)
-        return build
-
 
 class Identifiers(CppNames):
     """C names that are clear of the library's."""
@@ -86,6 +82,22 @@ class Identifiers(CppNames):
 
     def fresh(self, wanted: str) -> str:
         return super().fresh(f"my_{wanted}" if _LIBRARY_NAMES.match(wanted) else wanted)
+
+
+def builder_on(graph: Graph, names: Mapping[Node, str]) -> Builder:
+    carried = (node for carry in graph.carries for node in (carry.value, carry.final))
+    build = Builder.continuing(walk([*all_roots(graph), *carried], through_subscripts=True))
+    build.names.update(names)
+    return build
+
+
+def guarded(build: Builder, store: Store, condition: Node) -> Store:
+    """Where the condition fails, a reduction takes in its identity, so reductions never have guards."""
+    guard = build.both(store.guard, condition)
+    if not store.combiner:
+        return replace(store, guard=guard)
+    nothing = build.splat(identity(store.combiner, store.value.type), store.value.type)
+    return replace(store, value=build.select(guard, store.value, nothing), guard=build.true)
 
 
 def needs(graph: Graph) -> list[Node]:

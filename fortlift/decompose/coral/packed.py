@@ -8,17 +8,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fortlift.decompose.coral.kernel import FIRST, LAST, ArrayView, Identifiers, Kernel, along, name_of, parameter
+from fortlift.decompose.coral.kernel import (
+    FIRST,
+    LAST,
+    ArrayView,
+    Identifiers,
+    Kernel,
+    along,
+    builder_on,
+    guarded,
+    name_of,
+    parameter,
+)
 from fortlift.decompose.coral.plan import CoralChoices, may_reorder_serial
-from fortlift.decompose.coral.rewriting import guarded, restate
 from fortlift.decompose.tiles import SHORT
 from fortlift.decompose.windows import Window, by_iteration, dimension_of, holding, stride_along
 from fortlift.ops import READS, Op
 from fortlift.tensor import index
-from fortlift.tensor.addressing import all_reads, all_roots
+from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
 from fortlift.tensor.model import constant_extent
+from fortlift.tensor.rewrite import rewrite
 
 TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants
 TYPICAL_POINTS = 65536  # of a nest of one loop
@@ -47,10 +58,10 @@ class Packed:
 
 
 def bind(graph: Graph, names: Mapping[Node, str], choices: CoralChoices) -> Packed:
-    build = Builder(1 + max(node.number for node in all_roots(graph)))
+    build = builder_on(graph, names)
     stores = (guarded(build, s, build.true) if s.combiner and s.guard.detail is not True else s for s in graph.stores)
     graph = replace(graph, stores=tuple(stores))
-    return _Binder(graph, names, _lane(graph, choices)).packed()
+    return _Binder(graph, build, _lane(graph, choices)).packed()
 
 
 def _lane(graph: Graph, choices: CoralChoices) -> Axis | None:
@@ -66,10 +77,9 @@ def _lane(graph: Graph, choices: CoralChoices) -> Axis | None:
 
 
 class _Binder:
-    def __init__(self, graph: Graph, names: Mapping[Node, str], lane: Axis | None) -> None:
+    def __init__(self, graph: Graph, build: Builder, lane: Axis | None) -> None:
         self._graph, self._lane = graph, lane
-        self._build, self._fresh = Builder(), Identifiers([FIRST, LAST, "flags", "axes"]).fresh
-        self._build.names.update(names)
+        self._build, self._fresh = build, Identifiers([FIRST, LAST, "flags", "axes"]).fresh
         self._parcels: list[Parcel] = []
 
     def packed(self) -> Packed:
@@ -86,14 +96,10 @@ class _Binder:
         new |= {node: parameter(build, name, node.type) for node, name in scalars.items()}
         starts = {axis: self._fresh(f"first_{axis.name}") for axis in graph.axes}
         extents = {axis: self._fresh(f"n{axis.name}") for axis in graph.axes}
-
-        def leaf(node: Node) -> Node | None:
-            if node.op is Op.IOTA:
-                return build.apply(Op.ADD, build.iota(node.axis), parameter(build, starts[node.axis]))
-            return new.get(node)
-
+        for iota in (node for node in walk(graph.roots) if node.op is Op.IOTA):
+            new[iota] = build.apply(Op.ADD, iota, parameter(build, starts[iota.axis]))
         bare = tuple(replace(store, access=Access(store.access.array), guard=build.true) for store in graph.stores)
-        bound = restate(build, replace(graph, stores=bare), leaf)
+        bound = rewrite(build, replace(graph, stores=bare), new)
         results = zip(bound.stores, graph.stores, strict=True)
         bound = replace(bound, stores=tuple(replace(store, access=self._result(own)) for store, own in results))
         states = tuple(

@@ -4,11 +4,9 @@ from dataclasses import replace
 
 from fortlift.decompose.coral.costs import FUNCTION_OPERATIONS
 from fortlift.decompose.coral.instructions import FUNCTIONS
-from fortlift.decompose.coral.kernel import along
+from fortlift.decompose.coral.kernel import along, builder_on
 from fortlift.decompose.coral.registers import in_order_of_use
 from fortlift.ops import Op
-from fortlift.tensor.addressing import all_roots
-from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Graph, Node, Store, walk
 from fortlift.tensor.patterns import made_from
 
@@ -41,8 +39,7 @@ def finals_first(graph: Graph) -> tuple[Graph, Graph]:
 
 def _through_memory(first: Graph, second: Graph, values: list[Node]) -> tuple[Graph, Graph]:
     """The first graph now only stores the values, and the second reads them in place of computing them."""
-    nodes = walk(all_roots(second), through_subscripts=True)
-    build = Builder(1 + max(node.number for node in (*nodes, *values)))
+    build = builder_on(second, {})
     stores, reads = [], {}
     for value in values:
         axes = second.parallel if value.axes.isdisjoint(second.serial) else second.axes

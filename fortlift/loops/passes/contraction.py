@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from fortlift.hostcode.citations import Origins
 from fortlift.loops import ir
 from fortlift.loops.ir import Expr, Name, Statement, Statements
 from fortlift.loops.walks import changed_by, is_definition, names_in, uses, with_blocks
@@ -21,7 +22,7 @@ def _contracted(body: Statements, permit: Permit, counts: Counter[Name]) -> Stat
     done: dict[Name | int, Statement] = {}
     products: dict[Expr, ir.Let] = {}  # whose factors still have their values
 
-    def taken(operand: Expr, user: ir.Let | ir.Put) -> tuple[tuple[Expr, ...], ir.Origins] | None:
+    def taken(operand: Expr, user: ir.Let | ir.Put) -> tuple[tuple[Expr, ...], Origins] | None:
         """The factors, if the operand is a product that the user may take over."""
         let = products.get(operand)
         if not (let and isinstance(let.value, ir.Compute) and operand.vector == user.name.vector):
