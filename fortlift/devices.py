@@ -11,7 +11,7 @@ FIRST_CORE_ROW = 2
 
 
 class Coordinates(NamedTuple):
-    """Of a tile in the array."""
+    """The place of a tile in the array."""
 
     column: int
     row: int
@@ -123,16 +123,16 @@ class AieDevice:
 
     @property
     def lanes(self) -> int:
-        """Of a kernel's values. A narrower element is widened as it is loaded, and a wider one takes two vectors."""
+        """A kernel's values have so many lanes. A narrower element is widened, and a wider one takes two vectors."""
         return self.lanes_of(4)
 
     def alignment(self, element_bytes: int) -> int:
-        """Of the address from which a kernel loads all its lanes at once."""
+        """The alignment of the address from which a kernel loads all its lanes at once."""
         return min(self.vector_bytes, self.lanes * element_bytes)
 
     @property
     def name(self) -> str:
-        """As a design spells it. Only the simulator knows a device with more than the usable columns."""
+        """The name that a design uses. Only the simulator knows a device with more than the usable columns."""
         return self.family if self.columns == self.usable_columns else f"{self.family}_{self.columns}col"
 
     @property
@@ -257,7 +257,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class CoralRates:
-    """For the planner's estimates, in cycles. docs/coral.md gives their sources."""
+    """The cycles that the planner's estimates count with. docs/coral.md gives their sources."""
 
     load: int = 2  # besides one for each row of memory
     store: int = 3

@@ -14,7 +14,7 @@ class Position:
         return f"{self.file}:{self.line}"
 
     def seen_from(self, remark: "Position") -> str:
-        """As a remark cites it. A line of an inlined procedure may be in another file."""
+        """The position as a remark cites it. A line of an inlined procedure may be in another file."""
         return f"line {self.line}" if self.file == remark.file else str(self)
 
 

@@ -22,7 +22,7 @@ def dispatcher(interfaces: Sequence[Interface]) -> str:
 
 
 def _declared(dummy: Dummy) -> str:
-    """As much of an external routine's declaration as decides how the argument is passed."""
+    """The part of an external routine's declaration that decides how the argument is passed."""
     words = [dummy.type, *sorted(dummy.symbol.attributes & {"value", "optional", "contiguous", "target"})]
     if dummy.rank:
         words.append(_deferred(dummy) if dummy.symbol.shape is Shape.ASSUMED else "dimension(*)")

@@ -92,7 +92,7 @@ def _build(
 
 
 def _load_text(file: Input, text: str, workshop: Workshop) -> Text:
-    """As a file on the bench, where the Fortran compiler finds the lines that its messages quote."""
+    """Loads text as a file on the bench, where the Fortran compiler finds the lines that its messages quote."""
     (workshop.bench / file.path).write_bytes(text.encode("utf-8", "replace"))
     return load(file, Command((Flag("-ffree-form"), Flag("-I", os.getcwd()), *workshop.command.items)), workshop.bench)
 

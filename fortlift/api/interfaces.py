@@ -60,7 +60,7 @@ class Dummy:
 
     @property
     def dtype(self) -> str:
-        """Of the arrays that a caller passes."""
+        """The dtype of the arrays that a caller passes."""
         return "bool" if self.base == "logical" else self.storage
 
     @property
@@ -70,7 +70,7 @@ class Dummy:
 
     @property
     def is_written(self) -> bool:
-        """By its declaration. One without an intent may be written too."""
+        """Whether its declaration lets it be written. One without an intent may be."""
         return self.intent in ("out", "inout")
 
     @property
@@ -108,7 +108,7 @@ class Interface:
         return f"{self.module}.{self.name}" if self.module else self.name
 
     def __str__(self) -> str:
-        """As Python sees it."""
+        """The routine's signature, as Python sees it."""
         if self.refusal:
             return f"{self.name}: cannot be called, since {self.refusal}"
         passed = (each for each in self.dummies if each.is_passed)

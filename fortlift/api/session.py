@@ -111,6 +111,6 @@ def _results(routine: Interface, present: Mapping[str, Actual]) -> Any:
 
 
 def _warn(text: str) -> None:
-    """At the caller's line."""
+    """Warns at the caller's line."""
     ours = takewhile(lambda step: step[0].f_globals.get("__package__") == __package__, walk_stack(sys._getframe()))
     warnings.warn(text, RuntimeWarning, stacklevel=len(list(ours)) + 1)

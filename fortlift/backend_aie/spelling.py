@@ -16,7 +16,7 @@ from fortlift.ops import Number, Op, Type, identity
 from fortlift.tensor.text import number_text
 
 PIPELINED_TRIPS = 4
-# By type and size in memory.
+# An element's C++ type follows from its type and its size in memory.
 ELEMENTS = {
     (Type.BOOL, 1): "fortlift::logical8",
     (Type.BOOL, 2): "fortlift::logical16",

@@ -33,7 +33,7 @@ class Binary:
 
     @property
     def files(self) -> dict[str, bytes]:
-        """With what it takes to build it again, and a map of its memory."""
+        """The binary, what it takes to build it again, and a map of its memory."""
         texts = {
             "ld": linker_script(self.device, self.layout.stack),
             "mk": "\n".join([*self._rules(), ""]),

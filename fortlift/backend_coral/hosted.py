@@ -95,7 +95,7 @@ def _workspace(name: str, size: int, section: str) -> str:
 
 
 def _request(bound: Packed) -> list[str]:
-    """In the order that runtime/fortlift_coral.h gives."""
+    """The request's members, in the order that runtime/fortlift_coral.h gives."""
     members = [
         f"{scalar_type(Type.I32 if n.type is Type.BOOL else n.type)} {name};" for n, name in bound.scalars.items()
     ]

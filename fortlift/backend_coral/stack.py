@@ -77,7 +77,7 @@ class _Instruction:
         return known.get(self.rs1), right
 
     def target(self, pc: int, known: Mapping[int, int]) -> int | None:
-        """Of a jump."""
+        """The address that a jump goes to, if that is known."""
         if self.opcode == _JALR:
             base, offset = self.operands(known)
             return None if base is None or offset is None else base + offset
@@ -85,7 +85,7 @@ class _Instruction:
         return pc + _signed(field(31, 1) << 20 | field(12, 8) << 12 | field(20, 1) << 11 | field(21, 10) << 1, 21)
 
     def result(self, pc: int, known: Mapping[int, int], vector_bytes: int) -> int | None:
-        """If it is a constant of the kinds that a prologue computes."""
+        """The instruction's result, if it is a constant of the kinds that a prologue computes."""
         if self.opcode in (_LUI, _AUIPC):
             return _signed(self.word & 0xFFFFF000, 32) + (pc if self.opcode == _AUIPC else 0)
         if self.opcode == _SYSTEM:

@@ -125,7 +125,7 @@ def _roomy(device: CoralDevice) -> CoralDevice:
 
 
 def linker_words(device: CoralDevice, with_runtime: bool) -> list[str]:
-    """For zig, before the script and the objects."""
+    """The words of zig's command that come before the script and the objects."""
     if not with_runtime:
         return ["ld.lld", "--gc-sections", "--relax-gp", "-n"]
     cpu = f"generic_rv32+m+f+zicsr+zifencei+zbb+zve32{'f' if device.vector_float else 'x'}+zvl128b+relax"

@@ -102,7 +102,7 @@ def selftest(output: Path, rehearse: bool, effort: Effort, root: Path = Path("/"
 
 
 def _for_the_chip(options: Options, machine: dict[str, object], root: Path) -> Options:
-    """Also describes the chip and its tools in `machine`."""
+    """The options for this machine's chip, which it also describes in `machine`, with its tools."""
     if not (chip := find_chip(root)):
         raise FortliftError("this machine has no NPU to test; `--selftest --runtime sim` rehearses on the simulator")
     chip.require_supported()

@@ -44,7 +44,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Switches:
-    """Which passes run."""
+    """Says which passes run."""
 
     forall: bool = True
     fork: bool = True

@@ -114,7 +114,7 @@ class Command:
         return [flag.value for flag in self.flags if flag.name in names and flag.value is not None]
 
     def last(self, *prefixes: str) -> str | None:
-        """Of flags that override each other, the one that counts."""
+        """The one that counts among flags that override each other."""
         return next((flag.name for flag in reversed(self.flags) if flag.name.startswith(prefixes)), None)
 
     def is_fixed_form(self, source: Input) -> bool:

@@ -22,7 +22,7 @@ def _built() -> Path:
 
 
 def machine_object() -> Path:
-    """For linking into a program."""
+    """The simulator as an object, to link into a program."""
     return _built() / "coral_sim.o"
 
 

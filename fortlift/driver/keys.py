@@ -68,7 +68,7 @@ class CompilerPlan:
         return self.tool.identity(), self.commands, [(each.st_size, each.st_mtime_ns) for each in programs]
 
     def files(self) -> list[str]:
-        """Those that the commands name, such as linker scripts, and every library that an -l could mean."""
+        """The files that the commands name, such as linker scripts, and every library that an -l could mean."""
         named = [word.rpartition("=")[2] for command in self.commands for word in command[1:]]
         libraries = [
             os.path.join(folder, file)
@@ -86,19 +86,19 @@ def _words(line: str) -> Iterator[str]:
 
 
 def fortran_plan(command: Command) -> CompilerPlan:
-    """For compiling a source with the command's flags, and linking it."""
+    """The plan for compiling a source with the command's flags, and linking it."""
     flags = words_of([flag for flag in command.flags if not flag.is_for_dependencies])
     return CompilerPlan.of(FORTRAN, [*flags, *OPENMP, "-x", "f95", os.devnull, "-lstdc++"])
 
 
 def of_libraries() -> str:
-    """For what is compiled from C++ alone."""
+    """The key of what is compiled from C++ alone."""
     compiler = CompilerPlan.of(CXX, ["-c", "-x", "c++", os.devnull]).identity()
     return digest(compiler, LINKER.identity(), ARCHIVER.identity(), processor(), _settings(_HEADER_VARIABLES))
 
 
 def of_programs(plan: CompilerPlan) -> str:
-    """For what fortlift generates, compiles and links."""
+    """The key of what fortlift generates, compiles and links."""
     return digest(
         of_installation(), of_libraries(), plan.identity(), stamps(plan.files()), _settings(_LINKER_VARIABLES)
     )
@@ -106,7 +106,7 @@ def of_programs(plan: CompilerPlan) -> str:
 
 @cache
 def of_installation() -> str:
-    """Asked once, since the code that a process has loaded stays as it was. Installing a package restamps its files."""
+    """It is asked once, since the code that a process has loaded stays as it was. Installing restamps the files."""
     origins = [spec.origin for name in PACKAGES if (spec := find_spec(name)) and spec.origin]
     return digest(sys.version, stamps(files_under(PACKAGE)), stamps(origins))
 

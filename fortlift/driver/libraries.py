@@ -72,7 +72,7 @@ class Support:
 
     @property
     def cxx_flags(self) -> list[str]:
-        """For C++ that runs on the host."""
+        """The flags for C++ that runs on the host."""
         flags = ["-std=c++17", "-fPIC", *(_SANITIZERS if self.sanitize else ())]
         flags += [f"-I{self.host_runtime}", f"-I{self.aie_runtime}", f"-I{self.chip_headers}"]
         if self.vendor:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 def translate(source: Source, options: Options) -> Translation:
-    """From a source to Fortran that calls its device loops, and the graphs of those."""
+    """Turns a source into Fortran that calls its device loops, and the graphs of those."""
     name = unique_name(source, options)
     options = replace(options, fast_math=_is_all_fast_math(source))
 
@@ -69,7 +69,7 @@ class Linked:
 
 
 def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]]) -> Linked:
-    """From all the loops of a program to its designs, kernels and host code. A loop that has a plan keeps it."""
+    """Turns all the loops of a program into its designs, kernels and host code. A loop that has a plan keeps it."""
     from fortlift.driver.offload import aie, coral  # a source needs at most one of them, and they load slowly
     from fortlift.hlaie.lower import lower
 

@@ -70,7 +70,7 @@ class Workshop:
         return compile_unit(unit, self.folder, self.scratch, self.support, fortran)
 
     def device_code(self, objects: Sequence[Path], own: Sequence[PlannedLoop[Any]]) -> Sequence[Generated] | None:
-        """For the loops of these objects, and of what the command links with them. None for a partial link."""
+        """The code for the loops of these objects, and of what is linked with them. None for a partial link."""
         require_this_release(self.command)
         carried = trial_link([*objects, *words_of(self.command.items)], self.scratch) if self.command.links_more else []
         if carried is None:

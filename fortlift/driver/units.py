@@ -97,7 +97,7 @@ def require_offload(translation: Translation, options: Options) -> None:
 
 
 def plain_stem(file: str, longest: int = 24) -> str:
-    """As much of a file's name as can be part of a C identifier."""
+    """The part of a file's name that can stand in a C identifier."""
     return re.sub(r"[\W_]+", "_", Path(file).stem, flags=re.ASCII).strip("_")[:longest].rstrip("_")
 
 

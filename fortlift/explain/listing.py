@@ -35,7 +35,7 @@ class Listings:
         self._statements = {each.position: each for source in sources for each in reversed(source.statements)}
 
     def of_loop(self, loop: Statement) -> list[SourceLine]:
-        """With the directives that stand before it."""
+        """The loop's lines, with the directives that stand before it."""
         source, first = loop.scope.source, loop.index
         while first and _opens_a_construct(source.statements[first - 1]):
             first -= 1

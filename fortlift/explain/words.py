@@ -13,5 +13,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def about(value: float, digits: int = 3) -> str:
-    """With no more digits than an estimate deserves."""
+    """The number, with no more digits than an estimate deserves."""
     return f"{float(f'{value:.{digits}g}'):,.15g}"

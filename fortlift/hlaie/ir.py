@@ -89,7 +89,7 @@ class Firmware:
 
     @property
     def stack_bytes(self) -> int:
-        """Also the address of the parameters, which lie just above the stack."""
+        """The stack's size is also the address of the parameters, which lie just above it."""
         return max(routine.stack_bytes for routine in self.routines)
 
     @property

@@ -20,7 +20,7 @@ class LoopArgument:
 
 
 def located(variable: Variable, scope: Scope) -> tuple[Home, Symbol, tuple[Symbol, ...]]:
-    """With the symbol of its first name, and those of all. Raises KeepOnCpu if the host cannot take its address."""
+    """The home, and the symbols of its first name and of all. Raises KeepOnCpu if the host cannot address it."""
     home = variable.home
     if home is None or (root := _root_of(home, scope)) is None:
         raise KeepOnCpu(

@@ -82,7 +82,7 @@ def _stores(loop: Statement) -> Iterator[_Store]:
 
 
 def _limits(loop: Statement) -> dict[str, list[str]] | None:
-    """None unless it runs through all of them, and working them out has no effect."""
+    """The limits of each index. None unless the loop runs through all of them, and working them out has no effect."""
     if usage_of(loop).calls:
         return None
     if not is_concurrent(loop):
@@ -104,7 +104,7 @@ def _targets(statement: Statement) -> Iterator[Reference]:
 
 
 def _section(target: Reference, ranges: Ranges, varying: set[str]) -> str | None:
-    """None unless each index is one subscript of one array, and the other subscripts do not vary."""
+    """The section that the loop covers, if each index is one subscript of one array, and the others do not vary."""
     unused, parts, arrays = dict(ranges), [], 0
     for part in target.parts:
         subscripts, before = split(part.arguments or ""), len(unused)

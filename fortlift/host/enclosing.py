@@ -47,7 +47,7 @@ class Construct:
 
 
 class Enclosing:
-    """Of one source file."""
+    """The enclosing constructs of one source file."""
 
     def __init__(self) -> None:
         self._by_unit: dict[Scope, list[Construct]] = {}

@@ -58,7 +58,7 @@ def rewrite_inner_directive(node: RegionNode, directive: Directive, splicer: Spl
 
 
 def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
-    """For our own variables, which the user's `default` clause knows nothing of."""
+    """Shares our own variables too, which the user's `default` clause knows nothing of."""
     if not directive.all("default"):
         return directive
     return replace(directive, clauses=(*directive.clauses, *_listing("shared", names)))

@@ -14,7 +14,7 @@ _INQUIRIES = ("lbound", "ubound", "storage_size")
 
 
 def asking(inquiry: str, code: str, at: Statement, lines: list[str]) -> list[str]:
-    """For lines that apply this intrinsic to the item `code`."""
+    """Makes sure that the lines can apply this intrinsic to the item `code`."""
     if not _is_shadowed(inquiry, at.scope):
         return lines
     if inquiry in names_in(code):
@@ -23,7 +23,7 @@ def asking(inquiry: str, code: str, at: Statement, lines: list[str]) -> list[str
 
 
 def with_inquiries(lines: list[str], code: str, scope: Scope) -> list[str]:
-    """For lines that ask for bounds and sizes. A name that hides those goes by an alias if the item needs it."""
+    """Lets the lines ask for bounds and sizes. A name that hides those goes by an alias if the item needs it."""
     shadowed = [name for name in _INQUIRIES if _is_shadowed(name, scope)]
     if not shadowed:
         return lines

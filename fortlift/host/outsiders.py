@@ -12,7 +12,7 @@ from fortlift.host.output import Output
 
 
 class Originals:
-    """Which variables generated code can name at a region, and get no private copy."""
+    """The variables that generated code can name at a region, and get no private copy."""
 
     def __init__(self, liveness: Liveness, environment: Environment, around: Sequence[Construct]) -> None:
         self.at, self._around = liveness.region.first, around
@@ -44,7 +44,7 @@ class Outsiders:
         self.names: list[str] = []  # those that the region's own text does not have
 
     def name_of(self, symbol: Symbol) -> str | None:
-        """None if the region has no way to name the original."""
+        """The original's name at the region, or None if it has none there."""
         if not self._originals.can_name(symbol):
             return None
         if symbol not in self._named:
@@ -56,7 +56,7 @@ class Outsiders:
         return self._named[symbol]
 
     def symbol(self, name: str) -> Symbol:
-        """Of a name that `name_of` gave."""
+        """The symbol behind a name that `name_of` gave."""
         return next(symbol for symbol, each in self._named.items() if each == name)
 
 

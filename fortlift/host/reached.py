@@ -67,7 +67,7 @@ def _with_common_members(symbol: Symbol, scope: Scope | None) -> Iterator[Symbol
 
 
 def _may_be_mapped(symbol: Symbol, scope: Scope | None) -> bool:
-    """For a variable that has neither a name here nor a key."""
+    """Whether a variable that has neither a name here nor a key may be mapped."""
     unit = symbol.scope.unit
     if symbol.module or symbol.common is not None or (scope and scope.is_within(unit)):
         return _is_bulky(symbol)

@@ -107,7 +107,7 @@ class RegionData:
                 yield from [*describe_item(MapItem(name, "lookup"), self._at, roles), *self._block(symbol.common)]
 
     def _firstprivates_to_copy(self) -> Iterator[str]:
-        """Those that gfortran 12 may not copy in full."""
+        """The firstprivate variables that gfortran 12 may not copy in full."""
         for name in sorted(self._environment.firstprivate - self._text.unchanged_copies()):
             symbol = self._scope.lookup(name)
             if not is_variable(symbol) or "pointer" in symbol.attributes:

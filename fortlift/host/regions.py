@@ -56,7 +56,7 @@ def regions_of(source: Source, openmp40_scalars: bool = False) -> list[TargetReg
 
 
 def nests_of(regions: Sequence[TargetRegion]) -> Outcomes[Nest]:
-    """In the order of the text. A loop that may only start others, as a time loop does, is followed by those."""
+    """The nests come in the order of the text. One that may only start others, as a time loop does, precedes those."""
     nests: dict[Candidate, Nest | KeepOnCpu] = {}
     for region in regions:
         nests |= each_loop(partial(_nest, region), {each: each for each in _candidates(region, (region.node,))})

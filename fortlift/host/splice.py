@@ -39,7 +39,7 @@ def string(text: object) -> str:
 
 
 def literal(plain: str) -> str:
-    """Of text without quotes, in pieces so that none has to be continued on another line."""
+    """A literal of text without quotes, in pieces so that none has to be continued on another line."""
     return "//".join(f"'{plain[at : at + _LITERAL_LENGTH]}'" for at in range(0, len(plain), _LITERAL_LENGTH))
 
 

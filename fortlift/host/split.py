@@ -21,7 +21,7 @@ class Split:
 
 
 def split_of(candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liveness, temporary: Names) -> Split | None:
-    """None if the loop must run whole. The lifter has shown that its iterations are independent."""
+    """How the loop may be split, or None if it must run whole. Lifting has shown its iterations to be independent."""
     index_bytes = _index_bytes(nest)
     if index_bytes is None or nest.live_out or not _can_shorten(candidate.nest, liveness):
         return None
@@ -47,7 +47,7 @@ def _can_stand_in_a_block(text: RegionNode, liveness: Liveness) -> bool:
 
 
 def _index_bytes(nest: Nest) -> int | None:
-    """None unless the nest is one loop, with integer limits and an index that can hold any count of its iterations."""
+    """The index's size, if the nest is one loop with integer limits, and the index can hold any count of iterations."""
     *before, loop = nest.body or [None]
     if not isinstance(loop, Loop) or not all(isinstance(each, Assign) for each in before):
         return None

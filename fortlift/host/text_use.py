@@ -44,7 +44,7 @@ class TextUse:
                     self._varying.add(name)
 
     def may_change(self, name: str) -> bool:
-        """Also through a callee, or under another name."""
+        """Whether the text may change it, also through a callee or under another name."""
         symbol, reach = self._scope.lookup(name), self._reach
         is_global = symbol.scope.unit is not self._scope.unit or symbol.common is not None
         if name in self.changed or symbol in reach.variables or (is_global and reach.calls):
@@ -79,7 +79,7 @@ class TextUse:
 
 
 def _changed(liveness: Liveness) -> Names:
-    """With what the text gives another name to."""
+    """The names that the text changes, or gives another name to."""
     changed: set[str] = set()
     for node, usage in liveness.usage.items():
         changed.update(each.parts[0].name for each in written_arguments(node.first))

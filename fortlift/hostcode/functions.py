@@ -37,7 +37,7 @@ class HostFunctions:
         return self._of_bounds(axis, "trips")
 
     def room(self, axis: Axis) -> str | None:
-        """None where nothing that a core works out from the bounds can overflow."""
+        """Names the function that limits the trip count. None where nothing that a core works out can overflow."""
         is_wide = axis.counts_in is Type.I64
         if not (is_wide or axis.start.axes or (axis.stop.axes and axis.stop.type is Type.I64)):
             return None

@@ -97,7 +97,7 @@ class NestTables:
         )
 
     def scalar(self, node: Node) -> str:
-        """Of a read or a bound that does not vary."""
+        """The records for a read or a bound that does not vary."""
         if node.op is Op.BOUND:
             return ", ".join(record(value=word) for word in self._functions.words(node))
         return record(access=self.access(node.access))

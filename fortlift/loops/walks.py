@@ -28,7 +28,7 @@ _OPERANDS: dict[type, tuple[str, ...]] = {
 
 
 def operands(item: Expr | Statement) -> Iterable[Expr]:
-    """Of a statement, its own, and not those of the statements inside it."""
+    """A statement's operands are its own, and not those of the statements inside it."""
     if isinstance(item, Sum):
         return (factor for term in item.terms for factor in term.factors)
     if isinstance(item, ir.Compute | ir.Invoke):
@@ -53,7 +53,7 @@ def with_operands(item: Item, change: Callable[[Expr], Expr]) -> Item:
 
 
 def substituted(item: Item, new: Mapping[Name, Expr]) -> Item:
-    """With other values in place of the names that it reads or changes."""
+    """The item with other values in place of the names that it reads or changes."""
 
     def change(value: Expr) -> Expr:
         return new.get(value, value) if isinstance(value, Name) else with_operands(value, change)

@@ -82,7 +82,7 @@ class Spelling(ABC):
 
     @abstractmethod
     def fold(self, op: Op, value: Code) -> str:
-        """Of a vector's active lanes."""
+        """Combines a vector's active lanes."""
 
     @abstractmethod
     def load(self, spot: Spot) -> str: ...

@@ -44,7 +44,7 @@ def cycles(op: str, type: str) -> int:
 
 
 def slowest_cycles(op: str, type: str) -> int:
-    """On the operands that take it longest."""
+    """The cycles of an operation on the operands that take it longest."""
     return int(_MEASURED["slowest"].get(f"{op} {type}", cycles(op, type)))
 
 

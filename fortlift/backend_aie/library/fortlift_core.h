@@ -87,7 +87,7 @@ inline Part backwards(int used, int size) { return {used, size, true}; }
 
 void close_gaps(int32_t* window, Part outer, Part middle, Part inner);
 
-// At an edge, moves the results together. DMA can then write exactly those, and send the rest of the packet to scratch.
+// Moves an edge's results together. DMA can then write exactly those, and send the rest of the packet to scratch.
 template <typename T>
 inline void make_dense(T* window, Part outer, Part middle, Part inner) {
   // Each row of narrow elements still begins on a word.

@@ -8,7 +8,7 @@ namespace {
 template <int N>
 FORTLIFT_ROUTINE Wide<N> exponential(const Wide<N + 1>& x) {
   const Wide<N + 1> power = x * wide<N + 1>(log2_e);
-  // In fixed point, with the integer part in the top limb. Past 2^13 only the sign matters.
+  // The size is in fixed point, with the integer part in the top limb. Past 2^13 only the sign matters.
   const Word<N + 1> size = power.significand >> aie::sub(31, aie::min(power.exponent, 13));
   const Word<N + 1> fixed = negate_where(power.negative, size);
   Word<N> fraction;

@@ -2,7 +2,7 @@
 
 #include "fortlift_vector.h"
 
-// Before a loop of at least eight iterations. The vendor's compiler pipelines only a loop that it knows to be long.
+// This marks a loop of eight or more iterations. The vendor's compiler pipelines only a loop that it knows is long.
 #ifdef __AIECC__
 #define FORTLIFT_LONG_LOOP _Pragma("clang loop min_iteration_count(8)")
 #else
@@ -38,7 +38,7 @@ struct Four {
   f32 vectors[4];
 };
 
-// Between four blocks of 4 x 4, side by side, and their four rows.
+// Converts between four blocks of 4 x 4, side by side, and their four rows.
 FORTLIFT_INLINE Four rows_of(const Four& blocks) {
   const auto [upper_left, lower_left] = aie::interleave_zip(blocks.vectors[0], blocks.vectors[1], 4);
   const auto [upper_right, lower_right] = aie::interleave_zip(blocks.vectors[2], blocks.vectors[3], 4);

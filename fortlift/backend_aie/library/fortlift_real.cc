@@ -56,7 +56,7 @@ FORTLIFT_INLINE Addend addend(Word<2> magnitude) {
   return {magnitude << (F::exponent_bits - 1), as_signed(field)};
 }
 
-// To an integer: the nearest, or else away from zero in the lanes of the mask and toward it in the others.
+// Rounds to the nearest integer, or else away from zero in the lanes of the mask and toward it in the others.
 template <int N>
 FORTLIFT_ROUTINE Word<N> round_to_integer(const Word<N>& x, bool to_nearest, const mask& away) {
   using F = Format<N>;

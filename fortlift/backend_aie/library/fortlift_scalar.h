@@ -96,7 +96,7 @@ template <Real T> inline mask eq(T a, T b) { return !is_nan(a) && rank(a) == ran
 template <Real T> inline T min(T a, T b) { return is_nan(a) || lt(b, a) ? b : a; }
 template <Real T> inline T max(T a, T b) { return is_nan(a) || lt(a, b) ? b : a; }
 
-// In one lane of a vector.
+// Defines a scalar function that does its work in one lane of a vector.
 
 #define FORTLIFT_IN_ONE_LANE(name, Kind)                                            \
   template <Kind T, typename... Others>                                             \

@@ -96,7 +96,7 @@ FORTLIFT_INLINE Wide<N> settle(const Wide<N>& x) {
 template <int N>
 FORTLIFT_ROUTINE Wide<N> normalize(const Wide<N>& x);
 
-// Between IEEE's formats and this. Packing rounds to nearest, ties to even.
+// These convert between IEEE's formats and this one. Packing rounds to nearest, ties to even.
 template <int N>
 FORTLIFT_ROUTINE Wide<N> unpack(const Word<N>& bits);
 template <int N>
@@ -114,7 +114,7 @@ FORTLIFT_INLINE T pack_as(const Wide<limbs<T>>& x) {
 
 // Fixed point, good to a few units of the last limb.
 
-// Of two words in Q1.
+// The product of two words in Q1.
 template <int N>
 FORTLIFT_ROUTINE Word<N> long_fixed_product(const Word<N>& a, const Word<N>& b);
 

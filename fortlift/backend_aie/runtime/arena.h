@@ -15,11 +15,11 @@ struct Chunk {
   std::map<Address, Index> free, used;
 };
 
-// Null if there is no memory.
+// Returns null if there is no memory.
 char* allocate(Index bytes);
-// False if the memory is not the arena's.
+// Returns false if the memory is not the arena's.
 bool release(char* memory);
-// Null for memory elsewhere, which DMA cannot reach.
+// Returns null for memory elsewhere, which DMA cannot reach.
 Chunk* holding(Range range);
 
 }  // namespace fortlift::aie::arena

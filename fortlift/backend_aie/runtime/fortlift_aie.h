@@ -53,7 +53,7 @@ struct Core {
   int parameters;  // their address in the core's memory
 };
 
-// Of a design for matrix products, which has a feed for each column. Any other has no rows.
+// A design for matrix products has these, and a feed for each column. Any other has no rows.
 struct Panels {
   int rows;
   bool bf16;
@@ -114,7 +114,7 @@ struct Loop {
   List<Graph> graphs;
 };
 
-// As fortlift::DeviceLoop. Its symbol names the runtime, so an object built for one does not link with the other.
+// This is a DeviceLoop. Its symbol names the runtime, so an object built for one does not link with the other.
 inline namespace FORTLIFT_RUNTIME {
 const char* run(const Loop& loop, const Argument* arguments, Usage* usage);
 }

@@ -6,7 +6,7 @@
 
 namespace fortlift::aie {
 
-// False if even one round of tiles would take too long for a launch.
+// Returns false if even one round of tiles would take too long for a launch.
 bool fits_in_launches(const Call& call, const Graph& graph);
 
 void run_graph(const Call& call, const Graph& graph, Usage& usage);

@@ -30,7 +30,7 @@ struct Cover {
 
 class Rounds {
  public:
-  // With the largest tiles whose sums end in time, or else the smallest.
+  // Chooses the largest tiles whose sums end in time, or else the smallest.
   static Rounds within_a_launch(const Call& call, const Graph& graph) {
     Index tile[] = {nth(graph.dimensions, left).tile, nth(graph.dimensions, right).tile};
     for (;;) {
@@ -61,7 +61,7 @@ class Rounds {
     return (side == left ? round % covers[left].rounds : round / covers[left].rounds) * covers[side].cores + core;
   }
 
-  // False if the tile lies past the end.
+  // Returns false if the tile lies past the end.
   bool locate(Tile& tile, Side side, Index place) const {
     tile.origin[side] = place * covers[side].size;
     tile.size[side] = std::min(covers[side].size, covers[side].extent - tile.origin[side]);
@@ -69,7 +69,7 @@ class Rounds {
   }
 };
 
-// To nearest, and to even from a half.
+// Rounds to nearest, and to even from a half.
 std::uint16_t to_bfloat16(float value) {
   const auto bits = load<std::uint32_t>(&value);
   const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;

@@ -9,7 +9,7 @@
 
 namespace fortlift::aie::product {
 
-// False if even one round might take too long for a launch.
+// Returns false if even one round might take too long for a launch.
 bool fits_in_launches(const Call& call, const Graph& graph);
 
 void run_graph(const Call& call, const Graph& graph, Usage& usage);

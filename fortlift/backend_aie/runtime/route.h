@@ -45,7 +45,7 @@ class Routes {
   bool is_direct(const Route& route, const Tile& tile) const;
   // The share of the tiles for which the host stages a window.
   double staged_share(const Route& route) const;
-  // Of the element at a tile's origin.
+  // The address of the element at a tile's origin.
   Address address(const Route& route, const Tile& tile) const;
   // The point at a tile's origin.
   Coordinates corner(const Tile& tile) const;

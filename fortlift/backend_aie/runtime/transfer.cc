@@ -7,7 +7,7 @@ namespace {
 
 using Dimensions = std::array<Transfer::Dimension, 4>;
 
-// Of the four dimensions of a descriptor. The last is the task's repeat count, and alone may have a stride of 0.
+// A descriptor has four dimensions. The last is the task's repeat count, and alone may have a stride of 0.
 constexpr Index longest[4] = {chip::shim::largest_size, chip::shim::largest_size, chip::shim::longest_transfer_words,
                               64};
 

@@ -13,7 +13,7 @@ constexpr double byte_cycles = (1 + 1.0 / rates::words_per_read_stall) / rates::
 // A run of adjacent bytes wastes at most one line of main memory, and what it takes to start the run.
 constexpr double run_cycles = double(rates::dram_line_bytes + rates::dram_run_bytes) / rates::dram_bytes;
 
-// In bytes. A temporary has no memory yet, and is dense along its first axis.
+// The stride in bytes. A temporary has no memory yet, and is dense along its first axis.
 Index stride_of(const Call& call, const Access& access, int axis) {
   const Variable& variable = call.variable(access);
   if (access.variable < call.nest.arguments) return std::abs(call.lattice(access, {axis}).stride[axis]);
@@ -25,7 +25,7 @@ Index stride_of(const Call& call, const Access& access, int axis) {
   return 0;
 }
 
-// As if no transfers overlapped or shared a task. At an edge a window takes a second task, for its filler.
+// Counts as if no transfers overlapped or shared a task. At an edge a window takes a second task, for its filler.
 double packet_cycles(const Call& call, const Graph& graph, const Packet& packet, double least_bytes) {
   double bytes = 0, runs = 0, tasks = 0;
   for (const Window& window : packet) {

@@ -18,7 +18,7 @@ SCALAR_FUNCTIONS = VECTOR_FUNCTIONS | {(op, Type.F64) for op in (*_OPS, Op.SQRT)
 
 
 def function_name(op: Op, type: Type, lmul: int | None = None) -> str:
-    """Of a pair in VECTOR_FUNCTIONS or, without `lmul`, in SCALAR_FUNCTIONS."""
+    """The C name of a pair in VECTOR_FUNCTIONS or, without `lmul`, in SCALAR_FUNCTIONS."""
     if lmul:
         return f"fl_{op.label}_m{lmul}"
     return f"fl_{op.label}f" if type is Type.F32 else f"fl_{op.label}"

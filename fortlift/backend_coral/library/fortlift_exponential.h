@@ -32,7 +32,7 @@ PART REAL DEFINE(exp_of_sum, REAL high, REAL low, int bias) {
   return CALL(exp_scale, POLYNOMIAL(r, fl_exp_close), steps, bias);
 }
 
-// For |x| below 80.
+// This holds only for |x| below 80.
 PART REAL DEFINE(expm1, REAL x) {
   REAL steps = FMA(x, FL_LOG2_E, ALL(FL_ROUNDER)), r = CALL(exp_remainder, x, steps);
   REAL p = MUL(POLYNOMIAL(r, fl_expm1_terms), r), scale = CALL(two_to, BITS(steps));

@@ -6,7 +6,7 @@ PART WORD DEFINE(bits_at, const uint32_t* table, WORD position) {
   return OR(SHL(FETCH(table, offset), shift), SHR(SHR(FETCH(table + 1, offset), 1), XOR(shift, 31)));
 }
 
-// As `reduce`, for an operand of any size: multiplies it by the 96 bits of 1/pi that matter at its exponent.
+// Reduces an operand of any size: multiplies it by the 96 bits of 1/pi that matter at its exponent.
 PART REAL DEFINE(reduce_large, REAL a, int parts, int halfway, WORD* odd) {
   WORD position = ISUB(IMAX(SHR(BITS(a), 23), 120), 120 - parts), m = OR(AND(BITS(a), 0x7fffffu), 0x800000u);
   WORD middle = CALL(bits_at, fl_inverse_pi + 1, position), product = IMUL(m, middle);

@@ -34,7 +34,7 @@ class Agreement:
 
 
 def bind(rival: Rival, variables: Mapping[str, CapturedVariable]) -> list[CapturedVariable | None]:
-    """By name where that works, and else in order. A buffer that the design writes and reads back may be scratch."""
+    """Binds by name, or failing that in order. A buffer that the design writes and reads back may be scratch."""
     named = [variables.get(each.name) or variables.get(re.sub(r"_(in|out)$", "", each.name)) for each in rival.buffers]
 
     def unclaimed(writes: bool) -> list[CapturedVariable]:

@@ -15,7 +15,7 @@ struct Loop {
   bool done = false;
 };
 
-// In Fortran's order. An element that is not mapped is written as zeros.
+// Saves the elements in Fortran's order. One that is not mapped is written as zeros.
 inline void save(std::FILE* file, const Argument& variable, int bytes, int dimension, const char* element) {
   if (dimension < 0) {
     const char zeros[8] = {};

@@ -41,7 +41,7 @@ _LANGUAGES |= dict.fromkeys((".f", ".for", ".ftn"), "fixed form")
 
 
 def lines_of_code(files: Iterable[Path]) -> int:
-    """Without blank lines and comments. Directives are code."""
+    """Blank lines and comments do not count. Directives are code."""
     total = 0
     for file in files:
         comments = _COMMENTS[_LANGUAGES.get(file.suffix.lower(), "c")]

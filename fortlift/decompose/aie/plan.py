@@ -120,7 +120,7 @@ class Wiring:
 
 @dataclass(frozen=True)
 class TileAxes:
-    """Which axes a tile extends along. Along any other, it has one iteration."""
+    """The axes that a tile extends along. Along any other, it has one iteration."""
 
     lane: Axis  # vectors run along this
     row: Axis | None

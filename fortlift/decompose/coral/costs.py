@@ -16,7 +16,7 @@ FUNCTION_OPERATIONS = 24  # in a function of the maths library
 
 RATES = CORAL.rates  # which all of its cores share
 
-# In cycles, of the code that runs the schedule.
+# These are the cycles of the code that runs the schedule.
 TILE_START = 80
 RUN_START = 12  # of one contiguous run of a copy
 DESCRIPTOR = 30  # for the core to write one
@@ -54,7 +54,7 @@ def lane_step(access: Access, axis: Axis) -> int | None:
 
 
 def rows_touched(kernel: Kernel, lanes: Lanes, access: Access) -> float:
-    """By one load or store, on average."""
+    """The rows of memory that one load or store touches, on average."""
     if not lanes.axis or lanes.axis not in access.axes:
         return 1
     extent, step = max(kernel.typical[lanes.axis], 1), lane_step(access, lanes.axis)
@@ -65,7 +65,7 @@ def rows_touched(kernel: Kernel, lanes: Lanes, access: Access) -> float:
 
 
 def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: int) -> float:
-    """With all data in DTCM. `nodes` are the kernel's, and `spilled` the register groups that it lacks."""
+    """The cycles with all data in DTCM. `nodes` are the kernel's, and `spilled` the register groups that it lacks."""
     graph, loops = kernel.graph, lanes.loops(kernel.graph)
     # Both are for one pass, by the depth of the loop.
     issue: dict[int, float] = defaultdict(float)  # loads, stores and scalar work, which go one after the other
@@ -130,7 +130,7 @@ def runs_and_rows(tiling: DtcmTiling, window: Window) -> tuple[int, int]:
 
 
 def core_copy_cycles(rows: int, device: CoralDevice) -> int:
-    """For the core to load and store one run, eight rows at a time."""
+    """The cycles for the core to load and store one run, eight rows at a time."""
     return rows * (RATES.external_row + device.external_wait + 1) + (RATES.load + RATES.store) * math.ceil(rows / 8)
 
 

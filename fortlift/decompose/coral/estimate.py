@@ -41,7 +41,7 @@ class CoralEstimate:
 
     @property
     def cycles(self) -> float:
-        """In all, with the launch."""
+        """All the cycles, with those of the launch."""
         copies = self.copy_in + self.copy_out
         if self.overlapped:  # nothing hides the first tile's lesser share
             return self.launch + self.tiles * max(self.compute, copies) + min(self.compute, copies)
@@ -68,7 +68,7 @@ def peaks(device: CoralDevice) -> Peaks:
 
 
 def estimate(plan: CoralPlan, extents: Mapping[Axis, int] | None = None) -> CoralEstimate:
-    """By default, for the extents that the plan was chosen for. The axes are those of the plan's kernel."""
+    """The extents are by default those that the plan was chosen for. The axes are those of the plan's kernel."""
     sizes = {axis: max((extents or plan.kernel.typical)[axis], 1) for axis in plan.kernel.graph.axes}
     kernel, lanes, device = replace(plan.kernel, typical=sizes), plan.lanes, plan.choices.device
     external = _uses_external_memory(kernel, device)
@@ -127,7 +127,7 @@ def _software_cycles(node: Node) -> int:
 
 
 def _copy_cycles(kernel: Kernel, tiling: DtcmTiling, device: CoralDevice, written: bool) -> float:
-    """Of all tiles, in one direction."""
+    """The cycles that copying all tiles takes, in one direction."""
     total = 0.0
     for window in tiling.windows:
         if bool(window.store) == written:

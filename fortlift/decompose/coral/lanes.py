@@ -66,7 +66,7 @@ def busiest_groups(kernel: Kernel, axis: Axis) -> int:
 def _candidates(
     kernel: Kernel, nodes: Sequence[Node], axis: Axis, choices: CoralChoices
 ) -> Iterator[tuple[Lanes, int]]:
-    """Each with the register groups that it lacks."""
+    """The choices of lanes, each with the register groups that it lacks."""
     graph, needed = kernel.graph, busiest_groups(kernel, axis)
     may_block = graph.carries and not choices.compact and not any(store.combiner for store in graph.stores)
     for lmul in (8, 4, 2, 1):

@@ -71,7 +71,7 @@ class DtcmTiling(Tiling):
         return count
 
     def pitches(self, window: Window) -> list[int]:
-        """In elements, with the buffer's size last. Each run starts a row of memory."""
+        """The pitches in elements, with the buffer's size last. Each run starts a row of memory."""
         pitches, run = [1], self.whole_dimensions(window)
         for dimension, size in enumerate(self.sizes(window)):
             per_row = ROW_BYTES // window.element_bytes if dimension == run else 1
@@ -82,7 +82,7 @@ class DtcmTiling(Tiling):
         return round_up(self.pitches(window)[-1] * window.element_bytes, ROW_BYTES)
 
     def state_bytes(self, graph: Graph, carry: Carry) -> int:
-        """Of the values that wait from one tile of the serial axes to the next."""
+        """The size of the values that wait from one tile of the serial axes to the next."""
         size = carry.value.type.bytes * self.points(graph.parallel)
         return round_up(size, ROW_BYTES) if self.splits_serial(graph) else 0
 

@@ -42,7 +42,7 @@ def _schedule(choices: CoralChoices) -> schedule.Schedule:
 
 
 def _windows(kernel: Kernel, choices: CoralChoices) -> list[Window]:
-    """Those that could be copied. The core gains nothing by storing to DTCM first, so only an engine takes results."""
+    """The windows that could be copied. Only an engine takes results: the core gains nothing by going through DTCM."""
     windows = by_subscript(node for node in kernel.nodes if node.op in READS and _is_external_box(node.access))
     if choices.device.dma:
         windows += [written_box(store) for store in kernel.graph.stores if _fills_a_box(store)]
@@ -96,7 +96,7 @@ class _Planner:
         )
 
     def gain(self, tiling: DtcmTiling) -> float:
-        """In cycles, against working in external memory."""
+        """The cycles that the tiling saves, against working in external memory."""
         graph = self._kernel.graph
         tiles = math.prod(self._kernel.typical[axis] / tiling.tile[axis] for axis in tiling.split)
         state_rows = sum(tiling.state_bytes(graph, carry) for carry in graph.carries) / ROW_BYTES

@@ -95,7 +95,7 @@ def _ending(status: int, missing: Sequence[str]) -> str:
 
 
 def _excerpt(said: str) -> list[str]:
-    """From the first error on; failing one, the end."""
+    """The lines from the first error on; failing one, the last lines."""
     lines = [line for line in said.splitlines() if line.strip()]
     first = next((number for number, line in enumerate(lines) if "error" in line.lower()), None)
     return lines[-_SHOWN_LINES:] if first is None else lines[first : first + _SHOWN_LINES]

@@ -43,7 +43,7 @@ def version_text(program: Path, environment: Environment) -> str:
 
 
 def wheel_version(root: Path, package: str) -> str | None:
-    """None if there are several records, since one of them is stale."""
+    """The version of an installed wheel. None if there are several records, since one of them is stale."""
     records = list(root.parent.glob(f"{package.replace('-', '_')}*.dist-info")) if root.name == package else []
     return records[0].stem.partition("-")[2] if len(records) == 1 else None
 

@@ -11,7 +11,7 @@ from elftools.elf.sections import SymbolTableSection
 
 
 def stack_needs(file: Path) -> dict[str, int] | None:
-    """By function, with all that it calls. None if the object does not say. Kernels do not recurse."""
+    """Each function's stack, with all that it calls. None if the object does not say. Kernels do not recurse."""
     with file.open("rb") as stream:
         try:
             return _needs(ELFFile(stream))

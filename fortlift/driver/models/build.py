@@ -29,7 +29,7 @@ def build_model(model: Model, options: Options, tell: Tell = show_remarks) -> Co
 
 
 def write_model(model: Model, options: Options, folder: Path) -> None:
-    """For `compile -o`."""
+    """Writes the folder that `compile -o` asks for."""
     if whole := _as_one_program(model, options):
         name, files = whole.binary.name, whole.binary.files
         files[f"{name}.map"] += os.fsencode("".join(f"\n{line}" for line in listing.temporaries(whole)) + "\n")

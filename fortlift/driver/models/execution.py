@@ -43,7 +43,7 @@ class CoreProgram:
         return Outcome([np.frombuffer(machine.read(self.symbols[a]), numpy_type(a)) for a in model.outputs], counters)
 
     def run(self, model: Model, inputs: Sequence[Values], variables: Mapping[str, str] = os.environ) -> list[Values]:
-        """With the report, if the variables ask for it."""
+        """Runs the model, and writes the report if the variables ask for it."""
         outcome = self.execute(model, inputs)
         if path := variables.get("FORTLIFT_REPORT"):
             Path(path).write_text(json.dumps(_report(model, inputs, outcome)) + "\n")

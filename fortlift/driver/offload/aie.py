@@ -116,7 +116,7 @@ def loops_of(design: SharedDesign) -> list[tuple[Routine, ...]]:
 
 
 def homes_of(loop: AieLoop, designs: Sequence[SharedDesign]) -> list[tuple[SharedDesign, Tenant]]:
-    """For each of its graphs, in order."""
+    """The design and the tenant of each of the loop's graphs, in order."""
     homes = ((design, tenant) for design in designs for tenant in design.tenants if tenant.loop is loop)
     return sorted(homes, key=lambda home: home[1].number)
 

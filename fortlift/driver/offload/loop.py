@@ -21,13 +21,13 @@ class LoopGraphs:
 
     @property
     def symbol(self) -> str:
-        """Of the function that runs it, which the rewritten Fortran calls and the link defines."""
+        """The name of the function that runs it, which the rewritten Fortran calls and the link defines."""
         return f"{self.source}_{self.label}"
 
 
 @dataclass(frozen=True, eq=False)
 class PlannedLoop(Generic[GraphPlan]):
-    """With the plans that it would have if it were alone. They depend on nothing but `graphs`."""
+    """A loop, with the plans that it would have if it were alone. They depend on nothing but `graphs`."""
 
     graphs: LoopGraphs
     program: Program  # a planner may have split some of the graphs

@@ -160,7 +160,7 @@ class _Follower:
 
 
 def bound_procedures(statements: Iterable[Statement]) -> Iterator[tuple[str | None, Symbol]]:
-    """Of a type's bindings: each name, or None for a final procedure, and the procedure."""
+    """The name of each of a type's bindings, or None for a final procedure, and the procedure."""
     for statement in statements:
         items = re.sub(r"^.*::|^final|^procedure", "", statement.code).split(",")
         for binding, _, target in (item.partition("=>") for item in items):

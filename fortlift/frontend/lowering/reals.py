@@ -30,7 +30,7 @@ class Format:
 
     @property
     def first_digit(self) -> int:
-        """Also the field's lowest bit, and so the bits of TINY."""
+        """The significand's first digit is also the exponent field's lowest bit, and so the bits of TINY."""
         return 1 << (self.digits - 1)
 
     @property

@@ -111,7 +111,7 @@ def _numeric_reduction(
     result = _reduce(out, name, terms, dim)
     if name not in ("maxval", "minval") or source.type.base != "real":
         return result
-    # Of no elements, the result is the largest finite number, not a NaN.
+    # With no elements, the result is the largest finite number, not a NaN.
     found: Value
     if mask:
         found = _reduce(out, "any", as_array(elementwise(out, lambda _, chosen: chosen, [source, mask])), dim)

@@ -3,7 +3,7 @@
 
 #include "fortlift_loop.h"
 
-// From libgomp. Its header would tie the runtime to one compiler's include path.
+// These come from libgomp, whose header would tie the runtime to one compiler's include path.
 extern "C" {
 int omp_in_parallel();
 int omp_get_thread_num();

@@ -37,7 +37,7 @@ T powi(T base, int32_t power) {
   return result;
 }
 
-// At most the largest Index.
+// The count is at most the largest Index.
 inline Index trips(Index start, Index stop, Index step) {
   if (step == 0 || (step > 0 ? stop < start : start < stop)) return 0;
   const uint64_t distance = step > 0 ? sub(stop, start) : sub(start, stop), stride = abs(step);
@@ -58,7 +58,7 @@ Index room(Index start, Index stop, Index step) {
 // An integer or logical of that many bytes; 0 if it lies outside what is mapped.
 Index element(const Argument& variable, int bytes, std::initializer_list<Index> subscripts);
 
-// Of an assumed-size array's last dimension, as far as it is mapped.
+// The last dimension of an assumed-size array ends where its mapped part does.
 Index upper_bound(const Argument& variable, int dimension);
 
 }  // namespace fortlift::index

@@ -129,7 +129,7 @@ class Streamer:
             offset += size
 
     def _place(self) -> Iterator[Statement]:
-        """From the tile's number. What a step does not use is dropped later."""
+        """Works out the tile's place from its number. What a step does not use is dropped later."""
         split, tile = self._tiling.split, self._tile
         for depth, axis in enumerate(split):
             number = _integer(Op.DIV, tile, self._tiles_along(split[depth + 1 :])) if split[depth + 1 :] else tile

@@ -100,7 +100,7 @@ class _Chunker:
         return replace(address, index=address.index - Sum.collected(moving), offsets=offsets)
 
     def _product(self, factors: tuple[Expr, ...], coefficient: int) -> Expr:
-        """Of some lanes' values and some plain integers. Each step gets a name, so that it can be hoisted or shared."""
+        """Multiplies lanes' values and plain integers. Each step gets a name, so that it can be hoisted or shared."""
         lanes = [
             self._named(ir.Count(Sum.of(factor), vector=True)) if factor is self._counter else self._value(factor)
             for factor in filter(self._varies, factors)

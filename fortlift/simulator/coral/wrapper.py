@@ -79,7 +79,7 @@ class Machine:
         self._check()
 
     def read(self, place: str | int, size: int | None = None) -> bytes:
-        """By default, the whole of a symbol."""
+        """Reads the whole of a symbol, unless a size is given."""
         address, size = self._span(place, size)
         buffer = ctypes.create_string_buffer(size)
         self._library.coral_sim_read(self._handle, address, buffer, size)
@@ -87,7 +87,7 @@ class Machine:
         return buffer.raw
 
     def run(self, limit: int = 0) -> Counters:
-        """From the entry point to mpause, or for at most `limit` instructions. Memory keeps what the last run left."""
+        """Runs from the entry point to mpause, or for `limit` instructions. Memory keeps what the last run left."""
         self._library.coral_sim_run(self._handle, limit)
         self._check()
         counters = self._library.coral_sim_last_run(self._handle)

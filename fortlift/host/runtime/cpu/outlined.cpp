@@ -125,7 +125,7 @@ class Addresses {
     }
   }
 
-  // Of several variables with one base, it is that of its own rank.
+  // Among several variables with one base, a descriptor belongs to the one of its own rank.
   char* through_descriptor(char* first, Index bytes) {
     const auto has_its_rank = [&](const Item& item) { return descriptor_bytes(item.array.rank) == bytes; };
     char* const used = through(first, bytes, has_its_rank);
@@ -158,7 +158,7 @@ class Addresses {
     return bytes;
   }
 
-  // Null unless a variable that passes the test has this base.
+  // Returns null unless a variable that passes the test has this base.
   template <class Test>
   const Object* based_at(char* base, Test test) {
     const Object* found = nullptr;
@@ -183,7 +183,7 @@ class Addresses {
     return moved;
   }
 
-  // For bytes that start with a variable's base.
+  // This serves for bytes that start with a variable's base.
   template <class Test>
   char* through(char* first, Index bytes, Test test) {
     const Object* const object = based_at(load<char*>(first), test);

@@ -186,7 +186,7 @@ void View::complete(const Construct& region, Sections sections) {
   }
 }
 
-// Null if a part of it has a copy that cannot move.
+// Returns null if a part of the span has a copy that cannot move.
 std::shared_ptr<Entry> View::borrow(const Span& span) {
   const Entries mapped = overlapping(span);
   const auto entry = add_entry(span);

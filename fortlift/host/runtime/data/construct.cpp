@@ -15,7 +15,7 @@ namespace {
 thread_local std::deque<Construct> constructs;
 Index regions = 0, calling_region = 0;
 
-// For a directive without a region.
+// Carries out a directive that has no region.
 template <class Action>
 void perform(Action action) {
   Construct& construct = constructs.back();

@@ -15,7 +15,7 @@ struct Construct {
   std::vector<Item> items;
   Entries exposed;  // for use_device_addr, where gfortran would not take another address
 
-  // Of a target region.
+  // Only a target region has these.
   const char* reach = nullptr;  // what its callees may use without being given it, as `reached_by` takes it
   bool text_is_due = false;     // gfortran is about to call its text
   bool is_in_text = false;

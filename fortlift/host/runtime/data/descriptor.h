@@ -7,7 +7,7 @@
 
 namespace fortlift {
 
-// Of an array. C descriptors would need Fortran 2018, and much more code at each call.
+// Describes an array. C descriptors would need Fortran 2018, and much more code at each call.
 struct Descriptor {
   char* base;
   Index offset;

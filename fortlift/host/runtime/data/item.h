@@ -31,7 +31,7 @@ enum Role : unsigned {
   exposed = 1 << 15,  // at the host's address
   address = 1 << 16,  // it is a C pointer, whose target the text may use at the host's address
   whole = 1 << 17,    // the text uses all of it, although a section may be mapped
-  // Of an argument of a loop.
+  // These are for an argument of a loop.
   written = 1 << 18,
   local = 1 << 19,      // private to the region, so that no device copy stands for it; also of a text
   temporary = 1 << 20,  // private to the loop, so that writes go to a copy

@@ -52,7 +52,7 @@ struct Entry {
   int exposures = 0;
   std::vector<Computed> computed;
   std::set<char*> repointed;  // the descriptors of pointer components that a region has changed
-  // For a component that was mapped with its structure. Each holds the count of regions begun, and so lapses.
+  // These are for a component mapped with its structure. Each holds the count of regions begun, and so lapses.
   bool came_with_structure = false;
   Index blank_at = -1;  // it has not been given values
   Index owed_at = -1;   // a directive has asked for its values, while the structure still held it

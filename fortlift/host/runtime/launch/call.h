@@ -55,7 +55,7 @@ class Call {
 
   bool happens(const Access& access, const Coordinates& at) const;
   Address address(const Access& access, const Coordinates& at) const;
-  // Null if a subscript is out of bounds, or the element is not mapped.
+  // Returns null if a subscript is out of bounds, or the element is not mapped.
   char* element(const Access& access, const Coordinates& at) const;
   Lattice lattice(const Access& access, const std::vector<int>& axes) const;
 

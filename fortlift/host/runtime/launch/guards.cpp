@@ -122,7 +122,7 @@ std::string too_many_to_tell(const Call& call, const Footprint& write) {
          " to check that no other iteration uses them; run fewer iterations at a time";
 }
 
-// Of a variable that is written with another variable.
+// Says which variable that is written overlaps another variable.
 std::string overlap(const Call& call, const std::vector<Reach>& reaches) {
   for (const Reach& write : reaches) {
     for (const Reach& other : reaches) {

@@ -43,7 +43,7 @@ struct Together {
   std::optional<Split> split;
 };
 
-// Between a launch that is being checked and the end of its text.
+// What is kept between a launch that is being checked and the end of its text.
 struct Checked {
   const char* place = nullptr;
   std::vector<Output> outputs;

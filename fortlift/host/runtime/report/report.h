@@ -23,7 +23,7 @@ void record_mixture(const char* place, const Mixture& mixture);
 void record_host_run(const char* place, const std::string& reason, bool say_so);
 void record_check(const char* place, const Difference& absolute, const Difference& relative);
 
-// For the Python API, which reports each call of a routine.
+// The Python API calls this, since it reports each call of a routine.
 void write_report_and_start_afresh();
 
 // Whether `fortlift check` is running the program.

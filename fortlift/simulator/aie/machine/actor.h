@@ -16,7 +16,7 @@ class Actor;
 // The buffers of a FIFO in one tile. Objects are numbered from 0 for as long as the design is loaded.
 struct Ring {
   char* object(uint64_t serial) const { return memory + serial % image->depth * pitch; }
-  // When the object's buffer last changed hands.
+  // The time at which the object's buffer last changed hands.
   int64_t& stamp(uint64_t serial) const { return stamps[serial % image->depth]; }
   uint64_t& count(bool produces) { return produces ? produced : consumed; }
   uint64_t available(bool produces) const {
@@ -41,7 +41,7 @@ class Actor {
   // Runs until it has handed something over, and returns true; or until it must wait, and returns false.
   virtual bool step() = 0;
 
-  // After a step that returned false: why, in words.
+  // Says in words why the last step returned false.
   virtual std::string describe_wait() const = 0;
 
   // After such a step: the one actor that can end the wait. Null if only the host could, or nobody.

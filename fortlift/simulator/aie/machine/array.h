@@ -23,7 +23,7 @@ class Array {
 
   const Image& image() const { return *image_; }
 
-  // Null if no FIFO uses that channel.
+  // Returns null if no FIFO uses that channel.
   Channel* shim_channel(uint32_t column, bool is_source, uint32_t number) const;
 
   void write_word(const Tile& tile, uint32_t address, uint32_t value, uint32_t mask);

@@ -32,7 +32,7 @@ std::string join(std::initializer_list<Piece> pieces);
 std::string hex(uint64_t number);
 [[noreturn]] void fail_with(std::initializer_list<Piece> pieces);
 
-// For what goes wrong only with some tools or clocks. The caller says it once.
+// Warns of what goes wrong only with some tools or clocks. The caller says it once.
 void warn(const std::string& hazard);
 
 template <typename... Pieces>

@@ -45,7 +45,7 @@ struct Channel {
   Walk walk = {};   // what is left of the present object or run of a task
   size_t turn = 0;  // which of the rings is being served
   int64_t ready_at = 0;
-  // At a shim only:
+  // Only a shim has these.
   std::vector<Task> tasks = {};
   std::vector<int64_t> tokens = {};  // when each was issued
 };

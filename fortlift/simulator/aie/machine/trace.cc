@@ -78,7 +78,7 @@ std::string quoted(const std::string& name) {
   return result + '"';
 }
 
-// By hand, since printf's decimal point depends on the program's locale.
+// It formats by hand, since printf's decimal point depends on the program's locale.
 std::string microseconds(int64_t nanoseconds) {
   return text(nanoseconds / 1000, ".", text(1000 + nanoseconds % 1000).substr(1));
 }

@@ -122,7 +122,7 @@ uint32_t real_to_integer(unsigned mode, uint32_t a, bool is_signed, unsigned bit
   const bool negative = a & sign_bit && !is_nan(a);
   int exponent = a >> 23 & 255;
   if (exponent < 127 + 32) {
-    // In fixed point, with 32 bits after the point and anything smaller kept as a sticky bit.
+    // The value goes to fixed point, with 32 bits after the point and anything smaller kept as a sticky bit.
     uint64_t significand = (a & 0x7fffff) | 0x800000;
     uint64_t fixed = exponent >= 118 ? significand << (exponent - 118) : (a << 1) != 0;
     uint32_t fraction = fixed;

@@ -31,7 +31,7 @@ inline Cycle VectorPipeline::ready(const Registers& group, unsigned step, unsign
 // A reader waits for every earlier write of the register, and not just for the last.
 inline void VectorPipeline::written(unsigned number, Cycle done) { ready_[number] = std::max(ready_[number], done); }
 
-// When a micro-operation that starts now can pass its result on.
+// The cycle at which a micro-operation that starts now can pass its result on.
 inline Cycle VectorPipeline::execute(Cycle at, const VectorWork& work, unsigned step) {
   auto occupy = [&](Cycle& unit, unsigned cycles) { return unit = std::max(unit, at) + cycles; };
   const bool empty = step * row_bytes * 8 >= work.elements * work.bits;

@@ -69,7 +69,7 @@ AIE_SIM_FUNCTION Chunk piece_of(Chunk a) {
   return Chunk(piece == 0 ? pieces.high : piece == 1 ? pieces.middle : pieces.low);
 }
 
-// As for one float product: nine products of pieces, from the smallest.
+// Like one float product, it takes nine products of pieces, from the smallest.
 template <unsigned M, unsigned K, unsigned N>
 AIE_SIM_ROUTINE Lanes<M * N> emulated_product(const Lanes<M * K>& a, const Lanes<K * N>& b) {
   const Lanes<M * K> left[] = {each<piece_of<0>>(a), each<piece_of<1>>(a), each<piece_of<2>>(a)};
