@@ -51,11 +51,13 @@ def stow(loops: Sequence[PlannedLoop[Any]], source: str, options: Options, scrat
 
 
 def trial_link(words: Words, scratch: Path) -> list[Carried] | None:
-    """The loops that a link of these words takes. None if it is partial, and so leaves them to a later one."""
+    """The loops that a link of these words takes. None if it is partial, or only a question such as -Wl,--version."""
     from elftools.elf.elffile import ELFFile
 
     trial = scratch / "trial"
     require_success(FORTRAN, attempt(FORTRAN, [*words, *OPENMP, "-Wl,--unresolved-symbols=ignore-all", "-o", trial]))
+    if not trial.exists():
+        return None
     with trial.open("rb") as file:
         elf = ELFFile(file)
         if elf["e_type"] == "ET_REL":

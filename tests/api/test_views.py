@@ -32,6 +32,8 @@ def test_the_verdicts_and_the_text_are_those_of_the_commands(built, tmp_path):
     [
         ("tensor", "func.func", 2),
         ("plan", "cores", 8),
+        ("nest", "do i = ", 0),
+        ("loops", "for ", 0),
         ("hlaie", "stream", 2),
         ("kernel", "alpha", 0),
         ("host", "x", 0),

@@ -69,6 +69,10 @@ def test_the_loops_that_a_link_takes_share_one_design(project):
     assert b"unused" not in (project / "a.out").read_bytes()
 
 
+def test_a_question_to_the_linker_is_answered(project):
+    assert "GNU ld" in execute(project, FORTLIFT_FC, "smooth.o", "-Wl,--version").succeeded().stdout
+
+
 def test_plans_come_from_the_cache_or_else_from_the_graphs(project, tmp_path, monkeypatch):
     words = [project / "smooth.o", project / "update.o"]
     remembered = trial_link(words, tmp_path)
