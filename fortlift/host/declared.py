@@ -3,8 +3,8 @@
 import hashlib
 
 from fortlift.frontend.directives.environment import declare_target_names, is_variable
-from fortlift.frontend.directives.reach import bound_procedures, reach_of_procedure
-from fortlift.frontend.fortran.derived import is_indirect
+from fortlift.frontend.directives.reach import reach_of_procedure
+from fortlift.frontend.fortran.derived import is_indirect, own_bindings
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
@@ -94,12 +94,11 @@ def _make_bindings_known(module: Scope) -> list[str]:
     """A call through a polymorphic object may lead to any procedure that is bound by its name."""
     lines = []
     for type in (child for child in module.children if child.kind is ScopeKind.TYPE and len(child.lineage) > 1):
-        own = (each for each in type.statements if type.contains and each.index > type.contains)
-        for binding, procedure in bound_procedures(own):
-            body, keys = procedure.definition, DECLARED
+        for binding in (each for each in own_bindings(type) if each.keyword == "procedure"):
+            body, keys = binding.procedure.definition, DECLARED
             if body and not body.interface and any(map(_declares, body.statements)):
                 keys, _ = keys_and_names(reach_of_procedure(body), None, lambda symbol: None)
-            lines += [f"call fortlift_procedure({string(f'binding:{binding}')}, {string(keys)})"] if binding else []
+            lines.append(f"call fortlift_procedure({string(f'binding:{binding.name}')}, {string(keys)})")
     return lines
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from fortlift.frontend.directives.references import Reference, references_in
 from fortlift.frontend.directives.usage import generics_in, holds_descriptors, usage_of
-from fortlift.frontend.fortran.derived import acts_unseen, binding_statements, types_within
+from fortlift.frontend.fortran.derived import acts_unseen, bindings_of, types_within
 from fortlift.frontend.fortran.intrinsic_names import OF_DEC, SINCE
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
-from fortlift.frontend.fortran.text import NAME, leading_name, split
+from fortlift.frontend.fortran.text import leading_name, split
 from fortlift.frontend.fortran.variants import variants_of
 
 _LIBRARIES = ("omp_", "ieee_", "acc_")
@@ -145,29 +145,15 @@ class _Follower:
                 self._follow_bindings(each, None, statement.scope)
 
     def _follow_bindings(self, type: DataType, name: str | None, caller: Scope) -> None:
-        """That of this name, or else those that need no name. An extension may have its own."""
+        """Follows the binding of this name, or else those that need no name. An extension may have its own."""
         self.reach.is_open |= type.definition is None or (type.base == "class" and name is None)
-        statements = list(binding_statements(type))
-        wanted = {name} if name else set()
-        for statement in statements:
-            declared, _, members = statement.code.rpartition("::")[2].partition("=>")
-            if statement.code.startswith("generic") and (declared == name or (name is None and "(" in declared)):
-                wanted.update(members.split(","))
+        bindings = bindings_of(type)
+        called = [each for each in bindings if (each.name == name if name else each.is_unnamed)]
+        wanted = {each.target for each in called if each.keyword == "generic"} | ({name} if name else set())
         self.reach.bindings |= wanted if type.base == "class" else set()
-        for binding, procedure in bound_procedures(statements):
-            if binding in wanted or (binding is None and name is None):
-                self._follow(procedure, caller)
-
-
-def bound_procedures(statements: Iterable[Statement]) -> Iterator[tuple[str | None, Symbol]]:
-    """The name of each of a type's bindings, or None for a final procedure, and the procedure."""
-    for statement in statements:
-        items = re.sub(r"^.*::|^final|^procedure", "", statement.code).split(",")
-        for binding, _, target in (item.partition("=>") for item in items):
-            if re.fullmatch(NAME, binding) and not statement.code.startswith("generic"):
-                symbol = statement.scope.lookup(target or binding)
-                if symbol.category is Category.PROCEDURE:
-                    yield None if statement.code.startswith("final") else binding, symbol
+        for each in bindings:
+            if (each.keyword == "procedure" and each.name in wanted) or (each.keyword == "final" and name is None):
+                self._follow(each.procedure, caller)
 
 
 def written_arguments(statement: Statement) -> Iterator[Reference]:

@@ -2,14 +2,33 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from fortlift.frontend.fortran.declarations import operator_name
 from fortlift.frontend.fortran.scopes import Scope
-from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
 from fortlift.frontend.fortran.text import NAME, split
 
-_BINDING = re.compile(rf"procedure(?:\(({NAME})\))?(?:.*::)?(.*)")
+_BINDING = re.compile(rf"(procedure|generic|final)(?:\(({NAME})\))?(?:.*::)?(.*)")
+
+
+@dataclass(frozen=True)
+class TypeBinding:
+    """One name that a type binds, to one of its targets."""
+
+    keyword: str  # procedure, generic, final, or deferred for a procedure whose target is only an interface
+    name: str  # such as area or operator(+)
+    target: str  # of a generic, the name of another binding
+    owner: Scope
+
+    @property
+    def procedure(self) -> Symbol:
+        return self.owner.lookup(self.target)
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether it is called by statements that do not name it."""
+        return self.keyword == "final" or "(" in self.name
 
 
 def is_indirect(symbol: Symbol) -> bool:
@@ -43,32 +62,31 @@ def has_defaults(type: DataType | None) -> bool:
 
 
 def is_finalised(type: DataType | None) -> bool:
-    return any(
-        statement.code.startswith("final") for each in types_within(type) for statement in binding_statements(each)
-    )
+    return any(binding.keyword == "final" for each in types_within(type) for binding in bindings_of(each))
 
 
 def acts_unseen(type: DataType | None) -> bool:
     """Whether assigning, combining, printing or discarding a value may call a procedure that is bound to a type."""
-    codes = (statement.code for each in types_within(type) for statement in binding_statements(each))
-    return any(re.match(r"final|generic.*::\w+\(", code) for code in codes) or is_partly_unknown(type)
+    bindings = (binding for each in types_within(type) for binding in bindings_of(each))
+    return any(binding.is_unnamed for binding in bindings) or is_partly_unknown(type)
 
 
 def bound_specifics(type: DataType, generic: str) -> list[Symbol]:
     """The procedures that a type binds to a name such as `operator(+)`, with those that it inherits or overrides."""
-    names: list[str] = []
-    procedures: list[tuple[str, Symbol]] = []
-    for statement in binding_statements(type):
-        if statement.code.startswith("generic"):
-            name, *members = split(operator_name(statement.code.partition("::")[2]), "=>")
-            names += split("".join(members)) if name == generic else []
-        elif found := _BINDING.fullmatch(statement.code):
-            pairs = (split(item, "=>") for item in split(found[2]) if item)
-            procedures += [(pair[0], statement.scope.lookup(found[1] or pair[-1])) for pair in pairs]
-    return [procedure for name, procedure in procedures if name in names]
+    bindings = bindings_of(type)
+    names = {each.target for each in bindings if each.keyword == "generic" and each.name == generic}
+    return [each.procedure for each in bindings if each.keyword in ("procedure", "deferred") and each.name in names]
 
 
-def binding_statements(type: DataType) -> Iterator[Statement]:
-    lineage: tuple[Scope, ...] = type.definition.lineage if type.definition else ()
-    for owner in lineage:
-        yield from (each for each in owner.statements if owner.contains and each.index > owner.contains)
+def bindings_of(type: DataType) -> list[TypeBinding]:
+    return [each for owner in (type.definition.lineage if type.definition else ()) for each in own_bindings(owner)]
+
+
+def own_bindings(owner: Scope) -> Iterator[TypeBinding]:
+    for statement in owner.statements:
+        if owner.contains and statement.index > owner.contains and (found := _BINDING.fullmatch(statement.code)):
+            keyword, interface, items = found.groups()
+            generic, _, items = items.rpartition("=>") if keyword == "generic" else ("", "", items)
+            for name, _, target in (item.partition("=>") for item in split(items)):
+                kind = "deferred" if interface else keyword
+                yield TypeBinding(kind, operator_name(generic or name), interface or target or name, owner)
