@@ -31,24 +31,71 @@ void floats() {
   EXPECT(!__builtin_signbit(times(-0.0f, 2.0f)));
   EXPECT(times(0x1.234567p-120f, 0x1p100f) == 0x1.22p-20f);  // the lower pieces underflow
   EXPECT(times(0x1p-70f, 0x1p-70f) == 0);
-  EXPECT(aie::add(all(0x1p-127f), 0x1p-126f).get(0) == 0x1p-126f);
+  EXPECT(aie::add(all(0x1p-127f), 0x1p-126f).get(0) == 0x1.8p-126f);
   EXPECT(aie::sub(all(0x1.8p-126f), 0x1p-126f).get(0) == 0);
   EXPECT(aie::add(all(1.0f), 0x1.8p-23f).get(0) == 1 + 0x1p-22f);
   EXPECT(aie::add(all(inf), 1.0f).get(0) == inf);
   EXPECT(aie::eq(all(inf), inf).empty() && aie::ge(all(inf), inf).empty());
-  EXPECT(aie::lt(all(0x1p-126f), 0x1.8p-126f).empty());
+  EXPECT(aie::lt(all(0x1p-126f), 0x1.8p-126f).full() && aie::gt(all(1.0f), 0.99999994f).empty());
   EXPECT(aie::max(all(-1.0f), 2.0f).get(0) == 2 && aie::min(all(-1.0f), 2.0f).get(0) == -1);
-  // The product is rounded before the sum.
+  // The small products are rounded to the last place of the large one.
   const aie::accum<accfloat, 16> minus_one(all(-1.0f));
   EXPECT(aie::mac(minus_one, all(1 + 0x1p-20f), all(1 + 0x1p-20f)).to_vector<float>().get(0) == 0x1p-19f);
   EXPECT(aie::mul(all(bfloat16(1.5f)), bfloat16(2.5f)).to_vector<float>().get(0) == 3.75f);
   EXPECT(aie::add(all(bfloat16(1.5f)), bfloat16(2.5f)).get(0) == 4);
 }
 
+// The adder's rule, one lane at a time and in doubles.
+float by_the_rule(int exponent, double a, double b, double c = 0) {
+  const double unit = __builtin_ldexp(1, (exponent < -126 ? -126 : exponent) - 23);
+  const float sum = (__builtin_rint(a / unit) + __builtin_rint(b / unit) + __builtin_rint(c / unit)) * unit + 0.0;
+  return __builtin_fabsf(sum) < 0x1p-126f ? 0 * sum : sum;
+}
+
+void adder() {
+  EXPECT(aie::sub(all(1.0f), 0.99999994f).get(0) == 0);
+  EXPECT(aie::add(all(1 + 0x1p-23f), 0x1p-24f).get(0) == 1 + 0x1p-23f);  // a tie goes by the smaller term alone
+  EXPECT(!__builtin_signbit(aie::add(all(-0.0f), -0.0f).get(0)));
+  EXPECT(__builtin_signbit(aie::sub(all(0x1p-126f), 0x1.8p-126f).get(0)));
+  EXPECT(aie::add(all(0x1.fffffep127f), 0x1.fffffep126f).get(0) == inf &&
+         __builtin_isnan(aie::sub(all(inf), inf).get(0)));
+  EXPECT(aie::to_float(all(-33554430)).get(0) == -33554432);
+
+  uint32 state = 1;
+  const auto random = [&](int exponent) {
+    state = state * 1664525 + 1013904223;
+    return float(__builtin_ldexp(int32(state), exponent - 31 - int(state >> 8) % 12));
+  };
+  const auto bits = [](float x) { return __builtin_bit_cast(uint32, x); };
+  const auto larger = [](int a, int b) { return a < b ? b : a; };
+  for (int i = 0; i < 20000; ++i) {
+    const float x = random(i % 266 - 138), y = random(i % 266 - 138), total = random(i % 9);
+    const int exponent = larger(__builtin_ilogbf(x), __builtin_ilogbf(y));
+    EXPECT(bits(aie::add(all(x), y).get(9)) == bits(by_the_rule(exponent, x, y)));
+
+    const bfloat16 a = random(4), b = random(4), c = random(4), d = random(4);
+    const int first = __builtin_ilogbf(a) + __builtin_ilogbf(b), second = __builtin_ilogbf(c) + __builtin_ilogbf(d);
+    const int of_one = larger(__builtin_ilogbf(total), first);
+    const aie::accum<accfloat, 16> start(all(total));
+    EXPECT(aie::msc(start, all(a), b).to_vector<float>().get(2) == by_the_rule(of_one, total, -a * b));
+    const float want = by_the_rule(larger(of_one, second), total, a * b, c * d);
+    const auto left = aie::concat(all(a), all(c)), right = aie::concat(all(b), all(d));
+    EXPECT(mac_elem_16_2(left, right, start).to_vector<float>().get(12) == want);
+
+    auto rows = aie::zeros<bfloat16, 32>(), columns = rows;
+    rows.set(a, 3 * 8 + 1), rows.set(c, 3 * 8 + 6), columns.set(b, 1 * 4 + 2), columns.set(d, 6 * 4 + 2);
+    aie::mmul<4, 8, 4, bfloat16> block(start);
+    block.mac(rows, columns);
+    EXPECT(block.to_vector<float>().get(3 * 4 + 2) == want);
+  }
+}
+
 void conversions() {
   EXPECT(aie::to_fixed(all(2.5f)).get(0) == 2 && aie::to_fixed(all(-2.75f)).get(0) == -3);
   EXPECT(aie::to_fixed(all(-123456.75f), 2).get(0) == -493827 && aie::to_fixed(all(3e9f)).get(0) == INT32_MAX);
-  EXPECT(aie::to_fixed(all(bfloat16(2.75f))).get(0) == 2 && aie::to_fixed(all(bfloat16(-2.25f))).get(0) == -3);
+  EXPECT(aie::to_fixed_floor(all(bfloat16(2.75f))).get(0) == 2 && aie::to_fixed(all(bfloat16(2.75f))).get(0) == 3);
+  EXPECT(aie::to_fixed_floor(all(bfloat16(-2.25f))).get(0) == -3);
+  EXPECT(aie::to_fixed(all(bfloat16(-0x1p31f))).get(0) == INT32_MIN);
   EXPECT(aie::to_float(all(16777219), 1).get(0) == 8388610 && aie::to_float(all(~0u)).get(0) == 0x1p32f);
   EXPECT(all(0x12345678).cast_to<int16>().get(1) == 0x1234 && all(int16(-1)).cast_to<uint16>().get(0) == 65535);
 }
@@ -133,6 +180,7 @@ void absences() {
 
 int main() {
   floats();
+  adder();
   conversions();
   modes();
   lanes();

@@ -125,7 +125,7 @@ int exponent(uint32 magnitude) { return int(magnitude >> 23) - 127; }
 // Cuts each float into three bfloat16s, largest first, whose sum is exactly that float.
 template <bool checks>
 Exponents cut(const Panel& panel, bfloat16* __restrict to, int piece_size) {
-  const u32 no_sign = all(~detail::top_bit), one = all(1u);
+  const u32 no_sign = all(~detail::top_bit), upper_half = all(0xffff0000u), one = all(1u);
   u32 least = all(~0u), most = all(0u);
   // The slabs of a panel of full width make one run.
   const int end = (panel.depth + block_depth - 1) / block_depth * slab, used = panel.vectors() * lanes;
@@ -135,9 +135,11 @@ Exponents cut(const Panel& panel, bfloat16* __restrict to, int piece_size) {
     FORTLIFT_LONG_LOOP
     for (int n = first; n < first + run; n += lanes) {
       const f32 whole = aie::load_v<lanes>(elements + n);
+      // The first piece is truncated: were it rounded up to a power of two, the adder would lose the float's last bit.
+      const aie::accum<accfloat, lanes> head(aie::bit_and(upper_half, whole.cast_to<uint32>()).cast_to<float>());
       aie::accum<accfloat, lanes> rest(whole);
       FORTLIFT_UNROLL for (int piece = 0; piece < pieces; ++piece) {
-        const auto part = rest.to_vector<bfloat16>();
+        const auto part = (piece == 0 ? head : rest).to_vector<bfloat16>();
         aie::store_v(to + piece * piece_size + n, part);
         if (piece + 1 < pieces) rest = aie::sub(rest, part);
       }

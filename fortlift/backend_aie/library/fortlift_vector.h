@@ -7,9 +7,9 @@
 
 namespace fortlift::vector {
 
+using detail::bits_of, detail::from_bits;
 using detail::f32, detail::f64, detail::i32, detail::i64, detail::lanes, detail::mask;
 using detail::Integer, detail::Logical, detail::Narrow, detail::Number, detail::Real;
-using detail::bits_of, detail::from_bits;
 
 // Every kernel starts with this: shifts and products rely on narrowing that rounds down and wraps.
 inline void enter() {
@@ -282,7 +282,9 @@ inline To convert(const From& x) {
   if constexpr (OneOf<To, From>) {
     return x;
   } else if constexpr (OneOf<From, i32> && OneOf<To, f32>) {
-    return aie::to_float<float>(x);
+    // The chip's adder rounds the magnitude's conversion as IEEE does, but not always a negative number's.
+    const detail::u32 size = detail::as_unsigned(aie::select(x, aie::neg(x), aie::lt(x, 0)));
+    return from_bits<f32>(with_sign(bits_of(aie::to_float<float>(size)), detail::as_unsigned(x)));
   } else if constexpr (OneOf<From, i32> && OneOf<To, i64>) {
     return {{detail::as_unsigned(x), detail::as_unsigned(aie::downshift(x, 31))}};
   } else if constexpr (OneOf<From, i64> && OneOf<To, i32>) {

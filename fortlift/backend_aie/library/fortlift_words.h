@@ -40,7 +40,7 @@ FORTLIFT_INLINE u32 high_half(const Product& p) { return p.to_vector<uint32>(32)
 // as a bfloat16 and converted, and is negative on the way because 2^31 would not fit.
 FORTLIFT_INLINE u32 power_of_two(const i32& count) {
   const Product sign_and_exponent(aie::add(aie::bit_and(31, count), 256 + 127), 7);
-  return as_unsigned(aie::neg(aie::to_fixed<int32>(sign_and_exponent.to_vector<uint16>().cast_to<bfloat16>())));
+  return as_unsigned(aie::neg(aie::to_fixed_floor<int32>(sign_and_exponent.to_vector<uint16>().cast_to<bfloat16>())));
 }
 
 template <int N>

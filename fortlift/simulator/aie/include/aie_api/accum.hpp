@@ -142,6 +142,12 @@ class accum<accfloat, N> {
     return to_vector<T>();
   }
 
+  // The same register, read as integers.
+  template <aie_sim::OneOf<acc32> To>
+  AIE_SIM_FUNCTION accum<To, N> cast_to() const {
+    return aie_sim::Access::make<accum<To, N>>(lanes_);
+  }
+
  private:
   friend aie_sim::Access;
   AIE_SIM_FUNCTION explicit accum(const aie_sim::Lanes<N>& lanes) : lanes_(lanes) {}
@@ -230,6 +236,25 @@ AIE_SIM_FUNCTION aie::accum<Tag, N> accumulate(const aie::accum<Tag, N>& a, cons
   return Access::make<aie::accum<Tag, N>>(each<F>(Access::lanes(a), Access::lanes(b)));
 }
 
+template <unsigned N, Element T>
+AIE_SIM_FUNCTION aie::vector<T, N> invariant(const aie::vector<T, N>& factors) {
+  return factors;
+}
+
+// A real product joins the total within its last instruction, and is not rounded first.
+template <bool subtract, Real T, unsigned N>
+AIE_SIM_FUNCTION aie::accum<accfloat, N> add_product(const aie::accum<accfloat, N>& total, const aie::vector<T, N>& a,
+                                                     const aie::vector<T, N>& b) {
+  const Lanes<N>&sum = Access::lanes(total), &x = Access::lanes(a), &y = Access::lanes(b);
+  if constexpr (sizeof(T) == 4) {
+    charge<Slots{.vector = 13 * passes<N>, .move = 6 * passes<N>}, N>();
+    return Access::make<aie::accum<accfloat, N>>(float_mac(sum, subtract ? each<negated<float>>(x) : x, y));
+  } else {
+    charge<Slots{.vector = passes<N>}, N>();
+    return Access::make<aie::accum<accfloat, N>>(each<bfloat16_mac<subtract>>(sum, x, y));
+  }
+}
+
 }  // namespace aie_sim
 
 namespace aie {
@@ -277,15 +302,23 @@ AIE_SIM_FUNCTION auto mul(A a, const vector<B, N>& b) -> decltype(mul(vector<A, 
   return mul(aie_sim::invariant<N>(a), b);
 }
 
-// The product is rounded before it is added. The addition takes no slot of its own.
+// The addition takes no slot of its own.
 template <typename Tag, unsigned N, typename A, typename B>
 AIE_SIM_FUNCTION accum<Tag, N> mac(const accum<Tag, N>& total, const A& a, const B& b) {
-  return aie_sim::accumulate<false>(total, mul(a, b));
+  if constexpr (aie_sim::OneOf<Tag, accfloat>) {
+    return aie_sim::add_product<false>(total, aie_sim::invariant<N>(a), aie_sim::invariant<N>(b));
+  } else {
+    return aie_sim::accumulate<false>(total, mul(a, b));
+  }
 }
 
 template <typename Tag, unsigned N, typename A, typename B>
 AIE_SIM_FUNCTION accum<Tag, N> msc(const accum<Tag, N>& total, const A& a, const B& b) {
-  return aie_sim::accumulate<true>(total, mul(a, b));
+  if constexpr (aie_sim::OneOf<Tag, accfloat>) {
+    return aie_sim::add_product<true>(total, aie_sim::invariant<N>(a), aie_sim::invariant<N>(b));
+  } else {
+    return aie_sim::accumulate<true>(total, mul(a, b));
+  }
 }
 
 // A shift has one count for all lanes. It is a trip into an accumulator and back, so the modes apply.

@@ -286,20 +286,22 @@ template <aie_sim::OneOf<float> To = float, aie_sim::Integer T, unsigned N>
 AIE_SIM_FUNCTION vector<To, N> to_float(const vector<T, N>& v, int shift = 0) {
   using namespace aie_sim;
   charge<Slots{.vector = 5 * passes<N>, .move = 4 * passes<N>}, N>();
-  return Access::make<vector<To, N>>(each_by<fixed_to_float<T>>(shift, Access::lanes(v)));
+  return Access::make<vector<To, N>>(each_by<fixed_to_float<is_signed<T>>>(shift, Access::lanes(v)));
 }
 
-// Rounds to nearest from float, and down from bfloat16.
+// Rounds to nearest. A bfloat16 is widened first, and so takes as long.
 template <aie_sim::OneOf<int32> To = int32, aie_sim::Real T, unsigned N>
 AIE_SIM_FUNCTION vector<To, N> to_fixed(const vector<T, N>& v, int shift = 0) {
   using namespace aie_sim;
-  if constexpr (sizeof(T) == 4) {
-    charge<Slots{.vector = 10 * passes<N>, .move = 8 * passes<N>}, N>();
-    return Access::make<vector<To, N>>(each_by<float_to_fixed>(shift, Access::lanes(v)));
-  } else {
-    charge<Slots{.move = passes<N>}, N>();
-    return Access::make<vector<To, N>>(each_by<bfloat16_to_fixed>(shift, Access::lanes(v)));
-  }
+  charge<Slots{.vector = 10 * passes<N>, .move = 8 * passes<N>}, N>();
+  return Access::make<vector<To, N>>(each_by<float_to_fixed>(shift, Access::lanes(accum<accfloat, N>(v))));
+}
+
+template <aie_sim::OneOf<int32> To = int32, unsigned N>
+AIE_SIM_FUNCTION vector<To, N> to_fixed_floor(const vector<bfloat16, N>& v, int shift = 0) {
+  using namespace aie_sim;
+  charge<Slots{.move = passes<N>}, N>();
+  return Access::make<vector<To, N>>(each_by<bfloat16_to_fixed>(shift, Access::lanes(v)));
 }
 
 // Moves between lanes.

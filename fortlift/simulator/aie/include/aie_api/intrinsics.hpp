@@ -1,7 +1,7 @@
 // What the vendor's compiler declares by itself, as far as simple kernels written for it need.
 #pragma once
 
-#include "vector.hpp"
+#include "accum.hpp"
 
 #define restrict __restrict
 
@@ -54,6 +54,31 @@ using v16int32 = aie_sim::Native<int32, 16>;
 
 inline v32bfloat16 broadcast_zero_bfloat16() { return {}; }
 inline v16float broadcast_zero_float() { return {}; }
+
+using v16accfloat = aie::accum<accfloat, 16>;
+
+namespace aie_sim {
+
+// Lane i gains the products of lanes i and of lanes 16 + i.
+AIE_SIM_FUNCTION v16accfloat add_two_products(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,
+                                              const v16accfloat& total) {
+  charge<Slots{.vector = 1}, 16>();
+  const Lanes<32>&x = Access::lanes(a), &y = Access::lanes(b);
+  return Access::make<v16accfloat>(each<bfloat16_mac_of_two>(Access::lanes(total), x.low, y.low, x.high, y.high));
+}
+
+AIE_SIM_FUNCTION v16accfloat mac_elem_16_2(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,
+                                           const v16accfloat& total) {
+  return add_two_products(a, b, total);
+}
+
+AIE_SIM_FUNCTION v16accfloat mul_elem_16_2(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b) {
+  return add_two_products(a, b, v16accfloat{});
+}
+
+}  // namespace aie_sim
+
+using aie_sim::mac_elem_16_2, aie_sim::mul_elem_16_2;
 
 // These mark the chip's trace, which the simulator lacks.
 inline void event0() {}

@@ -11,9 +11,9 @@ namespace aie_sim {
 constexpr unsigned operand_loads = 12;       // of 256 bits: half of the vector registers
 constexpr unsigned accumulator_bits = 9216;  // nine registers
 constexpr unsigned load_latency = 7;
-constexpr unsigned block_latency = 11;       // from an accumulator's load to its MAC, and from there to its store
-constexpr unsigned loads_per_conflict = 4;   // fitted
-constexpr unsigned most_conflicts = 2;       // fitted
+constexpr unsigned block_latency = 11;      // from an accumulator's load to its MAC, and from there to its store
+constexpr unsigned loads_per_conflict = 4;  // fitted
+constexpr unsigned most_conflicts = 2;      // fitted
 
 // The operands of the next step are loaded during this one only if the registers can hold both sets.
 AIE_SIM_FUNCTION void wait_for_operands() {
@@ -24,49 +24,46 @@ AIE_SIM_FUNCTION void wait_for_operands() {
   if (loads > operand_loads) core.counters.stall += loads / 2 + load_latency;
 }
 
-// Adds a product of matrices whose elements are bfloat16s, held as floats. The products are exact. They are summed in
-// single precision, and then added to `c`.
-template <unsigned M, unsigned K, unsigned N>
-AIE_SIM_FUNCTION Lanes<M * N> add_float_product(const Lanes<M * N>& c, const Lanes<M * K>& a, const Lanes<K * N>& b) {
-#ifdef __AVX2__
-  if constexpr (M == 4 && K == 8 && N == 4) {
-    // A chunk of the result is two rows. Each call here does four steps of K.
-    const auto steps = [](Chunk columns, Chunk first_rows, Chunk last_rows, Floats sum) __attribute__((always_inline)) {
-      const auto term = [&](Chunk rows, unsigned k) __attribute__((always_inline)) {
-        return Floats(__builtin_shuffle(columns, Chunk{0, 0, 0, 0, 4, 4, 4, 4} + k)) *
-               Floats(__builtin_shuffle(rows, Chunk{0, 1, 2, 3, 0, 1, 2, 3} + k % 2 * 4));
-      };
-      return sum + term(first_rows, 0) + term(first_rows, 1) + term(last_rows, 2) + term(last_rows, 3);
-    };
-    const auto two_rows = [&](const Lanes<16>& rows) __attribute__((always_inline)) {
-      const Chunk left = __builtin_shufflevector(rows.low.chunk, rows.high.chunk, 0, 1, 2, 3, 8, 9, 10, 11);
-      const Chunk right = __builtin_shufflevector(rows.low.chunk, rows.high.chunk, 4, 5, 6, 7, 12, 13, 14, 15);
-      const Floats half = steps(left, b.low.low.chunk, b.low.high.chunk, -Floats{});
-      return Lanes<8>{Chunk(steps(right, b.high.low.chunk, b.high.high.chunk, half))};
-    };
-    return each<float_sum>(c, Lanes<16>{two_rows(a.low), two_rows(a.high)});
-  }
-#endif
-  typedef float Four __attribute__((vector_size(16)));
-  float left[M * K];
-  Four right[K * N / 4], sums[M * N / 4];
-  write_lanes(left, a);
-  write_lanes(right, b);
-  for (unsigned i = 0; i < M * N / 4; ++i) {
-    Four sum = -Four{};
-#pragma GCC unroll 8
-    for (unsigned k = 0; k < K; ++k) sum += left[i / (N / 4) * K + k] * right[k * N / 4 + i % (N / 4)];
-    sums[i] = sum;
-  }
-  return each<float_sum>(c, read_lanes<M * N>(sums));
-}
+AIE_SIM_FUNCTION Chunk power_bits(Chunk a) { return Chunk(power_of(a)); }
 
-AIE_SIM_FUNCTION Chunk as_factor(Chunk a) { return flush(from_bfloat16(a)); }
+// Adds a product of matrices whose elements are bfloat16s, held as floats. An instruction takes eight steps of K.
+template <unsigned M, unsigned K, unsigned N>
+AIE_SIM_ROUTINE Lanes<M * N> add_float_product(const Lanes<M * N>& c, const Lanes<M * K>& a, const Lanes<K * N>& b) {
+  static_assert(K == 8);
+  constexpr unsigned chunks = M * N / chunk_lanes;
+  float left[2][M * K], right[2][K * N];  // the elements, and their powers of two
+  Chunk sums[chunks];
+  write_lanes(left[0], a);
+  write_lanes(left[1], each<power_bits>(a));
+  write_lanes(right[0], b);
+  write_lanes(right[1], each<power_bits>(b));
+  write_lanes(sums, c);
+#pragma GCC unroll 2
+  for (unsigned i = 0; i < chunks; ++i) {
+    const unsigned row = i * chunk_lanes / N, column = i * chunk_lanes % N;
+    const auto product = [&](unsigned part, unsigned k) __attribute__((AIE_SIM_EXEMPT, always_inline)) {
+      const float *x = left[part] + row * K + k, *y = right[part] + k * N + column;
+#ifdef __AVX2__
+      if constexpr (N == 4) {  // a chunk of the result is two rows
+        typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+        return __builtin_ia32_blendps256(__builtin_ia32_vbroadcastss256(x), __builtin_ia32_vbroadcastss256(x + K),
+                                         0xf0) *
+               __builtin_ia32_vbroadcastf128_ps256(reinterpret_cast<const Four*>(y));
+      }
+#endif
+      return *x * Floats(read_lanes<chunk_lanes>(y).chunk);
+    };
+    const auto term = [&](unsigned k)
+                          __attribute__((AIE_SIM_EXEMPT, always_inline)) { return Term{product(0, k), product(1, k)}; };
+    sums[i] = sum_of_terms(total_term(sums[i]), term(0), term(1), term(2), term(3), term(4), term(5), term(6), term(7));
+  }
+  return read_lanes<M * N>(sums);
+}
 
 template <unsigned piece>
 AIE_SIM_FUNCTION Chunk piece_of(Chunk a) {
-  const Pieces<true> pieces(a);
-  return Chunk(piece == 0 ? pieces.high : piece == 1 ? pieces.middle : pieces.low);
+  const Pieces pieces(a);
+  return piece == 0 ? pieces.high : piece == 1 ? pieces.middle : pieces.low;
 }
 
 // Like one float product, it takes nine products of pieces, from the smallest.
@@ -122,9 +119,12 @@ constexpr bool has_shape() {
 
 template <typename A>
 auto natural_accumulator() {
-  if constexpr (Real<A>) return accfloat{};
-  else if constexpr (sizeof(A) == 1) return acc32{};
-  else return acc64{};
+  if constexpr (Real<A>)
+    return accfloat{};
+  else if constexpr (sizeof(A) == 1)
+    return acc32{};
+  else
+    return acc64{};
 }
 
 }  // namespace aie_sim
@@ -199,7 +199,7 @@ class mmul {
     if constexpr (is_emulated) {
       return each<float_sum>(c, emulated_product<M, K, N>(a, b));
     } else if constexpr (Real<A>) {
-      return add_float_product<M, K, N>(c, each<as_factor>(a), each<as_factor>(b));
+      return add_float_product<M, K, N>(c, each<from_bfloat16>(a), each<from_bfloat16>(b));
     } else if constexpr (sizeof(A) == 1) {
       return add_narrow_product<M, K, N>(c, a, b);
     } else {
