@@ -59,7 +59,7 @@ def _compile_and_link(command: Command, options: Options, scratch: Path) -> None
     support = Support.for_command(command, vendor=options.vendor)
     workshop = Workshop(Command(tuple(items)), scratch, scratch, support, options.target)
     if (device_code := workshop.device_code([], [])) is None:
-        call(FORTRAN, [*words_of(items), *OPENMP, "-o", output])
+        call(FORTRAN, [*words_of(items), "-o", output])  # -fopenmp would put libgomp into a partial link
     else:
         workshop.link([], output, device_code)
 
