@@ -1,4 +1,4 @@
-"""Derives the library's polynomials and constants. `python -m tests.maths.coefficients` rewrites their header."""
+"""Derives the library's polynomials and constants. `python -m tests.maths.coefficients` rewrites their headers."""
 
 import textwrap
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from mpmath import mp, mpf
 from fortlift.backend_aie.library import DIRECTORY
 
 HEADER = DIRECTORY / "fortlift_coefficients.h"
+FAST_HEADER = DIRECTORY / "fortlift_fast_coefficients.h"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,38 @@ FITS = (
     Fit("erfc_odd", "(g(v) - g(-v))/v, of v^2", odd(lambda v: smooth_erfc(v) - smooth_erfc(-v)), (6, 13)),
     Fit("sin", "sin(x pi/2)/x, of x^2", odd(lambda x: mp.sinpi(x / 2)), (6, 9)),
     Fit("atan", "atan(x)/x, of x^2", odd(mp.atan), (11, 22)),
+)
+
+
+@dataclass(frozen=True)
+class FastFit:
+    """A function for the fast forms, on the interval that they give it."""
+
+    name: str
+    meaning: str
+    function: Callable[[mpf], mpf]
+    interval: tuple[float, float]
+    terms: int
+
+
+def tail(function: Callable[[mpf], mpf], scale: int = 1) -> Callable[[mpf], mpf]:
+    return lambda z: (odd(function)(scale * z) - 1) / z
+
+
+def exp_tail(s: mpf) -> mpf:
+    return mp.hyp1f1(1, 3, s / 2) / 2
+
+
+OCTAVE = (-0.2929, 0.4143)
+FAST_FITS = (
+    FastFit("reciprocal_guess", "1/(1 + x)", lambda x: 1 / (1 + x), (0, 1), 4),
+    FastFit("inverse_root_guess", "1/sqrt(1 + x)", lambda x: 1 / mp.sqrt(1 + x), (0, 1), 4),
+    FastFit("exp_tail", "(exp(x) - 1 - x)/x^2, of 2 x", exp_tail, (-0.77, 0.77), 5),
+    FastFit("exp2_ratio", "(2^x - 1)/x", lambda x: mp.log(2) * mp.hyp1f1(1, 2, x * mp.log(2)), (-0.501, 0.501), 7),
+    FastFit("log_ratio", "log(1 + x)/x", lambda x: mp.log1p(x) / x, OCTAVE, 10),
+    FastFit("log2_ratio", "log2(1 + x)/x", lambda x: mp.log1p(x) / x / mp.log(2), OCTAVE, 12),
+    FastFit("sin_tail", "(sin(x)/x - 1)/z, of z = x^2/4", tail(mp.sin, 4), (0, 0.618), 5),
+    FastFit("tanh_tail", "(tanh(x)/x - 1)/z, of z = x^2", tail(mp.tanh), (0, 0.317), 5),
 )
 
 
@@ -115,5 +148,27 @@ def header() -> str:
     return "\n".join(parts)
 
 
+def fast_polynomial(fit: FastFit) -> str:
+    coefficients = reversed(mp.chebyfit(fit.function, fit.interval, fit.terms))
+    return f"// {fit.meaning}\n" + array(f"double {fit.name}", [mp.nstr(c, 12) for c in coefficients])
+
+
+def fast_header() -> str:
+    with mp.workprec(200):
+        high = int(mp.nint(mp.ldexp(mp.pi / 2, 30)))
+        low = int(mp.nint(mp.ldexp(mp.pi / 2, 61))) - (high << 31)
+        values = {"log_two": mp.log(2), "log_ten": mp.log(10), "pi": +mp.pi}
+        parts = [
+            "// Written by tests/maths/coefficients.py. Each polynomial starts with its constant term.\n"
+            "#pragma once\n\n#include <stdint.h>\n\nnamespace fortlift::fixed {\n",
+            "".join(f"constexpr double {name} = {float(value)};\n" for name, value in values.items()),
+            "// pi/2 in Q30, and what that lacks in Q61.\n" + array("int32_t quarter_turn", [str(high), str(low)]),
+            *map(fast_polynomial, FAST_FITS),
+            "}  // namespace fortlift::fixed\n",
+        ]
+    return "\n".join(parts)
+
+
 if __name__ == "__main__":
     HEADER.write_text(header())
+    FAST_HEADER.write_text(fast_header())

@@ -1,9 +1,10 @@
 """Compiles the kernel library against the stand-in, with a C function around each operation, and calls those."""
 
 import ctypes
+import itertools
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +22,6 @@ MACHINE = Path(__file__).with_name("machine.cc")
 NUMPY = {"i1": np.int32, "i32": np.int32, "i64": np.int64, "f32": np.float32, "f64": np.float64}
 MEMORY = {"i1": "fortlift::logical", "i32": "int32_t", "i64": "int64_t", "f32": "float", "f64": "double"}
 NUMBERS = ("i32", "i64", "f32", "f64")
-FAST = frozenset(f"{op}_f32" for op in ("mul", "min", "max", "lt", "le", "eq", "reduce_mul", "reduce_max"))
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,75 @@ def extras() -> list[Call]:
     calls += [Call(op, type, (type, "i32"), type, "alike") for op in ("shl", "shr", "sar") for type in ("i32", "i64")]
     calls += [Call(op, type, (type,), type) for op in ("load_unaligned", "load_splat") for type in NUMPY]
     return [*calls, Call("iota", "i32", ("i32",), "i32")]
+
+
+@dataclass(frozen=True)
+class FastCall:
+    """A fast form, with its doubts. The expression is of `a`, `b` and `c`, and gives a `Checked`."""
+
+    name: str
+    type: str
+    arity: int
+    expression: str
+
+
+def _fast_calls() -> Iterator[FastCall]:
+    for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tanh"):
+        yield FastCall(name, "f32", 1, f"fast::{name}(a)")
+    for name in ("div", "pow"):
+        yield FastCall(name, "f32", 2, f"fast::{name}(a, b)")
+    for name in ("add", "sub", "add_closely", "sub_closely", "add_exactly", "sub_exactly"):
+        yield FastCall(name, "f32", 2, f"ending(fast::{name}(a, b), fast::is_grainy(a) | fast::is_grainy(b))")
+    tiny = "fast::is_tiny(a) | fast::is_tiny(b)"
+    yield FastCall("mul_exactly", "f32", 2, f"ending(fast::mul_exactly(a, b), {tiny})")
+    for pieces in (1, 2, 3):
+        product = f"fast::mul(fast::cut(a), fast::cut_invariant<{pieces}>(b))"
+        yield FastCall(f"mul{pieces}", "f32", 2, f"ending(fast::with_sign_of_product({product}, a, b), {tiny})")
+    for name in ("mac", "msc"):
+        total = f"fast::{name}(c, fast::cut(a), fast::cut_invariant(b))"
+        yield FastCall(name, "f32", 3, f"ending({total}, {tiny} | fast::is_grainy(c))")
+    for name in ("add", "sub", "mul"):
+        yield FastCall(name, "f64", 2, f"unpacked(a, b, b, [](auto x, auto y, auto) {{ return {name}_of(x, y); }})")
+    for first, second in itertools.product(("add", "mul"), repeat=2):
+        steps = f"auto t = {first}_of(x, y), u = {second}_of(t.value, z); u.doubt |= t.doubt; return u;"
+        yield FastCall(f"{first}_{second}", "f64", 3, f"unpacked(a, b, c, [](auto x, auto y, auto z) {{ {steps} }})")
+
+
+FAST_CALLS = {f"{call.name}_{call.type}": call for call in _fast_calls()}
+_FAST_PRELUDE = """
+#include "fortlift_fast.h"
+namespace fl = fortlift::vector;
+namespace fast = fortlift::fast;
+
+fast::Checked<fl::f32> ending(fl::f32 value, fl::mask doubt) { return {value, doubt | fast::is_huge(value)}; }
+FORTLIFT_ROUTINE auto unpack(fl::f64 x) { return fast::unpack(x); }
+FORTLIFT_ROUTINE auto add_of(fast::Unpacked x, fast::Unpacked y) { return fast::add(x, y); }
+FORTLIFT_ROUTINE auto sub_of(fast::Unpacked x, fast::Unpacked y) { return fast::sub(x, y); }
+FORTLIFT_ROUTINE auto mul_of(fast::Unpacked x, fast::Unpacked y) { return fast::mul(x, y); }
+
+fast::Checked<fl::f64> unpacked(fl::f64 a, fl::f64 b, fl::f64 c, auto compute) {
+  const auto x = unpack(a), y = unpack(b), z = unpack(c);
+  const auto result = compute(x.value, y.value, z.value);
+  const auto packed = fast::pack(result.value);
+  return {packed.value, x.doubt | y.doubt | z.doubt | result.doubt | packed.doubt};
+}
+"""
+
+
+def _fast_wrapper(name: str, call: FastCall) -> str:
+    names, element = "abc"[: call.arity], MEMORY[call.type]
+    parameters = "".join(f", const {element}* {name}s" for name in names)
+    return (
+        f'extern "C" void fast_{name}(long n, {element}* out, fortlift::logical* doubts{parameters}) {{\n'
+        "  fl::enter();\n  for (long i = 0; i < n; i += fl::lanes) {\n"
+        f"    const auto {', '.join(f'{name} = fl::load({name}s + i)' for name in names)};\n"
+        f"    const auto [value, doubt] = {call.expression};\n"
+        "    fl::store(out + i, value);\n    fl::store(doubts + i, doubt);\n  }\n}\n"
+    )
+
+
+def fast_wrappers() -> str:
+    return _FAST_PRELUDE + "".join(itertools.starmap(_fast_wrapper, FAST_CALLS.items()))
 
 
 def _wrapper(prefix: str, call: Call) -> str:
@@ -119,29 +188,43 @@ def _aligned(values: np.ndarray, type: str, length: int) -> np.ndarray:
     return array
 
 
+def _load(folder: Path, source: str) -> ctypes.CDLL:
+    flags = ("-O1", "-fPIC", "-DAIE_SIM_FUNCTION=__attribute__((flatten)) inline", "-fno-inline-small-functions")
+    compile_or_fail(*flags, "-shared", MACHINE, "-xc++", "-", "-o", folder / "library.so", source=source)
+    return ctypes.CDLL(str(folder / "library.so"))
+
+
+def _call(function: Callable[..., None], results: Sequence[str], types: Sequence[str], *operands: np.ndarray) -> list:
+    count = len(operands[0])
+    padded = -(-count // LANES) * LANES
+    arrays = [_aligned(values, type, padded + LANES) for values, type in zip(operands, types, strict=True)]
+    outs = [_aligned(np.zeros(padded), type, padded) for type in results]
+    function(ctypes.c_long(padded), *(ctypes.c_void_p(array.ctypes.data) for array in (*outs, *arrays)))
+    return [out[:count] for out in outs]
+
+
+class FastLibrary:
+    def __init__(self, folder: Path) -> None:
+        self.shared = _load(folder, fast_wrappers())
+
+    def run(self, name: str, *operands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values, and where they are in no doubt."""
+        type = FAST_CALLS[name].type
+        values, doubts = _call(self.shared[f"fast_{name}"], (type, "i1"), [type] * len(operands), *operands)
+        return values, doubts == 0
+
+
 class Library:
-    """`vector`, `scalar` and `fast` (vectors with FORTLIFT_FAST_MATH), linked into one object."""
+    """The careful forms, `vector` and `scalar`, linked into one object."""
 
     def __init__(self, folder: Path) -> None:
         self.calls = {call.name: call for call in (*operations(), *extras())}
-        fast = [call for call in self.calls.values() if call.name in FAST]
-        plain = "".join(wrappers(f"{kind}s", kind, self.calls.values()) for kind in ("vector", "scalar"))
-        flags = ("-O1", "-fPIC", "-DAIE_SIM_FUNCTION=__attribute__((flatten)) inline", "-fno-inline-small-functions")
-        objects = []
-        for text in (whole_library() + plain, "#define FORTLIFT_FAST_MATH\n" + wrappers("fasts", "vector", fast)):
-            objects.append(folder / f"{len(objects)}.o")
-            compile_or_fail(*flags, "-c", "-xc++", "-", "-o", objects[-1], source=text)
-        compile_or_fail("-shared", "-fPIC", *objects, MACHINE, "-o", folder / "library.so")
-        self.shared = ctypes.CDLL(str(folder / "library.so"))
+        kinds = "".join(wrappers(f"{kind}s", kind, self.calls.values()) for kind in ("vector", "scalar"))
+        self.shared = _load(folder, whole_library() + kinds)
 
     def run(self, kind: str, name: str, *operands: np.ndarray) -> np.ndarray:
-        call, count = self.calls[name], len(operands[0])
-        padded = -(-count // LANES) * LANES
-        arrays = [_aligned(values, type, padded + LANES) for values, type in zip(operands, call.operands, strict=True)]
-        out = _aligned(np.zeros(1), call.result, padded)
-        pointers = (ctypes.c_void_p(array.ctypes.data) for array in (out, *arrays))
-        getattr(self.shared, f"{kind}s_{name}")(ctypes.c_long(padded), *pointers)
-        return out[:count]
+        call = self.calls[name]
+        return _call(self.shared[f"{kind}s_{name}"], [call.result], call.operands, *operands)[0]
 
     def long_double(self, function: str, x: np.ndarray) -> np.ndarray:
         """erf or erfc from the C library, which NumPy lacks."""

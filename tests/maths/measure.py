@@ -27,6 +27,22 @@ ROUTINE_BYTES = 16
 _FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
 _OPERANDS = {"i1": ("true",) * 3, "i32": ("7", "3", "3"), "i64": ("int64_t{7}", "int64_t{3}", "int64_t{3}")}
 _OPERANDS |= {"f32": ("0.7f", "0.6f", "0.6f"), "f64": ("0.7", "0.6", "0.6")}
+_UNPACKED = "fast::unpack(fl::splat(0.7)).value"
+_FLOAT = "fl::splat(0.7f)"
+_OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add divisor sqrt exp log log10 sin cos tanh"
+_OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow"
+
+# Each fast form's row, its function, and the operands that it is measured on.
+FAST_FORMS = {
+    **{f"{name} f32": (name, (_FLOAT,)) for name in _OF_ONE_FLOAT.split()},
+    **{f"{name} f32": (name, (_FLOAT, _FLOAT)) for name in _OF_TWO_FLOATS.split()},
+    **{f"{name} f64": (name, (_UNPACKED, _UNPACKED)) for name in ("add", "sub", "mul")},
+    "with_sign_of_product f32": ("with_sign_of_product", (_FLOAT, _FLOAT, _FLOAT)),
+    "mac f32": ("mac", (_FLOAT, f"fast::cut({_FLOAT})", f"fast::cut_invariant({_FLOAT})")),
+    "div_by f32": ("div", (_FLOAT, f"fast::divisor({_FLOAT}).value")),
+    "unpack f64": ("unpack", ("fl::splat(0.7)",)),
+    "pack f64": ("pack", (_UNPACKED,)),
+}
 
 
 @dataclass(frozen=True)
@@ -78,8 +94,13 @@ def _slowest(call: Call) -> str:
 
 def _program(calls: list[Call]) -> str:
     """A function around each operation, and a main that prints the usual and the slowest cycles of each."""
-    lines = ['#include "fortlift_vector.h"', *(f"#include <{name}>" for name in ("stdio.h", "algorithm", "utility"))]
-    lines += ["namespace fl = fortlift::vector;", "alignas(64) int64_t memory[16];", _TIMING]
+    lines = ['#include "fortlift_fast.h"', *(f"#include <{name}>" for name in ("stdio.h", "algorithm", "utility"))]
+    lines += [
+        "namespace fl = fortlift::vector;",
+        "namespace fast = fortlift::fast;",
+        "alignas(64) int64_t memory[16];",
+        _TIMING,
+    ]
     for type in harness.NUMPY:
         bits = samples.bits(samples.special(type))
         lines.append(f"const uint{8 * bits.itemsize}_t special_{type}[] = {{{', '.join(map(hex, bits))}}};")
@@ -95,6 +116,12 @@ def _program(calls: list[Call]) -> str:
         main.append(f"taken(); use_{call.name}({', '.join(names)}); uint64_t usual = taken(), slowest = usual;")
         main += [_slowest(call)] * (not call.op.startswith("load"))
         main.append('printf("%lu %lu\\n", usual, slowest); }')
+    for number, (function, values) in enumerate(FAST_FORMS.values()):
+        names = "abc"[: len(values)]
+        parameters = ", ".join(f"decltype({value}) const& {name}" for value, name in zip(values, names, strict=True))
+        lines.append(f'extern "C" void fast_{number}({parameters}) {{ fast::{function}({", ".join(names)}); }}')
+        main += ["{", *(f"auto {name} = {value};" for name, value in zip(names, values, strict=True))]
+        main.append(f'taken(); fast_{number}({", ".join(names)}); printf("%lu\\n", taken()); }}')
     return "\n".join([*lines, *main, "}"])
 
 
@@ -137,7 +164,7 @@ def measure(folder: Path) -> dict:
     sizes = {short[name]: ROUTINE_BYTES + size(name) for name in routines}
     uses: dict[str, list] = {}
     slowest: dict[str, int] = {}
-    for call, line in zip(calls, slots, strict=True):
+    for call, line in zip(calls, slots, strict=False):
         name = f"use_{call.name}"
         usual, most = map(int, line.split())
         entry = [usual, size(name), sorted(short[routine] for routine in reached(name))]
@@ -145,6 +172,9 @@ def measure(folder: Path) -> dict:
         for key in (f"{call.op} {type}" for type in sides if type[1:] == max(side[1:] for side in sides)):
             uses[key] = max(uses.get(key, entry), entry)  # the dearest conversion stands for all of its type
             slowest[key] = max(slowest.get(key, 0), most)
+    for number, (key, line) in enumerate(zip(FAST_FORMS, slots[len(calls) :], strict=True)):
+        uses[f"fast::{key}"] = [int(line), size(f"fast_{number}"), []]
+        slowest[f"fast::{key}"] = 0
     needed = sorted({routine for _, _, names in uses.values() for routine in names})
     return {
         "routines": {name: sizes[name] for name in needed},

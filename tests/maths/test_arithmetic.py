@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.maths.harness import LANES, NUMBERS, NUMPY
-from tests.maths.samples import assert_same, bits, operands, random, ulps
+from tests.maths.samples import assert_same, bits, operands, random
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 kinds = pytest.mark.parametrize("kind", ["vector", "scalar"])
@@ -18,31 +18,13 @@ REAL = {"div": np.divide, "rem": np.fmod, "sqrt": np.sqrt, "copysign": np.copysi
 REAL |= {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc}
 
 
-def flushed(x):
-    return np.where(np.abs(x) < np.finfo(x.dtype).tiny, np.copysign(x.dtype.type(0), x), x)
-
-
 @kinds
 @reals
 @pytest.mark.parametrize("op", SHARED | REAL)
 def test_reals_are_ieee(library, kind, type, op):
     function = (SHARED | REAL)[op]
     inputs = operands(*[type] * function.nin, count=2000 if kind == "vector" else 40)
-    got, want = library.run(kind, f"{op}_{type}", *inputs), function(*inputs)
-    if (kind, type) == ("vector", "f32") and op in ("add", "sub"):
-        want = flushed(function(*map(flushed, inputs)))
-    elif (kind, type, op) == ("vector", "f32", "mul"):  # the chip's product rounds more than once
-        assert ulps(got, inputs[0].astype(np.float64) * inputs[1]).max() < 0.52
-        assert np.mean(bits(got) != bits(want), where=~np.isnan(want)) < 0.005
-        return
-    assert_same(got, want, *inputs)
-
-
-def test_float_product_is_repaired_when_only_one_lane_needs_it(library):
-    a, b = operands("f32", "f32", count=1000)
-    spread = [np.where(np.arange(len(x) * LANES) % LANES == 5, np.repeat(x, LANES), np.float32(1.5)) for x in (a, b)]
-    got = library.run("vector", "mul_f32", *spread)[5::LANES]
-    assert ulps(got, a.astype(np.float64) * b).max() < 0.52
+    assert_same(library.run(kind, f"{op}_{type}", *inputs), function(*inputs), *inputs)
 
 
 @reals
@@ -68,6 +50,11 @@ def test_doubles_that_cancel_tie_or_underflow(library):
     x, y = rng.uniform(1, 2, (2, 4000)) * 2.0 ** rng.integers(-545, -505, (2, 4000))
     assert_same(library.run("vector", "mul_f64", x, y), x * y, x, y)
     assert_same(library.run("vector", "div_f64", x, 1 / y), x / (1 / y), x, y)
+
+
+def test_negative_integers_just_short_of_a_power_of_two_convert_exactly(library):
+    x = np.add.outer(-(2 ** np.arange(24, 32)), np.arange(300)).ravel().astype(np.int32)
+    assert_same(library.run("vector", "convert_i32_f32", x), x.astype(np.float32), x)
 
 
 @kinds
@@ -179,13 +166,3 @@ def test_reductions(library, kind):
             x = np.concatenate([x, np.zeros(LANES, bool), np.ones(LANES, bool)]) != 0
         want = functions[call.op.removeprefix("reduce_")].reduce(x.reshape(-1, lanes), axis=1, dtype=x.dtype)
         assert_same(library.run(kind, call.name, x)[::lanes], want)
-
-
-def test_fast_math_drops_only_the_repairs(library):
-    a, b = np.random.default_rng(5).uniform(-9, 9, (2, 320)).astype(np.float32)
-    for op in ("mul", "min", "max", "lt", "le", "eq"):
-        assert_same(library.run("fast", f"{op}_f32", a, b), library.run("vector", f"{op}_f32", a, b))
-    infinite = np.array([np.inf] + [2] * 15, np.float32)
-    for name, inputs in (("mul_f32", (infinite, infinite)), ("reduce_mul_f32", (infinite,))):
-        assert np.isnan(library.run("fast", name, *inputs)[0])
-        assert library.run("vector", name, *inputs)[0] == np.inf

@@ -37,6 +37,7 @@ def test_routines_count_once():
 
 def test_the_coefficients_are_those_derived():
     assert coefficients.HEADER.read_text() == coefficients.header()
+    assert coefficients.FAST_HEADER.read_text() == coefficients.fast_header()
 
 
 def test_the_library_needs_only_the_vendors_api():

@@ -30,10 +30,15 @@ def hard_cases(op: str, type: str, count: int) -> list[np.ndarray]:
     return [rng.uniform(-1, 1, count) * (np.sqrt(reach) if op == "erfc" else reach)]
 
 
+def arguments(op: str, type: str, count: int) -> list[np.ndarray]:
+    hard = hard_cases(op, type, count)
+    general = operands(*[type] * len(hard), count=count)
+    return [np.append(x, y.astype(x.dtype)) for x, y in zip(general, hard, strict=True)]
+
+
 def worst_error(library: Library, op: str, type: str, count: int) -> tuple[float, list[float]]:
     """In ulps, and the operands where it is."""
-    general = operands(*library.calls[f"{op}_{type}"].operands, count=count)
-    inputs = [np.append(x, y.astype(x.dtype)) for x, y in zip(general, hard_cases(op, type, count), strict=True)]
+    inputs = arguments(op, type, count)
     if op in REFERENCES:
         exact = REFERENCES[op](*(x.astype(np.longdouble) for x in inputs))
     else:

@@ -83,34 +83,6 @@ FORTLIFT_ROUTINE Wide<N> error_function_or_tail(const Wide<N>& x) {
   return choose(aie::lt(x.exponent, 0), x * even_series(erf_polynomial<N>, x), tail);
 }
 
-template <Real T>
-FORTLIFT_INLINE T any_exponential(const T& x) {
-  return pack_as<T>(exponential<limbs<T>>(resize<limbs<T> + 1>(unpack(x))));
-}
-
-// exp(x) for |x| < 87, whose result is a normal number: 2^(x log2 e) in fixed point.
-FORTLIFT_INLINE f32 ordinary_exponential(const f32& x) {
-  // Adding a constant whose last place is 2^-15, or 2^-31, leaves a number's fixed-point form in the low bits.
-  constexpr float coarse = 384.0f, fine = 0x1.8p-8f;
-  const f32 rounded = aie::add(x, coarse), rest = aie::add(aie::sub(x, aie::sub(rounded, coarse)), fine);
-  const i32 high = aie::sub(rounded.cast_to<int32>(), __builtin_bit_cast(int32, coarse));
-  const i32 low = aie::sub(rest.cast_to<int32>(), __builtin_bit_cast(int32, fine));
-  constexpr int32 log2_e_30 = 1549082005;  // with that many bits of fraction
-  constexpr int16 log2_e_14 = 23637;       // a short factor halves the work
-  const auto power = aie::mac(aie::mul(high, log2_e_30), low, log2_e_14);
-  const i32 fraction = aie::bit_and(0x7fffffff, power.to_vector<int32>(14));
-
-  // A least-squares fit of 2^fraction, with 30 bits of fraction.
-  constexpr int32 coefficients[] = {10389061, 59576786, 257944277, 744260969};
-  i32 sum = aie::add(aie::mul(fraction, int16{29011}).to_vector<int32>(28), 1338636);
-  FORTLIFT_UNROLL for (int32 c : coefficients) sum = aie::add(aie::mul(sum, fraction).to_vector<int32>(31), c);
-  // The last step adds no constant term, which is the hidden bit, but half a unit, to round.
-  const i32 mantissa =
-      aie::add(aie::mul(sum, fraction), aie::accum<acc64, lanes>(all(int32{1}), 37)).to_vector<int32>(38);
-  const i32 exponent = aie::bit_and(-1 << 23, power.to_vector<int32>(22));
-  return aie::add(aie::add(exponent, 127 << 23), mantissa).cast_to<float>();
-}
-
 }  // namespace
 }  // namespace fortlift::detail
 
@@ -120,13 +92,7 @@ using namespace detail;
 
 template <Real T>
 T exp(const T& x) {
-  if constexpr (limbs<T> == 1) {
-    const mask is_extreme = aie::ge(without_sign(bits_of(x)).top(), __builtin_bit_cast(uint32, 87.0f));
-    const f32 result = ordinary_exponential(x);
-    return any(is_extreme) ? select(is_extreme, any_exponential(x), result) : result;
-  } else {
-    return any_exponential(x);
-  }
+  return pack_as<T>(exponential<limbs<T>>(resize<limbs<T> + 1>(unpack(x))));
 }
 
 template <Real T>

@@ -39,15 +39,6 @@ FORTLIFT_INLINE T shift_signed(const T& a, const Count& count) {
   return from_bits<T>(bits_of(vector::shr(from_bits<T>(bits_of(a) ^ sign), count)) ^ sign);
 }
 
-template <Number T>
-FORTLIFT_INLINE T times(const T& a, const T& b) {
-  if constexpr (OneOf<T, f32>) {
-    return vector::mul_exactly(a, b);
-  } else {
-    return vector::mul(a, b);
-  }
-}
-
 }  // namespace
 }  // namespace fortlift::detail
 
@@ -88,9 +79,9 @@ T powi(const T& x, const i32& n) {
   const auto is_odd = [&] { return aie::gt(aie::bit_and(1u, left), 0u); };
   T square = x, result = vector::select(is_odd(), x, unit);
   while (left = aie::downshift(left, 1), any(aie::gt(left, 0u))) {
-    square = times(square, square);
+    square = vector::mul(square, square);
     if (const mask takes_square = is_odd(); any(takes_square)) {
-      result = vector::select(takes_square, times(result, square), result);
+      result = vector::select(takes_square, vector::mul(result, square), result);
     }
   }
   const mask is_inverse = aie::lt(n, 0);

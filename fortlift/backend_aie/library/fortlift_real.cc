@@ -40,20 +40,40 @@ FORTLIFT_INLINE Word<N> beside_grid_point(const Word<N>& point, const Word<N>& r
   Word<N> nudge;  // -1, 0 or 1
   FORTLIFT_UNROLL for (u32& limb : nudge.limb) limb = sign;
   nudge.limb[0] = aie::select(aie::bit_or(1u, sign), 0u, is_zero(remainder));
-  return (point << grid_shift<N>) + nudge;
+  return (point << grid_shift<N>)+nudge;
 }
 
-// A double's magnitude as an integer times a power of two, not normalised, and with a bit free for a carry.
+// A magnitude as an integer times a power of two, not normalised, and with a bit free for a carry.
+template <int N>
 struct Addend {
-  Word<2> significand;
+  Word<N> significand;
   i32 field;
 };
 
-FORTLIFT_INLINE Addend addend(Word<2> magnitude) {
-  using F = Format<2>;
+template <int N>
+FORTLIFT_INLINE Addend<N> addend(Word<N> magnitude) {
+  using F = Format<N>;
   const u32 field = aie::max(aie::downshift(magnitude.top(), F::field_shift), 1u);
   magnitude.top() = aie::sub(magnitude.top(), aie::upshift(aie::sub(field, 1u), F::field_shift));
   return {magnitude << (F::exponent_bits - 1), as_signed(field)};
+}
+
+template <int N>
+FORTLIFT_INLINE Word<N> rounded_sum(const Word<N>& a, const Word<N>& b) {
+  using F = Format<N>;
+  const Word<N> a_size = without_sign(a), b_size = without_sign(b);
+  const mask swap = below(a_size, b_size), is_difference = differ(has_top_bit(a.top()), has_top_bit(b.top()));
+  const Word<N> larger = choose(swap, b_size, a_size);
+  const Addend<N> large = addend(larger), small = addend(choose(swap, a_size, b_size));
+  const Word<N> aligned = shift_right<true>(small.significand, aie::sub(large.field, small.field));
+  const Word<N> total = large.significand + negate_where(is_difference, aligned);
+  const mask negative = has_top_bit(aie::select(a.top(), b.top(), swap)) & ~(is_difference & is_zero(total));
+  Wide<N> sum = normalize<N>({total, aie::add(large.field, 1 - F::bias), negative, mask(false)});
+  if (const mask is_special = aie::eq(large.field, F::full_field); any(is_special)) {
+    sum.exponent = aie::select(sum.exponent, huge_exponent, is_special);
+    sum.nan = is_nan(larger) | (is_difference & aie::eq(small.field, F::full_field));
+  }
+  return pack(sum);
 }
 
 // Rounds to the nearest integer, or else away from zero in the lanes of the mask and toward it in the others.
@@ -76,28 +96,12 @@ namespace fortlift::vector {
 
 using namespace detail;
 
-FORTLIFT_ROUTINE f64 add(const f64& a, const f64& b) {
-  using F = Format<2>;
-  const Word<2> a_size = without_sign(a.bits), b_size = without_sign(b.bits);
-  const mask swap = below(a_size, b_size), is_difference = has_top_bit(aie::bit_xor(a.bits.top(), b.bits.top()));
-  const Word<2> larger = choose(swap, b_size, a_size);
-  const Addend large = addend(larger), small = addend(choose(swap, a_size, b_size));
-  const Word<2> aligned = shift_right<true>(small.significand, aie::sub(large.field, small.field));
-  const Word<2> total = large.significand + negate_where(is_difference, aligned);
-  const mask negative = has_top_bit(aie::select(a.bits.top(), b.bits.top(), swap)) & ~(is_difference & is_zero(total));
-  Wide<2> sum = normalize<2>({total, aie::add(large.field, 1 - F::bias), negative, mask(false)});
-  if (const mask is_special = aie::eq(large.field, F::full_field); any(is_special)) {
-    sum.exponent = aie::select(sum.exponent, huge_exponent, is_special);
-    sum.nan = is_nan(larger) | (is_difference & aie::eq(small.field, F::full_field));
-  }
-  return pack_as<f64>(sum);
-}
-
+FORTLIFT_ROUTINE f32 add(const f32& a, const f32& b) { return from_bits<f32>(rounded_sum(bits_of(a), bits_of(b))); }
+FORTLIFT_ROUTINE f64 add(const f64& a, const f64& b) { return {rounded_sum(a.bits, b.bits)}; }
+f32 sub(const f32& a, const f32& b) { return add(a, neg(b)); }
 f64 sub(const f64& a, const f64& b) { return add(a, neg(b)); }
+FORTLIFT_ROUTINE f32 mul(const f32& a, const f32& b) { return from_bits<f32>(rounded_product(bits_of(a), bits_of(b))); }
 FORTLIFT_ROUTINE f64 mul(const f64& a, const f64& b) { return {rounded_product(a.bits, b.bits)}; }
-FORTLIFT_ROUTINE f32 mul_exactly(const f32& a, const f32& b) {
-  return from_bits<f32>(rounded_product(bits_of(a), bits_of(b)));
-}
 
 f64 min(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(b.bits, a.bits))}; }
 f64 max(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(a.bits, b.bits))}; }
@@ -105,10 +109,8 @@ mask lt(const f64& a, const f64& b) { return real_lt(a.bits, b.bits); }
 mask le(const f64& a, const f64& b) { return real_le(a.bits, b.bits); }
 mask eq(const f64& a, const f64& b) { return real_eq(a.bits, b.bits); }
 
-namespace {
-
 template <Real T>
-FORTLIFT_ROUTINE T divide_anything(const T& x, const T& y) {
+FORTLIFT_ROUTINE T div(const T& x, const T& y) {
   constexpr int N = limbs<T>;
   using F = Format<N>;
   const Wide<N> a = unpack(x), b = unpack(y);
@@ -119,50 +121,6 @@ FORTLIFT_ROUTINE T divide_anything(const T& x, const T& y) {
   const mask nan = a.nan | b.nan | (is_zero(a) & is_zero(b)) | (is_infinite(a) & is_infinite(b));
   const i32 exponent = aie::sub(a.exponent, b.exponent);
   return pack_as<T>(settle<N>({beside_grid_point(point, remainder), exponent, differ(a.negative, b.negative), nan}));
-}
-
-constexpr uint32 units_bit = 1 << 23;
-
-FORTLIFT_INLINE u32 significand_of(const u32& bits) {
-  return aie::bit_or(units_bit, aie::bit_and(units_bit - 1, bits));
-}
-
-// Whether the size of a float is from 2^-63 up to 2^63. The quotient of two such is a normal number.
-FORTLIFT_INLINE mask is_ordinary(const u32& size) { return aie::lt(aie::sub(size, 64 * units_bit), 126 * units_bit); }
-
-}  // namespace
-
-Divisor divisor(const f32& y) {
-  const u32 size = without_sign(bits_of(y)).top(), significand = significand_of(size);
-  const u32 reciprocal = fixed_reciprocal(Word<1>{aie::upshift(significand, 8)}).top();
-  return {y, significand, reciprocal, aie::sub(aie::sub(size, significand), 126 * units_bit), is_ordinary(size)};
-}
-
-// The reciprocal gives the quotient's significand to within one unit, and the remainder says which neighbour is nearer.
-f32 div(const f32& x, const Divisor& y) {
-  const u32 size = without_sign(bits_of(x)).top(), whole = significand_of(size);
-  const mask is_less = aie::lt(whole, y.significand), is_zero = aie::eq(size, 0u);
-  const u32 dividend = aie::select(whole, aie::add(whole, whole), is_less);
-  const u32 below = aie::mul(dividend, y.reciprocal).to_vector<uint32>(31);
-  const u32 product = aie::mul(below, y.significand).to_vector<uint32>();
-  const i32 remainder = as_signed(aie::sub(aie::upshift(dividend, 23), product));
-  const u32 quotient =
-      aie::select(below, aie::add(below, 1u), aie::gt(aie::add(remainder, remainder), as_signed(y.significand)));
-  const u32 field = aie::sub(aie::sub(size, whole), aie::select(y.field, aie::add(y.field, units_bit), is_less));
-  const u32 bits = aie::select(aie::add(field, quotient), all(0u), is_zero);
-  if (any(~(y.is_ordinary & (is_zero | is_ordinary(size))))) [[unlikely]] {
-    return divide_anything(x, y.value);
-  }
-  return from_bits<f32>(with_sign(Word<1>{bits}, (bits_of(x) ^ bits_of(y.value)).top()));
-}
-
-template <Real T>
-T div(const T& x, const T& y) {
-  if constexpr (limbs<T> == 1) {
-    return div(x, divisor(y));
-  } else {
-    return divide_anything(x, y);
-  }
 }
 
 template <Real T>

@@ -70,10 +70,8 @@ template <Bits T> inline T bit_or(T a, T b) { return a | b; }
 template <Bits T> inline T bit_xor(T a, T b) { return a ^ b; }
 template <Bits T> inline mask eq(T a, T b) { return a == b; }
 
-// Floats.
+// The compiler has IEEE routines for these two. It gives a scalar sum to the vector unit's adder, which is not IEEE.
 
-inline f32 add(f32 a, f32 b) { return a + b; }
-inline f32 sub(f32 a, f32 b) { return a - b; }
 inline f32 mul(f32 a, f32 b) { return a * b; }
 inline f32 div(f32 a, f32 b) { return a / b; }
 
@@ -104,8 +102,8 @@ template <Real T> inline T max(T a, T b) { return is_nan(a) || lt(a, b) ? b : a;
     return vector::first(vector::name(vector::splat(x), vector::splat(others)...)); \
   }
 
-FORTLIFT_IN_ONE_LANE(add, detail::OneOf<f64>)
-FORTLIFT_IN_ONE_LANE(sub, detail::OneOf<f64>)
+FORTLIFT_IN_ONE_LANE(add, Real)
+FORTLIFT_IN_ONE_LANE(sub, Real)
 FORTLIFT_IN_ONE_LANE(mul, detail::OneOf<f64>)
 FORTLIFT_IN_ONE_LANE(div, detail::OneOf<f64>)
 FORTLIFT_IN_ONE_LANE(rem, Real)

@@ -1,4 +1,5 @@
-// Fortran's arithmetic on sixteen lanes of an AIE core. Light operations are here; the others are in the .cc files.
+// Fortran's arithmetic on sixteen lanes of an AIE core. These are the careful forms, which are right for all operands.
+// Light ones are here, and the others are in the .cc files. fortlift_fast.h has the fast forms.
 // Nothing traps or hangs, whatever the bits: outside its domain an integer operation gives some value.
 #pragma once
 
@@ -182,25 +183,23 @@ i64 div(const i64& a, const i64& b);
 i32 rem(const i32& a, const i32& b);
 i64 rem(const i64& a, const i64& b);
 
-// Floats. The chip adds as IEEE does, except that it flushes denormals.
+// Reals: IEEE's, in software.
 
-inline f32 add(const f32& a, const f32& b) { return aie::add(a, b); }
-inline f32 sub(const f32& a, const f32& b) { return aie::sub(a, b); }
+f32 add(const f32& a, const f32& b);
+f32 sub(const f32& a, const f32& b);
+f32 mul(const f32& a, const f32& b);
 
-// IEEE's product, made on the integer multiplier.
-f32 mul_exactly(const f32& a, const f32& b);
+inline f32 min(const f32& a, const f32& b) {
+  return from_bits<f32>(real_best(bits_of(a), bits_of(b), precedes(bits_of(b), bits_of(a))));
+}
 
-// What can be worked out once about a float that a loop divides by. The quotient is still correctly rounded.
-struct Divisor {
-  f32 value;
-  detail::u32 significand, reciprocal, field;
-  mask is_ordinary;
-};
+inline f32 max(const f32& a, const f32& b) {
+  return from_bits<f32>(real_best(bits_of(a), bits_of(b), precedes(bits_of(a), bits_of(b))));
+}
 
-Divisor divisor(const f32& y);
-f32 div(const f32& x, const Divisor& y);
-
-// Doubles: IEEE's, in software.
+inline mask lt(const f32& a, const f32& b) { return real_lt(bits_of(a), bits_of(b)); }
+inline mask le(const f32& a, const f32& b) { return real_le(bits_of(a), bits_of(b)); }
+inline mask eq(const f32& a, const f32& b) { return real_eq(bits_of(a), bits_of(b)); }
 
 f64 add(const f64& a, const f64& b);
 f64 sub(const f64& a, const f64& b);
@@ -216,7 +215,7 @@ mask eq(const f64& a, const f64& b);
 template <Real T>
 inline T neg(const T& a) {
   auto bits = bits_of(a);
-  bits.top() = aie::bit_xor(detail::top_bit, bits.top());
+  bits.top() = aie::add(bits.top(), detail::top_bit);
   return from_bits<T>(bits);
 }
 
@@ -305,52 +304,6 @@ FORTLIFT_INLINE T reduce(T v, Combine combine) {
   return v;
 }
 
-// What follows depends on FORTLIFT_FAST_MATH. Each form has its own namespace, so kernels of both kinds can be linked.
-#ifdef FORTLIFT_FAST_MATH
-
-inline namespace fast {
-
-inline f32 mul(const f32& a, const f32& b) { return aie::mul(a, b).to_vector<float>(); }
-inline f32 min(const f32& a, const f32& b) { return aie::min(a, b); }
-inline f32 max(const f32& a, const f32& b) { return aie::max(a, b); }
-inline mask lt(const f32& a, const f32& b) { return aie::lt(a, b); }
-inline mask le(const f32& a, const f32& b) { return aie::le(a, b); }
-inline mask eq(const f32& a, const f32& b) { return aie::eq(a, b); }
-
-#else
-
-inline namespace repaired {
-
-// The chip's product is made of bfloat16 pieces. It is NaN for an infinite operand, loses the pieces that underflow,
-// and drops the sign of a zero. The last is put right here, and the others are rare enough to start again.
-inline f32 mul(const f32& a, const f32& b) {
-  using namespace detail;
-  constexpr uint32 smallest_safe = (127 - 78) << 23;  // no bit of a product of 2^-78 or more is under 2^-126
-  const Word<1> x = bits_of(a), y = bits_of(b), product = bits_of(aie::mul(a, b).to_vector<float>());
-  const u32 size = without_sign(product).top(), least = aie::min(without_sign(x).top(), without_sign(y).top());
-  const mask is_tiny = aie::lt(aie::min(size, least), smallest_safe) & aie::gt(least, 0u);
-  const mask is_rare = is_tiny | aie::ge(size, Format<1>::infinity);
-  const f32 usual = from_bits<f32>(with_sign(Word<1>{size}, (x ^ y).top()));
-  if (any(is_rare)) [[unlikely]] {
-    return select(is_rare, mul_exactly(a, b), usual);  // a lane's last bit must not depend on its neighbours
-  }
-  return usual;
-}
-
-inline f32 min(const f32& a, const f32& b) {
-  return from_bits<f32>(real_best(bits_of(a), bits_of(b), precedes(bits_of(b), bits_of(a))));
-}
-
-inline f32 max(const f32& a, const f32& b) {
-  return from_bits<f32>(real_best(bits_of(a), bits_of(b), precedes(bits_of(a), bits_of(b))));
-}
-
-inline mask lt(const f32& a, const f32& b) { return real_lt(bits_of(a), bits_of(b)); }
-inline mask le(const f32& a, const f32& b) { return real_le(bits_of(a), bits_of(b)); }
-inline mask eq(const f32& a, const f32& b) { return real_eq(bits_of(a), bits_of(b)); }
-
-#endif
-
 // Reductions. Lane 0 of what they give holds the result.
 
 #define FORTLIFT_REDUCTION(name, Kind, combine)                                     \
@@ -371,7 +324,5 @@ FORTLIFT_REDUCTION(reduce_xor, Integer, bit_xor)
 inline mask reduce_and(const mask& v) { return mask(v.full()); }
 inline mask reduce_or(const mask& v) { return mask(!v.empty()); }
 inline mask reduce_xor(const mask& v) { return mask(v.count() % 2 == 1); }
-
-}  // inline namespace
 
 }  // namespace fortlift::vector

@@ -1,0 +1,152 @@
+// The fast forms: inline, and with no branch or call, so that the compiler can overlap them and pipeline their loop.
+// Each is right only for some operands. A kernel collects its doubts, and redoes the tile with the careful forms of
+// fortlift_vector.h if it has any. Here are the sums and products of floats, whose operands the kernel tests itself.
+#pragma once
+
+#include "fortlift_fast_doubles.h"
+#include "fortlift_fast_functions.h"
+#include "fortlift_vector.h"
+
+namespace fortlift::fast {
+
+// Whether a float other than zero is smaller than the bound.
+FORTLIFT_INLINE mask is_under(const f32& x, int32 bound) {
+  return aie::lt(aie::bit_and(~sign_bit, aie::sub(bits(x), 1)), bound - 1);
+}
+
+// No factor may be tiny, or products of its pieces could underflow.
+FORTLIFT_INLINE mask is_tiny(const f32& x) { return is_under(x, float_bits(0x1p-50f)); }
+
+// No term may be grainy. The others are multiples of 2^-126, so no sum of them is denormal.
+FORTLIFT_INLINE mask is_grainy(const f32& x) { return is_under(x, float_bits(0x1p-103f)); }
+
+// An infinity or a NaN makes every sum and product after it one or the other, so only the last needs this test.
+FORTLIFT_INLINE mask is_huge(const f32& x) { return aie::ge(size_of(x), exponent_bits); }
+
+// The chip's sums, which are within 1.5 ulp of the larger term. A zero is positive.
+
+FORTLIFT_INLINE f32 add(const f32& a, const f32& b) { return aie::add(a, b); }
+FORTLIFT_INLINE f32 sub(const f32& a, const f32& b) { return aie::sub(a, b); }
+
+inline f32 reduce_add(const f32& v) {
+  return vector::reduce(v, [](const f32& a, const f32& b) { return aie::add(a, b); });
+}
+
+// Sums within 2 ulp of themselves, which are zero only if they should be. Where terms cancel, the chip loses no more
+// than the smaller one's last bit, so the last bits are added apart.
+
+FORTLIFT_INLINE f32 without_last_bit(const f32& x) { return real(aie::bit_and(~1, bits(x))); }
+
+FORTLIFT_INLINE f32 add_closely(const f32& a, const f32& b) {
+  const f32 x = without_last_bit(a), y = without_last_bit(b);
+  return add(add(x, y), add(sub(a, x), sub(b, y)));
+}
+
+FORTLIFT_INLINE f32 sub_closely(const f32& a, const f32& b) {
+  const f32 x = without_last_bit(a), y = without_last_bit(b);
+  return add(sub(x, y), sub(sub(a, x), sub(b, y)));
+}
+
+// IEEE's sums and product, made on the integer multiplier.
+
+FORTLIFT_INLINE f32 add_exactly(const f32& a, const f32& b) {
+  constexpr int reach = 26;  // a term that lies further down than this is under a quarter of the last place anyway
+  const i32 x = size_of(a), y = size_of(b), large = aie::max(x, y), small = aie::min(x, y), lead = exponent_of(large);
+  const auto digits = [](const i32& size)
+                          __attribute__((always_inline)) { return aie::min(significand_of(size), size); };
+  const i32 one = aie::select(float_bits(1.0f), float_bits(-1.0f), aie::lt(opposition(bits(a), bits(b)), 0));
+  const i32 factor = power(aie::add(aie::max(aie::sub(exponent_of(small), lead), -reach * unit), one), reach);
+  const i32 sum = nearest_float<25 + reach>(aie::mac(Product(digits(large), reach), digits(small), factor));
+  const mask vanishes = is_nothing(sum);
+  const i32 size = aie::select(aie::add(sum, aie::sub(lead, (150 + reach) * unit)), sum, vanishes);
+  const i32 sign = aie::select(aie::select(bits(a), bits(b), aie::lt(x, y)), aie::bit_and(bits(a), bits(b)), vanishes);
+  return signed_as(aie::select(size, large, aie::ge(large, exponent_bits)), sign);
+}
+
+FORTLIFT_INLINE f32 sub_exactly(const f32& a, const f32& b) { return add_exactly(a, vector::neg(b)); }
+
+FORTLIFT_INLINE f32 mul_exactly(const f32& a, const f32& b) {
+  const i32 x = size_of(a), y = size_of(b), large = aie::max(x, y), small = aie::min(x, y);
+  const i32 product = nearest_float<48>(aie::mul(significand_of(x), significand_of(y)));
+  const i32 scale = aie::add(aie::sub(exponent_of(x), 150 * unit), aie::sub(exponent_of(y), 150 * unit));
+  const i32 size = as_signed(aie::min(as_unsigned(aie::add(product, scale)), uint32{exponent_bits}));
+  const i32 finite = aie::select(size, small, is_nothing(small));
+  return signed_as(aie::select(finite, large, aie::ge(large, exponent_bits)), opposition(bits(a), bits(b)));
+}
+
+// Products by bfloat16 pieces. One instruction multiplies two pairs of pieces, and adds both to each lane.
+
+using Piece = aie::vector<bfloat16, lanes>;
+using PiecePair = aie::vector<bfloat16, 2 * lanes>;
+using Total = aie::accum<accfloat, lanes>;
+
+// The three bytes of a significand. Being cut at fixed places, the large products of pieces lie on the adder's grid.
+struct Bytes {
+  Piece high, middle, low;
+};
+
+template <int count>
+FORTLIFT_INLINE Bytes bytes_of(const f32& x) {
+  const Total whole(x);
+  Bytes cut = {whole.cast_to<acc32>().to_vector<uint16>(16).cast_to<bfloat16>(), {}, {}};
+  if constexpr (count > 1) {
+    const Total head(count == 2 ? x : real(aie::bit_and(~0xff, bits(x))));
+    cut.middle = aie::msc(head, cut.high, bfloat16(1.0f)).to_vector<bfloat16>();
+    if constexpr (count > 2) cut.low = aie::sub(whole, head).to_vector<bfloat16>();
+  }
+  return cut;
+}
+
+// The first operand of a product.
+struct Pieces {
+  PiecePair high_and_middle, low_twice;
+};
+
+template <int count = 3>
+  requires(count == 3)
+FORTLIFT_INLINE Pieces cut(const f32& x) {
+  const Bytes cut = bytes_of<count>(x);
+  return {aie::concat(cut.high, cut.middle), aie::concat(cut.low, cut.low)};
+}
+
+// The second operand, of at most 8 `count` significant bits.
+template <int count>
+struct Factor {
+  PiecePair twice[count], high_and_middle;
+};
+
+template <int count = 3>
+FORTLIFT_INLINE Factor<count> cut_invariant(const f32& x) {
+  const Bytes cut = bytes_of<count>(x);
+  Factor<count> factor;
+  factor.twice[0] = aie::concat(cut.high, cut.high);
+  if constexpr (count > 1) factor.twice[1] = aie::concat(cut.middle, cut.middle);
+  if constexpr (count > 2) factor.twice[2] = aie::concat(cut.low, cut.low);
+  factor.high_and_middle = aie::concat(cut.high, count > 1 ? cut.middle : aie::zeros<bfloat16, lanes>());
+  return factor;
+}
+
+// Within 0.77 ulp, and exact if a float can hold it. Only the product of the low pieces is left out.
+template <int count>
+FORTLIFT_INLINE f32 mul(const Pieces& a, const Factor<count>& b) {
+  Total sum = mul_elem_16_2(a.low_twice, b.high_and_middle);
+  FORTLIFT_UNROLL for (int i = count - 1; i >= 0; --i) sum = mac_elem_16_2(a.high_and_middle, b.twice[i], sum);
+  return sum.to_vector<float>();
+}
+
+template <int count>
+FORTLIFT_INLINE f32 mac(const f32& total, const Pieces& a, const Factor<count>& b) {
+  return add(total, mul(a, b));
+}
+
+template <int count>
+FORTLIFT_INLINE f32 msc(const f32& total, const Pieces& a, const Factor<count>& b) {
+  return sub(total, mul(a, b));
+}
+
+// A zero from `mul` is positive, whatever its factors.
+FORTLIFT_INLINE f32 with_sign_of_product(const f32& product, const f32& a, const f32& b) {
+  return signed_as(bits(product), opposition(bits(a), bits(b)));
+}
+
+}  // namespace fortlift::fast

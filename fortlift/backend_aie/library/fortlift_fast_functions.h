@@ -1,0 +1,202 @@
+// The fast forms of division and of the commonest functions of floats. They compute in fixed point, where a product
+// takes a third of the time of a float's and has seven more bits.
+#pragma once
+
+#include "fortlift_fast_coefficients.h"
+#include "fortlift_fixed.h"
+
+namespace fortlift::fixed {
+
+// 1/m in Q30 and to 27 bits, for m from 1 to 2 in Q`point`. If a guess r has m r = 1 - e, it is r (1 + e + e^2).
+template <int point>
+FORTLIFT_INLINE i32 reciprocal(const i32& m) {
+  const i16 guess = series<reciprocal_guess, 15>(narrowed<int16>(aie::sub(m, 1 << point), point - 15));
+  const Product product = aie::mul(m, guess);  // its 1 lies above the bits that are taken
+  const i16 error = product.to_vector<int16>(point - 8);
+  const i32 correction = aie::sub(times(error, error, 8), product.to_vector<int32>(point - 23));  // in Q38
+  return aie::mac(Product(guess, 38), correction, guess).to_vector<int32>(23);
+}
+
+// exp(x) is 2^power (1 + excess), with the excess in Q30.
+struct Exponential {
+  i32 power, excess;
+};
+
+// For |x| under 88.
+FORTLIFT_INLINE Exponential exponential(const f32& x) {
+  // Adding a constant whose last place is 2^-15, or 2^-26, leaves a number's fixed-point form in the low bits. The
+  // first part is truncated, since the adder would lose the last bit of x against a power of two just above it.
+  constexpr float coarse = 384.0f, fine = 0x1.8p-3f;
+  const f32 head = aie::add(real(aie::bit_and(~0xfff, bits(x))), coarse);
+  const f32 tail = aie::add(aie::sub(x, aie::sub(head, coarse)), fine);
+  const i32 raised = aie::sub(bits(head), float_bits(coarse) - in_q(15, log_two / 2));
+  const Product power = aie::mul(raised, int16(in_q(14, 1 / log_two)));
+  const Product whole = aie::add(Product(bits(head), 16), Product(aie::sub(bits(tail), float_bits(fine)), 5));
+  const Product reduced = aie::msc(whole, all(in_q(31, log_two)), power.to_vector<int16>(29));
+
+  const i32 r = reduced.to_vector<int32>(0), square = times(r, r, 31);  // in Q31
+  const i16 top = series<exp_tail, 21, 2>(reduced.to_vector<int16>(15));
+  const i32 line = aie::add(times(r, in_q(31, 2 * exp_tail[1]), 31), in_q(31, exp_tail[0]));
+  const i32 rest = aie::add(line, times(square, top, 19));
+  return {power.to_vector<int32>(29), aie::mac(Product(r, 31), square, rest).to_vector<int32>(32)};
+}
+
+// x is 2^power (1 + excess), with 1 + excess between sqrt(1/2) and sqrt(2).
+struct Octave {
+  i32 power, excess;  // in Q23 and Q24
+};
+
+FORTLIFT_INLINE Octave octave(const i32& x) {
+  const i32 power = aie::bit_and(-unit, aie::sub(x, float_bits(0.70710678f)));
+  const i32 steps = aie::sub(aie::sub(x, power), float_bits(1.0f));
+  return {power, aie::add(steps, aie::max(steps, 0))};
+}
+
+// The logarithm to the base e, or to the base 10.
+template <bool is_common>
+FORTLIFT_INLINE fast::Checked<f32> logarithm(const f32& x) {
+  const auto [power, excess] = octave(bits(x));
+  const i32 ratio = series<log_ratio, 30>(aie::upshift(excess, 7));
+  Scaled size = normalized<30, 24>(aie::mac(aie::mul(power, in_q(31, log_two)), excess, ratio));
+  if constexpr (is_common)
+    size = shrunk({aie::sub(size.exponent, unit), size.significand}, all(in_q(31, 2 / log_ten - 1)));
+  const i32 from_one = aie::sub(bits(x), float_bits(1.0f));
+  return {signed_as(aie::select(rounded(size), from_one, is_nothing(from_one)), from_one), is_abnormal(bits(x))};
+}
+
+// The sine of what is left of |x| after an even number of quarter turns, or for a cosine after an odd number.
+template <bool is_cosine>
+FORTLIFT_INLINE fast::Checked<f32> sine(const f32& x) {
+  const i32 size = size_of(x);
+  const Product angle = aie::mul(significand_of(size), power(exponent_of(size), 16));  // in Q39
+  const i32 turned = times(angle.to_vector<int32>(23), in_q(31, 1 / pi), 31);          // half turns, in Q16
+  const i32 halves = aie::downshift(is_cosine ? turned : aie::add(turned, 1 << 15), 16);
+  const i32 quarters = is_cosine ? aie::bit_or(1, aie::add(halves, halves)) : aie::add(halves, halves);
+  const i32 rough = aie::sub(angle.to_vector<int32>(9), times(quarters, quarter_turn[0], 0));  // in Q30
+  const Product left = aie::msc(Product(rough, 31), quarters, all(quarter_turn[1]));
+  const i32 r = left.to_vector<int32>(31), square = times(r, r, 31);  // in Q30; and a quarter of its square, in Q31
+
+  Scaled lead = normalized<31, 30>(left);
+  const mask is_direct = is_cosine ? mask(false) : is_nothing(quarters);  // fixed point would lose a small x's digits
+  if constexpr (!is_cosine) {
+    const Scaled own = taken_apart(size);
+    lead = {aie::select(lead.exponent, own.exponent, is_direct),
+            aie::select(lead.significand, own.significand, is_direct)};
+  }
+  const i32 result = rounded(shrunk(lead, times(square, series<sin_tail, 31>(square), 31)));
+  const i32 sign = opposition(opposition(r, aie::upshift(halves, 31)), is_cosine ? all(sign_bit) : bits(x));
+  // The error in the quarter turns would show in a remainder that is very small beside their number.
+  const mask is_too_close = aie::le(aie::abs(r), aie::add(aie::downshift(quarters, 6), 1)) & ~is_direct;
+  return {signed_as(result, sign), aie::ge(size, float_bits(0x1p15f)) | is_too_close};
+}
+
+}  // namespace fortlift::fixed
+
+namespace fortlift::fast {
+
+using namespace fixed;
+
+// Division and the square root are IEEE's. An estimate names the midpoint between two floats, and the sign of an exact
+// remainder tells which side of it the result lies on. Both terms of the remainder overflow, but it is small.
+
+// What can be worked out once about a float that a loop divides by.
+struct Divisor {
+  i32 significand, reciprocal, sign_and_exponent;
+};
+
+FORTLIFT_INLINE Checked<Divisor> divisor(const f32& y) {
+  const i32 significand = significand_of(bits(y));
+  return {{significand, reciprocal<23>(significand), aie::bit_and(-unit, bits(y))}, is_abnormal(size_of(y))};
+}
+
+FORTLIFT_INLINE Checked<f32> div(const f32& x, const Divisor& y) {
+  const i32 size = size_of(x), whole = significand_of(size);
+  const mask is_less = aie::lt(whole, y.significand), is_zero = is_nothing(size);
+  const i32 dividend = aie::select(whole, aie::add(whole, whole), is_less);
+  const Product estimate = aie::mul(dividend, y.reciprocal);
+  const i32 midpoint = aie::bit_or(1, estimate.to_vector<int32>(29));
+  const mask is_above = aie::lt(aie::sub(times(midpoint, y.significand, 0), aie::upshift(dividend, 24)), 0);
+  const i32 exponent = aie::sub(aie::add(exponent_of(size), aie::select(126 * unit, 125 * unit, is_less)),
+                                exponent_of(y.sign_and_exponent));
+  const i32 below = aie::add(exponent, estimate.to_vector<int32>(30));
+  const i32 quotient = aie::select(aie::select(below, aie::add(below, 1), is_above), size, is_zero);
+  return {signed_as(quotient, opposition(bits(x), y.sign_and_exponent)),
+          (is_abnormal(size) | is_abnormal(below)) & ~is_zero};
+}
+
+FORTLIFT_INLINE Checked<f32> div(const f32& x, const f32& y) {
+  const Checked<Divisor> prepared = divisor(y);
+  const Checked<f32> quotient = div(x, prepared.value);
+  return {quotient.value, quotient.doubt | prepared.doubt};
+}
+
+// If a guess r at 1/sqrt(m) has m r^2 = 1 - e, the root is m r (1 + e/2 + 3 e^2/8).
+FORTLIFT_INLINE Checked<f32> sqrt(const f32& x) {
+  const mask is_doubled = is_nothing(aie::bit_and(unit, bits(x))), is_zero = is_nothing(size_of(x));
+  const i32 whole = significand_of(bits(x)), m = aie::select(whole, aie::add(whole, whole), is_doubled);
+  const i16 plain = series<inverse_root_guess, 15>(narrowed<int16>(aie::bit_and(fraction_bits, bits(x)), 8));
+  const i16 guess = aie::select(plain, aie::mul(plain, int16(in_q(15, 0.70710678))).to_vector<int16>(15), is_doubled);
+  const i32 rough = times(m, guess, 9);            // in Q29
+  const Product product = aie::mul(rough, guess);  // its 1 lies above the bits that are taken
+  const i16 error = product.to_vector<int16>(22);
+  const i32 square = times(error, error, 8);
+  const i32 correction = aie::sub(aie::add(square, aie::add(square, square)), product.to_vector<int32>(6));  // in Q39
+  const i32 estimate = aie::add(rough, times(rough, correction, 39));
+  const i32 midpoint = aie::bit_or(1, aie::downshift(estimate, 5));
+  const mask is_above = aie::lt(aie::sub(times(midpoint, midpoint, 0), aie::upshift(m, 25)), 0);
+  const i32 exponent = exponent_of(aie::logical_downshift(aie::add(bits(x), 125 * unit), 1));
+  const i32 below = aie::add(exponent, aie::downshift(estimate, 6));
+  const i32 root = aie::select(below, aie::add(below, 1), is_above);
+  return {real(aie::select(root, bits(x), is_zero)), is_abnormal(bits(x)) & ~is_zero};
+}
+
+FORTLIFT_INLINE Checked<f32> exp(const f32& x) {
+  const auto [power, excess] = exponential(x);
+  return {real(assembled(aie::upshift(aie::add(power, 127), 23), excess)), aie::ge(size_of(x), float_bits(87.0f))};
+}
+
+FORTLIFT_INLINE Checked<f32> log(const f32& x) { return logarithm<false>(x); }
+FORTLIFT_INLINE Checked<f32> log10(const f32& x) { return logarithm<true>(x); }
+FORTLIFT_INLINE Checked<f32> sin(const f32& x) { return sine<false>(x); }
+FORTLIFT_INLINE Checked<f32> cos(const f32& x) { return sine<true>(x); }
+
+// A series while the result is under about a half, and then (1 - u)/(1 + u) for u = exp(-2 |x|).
+FORTLIFT_INLINE Checked<f32> tanh(const f32& x) {
+  const i32 size = size_of(x);
+  const i32 small = aie::upshift(bits(aie::add(real(size), 1.0f)), 8);  // in Q31, once the exponent's last bit is gone
+  const i32 fraction = aie::bit_and(~sign_bit, small), square = times(fraction, fraction, 31);
+  const i32 near = rounded(shrunk(taken_apart(size), times(square, series<tanh_tail, 31>(square), 31)));
+
+  const auto [count, excess] = exponential(real(aie::add(aie::min(size, float_bits(10.0f)), sign_bit + unit)));
+  const i32 u = times(aie::add(excess, 1 << 30), power(aie::upshift(aie::add(count, 127), 23), 30), 30);
+  const i32 ratio = times(aie::sub(1 << 30, u), reciprocal<30>(aie::add(u, 1 << 30)), 30);
+  const i32 far = assembled(all(float_bits(1.0f)), aie::min(aie::sub(ratio, 1 << 30), 0));
+  return {signed_as(aie::select(far, near, aie::lt(size, float_bits(0.5625f))), bits(x)), aie::gt(size, exponent_bits)};
+}
+
+// 2^(y log2 x), for x that is not negative. Each product is taken twice: roughly for the whole part of that exponent,
+// and modulo 2 for its fraction. An error in the logarithm grows with y, so |y| must be under 32.
+FORTLIFT_INLINE Checked<f32> pow(const f32& x, const f32& y) {
+  const auto [octaves, excess] = octave(bits(x));
+  const i32 whole_log = aie::downshift(octaves, 18), f = aie::upshift(excess, 7);  // in Q5 and Q31
+  const i32 fine_log = times(f, series<log2_ratio, 30>(f), 30);
+  const Product wide_y = aie::mul(significand_of(bits(y)), power(aie::bit_and(-unit, bits(y)), 26));  // in Q49
+  const i32 y_high = wide_y.to_vector<int32>(23), y_low = aie::bit_and(fraction_bits, wide_y.to_vector<int32>(0));
+  const Product large = aie::mul(y_high, whole_log), small = aie::mul(y_high, fine_log);
+  const i32 rough = aie::add(aie::add(large.to_vector<int32>(15), 1 << 15), small.to_vector<int32>(41));
+  const i32 count = aie::downshift(rough, 16);
+  const i32 parts =
+      aie::add(aie::add(large.to_vector<int32>(0), times(y_low, whole_log, 23)), small.to_vector<int32>(26));
+  const i32 fraction = aie::add(aie::add(parts, times(y_low, fine_log, 49)), aie::upshift(count, 31));
+  const i32 result =
+      assembled(aie::upshift(aie::add(count, 127), 23), times(fraction, series<exp2_ratio, 31>(fraction), 32));
+
+  const mask is_zero = is_nothing(bits(x)) & aie::gt(bits(y), 0);
+  const mask is_hard = is_outside(size_of(y), float_bits(0x1p-26f), float_bits(32.0f));
+  const mask is_out_of_range = (is_abnormal(bits(x)) | is_outside(count, -125, 128)) & ~is_zero;
+  const mask is_one = is_nothing(size_of(y));
+  const i32 value = aie::select(aie::select(result, bits(x), is_zero), float_bits(1.0f), is_one);
+  return {real(value), (is_hard | is_out_of_range) & ~is_one};
+}
+
+}  // namespace fortlift::fast
