@@ -25,7 +25,7 @@ _HERE = Path(__file__).parent
 @dataclass(frozen=True)
 class Case:
     design: str
-    kernels: tuple[str, ...]  # definitions in C++, which may use kernels.h
+    kernels: tuple[str, ...]  # definitions in C++, which may use kernels.h and traced.h
     buffers: Callable[[], Sequence[Array]]
     is_right: Callable[..., bool]  # is given the buffers after the run
 
@@ -55,7 +55,9 @@ def simulate(cases: Sequence[Case]) -> Iterator[Usage]:
 
 def _build(cases: Sequence[Case], designs: dict[str, Path], folder: Path) -> None:
     definitions = dict.fromkeys(f'extern "C" {kernel}\n' for case in cases for kernel in case.kernels)
-    (folder / "kernels.cc").write_text('#include "kernels.h"\n' + "".join(definitions), encoding="utf-8")
+    (folder / "kernels.cc").write_text(
+        '#include "kernels.h"\n#include "traced.h"\n' + "".join(definitions), encoding="utf-8"
+    )
     with ThreadPoolExecutor() as pool:
         machine = pool.submit(build_machine, folder / "machine.o")
         build_designs(designs, [folder / "kernels.cc"], folder / "designs.o", [_HERE])

@@ -56,7 +56,7 @@ inline void clear(T* c) {
   for (int i = 0; i < count; i += lanes) aie::store_v(c + i, zeros);
 }
 
-inline void copy_object(const int32* from, int32* to) {
+inline void copy_object(const int32* __restrict from, int32* __restrict to) {
 #pragma clang loop min_iteration_count(64)
   for (int i = 0; i < 1024; i += 16) aie::store_v(to + i, aie::load_v<16>(from + i));
 }
@@ -74,7 +74,7 @@ inline void scale_vector(const T* x, T* y, T factor, int count) {
 }
 
 template <typename T, int lanes = 64 / sizeof(T)>
-inline void scale_pipelined(const T* x, T* y, T factor, int count) {
+inline void scale_pipelined(const T* __restrict x, T* __restrict y, T factor, int count) {
 #pragma clang loop min_iteration_count(16)
   for (const T* end = x + count; x < end; x += lanes, y += lanes) {
     aie::store_v(y, aie::mul(aie::load_v<lanes>(x), factor).template to_vector<T>());

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from benchmarks.validation import small
+from benchmarks.validation import small, traced
 from benchmarks.validation.gemm import BF16, INT8, Gemm
 from benchmarks.validation.harness import RATES, Case, Usage, simulate
 
@@ -58,6 +58,7 @@ def fit_rows() -> list[Row]:
         _scale("vector", "scale_vector", 32, 1490),
         _scale("vector with a loop hint", "scale_pipelined", 32, 339),
         _scale("vector with a loop hint", "scale_pipelined", 16, 75),
+        *map(_traced, traced.FITTED),
         *(
             _call(f"Tile product, {kind.operand}, {_shape(tile)}", cycles, partial(small.tile_product, kind, *tile))
             for kind, measured in products.items()
@@ -70,6 +71,7 @@ def fit_rows() -> list[Row]:
 def validation_rows() -> list[Row]:
     large, tall = (2048, 4096, 4096), (4096, 2048, 2048)
     return [
+        *map(_traced, traced.SET_ASIDE),
         _rate(1, 6.90),
         _rate(2, 13.55),
         _time("Copy 64 MiB, 4 channels", 2388.5, small.copy(64 * _MEBI_WORDS, 4, through_cores=True)),
@@ -100,14 +102,21 @@ def _call(name: str, measured: float, calling: Callable[[int], Case]) -> Row:
     return Row(name, "cycles", measured, (calling(1), calling(2)), lambda once, twice: twice.cycles - once.cycles)
 
 
-def _scale(name: str, kernel: str, bits: int, measured: float) -> Row:
+def _inside(name: str, measured: float, calling: Callable[[int], Case]) -> Row:
     """These were timed from inside the kernel, so without the call."""
 
     def figure(once: Usage, twice: Usage, empty_once: Usage, empty_twice: Usage) -> float:
         return twice.cycles - once.cycles - (empty_twice.cycles - empty_once.cycles)
 
-    cases = (small.scale(kernel, bits, 1), small.scale(kernel, bits, 2), small.empty_call(1), small.empty_call(2))
-    return Row(f"Scale 1024 int{bits}, {name}", "cycles", measured, cases, figure)
+    return Row(name, "cycles", measured, (calling(1), calling(2), small.empty_call(1), small.empty_call(2)), figure)
+
+
+def _scale(name: str, kernel: str, bits: int, measured: float) -> Row:
+    return _inside(f"Scale 1024 int{bits}, {name}", measured, partial(small.scale, kernel, bits))
+
+
+def _traced(kernel: traced.Traced) -> Row:
+    return _inside(kernel.title, kernel.measured, kernel.case)
 
 
 def _rate(channels: int, measured: float) -> Row:

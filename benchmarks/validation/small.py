@@ -45,7 +45,7 @@ def copy(words: int, channels: int, through_cores: bool, passes: int = 1) -> Cas
     return Case(design, (_COPY,), lambda: [np.arange(words, dtype=np.int32), np.zeros(words, np.int32)], np.array_equal)
 
 
-def _calls(
+def calls_on_one_core(
     kernels: dict[str, str], buffers: Sequence[Array], calls: int, is_right: Callable[..., bool], **counts: int
 ) -> Case:
     """One core calls the last kernel on three objects, and any counts. A kernel before it clears the third."""
@@ -71,12 +71,12 @@ def scale(kernel: str, bits: int, calls: int) -> Case:
     name, x = f"{kernel}_{bits}", np.arange(1024).astype(f"int{bits}")
     definition = f"void {name}(int{bits}* x, int32*, int{bits}* y, int n) {{ {kernel}<int{bits}>(x, y, 77, n); }}"
     buffers = [x, np.zeros(8, np.int32), np.zeros_like(x)]
-    return _calls({name: definition}, buffers, calls, lambda x, _, y: np.array_equal(y, 77 * x), n=x.size)
+    return calls_on_one_core({name: definition}, buffers, calls, lambda x, _, y: np.array_equal(y, 77 * x), n=x.size)
 
 
 def empty_call(calls: int) -> Case:
     definition = "void nothing(int32*, int32*, int32*) {}"
-    return _calls({"nothing": definition}, [np.zeros(8, np.int32)] * 3, calls, lambda a, *_: not a.any())
+    return calls_on_one_core({"nothing": definition}, [np.zeros(8, np.int32)] * 3, calls, lambda a, *_: not a.any())
 
 
 def tile_product(precision: Precision, m: int, k: int, n: int, calls: int) -> Case:
@@ -90,4 +90,4 @@ def tile_product(precision: Precision, m: int, k: int, n: int, calls: int) -> Ca
         product = plain(precision.decode(a), r, s) @ plain(precision.decode(b), s, t)
         return np.array_equal(plain(c, r, t), calls * product)
 
-    return _calls(precision.kernels(m, k, n), precision.buffers(m, k, n), calls, is_right)
+    return calls_on_one_core(precision.kernels(m, k, n), precision.buffers(m, k, n), calls, is_right)

@@ -1,9 +1,10 @@
 // The least of a machine that the stand-in needs, and two reference functions.
-#include <aie_api/core_hooks.hpp>
+#include <aie_api/operation_log.hpp>
 #include <math.h>
 #include <stdlib.h>
 
 aie_sim::Core aie_sim::core;
+aie_sim::Log aie_sim::log;
 
 void aie_sim::check_access(const void* address, size_t, size_t alignment, bool) {
   if (reinterpret_cast<uintptr_t>(address) % alignment != 0) abort();

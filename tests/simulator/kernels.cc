@@ -58,7 +58,12 @@ void idle(const float*, const float*, float* z, const int* params) {
   if (params[1] == 0) z[0] = 0;
 }
 
-void slow(const float*, const float*, float*, const float*) { aie_sim::core.counters.stall += 70'000'000; }
+void slow(const float* x, const float*, float* z, const float*) {
+  double value = x[0];
+  for (int i = 0; i < 150'000; ++i) value = 3 / value;
+  z[0] = value;
+}
+
 void misaligned(const float* x, const float*, float* z, const float*) { aie::store_v(z, load(x + 1)); }
 void unaligned_load(const float* x, const float*, float* z, const float*) {
   aie::store_v(z, aie::load_unaligned_v<16>(x + 1));

@@ -27,19 +27,6 @@ static void check_product(int scale) {
   }
 }
 
-// The cycles of 100 products on each accumulator, apart from loads.
-template <unsigned accumulators>
-static uint64_t cycles_with() {
-  const aie_sim::Counters& used = aie_sim::core.counters = {};
-  const auto one = aie::broadcast<bfloat16, 32>(1.0f);
-  aie::mmul<4, 8, 4, bfloat16> sums[accumulators];
-  for (int step = 0; step < 100; ++step) {
-    for (auto& sum : sums) sum.mac(one, one);
-  }
-  for (auto& sum : sums) sum.to_accum();
-  return used.vector + used.stall;
-}
-
 int main() {
   check_product<4, 8, 4, bfloat16, float>(1);
   check_product<4, 8, 8, bfloat16, float>(1);
@@ -49,10 +36,6 @@ int main() {
   check_product<2, 8, 8, uint8, int32>(11);
   check_product<4, 4, 4, int16, int32>(2001);
   check_product<4, 4, 8, int16, int32>(2001);
-
-  expect(cycles_with<1>() >= 400 && cycles_with<1>() < 420, "dependent products are four cycles apart");
-  expect(cycles_with<18>() < 2200, "eighteen accumulators fit");
-  expect(cycles_with<20>() > 2700, "twenty do not");
 
   alignas(32) int16 ramp[32];
   for (int i = 0; i < 32; ++i) ramp[i] = i - 4;

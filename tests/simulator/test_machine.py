@@ -259,7 +259,7 @@ BROKEN = {
 
 
 HAZARDS = {
-    "too long": (calling("slow"), r"launch too long: it takes 5600\d+ cycles.*watchdog"),
+    "too long": (calling("slow"), r"launch too long: it takes 54\d{7} cycles.*watchdog"),
     "the API's unaligned load": (calling("unaligned_load"), r"\(0, 2\): misaligned .* 4 of @x.*load_unaligned_v"),
     "the API's unaligned store": (calling("unaligned_store"), r"\(0, 2\): misaligned .* 12 of @z.*store_unaligned_v"),
 }

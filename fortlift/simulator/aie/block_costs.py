@@ -1,16 +1,16 @@
-"""What each basic block of a kernel costs a core, judged from its x86-64 instructions."""
+"""What the timing model must know of each basic block of a kernel, judged from its x86-64 instructions."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from enum import Flag, auto
+from collections import Counter
+from collections.abc import Container, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
-from fortlift.simulator.aie.blocks import BasicBlock, innermost_loops
+from fortlift.simulator.aie.blocks import AssemblyLoop, BasicBlock, innermost_loops, predecessors_of, successors_of
+from fortlift.simulator.aie.hints import LEAST_TRIPS
 
 # Cycles. docs/simulator.md gives the sources. A core has no scalar float unit and no divider, and no measurement of
 # the routines that stand in for them has been published, so the last four are estimates.
-LOAD_LATENCY = 7
-ARITHMETIC_LATENCY = 11  # from a vector's load to its store; fitted
 DELAY_SLOTS = 5
 INTEGER_CYCLES = 1
 INTEGER_MULTIPLY_CYCLES = 2
@@ -20,118 +20,96 @@ OTHER_FLOAT_CYCLES = 10
 DOUBLE_FACTOR = 3
 
 API_FUNCTION = re.compile(r"_ZZ*N[KRO]*(3aie|7aie_sim|8bfloat16)")
-_SCALAR_LOAD = re.compile(r"fortlift_core_load[1248]$")
+_HOOK = re.compile(r"fortlift_core_|__ubsan_|\.L")
 _FLOAT = re.compile(r"v?(add|sub|mul|div|sqrt|min|max|u?comi|cmp\w*|round|cvt\w*?)([sp])([sd])(2\w+|[lq])?")
 _INTEGER = re.compile(r"(add|adc|sub|sbb|neg|inc|dec|and|or|xor|not|s[ah][lr]d?|ro[lr]|cmp|test|bs[fr])[bwlq]?")
-PIPELINED = "# pipelined"  # marks such a loop in the assembly
 
 
-class _Work(Flag):
-    """What a call does with vectors."""
-
-    NONE = 0
-    LOAD = auto()
-    STORE = auto()
-    ARITHMETIC = auto()
-    MATRIX = auto()
-    ROUTINE = auto()  # in another file, so that no compiler would inline it
+class Start(IntEnum):
+    CONTINUES = 0
+    BLOCK = 1
+    LOOP = 2
+    CALL = 3
 
 
-_LATENCIES = {_Work.LOAD: LOAD_LATENCY, _Work.ARITHMETIC: ARITHMETIC_LATENCY}
+class BlockFacts(NamedTuple):
+    """machine/stopwatch.h has the same struct, and says what each is."""
+
+    start: Start = Start.CONTINUES
+    alone: int = 0
+    beside: int = 0
+    routines: int = 0
+    floats: int = 0
+    branches: int = 0
+    least_trips: int = 0
+
+    @classmethod
+    def of_call(cls) -> "BlockFacts":
+        """There is a jump each way."""
+        return cls(Start.CALL, routines=2 * (1 + DELAY_SLOTS))
 
 
-@dataclass(frozen=True)
-class BlockCost:
-    beside: int  # uses of the scalar slot, beside vector work
-    alone: int  # cycles in which nothing else happens
-    floats: int
+def is_real_call(line: str, inlined: Container[str]) -> bool:
+    """A core's compiler is taken to inline each function of the same file, unless the source forbids that."""
+    mnemonic, _, operand = line[1:].partition("\t")
+    callee = operand.removesuffix("@PLT")
+    return mnemonic in ("call", "jmp") and not (callee in inlined or _HOOK.match(callee) or API_FUNCTION.match(callee))
 
 
-def block_costs(functions: Mapping[str, Sequence[BasicBlock]]) -> dict[str, list[BlockCost]]:
-    """`functions` are a source's own, without those of the stand-in API."""
-    known: dict[str, _Work] = {}
-    return {
-        name: _costs(blocks, [_work(block.callees, functions, known) for block in blocks])
-        for name, blocks in functions.items()
-    }
-
-
-def _work(callees: Iterable[str], own: Mapping[str, Sequence[BasicBlock]], known: dict[str, _Work]) -> _Work:
-    total = _Work.NONE
-    for name in callees:
-        if name not in known:
-            known[name] = _Work.NONE  # ends a recursion
-            inner = (callee for block in own.get(name, ()) for callee in block.callees)
-            known[name] = _work(inner, own, known) if name in own else _work_by_name(name)
-        total |= known[name]
-    return total
-
-
-def _work_by_name(name: str) -> _Work:
-    if re.match(r"_ZN3aie\d+load_|fortlift_core_loadN", name):
-        return _Work.LOAD
-    if re.match(r"_ZN3aie\d+store_|fortlift_core_storeN", name):
-        return _Work.STORE
-    if re.match(r"fortlift_core_|__ubsan_|_ZNK?8bfloat16", name):
-        return _Work.NONE
-    if re.match(r"_ZNK?3aie4mmul", name):
-        return _Work.MATRIX
-    return _Work.ARITHMETIC if API_FUNCTION.match(name) else _Work.ARITHMETIC | _Work.ROUTINE
-
-
-def _costs(blocks: Sequence[BasicBlock], works: Sequence[_Work]) -> list[BlockCost]:
-    beside_vectors = [bool(work) for work in works]
-    latches: set[int] = set()
-    latencies = [0] * len(blocks)
+def block_facts(blocks: Sequence[BasicBlock]) -> list[BlockFacts]:
+    successors, predecessors = successors_of(blocks), predecessors_of(blocks)
+    starts = [
+        Start.BLOCK if len(before) > 1 or any(len(successors[each]) > 1 for each in before) else Start.CONTINUES
+        for before in predecessors
+    ]
+    trips: dict[int, int] = {}
     for loop in innermost_loops(blocks):
-        work = _Work.NONE
-        for member in loop.members:
-            work |= works[member]
-        for member in loop.members:
-            beside_vectors[member] = bool(work)
-        latches |= loop.latches
-        if _Work.MATRIX in work:  # aie::mmul counts its own stalls
-            continue
-        # A pipelined loop waits for its first result only, and any other for that of each iteration.
-        is_marked = any(line.endswith(PIPELINED) for member in loop.members for line in blocks[member].lines)
-        for number in loop.entries if is_marked and _Work.ROUTINE not in work else (loop.header,):
-            latencies[number] += sum(latency for kind, latency in _LATENCIES.items() if kind in work)
-
-    costs = []
-    for number, block in enumerate(blocks):
-        cycles, floats = _scalar_work(block, beside_vectors[number], number in latches)
-        beside, alone = (cycles, 0) if beside_vectors[number] else (0, cycles)
-        costs.append(BlockCost(beside, alone + latencies[number], floats))
-    return costs
+        tests = [member for member in loop.members if len(successors[member]) > 1]
+        if len(tests) == 1:
+            trips |= dict.fromkeys(loop.members, _least_trips(loop, blocks))
+            for member in loop.members:
+                starts[member] = Start.LOOP if member == loop.header else Start.CONTINUES
+    return [
+        _scalar_work(block, number in trips)._replace(start=starts[number], least_trips=trips.get(number, 0))
+        for number, block in enumerate(blocks)
+    ]
 
 
-def _scalar_work(block: BasicBlock, beside_vectors: bool, is_latch: bool) -> tuple[int, int]:
-    """Cycles and float operations. The machine adds a cycle for each load and store."""
-    cycles = floats = 0
+def _least_trips(loop: AssemblyLoop, blocks: Sequence[BasicBlock]) -> int:
+    """A mark that is there more than once is that of an inner loop, which has been unrolled."""
+    lines = (line.strip() for member in loop.members for line in blocks[member].lines)
+    marks = Counter(line for line in lines if line.startswith(LEAST_TRIPS))
+    return max((int(mark.rpartition("$")[2]) for mark, times in marks.items() if times == 1), default=0)
+
+
+def _scalar_work(block: BasicBlock, is_in_hardware_loop: bool) -> BlockFacts:
+    """The machine adds each load and store."""
+    alone = beside = routines = floats = branches = 0
     for mnemonic, operands in block.instructions:
         if mnemonic.startswith("mov"):  # the commonest by far
             continue
         if match := _FLOAT.fullmatch(mnemonic):
             double = match[3] == "d"
             lanes = 1 if match[2] == "s" else (32 if "%ymm" in operands else 16) // (8 if double else 4)
-            cycles += lanes * FLOAT_CYCLES.get(match[1], OTHER_FLOAT_CYCLES) * (DOUBLE_FACTOR if double else 1)
+            routines += lanes * FLOAT_CYCLES.get(match[1], OTHER_FLOAT_CYCLES) * (DOUBLE_FACTOR if double else 1)
             floats += lanes
         elif mnemonic.startswith(("div", "idiv")):
-            cycles += INTEGER_DIVIDE_CYCLES
+            routines += INTEGER_DIVIDE_CYCLES
         elif mnemonic.startswith(("mul", "imul")):
-            cycles += INTEGER_MULTIPLY_CYCLES
-        elif mnemonic.startswith("j") and mnemonic != "jmp":
-            cycles += 0 if is_latch else DELAY_SLOTS  # an innermost loop is run by hardware
-        elif beside_vectors and _is_free_beside_vectors(mnemonic, operands, is_latch):
-            pass
+            alone += INTEGER_MULTIPLY_CYCLES
+            beside += 1
+        elif mnemonic.startswith("j") and mnemonic != "jmp" and not is_in_hardware_loop:
+            alone += DELAY_SLOTS
+            branches += 1
         elif "%rsp" not in operands and (_INTEGER.fullmatch(mnemonic) or mnemonic.startswith(("cmov", "leal"))):
-            cycles += INTEGER_CYCLES
-    for callee in block.callees:
-        if _SCALAR_LOAD.match(callee) and not beside_vectors:
-            cycles += LOAD_LATENCY - 1
-    return cycles, floats
+            alone += INTEGER_CYCLES
+            beside += not _is_free_beside_vectors(mnemonic, operands, is_in_hardware_loop)
+    return BlockFacts(alone=alone, beside=beside, routines=routines, floats=floats, branches=branches)
 
 
-def _is_free_beside_vectors(mnemonic: str, operands: str, is_latch: bool) -> bool:
+def _is_free_beside_vectors(mnemonic: str, operands: str, is_in_hardware_loop: bool) -> bool:
     """A load or store steps its own pointer, and a hardware loop has its own counter."""
-    return mnemonic in ("addq", "subq") or (is_latch and mnemonic.startswith("cmp")) or "(%rbp)" in operands
+    steps = mnemonic in ("addq", "subq") or "(%rbp)" in operands
+    return steps or (
+        is_in_hardware_loop and (mnemonic.startswith("cmp") or (mnemonic in ("addl", "subl") and operands[0] == "$"))
+    )

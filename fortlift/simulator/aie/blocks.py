@@ -1,7 +1,7 @@
 """The basic blocks and innermost loops of a function in x86-64 assembly."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 _LABEL = re.compile(r"(\.L\d+):")
@@ -12,18 +12,11 @@ class BasicBlock:
     lines: tuple[str, ...]
     instructions: tuple[tuple[str, str], ...]  # mnemonics and operands
 
-    @property
-    def callees(self) -> Iterator[str]:
-        for mnemonic, operands in self.instructions:
-            if mnemonic in ("call", "jmp") and not operands.startswith(".L"):
-                yield operands.removesuffix("@PLT")
-
 
 @dataclass(frozen=True)
 class AssemblyLoop:
     header: int
     members: frozenset[int]
-    latches: frozenset[int]  # the members that go back to the header
     entries: frozenset[int]  # the other blocks that lead to it
 
 
@@ -46,12 +39,8 @@ def split(body: str) -> list[BasicBlock]:
 
 
 def innermost_loops(blocks: Sequence[BasicBlock]) -> list[AssemblyLoop]:
-    successors = _successors(blocks)
-    predecessors: list[set[int]] = [set() for _ in blocks]
-    for number, following in enumerate(successors):
-        for successor in following:
-            predecessors[successor].add(number)
-    latches = _latches(successors)
+    predecessors = predecessors_of(blocks)
+    latches = _latches(successors_of(blocks))
     loops = []
     for header, own in latches.items():
         members, pending = {header}, list(own)
@@ -60,13 +49,19 @@ def innermost_loops(blocks: Sequence[BasicBlock]) -> list[AssemblyLoop]:
                 members.add(number)
                 pending += predecessors[number]
         if members & latches.keys() == {header}:
-            loops.append(
-                AssemblyLoop(header, frozenset(members), frozenset(own), frozenset(predecessors[header] - members))
-            )
+            loops.append(AssemblyLoop(header, frozenset(members), frozenset(predecessors[header] - members)))
     return loops
 
 
-def _successors(blocks: Sequence[BasicBlock]) -> list[list[int]]:
+def predecessors_of(blocks: Sequence[BasicBlock]) -> list[set[int]]:
+    predecessors: list[set[int]] = [set() for _ in blocks]
+    for number, following in enumerate(successors_of(blocks)):
+        for successor in following:
+            predecessors[successor].add(number)
+    return predecessors
+
+
+def successors_of(blocks: Sequence[BasicBlock]) -> list[list[int]]:
     labels = {match[1]: n for n, block in enumerate(blocks) if block.lines and (match := _LABEL.match(block.lines[0]))}
     successors = []
     for number, block in enumerate(blocks):

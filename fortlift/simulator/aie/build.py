@@ -18,6 +18,7 @@ from fortlift.headers import write_chip_headers
 from fortlift.simulator.aie import counting
 from fortlift.simulator.aie.design import KernelSignature
 from fortlift.simulator.aie.glue import c_parameters, glue_code
+from fortlift.simulator.aie.hints import keep_hints
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.processes import output_of
@@ -131,7 +132,7 @@ def _compile_kernels(
     flags += [f"-I{directory}" for directory in (INCLUDE_DIRECTORY, *include_dirs)]
     objects = [scratch / f"kernels{number}.o" for number in range(len(sources))]
     for source, target in zip(sources, objects, strict=True):
-        text = counting.keep_loop_hints(_run([toolchain.cxx, *flags, "-E", "-xc++", source.absolute()]))
+        text = keep_hints(_run([toolchain.cxx, *flags, "-E", "-xc++", source.absolute()]))
         assembly = _run([toolchain.cxx, *flags, "-S", "-xc++-cpp-output", "-", "-o", "-"], text)
         _run([toolchain.cxx, "-xassembler", "-c", "-", "-o", target], counting.instrument(assembly))
     return objects

@@ -6,23 +6,16 @@
 #include <atomic>
 #include <cstring>
 
-#include "memory.h"
 #include "fortlift_chip.h"
+#include "memory.h"
+#include "stopwatch.h"
 
 aie_sim::Core aie_sim::core;
 
-// Each basic block of a kernel adds its cost here; counting.py says how.
-extern "C" {
-struct alignas(16) ScalarWork {
-  uint64_t beside_vectors;  // uses of the scalar slot
-  uint64_t alone;           // cycles
-  uint64_t float_operations;
-  uint64_t unused;
-} fortlift_core_scalar_work;
-}
-
 namespace fortlift::simulator {
 namespace {
+
+constexpr uintptr_t kDeepestStack = 1 << 20;
 
 struct Activation {
   const Tile& tile;
@@ -31,7 +24,6 @@ struct Activation {
   const Region* last_region;
   uintptr_t stack_top;
   // These are indexed by `is_store`.
-  uint64_t scalar_accesses[2] = {};
   uint64_t scalar_accesses_to_fifos[2] = {};
   uint64_t vector_bytes[2] = {};  // in buffers and FIFOs
   bool touched_fifo_data = false;
@@ -39,7 +31,41 @@ struct Activation {
 
 // The linker may give host code a kernel's copy of an inline function, so the hooks can also be called outside a
 // kernel.
-[[gnu::tls_model("initial-exec")]] thread_local Activation* running = nullptr;
+[[gnu::tls_model("initial-exec"), gnu::used]] thread_local Activation* running asm("fortlift_core_running") = nullptr;
+
+// The `__restrict` parameters that the running kernel has met. Each names the one that was innermost before it.
+struct Promise {
+  uint32_t address, outer;
+};
+std::vector<Promise> promises;
+
+// An access is taken to be based on the nearest such parameter below it in its buffer.
+timing::Place locate(uint32_t address, uint32_t bytes, uint32_t promise) {
+  for (const Region* region = running->first_region; region != running->last_region; ++region) {
+    const uint32_t start = reinterpret_cast<uintptr_t>(region->start), offset = address - start;
+    if (offset >= region->bytes) continue;
+    uint32_t based_on = 0;
+    for (; promise; promise = promises[promise - 1].outer) {
+      const uint32_t from = promises[promise - 1].address - start;
+      if (from / chip::access_bytes <= offset / chip::access_bytes) based_on = std::max(based_on, from + 1);
+    }
+    return {timing::Place::Memory::buffer, region->start, based_on ? start + based_on : 0, address, bytes};
+  }
+  return {timing::Place::Memory::own, nullptr, 0, address, bytes};
+}
+
+timing::Stopwatch& stopwatch() {
+  static auto* const only = new timing::Stopwatch(locate);  // a kernel may run as the program ends
+  return *only;
+}
+
+aie_sim::Origin log_access(aie_sim::Operation operation, size_t width, const void* address, aie_sim::Origin stored) {
+  aie_sim::Log& log = aie_sim::log;
+  if (int32_t(log.last - log.read_by) > 0) stopwatch().catch_up();
+  const auto place = uint32_t(reinterpret_cast<uintptr_t>(address));
+  log.entries[++log.last % log.length] = {operation, uint8_t(width), 0, {stored, place, log.promise}};
+  return log.last;
+}
 
 struct Span {
   bool holds(uintptr_t address, size_t size) const {
@@ -109,10 +135,14 @@ inline const Region* check(Activation& call, const void* pointer, size_t bytes, 
 inline void scalar_access(const void* address, size_t bytes, bool is_store) {
   if (!running) return;
   const Region* region = check(*running, address, bytes, 1, is_store);
-  ++running->scalar_accesses[is_store];
+  using aie_sim::Operation;
+  const bool is_on_stack = !region && running->stack_top - reinterpret_cast<uintptr_t>(address) < kDeepestStack;
+  const auto origin = log_access(is_store ? Operation::scalar_store : Operation::scalar_load, !is_on_stack, address, 0);
   if (!region) return;
   running->scalar_accesses_to_fifos[is_store] += region->is_fifo_object;
-  if (!is_store) aie_sim::core.counters.last_loaded = aie_sim::signature(*static_cast<const uint8_t*>(address));
+  if (is_store) return;
+  aie_sim::core.counters.last_loaded = aie_sim::signature(*static_cast<const uint8_t*>(address));
+  aie_sim::core.counters.last_load = origin;
 }
 
 inline bool vector_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
@@ -136,8 +166,16 @@ void unaligned_access(const char* call, const void* pointer, size_t bytes, size_
 // them.
 void block_access(const void* address, size_t bytes, bool is_store) {
   if (!bytes || !vector_access(address, bytes, 1, is_store)) return;
-  (is_store ? aie_sim::core.counters.store : aie_sim::core.counters.load) +=
-      (bytes + chip::access_bytes - 1) / chip::access_bytes;
+  constexpr size_t kMostBytes = 128 * chip::access_bytes;  // that fit one entry
+  for (size_t done = 0; done < bytes; done += kMostBytes) {
+    const size_t width = (std::min(bytes - done, kMostBytes) + chip::access_bytes - 1) / chip::access_bytes;
+    const char* place = static_cast<const char*>(address) + done;
+    if (is_store) {
+      log_access(aie_sim::Operation::store, width, place, aie_sim::log.native);
+    } else {
+      aie_sim::log.native = log_access(aie_sim::Operation::load, width, place, 0);
+    }
+  }
 }
 
 // memcpy and its kin, which the compiler also uses for one element of a type that is not the memory's.
@@ -148,22 +186,14 @@ void library_access(const void* address, size_t bytes, bool is_store) {
 
 // One operation of the source may be hundreds of a library's, so vector work counts only as far as it moves data.
 // Integer arithmetic on data cannot be told from that on counters, so each element moved alone stands for one.
-void count_elements(const Activation& call, const aie_sim::Counters& used, Usage& usage) {
+void count_elements(const Activation& call, const aie_sim::Counters& used, uint64_t scalar_floats, Usage& usage) {
   constexpr uint64_t kLanes = chip::vector_bytes / kWordBytes, kMostOperands = 4;
   // A loaded scalar that is broadcast is an operand in every lane, unless a single lane is all that is read back.
   uint64_t broadcasts = used.broadcast_loads - std::min(used.broadcast_loads, kMostOperands * used.scalar_elements);
   uint64_t moved = std::max(call.vector_bytes[0] / kWordBytes + kLanes * broadcasts, call.vector_bytes[1] / kWordBytes);
   usage.vector_elements += std::min(used.vector_elements, moved);
   uint64_t loads = call.scalar_accesses_to_fifos[0] - std::min(call.scalar_accesses_to_fifos[0], broadcasts);
-  usage.scalar_elements += std::max(
-      {fortlift_core_scalar_work.float_operations, loads, used.scalar_elements, call.scalar_accesses_to_fifos[1]});
-}
-
-int64_t cycles(const Activation& call, const aie_sim::Counters& used) {
-  const ScalarWork& work = fortlift_core_scalar_work;
-  uint64_t scalar = used.scalar + work.beside_vectors + call.scalar_accesses[0] + call.scalar_accesses[1];
-  uint64_t load = (used.load + chip::load_slots - 1) / chip::load_slots;
-  return chip::rates::call + std::max({used.vector, used.move, load, used.store, scalar}) + used.stall + work.alone;
+  usage.scalar_elements += std::max({scalar_floats, loads, used.scalar_elements, call.scalar_accesses_to_fifos[1]});
 }
 
 }  // namespace
@@ -174,24 +204,29 @@ int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argumen
                         reinterpret_cast<uintptr_t>(__builtin_frame_address(0))};
   aie_sim::core = state;
   aie_sim::core.counters = {};
-  fortlift_core_scalar_work = {};
+  promises.clear();
+  stopwatch().start();
   running = &activation;
   call.function(arguments);
+  const timing::Stopwatch::Totals totals = stopwatch().stop();
   running = nullptr;
   state = aie_sim::core;
 
   const aie_sim::Counters& used = state.counters;
   if (activation.touched_fifo_data || used.vector_elements) {
     usage.cores |= 1u << (chip::core_rows * tile.column + tile.row - chip::first_core_row);
-    count_elements(activation, used, usage);
+    count_elements(activation, used, totals.scalar_floats, usage);
   }
-  return cycles(activation, used);
+  return chip::rates::call + totals.cycles;
 }
 
 }  // namespace fortlift::simulator
 
 void aie_sim::check_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
   fortlift::simulator::vector_access(address, bytes, alignment, is_store);
+#ifndef __x86_64__
+  if (int32_t(log.last - log.read_by) > 0) fortlift::simulator::stopwatch().catch_up();  // no block calls the machine
+#endif
 }
 
 void aie_sim::check_unaligned(const char* call, const void* address, size_t bytes, size_t alignment, bool is_store) {
@@ -203,6 +238,21 @@ extern "C" {
 using fortlift::simulator::block_access;
 using fortlift::simulator::library_access;
 using fortlift::simulator::scalar_access;
+
+// A function with a `__restrict` parameter begins, or ends.
+void fortlift_core_restrict(const volatile void* parameter) {
+  using fortlift::simulator::promises;
+  if (!fortlift::simulator::running) return;
+  promises.push_back({uint32_t(reinterpret_cast<uintptr_t>(parameter)), aie_sim::log.promise});
+  aie_sim::log.promise = promises.size();
+}
+
+void fortlift_core_unrestrict(void*) {
+  if (fortlift::simulator::running)
+    aie_sim::log.promise = fortlift::simulator::promises[aie_sim::log.promise - 1].outer;
+}
+
+[[gnu::used, gnu::visibility("hidden")]] void fortlift_core_catch_up() { fortlift::simulator::stopwatch().catch_up(); }
 
 void fortlift_core_load1(const void* address) { scalar_access(address, 1, false); }
 void fortlift_core_load2(const void* address) { scalar_access(address, 2, false); }
@@ -230,3 +280,63 @@ void* fortlift_core_memset(void* to, int byte, size_t bytes) {
   return std::memset(to, byte, bytes);
 }
 }
+
+#ifdef __x86_64__
+// Each basic block of a kernel calls this with its facts in r11. It logs them, and changes no other register or flag.
+asm(R"(
+  .pushsection .text
+  .globl fortlift_core_block
+  .type fortlift_core_block, @function
+fortlift_core_block:
+  pushq %rax
+  pushq %rcx
+  pushq %rdx
+  seto %al
+  lahf
+  movq fortlift_core_running@gottpoff(%rip), %rcx
+  cmpq $0, %fs:(%rcx)
+  je 1f
+  movq _ZN7aie_sim3logE@GOTPCREL(%rip), %rdx
+  movl (%rdx), %ecx
+  incl %ecx
+  movl %ecx, (%rdx)
+  movzwl %cx, %ecx
+  addl %ecx, %ecx
+  movq $0, 16(%rdx,%rcx,8)
+  movq %r11, 24(%rdx,%rcx,8)
+  movl (%rdx), %ecx
+  subl 4(%rdx), %ecx
+  jns 2f
+1:
+  addb $127, %al
+  sahf
+  popq %rdx
+  popq %rcx
+  popq %rax
+  ret
+2:
+  .irp saved, rax, rsi, rdi, r8, r9, r10, rbp
+  pushq %\saved
+  .endr
+  movq %rsp, %rbp
+  subq $832, %rsp
+  andq $-64, %rsp
+  .irp header, 512, 520, 528, 536, 544, 552, 560, 568
+  movq $0, \header(%rsp)
+  .endr
+  movl $6, %eax
+  xorl %edx, %edx
+  xsave (%rsp)
+  call fortlift_core_catch_up
+  movl $6, %eax
+  xorl %edx, %edx
+  xrstor (%rsp)
+  movq %rbp, %rsp
+  .irp saved, rbp, r10, r9, r8, rdi, rsi, rax
+  popq %\saved
+  .endr
+  jmp 1b
+  .size fortlift_core_block, . - fortlift_core_block
+  .popsection
+)");
+#endif

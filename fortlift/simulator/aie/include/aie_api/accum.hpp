@@ -112,10 +112,12 @@ class accum<accfloat, N> {
   accum() = default;
 
   template <aie_sim::Real T>
-  AIE_SIM_FUNCTION explicit accum(const vector<T, N>& v) : lanes_(aie_sim::Access::lanes(v)) {
+  AIE_SIM_FUNCTION explicit accum(const vector<T, N>& v)
+      : lanes_(aie_sim::Access::lanes(v)), origin_(aie_sim::Access::origin(v)) {
+    using namespace aie_sim;
     if constexpr (sizeof(T) == 2) {
-      aie_sim::charge<aie_sim::Slots{.move = aie_sim::passes<N>}>();
-      lanes_ = aie_sim::each<aie_sim::from_bfloat16>(lanes_);
+      origin_ = issue<Work{Operation::widen_bfloat16, passes<N>}>(origin_);
+      lanes_ = each<from_bfloat16>(lanes_);
     }
   }
 
@@ -130,10 +132,10 @@ class accum<accfloat, N> {
   AIE_SIM_FUNCTION vector<T, N> to_vector() const {
     using namespace aie_sim;
     if constexpr (sizeof(T) == 2) {
-      charge<Slots{.move = passes<N>}>();
-      return Access::make<vector<T, N>>(to_bfloat16(lanes_, rounding_mode(core.rounding)));
+      constexpr Work work{Operation::narrow_bfloat16, passes<N>};
+      return result<vector<T, N>, work>(to_bfloat16(lanes_, rounding_mode(core.rounding)), *this);
     } else {
-      return Access::make<vector<T, N>>(lanes_);
+      return Access::make<vector<T, N>>(lanes_, origin_);
     }
   }
 
@@ -145,14 +147,15 @@ class accum<accfloat, N> {
   // The same register, read as integers.
   template <aie_sim::OneOf<acc32> To>
   AIE_SIM_FUNCTION accum<To, N> cast_to() const {
-    return aie_sim::Access::make<accum<To, N>>(lanes_);
+    return aie_sim::Access::make<accum<To, N>>(lanes_, origin_);
   }
 
  private:
   friend aie_sim::Access;
-  AIE_SIM_FUNCTION explicit accum(const aie_sim::Lanes<N>& lanes) : lanes_(lanes) {}
+  AIE_SIM_FUNCTION accum(const aie_sim::Lanes<N>& lanes, aie_sim::Origin origin) : lanes_(lanes), origin_(origin) {}
 
   aie_sim::Lanes<N> lanes_;
+  aie_sim::Origin origin_ = 0;
 };
 
 template <unsigned N>
@@ -165,7 +168,7 @@ class accum<acc64, N> {
   template <aie_sim::Integer T>
   AIE_SIM_FUNCTION explicit accum(const vector<T, N>& v, int shift = 0) {
     using namespace aie_sim;
-    charge<Slots{.move = passes<N>}>();
+    origin_ = issue<Work{Operation::widen_to_64, passes<N>}>(Access::origin(v), shift);
     lanes_ = {each_by<widen<T, false>>(shift, Access::lanes(v)), each_by<widen<T, true>>(shift, Access::lanes(v))};
   }
 
@@ -180,79 +183,120 @@ class accum<acc64, N> {
   template <aie_sim::Integer T>
   AIE_SIM_FUNCTION vector<T, N> to_vector(int shift = 0) const {
     using namespace aie_sim;
-    charge<Slots{.move = passes<N>}>();
+    const Origin origin = issue<Work{Operation::narrow, passes<N>}, wrap<T>>(origin_, shift);
     if (modes_are_plain()) {
-      return Access::make<vector<T, N>>(each_by<narrow_plainly<T>>(shift, lanes_.low, lanes_.high));
+      return Access::make<vector<T, N>>(each_by<narrow_plainly<T>>(shift, lanes_.low, lanes_.high), origin);
     }
-    return Access::make<vector<T, N>>(narrow<T>(lanes_.low, lanes_.high, shift, core.rounding, core.saturation));
+    return Access::make<vector<T, N>>(narrow<T>(lanes_.low, lanes_.high, shift, core.rounding, core.saturation),
+                                      origin);
   }
 
  private:
   friend aie_sim::Access;
-  AIE_SIM_FUNCTION explicit accum(const aie_sim::Lanes<2 * N>& lanes) : lanes_(lanes) {}
+  AIE_SIM_FUNCTION accum(const aie_sim::Lanes<2 * N>& lanes, aie_sim::Origin origin) : lanes_(lanes), origin_(origin) {}
 
   aie_sim::Lanes<2 * N> lanes_;  // the even lanes, then the odd ones
+  aie_sim::Origin origin_ = 0;
 };
 
 }  // namespace aie
 
 namespace aie_sim {
 
-// The slots of one product are those of AMD's emulation: four 16-bit products for 32-bit integers, and for floats
-// nine products, four more to cut the operands, and six narrowings.
-template <Integer A, Integer B, unsigned N>
-  requires(sizeof(A) == 4 || sizeof(B) == 4)
-AIE_SIM_FUNCTION aie::accum<acc64, N> product(const aie::vector<A, N>& a, const aie::vector<B, N>& b) {
-  constexpr unsigned parts = sizeof(A) * sizeof(B) / 4 * passes<N>;
-  charge<Slots{.vector = parts, .move = parts}, N>();
-  const Lanes<N>& x = Access::lanes(a);
-  const Lanes<N>& y = Access::lanes(b);
-  return Access::make<aie::accum<acc64, N>>(
-      Lanes<2 * N>{each<wide_product<A, B, false>>(x, y), each<wide_product<A, B, true>>(x, y)});
-}
+AIE_SIM_FUNCTION Chunk low_product(Chunk a, Chunk b) { return a * b; }
 
-template <Real T, unsigned N>
-AIE_SIM_FUNCTION aie::accum<accfloat, N> product(const aie::vector<T, N>& a, const aie::vector<T, N>& b) {
-  if constexpr (sizeof(T) == 4) {
-    charge<Slots{.vector = 13 * passes<N>, .move = 6 * passes<N>}, N>();
-    return Access::make<aie::accum<accfloat, N>>(float_product(Access::lanes(a), Access::lanes(b)));
+template <typename A, typename B>
+concept Factors = (Integer<A> && Integer<B>) || (Real<A> && OneOf<A, B>);
+
+// The kind of accumulator that a product goes into.
+template <typename A, typename B>
+auto product_tag() {
+  if constexpr (Real<A>) {
+    return accfloat{};
+  } else if constexpr (sizeof(A) == 4 || sizeof(B) == 4) {
+    return acc64{};
   } else {
-    charge<Slots{.vector = passes<N>}, N>();
-    return Access::make<aie::accum<accfloat, N>>(each<bfloat16_product>(Access::lanes(a), Access::lanes(b)));
+    return acc32{};
   }
 }
 
-// A scalar factor. Its broadcast is taken to be outside the loop, and so is free.
+template <typename A, typename B, unsigned N>
+using Product = aie::accum<decltype(product_tag<A, B>()), N>;
+
+template <bool subtract, typename Tag>
+constexpr auto accumulation = OneOf<Tag, acc64>   ? (subtract ? wide_difference : wide_sum)
+                              : OneOf<Tag, acc32> ? (subtract ? difference<int32> : sum<int32>)
+                                                  : (subtract ? float_difference : float_sum);
+
+template <typename A, typename B, unsigned N>
+AIE_SIM_FUNCTION auto lanes_of_product(const Lanes<N>& x, const Lanes<N>& y) {
+  if constexpr (OneOf<A, float>) {
+    return float_product(x, y);
+  } else if constexpr (OneOf<A, bfloat16>) {
+    return each<bfloat16_product>(x, y);
+  } else if constexpr (sizeof(A) == 4 || sizeof(B) == 4) {
+    return Lanes<2 * N>{each<wide_product<A, B, false>>(x, y), each<wide_product<A, B, true>>(x, y)};
+  } else {
+    return each<low_product>(x, y);
+  }
+}
+
+// The log wants the wider factor first.
+template <bool subtract, typename A, typename B, unsigned N>
+AIE_SIM_FUNCTION Origin issue_product(const aie::vector<A, N>& a, const aie::vector<B, N>& b, Origin total) {
+  constexpr Work work = OneOf<A, float>                    ? Work{Operation::float_product, passes<N>, N}
+                        : OneOf<A, bfloat16>               ? Work{Operation::bfloat16_product, passes<N>, N}
+                        : sizeof(A) == 4 && sizeof(B) == 4 ? Work{Operation::word_product, passes<N>, N}
+                        : sizeof(A) == 4 || sizeof(B) == 4 ? Work{Operation::mixed_product, passes<N>, N}
+                                                           : Work{Operation::narrow_product, (N + 31) / 32, N};
+  const Origin x = Access::origin(a), y = Access::origin(b);
+  return sizeof(A) < sizeof(B) ? issue<work, subtract>(y, x, total) : issue<work, subtract>(x, y, total);
+}
+
+// A real product joins the total within its last instruction, and is not rounded first.
+template <bool subtract, typename A, typename B, unsigned N>
+  requires Factors<A, B>
+AIE_SIM_FUNCTION Product<A, B, N> add_product(const Product<A, B, N>& total, const aie::vector<A, N>& a,
+                                              const aie::vector<B, N>& b) {
+  using Sum = Product<A, B, N>;
+  const Origin origin = issue_product<subtract>(a, b, Access::origin(total));
+  const auto& sum = Access::lanes(total);
+  const Lanes<N>&x = Access::lanes(a), &y = Access::lanes(b);
+  if constexpr (OneOf<A, float>) {
+    return Access::make<Sum>(float_mac(sum, subtract ? each<negated<float>>(x) : x, y), origin);
+  } else if constexpr (OneOf<A, bfloat16>) {
+    return Access::make<Sum>(each<bfloat16_mac<subtract>>(sum, x, y), origin);
+  } else {
+    constexpr auto F = accumulation<subtract, typename Sum::value_type>;
+    return Access::make<Sum>(each<F>(sum, lanes_of_product<A, B>(x, y)), origin);
+  }
+}
+
+// A factor may be one scalar for all lanes.
 template <unsigned N, Element T>
-AIE_SIM_FUNCTION aie::vector<T, N> invariant(T factor) {
-  return Access::make<aie::vector<T, N>>(filled<N>(to_word(factor)));
+AIE_SIM_FUNCTION aie::vector<T, N> factor(T scalar) {
+  return aie::broadcast<T, N>(scalar);
+}
+
+template <unsigned N, Element T>
+AIE_SIM_FUNCTION const aie::vector<T, N>& factor(const aie::vector<T, N>& lanes) {
+  return lanes;
 }
 
 template <bool subtract, typename Tag, unsigned N>
 AIE_SIM_FUNCTION aie::accum<Tag, N> accumulate(const aie::accum<Tag, N>& a, const aie::accum<Tag, N>& b) {
-  constexpr auto F = OneOf<Tag, acc64>   ? (subtract ? wide_difference : wide_sum)
-                     : OneOf<Tag, acc32> ? (subtract ? difference<int32> : sum<int32>)
-                                         : (subtract ? float_difference : float_sum);
-  return Access::make<aie::accum<Tag, N>>(each<F>(Access::lanes(a), Access::lanes(b)));
+  constexpr auto F = accumulation<subtract, Tag>;
+  constexpr Work work{OneOf<Tag, accfloat> ? Operation::float_add : Operation::integer_add,
+                      OneOf<Tag, acc32> ? (N + 31) / 32 : passes<N>, N};
+  return result<aie::accum<Tag, N>, work, F>(each<F>(Access::lanes(a), Access::lanes(b)), a, b);
 }
 
-template <unsigned N, Element T>
-AIE_SIM_FUNCTION aie::vector<T, N> invariant(const aie::vector<T, N>& factors) {
-  return factors;
-}
-
-// A real product joins the total within its last instruction, and is not rounded first.
-template <bool subtract, Real T, unsigned N>
-AIE_SIM_FUNCTION aie::accum<accfloat, N> add_product(const aie::accum<accfloat, N>& total, const aie::vector<T, N>& a,
-                                                     const aie::vector<T, N>& b) {
-  const Lanes<N>&sum = Access::lanes(total), &x = Access::lanes(a), &y = Access::lanes(b);
-  if constexpr (sizeof(T) == 4) {
-    charge<Slots{.vector = 13 * passes<N>, .move = 6 * passes<N>}, N>();
-    return Access::make<aie::accum<accfloat, N>>(float_mac(sum, subtract ? each<negated<float>>(x) : x, y));
-  } else {
-    charge<Slots{.vector = passes<N>}, N>();
-    return Access::make<aie::accum<accfloat, N>>(each<bfloat16_mac<subtract>>(sum, x, y));
-  }
+// A shift has one count for all lanes. It is a trip into an accumulator and back.
+template <typename T, unsigned N>
+AIE_SIM_FUNCTION Origin issue_shift(const aie::vector<T, N>& v, unsigned up, unsigned down) {
+  constexpr Operation widening = sizeof(T) == 4 ? Operation::widen_to_64 : Operation::widen_to_32;
+  const Origin wide = issue<Work{widening, registers<T, N>, N}, wrap<T>>(Access::origin(v), up);
+  return issue<Work{Operation::narrow, registers<T, N>}, wrap<T>>(wide, down);
 }
 
 }  // namespace aie_sim
@@ -261,19 +305,17 @@ namespace aie {
 
 template <aie_sim::OneOf<acc32, acc64, accfloat> Tag, unsigned N = 16>
 AIE_SIM_FUNCTION accum<Tag, N> zeros() {
-  aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}>();
-  return accum<Tag, N>{};
+  using namespace aie_sim;
+  return result<accum<Tag, N>, Work{Operation::clear, passes<N>}>(Access::lanes(accum<Tag, N>{}));
 }
 
 template <typename Tag, unsigned N>
 AIE_SIM_FUNCTION accum<Tag, N> add(const accum<Tag, N>& a, const accum<Tag, N>& b) {
-  aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}, N>();
   return aie_sim::accumulate<false>(a, b);
 }
 
 template <typename Tag, unsigned N>
 AIE_SIM_FUNCTION accum<Tag, N> sub(const accum<Tag, N>& a, const accum<Tag, N>& b) {
-  aie_sim::charge<aie_sim::Slots{.vector = aie_sim::passes<N>}, N>();
   return aie_sim::accumulate<true>(a, b);
 }
 
@@ -288,54 +330,52 @@ AIE_SIM_FUNCTION accum<Tag, N> sub(const accum<Tag, N>& a, const vector<T, N>& v
 }
 
 template <typename A, typename B, unsigned N>
-AIE_SIM_FUNCTION auto mul(const vector<A, N>& a, const vector<B, N>& b) -> decltype(aie_sim::product(a, b)) {
-  return aie_sim::product(a, b);
+  requires aie_sim::Factors<A, B>
+AIE_SIM_FUNCTION aie_sim::Product<A, B, N> mul(const vector<A, N>& a, const vector<B, N>& b) {
+  using namespace aie_sim;
+  const Origin origin = issue_product<false>(a, b, 0);
+  return Access::make<Product<A, B, N>>(lanes_of_product<A, B>(Access::lanes(a), Access::lanes(b)), origin);
 }
 
 template <typename A, aie_sim::Element B, unsigned N>
-AIE_SIM_FUNCTION auto mul(const vector<A, N>& a, B b) -> decltype(mul(a, vector<B, N>())) {
-  return mul(a, aie_sim::invariant<N>(b));
+  requires aie_sim::Factors<A, B>
+AIE_SIM_FUNCTION aie_sim::Product<A, B, N> mul(const vector<A, N>& a, B b) {
+  return mul(a, broadcast<B, N>(b));
 }
 
 template <aie_sim::Element A, typename B, unsigned N>
-AIE_SIM_FUNCTION auto mul(A a, const vector<B, N>& b) -> decltype(mul(vector<A, N>(), b)) {
-  return mul(aie_sim::invariant<N>(a), b);
+  requires aie_sim::Factors<A, B>
+AIE_SIM_FUNCTION aie_sim::Product<A, B, N> mul(A a, const vector<B, N>& b) {
+  return mul(broadcast<A, N>(a), b);
 }
 
-// The addition takes no slot of its own.
 template <typename Tag, unsigned N, typename A, typename B>
 AIE_SIM_FUNCTION accum<Tag, N> mac(const accum<Tag, N>& total, const A& a, const B& b) {
-  if constexpr (aie_sim::OneOf<Tag, accfloat>) {
-    return aie_sim::add_product<false>(total, aie_sim::invariant<N>(a), aie_sim::invariant<N>(b));
-  } else {
-    return aie_sim::accumulate<false>(total, mul(a, b));
-  }
+  return aie_sim::add_product<false>(total, aie_sim::factor<N>(a), aie_sim::factor<N>(b));
 }
 
 template <typename Tag, unsigned N, typename A, typename B>
 AIE_SIM_FUNCTION accum<Tag, N> msc(const accum<Tag, N>& total, const A& a, const B& b) {
-  if constexpr (aie_sim::OneOf<Tag, accfloat>) {
-    return aie_sim::add_product<true>(total, aie_sim::invariant<N>(a), aie_sim::invariant<N>(b));
-  } else {
-    return aie_sim::accumulate<true>(total, mul(a, b));
-  }
+  return aie_sim::add_product<true>(total, aie_sim::factor<N>(a), aie_sim::factor<N>(b));
 }
 
-// A shift has one count for all lanes. It is a trip into an accumulator and back, so the modes apply.
+// The core's modes apply to a shift, since it ends by narrowing.
 template <aie_sim::Integer T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> upshift(const vector<T, N>& v, unsigned count) {
   using namespace aie_sim;
-  charge<Slots{.move = 2 * registers<T, N>}, N>();
-  if (modes_are_plain()) return Access::make<vector<T, N>>(each_by<shift_up_plainly<T>>(count, Access::lanes(v)));
-  return Access::make<vector<T, N>>(shift<T>(Access::lanes(v), count, 0, core.rounding, core.saturation));
+  const Origin origin = issue_shift(v, count, 0);
+  const Lanes<N>& lanes = Access::lanes(v);
+  if (modes_are_plain()) return Access::make<vector<T, N>>(each_by<shift_up_plainly<T>>(count, lanes), origin);
+  return Access::make<vector<T, N>>(shift<T>(lanes, count, 0, core.rounding, core.saturation), origin);
 }
 
 template <aie_sim::Integer T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> downshift(const vector<T, N>& v, unsigned count) {
   using namespace aie_sim;
-  charge<Slots{.move = 2 * registers<T, N>}, N>();
-  if (modes_are_plain()) return Access::make<vector<T, N>>(each_by<shift_down_plainly<T>>(count, Access::lanes(v)));
-  return Access::make<vector<T, N>>(shift<T>(Access::lanes(v), 0, count, core.rounding, core.saturation));
+  const Origin origin = issue_shift(v, 0, count);
+  const Lanes<N>& lanes = Access::lanes(v);
+  if (modes_are_plain()) return Access::make<vector<T, N>>(each_by<shift_down_plainly<T>>(count, lanes), origin);
+  return Access::make<vector<T, N>>(shift<T>(lanes, 0, count, core.rounding, core.saturation), origin);
 }
 
 template <aie_sim::Integer T, unsigned N>

@@ -1,5 +1,5 @@
 // A stand-in for the part of AMD's AIE API that kernels use, as it behaves on aie2. It offers nothing that the real
-// one lacks there, gives the chip's results rather than IEEE's, and counts the slots that each call takes.
+// one lacks there, gives the chip's results rather than IEEE's, and logs each operation for the timing model.
 #pragma once
 
 #include "acc32.hpp"
@@ -10,17 +10,24 @@
 namespace aie_sim {
 
 // An element-wise operation.
-template <typename Result, auto F, typename T, unsigned N, typename... Others>
+template <typename Result, auto F, Operation operation = Operation::lanewise, typename T, unsigned N,
+          typename... Others>
 AIE_SIM_FUNCTION Result apply(const aie::vector<T, N>& a, const Others&... others) {
-  charge<Slots{.vector = registers<T, N>}, N>();
-  return Access::make<Result>(each<F>(Access::lanes(a), Access::lanes(others)...));
+  constexpr Work work{operation, registers<T, N>, N};
+  return result<Result, work, F>(each<F>(Access::lanes(a), Access::lanes(others)...), a, others...);
 }
 
-// Floats are subtracted, narrowed and then compared.
-template <typename Result, auto F, typename T, unsigned N>
-AIE_SIM_FUNCTION Result compare(const aie::vector<T, N>& a, const aie::vector<T, N>& b) {
-  if constexpr (OneOf<T, float>) charge<Slots{.vector = passes<N>, .move = passes<N>}>();
-  return apply<Result, F>(a, b);
+// A core has no float instructions but those of its accumulators.
+template <typename T>
+constexpr Operation addition = OneOf<T, float> ? Operation::float_add : Operation::lanewise;
+template <typename T>
+constexpr Operation choice = OneOf<T, float> ? Operation::float_choice : Operation::lanewise;
+template <typename T, Operation otherwise = Operation::compare>
+constexpr Operation comparison = OneOf<T, float> ? Operation::float_compare : otherwise;
+
+template <typename T, unsigned N, auto Function>
+AIE_SIM_FUNCTION Origin issue_shuffle(Origin a, Origin b, unsigned count) {
+  return issue<Work{Operation::shuffle, registers<T, N>}, Function>(a, b, count);
 }
 
 // The API gives two vectors as a std::pair, whose header is slow to compile.
@@ -62,11 +69,12 @@ AIE_SIM_FUNCTION Lanes<2 * N> interleave_lanes(const Lanes<N>& a, const Lanes<N>
 template <bool zip, typename T, unsigned N>
 AIE_SIM_FUNCTION Pair<aie::vector<T, N>> interleave(const aie::vector<T, N>& a, const aie::vector<T, N>& b,
                                                     unsigned run) {
-  charge<Slots{.move = 2 * registers<T, N>}>();
+  const Origin first = issue_shuffle<T, N, zip>(Access::origin(a), Access::origin(b), 2 * run);
+  const Origin second = issue_shuffle<T, N, zip>(Access::origin(a), Access::origin(b), 2 * run + 1);
   const Lanes<N>& x = Access::lanes(a);
   const Lanes<N>& y = Access::lanes(b);
   const Lanes<2 * N> both = run == 1 ? interleave_lanes<zip>(x, y) : interleave_runs<zip, N>({x, y}, run);
-  return {Access::make<aie::vector<T, N>>(both.low), Access::make<aie::vector<T, N>>(both.high)};
+  return {Access::make<aie::vector<T, N>>(both.low, first), Access::make<aie::vector<T, N>>(both.high, second)};
 }
 
 // Memory is reached 256 bits at a time.
@@ -85,12 +93,12 @@ AIE_SIM_FUNCTION rounding_mode get_rounding() { return rounding_mode(aie_sim::co
 AIE_SIM_FUNCTION saturation_mode get_saturation() { return saturation_mode(aie_sim::core.saturation); }
 
 AIE_SIM_FUNCTION void set_rounding(rounding_mode mode) {
-  aie_sim::charge<aie_sim::Slots{.move = 1}>();
+  aie_sim::issue<aie_sim::Work{aie_sim::Operation::set_mode}>();
   aie_sim::core.rounding = int(mode);
 }
 
 AIE_SIM_FUNCTION void set_saturation(saturation_mode mode) {
-  aie_sim::charge<aie_sim::Slots{.move = 1}>();
+  aie_sim::issue<aie_sim::Work{aie_sim::Operation::set_mode}>();
   aie_sim::core.saturation = int(mode);
 }
 
@@ -102,15 +110,15 @@ template <unsigned N, aie_sim::Element T>
 AIE_SIM_FUNCTION vector<T, N> load_v(const T* address) {
   using namespace aie_sim;
   check_access(address, sizeof(T) * N, alignment<T, N>, false);
-  charge<Slots{.load = accesses<T, N>}>();
-  return Access::make<vector<T, N>>(read_elements<T, N>(address));
+  return Access::make<vector<T, N>>(read_elements<T, N>(address),
+                                    issue_access<Operation::load, accesses<T, N>>(address));
 }
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION T* store_v(T* address, const vector<T, N>& v) {
   using namespace aie_sim;
   check_access(address, sizeof(T) * N, alignment<T, N>, true);
-  charge<Slots{.store = accesses<T, N>}>();
+  issue_access<Operation::store, accesses<T, N>>(address, Access::origin(v));
   write_elements<T>(address, Access::lanes(v));
   return address;
 }
@@ -123,8 +131,8 @@ AIE_SIM_FUNCTION vector<T, N> load_unaligned_v(const T* address, unsigned aligne
   using namespace aie_sim;
   check_access(address, sizeof(T) * N, sizeof(T) * aligned_elements, false);
   check_unaligned("load_unaligned_v", address, sizeof(T) * N, alignment<T, N>, false);
-  charge<Slots{.move = registers<T, N>, .load = accesses<T, N> + 1, .scalar = 1}>();
-  return Access::make<vector<T, N>>(read_elements<T, N>(address));
+  const Origin blocks = issue_access<Operation::load, accesses<T, N> + 1>(address);
+  return Access::make<vector<T, N>>(read_elements<T, N>(address), issue_shuffle<T, N, 'u'>(blocks, 0, 0));
 }
 
 template <typename T, unsigned N>
@@ -133,7 +141,10 @@ AIE_SIM_FUNCTION T* store_unaligned_v(T* address, const vector<T, N>& v, unsigne
   constexpr unsigned blocks = accesses<T, N> + 1;
   check_access(address, sizeof(T) * N, sizeof(T) * aligned_elements, true);
   check_unaligned("store_unaligned_v", address, sizeof(T) * N, alignment<T, N>, true);
-  charge<Slots{.vector = 2, .move = 2, .load = blocks, .store = blocks, .scalar = 4}>();
+  const Origin turned = issue<Work{Operation::shuffle, 2}, 'u'>(Access::origin(v));
+  const Origin blended =
+      issue<Work{Operation::lanewise, 2}, blend>(turned, issue_access<Operation::load, blocks>(address));
+  issue_access<Operation::store, blocks>(address, blended);
   write_elements<T>(address, Access::lanes(v));
   return address;
 }
@@ -158,7 +169,7 @@ AIE_SIM_FUNCTION vector<T, N> add(const vector<T, N>& a, const vector<T, N>& b) 
   if constexpr (aie_sim::OneOf<T, bfloat16>) {
     return add(accum<accfloat, N>(a), b);
   } else {
-    return aie_sim::apply<vector<T, N>, aie_sim::sum<T>>(a, b);
+    return aie_sim::apply<vector<T, N>, aie_sim::sum<T>, aie_sim::addition<T>>(a, b);
   }
 }
 
@@ -167,14 +178,14 @@ AIE_SIM_FUNCTION vector<T, N> sub(const vector<T, N>& a, const vector<T, N>& b) 
   if constexpr (aie_sim::OneOf<T, bfloat16>) {
     return sub(accum<accfloat, N>(a), b);
   } else {
-    return aie_sim::apply<vector<T, N>, aie_sim::difference<T>>(a, b);
+    return aie_sim::apply<vector<T, N>, aie_sim::difference<T>, aie_sim::addition<T>>(a, b);
   }
 }
 
 template <typename T, unsigned N>
   requires aie_sim::is_signed<T>
 AIE_SIM_FUNCTION vector<T, N> neg(const vector<T, N>& a) {
-  return aie_sim::apply<vector<T, N>, aie_sim::negated<T>>(a);
+  return aie_sim::apply<vector<T, N>, aie_sim::negated<T>, aie_sim::addition<T>>(a);
 }
 
 // Not for floats: some releases of the vendor's compiler get that one wrong.
@@ -185,27 +196,27 @@ AIE_SIM_FUNCTION vector<T, N> abs(const vector<T, N>& a) {
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> min(const vector<T, N>& a, const vector<T, N>& b) {
-  return aie_sim::compare<vector<T, N>, aie_sim::smaller<T>>(a, b);
+  return aie_sim::apply<vector<T, N>, aie_sim::smaller<T>, aie_sim::choice<T>>(a, b);
 }
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> max(const vector<T, N>& a, const vector<T, N>& b) {
-  return aie_sim::compare<vector<T, N>, aie_sim::larger<T>>(a, b);
+  return aie_sim::apply<vector<T, N>, aie_sim::larger<T>, aie_sim::choice<T>>(a, b);
 }
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION mask<N> lt(const vector<T, N>& a, const vector<T, N>& b) {
-  return aie_sim::compare<mask<N>, aie_sim::less<T>>(a, b);
+  return aie_sim::apply<mask<N>, aie_sim::less<T>, aie_sim::comparison<T>>(a, b);
 }
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION mask<N> ge(const vector<T, N>& a, const vector<T, N>& b) {
-  return aie_sim::compare<mask<N>, aie_sim::at_least<T>>(a, b);
+  return aie_sim::apply<mask<N>, aie_sim::at_least<T>, aie_sim::comparison<T>>(a, b);
 }
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION mask<N> eq(const vector<T, N>& a, const vector<T, N>& b) {
-  return aie_sim::compare<mask<N>, aie_sim::equal<T>>(a, b);
+  return aie_sim::apply<mask<N>, aie_sim::equal<T>, aie_sim::comparison<T, aie_sim::Operation::equality>>(a, b);
 }
 
 template <typename T, unsigned N>
@@ -235,7 +246,7 @@ AIE_SIM_FUNCTION vector<T, N> bit_or(const vector<T, N>& a, const vector<T, N>& 
 
 template <aie_sim::Integer T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> bit_xor(const vector<T, N>& a, const vector<T, N>& b) {
-  return aie_sim::apply<vector<T, N>, aie_sim::differ>(a, b);
+  return aie_sim::apply<vector<T, N>, aie_sim::differ, aie_sim::Operation::exclusive_or>(a, b);
 }
 
 template <aie_sim::Integer T, unsigned N>
@@ -285,23 +296,24 @@ AIE_SIM_FUNCTION vector<T, N> select(T a, T b, const mask<N>& m) {
 template <aie_sim::OneOf<float> To = float, aie_sim::Integer T, unsigned N>
 AIE_SIM_FUNCTION vector<To, N> to_float(const vector<T, N>& v, int shift = 0) {
   using namespace aie_sim;
-  charge<Slots{.vector = 5 * passes<N>, .move = 4 * passes<N>}, N>();
-  return Access::make<vector<To, N>>(each_by<fixed_to_float<is_signed<T>>>(shift, Access::lanes(v)));
+  const Origin origin = issue<Work{Operation::to_float, passes<N>, N}>(Access::origin(v), shift);
+  return Access::make<vector<To, N>>(each_by<fixed_to_float<is_signed<T>>>(shift, Access::lanes(v)), origin);
 }
 
 // Rounds to nearest. A bfloat16 is widened first, and so takes as long.
 template <aie_sim::OneOf<int32> To = int32, aie_sim::Real T, unsigned N>
 AIE_SIM_FUNCTION vector<To, N> to_fixed(const vector<T, N>& v, int shift = 0) {
   using namespace aie_sim;
-  charge<Slots{.vector = 10 * passes<N>, .move = 8 * passes<N>}, N>();
-  return Access::make<vector<To, N>>(each_by<float_to_fixed>(shift, Access::lanes(accum<accfloat, N>(v))));
+  const accum<accfloat, N> wide(v);
+  const Origin origin = issue<Work{Operation::to_fixed, passes<N>, N}>(Access::origin(wide), shift);
+  return Access::make<vector<To, N>>(each_by<float_to_fixed>(shift, Access::lanes(wide)), origin);
 }
 
 template <aie_sim::OneOf<int32> To = int32, unsigned N>
 AIE_SIM_FUNCTION vector<To, N> to_fixed_floor(const vector<bfloat16, N>& v, int shift = 0) {
   using namespace aie_sim;
-  charge<Slots{.move = passes<N>}, N>();
-  return Access::make<vector<To, N>>(each_by<bfloat16_to_fixed>(shift, Access::lanes(v)));
+  const Origin origin = issue<Work{Operation::floor, passes<N>, N}>(Access::origin(v), shift);
+  return Access::make<vector<To, N>>(each_by<bfloat16_to_fixed>(shift, Access::lanes(v)), origin);
 }
 
 // Moves between lanes.
@@ -309,8 +321,8 @@ AIE_SIM_FUNCTION vector<To, N> to_fixed_floor(const vector<bfloat16, N>& v, int 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> shuffle_down_fill(const vector<T, N>& v, const vector<T, N>& fill, unsigned n) {
   using namespace aie_sim;
-  charge<Slots{.move = registers<T, N>}>();
-  return Access::make<vector<T, N>>(window(Access::lanes(v), Access::lanes(fill), n));
+  const Origin origin = issue_shuffle<T, N, window<N>>(Access::origin(v), Access::origin(fill), sizeof(T) * n);
+  return Access::make<vector<T, N>>(window(Access::lanes(v), Access::lanes(fill), n), origin);
 }
 
 template <typename T, unsigned N>
@@ -327,18 +339,19 @@ AIE_SIM_FUNCTION vector<T, N> shuffle_down_rotate(const vector<T, N>& v, unsigne
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> reverse(const vector<T, N>& v) {
   using namespace aie_sim;
-  charge<Slots{.move = 6 * registers<T, N>}>();
+  Origin origin = Access::origin(v);
+  for (int step = 0; step < 6; ++step) origin = issue_shuffle<T, N, 'r'>(origin, 0, step);
   uint32_t forward[N], backward[N];
   __builtin_memcpy(forward, &Access::lanes(v), sizeof forward);
   for (unsigned lane = 0; lane < N; ++lane) backward[lane] = forward[N - 1 - lane];
-  return Access::make<vector<T, N>>(read_lanes<N>(backward));
+  return Access::make<vector<T, N>>(read_lanes<N>(backward), origin);
 }
 
 // The lanes that come free are undefined on the chip, so here they hold a NaN's bits.
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> shuffle_down(const vector<T, N>& v, unsigned n) {
   using namespace aie_sim;
-  return shuffle_down_fill(v, Access::make<vector<T, N>>(filled<N>(to_word(from_word<T>(0x7fe57fe5)))), n);
+  return shuffle_down_fill(v, Access::make<vector<T, N>>(filled<N>(to_word(from_word<T>(0x7fe57fe5))), 0), n);
 }
 
 template <typename T, unsigned N>
@@ -354,7 +367,8 @@ AIE_SIM_FUNCTION auto interleave_unzip(const vector<T, N>& a, const vector<T, N>
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, 2 * N> concat(const vector<T, N>& a, const vector<T, N>& b) {
   using namespace aie_sim;
-  return Access::make<vector<T, 2 * N>>(Lanes<2 * N>{Access::lanes(a), Access::lanes(b)});
+  constexpr Work work{Operation::join, registers<T, 2 * N>};
+  return result<vector<T, 2 * N>, work>(Lanes<2 * N>{Access::lanes(a), Access::lanes(b)}, a, b);
 }
 
 // Reductions halve the vector until one lane is left.

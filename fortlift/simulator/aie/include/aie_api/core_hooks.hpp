@@ -18,25 +18,17 @@
 
 namespace aie_sim {
 
-// A core issues one bundle in a cycle. Each of the first five counts the uses of one kind of slot; a bundle has two
-// load slots and one of each other kind.
+// What tells vector work from scalar work.
 struct Counters {
-  uint64_t vector;
-  uint64_t move;
-  uint64_t load;   // 256 bits each
-  uint64_t store;  // 256 bits each
-  uint64_t scalar;
-  uint64_t vector_elements;        // arithmetic results, one for each lane
-  uint64_t scalar_elements;        // lanes that were read one at a time
-  uint64_t broadcast_loads;        // scalar loads that went straight into a vector
-  uint64_t last_loaded;            // the `signature` of the last scalar load from a buffer, or 0
-  uint64_t stall;                  // cycles that nothing overlaps
-  uint64_t loads_awaited;          // `load`, when a matrix product last waited for its operands
-  uint64_t live_accumulator_bits;  // of the matrix products that are under way
+  uint64_t vector_elements;  // arithmetic results, one for each lane
+  uint64_t scalar_elements;  // lanes that were read one at a time
+  uint64_t broadcast_loads;  // scalar loads that went straight into a vector
+  uint32_t last_loaded;      // the `signature` of the last scalar load from a buffer, or 0
+  uint32_t last_load;        // its number in the log of operations
 };
 
 // Enough of a value to recognise it, whatever its width.
-AIE_SIM_FUNCTION uint64_t signature(uint32_t word) { return 0x100 | (word & 0xff); }
+AIE_SIM_FUNCTION uint32_t signature(uint32_t word) { return 0x100 | (word & 0xff); }
 
 // All zeros is the state after a reset: rounding toward minus infinity, and no saturation.
 struct Core {

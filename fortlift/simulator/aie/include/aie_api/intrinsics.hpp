@@ -19,9 +19,12 @@ namespace aie_sim {
 template <Element T, unsigned N>
 struct alignas(32) Native {
   Native() = default;
-  AIE_SIM_FUNCTION Native(const aie::vector<T, N>& v) { write_elements<T>(elements, Access::lanes(v)); }
+  AIE_SIM_FUNCTION Native(const aie::vector<T, N>& v) {
+    write_elements<T>(elements, Access::lanes(v));
+    log.native = Access::origin(v);
+  }
   AIE_SIM_FUNCTION operator aie::vector<T, N>() const {
-    return Access::make<aie::vector<T, N>>(read_elements<T, N>(elements));
+    return Access::make<aie::vector<T, N>>(read_elements<T, N>(elements), log.native);
   }
 
   T elements[N];
@@ -29,9 +32,9 @@ struct alignas(32) Native {
 
 template <auto F, typename T, unsigned N>
 AIE_SIM_FUNCTION Native<T, N> choose(const Native<T, N>& a, const Native<T, N>& b) {
-  constexpr unsigned subtractions = OneOf<T, float>;  // floats are subtracted and narrowed first
-  charge<Slots{.vector = 1 + subtractions, .move = subtractions}, N>();
-  return Access::make<aie::vector<T, N>>(each<F>(read_elements<T, N>(a.elements), read_elements<T, N>(b.elements)));
+  constexpr Work work{OneOf<T, float> ? Operation::float_choice : Operation::lanewise, 1, N};
+  const Lanes<N> chosen = each<F>(read_elements<T, N>(a.elements), read_elements<T, N>(b.elements));
+  return Access::make<aie::vector<T, N>>(chosen, issue<work, F>(log.native));
 }
 
 template <typename T, unsigned N>
@@ -62,9 +65,9 @@ namespace aie_sim {
 // Lane i gains the products of lanes i and of lanes 16 + i.
 AIE_SIM_FUNCTION v16accfloat add_two_products(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,
                                               const v16accfloat& total) {
-  charge<Slots{.vector = 1}, 16>();
   const Lanes<32>&x = Access::lanes(a), &y = Access::lanes(b);
-  return Access::make<v16accfloat>(each<bfloat16_mac_of_two>(Access::lanes(total), x.low, y.low, x.high, y.high));
+  const Lanes<16> sum = each<bfloat16_mac_of_two>(Access::lanes(total), x.low, y.low, x.high, y.high);
+  return result<v16accfloat, Work{Operation::bfloat16_product, 1, 16}, bfloat16_mac_of_two>(sum, a, b, total);
 }
 
 AIE_SIM_FUNCTION v16accfloat mac_elem_16_2(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,

@@ -2,7 +2,7 @@
 // host registers: GCC makes poor code of vector types that are wider than those.
 #pragma once
 
-#include "core_hooks.hpp"
+#include "operations.hpp"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the simulator needs a little-endian host, as the device is");
 
@@ -131,26 +131,6 @@ AIE_SIM_ROUTINE Lanes<N> window(const Lanes<N>& a, const Lanes<N>& b, unsigned f
   write_lanes(words, a);
   write_lanes(words + N, b);
   return read_lanes<N>(words + (first < N ? first : N));
-}
-
-// The bundle slots that one call takes.
-struct Slots {
-  unsigned vector = 0, move = 0, load = 0, store = 0, scalar = 0;
-};
-
-// Counts a call's slots, and the arithmetic results that it gives.
-template <Slots slots, unsigned elements = 0>
-AIE_SIM_FUNCTION void charge() {
-  if constexpr (slots.vector > 0) core.counters.vector += slots.vector;
-  if constexpr (slots.move > 0) core.counters.move += slots.move;
-  if constexpr (slots.load > 0) core.counters.load += slots.load;
-  if constexpr (slots.store > 0) core.counters.store += slots.store;
-  if constexpr (slots.scalar > 0) core.counters.scalar += slots.scalar;
-  if constexpr (elements > 0) core.counters.vector_elements += elements;
-#ifdef AIE_SIM_MARK_SLOTS
-  // Leaves the count in the assembly text, from which the size of the core's code is estimated.
-  asm volatile("# slots %c0" ::"i"(slots.vector + slots.move + slots.load + slots.store + slots.scalar));
-#endif
 }
 
 }  // namespace aie_sim

@@ -7,23 +7,6 @@ struct accauto {};
 
 namespace aie_sim {
 
-// What a loop of matrix products costs beyond its slots. docs/simulator.md gives the sources.
-constexpr unsigned operand_loads = 12;       // of 256 bits: half of the vector registers
-constexpr unsigned accumulator_bits = 9216;  // nine registers
-constexpr unsigned load_latency = 7;
-constexpr unsigned block_latency = 11;      // from an accumulator's load to its MAC, and from there to its store
-constexpr unsigned loads_per_conflict = 4;  // fitted
-constexpr unsigned most_conflicts = 2;      // fitted
-
-// The operands of the next step are loaded during this one only if the registers can hold both sets.
-AIE_SIM_FUNCTION void wait_for_operands() {
-  const uint64_t loads = core.counters.load - core.counters.loads_awaited;
-  if (loads < loads_per_conflict) return;
-  core.counters.loads_awaited = core.counters.load;
-  core.counters.stall += loads / loads_per_conflict < most_conflicts ? loads / loads_per_conflict : most_conflicts;
-  if (loads > operand_loads) core.counters.stall += loads / 2 + load_latency;
-}
-
 AIE_SIM_FUNCTION Chunk power_bits(Chunk a) { return Chunk(power_of(a)); }
 
 // Adds a product of matrices whose elements are bfloat16s, held as floats. An instruction takes eight steps of K.
@@ -153,8 +136,6 @@ class mmul {
     } else {
       sum_.from_vector(initial, shift);
     }
-    cross_memory<T>();
-    aie_sim::core.counters.loads_awaited = aie_sim::core.counters.load;
   }
 
   AIE_SIM_FUNCTION void mul(const vector<A, size_A>& a, const vector<B, size_B>& b) {
@@ -164,21 +145,17 @@ class mmul {
 
   AIE_SIM_FUNCTION void mac(const vector<A, size_A>& a, const vector<B, size_B>& b) {
     using namespace aie_sim;
-    count_product();
-    sum_ = Access::make<accum_type>(product_sum(Access::lanes(sum_), Access::lanes(a), Access::lanes(b)));
+    Origin right = Access::origin(b);
+    if constexpr (OneOf<A, bfloat16> && N == 8) right = issue<Work{Operation::shuffle, 2}, 4>(right);  // into two of 4
+    const Origin origin = issue<work>(Access::origin(a), right, Access::origin(sum_));
+    sum_ = Access::make<accum_type>(product_sum(Access::lanes(sum_), Access::lanes(a), Access::lanes(b)), origin);
   }
 
-  AIE_SIM_FUNCTION accum_type to_accum() const {
-    finish();
-    return sum_;
-  }
-
+  AIE_SIM_FUNCTION accum_type to_accum() const { return sum_; }
   AIE_SIM_FUNCTION operator accum_type() const { return to_accum(); }
 
   template <typename T>
   AIE_SIM_FUNCTION vector<T, size_C> to_vector([[maybe_unused]] int shift = 0) const {
-    finish();
-    cross_memory<T>();
     if constexpr (aie_sim::Real<T>) {
       return sum_.template to_vector<T>();
     } else {
@@ -189,8 +166,10 @@ class mmul {
  private:
   static constexpr bool is_emulated = aie_sim::OneOf<A, float>;
   static constexpr unsigned bits = size_C * (aie_sim::OneOf<Natural, acc64> ? 64 : 32);
-  static constexpr unsigned native_products = aie_sim::Real<A> ? size_C / 16 : (bits + 1023) / 1024;
-  static constexpr unsigned dependent_cycles = aie_sim::Real<A> ? 4 : 2;
+  static constexpr aie_sim::Work work{is_emulated        ? aie_sim::Operation::float_matrices
+                                      : aie_sim::Real<A> ? aie_sim::Operation::bfloat16_matrices
+                                                         : aie_sim::Operation::integer_matrices,
+                                      aie_sim::Real<A> ? size_C / 16 : (bits + 1023) / 1024, size_C * K};
 
   template <typename Sum>
   AIE_SIM_FUNCTION static Sum product_sum(const Sum& c, const aie_sim::Lanes<size_A>& a,
@@ -207,49 +186,17 @@ class mmul {
     }
   }
 
-  // Only one load slot and the store slot reach an accumulator, and compiled code does no products meanwhile.
-  template <typename T>
-  AIE_SIM_FUNCTION static void cross_memory() {
-    aie_sim::core.counters.stall += (sizeof(T) * size_C + 31) / 32;
-  }
-
-  AIE_SIM_FUNCTION void count_product() {
-    using namespace aie_sim;
-    Counters& used = core.counters;
-    if (!done_at_) {
-      if (!used.live_accumulator_bits) used.stall += block_latency;
-      used.live_accumulator_bits += bits;
-      done_at_ = used.vector + used.stall;
-    }
-    wait_for_operands();
-    if (used.live_accumulator_bits > accumulator_bits) used.stall += 2 * bits / 256;  // to the stack and back
-    done_at_ += dependent_cycles;
-    // Cutting two float operands takes eight more MACs and twelve narrowings. Eight bfloat16 columns are unzipped.
-    constexpr unsigned moves = is_emulated ? 12 : OneOf<A, bfloat16> && N == 8 ? 2 : 0;
-    charge<Slots{.vector = is_emulated ? 17 : native_products, .move = moves}, size_C * K>();
-  }
-
-  // Each product waits for the last, which shows if there was too little other work to put between them.
-  AIE_SIM_FUNCTION void finish() const {
-    if (!done_at_) return;
-    aie_sim::Counters& used = aie_sim::core.counters;
-    if (done_at_ > used.vector + used.stall) used.stall = done_at_ - used.vector;
-    used.live_accumulator_bits -= used.live_accumulator_bits < bits ? used.live_accumulator_bits : bits;
-    done_at_ = 0;
-  }
-
   accum_type sum_;
-  mutable uint64_t done_at_ = 0;  // 0 unless products are under way
 };
 
 template <typename T, unsigned N>
 AIE_SIM_FUNCTION vector<T, N> transpose(const vector<T, N>& v, unsigned rows, unsigned columns) {
   using namespace aie_sim;
-  charge<Slots{.move = registers<T, N>}>();
+  const Origin origin = issue<Work{Operation::shuffle, registers<T, N>}, 't'>(Access::origin(v), 0, rows);
   uint32_t from[N], to[N];
   write_lanes(from, Access::lanes(v));
   for (unsigned i = 0; i < N; ++i) to[i] = from[(i % rows * columns + i / rows) % N];
-  return Access::make<vector<T, N>>(read_lanes<N>(to));
+  return Access::make<vector<T, N>>(read_lanes<N>(to), origin);
 }
 
 }  // namespace aie
