@@ -10,8 +10,11 @@ from fortlift.hostcode.citations import cite
 from fortlift.hostcode.names import CppNames, comment
 from fortlift.hostcode.tables import braced, record
 from fortlift.loops.ir import Pointer
+from fortlift.loops.text import wrapped
 from fortlift.loops.writer import write
 from fortlift.ops import Type
+
+_STRUCTURES = ("const core::Tile& tile", "const core::Buffers& buffers")
 
 
 def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
@@ -34,23 +37,41 @@ def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
 def _routine(routine: ir.Routine, firmware: ir.Firmware) -> dict[str, object]:
     procedure = routine.procedure
     names = CppNames([*STRUCTURES, *(parameter.name for parameter in procedure.parameters)])
+    windows = {each.parameter: each for each in routine.bindings if isinstance(each.parameter, Pointer)}
+    scalars = [each for each in routine.bindings if each.parameter not in windows]
     return {
         "name": procedure.name,
         "position": cite(routine.position),
-        "body": [*map(_declaration, routine.bindings), *write(procedure, AieSpelling(routine.lanes), names)],
+        "head": wrapped(f"void {procedure.name}_loops(", [*_STRUCTURES, *map(_parameter, windows)], ") {"),
+        "arguments": [_argument(*window, is_last=window[0] is [*windows][-1]) for window in windows.items()],
+        "body": [*map(_scalar, scalars), *write(procedure, AieSpelling(routine.lanes), names)],
         "held": braced(record(offset=each.held or 0, bytes=each.bytes) for each in routine.takes + routine.gives),
         "row": _product_row(routine, routine.scale, firmware) if routine.scale else _pipeline_row(routine),
     }
 
 
-def _declaration(binding: ir.Binding) -> str:
-    name, place = binding.parameter, f"buffers.{binding.buffer}, {binding.offset}"
-    if not isinstance(name, Pointer):
-        return f"const auto {name.name} = fl::load_splat(core::at<{ELEMENTS[name.type, name.type.bytes]}>({place}));"
-    element = ELEMENTS[name.type, name.element_bytes]
-    head = f"auto* __restrict {name.name}" if name.restrict else f"auto* {name.name}"
-    line = f"{head} = core::at<{element if name.written else f'const {element}'}>({place});"
+def _element(pointer: Pointer) -> str:
+    element = ELEMENTS[pointer.type, pointer.element_bytes]
+    return element if pointer.written else f"const {element}"
+
+
+def _parameter(pointer: Pointer) -> str:
+    """Peano heeds `__restrict` only on a parameter."""
+    return (
+        f"{_element(pointer)}* __restrict {pointer.name}"
+        if pointer.restrict
+        else f"{_element(pointer)}* {pointer.name}"
+    )
+
+
+def _argument(pointer: Pointer, binding: ir.Binding, is_last: bool) -> str:
+    line = f"core::at<{_element(pointer)}>(buffers.{binding.buffer}, {binding.offset}){');' if is_last else ','}"
     return f"{line}  // {comment(binding.note)}" if binding.note else line
+
+
+def _scalar(binding: ir.Binding) -> str:
+    name, place = binding.parameter, f"buffers.{binding.buffer}, {binding.offset}"
+    return f"const auto {name.name} = fl::load_splat(core::at<{ELEMENTS[name.type, name.type.bytes]}>({place}));"
 
 
 def _pipeline_row(routine: ir.Routine) -> list[str]:

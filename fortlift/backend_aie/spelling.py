@@ -69,7 +69,7 @@ class AieSpelling(Spelling):
             texts[1] = str(int(args[1].constant) % type.bits)
         if op is Op.CONVERT:
             function = f"fl::convert<fl::{type.value}>"
-        elif op in (Op.ADD, Op.SUB) and type in _NATIVE and self.lanes > 1:
+        elif op in (Op.ADD, Op.SUB) and type is Type.I32 and self.lanes > 1:
             function = f"aie::{op.label}"
         else:
             function = f"fl::bit_{op.label}" if op in _BITWISE else f"fl::{op.label}"
@@ -124,7 +124,8 @@ class AieSpelling(Spelling):
             lines.append(f"#pragma clang loop min_iteration_count({promised})")
             end = f"core::at_least({promised * loop.step}, {end})"
         stepped = names.fresh(f"next_{counter}") if loop.most % loop.step else counter
-        lines.append(f"for (int {stepped} = 0; {stepped} < {end}; {stepped} += fl::lanes) {{")
+        step = "fl::lanes" if loop.step == self.lanes else f"{loop.step // self.lanes} * fl::lanes"
+        lines.append(f"for (int {stepped} = 0; {stepped} < {end}; {stepped} += {step}) {{")
         if stepped != counter:
             lines.append(f"  const int {counter} = core::at_most({loop.most - loop.step}, {stepped});")
         return lines, f"{extent.text} - {counter}"

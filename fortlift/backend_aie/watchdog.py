@@ -5,9 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from fortlift.backend_aie.library import costs
-from fortlift.decompose.aie.cuts import use_of
 from fortlift.decompose.aie.estimate import step_cycles
-from fortlift.decompose.aie.plan import Plan, Stage
+from fortlift.decompose.aie.plan import Plan, Stage, use_of
 
 # What the library's costs leave out: a call, the wait for its operands, and the branches around a slow path.
 ROUTINE_CYCLES = 24
@@ -40,10 +39,11 @@ def _stage_cycles(plan: Plan, stage: Stage) -> int:
             op, type = store.combiner.label, store.value.type.value
             cycles[frozenset(store.axes)] += _slowest(op, type)
             cycles[frozenset()] += _slowest(f"reduce_{op}", type)
-    slowed = replace(stage, cut=replace(stage.cut, cycles=cycles))
+    slowed = replace(stage, cut=replace(stage.cut, cycles=cycles, fast=None))
     # A product's own code only finishes a tile, once its sums are there.
     extents = {axis: 1 if plan.product and axis in plan.graph.serial else plan.size(axis) for axis in plan.axes}
-    return math.ceil(step_cycles(plan, slowed, extents))
+    # The fast body runs first, and may call the same routines on the same values.
+    return math.ceil((2 if stage.cut.fast else 1) * step_cycles(plan, slowed, extents))
 
 
 def _slowest(op: str, type: str) -> int:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from fortlift.devices import PHOENIX, AieDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.fortran.options import is_fast_math
+from fortlift.tensor.arithmetic import Arithmetic
 
 if TYPE_CHECKING:
     from fortlift.driver.hardware.vendor import Vendor
@@ -39,10 +40,15 @@ class Options:
     high_memory: bool = False
     dma: bool = False
     fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
+    never_contracts: bool = False  # and this by its -ffp-contract=off
     require_offload: bool = False
     openmp40_scalars: bool = False
     passes: "tuple[Pass | str, ...]" = ("default",)
     vendor: "Vendor | None" = None  # AMD's tools, once hardware/choice.py has chosen the NPU
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic.STRICT if self.never_contracts else Arithmetic.FAST if self.fast_math else Arithmetic.DEFAULT
 
     @property
     def chip(self) -> AieDevice:

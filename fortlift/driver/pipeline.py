@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 def translate(source: Source, options: Options) -> Translation:
     """Turns a source into Fortran that calls its device loops, and the graphs of those."""
     name = unique_name(source, options)
-    options = replace(options, fast_math=_is_all_fast_math(source))
+    options = _with_arithmetic(options, source)
 
     regions = regions_of(source, options.openmp40_scalars)
     nests = nests_of(regions)
@@ -89,8 +89,11 @@ def link_sources(translations: Sequence[Translation]) -> Linked:
     return link([loop for each in translations for loop in each.loops])
 
 
-def _is_all_fast_math(source: Source) -> bool:
-    """A procedure that was compiled without -ffast-math may count on Inf and NaN, also where it is inlined."""
+def _with_arithmetic(options: Options, source: Source) -> Options:
+    """A procedure counts on the flags that it was compiled with, also where it is inlined. So the strictest hold."""
     modules = source.modules.reached_from(source)  # which refuses those of another release
     with_procedures = (module.source for module in modules if module.contains is not None)
-    return all(each.options.fast_math for each in (source, *with_procedures))
+    flags = [each.options for each in (source, *with_procedures)]
+    never_contracts = any(each.never_contracts for each in flags)
+    fast_math = all(each.fast_math for each in flags) and not never_contracts
+    return replace(options, fast_math=fast_math, never_contracts=never_contracts)

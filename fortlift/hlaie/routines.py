@@ -7,11 +7,12 @@ from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Content, Window, holding
 from fortlift.hlaie.ir import Binding, BufferName, Period, Routine, Scale, StreamParcel
-from fortlift.hlaie.passes import optimized
 from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
+from fortlift.loops.aie.bodies import Drafts, optimized
 from fortlift.loops.ir import Address, Local, Pointer, Statement, Sum
 from fortlift.loops.materialize import Pause, Result, Trip, Work, materialize
+from fortlift.loops.passes.chunking import chunk
 from fortlift.loops.verify import verify
 from fortlift.loops.walks import uses
 from fortlift.ops import Type
@@ -22,6 +23,7 @@ STRUCTURES = ("tile", "buffers")  # through which the firmware gives a procedure
 FIRST_STEP, FIRST_CHUNK, LAST_CHUNK = (
     Local(f"tile.{flag}", Type.BOOL) for flag in ("first_step", "first_chunk", "last_chunk")
 )
+MORE_CHUNKS = Local("!tile.last_chunk", Type.BOOL)
 
 
 def routines(label: str, program: Program, plan: Plan) -> tuple[Routine, ...]:
@@ -61,13 +63,16 @@ class _Core:
     def routine(self, name: str) -> Routine:
         plan, stage = self._plan, self._stage
         scalars = self._scalars()
-        loops = optimized(materialize(self._work()), self._counters[plan.along.lane], plan.lanes)
+        fast = stage.cut.fast and replace(stage.cut.fast, in_flight=plan.in_flight(stage))
+        work = replace(self._work(), care=fast.care if fast else {})
+        drafts = self._drafts() if fast else Drafts()
+        loops = optimized(materialize(work), self._counters[plan.along.lane], plan.lanes, fast, drafts)
         body = (*self._opening, *loops, *self._closing)
 
         used = uses(body)
         keeps = tuple(binding for binding in (*scalars.values(), *self._states) if binding.parameter in used)
         bound = [*(window for parcel in self._takes + self._gives for window in parcel.windows), *keeps]
-        facts = (*self._sizes.values(), *self._origins.values(), FIRST_STEP, FIRST_CHUNK, LAST_CHUNK)
+        facts = (*self._sizes.values(), *self._origins.values(), FIRST_STEP, FIRST_CHUNK, LAST_CHUNK, MORE_CHUNKS)
         procedure = ir.Procedure(name, (*(each.parameter for each in bound), *filter(used.get, facts)), body)
         verify(procedure)
         scale = None
@@ -157,6 +162,18 @@ class _Core:
         pointer = Pointer(self._fresh(window.name), type, type.bytes, written=True, aligned=True)
         self._states.append(Binding(pointer, "scratch", self._reserve(window.bytes), window.bytes))
         return self._address(window, pointer, window.contents[0])
+
+    def _drafts(self) -> Drafts:
+        places, copies = {}, list[Statement]()
+        for state in tuple(self._states):
+            kept = state.parameter
+            assert isinstance(kept, Pointer)
+            places[kept] = draft = replace(kept, name=self._fresh(f"{kept.name}_draft"))
+            self._states.append(Binding(draft, "scratch", self._reserve(state.bytes), state.bytes))
+            counter, count = Local("place"), state.bytes // kept.element_bytes
+            copy = ir.Save(Address(kept, Sum.of(counter)), ir.Load(Address(draft, Sum.of(counter))))
+            copies += chunk((ir.For(counter, Sum(count), (copy,), count),), counter, self._plan.lanes)
+        return Drafts(places, (ir.When(MORE_CHUNKS, tuple(copies)),))
 
     # Windows
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from fortlift.hostcode.citations import Origins
 from fortlift.ops import Number, Op, Type
+from fortlift.tensor.arithmetic import Care
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +138,7 @@ class Compute:
     op: Op
     type: Type
     args: tuple[Expr, ...]
+    care: Care = Care.PLAIN  # that it needs, on a device whose quickest sums and products are not IEEE's
 
     @property
     def vector(self) -> bool:
@@ -183,8 +185,21 @@ class Invoke:
     vector: bool = False
 
 
+@dataclass(frozen=True)
+class Member:
+    """One of the results of a function that has several."""
+
+    of: Expr
+    name: str
+    type: Type
+
+    @property
+    def vector(self) -> bool:
+        return self.of.vector
+
+
 Name = Local | Pointer
-Expr = Name | Constant | Sum | Address | Load | Count | Compute | MultiplyAdd | Fold | Invoke
+Expr = Name | Constant | Sum | Address | Load | Count | Compute | MultiplyAdd | Fold | Invoke | Member
 
 
 @dataclass(frozen=True)

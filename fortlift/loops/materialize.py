@@ -14,6 +14,7 @@ from fortlift.loops import ir
 from fortlift.loops.ir import Address, Expr, Local, Statement, Statements, Sum
 from fortlift.loops.walks import names_in
 from fortlift.ops import READS, Op, Type, identity
+from fortlift.tensor.arithmetic import Care
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Node, walk
 from fortlift.tensor.patterns import made_from, term_of
@@ -74,6 +75,7 @@ class Work:
     summed: Mapping[Carry, Address] = field(default_factory=dict)  # carries whose terms are already added up there
     live: Node | None = None  # where this is false, an iteration may be skipped
     names: Mapping[Node, str] = field(default_factory=dict)
+    care: Mapping[Node, Care] = field(default_factory=dict)
 
 
 def materialize(work: Work) -> Statements:
@@ -203,7 +205,8 @@ class _Materializer:
                 guard = self._value(result.guard) if result.guard else None
                 effects.append(ir.Save(self._address(result.place), value, None, origins, guard))
         for carry, local in running.items():
-            term = term_of(carry) if self._uses[carry.value] == self._uses[carry.next] == 1 else None
+            is_plain = self._uses[carry.value] == self._uses[carry.next] == 1 and carry.next not in self._work.care
+            term = term_of(carry) if is_plain else None
             value = self._value(term or carry.next)
             if isinstance(value, Local) and value.mutable:
                 self._block.append(ir.Let(before := Local(f"{value.name}_before", value.type), value))
@@ -235,7 +238,8 @@ class _Materializer:
             return ir.Count(self._iterations[node.axis])
         if node.op in READS:
             return ir.Load(self._address(node.access))
-        return ir.Compute(node.op, node.type, tuple(self._known[arg] for arg in node.args))
+        args = tuple(self._known[arg] for arg in node.args)
+        return ir.Compute(node.op, node.type, args, self._work.care.get(node, Care.PLAIN))
 
     def _define(self, node: Node, value: Expr, position: Position | None) -> None:
         if not isinstance(value, Local | ir.Constant):

@@ -77,6 +77,8 @@ class _Listing:
                 return self._call(f"fold_{op.label}", [lanes])
             case ir.Invoke(function, args):
                 return self._call(function, args)
+            case ir.Member(whole, name):
+                return f"{self._text(whole)}.{name}"
 
     def _call(self, function: str, args: Iterable[Expr]) -> str:
         return f"{function}({', '.join(map(self._text, args))})"

@@ -17,6 +17,7 @@ _OPERANDS: dict[type, tuple[str, ...]] = {
     ir.Count: ("first",),
     ir.MultiplyAdd: ("left", "right", "addend"),
     ir.Fold: ("value",),
+    ir.Member: ("of",),
     ir.Let: ("value",),
     ir.Put: ("name", "value"),
     ir.Save: ("value", "guard", "address", "length"),

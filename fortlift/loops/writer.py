@@ -205,6 +205,8 @@ class _Scribe:
                 return spell.fold(op, spell.spread(self._code(lanes)))
             case ir.Invoke(function, args):
                 return f"{function}({', '.join(map(self._text, args))})"
+            case ir.Member(whole, name):
+                return f"{self._text(whole)}.{name}"
 
     def _factors_and_addend(self, fused: ir.MultiplyAdd) -> tuple[Code, Code, Code]:
         return self._code(fused.left), self._code(fused.right), self._code(fused.addend)

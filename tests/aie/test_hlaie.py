@@ -17,12 +17,14 @@ from fortlift.hlaie.lower import lower
 from fortlift.hlaie.routines import routines
 from fortlift.hlaie.verify import verify
 from fortlift.loops import printer as loops_printer
+from fortlift.tensor.passes.pipeline import optimize_nest
 from tests.aie import programs
 from tests.tensor.fortran import lift_all
 
 
 def planned(source, device=PHOENIX, **choices):
     (program,), _ = lift_all(source)
+    program = optimize_nest(program, ["default"])
     (graph,) = program.graphs
     plan = decompose(graph, Choices(device, **choices), COSTS).plan
     return plan, routines("loop", program, plan)
@@ -69,8 +71,8 @@ def loops_of(source):
 
 def test_only_a_divisor_that_serves_again_is_prepared():
     text = loops_of(programs.on_vectors("c(i) = a(i)/s + 1/b(i) + 2/c(i) + a(i + 1)/c(i)"))
-    before, inside = text.split("for i")
-    assert (before.count("fl::divisor"), inside.count("fl::divisor")) == (1, 1)
+    before, inside, _ = text.split("for i")
+    assert (before.count("fast::divisor"), inside.count("fast::divisor") / inside.count("lanes_below")) == (1, 1)
 
 
 def test_a_scalar_with_no_room_among_the_parameters_is_passed_down_a_pipeline():

@@ -75,7 +75,7 @@ def test_the_flags_of_real_builds_keep_no_loop_on_the_cpu(flags):
         ("-fof-a-later-release", "k(i) = 1", None),
         ("-fshort-enums", "k(i) = 1", None),
         ("-fpack-derived", "k(i) = 1", None),
-        ("-ffp-contract=off", "a(i) = a(i)*b(i) + 1", "if (b(i) > 0) a(i) = -b(i)"),
+        ("-fsignaling-nans", "a(i) = a(i)*b(i) + 1", "if (b(i) > 0) a(i) = -b(i)"),
         ("-mfpmath=387", "a(i) = a(i)*b(i) + 1", "k(i) = k(i)*3"),
         ("-ftrapv", "k(i) = k(i) + 1", "a(i) = b(i + 1)*2"),
         ("-fno-sign-zero", "a(i) = sign(1.0, b(i))", "k(i) = sign(1, k(i))"),
@@ -104,8 +104,8 @@ def test_a_module_is_judged_by_its_own_flags(tmp_path):
         return verdict(statement, f"-I{tmp_path}", library="")
 
     assert "library.f90 is compiled with -fno-automatic" in used("k(i) = counter(i)", "-fno-automatic")
-    assert "library.f90 is compiled with -ffp-contract=off" in used("a(i) = clipped(b(i))", "-ffp-contract=off")
-    assert used("a(i) = scale*b(i)", "-ffp-contract=off") is None
+    assert "library.f90 is compiled with -fsignaling-nans" in used("a(i) = clipped(b(i))", "-fsignaling-nans")
+    assert used("a(i) = scale*b(i)", "-fsignaling-nans") is None
     assert "library.f90 is compiled with -freal-4-real-8" in used("a(i) = scale*b(i)", "-freal-4-real-8")
     assert "is real(8), but is given real(4)" in used("a(i) = clipped(b(i))", "-fdefault-real-8")
 

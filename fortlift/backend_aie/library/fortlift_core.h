@@ -62,6 +62,8 @@ inline aie::mask<vector_words> lanes_below(int count) {
   return aie::mask<vector_words>::from_uint32(count <= 0 ? 0 : count < vector_words ? (1u << count) - 1 : every_lane);
 }
 
+inline bool any(const aie::mask<vector_words>& lanes) { return !lanes.empty(); }
+
 // The compiler pipelines a loop only if it is promised a few iterations. Lanes past a tile's end are never stored.
 inline int at_least(int least, int size) { return size < least ? least : size; }
 

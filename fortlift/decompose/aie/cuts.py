@@ -4,18 +4,20 @@ import bisect
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import networkx as nx
 
-from fortlift.decompose.aie.plan import Costs, Cut
+from fortlift.decompose.aie.fast import IN_FLIGHT, fast_body
+from fortlift.decompose.aie.plan import Choices, Costs, Cut, use_of
 from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.decompose.aie.windows import launch_scalars
 from fortlift.decompose.dependences import Dependences
 from fortlift.decompose.remedies import SPLIT_THE_INNER_LOOP
 from fortlift.decompose.tiles import ceil_div
-from fortlift.devices import AieDevice
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Op
+from fortlift.tensor.care import care_needed
 from fortlift.tensor.graph import Axis, Graph, Node, walk
 
 # The size of a kernel is only an estimate, so half of a core's program memory is kept as a margin.
@@ -27,19 +29,17 @@ ACCESS_CODE_BYTES = 16  # for each register
 BASE_STACK_BYTES = 3072
 LIBRARY_STACK_BYTES = 4096
 SHORT_LIBRARY_BYTES = 1500  # routines with less code than this need no stack of their own
+SPILLS = 2  # vectors that a fast body may spill for each value that is alive, with its pieces
 MOST_PLACES = 48  # at which to consider a cut, which bounds the search
-
-
-def use_of(node: Node) -> tuple[str, str]:
-    """An operation as the cost tables name it."""
-    types = [node.type] if node.op is Op.SELECT else [node.args[0].type]
-    if node.op is Op.CONVERT:
-        types.append(node.type)
-    return node.op.label, max(types, key=lambda type: (type.bytes, type.is_real)).value
 
 
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
     """Estimates the code of one core that holds all these kernels."""
+    return least_code_bytes(cuts, costs) + sum(cut.fast.in_flight * cut.fast.code_bytes for cut in cuts if cut.fast)
+
+
+def least_code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
+    """The same, if they go without their fast bodies."""
     uses = frozenset().union(*(cut.uses for cut in cuts))
     return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts)
 
@@ -47,8 +47,10 @@ def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
 class Operations:
     """Cuts the graph of dependences into stages, so that every edge between two leads to an earlier one."""
 
-    def __init__(self, graph: Graph, costs: Costs, device: AieDevice) -> None:
-        self._graph, self._costs, self._device = graph, costs, device
+    def __init__(self, graph: Graph, costs: Costs, choices: Choices) -> None:
+        device = choices.device
+        self._graph, self._costs, self._device, self._choices = graph, costs, device, choices
+        self._care = care_needed(graph, choices.arithmetic)
         self._limit, self._lanes = device.program_bytes // CODE_MARGIN, lanes_for(graph, device)
         self._dependences = dependences = Dependences(graph)
         order, scalars = dependences.order, set(launch_scalars(graph, device))
@@ -88,10 +90,29 @@ class Operations:
         for group in reversed(groups):
             needed |= dependences.operands_of(group)
             own = {*group, *self._repeated(needed)}
-            cuts.append(self._describe(dependences.in_order(own), sends))
+            cuts.append(self._with_fast_body(self._describe(dependences.in_order(own), sends)))
             needed -= own
             sends = dependences.in_order(needed)
         return tuple(reversed(cuts))
+
+    def _with_fast_body(self, cut: Cut) -> Cut:
+        """It has as many vectors in flight as the core has room for, in code and on the stack."""
+        if not self._choices.vectorize:
+            return cut
+        fast = fast_body(self._graph, cut.nodes, self._care, self._choices.arithmetic, self._costs)
+        cycles, leaves = Counter(fast.cycles), [node for node in cut.nodes if not node.args]
+        for node in leaves:
+            cycles[node.axes] += self._device.rates.load * self._registers(node)
+        accesses = sum(self._registers(node) for node in (*leaves, *cut.sends) if node.axes)
+        size = fast.code_bytes + ACCESS_CODE_BYTES * accesses + LOOP_CODE_BYTES // max(IN_FLIGHT)
+        varying = [node for node in cut.nodes if node.axes]
+        spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots])
+        # A vector that is skipped takes a branch of its own.
+        counts = [
+            each for each in IN_FLIGHT if each == 1 or (each * spilled <= cut.stack_bytes and not self._graph.live)
+        ]
+        cuts = (replace(cut, fast=replace(fast, cycles=cycles, code_bytes=size, in_flight=each)) for each in counts)
+        return next((each for each in cuts if code_bytes([each], self._costs) <= self._limit), cut)
 
     def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
         """Each core works out the free values for itself, from their operands."""

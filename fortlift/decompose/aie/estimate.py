@@ -14,6 +14,7 @@ from fortlift.tensor.graph import Axis, Graph
 
 TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
 TRANSPOSE_COPIES = 4  # that a transposition is worth
+LONGEST_PIPELINED = 27  # cycles in a pass of a loop, beyond which Peano's pipeliner gives up
 PACKETS_AHEAD = 3  # that can travel while a core computes
 
 
@@ -151,7 +152,7 @@ def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
         vectors *= ceil_div(extent, count * cores * plan.lanes) * plan.lanes
     chunks, panel, sums = ceil_div(terms, panels.depth), stage.receives.bytes, stage.sends.bytes
     operands = panels.rows * sum(packet.bytes for packet in stage.receives.per_tile)
-    finishing = vectors * sum(stage.cut.cycles.values()) + (operands + sums) / rates.stream_bytes
+    finishing = vectors * sum((stage.cut.fast or stage.cut).cycles.values()) + (operands + sums) / rates.stream_bytes
     term = rates.bf16_term if panels.precision == "bf16" else rates.f32_term
     working = rounds * (chunks * rates.step + vectors * terms * term + finishing)
 
@@ -213,10 +214,16 @@ def step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
             size = min(plan.size(axis), extents[axis])
             inside *= ceil_div(size, plan.lanes) if axis is along.lane else size
             trips[axis] = inside
-    costs = stage.cut.cycles.items()
-    work = sum(cycles * max((trips.get(axis, 1) for axis in axes), default=1) for axes, cycles in costs)
-    if plan.graph.serial:  # a chunk may be short, so its loop is not pipelined
+    fast, vectors = stage.cut.fast, plan.in_flight(stage)
+    costs = (fast or stage.cut).cycles.items()
+    spent = [(cycles, max((trips.get(axis, 1) for axis in axes), default=1)) for axes, cycles in costs]
+    work = sum(cycles * times for cycles, times in spent)
+    slots = sum(cycles for cycles, times in spent if times == inside)
+    # A chunk may be short, so its loop is not pipelined. Then only the other vectors in flight fill the waits.
+    if not fast:
         work += rates.loop_latency * inside
+    elif plan.graph.serial or slots * vectors > LONGEST_PIPELINED:
+        work += max(0.0, (rates.loop_latency + fast.latency) / vectors - slots) * inside
     stores = sum(packet.bytes for packet in stage.sends.per_step) / plan.device.access_bytes
     copied = (len(stage.receives.per_step) - 1) * stage.receives.bytes
     copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.bytes

@@ -85,7 +85,8 @@ def lay_out(
     carried = tiling.points(graph.parallel) * sum(carry.value.type.bytes for carry in graph.carries)
     stages = []
     for cut, receives, sends in zip(outline.cuts, traffic, traffic[1:], strict=False):
-        held = [*(packet.bytes for packet in held_packets(receives, sends)), carried if sends is traffic[-1] else 0]
+        states = [carried] * (2 if cut.fast else 1) if sends is traffic[-1] else []  # a fast body's wait for its test
+        held = [*(packet.bytes for packet in held_packets(receives, sends)), *states]
         stages.append(Stage(cut, receives, sends, sum(round_up(size, device.vector_bytes) for size in held)))
     plan = Plan(graph, outline.along, tiling, history, outline.lanes, outline.scalars, tuple(stages), wiring)
     return plan if all(plan.memory_bytes(stage) <= device.core.memory_bytes for stage in stages) else None

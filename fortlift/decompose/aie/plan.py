@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fortlift.decompose.schedule import Schedule, Switches
-from fortlift.decompose.tiles import Tiling
+from fortlift.decompose.tiles import Tiling, round_up
 from fortlift.decompose.windows import Window
 from fortlift.devices import AieDevice
+from fortlift.ops import Op, Type
+from fortlift.tensor.arithmetic import Arithmetic, Care
 from fortlift.tensor.graph import Axis, Graph, Node
 from fortlift.tensor.products import MatrixProduct
 
 Precision = Literal["f32", "bf16"]  # of the operands of a matrix product
+MOST_REDONE = 1.1  # times an odd row's vectors, where its last pass moves back
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Choices:
     vectorize: bool = True
     switches: Switches = field(default_factory=Switches)
     matmul: Precision = "f32"
+    arithmetic: Arithmetic = Arithmetic.DEFAULT
 
     @property
     def most_cores(self) -> int:
@@ -39,6 +43,15 @@ class Costs:
 
     cycles: Callable[[str, str], float]  # for one vector
     code_bytes: Callable[[Iterable[tuple[str, str]]], int]
+    offers: Callable[[str, str], bool]
+
+
+def use_of(node: Node) -> tuple[str, str]:
+    """An operation as the cost tables name it."""
+    types = [node.type] if node.op is Op.SELECT else [node.args[0].type]
+    if node.op is Op.CONVERT:
+        types.append(node.type)
+    return node.op.label, max(types, key=lambda type: (type.bytes, type.is_real)).value
 
 
 @dataclass(frozen=True)
@@ -71,8 +84,21 @@ class Traffic:
 
 
 @dataclass(frozen=True)
+class FastBody:
+    """A second body for a stage, with no branch, that is right for ordinary values and notes any others."""
+
+    arithmetic: Arithmetic
+    care: Mapping[Node, Care]
+    forms: frozenset[tuple[Op, Type]]  # the operations that have a fast form which notes its own doubts
+    cycles: Mapping[frozenset[Axis], float]  # for one vector if nothing waits, by the axes that the work varies along
+    latency: float  # of the longest chain of operations in the innermost loop
+    code_bytes: int  # for each vector in flight
+    in_flight: int = 1  # at most
+
+
+@dataclass(frozen=True)
 class Cut:
-    """The operations that one core of a pipeline performs."""
+    """The operations that one core of a pipeline performs. Its cycles and code are those of the careful body."""
 
     nodes: tuple[Node, ...]  # each after its operands; those from earlier stages are not listed
     sends: tuple[Node, ...]  # to the next stage
@@ -80,6 +106,7 @@ class Cut:
     uses: frozenset[tuple[str, str]]
     code_bytes: int  # an estimate, without the routines of `uses` that kernels share
     stack_bytes: int
+    fast: FastBody | None = None  # if there is room for one
 
 
 @dataclass(frozen=True)
@@ -159,6 +186,14 @@ class Plan:
 
     def size(self, axis: Axis) -> int:
         return self.tiling.tile[axis]
+
+    def in_flight(self, stage: Stage) -> int:
+        """The vectors in each pass of a fast body's loop, which must not run past a row. Without one, 0."""
+        row, vectors = self.size(self.along.lane), stage.cut.fast.in_flight if stage.cut.fast else 0
+        most = MOST_REDONE * round_up(row, self.lanes) if self.has_odd_rows else row
+        while vectors > 1 and not (vectors * self.lanes <= row and round_up(row, vectors * self.lanes) <= most):
+            vectors //= 2
+        return vectors
 
     @property
     def has_odd_rows(self) -> bool:

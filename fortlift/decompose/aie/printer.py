@@ -34,6 +34,7 @@ def show(plan: Plan) -> list[str]:
             f"stage {number + 1}: {_operations(stage) or 'copy'}",
             f"  on: {' '.join('({},{})'.format(*pipeline[number]) for pipeline in pipelines)}",
             _memory(plan, stage),
+            _bodies(plan, stage),
             *_traffic("in", stage.receives),
             *_traffic("out", stage.sends),
         ]
@@ -66,6 +67,11 @@ def _tile(plan: Plan) -> str:
 
 def _operations(stage: Stage) -> str:
     return ", ".join(node.op.label for node in stage.cut.nodes if node.args)
+
+
+def _bodies(plan: Plan, stage: Stage) -> str:
+    vectors = plan.in_flight(stage)
+    return f"  fast body: {f'{vectors} x {plan.lanes} lanes in flight' if vectors else 'none'}"
 
 
 def _memory(plan: Plan, stage: Stage) -> str:

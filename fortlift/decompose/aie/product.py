@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fortlift.decompose import schedule
 from fortlift.decompose.aie import windows
-from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
+from fortlift.decompose.aie.cuts import CODE_MARGIN, least_code_bytes
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.packets import pack
 from fortlift.decompose.aie.plan import (
@@ -24,6 +24,7 @@ from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window, dimension_of, holding
 from fortlift.ops import Type
+from fortlift.tensor.arithmetic import Arithmetic
 from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 
@@ -39,6 +40,8 @@ def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
     choices, general = part.outline.choices, part.plan
     is_free = choices.strategy in ("auto", "iterations") and choices.vectorize and not choices.tile
     if not is_free or choices.switches != schedule.Switches() or len(general.stages) > 1:
+        return None
+    if choices.arithmetic is Arithmetic.STRICT:  # a product sums its terms in another order
         return None
     (store, *_), parallel = general.graph.stores, general.graph.parallel
     if not store.access.axes.issuperset(parallel):
@@ -109,6 +112,6 @@ def _grid(choices: Choices) -> tuple[int, int]:
 def fit_together(plans: Sequence[Plan], costs: Costs) -> bool:
     """Whether one design can hold all these products."""
     wiring = plans[0].wiring
-    code = LIBRARY_CODE_BYTES + code_bytes([plan.stages[0].cut for plan in plans], costs)
+    code = LIBRARY_CODE_BYTES + least_code_bytes([plan.stages[0].cut for plan in plans], costs)
     is_alike = all(plan.wiring == wiring for plan in plans)
     return is_alike and fit_one_core(plans) and code <= wiring.device.program_bytes // CODE_MARGIN

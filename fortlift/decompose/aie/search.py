@@ -46,7 +46,7 @@ class Decomposition:
 def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
     graph, along = choose_axes(graph, choices.device)
     cores, extents = choices.most_cores, typical_extents(graph)
-    operations = Operations(graph, costs, choices.device)
+    operations = Operations(graph, costs, choices)
     _require_cores(operations.fewest_stages, cores)
     wanted = (operations.cut(stages) for stages in _stage_counts(graph, choices, operations))
     pipelines = [cuts for cuts in wanted if len(cuts) <= cores]

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
+from fortlift.decompose.aie.cuts import CODE_MARGIN, least_code_bytes
 from fortlift.decompose.aie.plan import Costs, Plan, Wiring, fit_one_core
-from fortlift.decompose.aie.product import fit_together, plan_product, wins
+from fortlift.decompose.aie.product import LIBRARY_CODE_BYTES, fit_together, plan_product, wins
+from fortlift.decompose.aie.room import with_room
 from fortlift.decompose.aie.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
@@ -21,7 +22,10 @@ def share(parts: Sequence[Decomposition], costs: Costs) -> list[Shared]:
     plans = [plan_product(part, costs) for part in parts]
     products = {n: plan for n, plan in enumerate(plans) if plan and wins(plan, parts[n].plan, alone=all(plans))}
     others = {number: part for number, part in enumerate(parts) if number not in products}
-    return [*_pipelines(others, costs), *_products(products, costs)]
+    return [
+        *(with_room(design, costs) for design in _pipelines(others, costs)),
+        *(with_room(design, costs, LIBRARY_CODE_BYTES) for design in _products(products, costs)),
+    ]
 
 
 def _products(plans: Mapping[int, Plan], costs: Costs) -> list[Shared]:
@@ -50,7 +54,7 @@ def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs
     if any(len(member.plan.stages) > 1 for member in members):
         return False
     cuts = [member.plan.stages[0].cut for member in members]
-    return code_bytes(cuts, costs) <= newcomer.plan.device.program_bytes // CODE_MARGIN
+    return least_code_bytes(cuts, costs) <= newcomer.plan.device.program_bytes // CODE_MARGIN
 
 
 def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Shared]:

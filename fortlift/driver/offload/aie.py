@@ -22,7 +22,7 @@ from fortlift.hlaie.routines import routines
 from fortlift.ops import Type
 from fortlift.tensor.graph import Node
 
-COSTS = Costs(costs.cycles, costs.code_bytes)
+COSTS = Costs(costs.cycles, costs.code_bytes, offers=lambda op, type: f"{op} {type}" in costs.COSTS)
 AieLoop = PlannedLoop[Decomposition]
 
 
@@ -52,7 +52,14 @@ def plan(loop: LoopGraphs) -> AieLoop:
     device = options.device
     switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
     choices = Choices(
-        device, options.strategy, options.cores, options.tile, options.vectorize, switches, options.matmul
+        device,
+        options.strategy,
+        options.cores,
+        options.tile,
+        options.vectorize,
+        switches,
+        options.matmul,
+        options.arithmetic,
     )
     return PlannedLoop(loop, loop.program, tuple(decompose(graph, choices, COSTS) for graph in loop.program.graphs))
 

@@ -22,7 +22,7 @@ CoralLoop = PlannedLoop[hosted.HostedPart]
 def choices_for(options: Options, reassociate: bool) -> CoralChoices:
     device = coral_device(int(options.coral_core), options.high_memory, options.dma)
     switches = Switches(ping_pong=options.double_buffer, dma=options.async_dma)
-    return CoralChoices(device, options.vectorize, reassociate, options.fast_math, switches)
+    return CoralChoices(device, options.vectorize, reassociate, options.arithmetic, switches)
 
 
 def plan(loop: LoopGraphs) -> CoralLoop:

@@ -1,7 +1,7 @@
 """Why a plan for the AIE array is as it is, in words."""
 
 from fortlift.decompose.aie.cuts import Operations
-from fortlift.decompose.aie.plan import Plan
+from fortlift.decompose.aie.plan import Choices, Plan
 from fortlift.devices import KIB
 from fortlift.driver.offload.aie import COSTS, AieLoop, SharedDesign
 from fortlift.explain.words import counted
@@ -9,7 +9,7 @@ from fortlift.explain.words import counted
 
 def code_limit(plan: Plan) -> list[str]:
     limit = plan.wiring.device.program_bytes
-    if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, plan.device).cut(1)) == 1:
+    if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, Choices(plan.device)).cut(1)) == 1:
         return []
     return [f"by an estimate, all its code would fill over half of one core's {limit // KIB} KiB, which is unsafe"]
 

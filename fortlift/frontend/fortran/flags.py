@@ -66,7 +66,6 @@ TABLE = (
         "changes the meaning of kinds",
     ),
     FlagRow(Impact.ALL, "-fpack-derived -fpack-struct* -m16 -m32 -mx32 -miamcu", "changes how data is laid out"),
-    FlagRow(Impact.REALS, "-ffp-contract=off", "asks for the CPU's rounding of each operation"),
     FlagRow(Impact.REALS, "-fsignaling-nans -fno-cx-fortran-rules", "asks for the CPU's treatment of NaNs"),
     FlagRow(
         Impact.REALS,
@@ -107,7 +106,8 @@ TABLE = (
         "-ffpe-trap=* -frounding-math",
         "lets the floating-point state change, which each run of a loop checks",
     ),
-    FlagRow(Impact.IMPLEMENTED, "-ffast-math", "frees kernels from their repairs for Inf, NaN and tiny operands"),
+    FlagRow(Impact.IMPLEMENTED, "-ffast-math", "frees kernels from care for Inf, NaN, tiny values and last bits"),
+    FlagRow(Impact.IMPLEMENTED, "-ffp-contract=off", "asks for the CPU's bits from `+ - * /`, and for sums in order"),
     FlagRow(
         Impact.HARMLESS,
         "-fassociative-math -fcx-limited-range -fexcess-precision=* -ffinite-math-only -ffloat-store "

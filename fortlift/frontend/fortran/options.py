@@ -39,6 +39,7 @@ class SourceOptions:
     default_integer_8: bool = False
     coarrays: str = "none"  # the value of -fcoarray, which bears on the layout of derived types
     fast_math: bool = False
+    never_contracts: bool = False
     wraps: bool = False  # an integer that overflows
     cpu_only: tuple[str, ...] = ()  # the flags that keep some loops on the CPU
 
@@ -73,6 +74,7 @@ class SourceOptions:
             default_integer_8="-fdefault-integer-8" in switches,
             coarrays=_last(others, "-fcoarray=").partition("=")[2] or "none",
             fast_math=is_fast_math(others),
+            never_contracts="-ffp-contract=off" in switches,
             wraps="-fwrapv" in switches or "-fno-strict-overflow" in switches,
             cpu_only=tuple(f for f in switches if row_of(f).effect not in (Impact.IMPLEMENTED, Impact.HARMLESS)),
         )

@@ -16,8 +16,9 @@ from fortlift.loops.passes.hoisting import hoist, unswitch
 from fortlift.loops.passes.late_stores import store_late
 from fortlift.loops.passes.ordering import in_order_of_use, inline
 from fortlift.loops.verify import verify
-from fortlift.loops.walks import uses
-from fortlift.ops import READS, Type
+from fortlift.loops.walks import uses, with_blocks
+from fortlift.ops import READS, Op, Type
+from fortlift.tensor.arithmetic import Arithmetic
 from fortlift.tensor.graph import Array
 
 
@@ -35,10 +36,11 @@ def lower(name: str, plan: CoralPlan) -> tuple[Procedure, ...]:
 
 def _loops(work: Work, plan: CoralPlan) -> Statements:
     lanes, counters = plan.lanes, {trip.axis: trip.counter for trip in (*work.parallel, *work.serial)}
+    arithmetic = plan.choices.arithmetic
 
     def may_fuse(product: ir.Compute, is_summed: bool) -> bool:
         if product.type is Type.F32:
-            return is_summed or plan.choices.contract
+            return arithmetic is Arithmetic.FAST or (is_summed and arithmetic is Arithmetic.DEFAULT)
         return product.type is Type.I32 and product.vector
 
     body = materialize(work)
@@ -46,13 +48,26 @@ def _loops(work: Work, plan: CoralPlan) -> Statements:
         body = register_block(body, counters[lanes.rows], lanes.block)
     if lanes.axis:  # no instruction on masks leaves the lanes past `vl` alone
         body = chunk(body, counters[lanes.axis], lanes.width, unshared={Type.BOOL})
-    body = hoist(body)
+    body = hoist(_with_exact_quotients(body) if arithmetic is Arithmetic.STRICT else body)
     if lanes.rows:
         body = unswitch(body)
     body = in_order_of_use(contract(body, may_fuse), scalars_first=True)
     if lanes.late_store:
         body = store_late(body, lanes.early_loads)
     return inline(unroll(body) if lanes.unrolled else body)
+
+
+def _with_exact_quotients(body: Statements) -> Statements:
+    """The scalar unit's quotient may be an ulp off. That of doubles, rounded again, is IEEE's."""
+
+    def exact(statement: ir.Statement) -> ir.Statement:
+        match statement:
+            case ir.Let(name, ir.Compute(Op.DIV, Type.F32, args)) if not name.vector:
+                quotient = ir.Compute(Op.DIV, Type.F64, tuple(ir.Compute(Op.CONVERT, Type.F64, (a,)) for a in args))
+                return replace(statement, value=ir.Compute(Op.CONVERT, Type.F32, (quotient,)))
+        return with_blocks(statement, _with_exact_quotients)
+
+    return tuple(map(exact, body))
 
 
 def _procedure(name: str, offered: Iterable[Name], body: Statements) -> Procedure:

@@ -1,11 +1,11 @@
 """Makes one pass of a loop do several of its iterations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from fortlift.loops import ir
 from fortlift.loops.ir import Expr, Local, Name, Statement, Statements, Sum
-from fortlift.loops.walks import blocks, copied, is_definition, is_innermost, names_in, with_blocks
+from fortlift.loops.walks import blocks, copied, everything, is_definition, is_innermost, names_in, with_blocks
 from fortlift.ops import Op, Type
 
 
@@ -34,15 +34,53 @@ def _blocked(loop: ir.For, rows: int) -> ir.For:
     return replace(loop, step=rows, body=(*clamps, *_jammed(loop.body, [{loop.counter: place} for place in places])))
 
 
-def _jammed(body: Statements, copies: Sequence[dict[Name, Expr]]) -> Iterator[Statement]:
-    """A statement's copies stand together, so a row that is done twice loads both times before it stores."""
+def interleave(body: Statements, count: int) -> Statements:
+    """Each loop over vectors takes that many in a pass, so that one's operations fill the waits of the others.
+
+    Nothing in it folds, keeps a tail or skips, since those go by the length and the mask of a single vector.
+    """
+
+    def widened(loop: ir.For, length: Local) -> ir.For:
+        offsets = range(0, count * loop.step, loop.step)
+        copies: list[dict[Name, Expr]] = [
+            {loop.counter: Sum(lanes) + loop.counter, length: Sum(-lanes) + length} for lanes in offsets
+        ]
+        inside = list(everything(loop.body))
+        totals = {each.name for each in inside if isinstance(each, ir.Put) and not each.combiner}
+        totals -= {each.name for each in inside if isinstance(each, ir.Let)}
+        return replace(loop, step=count * loop.step, body=tuple(_jammed(loop.body, copies, totals)))
+
+    return tuple(
+        widened(statement, statement.length)
+        if isinstance(statement, ir.For) and statement.length
+        else with_blocks(statement, lambda block: interleave(block, count))
+        for statement in body
+    )
+
+
+def _jammed(
+    body: Statements, copies: Sequence[dict[Name, Expr]], totals: Set[Name] = frozenset()
+) -> Iterator[Statement]:
+    """A statement's copies stand together, so a row that is done twice loads both times before it stores.
+
+    But the copies must update the `totals` that they share in turn, each with all the steps of its update.
+    """
+    waiting, updates = set(totals), []
     for statement in body:
         if blocks(statement):
-            yield with_blocks(statement, lambda block: _jammed(block, copies))
+            yield with_blocks(statement, lambda block: _jammed(block, copies, totals))
+        elif not waiting.isdisjoint(names_in(statement)):
+            updates.append(statement)
+            if is_definition(statement):
+                waiting.add(statement.name)
+            elif isinstance(statement, ir.Put) and statement.name in totals:
+                yield from (copied(update, new) for new in copies for update in updates)
+                updates = []
         elif is_definition(statement) and copies[0].keys().isdisjoint(names_in(statement)):
             yield statement
         else:
             yield from (copied(statement, new) for new in copies)
+    assert not updates, "a total is read, but not for its own update"
 
 
 def unroll(body: Statements) -> Statements:

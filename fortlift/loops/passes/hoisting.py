@@ -19,7 +19,8 @@ def _lifted(body: Statements) -> Iterator[Statement]:
         statement = with_blocks(statement, _lifted)
         if isinstance(statement, ir.For):
             moved: list[Statement] = []
-            statement = _without_invariants(statement, {statement.counter, *changed_by(statement.body)}, moved)
+            varying = {*filter(None, [statement.counter, statement.length]), *changed_by(statement.body)}
+            statement = _without_invariants(statement, varying, moved)
             yield from moved
         yield statement
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fortlift.loops import ir
 from fortlift.loops.ir import Name, Statement, Statements
-from fortlift.loops.walks import changed_by, is_definition, names_in, parts, substituted, uses, with_blocks
+from fortlift.loops.walks import blocks, changed_by, is_definition, names_in, parts, substituted, uses, with_blocks
 from fortlift.ops import Op
 
 LARGEST_UNNAMED = 3  # operations and loads
@@ -50,6 +50,23 @@ def in_order_of_use(body: Statements, scalars_first: bool = False) -> Statements
         define(reader for name in list(readers) if name in changed for reader in readers.pop(name))
         done.append(statement)
     return tuple(done)
+
+
+def without_unused(body: Statements) -> Statements:
+    """Drops the definitions that nothing needs, and the loops and branches that are then empty."""
+    needed: set[Name] = set()
+
+    def kept(block: Statements) -> list[Statement]:
+        done: list[Statement] = []
+        for statement in reversed(block):
+            statement = with_blocks(statement, kept)
+            is_idle = blocks(statement) and not any(blocks(statement))
+            if not is_idle and (not is_definition(statement) or statement.name in needed):
+                needed.update(names_in(statement))
+                done.append(statement)
+        return done[::-1]
+
+    return tuple(kept(body))
 
 
 def inline(body: Statements) -> Statements:

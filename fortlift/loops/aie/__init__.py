@@ -1,0 +1,1 @@
+"""The loops of a kernel for the AIE array."""
