@@ -70,15 +70,11 @@ def tail(function: Callable[[mpf], mpf], scale: int = 1) -> Callable[[mpf], mpf]
     return lambda z: (odd(function)(scale * z) - 1) / z
 
 
-def exp_tail(s: mpf) -> mpf:
-    return mp.hyp1f1(1, 3, s / 2) / 2
-
-
 OCTAVE = (-0.2929, 0.4143)
 FAST_FITS = (
     FastFit("reciprocal_guess", "1/(1 + x)", lambda x: 1 / (1 + x), (0, 1), 4),
     FastFit("inverse_root_guess", "1/sqrt(1 + x)", lambda x: 1 / mp.sqrt(1 + x), (0, 1), 4),
-    FastFit("exp_tail", "(exp(x) - 1 - x)/x^2, of 2 x", exp_tail, (-0.77, 0.77), 5),
+    FastFit("exp2_centred", "2^(x + 1/2)", lambda x: 2 ** (x + 0.5), (-0.5, 0.5), 7),
     FastFit("exp2_ratio", "(2^x - 1)/x", lambda x: mp.log(2) * mp.hyp1f1(1, 2, x * mp.log(2)), (-0.501, 0.501), 7),
     FastFit("log_ratio", "log(1 + x)/x", lambda x: mp.log1p(x) / x, OCTAVE, 10),
     FastFit("log2_ratio", "log2(1 + x)/x", lambda x: mp.log1p(x) / x / mp.log(2), OCTAVE, 12),

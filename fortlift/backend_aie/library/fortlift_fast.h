@@ -35,8 +35,6 @@ inline f32 reduce_add(const f32& v) {
 // Sums within 2 ulp of themselves, which are zero only if they should be. Where terms cancel, the chip loses no more
 // than the smaller one's last bit, so the last bits are added apart.
 
-FORTLIFT_INLINE f32 without_last_bit(const f32& x) { return real(aie::bit_and(~1, bits(x))); }
-
 FORTLIFT_INLINE f32 add_closely(const f32& a, const f32& b) {
   const f32 x = without_last_bit(a), y = without_last_bit(b);
   return add(add(x, y), add(sub(a, x), sub(b, y)));

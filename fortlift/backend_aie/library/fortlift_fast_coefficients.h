@@ -21,9 +21,9 @@ inline constexpr double reciprocal_guess[] = {
 inline constexpr double inverse_root_guess[] = {
     0.999456183556, -0.482120831049, 0.272294384732, -0.0828146189722};
 
-// (exp(x) - 1 - x)/x^2, of 2 x
-inline constexpr double exp_tail[] = {
-    0.5, 0.0833326504444, 0.0104166240081, 0.00104627140792, 8.7093233382e-5};
+// 2^(x + 1/2)
+inline constexpr double exp2_centred[] = {
+    1.41421356237, 0.98025818044, 0.339731587385, 0.0784934803957, 0.0136019861984, 0.00189510672704, 0.000218657847866};
 
 // (2^x - 1)/x
 inline constexpr double exp2_ratio[] = {

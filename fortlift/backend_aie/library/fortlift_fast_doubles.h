@@ -25,22 +25,25 @@ FORTLIFT_INLINE Checked<Unpacked> unpack(const f64& x) {
   const u32& lower = x.bits.limb[0];
   const i32 exponent = aie::bit_and(-double_unit, size);
   const i32 digits = aie::min(aie::bit_or(double_unit, aie::sub(size, exponent)), size);
-  const i32 high = aie::add(Product(digits, 32), lower).to_vector<int32>(24);
-  const i32 low = aie::bit_and(limb_bits, as_signed(aie::upshift(lower, 6)));
+  const Product raised(lower, 6);
+  const i32 high = aie::bit_or(aie::upshift(digits, 8), raised.to_vector<int32>(30));
+  const i32 low = aie::bit_and(limb_bits, raised.to_vector<int32>(0));
   return {{high, low, exponent, aie::lt(upper, 0)},
           is_extreme(exponent) & ~is_nothing(aie::bit_or(size, as_signed(lower)))};
 }
 
 // The significand's first bit adds the 1 that is taken from the exponent.
 FORTLIFT_INLINE Checked<f64> pack(const Unpacked& x) {
-  const i32 size = aie::add(aie::downshift(x.high, 8), aie::max(aie::sub(x.exponent, double_unit), 0));
-  const i32 upper = aie::select(size, aie::bit_or(sign_bit, size), x.negative);
-  return {{{aie::add(Product(x.high, 30), x.low).to_vector<uint32>(6), as_unsigned(upper)}}, mask(false)};
+  const Product raised(x.high, 24);
+  const i32 lower = aie::bit_or(raised.to_vector<int32>(0), aie::downshift(x.low, 6));
+  const i32 base = aie::max(aie::sub(x.exponent, double_unit), 0);
+  const i32 upper = aie::add(raised.to_vector<int32>(32), aie::select(base, aie::bit_or(sign_bit, base), x.negative));
+  return {{{as_unsigned(lower), as_unsigned(upper)}}, mask(false)};
 }
 
 // Rounds a significand that has two more bits at its lower end, of which the last few may only say that more follow.
 FORTLIFT_INLINE Checked<Unpacked> rounded(const i32& high, const i32& low, const i32& exponent, const mask& negative) {
-  const i32 half = aie::select(128, 127, is_nothing(aie::bit_and(256, low)));
+  const i32 half = aie::min(aie::bit_or(127, aie::bit_and(256, low)), 128);
   const Product sum = aie::add(Product(as_unsigned(high), 30), aie::add(low, half));
   const mask is_zero = is_nothing(high);
   return {{sum.to_vector<int32>(32), aie::bit_and(limb_bits - 63, sum.to_vector<int32>(2)),
@@ -54,33 +57,32 @@ FORTLIFT_INLINE i32 sticky(const i32& lost) { return as_signed(aie::min(as_unsig
 FORTLIFT_INLINE Unpacked neg(const Unpacked& x) { return {x.high, x.low, x.exponent, ~x.negative}; }
 
 FORTLIFT_INLINE Checked<Unpacked> add(const Unpacked& a, const Unpacked& b) {
+  // The smaller term moves down by a limb if it must, and then by a product that also gives it its sign.
+  const i32 gap = aie::abs(aie::sub(a.exponent, b.exponent));
+  const mask is_far = aie::ge(gap, 30 * double_unit);
+  const i32 shift = aie::min(as_unsigned(gap), as_unsigned(aie::min(aie::sub(gap, 30 * double_unit), 29 * double_unit)))
+                        .cast_to<int32>();
+  const i32 one = aie::select(127 * double_unit, (256 + 127) * double_unit, differ(a.negative, b.negative));
+  const i32 factor = aie::to_fixed_floor<int32>(narrowed<uint16>(aie::sub(one, shift), 13).cast_to<bfloat16>(), 30);
   const mask has_less = aie::lt(a.high, b.high) | (aie::le(a.high, b.high) & aie::lt(a.low, b.low));
   const mask swap = aie::lt(a.exponent, b.exponent) | (aie::le(a.exponent, b.exponent) & has_less);
-  const mask is_difference = differ(a.negative, b.negative);
-  const i32 exponent = aie::max(a.exponent, b.exponent);
-
-  // The smaller term moves down by a limb if it must, and then by a product that also gives it its sign.
-  const i32 gap = aie::min(aie::abs(aie::sub(a.exponent, b.exponent)), 59 * double_unit);
-  const mask is_far = aie::ge(gap, 30 * double_unit);
-  const i32 one = aie::select(127 * double_unit, (256 + 127) * double_unit, is_difference);
-  const i32 factor = power(aie::sub(one, aie::select(gap, aie::sub(gap, 30 * double_unit), is_far)), 30, 13);
   const i32 small_high = aie::select(b.high, a.high, swap), small_low = aie::select(b.low, a.low, swap);
   const Product tail = aie::mul(aie::select(small_low, aie::bit_or(small_high, sticky(small_low)), is_far), factor);
-  const Product head =
-      aie::mac(Product(aie::select(a.high, b.high, swap), 30), aie::select(small_high, 0, is_far), factor);
-  const Product sum = aie::add(head, aie::add(aie::select(a.low, b.low, swap), tail.to_vector<int32>(30)));
-  const i32 lost = sticky(aie::bit_and(limb_bits, tail.to_vector<int32>(0)));
-  const i32 sum_high = sum.to_vector<int32>(30),
-            sum_low = aie::bit_or(aie::bit_and(limb_bits, sum.to_vector<int32>(0)), lost);
+  const Product larger = aie::add(Product(aie::select(a.high, b.high, swap), 30), aie::select(a.low, b.low, swap));
+  const Product sum = aie::add(aie::mac(larger, aie::select(small_high, 0, is_far), factor), tail.to_vector<int32>(30));
 
-  // The first bit is found as the exponent of a float, of too few bits to be rounded up.
+  // The first bit is found as the exponent of a float. One float would round up, so there is one for each third.
+  const auto third = [&](int shift) __attribute__((always_inline)) {
+    return bits(as_float(aie::bit_and(fraction_bits, sum.to_vector<int32>(shift)), shift));
+  };
+  const i32 place = exponent_of(aie::max(aie::max(third(0), third(15)), third(38)));
+  const i32 lost = sticky(aie::bit_and(limb_bits, tail.to_vector<int32>(0))), sum_high = sum.to_vector<int32>(30);
+  const i32 sum_low = aie::bit_or(aie::bit_and(limb_bits, sum.to_vector<int32>(0)), lost);
   const mask is_short = is_nothing(sum_high);
   const i32 high = aie::select(sum_high, sum_low, is_short), low = aie::select(sum_low, sum_high, is_short);
-  const i32 sparse = aie::max(aie::bit_and(~0xff, high), aie::bit_and(0xff, high));
-  const i32 place = exponent_of(bits(aie::to_float<float>(as_unsigned(sparse))));
-  const i32 raise = power(aie::sub(254 * unit, place), 30);
+  const i32 raise = power(aie::sub(aie::select(int32(284u * unit), 254 * unit, is_short), place), 30);
   const Product raised = aie::mul(low, raise);
-  const i32 base = aie::sub(exponent, aie::select((127 + 28) * double_unit, (127 + 58) * double_unit, is_short));
+  const i32 base = aie::sub(aie::max(a.exponent, b.exponent), (127 + 58) * double_unit);
   const mask negative = choose(is_nothing(high), a.negative & b.negative, choose(swap, b.negative, a.negative));
   return rounded(aie::add(times(high, raise, 0), raised.to_vector<int32>(30)),
                  aie::bit_and(limb_bits, raised.to_vector<int32>(0)), aie::add(base, aie::downshift(place, 3)),

@@ -17,28 +17,31 @@ FORTLIFT_INLINE i32 reciprocal(const i32& m) {
   return aie::mac(Product(guess, 38), correction, guess).to_vector<int32>(23);
 }
 
-// exp(x) is 2^power (1 + excess), with the excess in Q30.
-struct Exponential {
-  i32 power, excess;
-};
+// The bits of exp(x), for |x| under 87. It is 2^(x log2 e), whose fraction gives the float's own.
+FORTLIFT_INLINE i32 exponential(const f32& x) {
+  // Adding a constant whose last place is 2^-15, or 2^-30, leaves a number's fixed-point form in the low bits. The last
+  // bit of x goes apart, since the adder would lose it against a power of two just above x.
+  constexpr float coarse = 384.0f, fine = 0x1.8p-7f;
+  const f32 even = without_last_bit(x), head = aie::add(even, coarse), last = aie::add(aie::sub(x, even), fine);
+  const aie::accum<accfloat, lanes> tail(aie::add(aie::sub(even, aie::sub(head, coarse)), last));
+  const Product most = aie::mac(Product(all(-1), 44), aie::sub(bits(head), float_bits(coarse)), in_q(30, 1 / log_two));
+  const Product power = aie::mac(most, all(in_q(15, 1 / log_two)), tail.cast_to<acc32>().to_vector<int16>(0));
 
-// For |x| under 88.
-FORTLIFT_INLINE Exponential exponential(const f32& x) {
-  // Adding a constant whose last place is 2^-15, or 2^-26, leaves a number's fixed-point form in the low bits. The
-  // first part is truncated, since the adder would lose the last bit of x against a power of two just above it.
-  constexpr float coarse = 384.0f, fine = 0x1.8p-3f;
-  const f32 head = aie::add(real(aie::bit_and(~0xfff, bits(x))), coarse);
-  const f32 tail = aie::add(aie::sub(x, aie::sub(head, coarse)), fine);
-  const i32 raised = aie::sub(bits(head), float_bits(coarse) - in_q(15, log_two / 2));
-  const Product power = aie::mul(raised, int16(in_q(14, 1 / log_two)));
-  const Product whole = aie::add(Product(bits(head), 16), Product(aie::sub(bits(tail), float_bits(fine)), 5));
-  const Product reduced = aie::msc(whole, all(in_q(31, log_two)), power.to_vector<int16>(29));
+  // The power is in Q45 and a half too small, so the fraction is from -1/2 to 1/2. The high terms need only 16 bits.
+  constexpr auto& c = exp2_centred;
+  const i32 f = power.to_vector<int32>(13);
+  const i16 g = power.to_vector<int16>(29);
+  const auto short_square = aie::mul(g, g).to_vector<uint16>(15);
+  const i32 square = times(f, f, 36),
+            line = aie::mac(Product(all(in_q(30, c[2])), 32), f, in_q(30, c[3])).to_vector<int32>(35);
+  const auto start = aie::mac(aie::accum<acc32, lanes>(all(in_q(37, c[4]))), g, int16(in_q(21, c[5])));
+  const i16 top = aie::mac(start, short_square, aie::broadcast<int16, lanes>(in_q(20, c[6]))).to_vector<int16>(16);
+  const i32 fourth = times(short_square, short_square, 0);
 
-  const i32 r = reduced.to_vector<int32>(0), square = times(r, r, 31);  // in Q31
-  const i16 top = series<exp_tail, 21, 2>(reduced.to_vector<int16>(15));
-  const i32 line = aie::add(times(r, in_q(31, 2 * exp_tail[1]), 31), in_q(31, exp_tail[0]));
-  const i32 rest = aie::add(line, times(square, top, 19));
-  return {power.to_vector<int32>(29), aie::mac(Product(r, 31), square, rest).to_vector<int32>(32)};
+  // The terms are in Q55, under the exponent and with half a unit to round by.
+  const i32 exponent = aie::bit_and(-unit, aie::add(power.to_vector<int32>(22), 127 * unit + unit / 2));
+  const Product constant = aie::add(Product(all(in_q(30, c[0] - 1) + 64), 25), Product(exponent, 32));
+  return aie::mac(aie::mac(aie::mac(constant, f, in_q(23, c[1])), square, line), fourth, top).to_vector<int32>(32);
 }
 
 // x is 2^power (1 + excess), with 1 + excess between sqrt(1/2) and sqrt(2).
@@ -151,8 +154,7 @@ FORTLIFT_INLINE Checked<f32> sqrt(const f32& x) {
 }
 
 FORTLIFT_INLINE Checked<f32> exp(const f32& x) {
-  const auto [power, excess] = exponential(x);
-  return {real(assembled(aie::upshift(aie::add(power, 127), 23), excess)), aie::ge(size_of(x), float_bits(87.0f))};
+  return {real(exponential(x)), aie::ge(size_of(x), float_bits(87.0f))};
 }
 
 FORTLIFT_INLINE Checked<f32> log(const f32& x) { return logarithm<false>(x); }
@@ -167,8 +169,8 @@ FORTLIFT_INLINE Checked<f32> tanh(const f32& x) {
   const i32 fraction = aie::bit_and(~sign_bit, small), square = times(fraction, fraction, 31);
   const i32 near = rounded(shrunk(taken_apart(size), times(square, series<tanh_tail, 31>(square), 31)));
 
-  const auto [count, excess] = exponential(real(aie::add(aie::min(size, float_bits(10.0f)), sign_bit + unit)));
-  const i32 u = times(aie::add(excess, 1 << 30), power(aie::upshift(aie::add(count, 127), 23), 30), 30);
+  const i32 decay = exponential(real(aie::add(aie::min(size, float_bits(10.0f)), sign_bit + unit)));
+  const i32 u = times(significand_of(decay), power(exponent_of(decay), 30), 23);
   const i32 ratio = times(aie::sub(1 << 30, u), reciprocal<30>(aie::add(u, 1 << 30)), 30);
   const i32 far = assembled(all(float_bits(1.0f)), aie::min(aie::sub(ratio, 1 << 30), 0));
   return {signed_as(aie::select(far, near, aie::lt(size, float_bits(0.5625f))), bits(x)), aie::gt(size, exponent_bits)};

@@ -16,6 +16,7 @@ consteval int32 in_q(int point, double x) { return int32(x * double(int64_t{1} <
 
 FORTLIFT_INLINE i32 bits(const f32& x) { return x.cast_to<int32>(); }
 FORTLIFT_INLINE f32 real(const i32& x) { return x.cast_to<float>(); }
+FORTLIFT_INLINE f32 without_last_bit(const f32& x) { return real(aie::bit_and(~1, bits(x))); }
 FORTLIFT_INLINE i32 size_of(const f32& x) { return aie::bit_and(~sign_bit, bits(x)); }
 FORTLIFT_INLINE i32 exponent_of(const i32& x) { return aie::bit_and(exponent_bits, x); }
 FORTLIFT_INLINE i32 significand_of(const i32& x) { return aie::bit_or(unit, aie::bit_and(fraction_bits, x)); }
@@ -40,9 +41,15 @@ FORTLIFT_INLINE aie::vector<T, lanes> narrowed(const i32& x, int shift) {
   return whole.template to_vector<T>(shift);
 }
 
-// The value of the bfloat16 in the 16 bits from `shift` on, times 2^scale and rounded down.
-FORTLIFT_INLINE i32 power(const i32& x, int scale, int shift = 16) {
-  return aie::to_fixed_floor<int32>(narrowed<uint16>(x, shift).cast_to<bfloat16>(), scale);
+// The float with these bits, which is a power of two, times 2^scale and rounded down.
+FORTLIFT_INLINE i32 power(const i32& x, int scale) {
+  return aie::to_fixed_floor<int32>(aie::accum<accfloat, lanes>(real(x)).to_vector<bfloat16>(), scale);
+}
+
+// The float 2^scale times a whole number under 2^23.
+FORTLIFT_INLINE f32 as_float(const i32& digits, int scale) {
+  const int32 base = (150 + scale) * unit;
+  return aie::sub(real(aie::bit_or(base, digits)), real(all(base)));
 }
 
 // The low 32 bits of a b >> shift.
@@ -116,13 +123,9 @@ FORTLIFT_INLINE Scaled normalized(const Product& x) {
 // right because the upper half is even there, and has the exponent of the whole.
 template <int width>
 FORTLIFT_INLINE i32 nearest_float(const Product& x) {
-  constexpr int32 upper_base = (127 + width) * unit, lower_base = upper_base - 23 * unit;
   const i32 sticky = aie::bit_and((1 << (width - 46)) - 1, x.to_vector<int32>(0));
   const i32 lower = aie::bit_and(fraction_bits, aie::bit_or(x.to_vector<int32>(width - 46), sticky));
-  const auto as_float = [](const i32& digits, int32 base) __attribute__((always_inline)) {
-    return aie::sub(real(aie::bit_or(base, digits)), real(all(base)));
-  };
-  return bits(aie::add(as_float(x.to_vector<int32>(width - 23), upper_base), as_float(lower, lower_base)));
+  return bits(aie::add(as_float(x.to_vector<int32>(width - 23), width - 23), as_float(lower, width - 46)));
 }
 
 }  // namespace fortlift::fixed
