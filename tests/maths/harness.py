@@ -172,10 +172,13 @@ def compile_or_fail(*arguments: str | Path, source: str = "") -> str:
     return done.stdout
 
 
-def whole_library() -> str:
+def operation_sources() -> list[Path]:
     """Without the matrix product and the passing of packets, which are no operations of a kernel."""
-    operations = (path for path in library.sources() if path.stem not in ("fortlift_product", "fortlift_core"))
-    return "".join(f'#include "{path.name}"\n' for path in operations)
+    return [path for path in library.sources() if not path.stem.startswith(("fortlift_product", "fortlift_core"))]
+
+
+def whole_library() -> str:
+    return "".join(f'#include "{path.name}"\n' for path in operation_sources())
 
 
 def _aligned(values: np.ndarray, type: str, length: int) -> np.ndarray:
@@ -188,10 +191,10 @@ def _aligned(values: np.ndarray, type: str, length: int) -> np.ndarray:
     return array
 
 
-def _load(folder: Path, source: str) -> ctypes.CDLL:
+def _load(path: Path, source: str) -> ctypes.CDLL:
     flags = ("-O1", "-fPIC", "-DAIE_SIM_FUNCTION=__attribute__((flatten)) inline", "-fno-inline-small-functions")
-    compile_or_fail(*flags, "-shared", MACHINE, "-xc++", "-", "-o", folder / "library.so", source=source)
-    return ctypes.CDLL(str(folder / "library.so"))
+    compile_or_fail(*flags, "-shared", MACHINE, "-xc++", "-", "-o", path, source=source)
+    return ctypes.CDLL(str(path))
 
 
 def _call(function: Callable[..., None], results: Sequence[str], types: Sequence[str], *operands: np.ndarray) -> list:
@@ -205,7 +208,7 @@ def _call(function: Callable[..., None], results: Sequence[str], types: Sequence
 
 class FastLibrary:
     def __init__(self, folder: Path) -> None:
-        self.shared = _load(folder, fast_wrappers())
+        self.shared = _load(folder / "fast.so", fast_wrappers())
 
     def run(self, name: str, *operands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values, and where they are in no doubt."""
@@ -220,7 +223,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.calls = {call.name: call for call in (*operations(), *extras())}
         kinds = "".join(wrappers(f"{kind}s", kind, self.calls.values()) for kind in ("vector", "scalar"))
-        self.shared = _load(folder, whole_library() + kinds)
+        self.shared = _load(folder / "careful.so", whole_library() + kinds)
 
     def run(self, kind: str, name: str, *operands: np.ndarray) -> np.ndarray:
         call = self.calls[name]

@@ -1,48 +1,72 @@
-"""Measures what the library costs. `python -m tests.maths.measure` rewrites costs.json and prints the manual's table.
+"""Measures what the library costs. `python -m tests.maths.measure` rewrites costs.json and prints the manual's tables.
 
-Cycles are the busiest kind of slot, from running each operation once on ordinary operands. Its slowest cycles are the
-most that it takes on special ones, alike in all lanes or mixed. Sizes come from the assembly text, where the stand-in
-marks the slots of each API call.
+Cycles come from a loop around each operation, on the simulator's model of a core. Sizes come from the assembly text,
+where the stand-in marks the instructions of each API call.
 """
 
+import contextlib
 import json
 import math
+import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
+from unittest import mock
+
+import numpy as np
 
 from fortlift.backend_aie import library
-from tests.maths import harness, samples
-from tests.maths.harness import Call
+from tests.maths import harness
+from tests.maths.harness import LANES, NUMPY
+from tests.simulator.one_core import OneCore
 
 TABLE = library.DIRECTORY / "costs.json"
 
-# Estimates. An instruction of one slot is 2 to 6 bytes; a call also has delay slots, and saves registers.
-SLOT_BYTES = 4
-CALL_BYTES = 16
-ROUTINE_BYTES = 16
+# Estimates. An instruction is 2 to 6 bytes, but the chip has no interlocks, so each wait is filled with nops.
+INSTRUCTION_BYTES = 9
+CALL_BYTES = 36
+ROUTINE_BYTES = 36
+MOST_OVERLAPPED = 20  # slots of an operation that leaves its loop short enough to be pipelined
 
 _FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
-_OPERANDS = {"i1": ("true",) * 3, "i32": ("7", "3", "3"), "i64": ("int64_t{7}", "int64_t{3}", "int64_t{3}")}
-_OPERANDS |= {"f32": ("0.7f", "0.6f", "0.6f"), "f64": ("0.7", "0.6", "0.6")}
-_UNPACKED = "fast::unpack(fl::splat(0.7)).value"
-_FLOAT = "fl::splat(0.7f)"
 _OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add divisor sqrt exp log log10 sin cos tanh"
 _OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow"
+_CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>", "divisor": "fast::Divisor"}
+_CPP |= {"unpacked": "fast::Unpacked", **{type: f"fl::{type}" for type in harness.NUMBERS}}
+_LOAD_AND_STORE = 9  # cycles
+_VECTORS = 4  # in the largest operand
 
-# Each fast form's row, its function, and the operands that it is measured on.
-FAST_FORMS = {
-    **{f"{name} f32": (name, (_FLOAT,)) for name in _OF_ONE_FLOAT.split()},
-    **{f"{name} f32": (name, (_FLOAT, _FLOAT)) for name in _OF_TWO_FLOATS.split()},
-    **{f"{name} f64": (name, (_UNPACKED, _UNPACKED)) for name in ("add", "sub", "mul")},
-    "with_sign_of_product f32": ("with_sign_of_product", (_FLOAT, _FLOAT, _FLOAT)),
-    "mac f32": ("mac", (_FLOAT, f"fast::cut({_FLOAT})", f"fast::cut_invariant({_FLOAT})")),
-    "div_by f32": ("div", (_FLOAT, f"fast::divisor({_FLOAT}).value")),
-    "unpack f64": ("unpack", ("fl::splat(0.7)",)),
-    "pack f64": ("pack", (_UNPACKED,)),
-}
+
+@dataclass(frozen=True)
+class Use:
+    rows: tuple[str, ...]
+    expression: str  # of `a`, `b` and `c`
+    operands: tuple[str, ...]  # keys of `_CPP`, or the element that a pointer points to
+
+
+def _uses() -> Iterator[Use]:
+    for call in (*harness.operations(), *(call for call in harness.extras() if call.op.startswith(("reduce", "load")))):
+        sides = {call.type, call.result} if call.op == "convert" else {call.type}
+        rows = tuple(f"{call.op} {type}" for type in sorted(sides) if type[1:] == max(side[1:] for side in sides))
+        operands = (harness.MEMORY[call.type],) if call.op.startswith("load") else call.operands
+        yield Use(rows, call.expression(*"abc"[: len(operands)]), operands)
+
+    def fast(row: str, *operands: str) -> Use:
+        function = row.split()[0].removesuffix("_by")
+        return Use((f"fast::{row}",), f"fast::{function}({', '.join('abc'[: len(operands)])})", operands)
+
+    yield from (fast(f"{name} f32", "f32") for name in _OF_ONE_FLOAT.split())
+    yield from (fast(f"{name} f32", "f32", "f32") for name in _OF_TWO_FLOATS.split())
+    yield from (fast(f"{name} f64", "unpacked", "unpacked") for name in ("add", "sub", "mul"))
+    yield fast("with_sign_of_product f32", "f32", "f32", "f32")
+    yield fast("mac f32", "f32", "pieces", "factor")
+    yield fast("div_by f32", "f32", "divisor")
+    yield fast("unpack f64", "f64")
+    yield fast("pack f64", "unpacked")
 
 
 @dataclass(frozen=True)
@@ -62,67 +86,82 @@ def _functions(assembly: str) -> dict[str, Function]:
     return functions | {alias: functions[name] for alias, name in re.findall(r"\t\.set\t(_Z\w+),(\w+)", assembly)}
 
 
-_TIMING = """
-uint64_t taken() {
-  const aie_sim::Counters used = std::exchange(aie_sim::core.counters, {});
-  return std::max({uint64_t{1}, used.vector, used.move, (used.load + 1) / 2, used.scalar});
-}
-
-// One of the values in every lane, or from `count` on a few runs of them.
-template <typename T, typename Bits, int count>
-auto special(const Bits (&values)[count], int number) {
-  alignas(64) Bits lanes[16];
-  for (int i = 0; i < 16; ++i) lanes[i] = values[number < count ? number : (16 * number + i) % count];
-  const auto vector = fl::load(reinterpret_cast<const T*>(lanes));
-  taken();
-  return vector;
-}
-"""
-_MIXED = 8  # vectors of differing special values
+def _sized(uses: list[Use]) -> str:
+    """A function around each operation."""
+    lines = ['#include "measure.h"']
+    for number, use in enumerate(uses):
+        types = (f"const {_CPP[type]}&" if type in _CPP else f"const {type}*" for type in use.operands)
+        parameters = ", ".join(f"{type} {name}" for type, name in zip(types, "abc", strict=False))
+        lines.append(f'extern "C" void use_{number}({parameters}) {{ {use.expression}; }}')
+    return "\n".join(lines)
 
 
-def _slowest(call: Call) -> str:
-    """Statements that raise `slowest` to the most that the call takes. Only the first two operands steer any."""
-    loops, operands = [], []
-    for name, type in zip("abc", call.operands, strict=False):
-        loops += [
-            f"for (int {name} = 0; {name} < {len(samples.special(type)) + _MIXED if name < 'c' else 1}; ++{name})"
-        ]
-        operands.append(f"special<{harness.MEMORY[type]}>(special_{type}, {name})")
-    return f"{' '.join(loops)} use_{call.name}({', '.join(operands)}), slowest = std::max(slowest, taken());"
+def _timed(uses: list[Use]) -> str:
+    """A loop around each operation. Values lie in memory as they do in registers, so that they need no shuffles."""
+    lines = ['#include "measure.h"']
+    for number, use in enumerate(uses):
+        loop = "for (int i = 0; i < n; ++i, in += 3 * room, out += room) {"
+        lines += [f'extern "C" void use_{number}(const int32_t* __restrict in, int32_t* __restrict out, int n) {{']
+        lines += ["#pragma clang loop min_iteration_count(4)", loop]
+        for place, type in enumerate(use.operands):
+            value = f"taken<{_CPP[type]}>(in + {place} * room)" if type in _CPP else f"(const {type}*)(in + 2)"
+            lines.append(f"const auto {'abc'[place]} = {value};")
+        lines.append(f"put(out, {use.expression}); }} }}")
+    return "\n".join(lines)
 
 
-def _program(calls: list[Call]) -> str:
-    """A function around each operation, and a main that prints the usual and the slowest cycles of each."""
-    lines = ['#include "fortlift_fast.h"', *(f"#include <{name}>" for name in ("stdio.h", "algorithm", "utility"))]
-    lines += [
-        "namespace fl = fortlift::vector;",
-        "namespace fast = fortlift::fast;",
-        "alignas(64) int64_t memory[16];",
-        _TIMING,
-    ]
-    for type in harness.NUMPY:
-        bits = samples.bits(samples.special(type))
-        lines.append(f"const uint{8 * bits.itemsize}_t special_{type}[] = {{{', '.join(map(hex, bits))}}};")
-    main = ["int main() {"]
-    for call in calls:
-        names = "abc"[: len(call.operands)]
-        values = [f"fl::splat({_OPERANDS[type][i]})" for i, type in enumerate(call.operands)]
-        if call.op.startswith("load"):
-            values = [f"({harness.MEMORY[call.type]}*)memory"]
-        parameters = ", ".join(f"decltype({value}) const& {name}" for value, name in zip(values, names, strict=True))
-        lines.append(f'extern "C" void use_{call.name}({parameters}) {{ {call.expression(*names)}; }}')
-        main += ["{", *(f"auto {name} = {value};" for name, value in zip(names, values, strict=True))]
-        main.append(f"taken(); use_{call.name}({', '.join(names)}); uint64_t usual = taken(), slowest = usual;")
-        main += [_slowest(call)] * (not call.op.startswith("load"))
-        main.append('printf("%lu %lu\\n", usual, slowest); }')
-    for number, (function, values) in enumerate(FAST_FORMS.values()):
-        names = "abc"[: len(values)]
-        parameters = ", ".join(f"decltype({value}) const& {name}" for value, name in zip(values, names, strict=True))
-        lines.append(f'extern "C" void fast_{number}({parameters}) {{ fast::{function}({", ".join(names)}); }}')
-        main += ["{", *(f"auto {name} = {value};" for name, value in zip(names, values, strict=True))]
-        main.append(f'taken(); fast_{number}({", ".join(names)}); printf("%lu\\n", taken()); }}')
-    return "\n".join([*lines, *main, "}"])
+def _operands(use: Use, trips: int, is_hard: bool) -> np.ndarray:
+    """Everyday values, or in each vector all pairs of four that between them take every slow path."""
+    words = np.zeros((trips, 3, _VECTORS, LANES), np.int32)
+    for place, type in enumerate(use.operands):
+        if type not in harness.NUMBERS:
+            continue
+        if type.startswith("f"):
+            info = np.finfo(NUMPY[type])
+            usual, hard = (0.7, 0.6, 0.6), (info.smallest_subnormal, info.max, np.inf, 0.7)
+        else:
+            usual, hard = (7, 3, 3), (np.iinfo(NUMPY[type]).min + 1, np.iinfo(NUMPY[type]).max, -1, 0)
+        values = np.array(hard if is_hard else [usual[place]] * 4, NUMPY[type])
+        limbs = (np.tile(values, 4) if place else np.repeat(values, 4)).view(np.int32).reshape(LANES, -1).T
+        words[:, place, : len(limbs)] = limbs
+    return words
+
+
+@contextlib.contextmanager
+def _schedules() -> Iterator[IO[bytes]]:
+    """A file that gets what the simulator says of each loop."""
+    with tempfile.TemporaryFile(buffering=0) as said, mock.patch.dict(os.environ, FORTLIFT_SCHEDULES="1"):
+        kept = os.dup(2)
+        os.dup2(said.fileno(), 2)
+        try:
+            yield said
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)
+
+
+@dataclass(frozen=True)
+class Pace:
+    cycles: int
+    latency: int
+    slowest: int
+
+
+def _pace(core: OneCore, number: int, use: Use) -> Pace:
+    """A light operation overlaps with others, and costs its busiest slot. Any other costs a whole pass of the loop."""
+
+    def each_trip(is_hard: bool) -> int:
+        runs = (_operands(use, trips, is_hard) for trips in (4, 8))
+        few, more = (core.cycles(f"use_{number}", words, words.copy(), len(words)) for words in runs)
+        return (more - few) // 4
+
+    with _schedules() as said:
+        usual, most = each_trip(False), each_trip(True)
+        said.seek(0)
+        found = re.search(r"alone (\d+); slots: vector (\d+), move (\d+)", said.read().decode())
+    if found and usual <= int(found[1]) + 6 and (slots := max(1, int(found[2]), int(found[3]))) <= MOST_OVERLAPPED:
+        return Pace(slots, max(slots, int(found[1]) - _LOAD_AND_STORE), slots)
+    return Pace(usual, usual, max(usual, most))
 
 
 def _demangle(symbols: list[str], *options: str) -> list[str]:
@@ -140,12 +179,12 @@ def _short_names(symbols: list[str]) -> dict[str, str]:
 
 
 def measure(folder: Path) -> dict:
-    calls = [*harness.operations(), *(call for call in harness.extras() if call.op.startswith(("reduce", "load")))]
-    own, used = folder / "library.s", folder / "uses.s"
+    measured, here = list(_uses()), Path(__file__).parent
+    own, used, timed = folder / "library.s", folder / "uses.s", folder / "timed.cc"
     harness.compile_or_fail(*_FLAGS, "-", "-o", own, source=harness.whole_library())
-    harness.compile_or_fail(*_FLAGS, "-", "-o", used, source=_program(calls))
-    harness.compile_or_fail(own, used, harness.MACHINE, "-o", folder / "count")
-    slots = subprocess.run([folder / "count"], capture_output=True, text=True, check=True).stdout.splitlines()
+    harness.compile_or_fail(*_FLAGS, f"-I{here}", "-", "-o", used, source=_sized(measured))
+    timed.write_text(_timed(measured))
+    core = OneCore(folder, [timed, *harness.operation_sources()], [here, library.DIRECTORY])
 
     in_headers = _functions(used.read_text())
     functions = _functions(own.read_text()) | in_headers
@@ -154,7 +193,8 @@ def measure(folder: Path) -> dict:
 
     def size(name: str) -> int:
         callees = [callee for callee in functions[name].callees if callee in functions]
-        return SLOT_BYTES * functions[name].slots + sum(CALL_BYTES if c in routines else size(c) for c in callees)
+        own = INSTRUCTION_BYTES * functions[name].slots
+        return own + sum(CALL_BYTES if callee in routines else size(callee) for callee in callees)
 
     def reached(name: str) -> set[str]:
         callees = set(functions[name].callees) & functions.keys()
@@ -164,18 +204,13 @@ def measure(folder: Path) -> dict:
     sizes = {short[name]: ROUTINE_BYTES + size(name) for name in routines}
     uses: dict[str, list] = {}
     slowest: dict[str, int] = {}
-    for call, line in zip(calls, slots, strict=False):
-        name = f"use_{call.name}"
-        usual, most = map(int, line.split())
-        entry = [usual, size(name), sorted(short[routine] for routine in reached(name))]
-        sides = {call.type, call.result} if call.op == "convert" else {call.type}
-        for key in (f"{call.op} {type}" for type in sides if type[1:] == max(side[1:] for side in sides)):
-            uses[key] = max(uses.get(key, entry), entry)  # the dearest conversion stands for all of its type
-            slowest[key] = max(slowest.get(key, 0), most)
-    for number, (key, line) in enumerate(zip(FAST_FORMS, slots[len(calls) :], strict=True)):
-        uses[f"fast::{key}"] = [int(line), size(f"fast_{number}"), []]
-        slowest[f"fast::{key}"] = 0
-    needed = sorted({routine for _, _, names in uses.values() for routine in names})
+    for number, use in enumerate(measured):
+        name, pace = f"use_{number}", _pace(core, number, use)
+        entry = [pace.cycles, pace.latency, size(name), sorted(short[routine] for routine in reached(name))]
+        for row in use.rows:
+            uses[row] = max(uses.get(row, entry), entry)  # the dearest conversion stands for all of its type
+            slowest[row] = max(slowest.get(row, 0), pace.slowest)
+    needed = sorted({routine for *_, names in uses.values() for routine in names})
     return {
         "routines": {name: sizes[name] for name in needed},
         "uses": dict(sorted(uses.items())),
@@ -192,21 +227,28 @@ def _json(table: dict) -> str:
     return "{\n" + ",\n".join(sections) + "\n}\n"
 
 
-def _print_manual_table(folder: Path) -> None:
+def _print_manual_tables(folder: Path) -> None:
     from fortlift.backend_aie.library import costs
-    from tests.maths.test_functions import FUNCTIONS, worst_error
+    from tests.maths import test_fast, test_functions
 
-    compiled = harness.Library(folder)
-    for op in ("add", "mul", "div", "sqrt", "rem", "lt", "max", "floor", "convert", "powi", *FUNCTIONS):
+    def rounded_up(error: float) -> str:
+        return f"{math.ceil(100 * error) / 100:.2f}"
+
+    fast, careful = harness.FastLibrary(folder), harness.Library(folder)
+    for row in (row for row in costs.COSTS if row.startswith("fast::")):
+        op, type = row.removeprefix("fast::").split()
+        error = rounded_up(test_fast.worst_fast_error(fast, op, 50_000)[0]) if op in test_fast.FUNCTIONS else ""
+        print(f"| `{op}` | {type} | {error} | {costs.COSTS[row].cycles} | {costs.COSTS[row].bytes} |")
+    for op in ("add", "mul", "div", "sqrt", "rem", "lt", "max", "floor", "convert", "powi", *test_functions.FUNCTIONS):
         cells = [f"`{op}`"]
         for type in ("f32", "f64"):
-            error = worst_error(compiled, op, type, 50_000)[0] if op in FUNCTIONS else None
-            cells += [f"{math.ceil(100 * error) / 100:.2f}" if error else "", costs.cycles(op, type)]
-            cells.append(costs.code_bytes([(op, type)]))
+            is_function = op in test_functions.FUNCTIONS
+            cells.append(rounded_up(test_functions.worst_error(careful, op, type, 50_000)[0]) if is_function else "")
+            cells += [costs.cycles(op, type), costs.code_bytes([(op, type)])]
         print("|", " | ".join(map(str, cells)), "|")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         TABLE.write_text(_json(measure(Path(scratch))))
-        _print_manual_table(Path(scratch))
+        _print_manual_tables(Path(scratch))

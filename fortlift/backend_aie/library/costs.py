@@ -18,7 +18,8 @@ from fortlift.ops import Op
 
 @dataclass(frozen=True)
 class Cost:
-    cycles: int
+    cycles: int  # that it adds to a loop, in which light operations overlap
+    latency: int
     bytes: int  # at each use
     routines: frozenset[str]  # all the out-of-line code that it reaches
 
@@ -26,7 +27,10 @@ class Cost:
 _MEASURED = json.loads((DIRECTORY / "costs.json").read_text(encoding="utf-8"))
 ROUTINE_BYTES: Mapping[str, int] = MappingProxyType(_MEASURED["routines"])
 COSTS: Mapping[str, Cost] = MappingProxyType(
-    {name: Cost(cycles, size, frozenset(routines)) for name, (cycles, size, routines) in _MEASURED["uses"].items()}
+    {
+        name: Cost(cycles, latency, size, frozenset(routines))
+        for name, (cycles, latency, size, routines) in _MEASURED["uses"].items()
+    }
 )
 _LEAVES = frozenset(op.label for op in Op if op.arity == 0)
 
@@ -41,6 +45,10 @@ def cost(op: str, type: str) -> Cost:
 
 def cycles(op: str, type: str) -> int:
     return cost(op, type).cycles
+
+
+def latency(op: str, type: str) -> int:
+    return cost(op, type).latency
 
 
 def slowest_cycles(op: str, type: str) -> int:

@@ -20,15 +20,15 @@ from fortlift.ops import READS, Op
 from fortlift.tensor.care import care_needed
 from fortlift.tensor.graph import Axis, Graph, Node, walk
 
-# The size of a kernel is only an estimate, so half of a core's program memory is kept as a margin.
-CODE_MARGIN = 2
+# The estimate of code has the nops that fill its waits, but not its spills, so a ninth of program memory is kept free.
+CODE_MARGIN = 1.125
 FRAME_CODE_BYTES = 1600  # counting tiles, and moving and passing on packets, once in a design
 LOOP_CODE_BYTES = 160
 ACCESS_CODE_BYTES = 16  # for each register
 # Nothing checks the stack on the chip, so these are generous. The library's longer routines call others.
 BASE_STACK_BYTES = 3072
 LIBRARY_STACK_BYTES = 4096
-SHORT_LIBRARY_BYTES = 1500  # routines with less code than this need no stack of their own
+SHORT_LIBRARY_BYTES = 3500  # routines with less code than this need no stack of their own
 SPILLS = 2  # vectors that a fast body may spill for each value that is alive, with its pieces
 MOST_PLACES = 48  # at which to consider a cut, which bounds the search
 
@@ -51,7 +51,7 @@ class Operations:
         device = choices.device
         self._graph, self._costs, self._device, self._choices = graph, costs, device, choices
         self._care = care_needed(graph, choices.arithmetic)
-        self._limit, self._lanes = device.program_bytes // CODE_MARGIN, lanes_for(graph, device)
+        self._limit, self._lanes = int(device.program_bytes / CODE_MARGIN), lanes_for(graph, device)
         self._dependences = dependences = Dependences(graph)
         order, scalars = dependences.order, set(launch_scalars(graph, device))
         # Windows arrive at the first core. Carried values go round within one core: the last, which also stores.

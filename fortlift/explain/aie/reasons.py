@@ -11,7 +11,7 @@ def code_limit(plan: Plan) -> list[str]:
     limit = plan.wiring.device.program_bytes
     if plan.wiring.stages == 1 or len(Operations(plan.graph, COSTS, Choices(plan.device)).cut(1)) == 1:
         return []
-    return [f"by an estimate, all its code would fill over half of one core's {limit // KIB} KiB, which is unsafe"]
+    return [f"by an estimate, all its code would not safely fit one core's {limit // KIB} KiB"]
 
 
 def division(plan: Plan) -> str:
