@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from fortlift.decompose.aie import sharing
 from fortlift.diagnostics import FortliftError
 from fortlift.driver import objects
 from fortlift.driver.cargo import trial_link
@@ -110,6 +111,15 @@ def test_the_data_keeps_every_bit_of_a_constant():
     names = {replace(constant, detail=value): "x" for value in odd}
     (carried,) = decode(encode([replace(loop.graphs, program=replace(loop.program, names=names))]))
     assert struct.pack("3d", *(node.detail for node in carried.program.names)) == struct.pack("3d", *odd)
+
+
+def test_the_loops_of_a_file_stay_together_when_designs_are_full(monkeypatch):
+    """They tend to run in turn, so parting them would cost a reconfiguration at each step."""
+    monkeypatch.setattr(sharing, "_code_fits", lambda members, _: len(members) <= 2)
+    both = translate(read(routine("smooth") + routine("update"), "both.f90"), Options())
+    designs = link_sources([translated("unused"), both, translated("update")]).designs
+    files = [[tenant.loop.program.position.file for tenant in design.tenants] for design in designs]
+    assert files == [["unused.f90", "update.f90"], ["both.f90", "both.f90"]]
 
 
 def test_a_source_in_other_company_gets_other_names():

@@ -1,7 +1,9 @@
 """Lets the loops of a link share designs, because loading another costs as much as thirty launches."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
 from fortlift.decompose.aie.plan import Costs, Plan, Wiring, fit_one_core
@@ -16,12 +18,17 @@ LARGEST_TWO_WAY = 5 / 32  # of a core's memory: beside four buffers, that leaves
 Shared = dict[int, Plan]  # the graphs of one design, by their numbers
 
 
-def share(parts: Sequence[Decomposition], costs: Costs) -> list[Shared]:
-    """A matrix product goes to a design for products if that pays, and any other graph to one of pipelines."""
+def share(parts: Sequence[Decomposition], costs: Costs, sources: Sequence[str] = ()) -> list[Shared]:
+    """A matrix product goes to a design for products if that pays, and any other graph to one of pipelines.
+
+    `sources` names the file of each, if there are several.
+    """
     plans = [plan_product(part, costs) for part in parts]
     products = {n: plan for n, plan in enumerate(plans) if plan and wins(plan, parts[n].plan, alone=all(plans))}
-    others = {number: part for number, part in enumerate(parts) if number not in products}
-    return [*_pipelines(others, costs), *_products(products, costs)]
+    others: dict[str, list[int]] = defaultdict(list)
+    for number in (number for number in range(len(parts)) if number not in products):
+        others[sources[number] if sources else ""].append(number)
+    return [*_pipelines(others.values(), parts, costs), *_products(products, costs)]
 
 
 def _products(plans: Mapping[int, Plan], costs: Costs) -> list[Shared]:
@@ -34,27 +41,35 @@ def _products(plans: Mapping[int, Plan], costs: Costs) -> list[Shared]:
     return designs
 
 
-def _pipelines(parts: Mapping[int, Decomposition], costs: Costs) -> list[Shared]:
-    """Neighbours in the text tend to run in turn, so a graph joins the latest group that has room for its code."""
-    groups: list[list[int]] = []
-    for number, part in parts.items():
-        if home := next((each for each in reversed(groups) if _code_fits([parts[n] for n in each], part, costs)), None):
-            home.append(number)
+def _pipelines(files: Iterable[list[int]], parts: Sequence[Decomposition], costs: Costs) -> list[Shared]:
+    """The graphs of a file tend to run in turn. So they are grouped first, and a group joins others only whole."""
+    within = (batch for file in files for batch in _batches([[number] for number in file], parts, costs))
+    groups = [[number for (number,) in batch] for batch in within]
+    return [design for batch in _batches(groups, parts, costs) for design in _designs(batch, parts)]
+
+
+def _batches(groups: list[list[int]], parts: Sequence[Decomposition], costs: Costs) -> list[list[list[int]]]:
+    """Each group joins the latest batch that has room for its code."""
+    batches: list[list[list[int]]] = []
+    for group in groups:
+        roomy = (each for each in reversed(batches) if _code_fits([parts[n] for n in chain(*each, group)], costs))
+        if home := next(roomy, None):
+            home.append(group)
         else:
-            groups.append([number])
-    return [design for group in groups for design in _designs(group, parts)]
+            batches.append([group])
+    return batches
 
 
-def _code_fits(group: list[Decomposition], newcomer: Decomposition, costs: Costs) -> bool:
-    members = [*group, newcomer]
+def _code_fits(members: list[Decomposition], costs: Costs) -> bool:
     if any(len(member.plan.stages) > 1 for member in members):
         return False
     cuts = [member.plan.stages[0].cut for member in members]
-    return code_bytes(cuts, costs) <= newcomer.plan.device.program_bytes // CODE_MARGIN
+    return code_bytes(cuts, costs) <= members[0].plan.device.program_bytes // CODE_MARGIN
 
 
-def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Shared]:
-    """The group gets the wiring that suits it best. If none fits, or even that is too slow, each half is tried."""
+def _designs(batch: list[list[int]], parts: Sequence[Decomposition]) -> list[Shared]:
+    """The batch gets the wiring that suits it best. If none fits, or even that is too slow, each half is tried."""
+    group = list(chain(*batch))
     if len(group) == 1:
         return [{number: parts[number].plan for number in group}]
     alone = {number: parts[number].cycles(parts[number].plan) for number in group}
@@ -72,7 +87,8 @@ def _designs(group: list[int], parts: Mapping[int, Decomposition]) -> list[Share
             best, least = plans, lost
     if best:
         return [{number: best[number] for number in group}]
-    return _designs(group[: len(group) // 2], parts) + _designs(group[len(group) // 2 :], parts)
+    pieces = batch if len(batch) > 1 else [[number] for number in group]
+    return _designs(pieces[: len(pieces) // 2], parts) + _designs(pieces[len(pieces) // 2 :], parts)
 
 
 def _wirings(members: list[Decomposition]) -> list[Wiring]:

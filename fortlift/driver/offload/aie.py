@@ -106,7 +106,8 @@ def _groups(loops: Sequence[AieLoop], is_one_source: bool) -> Iterator[tuple[Ten
         return Tenant(f"{label}_part{number + 1}" if len(loop.parts) > 1 else label, loop, number, plan)
 
     for graphs in by_options.values():
-        for group in sharing.share([loop.parts[number] for loop, number in graphs], COSTS):
+        parts = [loop.parts[number] for loop, number in graphs]
+        for group in sharing.share(parts, COSTS, [loop.graphs.source for loop, _ in graphs]):
             yield tuple(tenant(*graphs[place], plan) for place, plan in group.items())
 
 
