@@ -92,7 +92,7 @@ class Sum:
 
 @dataclass(frozen=True)
 class Address:
-    """Of one element, or of a vector's first lane. The other lanes follow at a stride, or each at its own offset."""
+    """The place of an element, or of a first lane. Other lanes follow at a stride, or at their own offsets."""
 
     pointer: Pointer
     index: Sum = Sum()
@@ -234,7 +234,7 @@ class For:
 
     @property
     def even_length(self) -> int | None:
-        """Of every vector, if they are all alike."""
+        """The length of every vector, if they are all alike."""
         extent = self.extent.constant
         is_even = not self.extent.terms and (extent % self.step == 0 or extent < self.step)
         return min(extent, self.step) if is_even else None

@@ -34,7 +34,7 @@ def _joined(kernel: Kernel, outer: Axis, inner: Axis) -> Kernel | None:
         return replace(view, rank=len(sizes), sizes=sizes, pitches=dense_pitches(sizes))
 
     def merged(access: Access) -> Access | None:
-        """With one dimension for all those from the first to the last that the pair moves in."""
+        """The access gets one dimension for all those from the first to the last that the pair moves in."""
         view, moving = view_of(access), [d for d, each in enumerate(access.subscripts) if each.axes & pair]
         low, high = moving[0], moving[-1]
         total = Index()

@@ -126,7 +126,7 @@ class _Binder:
         return view
 
     def _whole(self, role: Role, window: Window) -> Access:
-        """Of a window that has one element for each iteration."""
+        """Gives the access to a window that has one element for each iteration."""
         return Access(self._view(role, window), tuple(along(self._build, span.axis) for span in reversed(window.spans)))
 
     def _result(self, store: Store) -> Access:

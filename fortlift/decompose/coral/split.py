@@ -31,7 +31,7 @@ def halves(graph: Graph) -> tuple[Graph, Graph] | None:
 
 
 def finals_first(graph: Graph) -> tuple[Graph, Graph]:
-    """For a graph whose serial loops need their own end."""
+    """Splits a graph whose serial loops need their own end."""
     first, second = _through_memory(graph, graph, [carry.final for carry in graph.carries])
     needed = walk(store.value for store in second.stores if second.is_in_loop(store))
     return first, second if any(node.op is Op.CARRY for node in needed) else replace(second, carries=())
