@@ -47,6 +47,7 @@ class ProductShape:
     width: int
     depth: int
     side: int
+    rounded_panels: int  # of bfloat16s, that a core can send in place of its sums
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,7 @@ PHOENIX = AieDevice(
     vector_bytes=64,
     access_bytes=32,
     load_slots=2,
-    product=ProductShape(width=4, depth=8, side=64),
+    product=ProductShape(width=4, depth=8, side=64, rounded_panels=2),
     rates=AieRates(
         hertz=1.8e9,
         stream_bytes=4,

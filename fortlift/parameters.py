@@ -55,6 +55,9 @@ def product_parameters(device: AieDevice) -> ParameterBlock:
         Parameter("size", "of its tile", 2),
         Parameter("stride", "how far the tile moves in a round", 2),
         Parameter("extent", "of i, j and k", 3),
+        Parameter(
+            "left_panels", "0, unless the launch rounds panels to bfloat16; `first` and `stride` then count those"
+        ),
     )
     return ParameterBlock("ProductParameters", "For a core of a matrix product.", _with_scalars(members, device))
 

@@ -88,7 +88,7 @@ def _of_a_product(design: Design, plan: Plan) -> Sample:
         assert kernel.place
         column, row = divmod(number, panels.rows)
         sizes = {"first": [i * column, j * row], "size": [i, j], "stride": extents[:2], "extent": extents}
-        words = block.words(**common, row=row, **sizes, scalars=_zero_scalars(plan))
+        words = block.words(**common, row=row, **sizes, left_panels=0, scalars=_zero_scalars(plan))
         parameters += [ParameterWrite(kernel.place, word, value) for word, value in words]
     hosts, objects = design.externals, sum(ceil_div(packet.bytes, receives.bytes) for packet in receives.per_tile)
     wanted = [(host.outputs[0], 0, panel_words * (1 + panels.rows * objects)) for host in hosts]

@@ -10,7 +10,7 @@ from fortlift.decompose.aie.plan import Plan, Stage, use_of
 
 # What the library's costs leave out: a call, the wait for its operands, and the branches around a slow path.
 ROUTINE_CYCLES = 24
-BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which the model does in 0.27
+BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which is over twice what the model takes
 EDGE_CYCLES = 4  # for one word of a result that is moved together at an edge, in rows of one word
 
 
@@ -51,10 +51,11 @@ def _slowest(op: str, type: str) -> int:
 
 
 def _product_cycles(plan: Plan, finishing: int) -> Slowest:
-    """With special values, each term is multiplied as the text has it. A factor may also wait for the end."""
+    """With special values, each term is multiplied and added as the text has it. A factor may also wait for the end."""
     assert plan.wiring.panels
     assert plan.product
     multiply, vectors = _slowest("mul", "f32"), plan.tiling.points(plan.parallel) // plan.lanes
+    add = _slowest("add", "f32")
     multiplies = 1 if plan.product.constant == 1 and not plan.product.factor else 2
-    term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply
+    term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply + add
     return Slowest(vectors * plan.wiring.panels.depth * term, finishing + vectors * multiply)

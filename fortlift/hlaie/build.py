@@ -16,8 +16,9 @@ HELD_PANELS, HELD_RESULTS = 4, 2
 
 def build(name: str, wiring: Wiring, graphs: Sequence[Sequence[ir.Routine]]) -> ir.Design:
     """Each graph has a routine for each stage. Nothing is placed yet."""
-    panels, firmware = wiring.panels, []
-    multiplier = ir.Multiplier(panels.precision, panels.depth, panels.left_transposed) if panels else None
+    panels, firmware, multiplier = wiring.panels, [], None
+    if panels:
+        multiplier = ir.Multiplier(panels.precision, panels.depth, panels.left_transposed, panels.right_transposed)
     for stage, routines in enumerate(zip(*graphs, strict=True)):
         symbol = name if wiring.stages == 1 else f"{name}_stage{stage + 1}"
         in_bytes, out_bytes = wiring.packet_bytes[stage : stage + 2]
@@ -94,13 +95,13 @@ def _summing(left: str, right: str, results: str, panels: Panels) -> ir.Operatio
     step: ir.Operations = (StreamReadOp(left, "left", (both,)),)
     if panels.precision == "f32":  # `step` only cuts floats up, so that the next panels arrive during the products
         step += (CallOp("multiply", ("state", "sums", "scratch")),)
-    take = StreamReadOp(left, "object", (CallOp("take", ("parameters", "state", "scratch", "object")),))
+    take = StreamReadOp(left, "object", (CallOp("take", (*common, "object")),))
     tile = (*step, RepeatOp(0, "chunk", step), RepeatOp(1, "operand", (take,)), CallOp("finish", common))
     return (StreamWriteOp(results, "sums", tile),)
 
 
 def _blocks(panels: Panels, shape: ProductShape) -> dict[str, tuple[Stride, ...]]:
-    """How a memory tile walks the panels to send them as the blocks of an mmul. The host does so for bfloat16."""
+    """How a memory tile walks the panels to send them as the blocks of an mmul. The cores make those of bfloat16s."""
     side, width, depth = shape.side, shape.width, shape.depth
     slabs = panels.depth // depth
     i, k = (panels.depth, 1) if panels.left_transposed else (1, side)  # strides

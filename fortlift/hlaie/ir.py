@@ -75,6 +75,7 @@ class Multiplier:
     precision: Literal["f32", "bf16"]
     depth: int
     left_transposed: bool
+    right_transposed: bool
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,10 @@ program special
   call trial('tiny products', 1.0)
   call ordinary(); a(:, 70) = 1e-41; b(70, :) = 3e38; a(:, :69) = 0; a(:, 71:) = 0
   call trial('denormal times huge', 1.0)
+  call ordinary(); a = 0; a(:, 1) = 1e-20; b(1, :) = 3e-20
+  call trial('a denormal sum, and then panels of zeros', 1.0)
+  call ordinary(); a = 0; a(:, 1) = 1e-20; a(:, 2) = 2e-20; b(:2, :) = 3e-20
+  call trial('a sum of denormals', 1.0)
   call ordinary(); a(5, 1) = huge(a); b(1, :) = 0.25; b(1, 7) = 4
   call trial('the largest number', 1.0)
   call ordinary(); a(:, 50) = 1e25; b(50, :) = 1e20

@@ -70,7 +70,7 @@ def test_every_variant_is_right_in_bf16_on_fewer_cores(tmp_path):
     assert result.stdout == "ok\n"
     assert result.stderr.count(REMARK) == 6
     assert [(loop["host_runs"], loop["cores"]) for loop in result.loops] == [(0, 6)] * 6
-    assert all(loop["bytes_staged"] > 0 and "staging_seconds" in loop for loop in result.loops)
+    assert [loop["bytes_staged"] > 0 for loop in result.loops] == [False] * 5 + [True]
 
 
 def test_fast_math_on_one_core(tmp_path):
@@ -79,9 +79,11 @@ def test_fast_math_on_one_core(tmp_path):
     assert [loop["cores"] for loop in result.loops] == [1] * 6
 
 
-def test_sections_gathers_and_parts_of_one_array(tmp_path):
-    assert len(products(tmp_path, STORAGE, "--real8=demote")) == 4
-    result = fortlift(tmp_path, "run", STORAGE, "--real8=demote").succeeded()
+@pytest.mark.parametrize("precision", ["f32", "bf16"])
+def test_sections_gathers_and_parts_of_one_array(tmp_path, precision):
+    options = "--real8=demote", f"--matmul={precision}"
+    assert len(products(tmp_path, STORAGE, *options)) == 4
+    result = fortlift(tmp_path, "run", STORAGE, *options).succeeded()
     assert result.stdout == "ok\n"
     assert [loop["host_runs"] for loop in result.loops] == [0] * 4
 
@@ -90,18 +92,24 @@ def test_special_values(tmp_path):
     assert len(products(tmp_path, SPECIAL)) == 3
     result = fortlift(tmp_path, "run", SPECIAL).succeeded()
     assert result.stdout == "ok\n"
-    assert [loop["runs"] - loop["host_runs"] for loop in result.loops] == [11] * 3
+    assert [loop["runs"] - loop["host_runs"] for loop in result.loops] == [13] * 3
 
 
-@pytest.mark.parametrize(("precision", "gflops", "staged"), [("f32", 0.7 * 819, 0), ("bf16", 2613, 2 * 2 * 256 * 8192)])
-def test_modelled_speed_of_one_round(tmp_path, precision, gflops, staged):
-    """2,613 GFLOPS is what the model gives the structure that AMD tuned."""
-    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 8192").succeeded()
+def test_the_cores_round_to_even_and_keep_special_values(tmp_path):
+    result = fortlift(tmp_path, "run", HERE / "rounding.f90", "--matmul=bf16").succeeded()
+    assert result.stdout == "ok\n"
+    assert [(loop["runs"], loop["launches"], loop["bytes_staged"]) for loop in result.loops] == [(2, 4, 0)]
+
+
+@pytest.mark.parametrize(("precision", "gflops", "launches"), [("f32", 480, 1), ("bf16", 1000, 2)])
+def test_modelled_speed_of_one_round(tmp_path, precision, gflops, launches):
+    """Each operand travels once as floats. In bf16 it comes again, rounded, and a filler starts each round of that."""
+    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 2048").succeeded()
     (loop,) = result.loops
-    assert result.stdout == "16384 16384\n"
-    assert (loop["cores"], loop["bytes_staged"]) == (16, staged)
-    assert loop["bytes_in"] == (staged or 2 * 4 * 256 * 8192)  # each operand travels once
-    assert 2 * 256 * 256 * 8192 / loop["cycles"] * 1.8 >= gflops
+    assert result.stdout == "4096 4096\n"
+    assert (loop["cores"], loop["launches"], loop["bytes_staged"]) == (16, launches, 0)
+    assert loop["bytes_in"] == 2 * 4 * 256 * 2048 * (1 if precision == "f32" else 1 + 1 / 2 + 1 / 16)
+    assert 2 * 256 * 256 * 2048 / loop["cycles"] * 1.8 >= gflops
 
 
 def test_many_rounds_are_cut_into_launches(tmp_path):

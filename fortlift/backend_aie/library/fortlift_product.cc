@@ -1,13 +1,6 @@
 #include "fortlift_product.h"
 
-#include "fortlift_vector.h"
-
-// This marks a loop of eight or more iterations. The vendor's compiler pipelines only a loop that it knows is long.
-#ifdef __AIECC__
-#define FORTLIFT_LONG_LOOP _Pragma("clang loop min_iteration_count(8)")
-#else
-#define FORTLIFT_LONG_LOOP
-#endif
+#include "fortlift_fast.h"
 
 namespace fortlift::product {
 namespace {
@@ -23,11 +16,16 @@ static_assert(block_depth == 8 && block_width == 4 && lanes == 16, "the shuffles
 // The right panel is the first operand of an mmul, because Fortran's matrices lie column by column.
 using Mmul = aie::mmul<block_width, block_depth, block_width, bfloat16, bfloat16>;
 using Block = aie::vector<bfloat16, block_size>;
+using Sums = aie::accum<accfloat, lanes>;
 
 constexpr int slab = side * block_depth;  // the elements of a panel in one block along k
 constexpr int pieces = 3;
+constexpr int least_exponent = -103;  // above it a float's last bit, and so each of its pieces, is normal
 // The operands of so many blocks leave registers free for loading the next.
 constexpr int blocks_along_i = 4, blocks_along_j = 2, accumulators = blocks_along_i * blocks_along_j;
+
+// Only a loop that promises to run twice is pipelined, so a shallower panel is made up with zeros.
+FORTLIFT_INLINE int slabs_in(int depth) { return depth <= block_depth ? 2 : (depth + block_depth - 1) / block_depth; }
 
 // The four blocks of sums in 16 x 4 elements of the tile take a row each, so `put_in_rows` can work in place.
 FORTLIFT_INLINE float* sums_at(float* sums, int i, int j) {
@@ -71,7 +69,7 @@ void put_in_rows(float* sums, const core::Tile& tile) {
 }
 
 // Gives an object of the left stream the order that it had before the memory tile took it for a panel.
-void restore_order(const Design& design, const float* object, float* to) {
+void restore_order(const Design& design, const float* __restrict object, float* __restrict to) {
   const auto quad = [&](int i, int k) {
     return aie::load_v<lanes>(object + k / 8 * slab + i * block_depth + k % 8 * 4);
   };
@@ -87,6 +85,11 @@ void restore_order(const Design& design, const float* object, float* to) {
   }
 }
 
+void copy_words(const int32_t* __restrict from, int32_t* __restrict to, unsigned count) {
+#pragma clang loop min_iteration_count(8)
+  for (unsigned n = count / lanes; n > 0; --n, from += lanes, to += lanes) aie::store_v(to, aie::load_v<lanes>(from));
+}
+
 // Panels.
 
 struct Panel {
@@ -99,7 +102,7 @@ struct Panel {
 // DMA reads on past an edge, and what it finds there may be NaN. Each lane's place in its block is given for the first
 // of a block's two vectors.
 void clear_past_edges(const Panel& panel, const i32& across, const i32& down, int next_across, int next_down) {
-  for (int k = 0; k < panel.depth; k += block_depth) {
+  for (int k = 0; k < slabs_in(panel.depth) * block_depth; k += block_depth) {
     const int whole = k + block_depth <= panel.depth ? panel.width / block_width * 2 : 0;
     for (int n = whole; n < panel.vectors(); ++n) {
       const int width = panel.width - n / 2 * block_width - n % 2 * next_across;
@@ -122,47 +125,57 @@ struct Exponents {
 
 int exponent(uint32 magnitude) { return int(magnitude >> 23) - 127; }
 
-// Cuts each float into three bfloat16s, largest first, whose sum is exactly that float.
-template <bool checks>
-Exponents cut(const Panel& panel, bfloat16* __restrict to, int piece_size) {
-  const u32 no_sign = all(~detail::top_bit), upper_half = all(0xffff0000u), one = all(1u);
+// The least and the greatest magnitude so far, in each lane.
+struct Range {
   u32 least = all(~0u), most = all(0u);
+
+  FORTLIFT_INLINE void include(const f32& v) {
+    const u32 magnitude = aie::bit_and(all(~detail::top_bit), v.cast_to<uint32>());
+    most = aie::max(most, magnitude);
+    least = aie::min(least, aie::sub(magnitude, all(1u)));  // so that a zero comes last
+  }
+  FORTLIFT_INLINE Exponents exponents() const {
+    return {exponent(aie::reduce_min(least)), exponent(aie::reduce_max(most))};
+  }
+};
+
+// Cuts each float into three bfloat16s whose sum is exactly that float.
+template <bool checks>
+Exponents cut(const Panel& panel, const float* __restrict from, bfloat16* __restrict high, bfloat16* __restrict middle,
+              bfloat16* __restrict low) {
+  const u32 upper_half = all(0xffff0000u);
+  const auto ones = aie::broadcast<bfloat16, lanes>(bfloat16(1.0f));
+  Range range;
   // The slabs of a panel of full width make one run.
-  const int end = (panel.depth + block_depth - 1) / block_depth * slab, used = panel.vectors() * lanes;
-  const int run = used == slab ? end : used, pitch = used == slab ? end : slab;
-  const float* elements = panel.elements;
-  for (int first = 0; first < end; first += pitch) {
-    FORTLIFT_LONG_LOOP
-    for (int n = first; n < first + run; n += lanes) {
-      const f32 whole = aie::load_v<lanes>(elements + n);
+  const int slabs = slabs_in(panel.depth), is_full = panel.vectors() * lanes == slab;
+  const int run = is_full ? slabs * panel.vectors() : panel.vectors(), gap = slab - panel.vectors() * lanes;
+  for (int runs = is_full ? 1 : slabs; runs > 0; --runs, from += gap, high += gap, middle += gap, low += gap) {
+#pragma clang loop min_iteration_count(8)
+    for (unsigned n = run; n > 0; --n, from += lanes, high += lanes, middle += lanes, low += lanes) {
+      const f32 whole = aie::load_v<lanes>(from);
       // The first piece is truncated: were it rounded up to a power of two, the adder would lose the float's last bit.
-      const aie::accum<accfloat, lanes> head(aie::bit_and(upper_half, whole.cast_to<uint32>()).cast_to<float>());
-      aie::accum<accfloat, lanes> rest(whole);
-      FORTLIFT_UNROLL for (int piece = 0; piece < pieces; ++piece) {
-        const auto part = (piece == 0 ? head : rest).to_vector<bfloat16>();
-        aie::store_v(to + piece * piece_size + n, part);
-        if (piece + 1 < pieces) rest = aie::sub(rest, part);
-      }
-      if constexpr (checks) {
-        const u32 magnitude = aie::bit_and(no_sign, whole.cast_to<uint32>());
-        most = aie::max(most, magnitude);
-        least = aie::min(least, aie::sub(magnitude, one));  // so that a zero comes last
-      }
+      const Sums head(aie::bit_and(upper_half, whole.cast_to<uint32>()).cast_to<float>());
+      const Sums rest = aie::sub(Sums(whole), head);
+      const auto second = rest.to_vector<bfloat16>();
+      aie::store_v(high, head.to_vector<bfloat16>());
+      aie::store_v(middle, second);
+      aie::store_v(low, aie::msc(rest, second, ones).to_vector<bfloat16>());
+      if constexpr (checks) range.include(whole);
     }
   }
-  return checks ? Exponents{exponent(aie::reduce_min(least)), exponent(aie::reduce_max(most))} : Exponents{};
+  return checks ? range.exponents() : Exponents{};
 }
 
 FORTLIFT_INLINE bool is_one(float x) { return __builtin_bit_cast(uint32, x) == __builtin_bit_cast(uint32, 1.0f); }
 
 // Whether nothing overflows, no piece or product of pieces underflows, and so the factor can wait until the end.
-// A float's last bit is 2^-23 of its first, so above 2^-103 every piece is normal; -78 is as for `mul`.
+// Above 2^-78, the product of two floats' last bits is normal.
 bool pieces_suffice(Exponents left, Exponents right, float factor) {
   const uint32 magnitude = __builtin_bit_cast(uint32, factor) & ~detail::top_bit;
   const int power = magnitude ? exponent(magnitude) : 0, margin = (power < 0 ? -power : power) + 1;
   return margin <= 40 && left.most + margin < 127 && right.most + margin < 127 &&
-         left.most + right.most + margin < 96 && left.least - margin > -103 && right.least - margin > -103 &&
-         left.least + right.least - margin > -78;
+         left.most + right.most + margin < 96 && left.least - margin > least_exponent &&
+         right.least - margin > least_exponent && left.least + right.least - margin > -78;
 }
 
 // Products.
@@ -172,13 +185,13 @@ FORTLIFT_INLINE void load_blocks(Block (&blocks)[count], const bfloat16* from) {
   FORTLIFT_UNROLL for (int n = 0; n < count; ++n) blocks[n] = aie::load_v<block_size>(from + n * block_size);
 }
 
-// Adds the products of pieces whose ranks, counted from 0 for the largest, sum to at most `last_rank`. Each piece that
-// is loaded meets all the others while it is in a register.
-template <int count, int last_rank>
+// Adds the products of pieces whose ranks, counted from 0 for the largest, sum to at most `last_rank`. The chip rounds
+// each product to the last place of its accumulator, so the smallest ranks go first. The left pieces lie smallest first
+// and the right ones largest first, which makes the products of one rank a single walk through both.
+template <int count>
 void add_products(const core::Tile& tile, const bfloat16* __restrict left, const bfloat16* __restrict right,
-                  int piece_size, float* __restrict sums) {
-  const int width = tile.size[0], height = tile.size[1], end = tile.size[2] * side;
-  if (height <= 0 || end <= 0) return;  // which spares the inner loops their own tests
+                  int last_rank, float* __restrict sums) {
+  const int width = tile.size[0], height = tile.size[1], slabs = slabs_in(tile.size[2]);
   for (int i = 0; i < width; i += blocks_along_i * block_width) {
     for (int j = 0; j < height; j += blocks_along_j * block_width) {
       float* corner = sums + j * side + i;
@@ -189,37 +202,42 @@ void add_products(const core::Tile& tile, const bfloat16* __restrict left, const
           products[n] = Mmul(aie::load_v<lanes>(corner + n * side));
         }
       }
-      for (int k = 0; k < end; k += slab) {
-        Block lefts[blocks_along_i], rights[count][blocks_along_j];
-        FORTLIFT_UNROLL for (int p = count - 1; p >= 0; --p) {
-          load_blocks(lefts, left + p * piece_size + k + i * block_depth);
-          FORTLIFT_UNROLL for (int q = count - 1; q >= 0; --q) {
-            if (p + q > last_rank) continue;
-            const bool is_new = p == count - 1 || p + q == last_rank;
-            if (is_new) load_blocks(rights[q], right + q * piece_size + k + j * block_depth);
-            FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
-              products[n].mac(rights[q][n / blocks_along_i], lefts[n % blocks_along_i]);
-            }
+      int rank = count == 1 ? 0 : last_rank;
+      do {
+        const int left_skips = rank < count ? count - 1 - rank : 0, right_skips = rank < count ? 0 : rank + 1 - count;
+        const bfloat16* a = left + left_skips * slabs * slab + i * block_depth;
+        const bfloat16* b = right + right_skips * slabs * slab + j * block_depth;
+        unsigned due = (count - left_skips - right_skips) * slabs;
+#pragma clang loop min_iteration_count(2)
+        for (; due > 0; --due, a += slab, b += slab) {
+          Block lefts[blocks_along_i], rights[blocks_along_j];
+          load_blocks(lefts, a);
+          load_blocks(rights, b);
+          FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
+            products[n].mac(rights[n / blocks_along_i], lefts[n % blocks_along_i]);
           }
         }
-      }
+      } while (rank-- > 0);
+      f32 totals[accumulators];
       FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
         const f32 sum = products[n].template to_vector<float>();
-        aie::store_v(corner + n * side, count == 1 ? sum : aie::add(aie::load_v<lanes>(corner + n * side), sum));
+        totals[n] = count == 1 ? sum : aie::add(aie::load_v<lanes>(corner + n * side), sum);
       }
+      FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) aie::store_v(corner + n * side, totals[n]);
     }
   }
 }
 
 FORTLIFT_ROUTINE f32 times(const f32& a, const f32& b) { return fl::mul(a, b); }
 
-// Each term as the loop's text has it, in order.
-void add_terms(const State& state, const Factor& factor, const float* left, const float* right, float* sums) {
+// Each term as the loop's text has it, in order. Returns whether it leaves a sum grainy.
+bool add_terms(const State& state, const Factor& factor, const float* left, const float* right, float* sums) {
   const core::Tile& tile = state.tile;
   const f32 scale = fl::splat(state.factor);
   const auto scaled = [&](const f32& v, int place) {
     return state.is_scaled && factor.place == place ? times(scale, v) : v;
   };
+  Range range;
   for (int j = 0; j < tile.size[1]; j += block_width) {
     for (int k = 0; k < tile.size[2]; k += 4) {
       const float* block = right + k / 8 * slab + j * block_depth;
@@ -231,22 +249,106 @@ void add_terms(const State& state, const Factor& factor, const float* left, cons
         const Four lefts = spread(scaled(quad, Factor::on_left), 4);
         f32 sum = aie::load_v<lanes>(sums_at(sums, i, j));
         for (int n = 0; n < steps; ++n) {
-          sum = aie::add(sum, scaled(times(lefts.vectors[n], rights.vectors[n]), Factor::on_product));
+          sum = fl::add(sum, scaled(times(lefts.vectors[n], rights.vectors[n]), Factor::on_product));
         }
         aie::store_v(sums_at(sums, i, j), sum);
+        if (k + steps == tile.size[2]) range.include(sum);
+      }
+    }
+  }
+  return range.exponents().least <= least_exponent;
+}
+
+// Rounding to bfloat16.
+
+constexpr int halves = 2;  // the objects of floats that make a panel
+using chip::product::rounded_panels;
+
+// Four rows of eight floats.
+FORTLIFT_INLINE Block rounded_rows(const float* from, int pitch) {
+  const auto two_rows = [&](const float* first) {
+    return Sums(aie::concat(aie::load_v<8>(first), aie::load_v<8>(first + pitch))).to_vector<bfloat16>();
+  };
+  return aie::concat(two_rows(from), two_rows(from + 2 * pitch));
+}
+
+// Makes two blocks of each 8 x 8 floats. A row of the floats runs either along k, or across the panel.
+template <bool rows_run_along_k, bool is_transposed>
+void round_half(int depth, int half, const float* __restrict from, bfloat16* __restrict panel) {
+  const int pitch = rows_run_along_k ? depth : side, rows = (rows_run_along_k ? side : depth) / halves;
+  for (int row = half * rows; row < (half + 1) * rows; row += 8, from += 7 * pitch) {
+    bfloat16* to = panel + row * (rows_run_along_k ? block_depth : side);
+#pragma clang loop min_iteration_count(2)
+    for (unsigned n = pitch / 8; n > 0; --n, from += 8, to += rows_run_along_k ? slab : 2 * block_size) {
+      const Block upper = rounded_rows(from, pitch), lower = rounded_rows(from + 4 * pitch, pitch);
+      const auto store = [&](bfloat16* place, const Block& block) {
+        constexpr int height = rows_run_along_k ? block_width : block_depth;
+        aie::store_v(place, is_transposed ? aie::transpose(block, height, block_size / height) : block);
+      };
+      if constexpr (rows_run_along_k) {
+        store(to, upper);
+        store(to + block_size, lower);
+      } else {
+        const auto [first, second] = aie::interleave_unzip(upper, lower, block_width);
+        store(to, first);
+        store(to + block_size, second);
       }
     }
   }
 }
 
+// What lies past the last term may be NaN.
+void clear_past_terms(bfloat16* panel, bool is_left, int terms, int depth) {
+  for (int k = terms / block_depth * block_depth; k < depth; k += block_depth) {
+    const int kept = k < terms ? terms - k : 0;
+    const auto is_inside =
+        aie::mask<block_size>::from_uint32(is_left ? (1u << block_width * kept) - 1 : ((1u << kept) - 1) * 0x01010101);
+    for (bfloat16* block = panel + k * side; block < panel + k * side + slab; block += block_size) {
+      aie::store_v(block, aie::select(aie::zeros<bfloat16, block_size>(), aie::load_v<block_size>(block), is_inside));
+    }
+  }
+}
+
+// Every core of a column sees the objects of them all. Panels are numbered along k first, and the left ones first.
+void round_object(const Design& design, const Parameters& launch, State& state, const int32_t* object,
+                  int32_t* results) {
+  const int number = state.object++ - launch.row * rounded_panels * halves;
+  if (number < 0 || number >= rounded_panels * halves) return;
+  const int place = number / halves, panel = launch.first[0] + state.round * launch.stride[0] + place;
+  const bool is_left = panel < launch.left_panels;
+  const auto round = is_left ? (design.left_transposed ? round_half<true, true> : round_half<false, false>)
+                             : (design.right_transposed ? round_half<false, true> : round_half<true, false>);
+  bfloat16* to = at<bfloat16>(results, place * side * side / rounded_panels * sizeof(float));
+  aie::set_rounding(aie::rounding_mode::conv_even);
+  round(design.depth, number % halves, at<const float>(object, 0), to);
+  const int terms = launch.extent[2] - panel % launch.chunks * design.depth;
+  if (number % halves && terms < design.depth) clear_past_terms(to, is_left, terms, design.depth);
+}
+
 // Rounds.
 
+// Four vectors are in flight, since a store may alias the next load.
+void scale_by_pieces(const f32& scale, float* sums, unsigned vectors) {
+  const auto factor = fast::cut_invariant(scale);
+  for (unsigned n = vectors / 4; n > 0; --n, sums += 4 * lanes) {
+    Four scaled;
+    FORTLIFT_UNROLL for (int v = 0; v < 4; ++v) {
+      scaled.vectors[v] = fast::mul(fast::cut(aie::load_v<lanes>(sums + v * lanes)), factor);
+    }
+    store_rows(sums, lanes, scaled);
+  }
+}
+
+// Whole rows are scaled, since `start_round` has made numbers of them all.
 void scale_sums(const State& state, float* sums) {
   const f32 factor = fl::splat(state.factor);
-  const int end = (state.tile.size[1] + block_width - 1) / block_width * block_width * side, width = state.tile.size[0];
-  for (int row = 0; row < end; row += side) {
-    for (int n = row; n < row + width; n += lanes) aie::store_v(sums + n, times(factor, aie::load_v<lanes>(sums + n)));
-  }
+  const unsigned vectors = (state.tile.size[1] + block_width - 1) / block_width * block_width * side / lanes;
+  Range range;
+  const float* each = sums;
+#pragma clang loop min_iteration_count(8)
+  for (unsigned n = vectors; n > 0; --n, each += lanes) range.include(aie::load_v<lanes>(each));
+  if (pieces_suffice(range.exponents(), {0, 0}, state.factor)) return scale_by_pieces(factor, sums, vectors);
+  for (unsigned n = vectors; n > 0; --n, sums += lanes) aie::store_v(sums, times(factor, aie::load_v<lanes>(sums)));
 }
 
 void start_round(const Kernel& kernel, const Parameters& launch, State& state, float* sums) {
@@ -263,26 +365,26 @@ void start_round(const Kernel& kernel, const Parameters& launch, State& state, f
   tile.last_chunk = true;  // whenever the kernel's own code runs
   state.steps_due = launch.chunks - 1;
   state.objects_due = launch.rows * kernel.objects;
-  state.is_scaled = false;
+  state.is_scaled = state.is_grainy = false;
   state.factor = kernel.factor.constant;
   if (kernel.factor.scalar >= 0) {  // the constant is then only a sign
     const uint32 sign = __builtin_bit_cast(uint32, kernel.factor.constant) & detail::top_bit;
     state.factor = __builtin_bit_cast(float, *at<const int32_t>(launch.scalars, kernel.factor.scalar) ^ sign);
   }
-  const f32 nothing = fl::splat(-0.0f);
-  FORTLIFT_LONG_LOOP
-  for (int n = 0; n < side * side; n += lanes) aie::store_v(sums + n, nothing);
+  const f32 zero = fl::splat(0.0f);
+#pragma clang loop min_iteration_count(8)
+  for (unsigned n = side * side / lanes; n > 0; --n, sums += lanes) aie::store_v(sums, zero);
 }
 
 void step_on_floats(const Design& design, const Factor& factor, State& state, float* sums, bfloat16* scratch,
                     const Panel& left, const Panel& right) {
-  const int piece_size = side * design.depth;
-  bfloat16* right_pieces = scratch + pieces * piece_size;
-  if ((left.width | right.width) % lanes || left.depth % block_depth) clear_past_edges(left, right);
-  if (!state.is_scaled) {
+  const int size = slabs_in(left.depth) * slab;  // of a piece
+  if ((left.width | right.width) % lanes || left.depth * side != size) clear_past_edges(left, right);
+  if (!state.is_scaled && !state.is_grainy) {
     aie::set_rounding(aie::rounding_mode::conv_even);
     const auto cut_up = design.arithmetic == Arithmetic::fast ? cut<false> : cut<true>;
-    const Exponents first = cut_up(left, scratch, piece_size), second = cut_up(right, right_pieces, piece_size);
+    const Exponents first = cut_up(left, left.elements, scratch + 2 * size, scratch + size, scratch);
+    const Exponents second = cut_up(right, right.elements, scratch + 3 * size, scratch + 4 * size, scratch + 5 * size);
     state.has_pieces = design.arithmetic == Arithmetic::fast || pieces_suffice(first, second, state.factor);
     if (state.has_pieces) return;
     fl::enter();
@@ -290,7 +392,7 @@ void step_on_floats(const Design& design, const Factor& factor, State& state, fl
     state.is_scaled = !is_one(state.factor);
     if (state.is_scaled && state.tile.origin[2] > 0) scale_sums(state, sums);
   }
-  add_terms(state, factor, left.elements, right.elements, sums);
+  state.is_grainy = add_terms(state, factor, left.elements, right.elements, sums);
 }
 
 }  // namespace
@@ -300,6 +402,11 @@ void step(const Design& design, const int32_t* parameters, int32_t* words, int32
   const Parameters& launch = *at<const Parameters>(parameters, 0);
   const Kernel& kernel = design.kernels[launch.kernel];
   State& state = *at<State>(words, 0);
+  if (launch.left_panels) {
+    state.steps_due = 0;
+    state.objects_due = launch.rows * rounded_panels * halves - 1;
+    return round_object(design, launch, state, left, sums);
+  }
   core::Tile& tile = state.tile;
   fl::enter();
   if (state.chunk == 0) start_round(kernel, launch, state, at<float>(sums, 0));
@@ -309,7 +416,7 @@ void step(const Design& design, const int32_t* parameters, int32_t* words, int32
   state.has_pieces = false;
   if (depth == 0 || tile.size[0] == 0) return;
   if (design.arithmetic == Arithmetic::bf16) {
-    add_products<1, 0>(tile, at<const bfloat16>(left, 0), at<const bfloat16>(right, 0), 0, at<float>(sums, 0));
+    add_products<1>(tile, at<const bfloat16>(left, 0), at<const bfloat16>(right, 0), 0, at<float>(sums, 0));
   } else {
     step_on_floats(design, kernel.factor, state, at<float>(sums, 0), at<bfloat16>(scratch, 0),
                    {at<float>(left, 0), tile.size[0], depth}, {at<float>(right, 0), tile.size[1], depth});
@@ -320,24 +427,24 @@ void step(const Design& design, const int32_t* parameters, int32_t* words, int32
 void multiply(const Design& design, int32_t* words, int32_t* sums, const int32_t* scratch) {
   const State& state = *at<State>(words, 0);
   if (!state.has_pieces) return;
-  const int piece_size = side * design.depth;
   const bfloat16* left = at<const bfloat16>(scratch, 0);
-  const auto add = design.arithmetic == Arithmetic::fast ? add_products<pieces, 2> : add_products<pieces, 3>;
-  add(state.tile, left, left + pieces * piece_size, piece_size, at<float>(sums, 0));
+  const bfloat16* right = left + pieces * slabs_in(state.tile.size[2]) * slab;
+  add_products<pieces>(state.tile, left, right, design.arithmetic == Arithmetic::fast ? 2 : 3, at<float>(sums, 0));
 }
 
 // Every core of a column sees the objects of them all.
-void take(const Design& design, const int32_t* parameters, int32_t* words, int32_t* scratch, const int32_t* object) {
+void take(const Design& design, const int32_t* parameters, int32_t* words, int32_t* sums, int32_t* scratch,
+          const int32_t* object) {
   const Parameters& launch = *at<const Parameters>(parameters, 0);
   State& state = *at<State>(words, 0);
+  if (launch.left_panels) return round_object(design, launch, state, object, sums);
   const int objects = design.kernels[launch.kernel].objects, number = state.object++ - launch.row * objects;
   if (number < 0 || number >= objects || state.tile.size[0] == 0) return;
   if (design.arithmetic != Arithmetic::bf16) {
     return restore_order(design, at<const float>(object, 0), at<float>(scratch, 0) + number * side * design.depth);
   }
   const int size = side * design.depth / 2;
-  FORTLIFT_LONG_LOOP
-  for (int n = 0; n < size; n += lanes) aie::store_v(scratch + number * size + n, aie::load_v<lanes>(object + n));
+  copy_words(object, scratch + number * size, size);
 }
 
 void finish(const Design& design, const int32_t* parameters, int32_t* words, int32_t* sums, int32_t* scratch) {
@@ -345,7 +452,7 @@ void finish(const Design& design, const int32_t* parameters, int32_t* words, int
   State& state = *at<State>(words, 0);
   state.chunk = state.object = 0;
   if (++state.round == launch.rounds) state.round = 0;
-  if (state.tile.size[0] == 0) return;
+  if (launch.left_panels || state.tile.size[0] == 0) return;
   fl::enter();
   if (!state.is_scaled && !is_one(state.factor) && launch.extent[2] > 0) scale_sums(state, at<float>(sums, 0));
   put_in_rows(at<float>(sums, 0), state.tile);

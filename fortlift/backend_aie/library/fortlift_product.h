@@ -2,6 +2,9 @@
 //
 // The tile runs along i and j, and a panel along one of those and k. A panel arrives as blocks of 8 along k by 4 along
 // its other axis, ordered by k and then by that axis. Within a block, i is fastest on the left and k on the right.
+//
+// For bfloat16s, an earlier launch makes those panels. In it the left stream brings floats as they lie in memory, half
+// a panel in each object, and each core sends two rounded panels back in place of its sums.
 #pragma once
 
 #include "fortlift_core.h"
@@ -34,7 +37,7 @@ struct Kernel {
 struct Design {
   Arithmetic arithmetic;
   int depth;  // of a panel
-  bool left_transposed;
+  bool left_transposed, right_transposed;
   const Kernel* kernels;
 };
 
@@ -44,6 +47,7 @@ struct State {
   int32_t round, chunk, object;
   float factor;
   bool is_scaled;   // the sums hold the factor already
+  bool is_grainy;   // a sum is so small that the chip's adder might flush what becomes of it
   bool has_pieces;  // scratch holds the step's panels, cut up
   core::Tile tile;
 };
@@ -53,7 +57,8 @@ struct State {
 void step(const Design&, const int32_t* parameters, int32_t* state, int32_t* sums, int32_t* scratch, int32_t* left,
           int32_t* right);
 void multiply(const Design&, int32_t* state, int32_t* sums, const int32_t* scratch);
-void take(const Design&, const int32_t* parameters, int32_t* state, int32_t* scratch, const int32_t* object);
+void take(const Design&, const int32_t* parameters, int32_t* state, int32_t* sums, int32_t* scratch,
+          const int32_t* object);
 void finish(const Design&, const int32_t* parameters, int32_t* state, int32_t* sums, int32_t* scratch);
 
 }  // namespace fortlift::product

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
-#include "elements.h"
 #include "npu.h"
 #include "submit.h"
 
@@ -13,7 +13,8 @@ namespace {
 enum Side { left, right };  // each is also the number of its own dimension, and of its shim channel
 constexpr int along_k = 2;
 constexpr Index lanes = chip::vector_bytes / sizeof(float);
-constexpr Index block_depth = chip::product::depth, block_width = chip::product::width;
+constexpr size_t parameter_bytes = offsetof(chip::ProductParameters, unused);
+using chip::product::rounded_panels;
 
 Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 
@@ -24,6 +25,8 @@ struct Cover {
         cores(cores),
         rounds(divide_up(extent, cores * tile)),
         size(rounds ? lanes * divide_up(extent, rounds * cores * lanes) : 0) {}
+
+  Index tiles() const { return divide_up(extent, size); }
 
   Index extent, cores, rounds, size;
 };
@@ -69,12 +72,29 @@ class Rounds {
   }
 };
 
-// Rounds to nearest, and to even from a half.
-std::uint16_t to_bfloat16(float value) {
-  const auto bits = load<std::uint32_t>(&value);
-  const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
-  return (is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
+// Where the cores put the panels that they round to bfloat16. Those lie in the staging buffer after its scratch, in
+// order along k, and the left ones first. Each column rounds one stretch of them, which is made up to whole rounds.
+struct RoundedPanels {
+  RoundedPanels(const Rounds& product, const Design& design)
+      : chunks(product.chunks),
+        lefts(product.covers[left].tiles() * chunks),
+        count(design.panels.bf16 && product.terms > 0 ? lefts + product.covers[right].tiles() * chunks : 0),
+        columns(design.feeds.size()),
+        in_a_round(design.panels.rows * rounded_panels),
+        rounds(divide_up(count, columns * in_a_round)),
+        pitch(words_for(design.out_bytes) / rounded_panels) {}
+
+  const Index chunks, lefts, count;
+  const Index columns, in_a_round, rounds;  // a column takes so many panels in each of so many rounds
+  const Index pitch;                        // in words
+
+  Index number(Side side, Index place, Index chunk) const {
+    return (side == left ? 0 : lefts) + place * chunks + chunk;
+  }
+  Index first(Index column, Index round) const { return (column * rounds + round) * in_a_round; }
+  Index offset(Index number) const { return scratch_words + number * pitch; }
+  Index end() const { return offset(first(columns, 0)); }
+};
 
 class Launcher {
  public:
@@ -83,6 +103,7 @@ class Launcher {
         design_(*graph.design),
         panel_words_(words_for(design_.in_bytes)),
         rounds_(Rounds::within_a_launch(call, graph)),
+        rounded_(rounds_, design_),
         routes_(call, graph),
         scalars_(scalar_words(call, graph)) {}
 
@@ -94,16 +115,6 @@ class Launcher {
 
  private:
   const Window& panel(Side side) const { return *nth(graph_.in.per_step, side).begin(); }
-
-  // Converted panels lie in the staging buffer, after its scratch: all the left ones, and then all the right.
-  Index converted_words(Side side) const {
-    const Cover& cover = rounds_.covers[side];
-    return design_.panels.bf16 ? divide_up(cover.extent, cover.size) * rounds_.chunks * panel_words_ : 0;
-  }
-  Index converted_offset(Side side, Index place, Index chunk) const {
-    return scratch_words + (side == right ? converted_words(left) : 0) +
-           (place * rounds_.chunks + chunk) * panel_words_;
-  }
 
   Index rounds_in_a_launch() const {
     const double cores = design_.cores.size();
@@ -127,7 +138,7 @@ class Launcher {
     Instructions instructions(design_.columns);
     write_parameters(instructions, first, end);
     Packer packer(routes_);
-    packer.staging_words += converted_words(left) + converted_words(right);
+    packer.staging_words = rounded_.end();
     std::vector<Channel> channels;
     for (const Side side : {left, right}) {
       for (Index core = 0; core < rounds_.covers[side].cores; ++core) {
@@ -143,7 +154,7 @@ class Launcher {
       for (Index round = first; round < end; ++round) pack_tiles(packer, channel, graph_.out.per_tile, round, column);
     }
     instructions.run(channels);
-    if (design_.panels.bf16) convert_panels(staging_of_at_least(packer.staging_words), usage);
+    if (rounded_.count) round_operands(packer.staging_words, usage);
     submit(routes_, packer, instructions, end == rounds_.count, usage);
   }
 
@@ -152,21 +163,28 @@ class Launcher {
 
   void pack_panels(Packer& packer, Channel& channel, Side side, Index round, Index core) const {
     const Index place = rounds_.place(side, round, core);
-    Tile tile;
-    const bool is_needed = rounds_.locate(tile, side, place) && rounds_.terms > 0;
-    // A panel that DMA can reach is read whole, so that all of a round's make one task.
-    const bool is_whole = routes_[panel(side)].is_direct();
-    if (is_whole) tile.size[side] = nth(graph_.dimensions, side).tile;
+    const bool is_needed = place < rounds_.covers[side].tiles() && rounds_.terms > 0;
     for (Index chunk = 0; chunk < rounds_.chunks; ++chunk) {
-      if (is_needed && design_.panels.bf16) {
-        channel.add(Transfer::linear(staging_buffer, converted_offset(side, place, chunk), panel_words_),
-                    step(round, chunk));
-        continue;
+      if (!is_needed) {
+        packer.add(channel, step(round, chunk), Packet{}, nullptr);
+      } else if (design_.panels.bf16) {
+        const Index offset = rounded_.offset(rounded_.number(side, place, chunk));
+        channel.add(Transfer::linear(staging_buffer, offset, panel_words_), step(round, chunk));
+      } else {
+        pack_floats(packer, channel, step(round, chunk), side, place, chunk);
       }
-      tile.origin[along_k] = chunk * rounds_.depth;
-      tile.size[along_k] = is_whole ? rounds_.depth : std::min(rounds_.depth, rounds_.terms - tile.origin[along_k]);
-      packer.add(channel, step(round, chunk), is_needed ? nth(graph_.in.per_step, side) : Packet{}, &tile);
     }
+  }
+
+  // A panel that DMA can reach is read whole, so that all of a round's make one task.
+  void pack_floats(Packer& packer, Channel& channel, Index step, Side side, Index place, Index chunk) const {
+    const bool is_whole = routes_[panel(side)].is_direct();
+    Tile tile;
+    rounds_.locate(tile, side, place);
+    if (is_whole) tile.size[side] = nth(graph_.dimensions, side).tile;
+    tile.origin[along_k] = chunk * rounds_.depth;
+    tile.size[along_k] = is_whole ? rounds_.depth : std::min(rounds_.depth, rounds_.terms - tile.origin[along_k]);
+    packer.add(channel, step, nth(graph_.in.per_step, side), &tile);
   }
 
   // The results of a column's cores, or the operands that finish them.
@@ -181,71 +199,96 @@ class Launcher {
     }
   }
 
-  // Once for all the launches, unless the staging buffer has had to grow.
-  void convert_panels(xrt::bo& staging, Usage& usage) {
-    if (staging.size() == converted_in_ || rounds_.terms == 0) return;
-    converted_in_ = staging.size();
-    const Index words = converted_words(left) + converted_words(right);
-    count_staging(usage, [&] {
-      for (const Side side : {left, right}) {
-        Tile tile;
-        for (Index place = 0; rounds_.locate(tile, side, place); ++place) {
-          convert(side, tile, staging.map<std::uint16_t*>() + 2 * converted_offset(side, place, 0));
-        }
-      }
-      return word_bytes * words;
-    });
-    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, word_bytes * words, word_bytes * scratch_words);
+  // Once for all the launches, unless the staging buffer has had to grow. The product's launch needs `words` of it.
+  void round_operands(Index words, Usage& usage) {
+    const Index panels = rounded_.columns * rounded_.in_a_round;
+    const bool are_direct = routes_[panel(left)].is_direct() && routes_[panel(right)].is_direct();
+    const Index staged_bytes = are_direct ? 0 : panels * routes_.bytes(panel(left));
+    // No round of this is slower than one of the product in which each column has as many steps.
+    const double cycles = slowest_round_cycles(routes_.call, graph_, design_.cores.size(), rounded_.in_a_round);
+    const double most = std::min({1.0 * rounded_.rounds, longest_launch_cycles / cycles, 1.0 * launch_windows / panels,
+                                  launch_staging_bytes / (staged_bytes + 1.0)});
+    const Index each = std::max(1.0, most);
+    // Filler may run on after a staged panel, in place of those that a round lacks.
+    const Index own_words = rounded_.end() + each * words_for(staged_bytes);
+    const size_t size = staging_of_at_least(std::max(words, own_words)).size();
+    if (std::exchange(rounded_in_, size) == size) return;
+    for (Index first = 0; first < rounded_.rounds; first += each) {
+      launch_rounding(first, std::min(rounded_.rounds, first + each), usage);
+    }
   }
 
-  // All the panels of one tile, as the blocks that fortlift_product.h describes, with zeros past the edges.
-  void convert(Side side, const Tile& tile, std::uint16_t* to) const {
-    const Route& route = routes_[panel(side)];
-    const Access& access = route.window->access;
-    const int bytes = routes_.call.variable(access).bytes;
-    const Range mapped = routes_.call.mapped(access);
-    const int own_axis = nth(graph_.dimensions, side).axis, k_axis = nth(graph_.dimensions, along_k).axis;
-    const Index width = nth(graph_.dimensions, side).tile;
-    std::fill_n(to, 2 * rounds_.chunks * panel_words_, 0);
-    Coordinates at{};
-    for (Index k = 0; k < rounds_.terms; ++k) {
-      at[k_axis] = k;
-      at[own_axis] = tile.origin[side];
-      Address address = routes_.call.address(access, at);
-      std::uint16_t* slab = to + k / block_depth * block_depth * width;
-      for (Index n = 0; n < tile.size[side];
-           ++n, ++at[own_axis], address = index::add(address, route.lattice.stride[own_axis])) {
-        if (!access.linear) address = routes_.call.address(access, at);
-        if (address < mapped.begin || address > mapped.end - bytes) continue;
-        const Index across = n % block_width, down = k % block_depth;
-        slab[(n - across) * block_depth + (side == left ? down * block_width + across : across * block_depth + down)] =
-            to_bfloat16(load_real(pointer_to(address), bytes));
+  // The left streams alone can take all that main memory gives. A right one has only the filler that starts a round.
+  void launch_rounding(Index first, Index end, Usage& usage) const {
+    Instructions instructions(design_.columns);
+    write_rounding_parameters(instructions, first, end);
+    Packer packer(routes_);
+    packer.staging_words = rounded_.end();
+    std::vector<Channel> channels;
+    const Index steps = rounded_.in_a_round;
+    for (Index column = 0; column < rounded_.columns; ++column) {
+      Channel& channel = channels.emplace_back(nth(design_.feeds, column).shim, left, true);
+      for (Index step = first * steps; step < end * steps; ++step) {
+        const Index number = rounded_.first(column, 0) + step;
+        const Side side = number < rounded_.lefts ? left : right;
+        const Index own = number - rounded_.number(side, 0, 0);
+        if (number < rounded_.count) {
+          pack_floats(packer, channel, step, side, own / rounds_.chunks, own % rounds_.chunks);
+        } else {
+          packer.add(channel, step, nth(graph_.in.per_step, side), nullptr);
+        }
       }
+    }
+    for (Index row = 0; row < design_.panels.rows; ++row) {
+      Channel& channel = channels.emplace_back(nth(design_.feeds, row).shim, right, true);
+      for (Index round = first; round < end; ++round) packer.add(channel, round * steps, Packet{}, nullptr);
+    }
+    for (Index column = 0; column < rounded_.columns; ++column) {
+      const Index begin = rounded_.offset(rounded_.first(column, first));
+      const Index words = rounded_.offset(rounded_.first(column, end)) - begin;
+      Channel& channel = channels.emplace_back(nth(design_.feeds, column).shim, 0, false);
+      channel.add(Transfer::linear(staging_buffer, begin, words), end * steps);
+    }
+    instructions.run(channels);
+    submit(routes_, packer, instructions, false, usage);
+  }
+
+  chip::ProductParameters common_parameters(Index first, Index end) const {
+    chip::ProductParameters block{};
+    block.kernel = graph_.kernel;
+    block.first_round = first;
+    block.rounds = end - first;
+    block.chunks = rounds_.chunks;
+    block.rows = design_.panels.rows;
+    block.extent[along_k] = rounds_.terms;
+    return block;
+  }
+
+  void write_rounding_parameters(Instructions& instructions, Index first, Index end) const {
+    chip::ProductParameters block = common_parameters(first, end);
+    block.left_panels = rounded_.lefts;
+    block.stride[0] = rounded_.in_a_round;
+    for (Index number = 0; number < Index(design_.cores.size()); ++number) {
+      block.row = number % block.rows;
+      block.first[0] = rounded_.first(number / block.rows, first) + block.row * rounded_panels;
+      instructions.write_parameters(nth(design_.cores, number), &block, parameter_bytes, {});
     }
   }
 
   void write_parameters(Instructions& instructions, Index first, Index end) const {
-    const Index height = rounds_.covers[right].cores;
-    chip::ProductParameters block;
-    block.kernel = graph_.kernel;
-    block.first_round = first;
-    block.rounds = end - first;
+    chip::ProductParameters block = common_parameters(first, end);
     block.rounds_along_i = rounds_.covers[left].rounds;
-    block.chunks = rounds_.chunks;
-    block.rows = height;
     for (const Side side : {left, right}) {
       const Cover& cover = rounds_.covers[side];
       block.size[side] = cover.size;
       block.stride[side] = cover.cores * cover.size;
       block.extent[side] = cover.extent;
     }
-    block.extent[along_k] = rounds_.terms;
     for (Index number = 0; number < Index(design_.cores.size()); ++number) {
-      block.row = number % height;
-      block.first[left] = number / height * block.size[left];
+      block.row = number % block.rows;
+      block.first[left] = number / block.rows * block.size[left];
       block.first[right] = block.row * block.size[right];
-      const size_t bytes = offsetof(chip::ProductParameters, unused);
-      instructions.write_parameters(nth(design_.cores, number), &block, bytes, scalars_);
+      instructions.write_parameters(nth(design_.cores, number), &block, parameter_bytes, scalars_);
     }
   }
 
@@ -253,9 +296,10 @@ class Launcher {
   const Design& design_;
   const Index panel_words_;
   const Rounds rounds_;
+  const RoundedPanels rounded_;
   const Routes routes_;
   const std::vector<std::int32_t> scalars_;
-  size_t converted_in_ = 0;  // the size of the staging buffer that holds the converted panels
+  size_t rounded_in_ = 0;  // the size of the staging buffer that holds the rounded panels
 };
 
 }  // namespace

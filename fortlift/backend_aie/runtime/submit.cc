@@ -48,8 +48,10 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
     for (auto each = staged.begin(); each != stores; ++each) bytes += gather(routes, *each, staging.map<char*>());
     return bytes;
   });
-  if (stores != staged.begin())
-    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, word_bytes * (boundary - scratch_words), word_bytes * scratch_words);
+  if (stores != staged.begin()) {
+    const Index first = staged.front().offset;  // what lies before it may be the device's own work
+    npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, word_bytes * (boundary - first), word_bytes * first);
+  }
 
   std::vector<xrt::bo> buffers{staging};
   for (const arena::Chunk* chunk : routes.chunks) buffers.push_back(chunk->buffer);

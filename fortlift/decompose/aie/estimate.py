@@ -145,10 +145,11 @@ def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     (stage,), panels, rates = plan.stages, plan.wiring.panels, plan.device.rates
     assert panels
     *parallel, terms = (extents[axis] for axis in plan.axes)
-    rounds, vectors = 1, 1 / plan.lanes
+    rounds, vectors, tiles = 1, 1 / plan.lanes, 0
     for extent, cores in zip(parallel, (panels.columns, panels.rows), strict=True):
         count = ceil_div(extent, cores * plan.device.product.side)
         rounds *= count
+        tiles += count * cores
         vectors *= ceil_div(extent, count * cores * plan.lanes) * plan.lanes
     chunks, panel, sums = ceil_div(terms, panels.depth), stage.receives.bytes, stage.sends.bytes
     operands = panels.rows * sum(packet.bytes for packet in stage.receives.per_tile)
@@ -166,6 +167,8 @@ def _product_estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
     main_memory, channels = max(inward.main_memory, outward.main_memory), max(inward.channel, outward.channel)
     tasks = rounds * (2 * panels.columns + panels.rows) * rates.task_gap
     first_and_last = rates.first_task + tasks / rounds + panels.rows * sums / rates.stream_bytes
+    if panels.precision == "bf16":  # each panel first comes in once as floats, to be rounded
+        first_and_last += rates.first_task + tiles * chunks * 2 * panel / rates.dram_bytes
     cycles, steps = first_and_last + max(working, main_memory, channels, tasks), rounds * chunks
     return Estimate(working, main_memory, channels, tasks, cycles, steps, (working / steps,), inward.flow, outward.flow)
 

@@ -41,7 +41,7 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
 def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
     """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
     windows = plan.stages[0].receives.windows + plan.stages[-1].sends.windows
-    staged = filter(None, (window.in_memory for window in windows if plan.is_rounded(window) or not window.is_direct))
+    staged = filter(None, (window.in_memory for window in windows if not window.is_direct))
     size = sum(each.array.type.bytes * math.prod(extents[axis] for axis in each.axes) for each in staged)
     return 2 * size / cpu.bytes_per_second
 

@@ -226,7 +226,7 @@ class Plan:
         return 1 if self.product else self.wiring.depth
 
     def is_rounded(self, window: Window) -> bool:
-        """Whether the host converts it to bfloat16."""
+        """Whether the cores round it to bfloat16, in a launch before the product's."""
         panels, packets = self.wiring.panels, self.stages[0].receives.per_step
         return bool(panels and panels.precision == "bf16") and any(window in packet.windows for packet in packets)
 

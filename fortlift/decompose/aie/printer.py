@@ -45,7 +45,11 @@ def _product(plan: Plan) -> list[str]:
     (stage,), panels, block = plan.stages, plan.wiring.panels, plan.device.product
     assert panels
     left, right = (_window(packet.windows[0]) for packet in stage.receives.per_step)
-    blocks = "as bf16 blocks made by the host" if panels.precision == "bf16" else "as blocks made by the memory tile"
+    blocks = (
+        "as bf16 blocks made by an earlier launch"
+        if panels.precision == "bf16"
+        else "as blocks made by the memory tile"
+    )
     operations = _operations(stage) or "nothing"
     return [
         f"strategy: matrix product in {panels.precision}, {panels.columns} x {panels.rows} cores",

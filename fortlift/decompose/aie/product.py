@@ -28,11 +28,11 @@ from fortlift.tensor.arithmetic import Arithmetic
 from fortlift.tensor.graph import Axis, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 
-DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 40, 32, 16)}  # of a panel: the deepest that fits is best
+DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 32, 16)}  # of a panel: the deepest that fits is best
 PIECES = 3  # bfloat16s that make a float
 PIECE_BYTES = 2
 TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
-LIBRARY_CODE_BYTES = 3500  # an estimate for fortlift_product.cc, without the float multiply
+LIBRARY_CODE_BYTES = 4000  # an estimate for fortlift_product.cc, without the float multiply
 
 
 def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
@@ -52,10 +52,11 @@ def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
 
 
 def wins(plan: Plan, general: Plan, alone: bool) -> bool:
-    """Beside other loops it needs a design of its own, and loading that takes time too."""
+    """Beside other loops it needs a design of its own, and loading that takes time too. So does a launch to round."""
     extents = typical_extents(plan.graph, TYPICAL_POINTS)
     loading = 0 if alone else plan.device.rates.reconfiguration
-    return estimate(plan, extents).cycles + loading < estimate(general, extents).cycles
+    rounding = plan.device.rates.launch if plan.wiring.panels and plan.wiring.panels.precision == "bf16" else 0
+    return estimate(plan, extents).cycles + loading + rounding < estimate(general, extents).cycles
 
 
 def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[Plan]:
@@ -80,13 +81,11 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
     for depth in DEPTHS[choices.matmul]:
         tiling = along.tiling(graph, (side, side, depth), schedule.last(history))
         left, right = (_panel(read, k, tiling.tile) for read in (product.left, product.right))
+        panels = Panels(choices.matmul, columns, rows, depth, left.spans[-1].axis is k, right.spans[0].axis is k)
         if choices.matmul == "bf16":
-            # The host lays out what it converts, so the design is the same for any order in memory.
-            panels = Panels("bf16", columns, rows, depth, left_transposed=False, right_transposed=False)
             size, pieces, buffers = side * depth * PIECE_BYTES, 0, 2
         else:
             # Both panels are cut into pieces in scratch, which frees their only buffers for the next.
-            panels = Panels("f32", columns, rows, depth, left.spans[-1].axis is k, right.spans[0].axis is k)
             size, pieces, buffers = left.bytes, 2 * side * depth * PIECES * PIECE_BYTES, 1
         receives = Traffic(size, (Packet((left,)), Packet((right,))), pack(operands, operand_bytes, device))
         sends = Traffic(result.bytes, (), (Packet((result,)),))

@@ -32,10 +32,12 @@ def window_text(window: Window, plan: Plan) -> str:
         notes.append("transposed on the core")
     if window.store and window.store.combiner:
         notes.append("as each core's share, which the host combines")
-    elif is_bf16 or (access and access.array.element_bytes != window.element_bytes):
+    elif access and access.array.element_bytes != window.element_bytes:
         notes.append("converted by the host")
     elif not window.is_direct:
         notes.append("staged by the host, since DMA cannot describe it")
+    if is_bf16:
+        notes.append("rounded by the cores in a launch before")
     others = f" and {counted(len(window.contents) - 1, 'neighbour')}" if len(window.contents) > 1 else ""
     return f"{access_text(access) if access else window.name}{others}: {', '.join(notes)}"
 
