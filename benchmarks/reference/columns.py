@@ -67,7 +67,8 @@ def waits(name: str) -> list[str]:
 
 def kernels_of(module: str) -> tuple[str, ...]:
     """The C++ beside a design's file, as one definition."""
-    return ("{}\n" + Path(module).with_suffix(".cc").read_text(encoding="utf-8"),)
+    pieces = Path(__file__).with_name("pieces.h")
+    return (f'{{}}\n#include "{pieces}"\n' + Path(module).with_suffix(".cc").read_text(encoding="utf-8"),)
 
 
 def data(size: int, seed: int) -> np.typing.NDArray[np.float32]:

@@ -1,11 +1,12 @@
-extern "C" void l2norm_clear(float* sums) { aie::store_v(sums, aie::zeros<float, 16>()); }
+extern "C" void l2norm_clear(float* sums) { aie::store_v(sums, aie::zeros<float, lanes>()); }
 
 extern "C" void l2norm(const float* __restrict x, float* __restrict sums) {
-  aie::accum<accfloat, 16> sum(aie::load_v<16>(sums));
-#pragma clang loop min_iteration_count(64)
-  for (int i = 0; i < 1024; i += 16) {
-    const auto v = aie::load_v<16>(x + i);
-    sum = aie::mac(sum, v, v);
+  Total sum(aie::load_v<lanes>(sums));
+  truncate_pieces();
+#pragma clang loop min_iteration_count(vectors)
+  for (unsigned n = vectors; n > 0; --n, x += lanes) {
+    const Pieces a = cut(aie::load_v<lanes>(x));
+    sum = aie::add(sum, times(a, a));
   }
   aie::store_v(sums, sum.to_vector<float>());
 }

@@ -77,7 +77,7 @@ class Gemm:
 
     def case(self) -> Case:
         kernels = self.precision.kernels(*self.tile)
-        design = text.device([*_array(self, *kernels), _sequence(self)])
+        design = text.device([*_array(self, *kernels), sequence(self)])
         return Case(design, tuple(kernels.values()), lambda: self.precision.buffers(*self.size), self._is_right)
 
     def run(self) -> Usage:
@@ -116,7 +116,7 @@ def _array(gemm: Gemm, clear: str, multiply: str) -> Iterator[str]:
         yield text.core(f"%t{i}_{2 + j}", text.repeat("tile", 2**32 - 1, tile), stack=_STACK)
 
 
-def _sequence(gemm: Gemm) -> str:
+def sequence(gemm: Gemm) -> str:
     """Batches use two sets of descriptors in turn. As in the example, only the first two are in flight together."""
     (rows, depth, columns), (m, k, n) = gemm.size, gemm.tile
     a, b = (text.memref(count, gemm.precision.operand) for count in (rows * depth, depth * columns))
