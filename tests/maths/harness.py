@@ -81,8 +81,10 @@ class FastCall:
 
 
 def _fast_calls() -> Iterator[FastCall]:
-    for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tanh"):
+    for name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tanh", "floor", "ceil", "trunc", "round"):
         yield FastCall(name, "f32", 1, f"fast::{name}(a)")
+    yield FastCall("sqrt", "f64", 1, "fast::sqrt(a)")
+    yield FastCall("div", "f64", 2, "fast::div(a, b)")
     for name in ("div", "pow"):
         yield FastCall(name, "f32", 2, f"fast::{name}(a, b)")
     for name in ("add", "sub", "add_closely", "sub_closely", "add_exactly", "sub_exactly"):

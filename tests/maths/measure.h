@@ -6,7 +6,7 @@
 namespace fl = fortlift::vector;
 namespace fast = fortlift::fast;
 
-constexpr int room = 4 * fl::lanes;  // words, for the largest value
+constexpr int room = 5 * fl::lanes;  // words, for the largest value
 
 // Calls `visit` with each vector or mask of a value, and its place.
 template <typename T>
@@ -14,7 +14,10 @@ FORTLIFT_INLINE void each_part(T& value, auto visit) {
   constexpr int step = fl::lanes;
   if constexpr (requires { value.doubt; }) {
     each_part(value.value, visit);
-    visit(value.doubt, room - 1);
+    visit(value.doubt, 4 * step - 1);
+  } else if constexpr (requires { value.whole; }) {
+    each_part(value.whole, visit);
+    visit(value.reciprocal, 4 * step);
   } else if constexpr (requires { value.bits.limb; }) {
     visit(value.bits.limb[0], 0), visit(value.bits.limb[1], step);
   } else if constexpr (requires { value.negative; }) {

@@ -34,11 +34,13 @@ MOST_OVERLAPPED = 20  # slots of an operation that leaves its loop short enough 
 
 _FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
 _OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add divisor sqrt exp log log10 sin cos tanh"
+_OF_ONE_FLOAT += " floor ceil trunc round"
 _OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow"
 _CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>", "divisor": "fast::Divisor"}
-_CPP |= {"unpacked": "fast::Unpacked", **{type: f"fl::{type}" for type in harness.NUMBERS}}
+_CPP |= {"unpacked": "fast::Unpacked", "double_divisor": "fast::DoubleDivisor"}
+_CPP |= {**{type: f"fl::{type}" for type in harness.NUMBERS}}
 _LOAD_AND_STORE = 9  # cycles
-_VECTORS = 4  # in the largest operand
+_VECTORS = 5  # in the largest operand
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def _uses() -> Iterator[Use]:
     yield fast("with_sign_of_product f32", "f32", "f32", "f32")
     yield fast("mac f32", "f32", "pieces", "factor")
     yield fast("div_by f32", "f32", "divisor")
-    yield fast("unpack f64", "f64")
+    yield from (fast(f"{name} f64", "f64") for name in ("unpack", "divisor", "sqrt"))
+    yield fast("div f64", "f64", "f64")
+    yield fast("div_by f64", "f64", "double_divisor")
     yield fast("pack f64", "unpacked")
 
 
@@ -249,6 +253,6 @@ def _print_manual_tables(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
         TABLE.write_text(_json(measure(Path(scratch))))
         _print_manual_tables(Path(scratch))

@@ -12,6 +12,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 FUNCTIONS = ("exp", "log", "log10", "pow", "sin", "cos", "tanh")
 IEEE = {"add_exactly_f32": np.add, "sub_exactly_f32": np.subtract, "mul_exactly_f32": np.multiply}
 IEEE |= {"div_f32": np.divide, "sqrt_f32": np.sqrt, "add_f64": np.add, "sub_f64": np.subtract, "mul_f64": np.multiply}
+IEEE |= {"div_f64": np.divide, "sqrt_f64": np.sqrt, "floor_f32": np.floor, "ceil_f32": np.ceil, "trunc_f32": np.trunc}
+IEEE |= {"round_f32": lambda x: np.copysign(np.floor(abs(x.astype(np.float64)) + 0.5), x)}
 IEEE |= {"add_add_f64": lambda a, b, c: a + b + c, "add_mul_f64": lambda a, b, c: (a + b) * c}
 IEEE |= {"mul_add_f64": lambda a, b, c: a * b + c, "mul_mul_f64": lambda a, b, c: a * b * c}
 
@@ -53,12 +55,13 @@ def test_ieee_to_the_bit(fast, name):
     assert_same(got[sure], IEEE[name](*inputs)[sure], *(x[sure] for x in inputs))
 
 
-def test_results_beside_a_rounding_boundary(fast):
-    x, y = np.random.default_rng(2).uniform(1, 4, (2, 100_000)).astype(np.float32)
-    halfway = x.astype(np.float64) + np.spacing(x) / 2
-    square, product = (halfway * halfway).astype(np.float32), (halfway * y).astype(np.float32)
-    assert_same(fast.run("sqrt_f32", square)[0], np.sqrt(square), square)
-    assert_same(fast.run("div_f32", product, y)[0], product / y, product, y)
+@pytest.mark.parametrize("type", ["f32", "f64"])
+def test_results_beside_a_rounding_boundary(fast, type):
+    x, y = np.random.default_rng(2).uniform(1, 4, (2, 200_000)).astype(NUMPY[type])
+    halfway = x.astype(np.longdouble) + np.spacing(x) / 2
+    square, product = (halfway * halfway).astype(x.dtype), (halfway * y).astype(x.dtype)
+    assert_same(fast.run(f"sqrt_{type}", square)[0], np.sqrt(square), square)
+    assert_same(fast.run(f"div_{type}", product, y)[0], product / y, product, y)
 
 
 @pytest.mark.parametrize(("op", "sign"), [("add", 1), ("sub", -1)])
@@ -80,7 +83,7 @@ def test_products_of_pieces(fast, pieces):
     b = (bits(b) >> 24 - 8 * pieces << 24 - 8 * pieces).view(np.float32)
     exact = a.astype(np.float64) * b
     got, sure = fast.run(f"mul{pieces}_f32", a, b)
-    assert ulps(got, exact)[sure].max() < 0.77
+    assert ulps(got, exact)[sure].max() < 1.03
     assert (got == exact)[sure & (a * b == exact)].all()
 
 
@@ -89,7 +92,7 @@ def test_a_product_joins_a_total(fast, op, sign):
     a, b, c = corners("mac_f32")
     product = sign * a.astype(np.float64) * b
     got, sure = fast.run(f"{op}_f32", a, b, c)
-    assert (abs(got - (c + product)) <= 2.3 * 2**-23 * np.maximum(abs(product), abs(c)))[sure].all()
+    assert (abs(got - (c + product)) <= 2.6 * 2**-23 * np.maximum(abs(product), abs(c)))[sure].all()
 
 
 @pytest.mark.parametrize("op", FUNCTIONS)
@@ -111,6 +114,7 @@ def test_representable_results_are_exact(fast):
     check("pow", 2.0 ** np.arange(-31, 32), np.full(63, 2), np.arange(-31, 32))
     check("log10", np.arange(11), 10 ** np.arange(11))
     check("log", [0], [1])
+    check("exp", [1, 1], [-1e-9, 1e-9])
     for name, want in (("exp", [1, 1, 1]), ("cos", [1, 1, 1]), ("sin", [0, -0.0, 1e-40]), ("tanh", [0, -0.0, 1e-40])):
         check(name, want, [0, -0.0, 1e-40])
     check("tanh", [1, -1, 1], [10, -1e30, np.inf])

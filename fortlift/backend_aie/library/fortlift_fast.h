@@ -9,9 +9,10 @@
 
 namespace fortlift::fast {
 
-// Whether a float other than zero is smaller than the bound.
+// Whether a float other than zero is smaller than the bound. Doubling its bits drops the sign, and negating them puts
+// zero at the far end. That takes only one constant, and so only one register.
 FORTLIFT_INLINE mask is_under(const f32& x, int32 bound) {
-  return aie::lt(aie::bit_and(~sign_bit, aie::sub(bits(x), 1)), bound - 1);
+  return aie::gt(as_unsigned(aie::neg(aie::add(bits(x), bits(x)))), -2 * uint32(bound));
 }
 
 // No factor may be tiny, or products of its pieces could underflow.
@@ -78,33 +79,22 @@ using Piece = aie::vector<bfloat16, lanes>;
 using PiecePair = aie::vector<bfloat16, 2 * lanes>;
 using Total = aie::accum<accfloat, lanes>;
 
-// The three bytes of a significand. Being cut at fixed places, the large products of pieces lie on the adder's grid.
-struct Bytes {
-  Piece high, middle, low;
-};
-
-template <int count>
-FORTLIFT_INLINE Bytes bytes_of(const f32& x) {
-  const Total whole(x);
-  Bytes cut = {whole.cast_to<acc32>().to_vector<uint16>(16).cast_to<bfloat16>(), {}, {}};
-  if constexpr (count > 1) {
-    const Total head(count == 2 ? x : real(aie::bit_and(~0xff, bits(x))));
-    cut.middle = aie::msc(head, cut.high, bfloat16(1.0f)).to_vector<bfloat16>();
-    if constexpr (count > 2) cut.low = aie::sub(whole, head).to_vector<bfloat16>();
-  }
-  return cut;
+// It is truncated: were it rounded up to a power of two, the adder would lose the last bit of what is left.
+FORTLIFT_INLINE Piece high_piece(const Total& x) {
+  return x.cast_to<acc32>().to_vector<uint16>(16).cast_to<bfloat16>();
 }
+FORTLIFT_INLINE Total without(const Total& x, const Piece& piece) { return aie::msc(x, piece, bfloat16(1.0f)); }
 
-// The first operand of a product.
+// The first operand of a product. Cutting it leaves the move slot and the vector registers almost free.
 struct Pieces {
   PiecePair high_and_middle, low_twice;
 };
 
-template <int count = 3>
-  requires(count == 3)
 FORTLIFT_INLINE Pieces cut(const f32& x) {
-  const Bytes cut = bytes_of<count>(x);
-  return {aie::concat(cut.high, cut.middle), aie::concat(cut.low, cut.low)};
+  const Piece high = high_piece(Total(x));
+  const Total rest = without(Total(x), high);
+  const Piece middle = rest.to_vector<bfloat16>(), low = without(rest, middle).to_vector<bfloat16>();
+  return {aie::concat(high, middle), aie::concat(low, low)};
 }
 
 // The second operand, of at most 8 `count` significant bits.
@@ -115,16 +105,19 @@ struct Factor {
 
 template <int count = 3>
 FORTLIFT_INLINE Factor<count> cut_invariant(const f32& x) {
-  const Bytes cut = bytes_of<count>(x);
+  Piece pieces[3] = {high_piece(Total(x)), aie::zeros<bfloat16, lanes>(), {}};
+  Total rest(x);
+  FORTLIFT_UNROLL for (int i = 1; i < count; ++i) {
+    rest = without(rest, pieces[i - 1]);
+    pieces[i] = rest.to_vector<bfloat16>();
+  }
   Factor<count> factor;
-  factor.twice[0] = aie::concat(cut.high, cut.high);
-  if constexpr (count > 1) factor.twice[1] = aie::concat(cut.middle, cut.middle);
-  if constexpr (count > 2) factor.twice[2] = aie::concat(cut.low, cut.low);
-  factor.high_and_middle = aie::concat(cut.high, count > 1 ? cut.middle : aie::zeros<bfloat16, lanes>());
+  FORTLIFT_UNROLL for (int i = 0; i < count; ++i) factor.twice[i] = aie::concat(pieces[i], pieces[i]);
+  factor.high_and_middle = aie::concat(pieces[0], pieces[1]);
   return factor;
 }
 
-// Within 0.77 ulp, and exact if a float can hold it. Only the product of the low pieces is left out.
+// Within about an ulp, and exact if a float can hold it. Only the product of the low pieces is left out.
 template <int count>
 FORTLIFT_INLINE f32 mul(const Pieces& a, const Factor<count>& b) {
   Total sum = mul_elem_16_2(a.low_twice, b.high_and_middle);

@@ -17,6 +17,41 @@ FORTLIFT_INLINE i32 reciprocal(const i32& m) {
   return aie::mac(Product(guess, 38), correction, guess).to_vector<int32>(23);
 }
 
+// For m from 1 to 4. If a guess r at 1/sqrt(m) has m r^2 = 1 - e, both roots gain a factor 1 + e/2 + 3 e^2/8.
+struct Roots {
+  i32 root;  // in Q29
+  i16 guess;
+  i32 correction;  // in Q39
+
+  FORTLIFT_INLINE i32 inverse() const {
+    return aie::mac(Product(guess, 39), correction, guess).to_vector<int32>(24);
+  }  // in Q30
+};
+
+// Of a significand in Q`point`, or of twice that.
+template <int point>
+FORTLIFT_INLINE Roots roots(const i32& significand, const mask& is_doubled) {
+  const i16 plain = series<inverse_root_guess, 15>(narrowed<int16>(aie::sub(significand, 1 << point), point - 15));
+  const i16 guess = aie::select(plain, aie::mul(plain, int16(in_q(15, 0.70710678))).to_vector<int16>(15), is_doubled);
+  const i32 rough = times(doubled_where(is_doubled, significand), guess, point - 14);
+  const Product product = aie::mul(rough, guess);  // its 1 lies above the bits that are taken
+  const i16 error = product.to_vector<int16>(22);
+  const i32 square = times(error, error, 8);
+  const i32 correction = aie::sub(aie::add(square, aie::add(square, square)), product.to_vector<int32>(6));
+  return {aie::add(rough, times(rough, correction, 39)), guess, correction};
+}
+
+// To a whole number: the nearest, or else away from zero in the lanes of the mask and toward it in the others.
+template <bool to_nearest>
+FORTLIFT_INLINE fast::Checked<f32> whole_number(const f32& x, const mask& away) {
+  const i32 size = size_of(x), step = power(aie::max(aie::sub(254 * unit, exponent_of(size)), 104 * unit), 23);
+  const i32 gain = to_nearest ? aie::downshift(step, 1) : aie::select(0, aie::sub(step, 1), away);
+  const mask reaches_one = to_nearest ? aie::ge(size, float_bits(0.5f)) : away & aie::gt(size, 0);
+  const i32 large = aie::bit_and(aie::add(size, gain), aie::neg(step)),
+            small = aie::select(0, float_bits(1.0f), reaches_one);
+  return {signed_as(aie::select(large, small, aie::lt(size, float_bits(1.0f))), bits(x)), mask(false)};
+}
+
 // The bits of exp(x), for |x| under 87. It is 2^(x log2 e), whose fraction gives the float's own.
 FORTLIFT_INLINE i32 exponential(const f32& x) {
   // Adding a constant whose last place is 2^-15, or 2^-30, leaves a number's fixed-point form in the low bits. The last
@@ -28,7 +63,10 @@ FORTLIFT_INLINE i32 exponential(const f32& x) {
   const Product power = aie::mac(most, all(in_q(15, 1 / log_two)), tail.cast_to<acc32>().to_vector<int16>(0));
 
   // The power is in Q45 and a half too small, so the fraction is from -1/2 to 1/2. The high terms need only 16 bits.
-  constexpr auto& c = exp2_centred;
+  // Their factors are rounded down, by half a unit on average, which the coefficients make up for.
+  constexpr auto& fit = exp2_centred;
+  constexpr double c[] = {fit[0], fit[1], fit[2] + fit[4] * 0x1p-17, fit[3] + fit[4] * 0x1p-15, fit[4] + 0x1p-22,
+                          fit[5], fit[6]};
   const i32 f = power.to_vector<int32>(13);
   const i16 g = power.to_vector<int16>(29);
   const auto short_square = aie::mul(g, g).to_vector<uint16>(15);
@@ -115,7 +153,7 @@ FORTLIFT_INLINE Checked<Divisor> divisor(const f32& y) {
 FORTLIFT_INLINE Checked<f32> div(const f32& x, const Divisor& y) {
   const i32 size = size_of(x), whole = significand_of(size);
   const mask is_less = aie::lt(whole, y.significand), is_zero = is_nothing(size);
-  const i32 dividend = aie::select(whole, aie::add(whole, whole), is_less);
+  const i32 dividend = doubled_where(is_less, whole);
   const Product estimate = aie::mul(dividend, y.reciprocal);
   const i32 midpoint = aie::bit_or(1, estimate.to_vector<int32>(29));
   const mask is_above = aie::lt(aie::sub(times(midpoint, y.significand, 0), aie::upshift(dividend, 24)), 0);
@@ -133,18 +171,10 @@ FORTLIFT_INLINE Checked<f32> div(const f32& x, const f32& y) {
   return {quotient.value, quotient.doubt | prepared.doubt};
 }
 
-// If a guess r at 1/sqrt(m) has m r^2 = 1 - e, the root is m r (1 + e/2 + 3 e^2/8).
 FORTLIFT_INLINE Checked<f32> sqrt(const f32& x) {
   const mask is_doubled = is_nothing(aie::bit_and(unit, bits(x))), is_zero = is_nothing(size_of(x));
-  const i32 whole = significand_of(bits(x)), m = aie::select(whole, aie::add(whole, whole), is_doubled);
-  const i16 plain = series<inverse_root_guess, 15>(narrowed<int16>(aie::bit_and(fraction_bits, bits(x)), 8));
-  const i16 guess = aie::select(plain, aie::mul(plain, int16(in_q(15, 0.70710678))).to_vector<int16>(15), is_doubled);
-  const i32 rough = times(m, guess, 9);            // in Q29
-  const Product product = aie::mul(rough, guess);  // its 1 lies above the bits that are taken
-  const i16 error = product.to_vector<int16>(22);
-  const i32 square = times(error, error, 8);
-  const i32 correction = aie::sub(aie::add(square, aie::add(square, square)), product.to_vector<int32>(6));  // in Q39
-  const i32 estimate = aie::add(rough, times(rough, correction, 39));
+  const i32 whole = significand_of(bits(x)), estimate = roots<23>(whole, is_doubled).root,
+            m = doubled_where(is_doubled, whole);
   const i32 midpoint = aie::bit_or(1, aie::downshift(estimate, 5));
   const mask is_above = aie::lt(aie::sub(times(midpoint, midpoint, 0), aie::upshift(m, 25)), 0);
   const i32 exponent = exponent_of(aie::logical_downshift(aie::add(bits(x), 125 * unit), 1));
@@ -152,6 +182,11 @@ FORTLIFT_INLINE Checked<f32> sqrt(const f32& x) {
   const i32 root = aie::select(below, aie::add(below, 1), is_above);
   return {real(aie::select(root, bits(x), is_zero)), is_abnormal(bits(x)) & ~is_zero};
 }
+
+FORTLIFT_INLINE Checked<f32> floor(const f32& x) { return whole_number<false>(x, aie::lt(bits(x), 0)); }
+FORTLIFT_INLINE Checked<f32> ceil(const f32& x) { return whole_number<false>(x, aie::ge(bits(x), 0)); }
+FORTLIFT_INLINE Checked<f32> trunc(const f32& x) { return whole_number<false>(x, mask(false)); }
+FORTLIFT_INLINE Checked<f32> round(const f32& x) { return whole_number<true>(x, mask(false)); }
 
 FORTLIFT_INLINE Checked<f32> exp(const f32& x) {
   return {real(exponential(x)), aie::ge(size_of(x), float_bits(87.0f))};

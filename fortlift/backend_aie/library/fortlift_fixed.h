@@ -27,6 +27,8 @@ FORTLIFT_INLINE f32 signed_as(const i32& size, const i32& sign) {
 // The top bit says whether the signs differ. The chip's exclusive or takes five instructions.
 FORTLIFT_INLINE i32 opposition(const i32& a, const i32& b) { return aie::add(a, aie::bit_and(sign_bit, b)); }
 
+FORTLIFT_INLINE i32 doubled_where(const mask& m, const i32& x) { return aie::select(x, aie::add(x, x), m); }
+
 FORTLIFT_INLINE mask is_nothing(const i32& x) { return aie::lt(as_unsigned(x), 1u); }
 FORTLIFT_INLINE mask is_outside(const i32& x, int32 least, int32 end) {
   return aie::ge(as_unsigned(aie::sub(x, least)), uint32(end - least));

@@ -103,12 +103,6 @@ f64 sub(const f64& a, const f64& b) { return add(a, neg(b)); }
 FORTLIFT_ROUTINE f32 mul(const f32& a, const f32& b) { return from_bits<f32>(rounded_product(bits_of(a), bits_of(b))); }
 FORTLIFT_ROUTINE f64 mul(const f64& a, const f64& b) { return {rounded_product(a.bits, b.bits)}; }
 
-f64 min(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(b.bits, a.bits))}; }
-f64 max(const f64& a, const f64& b) { return {real_best(a.bits, b.bits, precedes(a.bits, b.bits))}; }
-mask lt(const f64& a, const f64& b) { return real_lt(a.bits, b.bits); }
-mask le(const f64& a, const f64& b) { return real_le(a.bits, b.bits); }
-mask eq(const f64& a, const f64& b) { return real_eq(a.bits, b.bits); }
-
 template <Real T>
 FORTLIFT_ROUTINE T div(const T& x, const T& y) {
   constexpr int N = limbs<T>;
@@ -201,7 +195,6 @@ FORTLIFT_UNARY(floor)
 FORTLIFT_UNARY(ceil)
 FORTLIFT_UNARY(trunc)
 FORTLIFT_UNARY(round)
-template i32 convert_in_software(const f32&);
 template i32 convert_in_software(const f64&);
 template i64 convert_in_software(const f32&);
 template i64 convert_in_software(const f64&);

@@ -3,7 +3,7 @@
 // Nothing traps or hangs, whatever the bits: outside its domain an integer operation gives some value.
 #pragma once
 
-#include "fortlift_types.h"
+#include "fortlift_fixed.h"
 #include "fortlift_unaligned.h"
 
 namespace fortlift::vector {
@@ -188,29 +188,25 @@ i64 rem(const i64& a, const i64& b);
 f32 add(const f32& a, const f32& b);
 f32 sub(const f32& a, const f32& b);
 f32 mul(const f32& a, const f32& b);
-
-inline f32 min(const f32& a, const f32& b) {
-  return from_bits<f32>(real_best(bits_of(a), bits_of(b), precedes(bits_of(b), bits_of(a))));
-}
-
-inline f32 max(const f32& a, const f32& b) {
-  return from_bits<f32>(real_best(bits_of(a), bits_of(b), precedes(bits_of(a), bits_of(b))));
-}
-
-inline mask lt(const f32& a, const f32& b) { return real_lt(bits_of(a), bits_of(b)); }
-inline mask le(const f32& a, const f32& b) { return real_le(bits_of(a), bits_of(b)); }
-inline mask eq(const f32& a, const f32& b) { return real_eq(bits_of(a), bits_of(b)); }
-
 f64 add(const f64& a, const f64& b);
 f64 sub(const f64& a, const f64& b);
 f64 mul(const f64& a, const f64& b);
-f64 min(const f64& a, const f64& b);
-f64 max(const f64& a, const f64& b);
-mask lt(const f64& a, const f64& b);
-mask le(const f64& a, const f64& b);
-mask eq(const f64& a, const f64& b);
 
 // Reals of either size.
+
+template <Real T> inline mask lt(const T& a, const T& b) { return real_lt(bits_of(a), bits_of(b)); }
+template <Real T> inline mask le(const T& a, const T& b) { return real_le(bits_of(a), bits_of(b)); }
+template <Real T> inline mask eq(const T& a, const T& b) { return real_eq(bits_of(a), bits_of(b)); }
+
+template <Real T>
+inline T min(const T& a, const T& b) {
+  return from_bits<T>(real_best(bits_of(a), bits_of(b), precedes(bits_of(b), bits_of(a))));
+}
+
+template <Real T>
+inline T max(const T& a, const T& b) {
+  return from_bits<T>(real_best(bits_of(a), bits_of(b), precedes(bits_of(a), bits_of(b))));
+}
 
 template <Real T>
 inline T neg(const T& a) {
@@ -284,6 +280,11 @@ inline To convert(const From& x) {
     // The chip's adder rounds the magnitude's conversion as IEEE does, but not always a negative number's.
     const detail::u32 size = detail::as_unsigned(aie::select(x, aie::neg(x), aie::lt(x, 0)));
     return from_bits<f32>(with_sign(bits_of(aie::to_float<float>(size)), detail::as_unsigned(x)));
+  } else if constexpr (OneOf<From, f32> && OneOf<To, i32>) {
+    const i32 size = fixed::size_of(x);
+    const i32 whole = fixed::times(fixed::significand_of(size), fixed::power(fixed::exponent_of(size), 0), 23);
+    const i32 result = aie::select(whole, aie::neg(whole), aie::lt(fixed::bits(x), 0));
+    return aie::select(result, INT32_MIN, aie::ge(size, fixed::float_bits(0x1p31f)));
   } else if constexpr (OneOf<From, i32> && OneOf<To, i64>) {
     return {{detail::as_unsigned(x), detail::as_unsigned(aie::downshift(x, 31))}};
   } else if constexpr (OneOf<From, i64> && OneOf<To, i32>) {
