@@ -64,6 +64,7 @@ class AieRates:
     dram_run_bytes: int  # what a run of adjacent words costs besides its lines
     task_gap: int  # between two shim tasks anywhere on the device
     first_task: int  # the same, when every earlier task has ended
+    parameter_write: int  # of one word, by the instruction stream
     call: int  # of a kernel
     launch: int
     reconfiguration: int
@@ -76,6 +77,15 @@ class AieRates:
     scalar_slowdown: int  # of one element in scalar code, against a whole vector
     f32_term: float  # one vector of a matrix product's terms
     bf16_term: float
+
+
+@dataclass(frozen=True)
+class HostRates:
+    """Bytes a second of the CPU's work for the device. docs/simulator.md gives the source of each."""
+
+    flush: float = 73e9  # of its caches
+    copy: float = 25e9  # between the host's memory and a device copy
+    staging: float = 0.3e9  # an element at a time
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,7 @@ class AieDevice:
     product: ProductShape
     rates: AieRates
 
+    host: HostRates = HostRates()
     word_bytes: int = 4  # the unit of DMA and of streams
     # How fortlift uses memory.
     parameter_bytes: int = 1024  # of a core, written by the host before a launch
@@ -211,6 +222,7 @@ PHOENIX = AieDevice(
         dram_run_bytes=30,
         task_gap=520,
         first_task=3050,
+        parameter_write=100,
         call=22,
         launch=194_400,  # 108 us
         reconfiguration=6_120_000,  # 3.4 ms

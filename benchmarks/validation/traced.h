@@ -55,7 +55,7 @@ inline void relu_by_max(const float* __restrict x, float* __restrict y, int coun
 // As integers, the negative floats but -0 and the NaNs are those that lie below minus infinity once one is taken off.
 inline void relu_by_select(const int32* __restrict x, int32* __restrict y, int count) {
   const auto zeros = aie::zeros<int32, 16>();
-#pragma clang loop min_iteration_count(8)
+#pragma clang loop min_iteration_count(4)
   for (const int32* end = x + count; x < end; x += 16, y += 16) {
     const auto bits = aie::load_v<16>(x);
     aie::store_v(y, aie::select(bits, zeros, aie::lt(aie::sub(bits, 1), int32(0xff800000))));

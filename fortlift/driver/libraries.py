@@ -134,7 +134,8 @@ def simulator_library(support: Support) -> Path:
 
 
 def _host_runtime(support: Support) -> Path:
-    return _archive("host", support, [support.host_runtime], partial(_compile_folder, support.host_runtime, support))
+    reads = [support.host_runtime, support.chip_headers]
+    return _archive("host", support, reads, partial(_compile_folder, support.host_runtime, support))
 
 
 def _aie_runtime(support: Support) -> Path:

@@ -4,10 +4,20 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from fortlift.devices import PHOENIX
+from fortlift.headers import write_chip_headers
 from fortlift.driver.libraries import WRAP_REGIONS
+from fortlift.devices import PHOENIX
+from fortlift.headers import write_chip_headers
 from fortlift.encoding import encode, read_text
+from fortlift.devices import PHOENIX
+from fortlift.headers import write_chip_headers
 from fortlift.frontend.fortran.options import SourceOptions
+from fortlift.devices import PHOENIX
+from fortlift.headers import write_chip_headers
 from fortlift.frontend.fortran.source import read_source
+from fortlift.devices import PHOENIX
+from fortlift.headers import write_chip_headers
 from fortlift.host.interface import Rewritten
 from tests.host.standin import StandIn, rewritten_for
 from tests.support import ROOT, Result, execute, write
@@ -20,7 +30,8 @@ def compile_runtime(folder: Path, *flags: str) -> Path:
     """One translation unit, since the library's headers are most of the work."""
     sources = sorted(RUNTIME_DIRECTORY.rglob("*.cpp"))
     unity = write(folder, "runtime.cpp", "".join(f'#include "{source}"\n' for source in sources))
-    flags += (f"-I{RUNTIME_DIRECTORY}",)
+    write_chip_headers(PHOENIX, folder)
+    flags += (f"-I{RUNTIME_DIRECTORY}", f"-I{folder}")
     subprocess.run(["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *flags, "-c", unity], cwd=folder, check=True)
     return folder / "runtime.o"
 

@@ -1,6 +1,8 @@
 #include "arena.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdio>
 #include <exception>
 #include <list>
@@ -23,6 +25,7 @@ struct Arena {
   std::mutex lock;
   std::list<Chunk> chunks;
   bool has_warned = false;
+  std::atomic<Index> results{0};  // how often the device has left some
 };
 
 Arena& the_arena() {
@@ -43,7 +46,7 @@ char* carve(Chunk& chunk, Index bytes) {
 void grow(Arena& arena, Index bytes) {
   xrt::bo buffer = npu::make_buffer(bytes + 2 * margin);
   const Address begin = address_of(buffer.map<char*>());
-  arena.chunks.push_back({buffer, {begin, begin + bytes + 2 * margin}, {{begin + margin, bytes}}, {}});
+  arena.chunks.push_back({buffer, {begin, begin + bytes + 2 * margin}, {{begin + margin, bytes}}, {}, Coherence(buffer)});
 }
 
 // Without a chunk, the data lives in ordinary memory, and the host stages it for each launch.
@@ -67,6 +70,21 @@ Chunk* find(Arena& arena, Range range) {
   const auto holds = [&](const Chunk& chunk) { return chunk.range.holds(range); };
   const auto found = std::find_if(arena.chunks.begin(), arena.chunks.end(), holds);
   return found == arena.chunks.end() ? nullptr : &*found;
+}
+
+// Subscripts are read an element at a time, so each thread remembers what it has read since the last results.
+bool is_read_again(Range range) {
+  struct Read {
+    Range range;
+    Index results;
+  };
+  thread_local std::array<Read, 8> recent;
+  thread_local unsigned oldest = 0;
+  const Index results = the_arena().results;
+  const auto covers = [&](const Read& read) { return read.results == results && read.range.holds(range); };
+  if (std::any_of(recent.begin(), recent.end(), covers)) return true;
+  recent[oldest++ % recent.size()] = {range, results};
+  return false;
 }
 
 }  // namespace
@@ -99,6 +117,7 @@ bool release(char* memory) {
     chunk->free.erase(next);
   };
   if (gap == chunk->free.end()) return true;
+  chunk->coherence.forget_results({gap->first, gap->first + gap->second});
   absorb_next(gap);
   if (gap != chunk->free.begin()) absorb_next(std::prev(gap));
   return true;
@@ -110,7 +129,31 @@ Chunk* holding(Range range) {
   return range.empty() ? nullptr : find(arena, range);
 }
 
+void before_launch(Chunk& chunk, Range range) {
+  const std::lock_guard hold(the_arena().lock);
+  chunk.coherence.before_launch(range);
+}
+
+void note_results(Chunk& chunk, Range range) {
+  const std::lock_guard hold(the_arena().lock);
+  chunk.coherence.note_results(range);
+  ++the_arena().results;
+}
+
+void before_cpu(Range range, Touch how) {
+  if (how == Touch::reads && is_read_again(range)) return;
+  Arena& arena = the_arena();
+  const std::lock_guard hold(arena.lock);
+  for (Chunk& chunk : arena.chunks) {
+    if (const Range part = range & chunk.range; !part.empty()) chunk.coherence.before_cpu(part, how);
+  }
+}
+
 }  // namespace fortlift::aie::arena
 
 char* fortlift_allocate_for_dma(fortlift::Index bytes) { return fortlift::aie::arena::allocate(bytes); }
 bool fortlift_release_from_dma(char* memory) { return fortlift::aie::arena::release(memory); }
+
+void fortlift_touch_beside_dma(const char* first, fortlift::Index bytes, fortlift::Touch how) {
+  fortlift::aie::arena::before_cpu({fortlift::address_of(first), fortlift::address_of(first) + bytes}, how);
+}

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "coherence.h"
 #include "launch/call.h"
 
 namespace fortlift::aie::arena {
@@ -13,6 +14,7 @@ struct Chunk {
   xrt::bo buffer;
   Range range;  // with margins that are never allocated, so that a window may read past an array's ends
   std::map<Address, Index> free, used;
+  Coherence coherence;
 };
 
 // Returns null if there is no memory.
@@ -21,5 +23,10 @@ char* allocate(Index bytes);
 bool release(char* memory);
 // Returns null for memory elsewhere, which DMA cannot reach.
 Chunk* holding(Range range);
+
+// These pass on to the chunk's `coherence`.
+void before_launch(Chunk& chunk, Range range);
+void note_results(Chunk& chunk, Range range);
+void before_cpu(Range range, Touch how);
 
 }  // namespace fortlift::aie::arena

@@ -23,7 +23,6 @@ class Launcher {
 
   void run(Usage& usage) const {
     const Index tiles = grid_.tiles, each = rounds_in_a_launch() * pipelines(*graph_.design);
-    routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
     for (Index first = 0; first < tiles; first += each) launch(first, std::min(tiles, first + each), usage);
   }
 
@@ -63,7 +62,7 @@ class Launcher {
     for (const std::vector<Channel>& turn : turns) {
       graph_.schedule.overlaps() ? instructions.run(turn) : instructions.run_blocking(turn, graph_.schedule.copies);
     }
-    submit(routes_, packer, instructions, end == grid_.tiles, usage);
+    submit(routes_, packer, instructions, usage);
   }
 
   void write_parameters(Instructions& instructions, const Share& share) const {

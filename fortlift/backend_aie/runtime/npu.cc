@@ -70,6 +70,7 @@ struct Context {
 Context& load(const Design& design, Usage& usage) {
   static std::unique_ptr<Context>& loaded = *new std::unique_ptr<Context>;
   if (!loaded || loaded->design != &design) {
+    usage.first_loads += !loaded;
     loaded.reset();
     loaded = std::make_unique<Context>(design);
     ++usage.reconfigurations;
@@ -114,6 +115,7 @@ xrt::bo make_buffer(Index bytes) try {
 void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offset) {
   fence();
   buffer.sync(direction, bytes, offset);
+  record_host_work(HostWork::flush, bytes);
   fence();
 }
 

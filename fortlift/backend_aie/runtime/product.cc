@@ -109,7 +109,6 @@ class Launcher {
 
   void run(Usage& usage) {
     const Index count = rounds_.count, each = rounds_in_a_launch();
-    routes_.sync(XCL_BO_SYNC_BO_TO_DEVICE);
     for (Index first = 0; first < count; first += each) launch(first, std::min(count, first + each), usage);
   }
 
@@ -155,7 +154,7 @@ class Launcher {
     }
     instructions.run(channels);
     if (rounded_.count) round_operands(packer.staging_words, usage);
-    submit(routes_, packer, instructions, end == rounds_.count, usage);
+    submit(routes_, packer, instructions, usage);
   }
 
   // The channels are coupled, so each packet has a step of its own, in the order in which the cores need them.
@@ -250,7 +249,7 @@ class Launcher {
       channel.add(Transfer::linear(staging_buffer, begin, words), end * steps);
     }
     instructions.run(channels);
-    submit(routes_, packer, instructions, false, usage);
+    submit(routes_, packer, instructions, usage);
   }
 
   chip::ProductParameters common_parameters(Index first, Index end) const {

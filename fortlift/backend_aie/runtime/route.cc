@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "npu.h"
 #include "transfer.h"
 
 namespace fortlift::aie {
@@ -125,27 +124,31 @@ Coordinates Routes::corner(const Tile& tile) const {
   return at;
 }
 
-void Routes::sync(xclBOSyncDirection direction) const {
-  std::vector<std::tuple<Address, Address, arena::Chunk*>> ranges;
+// The bytes that DMA may touch, with the halo. There are none if the host stages the window.
+Range Routes::reach(const Route& route) const {
+  if (!route.is_direct()) return {};
+  Range range = route.lattice.bytes;
+  for (const Span& span : route.window->spans) {
+    for (const Index steps : {span.first, span.first + span.halo}) {
+      const Index bytes = steps * route.lattice.stride[axis(span)];
+      (bytes < 0 ? range.begin : range.end) += bytes;
+    }
+  }
+  return range & call.mapped(route.window->access);
+}
+
+void Routes::before_launch() const {
   for (const Window* window : windows_) {
     const Route& route = routes_.at(window);
-    if (!route.is_direct() || (direction == XCL_BO_SYNC_BO_FROM_DEVICE && !route.is_store)) continue;
-    Range range = route.lattice.bytes;
-    for (const Span& span : window->spans) {
-      for (const Index reach : {span.first, span.first + span.halo}) {
-        const Index bytes = reach * route.lattice.stride[axis(span)];
-        (bytes < 0 ? range.begin : range.end) += bytes;
-      }
-    }
-    range = range & call.mapped(window->access);
-    if (!range.empty()) ranges.emplace_back(range.begin, range.end, chunks[route.buffer - 1]);
+    if (const Range range = reach(route); !range.empty()) arena::before_launch(*chunks[route.buffer - 1], range);
   }
-  std::sort(ranges.begin(), ranges.end());
-  Address done = 0;
-  for (auto [begin, end, chunk] : ranges) {
-    begin = std::max(begin, done);
-    if (begin < end) npu::sync(chunk->buffer, direction, end - begin, begin - chunk->range.begin);
-    done = std::max(done, end);
+}
+
+void Routes::after_launch() const {
+  for (const Window* window : windows_) {
+    const Route& route = routes_.at(window);
+    const Range range = reach(route);
+    if (route.is_store && !range.empty()) arena::note_results(*chunks[route.buffer - 1], range);
   }
 }
 

@@ -49,8 +49,9 @@ class Routes {
   Address address(const Route& route, const Tile& tile) const;
   // The point at a tile's origin.
   Coordinates corner(const Tile& tile) const;
-  // Makes the device's view of what it will touch equal to the host's, or the host's view of what it wrote.
-  void sync(xclBOSyncDirection direction) const;
+  // Makes the device's view of what it will touch equal to the host's, and afterwards notes what it wrote.
+  void before_launch() const;
+  void after_launch() const;
 
  private:
   void add(const Traffic& traffic, bool is_store);
@@ -58,6 +59,7 @@ class Routes {
   bool has_whole_words(const Route& route) const;
   bool may_be_overwritten(const Route& route) const;
   int buffer_holding(const Route& route);
+  Range reach(const Route& route) const;
 
   std::vector<int> axes_;
   std::vector<const Window*> windows_;

@@ -55,6 +55,7 @@ Index gather(const Routes& routes, const StagedWindow& staged, char* staging) {
   const Variable variable = call.variable(access);
   const int bytes = staged.route->window->element_bytes;
   const Range mapped = call.mapped(access);
+  touch(call.variables()[access.variable], Touch::reads);
   const Index elements = for_each_row(routes, staged, [&](Coordinates& at, const Walk& walk, Index place) {
     const Index stride = staged.route->lattice.stride[walk.axis];
     Address address = call.address(access, at);
@@ -77,6 +78,7 @@ Index scatter(const Routes& routes, const StagedWindow& staged, const char* stag
   const Variable variable = call.variable(access);
   const int bytes = window.element_bytes;
   const bool is_plain = access.linear && staged.route->lattice.in_bounds && !access.guard_varies;
+  touch(call.variables()[access.variable], Touch::writes);
   Index written = 0;
   for_each_row(routes, staged, [&](Coordinates& at, const Walk& walk, Index place) {
     const Address first = is_plain ? call.address(access, at) : 0;

@@ -20,6 +20,7 @@ std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
     words.resize(place + words_for(variable.core_bytes));
     const Address address = call.address(scalar.access, anywhere);
     if (call.mapped(scalar.access).holds({address, index::add<Index>(address, variable.bytes)})) {
+      touch(pointer_to(address), variable.bytes, Touch::reads);
       to_core(variable, pointer_to(address), &words[place]);
     }
   }
@@ -37,17 +38,15 @@ xrt::bo& staging_of_at_least(Index words) {
   return buffer;
 }
 
-void submit(const Routes& routes, Packer& packer, const Instructions& instructions, bool is_last, Usage& usage) {
+void submit(const Routes& routes, Packer& packer, const Instructions& instructions, Usage& usage) {
   std::vector<StagedWindow>& staged = packer.staged;
   const auto stores =
       std::find_if(staged.begin(), staged.end(), [](const StagedWindow& each) { return each.route->is_store; });
   const Index boundary = stores == staged.end() ? packer.staging_words : stores->offset;
   xrt::bo& staging = staging_of_at_least(packer.staging_words);
-  count_staging(usage, [&] {
-    Index bytes = 0;
-    for (auto each = staged.begin(); each != stores; ++each) bytes += gather(routes, *each, staging.map<char*>());
-    return bytes;
-  });
+  for (auto each = staged.begin(); each != stores; ++each) {
+    usage.bytes_staged += gather(routes, *each, staging.map<char*>());
+  }
   if (stores != staged.begin()) {
     const Index first = staged.front().offset;  // what lies before it may be the device's own work
     npu::sync(staging, XCL_BO_SYNC_BO_TO_DEVICE, word_bytes * (boundary - first), word_bytes * first);
@@ -55,20 +54,17 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
 
   std::vector<xrt::bo> buffers{staging};
   for (const arena::Chunk* chunk : routes.chunks) buffers.push_back(chunk->buffer);
+  routes.before_launch();
   npu::run(*routes.graph.design, instructions.words(), buffers, usage);
+  routes.after_launch();
 
-  if (stores != staged.end() || is_last) routes.sync(XCL_BO_SYNC_BO_FROM_DEVICE);
   if (stores == staged.end()) return;
   npu::sync(staging, XCL_BO_SYNC_BO_FROM_DEVICE, word_bytes * (packer.staging_words - boundary), word_bytes * boundary);
   std::stable_sort(stores, staged.end(),
                    [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
-  count_staging(usage, [&] {
-    Index bytes = 0;
-    for (auto each = stores; each != staged.end(); ++each) bytes += scatter(routes, *each, staging.map<char*>());
-    return bytes;
-  });
-  // The next launch's sync from the device must not undo what was scattered between directly written elements.
-  if (!is_last) routes.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+  for (auto each = stores; each != staged.end(); ++each) {
+    usage.bytes_staged += scatter(routes, *each, staging.map<char*>());
+  }
 }
 
 }  // namespace fortlift::aie

@@ -1,5 +1,4 @@
 // Runs a loop's graphs. Operands go to DTCM if they all fit, else to external memory, else in several launches.
-#include <chrono>
 #include <exception>
 
 #include "core.h"
@@ -72,7 +71,7 @@ class Launches {
     // Every read sees memory as it was before the graph, and the stores then happen in order.
     for (const Window& window : graph_.windows) {
       for (const Result& result : results_) {
-        if (result.window == &window) take(window, result.box, result.packed);
+        if (result.window == &window) unpack(call_, window, result.box, result.packed.data(), usage_);
       }
     }
   }
@@ -140,7 +139,7 @@ class Launches {
   void send(const Window& window, const Box& box, std::uint32_t address) {
     if (payload(window, box.size) == 0) return;
     std::vector<char> packed(packed_bytes(window, box.size));
-    timed([&] { pack(call_, window, box, packed.data(), usage_); });
+    pack(call_, window, box, packed.data(), usage_);
     core_.write(address, packed.data(), packed.size());
     usage_.bytes_in += payload(window, box.size);
   }
@@ -151,24 +150,10 @@ class Launches {
     core_.read(address, packed.data(), packed.size());
     usage_.bytes_out += payload(window, box.size);
     if (window.role == Role::total) {  // the next launch goes on from it
-      take(window, box, packed);
+      unpack(call_, window, box, packed.data(), usage_);
     } else {
       results_.push_back({&window, box, std::move(packed)});
     }
-  }
-
-  void take(const Window& window, const Box& box, const std::vector<char>& packed) {
-    timed([&] { unpack(call_, window, box, packed.data(), usage_); });
-  }
-
-  // The time counts if the move had to rearrange anything.
-  template <typename Move>
-  void timed(Move move) {
-    const auto start = std::chrono::steady_clock::now();
-    const Index staged = usage_.bytes_staged;
-    move();
-    const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - start;
-    if (usage_.bytes_staged > staged) usage_.staging_nanoseconds += taken.count();
   }
 
   const Call& call_;
@@ -194,6 +179,7 @@ bool has_points(const Call& call, const Graph& graph) {
 const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   usage->simulated = true;
   static std::string& reason = *new std::string;
+  for (int number = 0; number < loop.nest.arguments; ++number) touch(arguments[number], Touch::writes);  // by the host
   Call call(loop.nest, arguments);
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();

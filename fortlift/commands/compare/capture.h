@@ -39,6 +39,7 @@ inline void save_all(const Loop& loop, const Argument* arguments, const char* wh
   for (size_t number = 0; number < loop.element_bytes.size(); ++number) {
     std::FILE* file = open(loop.stem + ("." + std::to_string(number)) + when, "wb");
     const Argument& variable = arguments[number];
+    touch(variable, Touch::reads);
     save(file, variable, loop.element_bytes.begin()[number], variable.rank - 1, variable.base);
     if (std::fclose(file)) fail("cannot save the data of a loop");
   }

@@ -71,6 +71,8 @@ class HostProgram:
 
 def _report(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[str, object]:
     position, counters = model.program.position, outcome.counters
+    # Coral is a core for other chips, so it has no clock of its own.
+    on_the_device: dict[str, int | None] = dict.fromkeys(("kernels", "launches", "reconfigurations", "first_load"))
     entry = {
         **{"file": position.file, "line": position.line, "device": "coral", "reason": None, "runs": 1, "host_runs": 0},
         **{"vectorized": counters.vector_elements >= 9 * counters.scalar_elements, "cores": 1, "launches": 1},
@@ -78,5 +80,9 @@ def _report(model: Model, inputs: Sequence[Values], outcome: Outcome) -> dict[st
         "bytes_out": sum(values.nbytes for values in outcome.outputs),
         "bytes_staged": 0,
         "cycles": counters.cycles,
+        "reconfigurations": 1,
+        "modelled_seconds": on_the_device | {"staging": 0},
     }
-    return {"format": 1, "runtime": "sim", "reconfigurations": 1, "loops": [entry]}
+    seconds = {"total": None, **on_the_device, "flushes": 0, "staging": 0, "copies": 0}
+    heading = {"format": 1, "runtime": "sim", "chip": "coral", "reconfigurations": 1, "modelled_seconds": seconds}
+    return {**heading, "loops": [entry]}

@@ -27,19 +27,30 @@ class Split;
 // What one run of a loop cost. A back end adds to it.
 struct Usage {
   Index launches, reconfigurations;
+  Index first_loads;  // 1 if one of those was the program's first
   Index bytes_in, bytes_out, bytes_staged;
   Index cycles;                            // modelled by the simulator
   Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
-  Index staging_nanoseconds;  // measured on the host
-  double modelled_seconds;    // the cycles and the launches
+  double modelled_seconds;  // the cycles and the launches
   Split* split;  // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,
 // which stays valid until the next call. The runtime makes one such call at a time.
 using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
+
+enum class Touch { reads, writes };
+
+// The device does not see the CPU's caches. So this must come before the CPU uses any memory that the device may have
+// used, and again after each launch if it holds on to the address.
+void touch(const char* first, Index bytes, Touch how);
+inline void touch(const Argument& variable, Touch how) { touch(variable.begin, variable.end - variable.begin, how); }
+
+// The CPU's work for the device, apart from staging, from which the report models its time.
+enum class HostWork { flush, copy };
+void record_host_work(HostWork work, Index bytes);
 
 // Prints "fortlift: error: ..." and exits with status 1.
 [[noreturn]] void fail(const char* format, ...) __attribute__((format(printf, 1, 2)));
@@ -50,3 +61,4 @@ using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
 // cannot, and release gives false for memory that is not the back end's.
 __attribute__((weak)) char* fortlift_allocate_for_dma(fortlift::Index bytes);
 __attribute__((weak)) bool fortlift_release_from_dma(char* memory);
+__attribute__((weak)) void fortlift_touch_beside_dma(const char* first, fortlift::Index bytes, fortlift::Touch how);

@@ -63,6 +63,7 @@ int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t
                       int to_device, int from_device) {
   if (!exists(to_device) || !exists(from_device)) return EINVAL;
   DeviceLock lock;
+  record_host_work(HostWork::copy, bytes);
   if (bytes) std::memmove(resolve(to, to_offset, to_device), resolve(from, from_offset, from_device), bytes);
   return 0;
 }

@@ -65,6 +65,7 @@ void each_run_outside(const Span& part, const Span& span, const List& spared, Vi
 void set_exposed(Copy& copy, bool exposed) {
   if (!exposed) return copy.exposure.reset();
   if (copy.exposure || copy.memory == copy.host) return;
+  copy.touch_all();
   std::vector<Exchange::Run> runs;
   std::vector<Entry*> done;
   for (Entry* entry : copy.entries) {
@@ -93,6 +94,8 @@ std::shared_ptr<Entry> enter(const Span& span, const std::shared_ptr<Copy>& copy
 void move_entries(const std::shared_ptr<Copy> from, const std::shared_ptr<Copy>& to) {
   set_exposed(*from, false);
   set_exposed(*to, false);
+  from->touch_all();
+  to->touch_all();
   for (Entry* entry : std::exchange(from->entries, {})) {
     entry->span.each_run([&](char* host, Index bytes) {
       std::memcpy(to->memory + (host - to->host), from->memory + (host - from->host), bytes);
@@ -108,7 +111,7 @@ std::shared_ptr<Copy> new_copy(char* host, Index bytes) {
   constexpr std::uintptr_t page = 4096, step = 5 * 256;  // which keeps the alignment that DMA likes
   static std::uintptr_t offset = 0;
   const bool is_large = bytes >= Index(4 * page);
-  char* const allocation = allocate_device(is_large ? bytes + page : bytes);
+  char* const allocation = allocate_untouched(is_large ? bytes + page : bytes);
   if (!allocation) fail("no memory for a device copy of %lld bytes", static_cast<long long>(bytes));
   char* const memory = is_large ? allocation + ((offset += step) - key_of(allocation)) % page : allocation;
   return std::shared_ptr<Copy>(new Copy{host, memory, bytes, allocation});
@@ -135,7 +138,17 @@ std::shared_ptr<Copy> common_copy(const Entries& entries, char* begin, char* end
 
 }  // namespace
 
+void touch(const char* first, Index bytes, Touch how) {
+  if (fortlift_touch_beside_dma && bytes > 0) fortlift_touch_beside_dma(first, bytes, how);
+}
+
 char* allocate_device(Index bytes) {
+  char* const memory = allocate_untouched(bytes);
+  if (memory) touch(memory, bytes, Touch::writes);
+  return memory;
+}
+
+char* allocate_untouched(Index bytes) {
   if (char* memory = fortlift_allocate_for_dma ? fortlift_allocate_for_dma(bytes) : nullptr) return memory;
   return static_cast<char*>(std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment));
 }
@@ -146,6 +159,7 @@ void free_device(char* memory) {
 
 void poison(char* first, Index bytes) {
   constexpr std::uint32_t pattern = 0x7ffadead;
+  record_host_work(HostWork::copy, bytes);
   Index at = 0;
   for (; at + 4 <= bytes; at += 4) std::memcpy(first + at, &pattern, 4);
   std::memcpy(first + at, &pattern, bytes - at);
@@ -155,6 +169,11 @@ Copy::~Copy() {
   if (allocation) free_device(allocation);
 }
 
+char* Entry::on_device(char* host) const {
+  copy->touch_all();
+  return for_launch(host);
+}
+
 char* Entry::address_for_program(char* host) {
   copy->is_pinned = true;
   return on_device(host);
@@ -162,8 +181,11 @@ char* Entry::address_for_program(char* host) {
 
 void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
   const bool into_copy = (direction == Direction::to_device) != copy->exposure.has_value();
+  char *const first = std::max(part.begin, span.begin), *const end = std::min(part.end, span.end);
+  touch(copy->memory + (first - copy->host), end - first, into_copy ? Touch::writes : Touch::reads);
   each_run_outside(part, span, spared, [&](char* host, Index bytes) {
     char* other = copy->memory + (host - copy->host);
+    record_host_work(HostWork::copy, bytes);
     if (!into_copy) return copy_changes(host, other, bytes);
     if (other != host) std::memcpy(other, host, bytes);
   });

@@ -14,6 +14,8 @@ namespace fortlift {
 
 // The one source of device memory. Fresh memory reads as NaN in both precisions, and as a huge integer.
 char* allocate_device(Index bytes);
+// The same for a caller that will `touch` whatever it uses.
+char* allocate_untouched(Index bytes);
 void free_device(char* memory);
 void poison(char* first, Index bytes);
 
@@ -33,6 +35,10 @@ struct Copy {
   std::vector<Entry*> entries = {};
 
   ~Copy();
+
+  // Whether the CPU may use it at any time, without a word to the runtime.
+  bool is_shared() const { return !allocation || is_pinned || exposure; }
+  void touch_all() const { touch(memory, bytes, Touch::writes); }
 };
 
 // What a bare DO CONCURRENT has stored in the host's copy, and the device has not been sent.
@@ -58,8 +64,10 @@ struct Entry {
   Index owed_at = -1;   // a directive has asked for its values, while the structure still held it
 
   char* memory() const { return copy->memory + (span.begin - copy->host); }
-  // Where the device's value of a host address is at the moment, and where the host's is.
-  char* on_device(char* host) const { return copy->exposure ? host : copy->memory + (host - copy->host); }
+  // Where the device's value of a host address is at the moment.
+  char* for_launch(char* host) const { return copy->exposure ? host : copy->memory + (host - copy->host); }
+  // The same for the CPU to use until the next launch, and where the host's value is.
+  char* on_device(char* host) const;
   char* on_host(char* host) const { return copy->exposure ? copy->memory + (host - copy->host) : host; }
 
   char* address_for_program(char* host);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "elements.h"
+#include "report/report.h"
 
 namespace fortlift {
 namespace {
@@ -27,6 +28,18 @@ Arguments::Arguments(const Construct& region, const std::vector<Item>& items) {
   for (const Item& item : items) add(region, item);
 }
 
+const char* Arguments::run(DeviceLoop* loop, Usage& usage) const {
+  const auto touch_shared = [&] {
+    for (std::size_t i = 0; i < on_device.size(); ++i) {
+      if (is_shared_[i] || usage.split) touch(on_device[i], Touch::writes);
+    }
+  };
+  touch_shared();
+  const char* const refusal = loop(on_device.data(), &usage);
+  touch_shared();
+  return refusal;
+}
+
 void Arguments::add(const Construct& region, const Item& item) {
   Argument argument = item.array;
   argument.begin = item.span.begin;
@@ -43,13 +56,15 @@ void Arguments::add(const Construct& region, const Item& item) {
     }
     const Copy& copy = *found[0]->copy;
     argument.is_padded = copy.allocation && argument.end == copy.host + copy.bytes;
-    move_to(argument, found[0]->on_device(argument.begin));
+    move_to(argument, found[0]->for_launch(argument.begin));
   } else if (item.assumed_size && argument.base) {
     refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
   }
   if (item.has(temporary) && item.has(written)) copy_to_temporary(argument, item);
   if (item.assumed_size) argument.extent[argument.rank - 1] = 0;
   on_device.push_back(argument);
+  const bool text_runs = region.view || region.is_in_text || checking();
+  is_shared_.push_back(text_runs || found.size() != 1 || found[0]->copy->is_shared());
 }
 
 void Arguments::copy_to_temporary(Argument& argument, const Item& item) {
@@ -57,6 +72,7 @@ void Arguments::copy_to_temporary(Argument& argument, const Item& item) {
   char* copy = allocate_device(argument.end - argument.begin);
   if (!copy) fail("no memory for a private copy of %s", decoded(item.name).c_str());
   temporaries_.emplace_back(copy, free_device);
+  touch(argument, Touch::reads);
   std::memcpy(copy, argument.begin, argument.end - argument.begin);
   move_to(argument, copy);
 }

@@ -12,6 +12,9 @@ class Arguments {
   std::vector<Argument> on_device;
   std::string refusal;  // why the device cannot be given them
 
+  // Runs the loop. Whatever the CPU may use without a word to the runtime is touched before, and after.
+  const char* run(DeviceLoop* loop, Usage& usage) const;
+
   // Gives the device a copy of each reduction variable, so that the CPU may reduce into the variable meanwhile.
   void separate_reductions(const std::vector<Item>& items);
   void combine_reductions(const std::vector<Item>& items) const;
@@ -22,6 +25,7 @@ class Arguments {
 
   std::vector<std::unique_ptr<char, void (*)(char*)>> temporaries_;
   std::vector<Argument> before_separation_;
+  std::vector<bool> is_shared_;  // with the CPU, for each argument
 };
 
 // Whether each reduction variable is in one piece, and no other argument overlaps it.

@@ -30,7 +30,9 @@ bool within_bounds(const Argument& variable, int dimension, Index subscript) {
 Index index::element(const Argument& variable, int bytes, std::initializer_list<Index> subscripts) {
   const Address address = locate(variable, subscripts.begin());
   const bool is_mapped = mapped_bytes(variable).holds({address, add<Index>(address, bytes)});
-  return is_mapped ? load_integer(pointer_to(address), bytes) : 0;
+  if (!is_mapped) return 0;
+  touch(variable, Touch::reads);
+  return load_integer(pointer_to(address), bytes);
 }
 
 Index index::upper_bound(const Argument& variable, int dimension) {
@@ -67,7 +69,7 @@ void Call::allocate_temporaries() {
       temporary.stride[temporary.rank++] = bytes;
       bytes *= extents_[axis];
     }
-    temporary.base = temporary.begin = allocate_device(bytes);
+    temporary.base = temporary.begin = allocate_untouched(bytes);
     if (!temporary.base) {
       fail("no device memory for the %lld bytes of %s", static_cast<long long>(bytes), variable.name);
     }

@@ -57,6 +57,7 @@ std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vect
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Argument& argument = arguments[i];
     if (!items[i].has(written) || items[i].has(temporary) || argument.begin == argument.end) continue;
+    touch(argument, Touch::reads);
     outputs.push_back({items[i], argument, {argument.begin, argument.end}, {}});
   }
   return outputs;

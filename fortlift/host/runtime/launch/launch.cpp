@@ -74,7 +74,7 @@ std::string run_on_device(const Construct& region, const Launch& launch) {
   std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments.on_device) : std::vector<Output>();
   Usage usage = {};
   const double started = seconds_now();
-  if (const char* reason = launch.loop(arguments.on_device.data(), &usage)) return reason;
+  if (const char* reason = arguments.run(launch.loop, usage)) return reason;
   Mixture device_alone = {};
   device_alone.seconds = device_alone.device_seconds = device_seconds(usage, started);
   note_run(launch, usage, device_alone);
@@ -97,7 +97,7 @@ std::string start_together(const Construct& region, const Launch& launch) {
   Arguments& arguments = run->arguments.emplace(region, launch.items);
   if (!arguments.refusal.empty()) return arguments.refusal;
   arguments.separate_reductions(launch.items);
-  Split& split = run->split.emplace(share_of(launch.loop), launch.loop, arguments.on_device.data(), reduced);
+  Split& split = run->split.emplace(share_of(launch.loop), launch.loop, arguments, reduced);
   if (!split.start()) {
     if (split.refusal) return split.refusal;
     finish_together(*run);

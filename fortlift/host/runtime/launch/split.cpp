@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device.h"
+#include "launch/arguments.h"
 
 namespace fortlift {
 namespace {
@@ -16,7 +17,7 @@ void await(sem_t& semaphore) {
 
 }  // namespace
 
-Split::Split(CpuShare& share, DeviceLoop* loop, const Argument* arguments, std::vector<bool> reduced)
+Split::Split(CpuShare& share, DeviceLoop* loop, const Arguments& arguments, std::vector<bool> reduced)
     : share_(share),
       loop_(loop),
       arguments_(arguments),
@@ -35,7 +36,7 @@ Split::~Split() {
 void* Split::work(void* argument) {
   Split& split = *static_cast<Split*>(argument);
   const double started = seconds_now();
-  split.refusal = split.loop_(split.arguments_, &split.usage);
+  split.refusal = split.arguments_.run(split.loop_, split.usage);
   split.mixture.device_seconds = device_seconds(split.usage, started);
   sem_post(&split.divided_);
   return nullptr;

@@ -12,9 +12,11 @@
 
 namespace fortlift {
 
+class Arguments;
+
 class Split {
  public:
-  Split(CpuShare& share, DeviceLoop* loop, const Argument* arguments, std::vector<bool> reduced);
+  Split(CpuShare& share, DeviceLoop* loop, const Arguments& arguments, std::vector<bool> reduced);
   Split(const Split&) = delete;
   ~Split();
 
@@ -36,7 +38,7 @@ class Split {
 
   CpuShare& share_;
   DeviceLoop* const loop_;
-  const Argument* const arguments_;
+  const Arguments& arguments_;
   const std::vector<bool> reduced_;
   const bool has_spare_processor_;
   Division division_;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -10,7 +11,9 @@
 #include <map>
 
 #include "data/item.h"
+#include "fortlift_chip.h"
 #include "report/json.h"
+#include "report/seconds.h"
 
 // The link line defines this for a program whose AIE loops run on the NPU.
 extern "C" __attribute__((weak)) void fortlift_linked_with_xrt();
@@ -71,6 +74,8 @@ Records& records() {
   return *instance;
 }
 
+std::atomic<Index> flushed_bytes{0}, copied_bytes{0};
+
 pthread_mutex_t records_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 struct RecordsLock {
@@ -103,6 +108,7 @@ std::string report_fields(const LoopRecord& loop) {
   const bool mostly_vectors = seen.vector_elements / 9 >= seen.scalar_elements;  // 90% or more
   const bool vectorized = loop.runs > loop.host_runs && mostly_vectors;
   const bool on_chip = fortlift_linked_with_xrt && loop.device == "aie";
+  const ModelledSeconds seconds(usage, loop.device == "coral");
   const auto simulators = [&](const char* name, const auto& value) {  // only a simulator sees these
     return on_chip ? field(name, "null") : field(name, value);
   };
@@ -112,7 +118,8 @@ std::string report_fields(const LoopRecord& loop) {
          simulators("cores", __builtin_popcount(usage.cores)) + field("launches", usage.launches) +
          simulators("bytes_in", usage.bytes_in) + simulators("bytes_out", usage.bytes_out) +
          field("bytes_staged", usage.bytes_staged) + simulators("cycles", usage.cycles) +
-         (usage.bytes_staged ? field("staging_seconds", number(usage.staging_nanoseconds / 1e9)) : "") +
+         field("reconfigurations", usage.reconfigurations) + simulators("modelled_seconds", seconds.of_a_loop()) +
+         (usage.bytes_staged ? field("staging_seconds", number(seconds.staging)) : "") +
          (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
          (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
 }
@@ -154,9 +161,16 @@ void write(const std::string& path, const std::string& header, std::string (*fie
 void write_at_exit() {
   RecordsLock lock;
   Index reconfigurations = 0;
-  for (const auto& [place, loop] : records().loops) reconfigurations += loop.usage.reconfigurations;
+  ModelledSeconds seconds = ModelledSeconds::of_host_work(flushed_bytes, copied_bytes);
+  for (const auto& [place, loop] : records().loops) {
+    reconfigurations += loop.usage.reconfigurations;
+    seconds += ModelledSeconds(loop.usage, loop.device == "coral");
+  }
   const char* runtime = fortlift_linked_with_xrt ? "xrt" : "sim";
-  std::string header = field("runtime", quoted(runtime)) + field("reconfigurations", reconfigurations);
+  const std::string header = field("runtime", quoted(runtime)) +
+                             field("chip", quoted(seconds.is_coral ? "coral" : chip::model)) +
+                             field("reconfigurations", reconfigurations) +
+                             field("modelled_seconds", fortlift_linked_with_xrt ? "null" : seconds.of_a_program());
   write(records().report_path, header, report_fields);
   write(records().check_path, "", check_fields);
 }
@@ -168,7 +182,10 @@ void write_report_and_start_afresh() {
   RecordsLock lock;
   records().loops.clear();
   records().by_address.clear();
+  flushed_bytes = copied_bytes = 0;
 }
+
+void record_host_work(HostWork work, Index bytes) { (work == HostWork::flush ? flushed_bytes : copied_bytes) += bytes; }
 
 void record_device_run(const char* place, const char* device, const Usage& usage) {
   RecordsLock lock;
@@ -177,7 +194,7 @@ void record_device_run(const char* place, const char* device, const Usage& usage
   ++loop.runs;
   for (Index Usage::* counter :
        {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
-        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::staging_nanoseconds}) {
+        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads}) {
     loop.usage.*counter += usage.*counter;
   }
   loop.usage.cores |= usage.cores;

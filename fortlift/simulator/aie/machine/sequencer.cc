@@ -145,6 +145,7 @@ void Sequencer::write(uint32_t address, uint32_t value, uint32_t mask) {
   if (tile.row != 0) {
     // Nothing orders this write against the cores, so they get as far ahead of it as they could on the chip.
     if (std::exchange(may_have_moved_, false)) array_.settle();
+    advance(clock_ + chip::rates::parameter_write, "write a parameter");
     array_.write_word(tile, offset, value, mask);
   } else if (uint32_t control = offset - kControlBase; control < kControlBytes) {
     Channel& target = channel(tile, control & 0x10, control >> 3 & 1);
