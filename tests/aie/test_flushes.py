@@ -62,7 +62,6 @@ def test_the_modelled_seconds_add_up_and_repeat(run):
     report, rates = run(3).report, PHOENIX.rates
     assert report == run(3).report and report["chip"] == "phoenix"
     seconds, loops = dict(report["modelled_seconds"]), report["loops"]
-    assert list(seconds) == "total kernels launches reconfigurations first_load flushes staging copies".split()
     assert seconds.pop("total") == pytest.approx(sum(seconds.values()))
     load = rates.reconfiguration / rates.hertz
     wanted = {
@@ -72,6 +71,7 @@ def test_the_modelled_seconds_add_up_and_repeat(run):
         "first_load": load,
         "staging": sum(loop["bytes_staged"] for loop in loops) / PHOENIX.host.staging,
     }
+    assert seconds.keys() == {*wanted, "flushes", "copies"}
     for name, value in wanted.items():
         assert seconds[name] == pytest.approx(value)
         assert sum(loop["modelled_seconds"][name] for loop in loops) == pytest.approx(value)

@@ -5,18 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.devices import PHOENIX
-from fortlift.headers import write_chip_headers
 from fortlift.driver.libraries import WRAP_REGIONS
-from fortlift.devices import PHOENIX
-from fortlift.headers import write_chip_headers
 from fortlift.encoding import encode, read_text
-from fortlift.devices import PHOENIX
-from fortlift.headers import write_chip_headers
 from fortlift.frontend.fortran.options import SourceOptions
-from fortlift.devices import PHOENIX
-from fortlift.headers import write_chip_headers
 from fortlift.frontend.fortran.source import read_source
-from fortlift.devices import PHOENIX
 from fortlift.headers import write_chip_headers
 from fortlift.host.interface import Rewritten
 from tests.host.standin import StandIn, rewritten_for

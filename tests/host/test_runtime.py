@@ -5,6 +5,7 @@ import math
 
 import pytest
 
+from fortlift.devices import PHOENIX
 from tests.host import harness
 
 SETTINGS = """
@@ -43,13 +44,20 @@ def settings(tmp_path_factory, runtime):
 def test_report_names_the_loop(settings):
     result = settings.run().succeeded()
     assert result.stdout == " 1 0\n"
+    launch = PHOENIX.rates.launch / PHOENIX.rates.hertz
+    share = {"kernels": 0, "launches": launch, "reconfigurations": 0, "first_load": 0, "staging": 0}
+    seconds = result.report["modelled_seconds"]
+    assert seconds == share | {"total": launch + seconds["copies"], "flushes": 0, "copies": seconds["copies"]}
     assert result.report == {
         "format": 1,
         "runtime": "sim",
+        "chip": "phoenix",
         "reconfigurations": 0,
+        "modelled_seconds": seconds,
         "loops": [
             {"file": NAME, "line": 12, "device": "aie", "reason": None, "runs": 1, "host_runs": 0, "vectorized": True}
             | {"cores": 2, "launches": 1, "bytes_in": 0, "bytes_out": 0, "bytes_staged": 0, "cycles": 0}
+            | {"reconfigurations": 0, "modelled_seconds": share}
         ],
     }
 

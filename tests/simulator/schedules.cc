@@ -53,9 +53,15 @@ extern "C" {
 void pipelined(const int32* x, int32* y, int n) { map<8>(x, y, n, twice); }
 void two_stages(const int32* x, int32* y, int n) { map<2>(x, y, n, twice); }
 void no_promise(const int32* x, int32* y, int n) { map<1>(x, y, n, twice); }
-void calls(const int32* x, int32* y, int n) { map<8>(x, y, n, [](const Words& v) { return twice_in_a_call(v); }); }
-void moves_27(const int32* x, int32* y, int n) { map<8>(x, y, n, [](const Words& v) { return moves<27>(v); }); }
-void moves_28(const int32* x, int32* y, int n) { map<8>(x, y, n, [](const Words& v) { return moves<28>(v); }); }
+void calls(const int32* x, int32* y, int n) {
+  map<8>(x, y, n, [](const Words& v) { return twice_in_a_call(v); });
+}
+void moves_27(const int32* x, int32* y, int n) {
+  map<8>(x, y, n, [](const Words& v) { return moves<27>(v); });
+}
+void moves_28(const int32* x, int32* y, int n) {
+  map<8>(x, y, n, [](const Words& v) { return moves<28>(v); });
+}
 
 void branches(const int32* x, int32* y, int n) {
   map<8>(x, y, n, [](const Words& v) { return aie::lt(v, 0).empty() ? twice(v) : v; });
@@ -75,7 +81,8 @@ void shifts(const int32* x, int32* y, int n) {
 
 // The loaded vector must last until the end, so no more than three iterations overlap.
 void long_wait(const int32* x, int32* y, int n) {
-  map<16>(x, y, n, [](const Words& v) { return aie::add(v, aie::downshift(aie::downshift(aie::downshift(v, 1), 2), 3)); });
+  map<16>(x, y, n,
+          [](const Words& v) { return aie::add(v, aie::downshift(aie::downshift(aie::downshift(v, 1), 2), 3)); });
 }
 
 void restrict_on_copies(const int32* from, int32* to, int n) {
@@ -91,6 +98,11 @@ void constant_count(const int32* __restrict x, int32* __restrict y, int n) {
   } else {
     for (int i = 0; i < 64 * 16; i += 16) aie::store_v(y + i, twice(aie::load_v<16>(x + i)));
   }
+}
+
+void casts(const int32* x, int32* y, int n) {
+  for (int i = 0; i < n; ++i)
+    ((aie::vector<int32, 16>*)y)[i] = twice(reinterpret_cast<const aie::vector<int32, 16>*>(x)[i]);
 }
 
 void one_sum(const float* x, float* y, int n) { sums<1>(x, y, n); }

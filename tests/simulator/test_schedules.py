@@ -62,3 +62,9 @@ def test_a_dependent_product_of_floats(core):
 
 def test_a_call_may_be_longer_than_the_log(core):
     assert cycles(core, "one_sum", 100_064) - cycles(core, "one_sum", 64) == 4 * 100_000
+
+
+def test_memory_may_be_cast_to_vectors(core):
+    x, y = np.arange(64, dtype=np.int32), np.zeros(64, np.int32)
+    core.cycles("casts", x, y, 4)
+    assert (y == 2 * x).all()

@@ -19,7 +19,7 @@ constexpr Index alignment = 256;  // of a DMA burst
 constexpr Index margin = 64 << 10;
 constexpr Index smallest_chunk = 4 << 20;
 constexpr Index largest_chunk = Index{1} << 31;  // an address patch has a 32-bit offset
-constexpr Index growth = 4;  // so that few chunks hold nearly everything
+constexpr Index growth = 4;                      // so that few chunks hold nearly everything
 
 struct Arena {
   std::mutex lock;
@@ -46,7 +46,8 @@ char* carve(Chunk& chunk, Index bytes) {
 void grow(Arena& arena, Index bytes) {
   xrt::bo buffer = npu::make_buffer(bytes + 2 * margin);
   const Address begin = address_of(buffer.map<char*>());
-  arena.chunks.push_back({buffer, {begin, begin + bytes + 2 * margin}, {{begin + margin, bytes}}, {}, Coherence(buffer)});
+  arena.chunks.push_back(
+      {buffer, {begin, begin + bytes + 2 * margin}, {{begin + margin, bytes}}, {}, Coherence(buffer)});
 }
 
 // Without a chunk, the data lives in ordinary memory, and the host stages it for each launch.

@@ -16,12 +16,17 @@ _NEVER_UNROLL = re.compile(r"^#pragma (?:nounroll|clang loop unroll\(disable\))[
 _NOT_INLINED = re.compile(r"(?<=gnu::)noinline\b|(?<=[(,])\s*(?:__)?noinline(?:__)?(?=\s*[,)])")
 _RESTRICTED = re.compile(r"\*\s*(?:const\s+)?__restrict(?:__)?\s+(?:const\s+)?(\w+)\s*(?=[,)])")
 _BODY = re.compile(r"(?:\s|#.*\n|const\b|noexcept\b|__attribute__\s*\(\([\w, ]*\)\)|->[^;{}()]*)*\{")
+_VECTOR_CAST = re.compile(
+    r"((?:reinterpret_cast\s*<|\()\s*(?:const\s+)?)(?:::)?aie::vector"
+    r"(?=\s*<[^<>]*>\s*(?:const\s*)?\*\s*(?:__restrict\w*\s*)?[>)])"
+)
 _HOOKS = 'extern "C" void fortlift_core_restrict(const volatile void*), fortlift_core_unrestrict(void*);\n'
 
 
 def keep_hints(preprocessed: str) -> str:
     text = _NEVER_UNROLL.sub("#pragma GCC unroll 1", _UNROLL_FULLY.sub("#pragma GCC unroll 16", preprocessed))
     text = _NOT_INLINED.sub(_aligned, text)
+    text = _VECTOR_CAST.sub(r"\1::aie_sim::Native", text)  # a vector holds its origin too, so it cannot lie in memory
     for place, addition in sorted([*_trip_marks(text).items(), *_restrict_calls(text)], reverse=True):
         text = text[:place] + addition + text[place:]
     first_line, _, rest = text.partition("\n")  # names the source
@@ -77,5 +82,6 @@ def _restrict_calls(text: str) -> list[tuple[int, str]]:
         if body := _BODY.match(text, _after_closing(text, parameter.end())):
             name = parameter[1]
             guard = f"[[gnu::cleanup(fortlift_core_unrestrict)]] char fortlift_restricted_{name};"
-            calls.append((body.end(), f" fortlift_core_restrict({name}); {guard}"))
+            call = f"if (!__builtin_is_constant_evaluated()) fortlift_core_restrict({name});"
+            calls.append((body.end(), f" {call} {guard}"))
     return calls
