@@ -67,6 +67,14 @@ void branches(const int32* x, int32* y, int n) {
   map<8>(x, y, n, [](const Words& v) { return aie::lt(v, 0).empty() ? twice(v) : v; });
 }
 
+void chooses_a_scalar(const int32* __restrict x, int32* __restrict y, int n) {
+#pragma clang loop min_iteration_count(8)
+  for (int left = 16 * n - 5; left > 0; left -= 16, x += 16, y += 16) {
+    const auto inside = aie::mask<16>::from_uint32(left < 16 ? (1u << left) - 1 : 0xffff);
+    aie::store_v(y, aie::select(0, aie::load_v<16>(x), inside));
+  }
+}
+
 void sets_a_mode(const int32* x, int32* y, int n) {
   map<8>(x, y, n, [](const Words& v) {
     aie::set_rounding(aie::rounding_mode::floor);

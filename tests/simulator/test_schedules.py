@@ -50,6 +50,10 @@ def test_nothing_overlaps_a_call_or_a_branch(core, kernel):
     assert interval(core, kernel) > 2 * ALONE
 
 
+def test_a_choice_between_scalars_is_no_branch(core):
+    assert interval(core, "chooses_a_scalar") < ALONE
+
+
 def test_sums_beyond_the_accumulators_are_spilled(core):
     assert interval(core, "sums_48") > 48
 

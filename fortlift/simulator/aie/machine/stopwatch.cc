@@ -45,26 +45,21 @@ void Stopwatch::start() {
 }
 
 void Stopwatch::catch_up() {
-  using Start = BlockFacts::Start;
   const aie_sim::Origin end = aie_sim::log.last + 1;
+  if (next_ - first_ > kLongestPassage) begin_block(next_, BlockFacts::Start::block);
   uint64_t digest = digest_;
   for (aie_sim::Origin origin = next_; origin != end; ++origin) {
     const aie_sim::Entry& entry = aie_sim::log.entries[origin % aie_sim::Log::length];
-    uint64_t word = uint64_t(entry.operation) << 8 | entry.width;
-    Start start = origin - first_ < kLongestPassage ? Start::continues : Start::block;
-    if (entry.operation == aie_sim::Operation::block) {
-      const BlockFacts& facts = facts_of(entry);
-      word = reinterpret_cast<uintptr_t>(&facts);
-      if (facts.start != Start::continues) start = facts.start;
+    if (entry.operation != aie_sim::Operation::block) {  // the blocks settle all but the lengths of copies
+      digest += entry.width + 1;
+      continue;
     }
-    if (start != Start::continues) {
+    const BlockFacts& facts = facts_of(entry);
+    if (facts.start != BlockFacts::Start::continues) {
       digest_ = std::exchange(digest, 0);
-      close(origin);
-      is_loop_ = start == Start::loop;
-      if (start == Start::call) last_call_ = origin;
+      begin_block(origin, facts.start);
     }
-    digest = (digest + word) * 0x9e3779b97f4a7c15;
-    digest ^= digest >> 32;
+    digest = ((digest ^ digest >> 32) + reinterpret_cast<uintptr_t>(&facts)) * 0x9e3779b97f4a7c15;
   }
   digest_ = digest;
   next_ = end;
@@ -75,6 +70,13 @@ Stopwatch::Totals Stopwatch::stop() {
   catch_up();
   close(next_);
   return totals_;
+}
+
+void Stopwatch::begin_block(aie_sim::Origin origin, BlockFacts::Start start) {
+  close(origin);
+  digest_ = 0;
+  is_loop_ = start == BlockFacts::Start::loop;
+  if (start == BlockFacts::Start::call) last_call_ = origin;
 }
 
 void Stopwatch::close(aie_sim::Origin end) {

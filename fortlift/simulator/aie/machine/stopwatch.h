@@ -41,6 +41,7 @@ class Stopwatch {
     int floats = 0;
   };
 
+  void begin_block(aie_sim::Origin origin, BlockFacts::Start start);
   void close(aie_sim::Origin end);
   int measure(const Passage& passage, Cost& cost) const;
 
