@@ -170,7 +170,8 @@ __attribute__((noinline)) aie::vector<float, 32> exp2(aie::vector<float, 32> x) 
   // A sum with this constant is a whole number, which its low bits hold.
   const auto large = all(0x1.8p23f), shifted = aie::add(x, large), nearest = aie::sub(shifted, large);
   const auto is_above = aie::lt(x, nearest);
-  const auto k = aie::sub(aie::sub(shifted.cast_to<int32>(), large.cast_to<int32>()), aie::select(0, 1, is_above));
+  const auto k = aie::sub(aie::sub(shifted.template cast_to<int32>(), large.template cast_to<int32>()),
+                          aie::select(0, 1, is_above));
   const auto f = aie::sub(x, aie::sub(nearest, aie::select(0.0f, 1.0f, is_above)));
   constexpr float terms[] = {1.0f, 0.6931472f, 0.2402265f, 0.0555041f, 0.0096181f, 0.0013334f};  // Taylor's
   auto p = all(terms[5]);

@@ -70,7 +70,7 @@ void branches(const int32* x, int32* y, int n) {
 void chooses_a_scalar(const int32* __restrict x, int32* __restrict y, int n) {
 #pragma clang loop min_iteration_count(8)
   for (int left = 16 * n - 5; left > 0; left -= 16, x += 16, y += 16) {
-    const auto inside = aie::mask<16>::from_uint32(left < 16 ? (1u << left) - 1 : 0xffff);
+    const auto inside = aie::mask<16>::from_uint32(left <= 3 ? 0 : left < 16 ? (1u << left) - 1 : 0xffff);
     aie::store_v(y, aie::select(0, aie::load_v<16>(x), inside));
   }
 }

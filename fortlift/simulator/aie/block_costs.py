@@ -2,11 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from fortlift.simulator.aie.blocks import AssemblyLoop, BasicBlock, innermost_loops, predecessors_of, successors_of
+from fortlift.simulator.aie.blocks import (
+    AssemblyLoop,
+    BasicBlock,
+    choices,
+    innermost_loops,
+    predecessors_of,
+    successors_of,
+)
 from fortlift.simulator.aie.hints import LEAST_TRIPS
 
 # Cycles. docs/simulator.md gives the sources. A core has no scalar float unit and no divider, and no measurement of
@@ -18,6 +25,8 @@ INTEGER_DIVIDE_CYCLES = 40
 FLOAT_CYCLES = {"mul": 50, "div": 150, "sqrt": 300}
 OTHER_FLOAT_CYCLES = 10
 DOUBLE_FACTOR = 3
+
+_LONGEST_ARM = 8  # instructions, with the moves that only x86 needs
 
 API_FUNCTION = re.compile(r"_ZZ*N[KRO]*(3aie|7aie_sim|8bfloat16)")
 _HOOK = re.compile(r"fortlift_core_|__ubsan_|\.L")
@@ -57,22 +66,39 @@ def is_real_call(line: str, inlined: Container[str]) -> bool:
 
 
 def block_facts(blocks: Sequence[BasicBlock]) -> list[BlockFacts]:
-    successors, predecessors = successors_of(blocks), predecessors_of(blocks)
+    """A core's compiler makes a selection of a short choice between scalars, and so works out both of its arms."""
+    successors = successors_of(blocks)
+    plain = {number for number, block in enumerate(blocks) if _is_plain(block)}
+    instructions = [list(block.instructions) for block in blocks]
+    for branch, choice in choices(successors, plain).items():
+        merged = [each for number in (branch, *choice.arms) for each in instructions[number] if each[0][0] != "j"]
+        for arm in choice.arms:
+            instructions[arm], successors[arm] = [], []
+        instructions[branch], successors[branch] = [*merged, *[("cmov", "")] * len(choice.arms)], [choice.join]
+    predecessors = predecessors_of(successors)
     starts = [
         Start.BLOCK if len(before) > 1 or any(len(successors[each]) > 1 for each in before) else Start.CONTINUES
         for before in predecessors
     ]
     trips: dict[int, int] = {}
-    for loop in innermost_loops(blocks):
+    for loop in innermost_loops(successors):
         tests = [member for member in loop.members if len(successors[member]) > 1]
         if len(tests) == 1:
             trips |= dict.fromkeys(loop.members, _least_trips(loop, blocks))
             for member in loop.members:
                 starts[member] = Start.LOOP if member == loop.header else Start.CONTINUES
     return [
-        _scalar_work(block, number in trips)._replace(start=starts[number], least_trips=trips.get(number, 0))
-        for number, block in enumerate(blocks)
+        _scalar_work(work, number in trips)._replace(start=starts[number], least_trips=trips.get(number, 0))
+        for number, work in enumerate(instructions)
     ]
+
+
+def _is_plain(block: BasicBlock) -> bool:
+    """Each load, store and vector operation is a call here."""
+    calls = any(mnemonic == "call" or is_real_call(f"\t{mnemonic}\t{to}", ()) for mnemonic, to in block.instructions)
+    return (
+        len(block.instructions) <= _LONGEST_ARM and not calls and not _scalar_work(block.instructions, False).routines
+    )
 
 
 def _least_trips(loop: AssemblyLoop, blocks: Sequence[BasicBlock]) -> int:
@@ -82,10 +108,10 @@ def _least_trips(loop: AssemblyLoop, blocks: Sequence[BasicBlock]) -> int:
     return max((int(mark.rpartition("$")[2]) for mark, times in marks.items() if times == 1), default=0)
 
 
-def _scalar_work(block: BasicBlock, is_in_hardware_loop: bool) -> BlockFacts:
+def _scalar_work(instructions: Iterable[tuple[str, str]], is_in_hardware_loop: bool) -> BlockFacts:
     """The machine adds each load and store."""
     alone = beside = routines = floats = branches = 0
-    for mnemonic, operands in block.instructions:
+    for mnemonic, operands in instructions:
         if mnemonic.startswith("mov"):  # the commonest by far
             continue
         if match := _FLOAT.fullmatch(mnemonic):

@@ -1,7 +1,7 @@
-"""The basic blocks and innermost loops of a function in x86-64 assembly."""
+"""The basic blocks, choices and innermost loops of a function in x86-64 assembly."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 _LABEL = re.compile(r"(\.L\d+):")
@@ -17,7 +17,12 @@ class BasicBlock:
 class AssemblyLoop:
     header: int
     members: frozenset[int]
-    entries: frozenset[int]  # the other blocks that lead to it
+
+
+@dataclass(frozen=True)
+class Choice:
+    arms: frozenset[int]
+    join: int
 
 
 def is_instruction(line: str) -> bool:
@@ -38,9 +43,9 @@ def split(body: str) -> list[BasicBlock]:
     ]
 
 
-def innermost_loops(blocks: Sequence[BasicBlock]) -> list[AssemblyLoop]:
-    predecessors = predecessors_of(blocks)
-    latches = _latches(successors_of(blocks))
+def innermost_loops(successors: Sequence[Sequence[int]]) -> list[AssemblyLoop]:
+    predecessors = predecessors_of(successors)
+    latches = _latches(successors)
     loops = []
     for header, own in latches.items():
         members, pending = {header}, list(own)
@@ -49,13 +54,32 @@ def innermost_loops(blocks: Sequence[BasicBlock]) -> list[AssemblyLoop]:
                 members.add(number)
                 pending += predecessors[number]
         if members & latches.keys() == {header}:
-            loops.append(AssemblyLoop(header, frozenset(members), frozenset(predecessors[header] - members)))
+            loops.append(AssemblyLoop(header, frozenset(members)))
     return loops
 
 
-def predecessors_of(blocks: Sequence[BasicBlock]) -> list[set[int]]:
-    predecessors: list[set[int]] = [set() for _ in blocks]
-    for number, following in enumerate(successors_of(blocks)):
+def choices(successors: Sequence[Sequence[int]], plain: Container[int]) -> dict[int, Choice]:
+    """By its block, each branch whose arms hold only `plain` blocks, and meet again."""
+    predecessors, headers = predecessors_of(successors), _latches(successors)
+    found: dict[int, Choice] = {}
+    taken: set[int] = set()
+    for branch, following in enumerate(successors):
+        inside, ahead = {branch}, set(following)
+        while len(ahead) > 1 and branch not in taken:
+            arms = [each for each in ahead - inside if each in plain and predecessors[each] <= inside]
+            if not arms or not successors[min(arms)] or min(arms) in found:
+                break
+            inside.add(min(arms))
+            ahead = ahead - {min(arms)} | set(successors[min(arms)])
+            if len(ahead) == 1 and min(ahead) not in headers:
+                found[branch] = Choice(frozenset(inside - {branch}), min(ahead))
+                taken |= inside
+    return found
+
+
+def predecessors_of(successors: Sequence[Sequence[int]]) -> list[set[int]]:
+    predecessors: list[set[int]] = [set() for _ in successors]
+    for number, following in enumerate(successors):
         for successor in following:
             predecessors[successor].add(number)
     return predecessors

@@ -20,13 +20,6 @@ _IDLE_HOOK = re.compile(r"^\t(call|bl)\t__asan_.*\n", re.MULTILINE)
 _BLOCK_MOVE = re.compile(r"(?<=\t)(memcpy|memmove|memset)\b")
 _NOT_INLINED = re.compile(rf"^\t\.align {NOT_INLINED_ALIGNMENT}\n(?:\t\.(?!type).*\n)*\t\.type\t(\S+),", re.MULTILINE)
 _ALIAS = re.compile(r"^\t\.set\t(\S+),(\S+)$", re.MULTILINE)
-# A core's compiler makes a selection of a short `if`, where a branch would split the block and stop a pipeline.
-_SELECTS = (
-    "-mbranch-cost=5",
-    "-fno-thread-jumps",
-    "--param=max-rtl-if-conversion-predictable-cost=100",
-    "--param=max-rtl-if-conversion-unpredictable-cost=100",
-)
 _AVX2 = ("-mavx2", "-mmove-max=256", "-mstore-max=256")  # a vector that is copied in halves is slow to load whole
 
 
@@ -47,7 +40,8 @@ def compiler_flags() -> list[str]:
     ]
     if _counts_instructions():
         # A block calls the machine with its facts in r11, at places where the compiler expects no call.
-        flags += ["-ffixed-r11", "-mno-red-zone", *_SELECTS, *(_AVX2 if has_avx2() else ())]
+        # Threaded jumps would copy the work that follows a choice into each of its arms.
+        flags += ["-ffixed-r11", "-mno-red-zone", "-fno-thread-jumps", *(_AVX2 if has_avx2() else ())]
     return flags
 
 
