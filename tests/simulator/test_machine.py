@@ -94,7 +94,7 @@ def test_one_core_from_a_linked_image(launch):
         "cores": 1,
         "overhead": PHOENIX.rates.reconfiguration + 3 * PHOENIX.rates.launch,
     }
-    assert 3 * X.size < usage["cycles"] < 3 * 5 * X.size  # a word a cycle, the kernel, and the tasks' overheads
+    assert 3 * 4 * X.size < usage["cycles"] < 3 * 9 * X.size  # about 70 for 16 products, the words, and the tasks
 
 
 def test_split_broadcast_join_and_strided_transfers(launch):
