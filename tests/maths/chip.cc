@@ -105,6 +105,7 @@ void modes() {
   EXPECT(narrowed(1.999f) == 0x1.fep0f && narrowed(-1.001f) == -0x1.02p0f);
   EXPECT(aie::downshift(all(-5), 1).get(0) == -3 && aie::logical_downshift(all(-1), 28).get(0) == 15);
   EXPECT(aie::upshift(all(3), 31).get(0) == INT32_MIN && aie::downshift(all(-5), 40).get(0) == -1);
+  EXPECT(aie::mul(all(int16(300)), int16(300)).to_vector<int32>(4).get(0) == 90000);  // it is only a cast
   EXPECT(aie::mul(all(-70000), all(4000000000u)).to_vector<int32>(40).get(1) == -255);
 
   const struct {

@@ -11,9 +11,9 @@ namespace fortlift::fixed {
 template <int point>
 FORTLIFT_INLINE i32 reciprocal(const i32& m) {
   const i16 guess = series<reciprocal_guess, 15>(narrowed<int16>(aie::sub(m, 1 << point), point - 15));
-  const Product product = aie::mul(m, guess);  // its 1 lies above the bits that are taken
-  const i16 error = product.to_vector<int16>(point - 8);
-  const i32 correction = aie::sub(times(error, error, 8), product.to_vector<int32>(point - 23));  // in Q38
+  const Product product = aie::mul(m, guess);               // its 1 lies above the bits that are taken
+  const i32 excess = product.to_vector<int32>(point - 23);  // in Q38
+  const i32 correction = aie::sub(times(excess, product.to_vector<int16>(point - 8), 23), excess);
   return aie::mac(Product(guess, 38), correction, guess).to_vector<int32>(23);
 }
 
@@ -35,9 +35,8 @@ FORTLIFT_INLINE Roots roots(const i32& significand, const mask& is_doubled) {
   const i16 guess = aie::select(plain, aie::mul(plain, int16(in_q(15, 0.70710678))).to_vector<int16>(15), is_doubled);
   const i32 rough = times(doubled_where(is_doubled, significand), guess, point - 14);
   const Product product = aie::mul(rough, guess);  // its 1 lies above the bits that are taken
-  const i16 error = product.to_vector<int16>(22);
-  const i32 square = times(error, error, 8);
-  const i32 correction = aie::sub(aie::add(square, aie::add(square, square)), product.to_vector<int32>(6));
+  const i32 excess = product.to_vector<int32>(6), square = times(excess, product.to_vector<int16>(22), 24);
+  const i32 correction = aie::sub(aie::add(square, aie::add(square, square)), excess);
   return {aie::add(rough, times(rough, correction, 39)), guess, correction};
 }
 
@@ -74,7 +73,7 @@ FORTLIFT_INLINE i32 exponential(const f32& x) {
             line = aie::mac(Product(all(in_q(30, c[2])), 32), f, in_q(30, c[3])).to_vector<int32>(35);
   const auto start = aie::mac(aie::accum<acc32, lanes>(all(in_q(37, c[4]))), g, int16(in_q(21, c[5])));
   const i16 top = aie::mac(start, short_square, aie::broadcast<int16, lanes>(in_q(20, c[6]))).to_vector<int16>(16);
-  const i32 fourth = times(short_square, short_square, 0);
+  const i32 fourth = aie::mul(short_square, short_square).to_vector<int32>();
 
   // The terms are in Q55, under the exponent and with half a unit to round by.
   const i32 exponent = aie::bit_and(-unit, aie::add(power.to_vector<int32>(22), 127 * unit + unit / 2));

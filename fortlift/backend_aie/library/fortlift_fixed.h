@@ -57,7 +57,8 @@ FORTLIFT_INLINE f32 as_float(const i32& digits, int scale) {
 // The low 32 bits of a b >> shift.
 template <typename A, typename B>
 FORTLIFT_INLINE i32 times(const A& a, const B& b, int shift) {
-  return aie::mul(a, b).template to_vector<int32>(shift);
+  const Product product = aie::mul(a, b);
+  return product.to_vector<int32>(shift);
 }
 
 // Terms of a polynomial by Estrin's scheme, whose products need not wait for each other. `powers` are x, x^2, x^4...

@@ -14,7 +14,8 @@ class accum<acc32, N> {
 
   template <aie_sim::Integer T>
   AIE_SIM_FUNCTION explicit accum(const vector<T, N>& v, int shift = 0)
-      : lanes_(aie_sim::each_by<aie_sim::shift_up_plainly<int32>>(shift, aie_sim::Access::lanes(v))) {
+      : lanes_(
+            aie_sim::each_by<aie_sim::shift_up_plainly<int32>>(sizeof(T) < 4 ? shift : 0, aie_sim::Access::lanes(v))) {
     using namespace aie_sim;
     origin_ = issue<Work{Operation::widen_to_32, passes<N>}, wrap<T>>(Access::origin(v), shift);
   }
@@ -26,11 +27,13 @@ class accum<acc32, N> {
     *this = accum(v, shift);
   }
 
-  // Shifts down, rounds and saturates, as the core's modes say.
+  // Shifts down, rounds and saturates, as the core's modes say. To and from 32-bit lanes the API only casts, and so
+  // ignores the shift.
   template <aie_sim::Integer T>
   AIE_SIM_FUNCTION vector<T, N> to_vector(int shift = 0) const {
     using namespace aie_sim;
     const Origin origin = issue<Work{Operation::narrow, registers<T, N>}, wrap<T>>(origin_, shift);
+    if constexpr (sizeof(T) == 4) return Access::make<vector<T, N>>(lanes_, origin);
     if (modes_are_plain()) {
       return Access::make<vector<T, N>>(each<wrap<T>>(each_by<shift_down_plainly<int32>>(shift, lanes_)), origin);
     }
