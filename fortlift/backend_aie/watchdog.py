@@ -10,6 +10,7 @@ from fortlift.decompose.aie.plan import Plan, Stage, use_of
 
 # What the library's costs leave out: a call, the wait for its operands, and the branches around a slow path.
 ROUTINE_CYCLES = 24
+TERM_MULTIPLY_CYCLES, TERM_ADD_CYCLES = 160, 60  # of fortlift_product_terms.h, with the loop around them
 BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which is over twice what the model takes
 EDGE_CYCLES = 4  # for one word of a result that is moved together at an edge, in rows of one word
 
@@ -54,8 +55,7 @@ def _product_cycles(plan: Plan, finishing: int) -> Slowest:
     """With special values, each term is multiplied and added as the text has it. A factor may also wait for the end."""
     assert plan.wiring.panels
     assert plan.product
-    multiply, vectors = _slowest("mul", "f32"), plan.tiling.points(plan.parallel) // plan.lanes
-    add = _slowest("add", "f32")
+    multiply, vectors = TERM_MULTIPLY_CYCLES, plan.tiling.points(plan.parallel) // plan.lanes
     multiplies = 1 if plan.product.constant == 1 and not plan.product.factor else 2
-    term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply + add
+    term = BF16_TERM_CYCLES if plan.wiring.panels.precision == "bf16" else multiplies * multiply + TERM_ADD_CYCLES
     return Slowest(vectors * plan.wiring.panels.depth * term, finishing + vectors * multiply)

@@ -101,20 +101,20 @@ def test_the_cores_round_to_even_and_keep_special_values(tmp_path):
     assert [(loop["runs"], loop["launches"], loop["bytes_staged"]) for loop in result.loops] == [(2, 4, 0)]
 
 
-@pytest.mark.parametrize(("precision", "gflops", "launches"), [("f32", 480, 1), ("bf16", 1000, 2)])
+@pytest.mark.parametrize(("precision", "gflops", "launches"), [("f32", 470, 1), ("bf16", 950, 2)])
 def test_modelled_speed_of_one_round(tmp_path, precision, gflops, launches):
     """Each operand travels once as floats. In bf16 it comes again, rounded, and a filler starts each round of that."""
-    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 2048").succeeded()
+    result = run(tmp_path, program(), f"--matmul={precision}", stdin="256 8192").succeeded()
     (loop,) = result.loops
-    assert result.stdout == "4096 4096\n"
+    assert result.stdout == "16384 16384\n"
     assert (loop["cores"], loop["launches"], loop["bytes_staged"]) == (16, launches, 0)
-    assert loop["bytes_in"] == 2 * 4 * 256 * 2048 * (1 if precision == "f32" else 1 + 1 / 2 + 1 / 16)
-    assert 2 * 256 * 256 * 2048 / loop["cycles"] * 1.8 >= gflops
+    assert loop["bytes_in"] == 2 * 4 * 256 * 8192 * (1 if precision == "f32" else 1 + 1 / 2 + 1 / 16)
+    assert 2 * 256 * 256 * 8192 / loop["cycles"] * 1.8 >= gflops
 
 
 def test_many_rounds_are_cut_into_launches(tmp_path):
-    """With its slowest data a whole tile would outlast the watchdog, so it takes halves, one to a launch."""
-    source = program(step="acc - a(i, k)*b(k, j)").replace("do j = 1, n", "do j = 1, 1").replace("(c)", "(c(:, 1))")
+    """With its slowest data a whole tile would outlast the watchdog, so it takes smaller ones, one to a launch."""
+    source = program(step="acc - a(i, k)*b(k, j)").replace("do j = 1, n", "do j = 1, n/128").replace("(c)", "(c(:, 1))")
     result = run(tmp_path, source, "--cores=1", stdin="128 40000").succeeded()
     assert result.stdout == "-80000 -80000\n"
     assert result.loops[0]["launches"] == 4

@@ -1,6 +1,7 @@
 #include "fortlift_product.h"
 
 #include "fortlift_fast.h"
+#include "fortlift_product_terms.h"
 
 namespace fortlift::product {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 namespace fl = fortlift::vector;
 using core::at;
 using detail::all, detail::f32, detail::i32, detail::lanes, detail::u32;
+using terms::product_of, terms::sum_of;
 
 constexpr int block_depth = chip::product::depth, block_width = chip::product::width;
 constexpr int block_size = block_depth * block_width;
@@ -69,7 +71,8 @@ void put_in_rows(float* sums, const core::Tile& tile) {
 }
 
 // Gives an object of the left stream the order that it had before the memory tile took it for a panel.
-void restore_order(const Design& design, const float* __restrict object, float* __restrict to) {
+void restore_order(const Design& design, int number, const float* __restrict object, float* __restrict to) {
+  to += number * side * design.depth;
   const auto quad = [&](int i, int k) {
     return aie::load_v<lanes>(object + k / 8 * slab + i * block_depth + k % 8 * 4);
   };
@@ -85,9 +88,12 @@ void restore_order(const Design& design, const float* __restrict object, float* 
   }
 }
 
-void copy_words(const int32_t* __restrict from, int32_t* __restrict to, unsigned count) {
+// The memory tile leaves a stream of bfloat16s in order, and its objects are half as large.
+void copy_object(const Design& design, int number, const float* __restrict from, float* __restrict to) {
+  const unsigned size = side * design.depth / 2;
+  to += number * size;
 #pragma clang loop min_iteration_count(8)
-  for (unsigned n = count / lanes; n > 0; --n, from += lanes, to += lanes) aie::store_v(to, aie::load_v<lanes>(from));
+  for (unsigned n = size / lanes; n > 0; --n, from += lanes, to += lanes) aie::store_v(to, aie::load_v<lanes>(from));
 }
 
 // Panels.
@@ -141,8 +147,8 @@ struct Range {
 
 // Cuts each float into three bfloat16s whose sum is exactly that float.
 template <bool checks>
-Exponents cut(const Panel& panel, const float* __restrict from, bfloat16* __restrict high, bfloat16* __restrict middle,
-              bfloat16* __restrict low) {
+FORTLIFT_ROUTINE Exponents cut(const Panel& panel, const float* __restrict from, bfloat16* __restrict high,
+                               bfloat16* __restrict middle, bfloat16* __restrict low) {
   const u32 upper_half = all(0xffff0000u);
   const auto ones = aie::broadcast<bfloat16, lanes>(bfloat16(1.0f));
   Range range;
@@ -185,16 +191,31 @@ FORTLIFT_INLINE void load_blocks(Block (&blocks)[count], const bfloat16* from) {
   FORTLIFT_UNROLL for (int n = 0; n < count; ++n) blocks[n] = aie::load_v<block_size>(from + n * block_size);
 }
 
+FORTLIFT_INLINE void add_slabs(const bfloat16* left, const bfloat16* right, int size, Mmul (&products)[accumulators]) {
+  if (size < 2 * slab) __builtin_unreachable();  // which spares the loop a test before it
+#pragma clang loop min_iteration_count(2)
+  for (; size > 0; size -= slab, left += slab, right += slab) {
+    Block lefts[blocks_along_i], rights[blocks_along_j];
+    load_blocks(lefts, left);
+    load_blocks(rights, right);
+    FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
+      products[n].mac(rights[n / blocks_along_i], lefts[n % blocks_along_i]);
+    }
+  }
+}
+
 // Adds the products of pieces whose ranks, counted from 0 for the largest, sum to at most `last_rank`. The chip rounds
 // each product to the last place of its accumulator, so the smallest ranks go first. The left pieces lie smallest first
 // and the right ones largest first, which makes the products of one rank a single walk through both.
-template <int count>
+template <int count, int last_rank>
 void add_products(const core::Tile& tile, const bfloat16* __restrict left, const bfloat16* __restrict right,
-                  int last_rank, float* __restrict sums) {
-  const int width = tile.size[0], height = tile.size[1], slabs = slabs_in(tile.size[2]);
-  for (int i = 0; i < width; i += blocks_along_i * block_width) {
-    for (int j = 0; j < height; j += blocks_along_j * block_width) {
-      float* corner = sums + j * side + i;
+                  float* __restrict sums) {
+  constexpr int block_rows = blocks_along_j * block_width, block_columns = blocks_along_i * block_width;
+  const int piece = slabs_in(tile.size[2]) * slab;
+  const bfloat16 *left_end = left + tile.size[0] * block_depth, *right_end = right + tile.size[1] * block_depth;
+  for (; left < left_end; left += block_columns * block_depth, sums += block_columns) {
+    float* corner = sums;
+    for (const bfloat16* own = right; own < right_end; own += block_rows * block_depth, corner += block_rows * side) {
       // Pieces are summed apart from the tile's total, which would round the small ones away.
       Mmul products[accumulators];
       if constexpr (count == 1) {
@@ -202,22 +223,10 @@ void add_products(const core::Tile& tile, const bfloat16* __restrict left, const
           products[n] = Mmul(aie::load_v<lanes>(corner + n * side));
         }
       }
-      int rank = count == 1 ? 0 : last_rank;
-      do {
-        const int left_skips = rank < count ? count - 1 - rank : 0, right_skips = rank < count ? 0 : rank + 1 - count;
-        const bfloat16* a = left + left_skips * slabs * slab + i * block_depth;
-        const bfloat16* b = right + right_skips * slabs * slab + j * block_depth;
-        unsigned due = (count - left_skips - right_skips) * slabs;
-#pragma clang loop min_iteration_count(2)
-        for (; due > 0; --due, a += slab, b += slab) {
-          Block lefts[blocks_along_i], rights[blocks_along_j];
-          load_blocks(lefts, a);
-          load_blocks(rights, b);
-          FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
-            products[n].mac(rights[n / blocks_along_i], lefts[n % blocks_along_i]);
-          }
-        }
-      } while (rank-- > 0);
+      if constexpr (last_rank >= 3) add_slabs(left, own + piece, 2 * piece, products);
+      if constexpr (last_rank >= 2) add_slabs(left, own, 3 * piece, products);
+      if constexpr (last_rank >= 1) add_slabs(left + piece, own, 2 * piece, products);
+      add_slabs(left + (count - 1) * piece, own, piece, products);
       f32 totals[accumulators];
       FORTLIFT_UNROLL for (int n = 0; n < accumulators; ++n) {
         const f32 sum = products[n].template to_vector<float>();
@@ -228,14 +237,12 @@ void add_products(const core::Tile& tile, const bfloat16* __restrict left, const
   }
 }
 
-FORTLIFT_ROUTINE f32 times(const f32& a, const f32& b) { return fl::mul(a, b); }
-
 // Each term as the loop's text has it, in order. Returns whether it leaves a sum grainy.
 bool add_terms(const State& state, const Factor& factor, const float* left, const float* right, float* sums) {
   const core::Tile& tile = state.tile;
   const f32 scale = fl::splat(state.factor);
   const auto scaled = [&](const f32& v, int place) {
-    return state.is_scaled && factor.place == place ? times(scale, v) : v;
+    return state.is_scaled && factor.place == place ? product_of(scale, v) : v;
   };
   Range range;
   for (int j = 0; j < tile.size[1]; j += block_width) {
@@ -249,7 +256,7 @@ bool add_terms(const State& state, const Factor& factor, const float* left, cons
         const Four lefts = spread(scaled(quad, Factor::on_left), 4);
         f32 sum = aie::load_v<lanes>(sums_at(sums, i, j));
         for (int n = 0; n < steps; ++n) {
-          sum = fl::add(sum, scaled(times(lefts.vectors[n], rights.vectors[n]), Factor::on_product));
+          sum = sum_of(sum, scaled(product_of(lefts.vectors[n], rights.vectors[n]), Factor::on_product));
         }
         aie::store_v(sums_at(sums, i, j), sum);
         if (k + steps == tile.size[2]) range.include(sum);
@@ -340,7 +347,7 @@ void scale_by_pieces(const f32& scale, float* sums, unsigned vectors) {
 }
 
 // Whole rows are scaled, since `start_round` has made numbers of them all.
-void scale_sums(const State& state, float* sums) {
+FORTLIFT_ROUTINE void scale_sums(const State& state, float* sums) {
   const f32 factor = fl::splat(state.factor);
   const unsigned vectors = (state.tile.size[1] + block_width - 1) / block_width * block_width * side / lanes;
   Range range;
@@ -348,7 +355,8 @@ void scale_sums(const State& state, float* sums) {
 #pragma clang loop min_iteration_count(8)
   for (unsigned n = vectors; n > 0; --n, each += lanes) range.include(aie::load_v<lanes>(each));
   if (pieces_suffice(range.exponents(), {0, 0}, state.factor)) return scale_by_pieces(factor, sums, vectors);
-  for (unsigned n = vectors; n > 0; --n, sums += lanes) aie::store_v(sums, times(factor, aie::load_v<lanes>(sums)));
+  for (unsigned n = vectors; n > 0; --n, sums += lanes)
+    aie::store_v(sums, product_of(factor, aie::load_v<lanes>(sums)));
 }
 
 void start_round(const Kernel& kernel, const Parameters& launch, State& state, float* sums) {
@@ -376,17 +384,21 @@ void start_round(const Kernel& kernel, const Parameters& launch, State& state, f
   for (unsigned n = side * side / lanes; n > 0; --n, sums += lanes) aie::store_v(sums, zero);
 }
 
-void step_on_floats(const Design& design, const Factor& factor, State& state, float* sums, bfloat16* scratch,
-                    const Panel& left, const Panel& right) {
-  const int size = slabs_in(left.depth) * slab;  // of a piece
-  if ((left.width | right.width) % lanes || left.depth * side != size) clear_past_edges(left, right);
-  if (!state.is_scaled && !state.is_grainy) {
+template <bool checks>
+void step_on_floats(const Factor& factor, State& state, float* sums, bfloat16* scratch, int32_t* left_object,
+                    int32_t* right_object) {
+  const auto& size = state.tile.size;
+  const Panel left = {at<float>(left_object, 0), size[0], size[2]},
+              right = {at<float>(right_object, 0), size[1], size[2]};
+  const int piece = slabs_in(left.depth) * slab;
+  if ((left.width | right.width) % lanes || left.depth * side != piece) clear_past_edges(left, right);
+  if (!checks || (!state.is_scaled && !state.is_grainy)) {
     aie::set_rounding(aie::rounding_mode::conv_even);
-    const auto cut_up = design.arithmetic == Arithmetic::fast ? cut<false> : cut<true>;
-    const Exponents first = cut_up(left, left.elements, scratch + 2 * size, scratch + size, scratch);
-    const Exponents second = cut_up(right, right.elements, scratch + 3 * size, scratch + 4 * size, scratch + 5 * size);
-    state.has_pieces = design.arithmetic == Arithmetic::fast || pieces_suffice(first, second, state.factor);
-    if (state.has_pieces) return;
+    const Exponents first = cut<checks>(left, left.elements, scratch + 2 * piece, scratch + piece, scratch);
+    const Exponents second =
+        cut<checks>(right, right.elements, scratch + 3 * piece, scratch + 4 * piece, scratch + 5 * piece);
+    state.has_pieces = !checks || pieces_suffice(first, second, state.factor);
+    if (!checks || state.has_pieces) return;
     fl::enter();
     // From here on the terms of this tile take the factor themselves, since without it they might overflow.
     state.is_scaled = !is_one(state.factor);
@@ -395,7 +407,24 @@ void step_on_floats(const Design& design, const Factor& factor, State& state, fl
   state.is_grainy = add_terms(state, factor, left.elements, right.elements, sums);
 }
 
+void step_on_bfloat16s(const Factor&, State& state, float* sums, bfloat16*, int32_t* left, int32_t* right) {
+  add_products<1, 0>(state.tile, at<const bfloat16>(left, 0), at<const bfloat16>(right, 0), sums);
+}
+
 }  // namespace
+
+// A design of floats has no `round`, and one of bfloat16s no `multiply`.
+struct Arithmetic {
+  decltype(&step_on_bfloat16s) step;
+  decltype(&add_products<1, 0>) multiply;
+  decltype(&restore_order) keep_operand;
+  decltype(&round_object) round;
+};
+
+// The product of the two smallest pieces is under 2^-31 of the whole, and is left out.
+const Arithmetic exact = {step_on_floats<true>, add_products<pieces, 3>, restore_order, nullptr};
+const Arithmetic unchecked = {step_on_floats<false>, add_products<pieces, 2>, restore_order, nullptr};
+const Arithmetic bf16 = {step_on_bfloat16s, nullptr, copy_object, round_object};
 
 void step(const Design& design, const int32_t* parameters, int32_t* words, int32_t* sums, int32_t* scratch,
           int32_t* left, int32_t* right) {
@@ -405,7 +434,7 @@ void step(const Design& design, const int32_t* parameters, int32_t* words, int32
   if (launch.left_panels) {
     state.steps_due = 0;
     state.objects_due = launch.rows * rounded_panels * halves - 1;
-    return round_object(design, launch, state, left, sums);
+    return design.arithmetic.round(design, launch, state, left, sums);
   }
   core::Tile& tile = state.tile;
   fl::enter();
@@ -415,21 +444,15 @@ void step(const Design& design, const int32_t* parameters, int32_t* words, int32
   tile.size[2] = depth;
   state.has_pieces = false;
   if (depth == 0 || tile.size[0] == 0) return;
-  if (design.arithmetic == Arithmetic::bf16) {
-    add_products<1>(tile, at<const bfloat16>(left, 0), at<const bfloat16>(right, 0), 0, at<float>(sums, 0));
-  } else {
-    step_on_floats(design, kernel.factor, state, at<float>(sums, 0), at<bfloat16>(scratch, 0),
-                   {at<float>(left, 0), tile.size[0], depth}, {at<float>(right, 0), tile.size[1], depth});
-  }
+  design.arithmetic.step(kernel.factor, state, at<float>(sums, 0), at<bfloat16>(scratch, 0), left, right);
 }
 
-// The product of the two smallest pieces is under 2^-33 of the whole, and is left out.
 void multiply(const Design& design, int32_t* words, int32_t* sums, const int32_t* scratch) {
   const State& state = *at<State>(words, 0);
   if (!state.has_pieces) return;
   const bfloat16* left = at<const bfloat16>(scratch, 0);
   const bfloat16* right = left + pieces * slabs_in(state.tile.size[2]) * slab;
-  add_products<pieces>(state.tile, left, right, design.arithmetic == Arithmetic::fast ? 2 : 3, at<float>(sums, 0));
+  design.arithmetic.multiply(state.tile, left, right, at<float>(sums, 0));
 }
 
 // Every core of a column sees the objects of them all.
@@ -437,14 +460,10 @@ void take(const Design& design, const int32_t* parameters, int32_t* words, int32
           const int32_t* object) {
   const Parameters& launch = *at<const Parameters>(parameters, 0);
   State& state = *at<State>(words, 0);
-  if (launch.left_panels) return round_object(design, launch, state, object, sums);
+  if (launch.left_panels) return design.arithmetic.round(design, launch, state, object, sums);
   const int objects = design.kernels[launch.kernel].objects, number = state.object++ - launch.row * objects;
   if (number < 0 || number >= objects || state.tile.size[0] == 0) return;
-  if (design.arithmetic != Arithmetic::bf16) {
-    return restore_order(design, at<const float>(object, 0), at<float>(scratch, 0) + number * side * design.depth);
-  }
-  const int size = side * design.depth / 2;
-  copy_words(object, scratch + number * size, size);
+  design.arithmetic.keep_operand(design, number, at<const float>(object, 0), at<float>(scratch, 0));
 }
 
 void finish(const Design& design, const int32_t* parameters, int32_t* words, int32_t* sums, int32_t* scratch) {

@@ -13,11 +13,11 @@ namespace fortlift::product {
 
 using chip::product::side;
 
-enum class Arithmetic {
-  exact,  // floats, as three bfloat16 pieces each, or one at a time where pieces would not do
-  fast,   // only the six largest products of pieces, and no check
-  bf16,
-};
+// A design names one of these, and links only its code.
+struct Arithmetic;
+extern const Arithmetic exact;      // floats, as three bfloat16 pieces each, or one at a time where pieces would not do
+extern const Arithmetic unchecked;  // only the six largest products of pieces, and no check
+extern const Arithmetic bf16;
 
 using Parameters = chip::ProductParameters;
 
@@ -35,7 +35,7 @@ struct Kernel {
 };
 
 struct Design {
-  Arithmetic arithmetic;
+  const Arithmetic& arithmetic;
   int depth;  // of a panel
   bool left_transposed, right_transposed;
   const Kernel* kernels;

@@ -19,6 +19,7 @@ from fortlift.decompose.aie.plan import (
     Traffic,
     Wiring,
     fit_one_core,
+    use_of,
 )
 from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.tiles import round_up
@@ -32,7 +33,7 @@ DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 32, 16)}  # of a panel: the deepest 
 PIECES = 3  # bfloat16s that make a float
 PIECE_BYTES = 2
 TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
-LIBRARY_CODE_BYTES = 4000  # an estimate for fortlift_product.cc, without the float multiply
+LIBRARY_CODE_BYTES = 8000  # an estimate for what one arithmetic links of fortlift_product.cc
 
 
 def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
@@ -74,7 +75,8 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
     if product.factor and product.factor not in scalars:
         return
     nodes = dict.fromkeys([*walk([product.carry.initial]), *walk([store.value])])  # the final value needs the initial
-    cut = replace(general.stages[0].cut, nodes=tuple(nodes))
+    whole, uses = general.stages[0].cut, {use_of(node) for node in nodes if node.args}
+    cut = replace(whole, nodes=tuple(nodes), uses=whole.uses & uses)
     operand_bytes = sum(window.bytes for window in operands)
     columns, rows = _grid(choices)
     history = schedule.scheduled(choices.switches, columns * rows)

@@ -71,7 +71,7 @@ def data_memory(plan: Plan, stage: planned.Stage) -> MemoryUse:
 
 
 def program_memory(plan: Plan, stages: Sequence[StageWork]) -> MemoryUse:
-    """The planner keeps half of it free, in case the estimate is low."""
+    """The planner keeps a ninth of it free, in case the estimate is low."""
     sizes = [code_bytes([stage.cut], COSTS) + LIBRARY_CODE_BYTES * bool(plan.product) for stage in plan.stages]
     code = Allocation("code, by an estimate", max(sizes), "code", stages[sizes.index(max(sizes))].origins)
     return MemoryUse("its program memory", plan.wiring.device.program_bytes, (code,), is_estimated=True)
