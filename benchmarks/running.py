@@ -39,20 +39,17 @@ class Work:
 
 @dataclass(frozen=True)
 class OnNpu:
-    """Sums over the program's loops. Cycles are modelled."""
+    """Sums over the program's loops. Cycles and times are modelled."""
 
     cycles: int
     launches: int
     bytes_in: int
     bytes_out: int
     bytes_staged: int
-    staging_seconds: float  # measured, where the host converts the operands of a product
     cores: int
     reconfigurations: int
-
-    @property
-    def seconds(self) -> float:
-        return npu_seconds(self.cycles, self.launches)
+    seconds: float  # without the first load of a design and the host's `map` copies
+    total_seconds: float
 
 
 @dataclass(frozen=True)
@@ -118,15 +115,16 @@ def offloaded(work: Work, *options: str) -> OnNpu:
         math.isclose(*pair, rel_tol=2e-2) for pair in zip(output.checksum, on_cpu(work, 1).checksum, strict=True)
     ):
         raise RuntimeError(f"{work.program} {' '.join(options)}: the result differs from gfortran's")
-    loops = report["loops"]
+    loops, modelled = report["loops"], report["modelled_seconds"]
     if any(loop["host_runs"] for loop in loops):
         raise RuntimeError(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
     counters = ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged")
     return OnNpu(
         **{counter: sum(loop[counter] for loop in loops) for counter in counters},
-        staging_seconds=sum(loop.get("staging_seconds", 0.0) for loop in loops),
         cores=max(loop["cores"] for loop in loops),
         reconfigurations=report["reconfigurations"],
+        seconds=modelled["total"] - modelled["first_load"] - modelled["copies"],
+        total_seconds=modelled["total"],
     )
 
 
