@@ -1,11 +1,11 @@
-"""Prints the model's figures beside those of hardware, as Markdown. Fails if a validation row is 25% out."""
+"""Prints the model's figures beside those of hardware, as Markdown. Fails if a validation row is 20% out."""
 
 import sys
 from itertools import islice
 
 from benchmarks.validation.rows import fit_rows, results, validation_rows
 
-TOLERANCE = 0.25
+TOLERANCE = 0.2
 
 
 def main() -> int:

@@ -4,10 +4,10 @@ from benchmarks.validation.rows import fit_rows, results, validation_rows
 from tests.simulator.helpers import HERE
 
 
-def test_the_model_is_close_to_hardware():
+def test_the_model_is_within_a_fifth_of_hardware():
     # `python -m benchmarks.validation` runs the other whole-array products too.
     rows = [row for row in (*fit_rows(), *validation_rows()) if "GEMM" not in row.name or row.measured in (1776, 2477)]
     manual = (HERE.parents[1] / "docs" / "simulator.md").read_text()
     for result in results(rows):
-        assert abs(result.error) < (0.25 if "float32" in result.row.name else 0.2), result.line
+        assert abs(result.error) < 0.2, result.line
         assert result.line in manual
