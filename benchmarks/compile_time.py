@@ -6,6 +6,7 @@ child processes included, which a busy machine disturbs far less than wall time.
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -48,6 +49,9 @@ class Finding:
 def measure(build: Build, folder: Path) -> Cost:
     # Bytecode is written, outside the source tree, since an installed package has it.
     variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode")}
+    variables["FORTLIFT_CACHE"] = str(cache := folder.parent / "cache")
+    for entry in (*cache.glob("entries/device-*/"), *cache.glob("entries/plans-*/")):  # or a repeat would reuse them
+        shutil.rmtree(entry)
     cpu = megabytes = 0.0
     start = time.perf_counter()
     for command in build:
@@ -121,7 +125,7 @@ def growth(bench: Bench) -> Iterator[Finding]:
     }
     for what, texts in pairs.items():
         files = dict(zip(("small.f90", "large.f90"), texts, strict=True))
-        small, large = bench.compare(files, *([(*OFFLOADING, "-c", name)] for name in files))
+        small, large = bench.compare(files, *([(*OFFLOADING, "-shared", "-fPIC", name)] for name in files))
         cpu, wall, memory = large.cpu / small.cpu, large.wall / small.wall, large.megabytes / small.megabytes
         yield Finding(
             f"ten times the {what}",
