@@ -80,6 +80,10 @@ FAST_FITS = (
     FastFit("log2_ratio", "log2(1 + x)/x", lambda x: mp.log1p(x) / x / mp.log(2), OCTAVE, 12),
     FastFit("sin_tail", "(sin(x)/x - 1)/z, of z = x^2/4", tail(mp.sin, 4), (0, 0.618), 5),
     FastFit("tanh_tail", "(tanh(x)/x - 1)/z, of z = x^2", tail(mp.tanh), (0, 0.317), 5),
+    FastFit("atan_tail", "(atan(x)/x - 1)/z, of z = x^2", tail(mp.atan), (0, 1), 10),
+    FastFit("sinh_excess", "sinh(x)/(2 x) - 1, of x^2", lambda z: odd(mp.sinh)(z) / 2 - 1, (0, 1), 5),
+    FastFit("erf_excess", "erf(x)/(2 x) - 1, of x^2", lambda z: odd(mp.erf)(z) / 2 - 1, (0, 0.25), 5),
+    FastFit("erfc_centred", "erfc(2 x + 9/4)", lambda x: mp.erfc(2 * x + 2.25), (-0.875, 0.875), 17),
 )
 
 

@@ -85,7 +85,9 @@ def _fast_calls() -> Iterator[FastCall]:
         yield FastCall(name, "f32", 1, f"fast::{name}(a)")
     yield FastCall("sqrt", "f64", 1, "fast::sqrt(a)")
     yield FastCall("div", "f64", 2, "fast::div(a, b)")
-    for name in ("div", "pow"):
+    for name in ("tan", "atan", "sinh", "cosh", "erf"):
+        yield FastCall(name, "f32", 1, f"fast::{name}(a)")
+    for name in ("div", "pow", "atan2"):
         yield FastCall(name, "f32", 2, f"fast::{name}(a, b)")
     for name in ("add", "sub", "add_closely", "sub_closely", "add_exactly", "sub_exactly"):
         yield FastCall(name, "f32", 2, f"ending(fast::{name}(a, b), fast::is_grainy(a) | fast::is_grainy(b))")

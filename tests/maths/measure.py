@@ -34,8 +34,8 @@ MOST_OVERLAPPED = 20  # slots of an operation that leaves its loop short enough 
 
 _FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
 _OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add divisor sqrt exp log log10 sin cos tanh"
-_OF_ONE_FLOAT += " floor ceil trunc round"
-_OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow"
+_OF_ONE_FLOAT += " tan atan sinh cosh erf floor ceil trunc round"
+_OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow atan2"
 _CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>", "divisor": "fast::Divisor"}
 _CPP |= {"unpacked": "fast::Unpacked", "double_divisor": "fast::DoubleDivisor"}
 _CPP |= {**{type: f"fl::{type}" for type in harness.NUMBERS}}

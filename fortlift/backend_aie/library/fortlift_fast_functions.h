@@ -81,6 +81,32 @@ FORTLIFT_INLINE i32 exponential(const f32& x) {
   return aie::mac(aie::mac(aie::mac(constant, f, in_q(23, c[1])), square, line), fourth, top).to_vector<int32>(32);
 }
 
+// exp(-2 |x|) in Q30.
+FORTLIFT_INLINE i32 decay(const i32& size) {
+  const i32 result = exponential(real(aie::add(aie::min(size, float_bits(11.0f)), sign_bit + unit)));
+  return times(significand_of(result), power(exponent_of(result), 30), 23);
+}
+
+// The square of a float from 0 to 1, in Q31. Adding 1 leaves its fixed-point form in the fraction's bits.
+FORTLIFT_INLINE i32 fixed_square(const i32& size) {
+  const i32 digits = aie::min(aie::sub(bits(aie::add(real(size), 1.0f)), float_bits(1.0f)), fraction_bits);
+  return times(digits, digits, 15);
+}
+
+// x (1 + z p(z)) for z = x^2, where x is at most 1 and z p(z) is from -1/2 to 0.
+template <const auto& tail>
+FORTLIFT_INLINE Scaled odd_series(const i32& size) {
+  const i32 square = fixed_square(size);
+  return shrunk(taken_apart(size), times(square, series<tail, 31>(square), 31));
+}
+
+// 2 x (1 + p(x^2)), for a function that may pass x. The polynomial must not fall under -1/2.
+template <const auto& excess>
+FORTLIFT_INLINE i32 growing_odd_series(const i32& size) {
+  const Scaled x = taken_apart(size);
+  return rounded(shrunk({aie::add(x.exponent, unit), x.significand}, series<excess, 31>(fixed_square(size))));
+}
+
 // x is 2^power (1 + excess), with 1 + excess between sqrt(1/2) and sqrt(2).
 struct Octave {
   i32 power, excess;  // in Q23 and Q24
@@ -199,15 +225,56 @@ FORTLIFT_INLINE Checked<f32> cos(const f32& x) { return sine<true>(x); }
 // A series while the result is under about a half, and then (1 - u)/(1 + u) for u = exp(-2 |x|).
 FORTLIFT_INLINE Checked<f32> tanh(const f32& x) {
   const i32 size = size_of(x);
-  const i32 small = aie::upshift(bits(aie::add(real(size), 1.0f)), 8);  // in Q31, once the exponent's last bit is gone
-  const i32 fraction = aie::bit_and(~sign_bit, small), square = times(fraction, fraction, 31);
-  const i32 near = rounded(shrunk(taken_apart(size), times(square, series<tanh_tail, 31>(square), 31)));
-
-  const i32 decay = exponential(real(aie::add(aie::min(size, float_bits(10.0f)), sign_bit + unit)));
-  const i32 u = times(significand_of(decay), power(exponent_of(decay), 30), 23);
+  const i32 near = rounded(odd_series<tanh_tail>(size)), u = decay(size);
   const i32 ratio = times(aie::sub(1 << 30, u), reciprocal<30>(aie::add(u, 1 << 30)), 30);
   const i32 far = assembled(all(float_bits(1.0f)), aie::min(aie::sub(ratio, 1 << 30), 0));
   return {signed_as(aie::select(far, near, aie::lt(size, float_bits(0.5625f))), bits(x)), aie::gt(size, exponent_bits)};
+}
+
+// Half of exp(|x|) (1 + u), or of exp(|x|) (1 - u), with the same u.
+
+FORTLIFT_INLINE Checked<f32> cosh(const f32& x) {
+  const i32 size = size_of(x),
+            result = rounded(shrunk(taken_apart(exponential(real(size))), aie::sub(decay(size), 1 << 30)));
+  return {real(aie::max(result, float_bits(1.0f))), aie::ge(size, float_bits(87.0f))};
+}
+
+FORTLIFT_INLINE Checked<f32> sinh(const f32& x) {
+  const i32 size = size_of(x), less = aie::neg(decay(size));
+  const i32 far = rounded(shrunk(taken_apart(aie::sub(exponential(real(size)), unit)), aie::add(less, less)));
+  const i32 result = aie::select(far, growing_odd_series<sinh_excess>(size), aie::lt(size, float_bits(1.0f)));
+  return {signed_as(result, bits(x)), aie::ge(size, float_bits(87.0f))};
+}
+
+FORTLIFT_INLINE Checked<f32> tan(const f32& x) {
+  const Checked<f32> rise = sin(x), run = cos(x), slope = div(rise.value, run.value);
+  return {slope.value, rise.doubt | run.doubt | slope.doubt};
+}
+
+// The angle to the nearer axis, added to that axis's own or taken from it.
+FORTLIFT_INLINE Checked<f32> atan2(const f32& y, const f32& x) {
+  const i32 rise = size_of(y), run = size_of(x);
+  const mask is_steep = aie::gt(rise, run), is_behind = aie::lt(bits(x), 0);
+  const auto [slope, doubt] = div(real(aie::min(rise, run)), real(aie::max(rise, run)));
+  const Scaled near = odd_series<atan_tail>(bits(slope));
+  const i32 offset = times(near.significand, power(near.exponent, 29), 30);  // in Q29
+  const i32 axis = aie::select(in_q(29, pi), in_q(29, pi / 2), is_steep);
+  const i32 angle = aie::select(aie::sub(axis, offset), aie::add(axis, offset), is_steep & is_behind);
+  const i32 far = bits(aie::to_float<float>(as_unsigned(angle), 29));
+  return {signed_as(aie::select(rounded(near), far, is_steep | is_behind), bits(y)), doubt};
+}
+
+FORTLIFT_INLINE Checked<f32> atan(const f32& x) { return atan2(x, real(all(float_bits(1.0f)))); }
+
+// One polynomial below 1/2, and another up to 4, from where the result is 1.
+FORTLIFT_INLINE Checked<f32> erf(const f32& x) {
+  const i32 size = size_of(x), digits = times(significand_of(size), power(exponent_of(size), 7), 0);
+  const i32 lack = series<erfc_centred, 30>(aie::sub(digits, int32(9u << 28)));  // x - 9/4 in Q30 is half that in Q31
+  const i32 far = assembled(all(float_bits(1.0f)), aie::min(aie::neg(lack), 0));
+  const i32 below_four = aie::select(far, growing_odd_series<erf_excess>(size), aie::lt(size, float_bits(0.5f)));
+  const i32 result = aie::select(below_four, float_bits(1.0f), aie::ge(size, float_bits(4.0f)));
+  const mask is_zero = is_nothing(size);
+  return {signed_as(aie::select(result, size, is_zero), bits(x)), is_abnormal(size) & ~is_zero};
 }
 
 // 2^(y log2 x), for x that is not negative. Each product is taken twice: roughly for the whole part of that exponent,
