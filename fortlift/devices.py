@@ -71,7 +71,6 @@ class AieRates:
     longest_launch: int  # before the driver's watchdog might reset the NPU
     # What only the planner's estimates use.
     step: int  # finding a tile, calls and locks
-    worker: int  # writing a core's parameters
     load: int  # of one register
     loop_latency: int  # of an iteration that is not pipelined with the next
     scalar_slowdown: int  # of one element in scalar code, against a whole vector
@@ -227,8 +226,7 @@ PHOENIX = AieDevice(
         launch=194_400,  # 108 us
         reconfiguration=6_120_000,  # 3.4 ms
         longest_launch=2 * 800_000_000 // 3,  # 2 s at the slowest clock, if the chip takes thrice the model's cycles
-        step=250,
-        worker=50,
+        step=450,
         load=2,
         loop_latency=18,
         scalar_slowdown=4,

@@ -40,7 +40,7 @@ def _stage_cycles(plan: Plan, stage: Stage) -> int:
             op, type = store.combiner.label, store.value.type.value
             cycles[frozenset(store.axes)] += _slowest(op, type)
             cycles[frozenset()] += _slowest(f"reduce_{op}", type)
-    slowed = replace(stage, cut=replace(stage.cut, cycles=cycles, fast=None))
+    slowed = replace(stage, cut=replace(stage.cut, cycles=cycles, bodies=()))
     # A product's own code only finishes a tile, once its sums are there.
     extents = {axis: 1 if plan.product and axis in plan.graph.serial else plan.size(axis) for axis in plan.axes}
     # The fast body runs first, and may call the same routines on the same values.

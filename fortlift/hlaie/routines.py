@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import replace
 
-from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic
+from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic, has_chunks
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Content, Window, holding
 from fortlift.hlaie.ir import Binding, BufferName, Period, Routine, Scale, StreamParcel
@@ -107,8 +107,9 @@ class _Core:
             return replace(work, serial=(), summed={plan.product.carry: sums})
         if not self._is_last:  # it skips nothing, since the last stage must at least be told what to skip
             return work
-        waiting = {carry: self._state(carry) for carry in graph.carries}
-        pauses = [Pause(FIRST_CHUNK, LAST_CHUNK, waiting)] if graph.serial else []
+        pauses = []
+        if has_chunks(graph, plan.tiling):
+            pauses.append(Pause(FIRST_CHUNK, LAST_CHUNK, {carry: self._state(carry) for carry in graph.carries}))
         return replace(work, carries=graph.carries, pauses=pauses, live=graph.live)
 
     # Memory

@@ -97,4 +97,4 @@ def test_an_operand_is_cut_once_and_an_invariant_before_the_loop(statements, cal
 
 def test_a_recurrence_has_several_vectors_in_flight():
     horner = "p = 0; do k = 1, 50; p = p*a(i) + b(k); end do; r(i) = p"
-    assert calls_in_the_fast_loop(horner) == (["cut", "mac"], 4)
+    assert calls_in_the_fast_loop(horner) == (["cut", "mac"], 8)

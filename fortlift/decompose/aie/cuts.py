@@ -3,20 +3,21 @@
 import bisect
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import networkx as nx
 
-from fortlift.decompose.aie.fast import IN_FLIGHT, fast_body
-from fortlift.decompose.aie.plan import Choices, Costs, Cut, use_of
+from fortlift.decompose.aie.fast import long_forms, tally
+from fortlift.decompose.aie.plan import Choices, Costs, Cut, FastBody, use_of
 from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.decompose.aie.windows import launch_scalars
 from fortlift.decompose.dependences import Dependences
 from fortlift.decompose.remedies import SPLIT_THE_INNER_LOOP
 from fortlift.decompose.tiles import ceil_div
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.ops import READS, Op
+from fortlift.ops import READS, Op, Type
+from fortlift.tensor.arithmetic import Arithmetic, Care
 from fortlift.tensor.care import care_needed
 from fortlift.tensor.graph import Axis, Graph, Node, walk
 
@@ -28,29 +29,43 @@ ACCESS_CODE_BYTES = 16  # for each register
 # Nothing checks the stack on the chip, so these are generous. The library's longer routines call others.
 BASE_STACK_BYTES = 3072
 LIBRARY_STACK_BYTES = 4096
+FRAME_STACK_BYTES = 1024  # under a fast body, which calls little
 SHORT_LIBRARY_BYTES = 3500  # routines with less code than this need no stack of their own
 SPILLS = 2  # vectors that a fast body may spill for each value that is alive, with its pieces
+MOST_SPILLED_BYTES = 5120
+IN_FLIGHT = (2, 1)  # vectors in a pass of the loop; with more, a long body's values no longer fit the registers
+RECURRENCES_IN_FLIGHT = (8, 4, *IN_FLIGHT)  # whose loop is never pipelined
 MOST_PLACES = 48  # at which to consider a cut, which bounds the search
 
 
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
     """Estimates the code of one core that holds all these kernels."""
-    return least_code_bytes(cuts, costs) + sum(cut.fast.in_flight * cut.fast.code_bytes for cut in cuts if cut.fast)
+    uses = frozenset().union(*(cut.uses for cut in cuts))
+    fast = sum(cut.fast.code_bytes for cut in cuts if cut.fast)
+    return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts) + fast
 
 
 def least_code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
-    """The same, if they go without their fast bodies."""
-    uses = frozenset().union(*(cut.uses for cut in cuts))
-    return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts)
+    """The same, with the smallest of their fast bodies. With none, a float's sum takes a hundred times as long."""
+    return code_bytes([replace(cut, bodies=cut.bodies[-1:]) for cut in cuts], costs)
 
 
 class Operations:
     """Cuts the graph of dependences into stages, so that every edge between two leads to an earlier one."""
 
-    def __init__(self, graph: Graph, costs: Costs, choices: Choices) -> None:
-        device = choices.device
+    def __init__(self, graph: Graph, costs: Costs, choices: Choices, leaves_room: bool = True) -> None:
+        """If it `leaves_room`, each stage is so short that a fast body fits its core too. Otherwise none has one."""
+        device, self._leaves_room = choices.device, leaves_room and choices.vectorize
         self._graph, self._costs, self._device, self._choices = graph, costs, device, choices
         self._care = care_needed(graph, choices.arithmetic)
+        # A reduction's step has no node in the graph, yet takes time and code like one.
+        self._combining = [
+            Node(store.combiner, store.value.type, (store.value, store.value), None, frozenset(store.axes), -1)
+            for store in graph.stores
+            if store.combiner
+        ]
+        if choices.arithmetic is Arithmetic.STRICT:
+            self._care |= {node: Care.EXACT for node in self._combining if node.type is Type.F32}
         self._limit, self._lanes = int(device.program_bytes / CODE_MARGIN), lanes_for(graph, device)
         self._dependences = dependences = Dependences(graph)
         order, scalars = dependences.order, set(launch_scalars(graph, device))
@@ -90,29 +105,44 @@ class Operations:
         for group in reversed(groups):
             needed |= dependences.operands_of(group)
             own = {*group, *self._repeated(needed)}
-            cuts.append(self._with_fast_body(self._describe(dependences.in_order(own), sends)))
+            cuts.append(self._with_fast_bodies(self._describe(dependences.in_order(own), sends)))
             needed -= own
             sends = dependences.in_order(needed)
         return tuple(reversed(cuts))
 
-    def _with_fast_body(self, cut: Cut) -> Cut:
-        """It has as many vectors in flight as the core has room for, in code and on the stack."""
-        if not self._choices.vectorize:
+    def _with_fast_bodies(self, cut: Cut) -> Cut:
+        """Offers as many vectors in flight as the core has room for, in code and on the stack."""
+        if not self._leaves_room:
             return cut
-        fast = fast_body(self._graph, cut.nodes, self._care, self._choices.arithmetic, self._costs)
-        cycles, leaves = Counter(fast.cycles), [node for node in cut.nodes if not node.args]
-        for node in leaves:
-            cycles[node.axes] += self._device.rates.load * self._registers(node)
-        accesses = sum(self._registers(node) for node in (*leaves, *cut.sends) if node.axes)
-        size = fast.code_bytes + ACCESS_CODE_BYTES * accesses + LOOP_CODE_BYTES // max(IN_FLIGHT)
         varying = [node for node in cut.nodes if node.axes]
         spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots])
-        # A vector that is skipped takes a branch of its own.
-        counts = [
-            each for each in IN_FLIGHT if each == 1 or (each * spilled <= cut.stack_bytes and not self._graph.live)
-        ]
-        cuts = (replace(cut, fast=replace(fast, cycles=cycles, code_bytes=size, in_flight=each)) for each in counts)
-        return next((each for each in cuts if code_bytes([each], self._costs) <= self._limit), cut)
+        # A vector that may be skipped takes a branch of its own.
+        counts = (1,) if self._graph.live else RECURRENCES_IN_FLIGHT if self._graph.carries else IN_FLIGHT
+        counts = tuple(count for count in counts if count == 1 or count * spilled <= MOST_SPILLED_BYTES)
+        offered = [*self._bodies(cut, counts, is_lean=False), *self._bodies(cut, [1], is_lean=True)]
+        bodies = [each for each in offered if code_bytes([replace(cut, bodies=(each,))], self._costs) <= self._limit]
+        spills = (FRAME_STACK_BYTES + each.in_flight * spilled for each in bodies if each.in_flight > 1)
+        return replace(cut, bodies=tuple(bodies), stack_bytes=max([cut.stack_bytes, *spills]))
+
+    def _bodies(self, cut: Cut, counts: Iterable[int], is_lean: bool) -> Iterator[FastBody]:
+        """A lean one calls the long operations, and has only the short ones inline."""
+        nodes = self._with_reductions(cut.nodes)
+        forms = frozenset() if is_lean else long_forms(nodes, self._costs)
+        arithmetic = self._choices.arithmetic
+        found = tally(self._graph, nodes, self._care, arithmetic, forms, self._costs)
+        cycles, loads = found.cycles, [node for node in cut.nodes if node.op in READS]
+        for node in loads:
+            cycles[node.axes] += self._device.rates.load * self._registers(node)
+        for step in nodes[len(cut.nodes) :]:  # a tile's total joins the core's with care
+            cycles[frozenset()] += round(self._costs.cycles(*use_of(step)))
+        ends = [*loads, *cut.sends, *(root for root in self._graph.roots if root in cut.nodes)]
+        size = found.varying_bytes + ACCESS_CODE_BYTES * sum(self._registers(node) for node in ends if node.axes)
+        for count in counts:  # with no fast form in it, it takes the careful body's place
+            added = LOOP_CODE_BYTES + found.invariant_bytes + size if found.has_fast_form else 0
+            yield FastBody(arithmetic, self._care, forms, cycles, found.latency, added + (count - 1) * size, count)
+
+    def _with_reductions(self, nodes: Sequence[Node]) -> list[Node]:
+        return [*nodes, *(step for step in self._combining if step.args[0] in nodes)]
 
     def _repeated(self, wanted: Iterable[Node]) -> list[Node]:
         """Each core works out the free values for itself, from their operands."""
@@ -155,11 +185,13 @@ class Operations:
         nodes = dict.fromkeys([*self._repeated(operands), *group])
         loads = sum(arg not in nodes for arg in set(operands))
         cut = self._describe(list(nodes), [])
+        if self._leaves_room:
+            cut = replace(cut, bodies=tuple(self._bodies(cut, [1], is_lean=True)))
         return code_bytes([cut], self._costs) + loads * ACCESS_CODE_BYTES <= self._limit
 
     def _describe(self, nodes: list[Node], sends: list[Node]) -> Cut:
         costs, load = self._costs, self._device.rates.load
-        uses = [use_of(node) for node in nodes if node.args]
+        uses = [use_of(node) for node in self._with_reductions(nodes) if node.args]
         cycles: Counter[frozenset[Axis]] = Counter()
         for node in nodes:
             cycles[node.axes] += round(costs.cycles(*use_of(node)) if node.args else load * self._registers(node))

@@ -15,6 +15,7 @@ from fortlift.tensor.graph import Axis, Graph
 TYPICAL_POINTS = 2**22  # in a nest whose bounds only a run knows
 TRANSPOSE_COPIES = 4  # that a transposition is worth
 LONGEST_PIPELINED = 27  # cycles in a pass of a loop, beyond which Peano's pipeliner gives up
+COUNTING_WORDS = 6  # of a core's parameters, besides the extents and the scalars
 PACKETS_AHEAD = 3  # that can travel while a core computes
 
 
@@ -134,7 +135,9 @@ def estimate(plan: Plan, extents: Mapping[Axis, int]) -> Estimate:
         busy = stalls + (max(cores, moving) if plan.schedule.buffers > 1 else cores + moving)
     if not plan.schedule.forked:
         busy = max(busy, cores * feed_count)
-    start = rates.first_task + 2 * feed_count * rates.task_gap + rates.worker * plan.wiring.replicas
+    words = COUNTING_WORDS + len(plan.axes) + sum(node.type.bytes for node in plan.scalars) // plan.device.word_bytes
+    parameters = rates.parameter_write * words * plan.wiring.replicas * plan.wiring.stages
+    start = rates.first_task + 2 * feed_count * rates.task_gap + parameters
     tie_break = 0.01 * (cores + tasks + channels)  # in favour of slack in the other resources
     cycles = start + busy + tie_break + (inward.one_tile + outward.one_tile) + sum(stage_cycles)
     return Estimate(cores, main_memory, channels, tasks, cycles, steps, stage_cycles, inward.flow, outward.flow)
@@ -219,14 +222,18 @@ def step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
             trips[axis] = inside
     fast, vectors = stage.cut.fast, plan.in_flight(stage)
     costs = (fast or stage.cut).cycles.items()
-    spent = [(cycles, max((trips.get(axis, 1) for axis in axes), default=1)) for axes, cycles in costs]
+    # The vectors in flight share what is the same in all lanes.
+    sharers = {axes: max(1, vectors) for axes, _ in costs if along.chunk in axes and along.lane not in axes}
+    spent = [
+        (cycles / sharers.get(axes, 1), max((trips.get(axis, 1) for axis in axes), default=1)) for axes, cycles in costs
+    ]
     work = sum(cycles * times for cycles, times in spent)
     slots = sum(cycles for cycles, times in spent if times == inside)
     # A chunk may be short, so its loop is not pipelined. Then only the other vectors in flight fill the waits.
     if not fast:
         work += rates.loop_latency * inside
     elif plan.graph.serial or slots * vectors > LONGEST_PIPELINED:
-        work += max(0.0, (rates.loop_latency + fast.latency) / vectors - slots) * inside
+        work += (rates.loop_latency + max(0.0, fast.latency - slots)) / vectors * inside
     stores = sum(packet.bytes for packet in stage.sends.per_step) / plan.device.access_bytes
     copied = (len(stage.receives.per_step) - 1) * stage.receives.bytes
     copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.bytes

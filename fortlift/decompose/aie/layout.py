@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fortlift.decompose import schedule
 from fortlift.decompose.aie import windows
 from fortlift.decompose.aie.packets import pack
-from fortlift.decompose.aie.plan import Choices, Cut, Packet, Plan, Stage, TileAxes, Traffic, Wiring
+from fortlift.decompose.aie.plan import Choices, Cut, Packet, Plan, Stage, TileAxes, Traffic, Wiring, has_chunks
 from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window
@@ -82,7 +82,8 @@ def lay_out(
     tiling = outline.along.tiling(graph, tile, schedule.last(history))
     wiring = Wiring(device, tiling.schedule.workers, packet_bytes, feeds, tiling.schedule.buffers)
 
-    carried = tiling.points(graph.parallel) * sum(carry.value.type.bytes for carry in graph.carries)
+    waiting = graph.carries if has_chunks(graph, tiling) else ()
+    carried = tiling.points(graph.parallel) * sum(carry.value.type.bytes for carry in waiting)
     stages = []
     for cut, receives, sends in zip(outline.cuts, traffic, traffic[1:], strict=False):
         states = [carried] * (2 if cut.fast else 1) if sends is traffic[-1] else []  # a fast body's wait for its test

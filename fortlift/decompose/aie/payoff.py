@@ -30,7 +30,7 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
     for points in SIZES:
         runs = [(plan, typical_extents(plan.graph, points)) for plan in plans]
         npu_seconds = sum(estimate(*run).cycles + rates.launch for run in runs) / rates.hertz
-        npu_seconds += sum(_staging_seconds(*run, cpu) for run in runs)
+        npu_seconds += sum(_staging_seconds(*run) for run in runs)
         cpu_seconds = cpu.start_seconds + sum(_cpu_seconds(*run, cpu) for run in runs)
         speedups[max(math.prod(extents.values()) for _, extents in runs)] = cpu_seconds / npu_seconds
     sizes = sorted(speedups)
@@ -38,12 +38,12 @@ def payoff(plans: Sequence[Plan], cpu: Cpu = LAPTOP_CPU) -> Payoff:
     return Payoff(next(paying) if speedups[sizes[-1]] > EVEN else None, speedups[sizes[-1]])
 
 
-def _staging_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
+def _staging_seconds(plan: Plan, extents: Mapping[Axis, int]) -> float:
     """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
     windows = plan.stages[0].receives.windows + plan.stages[-1].sends.windows
     staged = filter(None, (window.in_memory for window in windows if not window.is_direct))
     size = sum(each.array.type.bytes * math.prod(extents[axis] for axis in each.axes) for each in staged)
-    return 2 * size / cpu.bytes_per_second
+    return size / plan.device.host.staging
 
 
 def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:

@@ -13,6 +13,7 @@ from fortlift.devices import AieDevice
 from fortlift.ops import Op, Type
 from fortlift.tensor.arithmetic import Arithmetic, Care
 from fortlift.tensor.graph import Axis, Graph, Node
+from fortlift.tensor.model import constant_extent
 from fortlift.tensor.products import MatrixProduct
 
 Precision = Literal["f32", "bf16"]  # of the operands of a matrix product
@@ -42,6 +43,7 @@ class Costs:
     """What a back end's operations cost, by the labels of operation and type."""
 
     cycles: Callable[[str, str], float]  # for one vector
+    latency: Callable[[str, str], float]
     code_bytes: Callable[[Iterable[tuple[str, str]]], int]
     offers: Callable[[str, str], bool]
 
@@ -89,11 +91,11 @@ class FastBody:
 
     arithmetic: Arithmetic
     care: Mapping[Node, Care]
-    forms: frozenset[tuple[Op, Type]]  # the operations that have a fast form which notes its own doubts
+    forms: frozenset[tuple[Op, Type]]  # the long operations that it has inline; it calls the others
     cycles: Mapping[frozenset[Axis], float]  # for one vector if nothing waits, by the axes that the work varies along
     latency: float  # of the longest chain of operations in the innermost loop
-    code_bytes: int  # for each vector in flight
-    in_flight: int = 1  # at most
+    code_bytes: int  # that it adds to the careful body's
+    in_flight: int = 1  # vectors, at most
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,11 @@ class Cut:
     uses: frozenset[tuple[str, str]]
     code_bytes: int  # an estimate, without the routines of `uses` that kernels share
     stack_bytes: int
-    fast: FastBody | None = None  # if there is room for one
+    bodies: tuple[FastBody, ...] = ()  # that would fit a core beside it, from the fastest to the smallest
+
+    @property
+    def fast(self) -> FastBody | None:
+        return self.bodies[0] if self.bodies else None
 
 
 @dataclass(frozen=True)
@@ -235,6 +241,11 @@ class Plan:
         buffers = self.buffers_in * stage.receives.bytes + self.buffers_out * stage.sends.bytes
         fixed = self.device.parameter_bytes + self.device.reserved_bytes
         return buffers + stage.scratch_bytes + stage.cut.stack_bytes + fixed
+
+
+def has_chunks(graph: Graph, tiling: Tiling) -> bool:
+    """Whether a tile may take several steps, between which its carried values wait in memory."""
+    return any(not 0 < (constant_extent(axis) or 0) <= tiling.tile[axis] for axis in graph.serial)
 
 
 def fit_one_core(plans: Sequence[Plan]) -> bool:

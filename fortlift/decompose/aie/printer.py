@@ -75,7 +75,10 @@ def _operations(stage: Stage) -> str:
 
 def _bodies(plan: Plan, stage: Stage) -> str:
     vectors = plan.in_flight(stage)
-    return f"  fast body: {f'{vectors} x {plan.lanes} lanes in flight' if vectors else 'none'}"
+    if not stage.cut.fast:
+        return "  fast body: none"
+    inline = ", ".join(sorted({op.label for op, _ in stage.cut.fast.forms})) or "none"
+    return f"  fast body: {vectors} x {plan.lanes} lanes in flight; long forms inline: {inline}"
 
 
 def _memory(plan: Plan, stage: Stage) -> str:

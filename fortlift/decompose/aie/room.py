@@ -7,17 +7,19 @@ from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.plan import Costs, Plan
 
-NEGLIGIBLE = 0.02  # of a loop's cycles: more vectors in flight are not worth their code for less
+NEGLIGIBLE = 0.02  # of a loop's cycles: a larger body is not worth its code for less
 
 
 def with_room(plans: Mapping[int, Plan], costs: Costs, library_bytes: int = 0) -> dict[int, Plan]:
-    """Their careful bodies fit. Until the fast ones do too, the one that loses least for each byte shrinks."""
-    fitted = {number: _lean(plan) for number, plan in plans.items()}
+    """Their smallest bodies fit together. Until those chosen do, the one that loses least for each byte gives way."""
+    fitted = {number: _modest(plan) for number, plan in plans.items()}
     first = next(iter(fitted.values()))
     limit = first.device.program_bytes // CODE_MARGIN - library_bytes
+    losses: dict[int, float] = {}
     while len(first.stages) == 1 and code_bytes([plan.stages[0].cut for plan in fitted.values()], costs) > limit:
-        losses = {number: _loss(plan, costs) for number, plan in fitted.items() if plan.stages[0].cut.fast}
-        cheapest = min(losses, key=losses.__getitem__)
+        unknown = (number for number, plan in fitted.items() if number not in losses and plan.stages[0].cut.bodies[1:])
+        losses |= {number: _loss(fitted[number]) for number in unknown}
+        del losses[cheapest := min(losses, key=losses.__getitem__)]
         fitted[cheapest] = _shrunk(fitted[cheapest], 0)
     return fitted
 
@@ -27,31 +29,21 @@ def _cycles(plan: Plan) -> float:
 
 
 def _shrunk(plan: Plan, place: int) -> Plan:
-    """With half as many vectors in flight in that stage, or after one, with no fast body."""
-    stage = plan.stages[place]
-    assert stage.cut.fast
-    return _with_in_flight(plan, place, stage.cut.fast.in_flight // 2)
-
-
-def _with_in_flight(plan: Plan, place: int, vectors: int) -> Plan:
+    """With the next smaller fast body in that stage."""
     stages, cut = list(plan.stages), plan.stages[place].cut
-    fast = replace(cut.fast, in_flight=vectors) if cut.fast and vectors else None
-    stages[place] = replace(stages[place], cut=replace(cut, fast=fast))
+    stages[place] = replace(stages[place], cut=replace(cut, bodies=cut.bodies[1:]))
     return replace(plan, stages=tuple(stages))
 
 
-def _lean(plan: Plan) -> Plan:
-    """With no more vectors in flight than divide its rows, and than make it faster."""
+def _modest(plan: Plan) -> Plan:
+    """With no more code than makes it faster."""
     bearable = _cycles(plan) * (1 + NEGLIGIBLE)
-    for place, stage in enumerate(plan.stages):
-        vectors = plan.in_flight(stage)
-        while vectors > 1 and _cycles(_with_in_flight(plan, place, vectors // 2)) <= bearable:
-            vectors //= 2
-        plan = _with_in_flight(plan, place, vectors)
+    for place in range(len(plan.stages)):
+        while plan.stages[place].cut.bodies[1:] and _cycles(smaller := _shrunk(plan, place)) <= bearable:
+            plan = smaller
     return plan
 
 
-def _loss(plan: Plan, costs: Costs) -> float:
-    smaller = _shrunk(plan, 0)
-    saved = code_bytes([plan.stages[0].cut], costs) - code_bytes([smaller.stages[0].cut], costs)
-    return (_cycles(smaller) - _cycles(plan)) / saved
+def _loss(plan: Plan) -> float:
+    larger, smaller = plan.stages[0].cut.bodies[:2]
+    return (_cycles(_shrunk(plan, 0)) - _cycles(plan)) / max(1, larger.code_bytes - smaller.code_bytes)

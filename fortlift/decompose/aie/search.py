@@ -44,9 +44,16 @@ class Decomposition:
 
 
 def decompose(graph: Graph, choices: Choices, costs: Costs) -> Decomposition:
+    try:
+        return _searched(graph, choices, costs, leaves_room=True)
+    except KeepOnCpu:  # with only its careful body, it needs less code and less memory
+        return _searched(graph, choices, costs, leaves_room=False)
+
+
+def _searched(graph: Graph, choices: Choices, costs: Costs, leaves_room: bool) -> Decomposition:
     graph, along = choose_axes(graph, choices.device)
     cores, extents = choices.most_cores, typical_extents(graph)
-    operations = Operations(graph, costs, choices)
+    operations = Operations(graph, costs, choices, leaves_room)
     _require_cores(operations.fewest_stages, cores)
     wanted = (operations.cut(stages) for stages in _stage_counts(graph, choices, operations))
     pipelines = [cuts for cuts in wanted if len(cuts) <= cores]

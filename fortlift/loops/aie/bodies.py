@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from fortlift.decompose.aie.plan import FastBody
 from fortlift.loops import ir
-from fortlift.loops.aie.fast import in_fast_forms
+from fortlift.loops.aie.fast import in_fast_forms, sparing_registers
 from fortlift.loops.ir import Expr, Local, Name, Pointer, Statement, Statements, Sum
 from fortlift.loops.passes.blocks import interleave
 from fortlift.loops.passes.chunking import chunk
@@ -26,12 +26,12 @@ class Drafts:
 
 def optimized(body: Statements, lane: Local, lanes: int, fast: FastBody | None, drafts: Drafts) -> Statements:
     body = tuple(_without_single_trips(body))
-    careful = hoist(chunk(body, lane, lanes) if lanes > 1 else body)
+    careful = in_order_of_use(hoist(chunk(body, lane, lanes) if lanes > 1 else body))
     if not fast:
-        return inline(in_order_of_use(careful))
+        return inline(careful)
 
     doubts = Local("doubts", Type.BOOL, vector=True, mutable=True)
-    quick = inline(in_order_of_use(hoist(without_unused(in_fast_forms(careful, fast, doubts)))))
+    quick = inline(sparing_registers(hoist(without_unused(in_fast_forms(careful, fast, doubts)))))
     if fast.in_flight > 1:
         quick = interleave(quick, fast.in_flight)
     if doubts not in uses(quick):
@@ -39,7 +39,7 @@ def optimized(body: Statements, lane: Local, lanes: int, fast: FastBody | None, 
 
     trial, rest = _trial(_rewritten(quick, lambda each: _drafted(each, drafts)), doubts)
     is_doubtful = ir.Invoke("core::any", (doubts,), Type.BOOL)
-    test = ir.When(is_doubtful, inline(in_order_of_use(careful)), (*step_pointers(rest, lanes), *drafts.commit))
+    test = ir.When(is_doubtful, inline(careful), (*step_pointers(rest, lanes), *drafts.commit))
     start = ir.Let(doubts, ir.Constant(False, Type.BOOL))
     return without_unused((start, *step_pointers(trial, lanes), test))
 

@@ -15,12 +15,13 @@ from fortlift.decompose.aie.plan import FastBody
 from fortlift.hostcode.citations import Origins
 from fortlift.loops import ir
 from fortlift.loops.ir import Compute, Constant, Expr, Local, Name, Statement, Statements
-from fortlift.loops.walks import everything, names_in, operands, substituted, uses
+from fortlift.loops.walks import everything, is_definition, names_in, operands, substituted, uses, with_blocks
 from fortlift.ops import Op, Type, identity
 from fortlift.tensor.arithmetic import Arithmetic, Care
 from fortlift.tensor.care import SUMS
 
 ORDINARY = 2.0**-32  # a constant of at least this size is in the range of every form
+LIFTING = 2.0**-25  # and the chip's sum with one of this size is never tiny, being a multiple of its last place
 PIECE_BITS = 8
 INNERMOST = 99  # the depth of a variable, which any loop may change
 _ARITHMETIC = SUMS | {Op.MUL}
@@ -36,6 +37,7 @@ class _Facts:
     depth: int = 0  # of the loops around its definition
     is_rough: bool = False  # an infinity or an overflow before it may have made it NaN, and nothing has looked yet
     is_coarse: bool = False  # its last bit is so large that no sum with the like is denormal
+    is_sizable: bool = False  # it is zero or large enough to be a factor
     unsigned: Expr | None = None  # the same product, but that its zero is always positive
     factors: tuple[Expr, Expr] | None = None  # in pieces, if it is a product that a sum may take over
     unpacked: Expr | None = None  # the same double
@@ -46,10 +48,37 @@ def in_fast_forms(body: Statements, fast: FastBody, doubts: Local) -> Statements
     return _Rewriter(body, fast, doubts).block(body)
 
 
+def sparing_registers(body: Statements) -> Statements:
+    """Each cut waits for the product that needs it, and each test until that has been started."""
+    done: list[Statement] = []
+    cuts: dict[Name, Statement] = {}
+    tests: dict[Name, Statement] = {}
+
+    def release(waiting: dict[Name, Statement], names: Iterable[Name]) -> None:
+        done.extend(waiting.pop(name) for name in list(names) if name in waiting)
+
+    for statement in body:
+        function = _function_of(statement)
+        if isinstance(statement, ir.Let) and function.startswith(("fast::cut", "fast::is_")):
+            (cuts if function.startswith("fast::cut") else tests)[statement.name] = statement
+            continue
+        for waiting in (cuts, tests):
+            release(waiting, names_in(statement) if is_definition(statement) else waiting)
+        done.append(with_blocks(statement, sparing_registers))
+        if function.startswith("fast::"):
+            release(tests, tests)
+    return tuple(done)
+
+
+def _function_of(statement: Statement) -> str:
+    return statement.value.function if is_definition(statement) and isinstance(statement.value, ir.Invoke) else ""
+
+
 class _Rewriter:
     def __init__(self, body: Statements, fast: FastBody, doubts: Local) -> None:
         self._forms, self._arithmetic, self._doubts = fast.forms, fast.arithmetic, doubts
         self._uses, self._running = uses(body), _running_floats(body)
+        self._factors = Counter(arg for each in _computations(body) if each.op is Op.MUL for arg in each.args)
         divisors = Counter(each.args[1] for each in _computations(body) if each.op is Op.DIV)
         self._shared_divisors = [each for each, count in divisors.items() if count > 1 and isinstance(each, Local)]
         self._new: dict[Name, Expr] = {}
@@ -89,10 +118,14 @@ class _Rewriter:
         match statement:
             case ir.Let(Local(mutable=False) as name, value) if value:
                 self._new[name] = self._definition(replace(name), value, self._uses[name] == 1)
+                self._factors[self._new[name]] += self._factors[name]
             case ir.Let(Local() as name, value):
                 is_running = name in self._running
                 self._new[name] = local = replace(name)
-                self._facts[local] = _Facts(depth=INNERMOST, is_rough=is_running, is_coarse=is_running)
+                is_factor = is_running and name in self._factors
+                self._facts[local] = _Facts(
+                    depth=INNERMOST, is_rough=is_running, is_coarse=is_running, is_sizable=is_factor
+                )
                 start = value and self._kept(local, self._simple(local, value))
                 self._block.append(replace(statement, name=local, value=start))
             case ir.Put():
@@ -133,8 +166,13 @@ class _Rewriter:
         return self._definition(Local(f"{variable.name}_value", value.type, value.vector), value)
 
     def _kept(self, name: Name, value: Expr) -> Expr:
-        """A NaN stays in a running float, so it is enough to look for one where that is used in another way."""
-        self._note(self._as_term(value) if self._of(name).is_rough else self._settled(value))
+        """A NaN stays in a running float, so it is enough to look for one where that is used in another way.
+
+        Its size is tested here and not where it is multiplied, so that the test does not hold up the next step.
+        """
+        facts = self._of(name)
+        test = self._as_factor if facts.is_sizable else self._as_term if facts.is_rough else self._settled
+        self._note(test(value))
         return value
 
     def _note(self, doubts: Doubts) -> None:
@@ -165,7 +203,13 @@ class _Rewriter:
         return self._tested("huge", value) if self._of(value).is_rough else self._of(value).doubts
 
     def _as_term(self, value: Expr) -> Doubts:
-        return self._of(value).doubts if self._of(value).is_coarse else self._tested("grainy", value)
+        if self._of(value).is_coarse:
+            return self._of(value).doubts
+        is_factor = _fast("is_tiny", [value], Type.BOOL) in self._known  # that test is the stricter
+        return self._tested("tiny" if is_factor else "grainy", value)
+
+    def _as_factor(self, value: Expr) -> Doubts:
+        return self._of(value).doubts if self._of(value).is_sizable else self._tested("tiny", value)
 
     def _doubts_in(self, values: Iterable[Expr]) -> Doubts:
         return _joined(*(self._settled(name) for value in values for name in names_in(value)))
@@ -190,10 +234,12 @@ class _Rewriter:
 
     def _definition(self, name: Local, value: Expr, is_used_once: bool = False) -> Expr:
         match value:
+            case Compute(op, type, _, Care.EXACT) if (op, type) not in self._forms:
+                pass
             case Compute(op, Type.F32, (left, right), care) if op in SUMS:
                 return self._sum(name, op, left, right, care)
             case Compute(Op.MUL, Type.F32, (left, right), Care.EXACT):
-                doubts = self._tested("tiny", left) + self._tested("tiny", right)
+                doubts = self._as_factor(left) + self._as_factor(right)
                 return self._define(name, _fast("mul_exactly", (left, right)), _arithmetic(doubts))
             case Compute(Op.MUL, Type.F32, (left, right)):
                 return self._product(name, left, right, is_used_once)
@@ -238,6 +284,8 @@ class _Rewriter:
     def _sum(self, name: Local, op: Op, left: Expr, right: Expr, care: Care) -> Expr:
         facts = _arithmetic(self._as_term(left) + self._as_term(right))
         if care is Care.PLAIN:
+            sizes = (abs(each.value) for each in (left, right) if isinstance(each, Constant))
+            facts = replace(facts, is_sizable=any(size >= LIFTING for size in sizes))
             first, second = (self._of(each) for each in (left, right))
             left, right = first.unsigned or left, second.unsigned or right
             if second.factors and second.depth == self._depth:
@@ -248,18 +296,21 @@ class _Rewriter:
         return self._define(name, _fast(op.label + _MANNER[care], (left, right)), facts)
 
     def _product(self, name: Local, left: Expr, right: Expr, may_fuse: bool) -> Expr:
-        """The factor that changes less is cut in the dearer way, which makes each product with it cheaper."""
-        varying, steady = sorted((left, right), key=lambda each: (isinstance(each, Constant), -self._of(each).depth))
+        """The factor that changes less, or serves more often, is cut in the dearer way, which its products repay."""
+        varying, steady = sorted((left, right), key=self._steadiness)
         pieces = self._call("cut", [self._of(varying).unsigned or varying], f"{_name_of(varying)}_pieces", Type.F32)
         function = f"cut_invariant<{_pieces_in(steady)}>"
         factor = self._call(function, [self._of(steady).unsigned or steady], f"{_name_of(steady)}_factor", Type.F32)
-        facts = _arithmetic(self._tested("tiny", left) + self._tested("tiny", right))
+        facts = _arithmetic(self._as_factor(left) + self._as_factor(right))
         facts = replace(facts, factors=(pieces, factor) if may_fuse else None)
         if left is right or self._arithmetic is Arithmetic.FAST:
             return self._define(name, _fast("mul", (pieces, factor)), facts)
         unsigned = self._define(replace(name, named=False), _fast("mul", (pieces, factor)), facts)
         signed = _fast("with_sign_of_product", (unsigned, left, right))
         return self._define(name, signed, replace(facts, unsigned=unsigned))
+
+    def _steadiness(self, factor: Expr) -> tuple[bool, int, int]:
+        return isinstance(factor, Constant), -self._of(factor).depth, self._factors[factor]
 
     def _checked(self, function: str, args: Iterable[Expr], name: str) -> Local:
         """Calls a form that says itself where it is in doubt."""
