@@ -5,9 +5,22 @@ from dataclasses import replace
 
 from fortlift.decompose.aie.cuts import CODE_MARGIN, code_bytes
 from fortlift.decompose.aie.estimate import estimate, typical_extents
-from fortlift.decompose.aie.plan import Costs, Plan
+from fortlift.decompose.aie.plan import Costs, FastBody, Plan
+from fortlift.decompose.aie.search import Decomposition
 
 NEGLIGIBLE = 0.02  # of a loop's cycles: a larger body is not worth its code for less
+
+
+def insisting(part: Decomposition) -> Decomposition:
+    """Without the fast bodies that are so slow that it would rather have another design loaded than take them."""
+    plan, device = part.plan, part.plan.device
+    if len(plan.stages) > 1 or not plan.stages[0].cut.bodies:
+        return part
+    price = device.rates.reconfiguration / device.program_bytes  # of a byte of code, in cycles
+    cut = plan.stages[0].cut
+    totals = [_cycles(_with_bodies(plan, 0, (body,))) + price * body.code_bytes for body in cut.bodies]
+    kept = cut.bodies[: len(totals) - totals[::-1].index(min(totals))]
+    return Decomposition(replace(part.outline, cuts=(replace(cut, bodies=kept),)), _with_bodies(plan, 0, kept))
 
 
 def with_room(plans: Mapping[int, Plan], costs: Costs, library_bytes: int = 0) -> dict[int, Plan]:
@@ -30,8 +43,12 @@ def _cycles(plan: Plan) -> float:
 
 def _shrunk(plan: Plan, place: int) -> Plan:
     """With the next smaller fast body in that stage."""
-    stages, cut = list(plan.stages), plan.stages[place].cut
-    stages[place] = replace(stages[place], cut=replace(cut, bodies=cut.bodies[1:]))
+    return _with_bodies(plan, place, plan.stages[place].cut.bodies[1:])
+
+
+def _with_bodies(plan: Plan, place: int, bodies: tuple[FastBody, ...]) -> Plan:
+    stages = list(plan.stages)
+    stages[place] = replace(stages[place], cut=replace(stages[place].cut, bodies=bodies))
     return replace(plan, stages=tuple(stages))
 
 

@@ -8,7 +8,7 @@ from itertools import chain
 from fortlift.decompose.aie.cuts import CODE_MARGIN, least_code_bytes
 from fortlift.decompose.aie.plan import Costs, Plan, Wiring, fit_one_core
 from fortlift.decompose.aie.product import LIBRARY_CODE_BYTES, fit_together, plan_product, wins
-from fortlift.decompose.aie.room import with_room
+from fortlift.decompose.aie.room import insisting, with_room
 from fortlift.decompose.aie.search import Decomposition
 
 WIRINGS_TRIED = 2  # of each kind
@@ -30,7 +30,7 @@ def share(parts: Sequence[Decomposition], costs: Costs, sources: Sequence[str] =
     for number in (number for number in range(len(parts)) if number not in products):
         others[sources[number] if sources else ""].append(number)
     return [
-        *(with_room(design, costs) for design in _pipelines(others.values(), parts, costs)),
+        *(with_room(design, costs) for design in _pipelines(others.values(), [*map(insisting, parts)], costs)),
         *(with_room(design, costs, LIBRARY_CODE_BYTES) for design in _products(products, costs)),
     ]
 
