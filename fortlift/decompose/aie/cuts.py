@@ -117,8 +117,8 @@ class Operations:
         varying = [node for node in cut.nodes if node.axes]
         spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots])
         # A vector that may be skipped takes a branch of its own.
-        counts = (1,) if self._graph.live else RECURRENCES_IN_FLIGHT if self._graph.carries else IN_FLIGHT
-        counts = tuple(count for count in counts if count == 1 or count * spilled <= MOST_SPILLED_BYTES)
+        wanted = (1,) if self._graph.live else RECURRENCES_IN_FLIGHT if self._graph.carries else IN_FLIGHT
+        counts = tuple(count for count in wanted if count == 1 or count * spilled <= MOST_SPILLED_BYTES)
         offered = [*self._bodies(cut, counts, is_lean=False), *self._bodies(cut, [1], is_lean=True)]
         bodies = [each for each in offered if code_bytes([replace(cut, bodies=(each,))], self._costs) <= self._limit]
         spills = (FRAME_STACK_BYTES + each.in_flight * spilled for each in bodies if each.in_flight > 1)
