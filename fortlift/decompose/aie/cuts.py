@@ -133,8 +133,9 @@ class Operations:
         cycles, loads = found.cycles, [node for node in cut.nodes if node.op in READS]
         for node in loads:
             cycles[node.axes] += self._device.rates.load * self._registers(node)
-        for step in nodes[len(cut.nodes) :]:  # a tile's total joins the core's with care
-            cycles[frozenset()] += round(self._costs.cycles(*use_of(step)))
+        for op, type in map(use_of, nodes[len(cut.nodes) :]):  # after the tile, a reduction's lanes are folded
+            is_fast = arithmetic is not Arithmetic.STRICT and self._costs.offers(f"fast::reduce_{op}", type)
+            cycles[frozenset()] += round(self._costs.cycles(f"fast::reduce_{op}" if is_fast else f"reduce_{op}", type))
         ends = [*loads, *cut.sends, *(root for root in self._graph.roots if root in cut.nodes)]
         size = found.varying_bytes + ACCESS_CODE_BYTES * sum(self._registers(node) for node in ends if node.axes)
         for count in counts:  # with no fast form in it, it takes the careful body's place

@@ -26,6 +26,7 @@ PIECE_BITS = 8
 INNERMOST = 99  # the depth of a variable, which any loop may change
 _ARITHMETIC = SUMS | {Op.MUL}
 _MANNER = {Care.PLAIN: "", Care.CLOSE: "_closely", Care.EXACT: "_exactly"}
+_SHORT_FORMS = ("fast::mul", "fast::mac", "fast::msc", "fast::add", "fast::sub", "fast::with_sign")
 Doubts = tuple[Local, ...]
 
 
@@ -62,6 +63,8 @@ def sparing_registers(body: Statements) -> Statements:
         if isinstance(statement, ir.Let) and function.startswith(("fast::cut", "fast::is_")):
             (cuts if function.startswith("fast::cut") else tests)[statement.name] = statement
             continue
+        if function.startswith("fast::") and not function.startswith(_SHORT_FORMS):
+            release(tests, tests)  # a long form wants every register, so the tested values must be gone
         for waiting in (cuts, tests):
             release(waiting, names_in(statement) if is_definition(statement) else waiting)
         done.append(with_blocks(statement, sparing_registers))
@@ -130,6 +133,11 @@ class _Rewriter:
                 self._block.append(replace(statement, name=local, value=start))
             case ir.Put():
                 self._put(statement)
+            case ir.Save(place, term, Op.ADD) if place.type is Type.F32 and self._arithmetic is not Arithmetic.STRICT:
+                before, term = (self._simple(place.pointer, each) for each in (ir.Load(place), term))
+                total = self._sum(Local("total", place.type, place.vector), Op.ADD, before, term, Care.CLOSE)
+                self._note(self._settled(total))
+                self._block.append(replace(statement, value=total, combiner=None))
             case ir.For():
                 self._depth += 1
                 for counter in filter(None, [statement.counter, statement.length]):
