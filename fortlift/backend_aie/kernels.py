@@ -25,6 +25,7 @@ def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
     return {
         "symbol": firmware.symbol,
         "multiplier": firmware.multiplier,
+        "scratch_bytes": firmware.scratch_bytes,
         "library": "product" if firmware.multiplier else "core",
         "routines": [_routine(routine, firmware) for routine in firmware.routines],
         "entries": {

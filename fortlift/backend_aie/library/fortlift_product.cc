@@ -88,11 +88,12 @@ void restore_order(const Design& design, int number, const float* __restrict obj
   }
 }
 
-// The memory tile leaves a stream of bfloat16s in order, and its objects are half as large.
+// The memory tile leaves a stream of bfloat16s in order. Scratch need not hold the filler that ends the last object.
 void copy_object(const Design& design, int number, const float* __restrict from, float* __restrict to) {
-  const unsigned size = side * design.depth / 2;
-  to += number * size;
-#pragma clang loop min_iteration_count(8)
+  const int whole = side * design.depth / 2, room = design.scratch_bytes / sizeof(float) - number * whole;
+  const unsigned size = room < whole ? room : whole;
+  to += number * whole;
+#pragma clang loop min_iteration_count(4)
   for (unsigned n = size / lanes; n > 0; --n, from += lanes, to += lanes) aie::store_v(to, aie::load_v<lanes>(from));
 }
 

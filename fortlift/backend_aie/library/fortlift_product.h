@@ -38,6 +38,7 @@ struct Design {
   const Arithmetic& arithmetic;
   int depth;  // of a panel
   bool left_transposed, right_transposed;
+  int scratch_bytes;
   const Kernel* kernels;
 };
 

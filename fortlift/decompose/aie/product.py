@@ -32,6 +32,7 @@ from fortlift.tensor.products import MatrixProduct, matrix_product
 DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 32, 16)}  # of a panel: the deepest that fits is best
 PIECES = 3  # bfloat16s that make a float
 PIECE_BYTES = 2
+LEAST_COPY = 4  # vectors, which the loop that copies an operand to scratch promises its compiler
 TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
 LIBRARY_CODE_BYTES = 8000  # an estimate for what one arithmetic links of fortlift_product.cc
 
@@ -85,13 +86,15 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
         left, right = (_panel(read, k, tiling.tile) for read in (product.left, product.right))
         panels = Panels(choices.matmul, columns, rows, depth, left.spans[-1].axis is k, right.spans[0].axis is k)
         if choices.matmul == "bf16":
-            size, pieces, buffers = side * depth * PIECE_BYTES, 0, 2
+            size, buffers = side * depth * PIECE_BYTES, 2
+            scratch = round_up(operand_bytes, LEAST_COPY * device.vector_bytes)
         else:
             # Both panels are cut into pieces in scratch, which frees their only buffers for the next.
-            size, pieces, buffers = left.bytes, 2 * side * depth * PIECES * PIECE_BYTES, 1
+            size, buffers = left.bytes, 1
+            scratch = max(2 * side * depth * PIECES * PIECE_BYTES, round_up(operand_bytes, size))
         receives = Traffic(size, (Packet((left,)), Packet((right,))), pack(operands, operand_bytes, device))
         sends = Traffic(result.bytes, (), (Packet((result,)),))
-        stage = Stage(cut, receives, sends, scratch_bytes=max(pieces, round_up(operand_bytes, size)))
+        stage = Stage(cut, receives, sends, scratch_bytes=scratch)
         wiring = Wiring(device, tiling.schedule.workers, (size, result.bytes), device.shim.channels, buffers, panels)
         yield Plan(graph, along, tiling, history, general.lanes, scalars, (stage,), wiring, product)
 
