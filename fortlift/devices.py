@@ -230,7 +230,7 @@ PHOENIX = AieDevice(
         load=2,
         loop_latency=18,
         scalar_slowdown=4,
-        f32_term=1.55,
+        f32_term=1.86,
         bf16_term=0.27,
     ),
 )
