@@ -8,7 +8,7 @@ from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie.estimate import step_cycles
 from fortlift.decompose.aie.plan import Plan, Stage, use_of
 
-# What the library's costs leave out: a call, the wait for its operands, and the branches around a slow path.
+# A routine is measured alone. In a kernel, the values that were made before its call must be loaded again.
 ROUTINE_CYCLES = 24
 TERM_MULTIPLY_CYCLES, TERM_ADD_CYCLES = 160, 60  # of fortlift_product_terms.h, with the loop around them
 BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which is over twice what the model takes
