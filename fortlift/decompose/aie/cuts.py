@@ -98,6 +98,10 @@ class Operations:
         groups[0] = self._first + groups[0]
         return self._connected(groups)
 
+    def describe_apart(self, nodes: list[Node]) -> Cut:
+        """Describes only these operations, for a core that runs them outside the graph's serial loops."""
+        return self._with_fast_bodies(self._describe(nodes, []), is_recurrent=False)
+
     def _connected(self, groups: list[list[Node]]) -> tuple[Cut, ...]:
         """From the last stage back, each is sent what it or a later one needs, and cannot work out again."""
         dependences, cuts = self._dependences, []
@@ -105,19 +109,20 @@ class Operations:
         for group in reversed(groups):
             needed |= dependences.operands_of(group)
             own = {*group, *self._repeated(needed)}
-            cuts.append(self._with_fast_bodies(self._describe(dependences.in_order(own), sends)))
+            described = self._describe(dependences.in_order(own), sends)
+            cuts.append(self._with_fast_bodies(described, is_recurrent=bool(self._graph.carries)))
             needed -= own
             sends = dependences.in_order(needed)
         return tuple(reversed(cuts))
 
-    def _with_fast_bodies(self, cut: Cut) -> Cut:
+    def _with_fast_bodies(self, cut: Cut, is_recurrent: bool) -> Cut:
         """Offers as many vectors in flight as the core has room for, in code and on the stack."""
         if not self._leaves_room:
             return cut
         varying = [node for node in cut.nodes if node.axes]
         spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots])
         # A vector that may be skipped takes a branch of its own.
-        wanted = (1,) if self._graph.live else RECURRENCES_IN_FLIGHT if self._graph.carries else IN_FLIGHT
+        wanted = (1,) if self._graph.live else RECURRENCES_IN_FLIGHT if is_recurrent else IN_FLIGHT
         counts = tuple(count for count in wanted if count == 1 or count * spilled <= MOST_SPILLED_BYTES)
         offered = [*self._bodies(cut, counts, is_lean=False), *self._bodies(cut, [1], is_lean=True)]
         bodies = [each for each in offered if code_bytes([replace(cut, bodies=(each,))], self._costs) <= self._limit]

@@ -1,16 +1,18 @@
 """Plans a matrix product for the whole array, and chooses that plan where it beats the general one."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.decompose import schedule
 from fortlift.decompose.aie import windows
-from fortlift.decompose.aie.cuts import CODE_MARGIN, least_code_bytes
+from fortlift.decompose.aie.cuts import CODE_MARGIN, Operations, least_code_bytes
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.packets import pack
 from fortlift.decompose.aie.plan import (
     Choices,
     Costs,
+    Cut,
     Packet,
     Panels,
     Plan,
@@ -19,14 +21,13 @@ from fortlift.decompose.aie.plan import (
     Traffic,
     Wiring,
     fit_one_core,
-    use_of,
 )
 from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window, dimension_of, holding
-from fortlift.ops import Type
+from fortlift.ops import Op, Type
 from fortlift.tensor.arithmetic import Arithmetic
-from fortlift.tensor.graph import Axis, Node, walk
+from fortlift.tensor.graph import Axis, Graph, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 
 DEPTHS = {"f32": (32, 16), "bf16": (64, 48, 32, 16)}  # of a panel: the deepest that fits is best
@@ -34,7 +35,7 @@ PIECES = 3  # bfloat16s that make a float
 PIECE_BYTES = 2
 LEAST_COPY = 4  # vectors, which the loop that copies an operand to scratch promises its compiler
 TYPICAL_POINTS = 512**3  # of a product whose bounds only a run knows
-LIBRARY_CODE_BYTES = 8000  # an estimate for what one arithmetic links of fortlift_product.cc
+LIBRARY_CODE_BYTES = 7400  # an estimate for what one arithmetic links of fortlift_product.cc, beyond a design's frame
 
 
 def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
@@ -49,7 +50,7 @@ def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
     if not store.access.axes.issuperset(parallel):
         return None
     product = matrix_product(general.graph, min(parallel, key=lambda axis: dimension_of(store.access, axis)))
-    plans = _plans(product, general, choices) if product else ()
+    plans = _plans(product, general, costs, choices) if product else ()
     return next((plan for plan in plans if fit_together([plan], costs)), None)
 
 
@@ -61,7 +62,7 @@ def wins(plan: Plan, general: Plan, alone: bool) -> bool:
     return estimate(plan, extents).cycles + loading + rounding < estimate(general, extents).cycles
 
 
-def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[Plan]:
+def _plans(product: MatrixProduct, general: Plan, costs: Costs, choices: Choices) -> Iterator[Plan]:
     graph, device, along = general.graph, choices.device, TileAxes(*product.axes)
     (store,), side, k = graph.stores, device.product.side, product.axes[2]
     # Without its terms, the graph is what a core does with a tile of finished sums.
@@ -75,13 +76,12 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
         return
     if product.factor and product.factor not in scalars:
         return
-    nodes = dict.fromkeys([*walk([product.carry.initial]), *walk([store.value])])  # the final value needs the initial
-    whole, uses = general.stages[0].cut, {use_of(node) for node in nodes if node.args}
-    cut = replace(whole, nodes=tuple(nodes), uses=whole.uses & uses)
+    fastest = _finishing_cut(product, graph, costs, choices)
     operand_bytes = sum(window.bytes for window in operands)
     columns, rows = _grid(choices)
     history = schedule.scheduled(choices.switches, columns * rows)
-    for depth in DEPTHS[choices.matmul]:
+    # Where code is short, even a slow finish beats the general plan.
+    for cut, depth in itertools.product((fastest, replace(fastest, bodies=())), DEPTHS[choices.matmul]):
         tiling = along.tiling(graph, (side, side, depth), schedule.last(history))
         left, right = (_panel(read, k, tiling.tile) for read in (product.left, product.right))
         panels = Panels(choices.matmul, columns, rows, depth, left.spans[-1].axis is k, right.spans[0].axis is k)
@@ -97,6 +97,14 @@ def _plans(product: MatrixProduct, general: Plan, choices: Choices) -> Iterator[
         stage = Stage(cut, receives, sends, scratch_bytes=scratch)
         wiring = Wiring(device, tiling.schedule.workers, (size, result.bytes), device.shim.channels, buffers, panels)
         yield Plan(graph, along, tiling, history, general.lanes, scalars, (stage,), wiring, product)
+
+
+def _finishing_cut(product: MatrixProduct, graph: Graph, costs: Costs, choices: Choices) -> Cut:
+    """The add that joins the initial value to the sums has no node in the graph, yet takes time and code like one."""
+    (store,), carry = graph.stores, product.carry
+    nodes = [*dict.fromkeys([*walk([carry.initial]), *walk([store.value])])]
+    joining = Node(Op.ADD, Type.F32, (carry.initial, carry.final), None, frozenset(graph.parallel), -1)
+    return replace(Operations(graph, costs, choices).describe_apart([*nodes, joining]), nodes=tuple(nodes))
 
 
 def _panel(read: Node, serial: Axis, tile: Mapping[Axis, int]) -> Window:
