@@ -47,7 +47,7 @@ def test_the_files_as_they_stand(emitted, tmp_path):
 
 
 def test_a_corrupt_kernel_changes_the_result(emitted, tmp_path):
-    assert run_edited(emitted, tmp_path, "*_kernels.cc", "aie::add", "aie::sub").stdout == "-23\n"
+    assert run_edited(emitted, tmp_path, "*_kernels.cc", "fast::add", "fast::sub").stdout == "-23\n"
 
 
 def test_a_corrupt_transfer_changes_the_result(emitted, tmp_path):
@@ -65,7 +65,8 @@ def test_a_corrupt_design_changes_the_result(emitted, tmp_path):
 
 def test_kernels_use_the_fortran_names(emitted):
     kernels = next(emitted.glob("*_kernels.cc")).read_text()
-    assert "aie::store_v(&c_out[i], aie::add(aie::load_v<16>(&a[i]), fl::splat(100.0f)));" in kernels
+    assert "const float* __restrict a," in kernels
+    assert "aie::store_v(&c_out[i], fl::add(aie::load_v<16>(&a[i]), fl::splat(100.0f)));" in kernels
 
 
 @pytest.mark.parametrize("options", ["", "--strategy mixed --no-fork --no-double-buffer"])
