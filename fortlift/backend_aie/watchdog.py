@@ -12,6 +12,7 @@ from fortlift.decompose.aie.plan import Plan, Stage, use_of
 ROUTINE_CYCLES = 24
 TERM_MULTIPLY_CYCLES, TERM_ADD_CYCLES = 160, 60  # of fortlift_product_terms.h, with the loop around them
 BF16_TERM_CYCLES = 1  # for one vector of a product's terms, which is over twice what the model takes
+ESTIMATE_MARGIN = 2  # for a fast body's spills and waits
 EDGE_CYCLES = 4  # for one word of a result that is moved together at an edge, in rows of one word
 
 
@@ -43,8 +44,16 @@ def _stage_cycles(plan: Plan, stage: Stage) -> int:
     slowed = replace(stage, cut=replace(stage.cut, cycles=cycles, bodies=()))
     # A product's own code only finishes a tile, once its sums are there.
     extents = {axis: 1 if plan.product and axis in plan.graph.serial else plan.size(axis) for axis in plan.axes}
-    # The fast body runs first, and may call the same routines on the same values.
-    return math.ceil((2 if stage.cut.fast else 1) * step_cycles(plan, slowed, extents))
+    careful = step_cycles(plan, slowed, extents)
+    if not (fast := stage.cut.fast):
+        return math.ceil(careful)
+    # The fast body runs first. Only the routines that it calls take longer on some values.
+    cycles = defaultdict(float, {axes: ESTIMATE_MARGIN * each for axes, each in fast.cycles.items()})
+    for node in stage.cut.nodes:
+        if node.args and (node.op, node.type) not in fast.forms:
+            cycles[node.axes] += _slowest(*use_of(node)) - costs.cycles(*use_of(node))
+    tried = replace(stage.cut, bodies=(replace(fast, cycles=cycles),))
+    return math.ceil(careful + step_cycles(plan, replace(stage, cut=tried), extents))
 
 
 def _slowest(op: str, type: str) -> int:

@@ -111,7 +111,7 @@ def test_in_a_pipeline_a_statement_lights_up_only_its_cores(visit):
     assert shown(page, ".core").count() == 9  # one for each operation
     (core,) = shown(page, ".core.lit title >> xpath=..").all_text_contents()
     assert core.endswith("sqrt")
-    assert shown(page, "[role=status]").inner_text() == "Line 13: 1 op, 1 core, 1 kernel line"
+    assert shown(page, "[role=status]").inner_text() == "Line 13: 1 op, 1 core, 5 kernel lines"  # in two bodies
 
 
 def test_the_switch_changes_the_plan_and_the_timeline(visit):

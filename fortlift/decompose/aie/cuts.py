@@ -117,7 +117,8 @@ class Operations:
 
     def _with_fast_bodies(self, cut: Cut, is_recurrent: bool) -> Cut:
         """Offers as many vectors in flight as the core has room for, in code and on the stack."""
-        if not self._leaves_room:
+        # A power's rare operands take so long that running it twice would halve the loops that the watchdog allows.
+        if not self._leaves_room or (self._graph.serial and any(node.op is Op.POWI for node in cut.nodes)):
             return cut
         varying = [node for node in cut.nodes if node.axes]
         spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots])
