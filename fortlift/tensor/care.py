@@ -50,7 +50,10 @@ def care_needed(graph: Graph, arithmetic: Arithmetic) -> dict[Node, Care]:
     close = cancelling & (of_data | last | {node for node in near_zero if node not in rounded})
 
     compared = behind(steps, frozenset())
-    exact = sums & compared & (cancelling | of_data) | (sums & stored & of_data) - {c.next for c in graph.carries}
+    exact = sums & compared & (cancelling | of_data)
+    # A stored sum of two elements waits for memory anyway, so it may as well have the CPU's bits.
+    steps_of_loops = {carry.next for carry in graph.carries}
+    exact |= {node for node in (stored & of_data) - steps_of_loops if all(arg.axes for arg in node.args)}
     # IEEE's products keep the order of their factors, so `x*x - y*y` is not negative where x is at least y.
     differences = cancelling & behind([*steps, *edges], {Op.MUL, Op.DIV})
     products = compared | behind((arg for node in differences for arg in node.args), frozenset())

@@ -54,7 +54,7 @@ def test_launches_are_sized_for_the_slowest_data_and_strides(tmp_path):
     slow_term = run(1, 64, 64, mask=2**31 - 1)["cycles"] / 64**2
     loop, slow_cycles = run(1, 2048, 2048), 2048**2 * slow_term
     assert loop["host_runs"] == 0 and slow_cycles / loop["launches"] < LIMIT < slow_cycles
-    assert "watchdog" in run(1, 64, round(LIMIT / 64 / slow_term))["reason"]
+    assert "watchdog" in run(1, 16, round(LIMIT / 16 / slow_term))["reason"]
 
     strided_row = run(2, 256, 640)["cycles"] / 640
     assert "watchdog" in run(2, 256, 64 * round(LIMIT / 64 / strided_row))["reason"]

@@ -32,7 +32,7 @@ def built(loop: AieLoop, linked: Linked) -> Realization:
     plans = [tenant.plan for _, tenant in homes]
     kernels = excerpts.file_ending("_kernels.cc", files)
     firmwares = [firmware for design in designs for firmware in design.firmware]
-    functions = [excerpts.kernel_function(each.routines[0].procedure.name, kernels) for each in firmwares]
+    functions = [excerpts.kernel_function(f"{each.routines[0].procedure.name}_loops", kernels) for each in firmwares]
     functions += [excerpts.kernel_function(f"{each.symbol}_step", kernels) for each in firmwares if each.multiplier]
     code = {
         "hlaie": "\n\n".join(map(printer.show, designs)),
