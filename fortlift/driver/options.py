@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from fortlift.devices import PHOENIX, AieDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.fortran.options import is_fast_math
-from fortlift.tensor.arithmetic import Arithmetic
+from fortlift.tensor.arithmetic import Rounding
 
 if TYPE_CHECKING:
     from fortlift.driver.hardware.vendor import Vendor
@@ -47,8 +47,8 @@ class Options:
     vendor: "Vendor | None" = None  # AMD's tools, once hardware/choice.py has chosen the NPU
 
     @property
-    def arithmetic(self) -> Arithmetic:
-        return Arithmetic.STRICT if self.never_contracts else Arithmetic.FAST if self.fast_math else Arithmetic.DEFAULT
+    def arithmetic(self) -> Rounding:
+        return Rounding.STRICT if self.never_contracts else Rounding.FAST if self.fast_math else Rounding.DEFAULT
 
     @property
     def chip(self) -> AieDevice:

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 
-class Arithmetic(Enum):
+class Rounding(Enum):
     """What the compiler's flags promise for a whole loop."""
 
     FAST = "-ffast-math"

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from fortlift.ops import COMPARISONS, Op, Type
-from fortlift.tensor.arithmetic import Arithmetic, Care
+from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Carry, Graph, Node, walk
 
@@ -22,13 +22,13 @@ _PASSING = frozenset({Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.SELECT, Op.COPYSIGN})  
 _NEVER_NEGATIVE = frozenset({Op.ABS, Op.SQRT, Op.EXP, Op.HYPOT, Op.COSH, Op.ERFC, Op.ACOS, Op.ACOSH})
 
 
-def care_needed(graph: Graph, arithmetic: Arithmetic) -> dict[Node, Care]:
+def care_needed(graph: Graph, arithmetic: Rounding) -> dict[Node, Care]:
     """For each node that needs more than `Care.PLAIN`."""
     nodes = walk(graph.roots)
     rounding = [node for node in nodes if node.type is Type.F32 and node.op in (*SUMS, Op.MUL)]
-    if arithmetic is Arithmetic.FAST or not rounding:
+    if arithmetic is Rounding.FAST or not rounding:
         return {}
-    if arithmetic is Arithmetic.STRICT or _takes_a_term_back(nodes):
+    if arithmetic is Rounding.STRICT or _takes_a_term_back(nodes):
         return dict.fromkeys(rounding, Care.EXACT)
 
     signs, rounded = _signs(nodes, graph.carries), _rounded(nodes)

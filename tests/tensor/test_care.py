@@ -2,13 +2,13 @@
 
 import pytest
 
-from fortlift.tensor.arithmetic import Arithmetic
+from fortlift.tensor.arithmetic import Rounding
 from fortlift.tensor.care import care_needed
 from fortlift.tensor.passes.pipeline import optimize_nest
 from tests.tensor.fortran import lift_all
 
 
-def needs(statements, arithmetic=Arithmetic.DEFAULT):
+def needs(statements, arithmetic=Rounding.DEFAULT):
     """Each operation that needs care, in the order of the text."""
     source = f"""
     subroutine loop(n, a, b, c, x, r, w)
@@ -55,5 +55,5 @@ def test_care_is_taken_where_a_program_can_tell(statements, expected):
 
 
 def test_the_flags_ask_for_all_care_or_for_none():
-    assert needs("r(i) = w*a(i) + b(i)", Arithmetic.STRICT) == "exact mul, exact add"
-    assert needs("r(i) = 1/(a(i) - b(i))", Arithmetic.FAST) == ""
+    assert needs("r(i) = w*a(i) + b(i)", Rounding.STRICT) == "exact mul, exact add"
+    assert needs("r(i) = 1/(a(i) - b(i))", Rounding.FAST) == ""

@@ -17,7 +17,7 @@ from fortlift.decompose.remedies import SPLIT_THE_INNER_LOOP
 from fortlift.decompose.tiles import ceil_div
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS, Op, Type
-from fortlift.tensor.arithmetic import Arithmetic, Care
+from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.care import care_needed
 from fortlift.tensor.graph import Axis, Graph, Node, walk
 
@@ -64,7 +64,7 @@ class Operations:
             for store in graph.stores
             if store.combiner
         ]
-        if choices.arithmetic is Arithmetic.STRICT:
+        if choices.arithmetic is Rounding.STRICT:
             self._care |= {node: Care.EXACT for node in self._combining if node.type is Type.F32}
         self._limit, self._lanes = int(device.program_bytes / CODE_MARGIN), lanes_for(graph, device)
         self._dependences = dependences = Dependences(graph)
@@ -140,7 +140,7 @@ class Operations:
         for node in loads:
             cycles[node.axes] += self._device.rates.load * self._registers(node)
         for op, type in map(use_of, nodes[len(cut.nodes) :]):  # after the tile, a reduction's lanes are folded
-            is_fast = arithmetic is not Arithmetic.STRICT and self._costs.offers(f"fast::reduce_{op}", type)
+            is_fast = arithmetic is not Rounding.STRICT and self._costs.offers(f"fast::reduce_{op}", type)
             cycles[frozenset()] += round(self._costs.cycles(f"fast::reduce_{op}" if is_fast else f"reduce_{op}", type))
         ends = [*loads, *cut.sends, *(root for root in self._graph.roots if root in cut.nodes)]
         size = found.varying_bytes + ACCESS_CODE_BYTES * sum(self._registers(node) for node in ends if node.axes)

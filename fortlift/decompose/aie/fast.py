@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fortlift.decompose.aie.plan import Costs, use_of
 from fortlift.ops import Op, Type
-from fortlift.tensor.arithmetic import Arithmetic, Care
+from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.care import SUMS
 from fortlift.tensor.graph import Axis, Graph, Node
@@ -48,7 +48,7 @@ class Tally:
 
 
 def tally(
-    graph: Graph, nodes: Sequence[Node], care: Mapping[Node, Care], arithmetic: Arithmetic, forms: Forms, costs: Costs
+    graph: Graph, nodes: Sequence[Node], care: Mapping[Node, Care], arithmetic: Rounding, forms: Forms, costs: Costs
 ) -> Tally:
     uses: dict[_Step | Node, tuple[tuple[str, str], frozenset[Axis]]] = {}
     ready: dict[Node, float] = {}
@@ -56,7 +56,7 @@ def tally(
     factors = Counter(arg for node in nodes if node.op is Op.MUL for arg in node.args)
     for node in (each for each in nodes if each.args):
         steps = list(_steps(node, care, forms, factors))
-        if arithmetic is Arithmetic.FAST:
+        if arithmetic is Rounding.FAST:
             steps = [step for step in steps if not step.form.startswith("is_")]
         uses |= {step: (step.use, step.on.axes) for step in steps}
         if not (steps or _is_fused(node, care)):

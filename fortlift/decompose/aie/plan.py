@@ -11,7 +11,7 @@ from fortlift.decompose.tiles import Tiling, round_up
 from fortlift.decompose.windows import Window
 from fortlift.devices import AieDevice
 from fortlift.ops import Op, Type
-from fortlift.tensor.arithmetic import Arithmetic, Care
+from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.graph import Axis, Graph, Node
 from fortlift.tensor.model import constant_extent
 from fortlift.tensor.products import MatrixProduct
@@ -31,7 +31,7 @@ class Choices:
     vectorize: bool = True
     switches: Switches = field(default_factory=Switches)
     matmul: Precision = "f32"
-    arithmetic: Arithmetic = Arithmetic.DEFAULT
+    arithmetic: Rounding = Rounding.DEFAULT
 
     @property
     def most_cores(self) -> int:
@@ -89,7 +89,7 @@ class Traffic:
 class FastBody:
     """A second body for a stage, with no branch, that is right for ordinary values and notes any others."""
 
-    arithmetic: Arithmetic
+    arithmetic: Rounding
     care: Mapping[Node, Care]
     forms: frozenset[tuple[Op, Type]]  # the long operations that it has inline; it calls the others
     cycles: Mapping[frozenset[Axis], float]  # for one vector if nothing waits, by the axes that the work varies along

@@ -26,7 +26,7 @@ from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window, dimension_of, holding
 from fortlift.ops import Op, Type
-from fortlift.tensor.arithmetic import Arithmetic
+from fortlift.tensor.arithmetic import Rounding
 from fortlift.tensor.graph import Axis, Graph, Node, walk
 from fortlift.tensor.products import MatrixProduct, matrix_product
 
@@ -44,7 +44,7 @@ def plan_product(part: Decomposition, costs: Costs) -> Plan | None:
     is_free = choices.strategy in ("auto", "iterations") and choices.vectorize and not choices.tile
     if not is_free or choices.switches != schedule.Switches() or len(general.stages) > 1:
         return None
-    if choices.arithmetic is Arithmetic.STRICT:  # a product sums its terms in another order
+    if choices.arithmetic is Rounding.STRICT:  # a product sums its terms in another order
         return None
     (store, *_), parallel = general.graph.stores, general.graph.parallel
     if not store.access.axes.issuperset(parallel):

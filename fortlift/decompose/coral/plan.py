@@ -9,7 +9,7 @@ from fortlift.decompose.windows import Window
 from fortlift.devices import CORAL, CoralDevice
 from fortlift.diagnostics import require
 from fortlift.ops import Op, Type
-from fortlift.tensor.arithmetic import Arithmetic
+from fortlift.tensor.arithmetic import Rounding
 from fortlift.tensor.graph import Axis, Carry, Graph
 from fortlift.tensor.patterns import made_from, term_of
 
@@ -24,7 +24,7 @@ class CoralChoices:
     device: CoralDevice = CORAL
     vectorize: bool = True
     reassociate: bool = False  # whether a serial loop's sum of reals may be taken in any order
-    arithmetic: Arithmetic = Arithmetic.DEFAULT  # by default, only the products that a loop sums are fused
+    arithmetic: Rounding = Rounding.DEFAULT  # by default, only the products that a loop sums are fused
     switches: Switches = field(default_factory=Switches)
     compact: bool = False  # small code before fast code
 

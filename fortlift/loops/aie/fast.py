@@ -17,7 +17,7 @@ from fortlift.loops import ir
 from fortlift.loops.ir import Compute, Constant, Expr, Local, Name, Statement, Statements
 from fortlift.loops.walks import everything, is_definition, names_in, operands, substituted, uses, with_blocks
 from fortlift.ops import Op, Type, identity
-from fortlift.tensor.arithmetic import Arithmetic, Care
+from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.care import SUMS
 
 ORDINARY = 2.0**-32  # a constant of at least this size is in the range of every form
@@ -31,7 +31,7 @@ Doubts = tuple[Local, ...]
 
 
 @dataclass(frozen=True)
-class _Facts:
+class _Traits:
     """What is known of a value of the fast body."""
 
     doubts: Doubts = ()
@@ -85,7 +85,7 @@ class _Rewriter:
         divisors = Counter(each.args[1] for each in _computations(body) if each.op is Op.DIV)
         self._shared_divisors = [each for each, count in divisors.items() if count > 1 and isinstance(each, Local)]
         self._new: dict[Name, Expr] = {}
-        self._facts: dict[Expr, _Facts] = {}
+        self._facts: dict[Expr, _Traits] = {}
         self._known: ChainMap[Expr, Local] = ChainMap()
         self._block: list[Statement] = []
         self._depth = 0
@@ -126,14 +126,14 @@ class _Rewriter:
                 is_running = name in self._running
                 self._new[name] = local = replace(name)
                 is_factor = is_running and name in self._factors
-                self._facts[local] = _Facts(
+                self._facts[local] = _Traits(
                     depth=INNERMOST, is_rough=is_running, is_coarse=is_running, is_sizable=is_factor
                 )
                 start = value and self._kept(local, self._simple(local, value))
                 self._block.append(replace(statement, name=local, value=start))
             case ir.Put():
                 self._put(statement)
-            case ir.Save(place, term, Op.ADD) if place.type is Type.F32 and self._arithmetic is not Arithmetic.STRICT:
+            case ir.Save(place, term, Op.ADD) if place.type is Type.F32 and self._arithmetic is not Rounding.STRICT:
                 before, term = (self._simple(place.pointer, each) for each in (ir.Load(place), term))
                 total = self._sum(Local("total", place.type, place.vector), Op.ADD, before, term, Care.CLOSE)
                 self._note(self._settled(total))
@@ -141,7 +141,7 @@ class _Rewriter:
             case ir.For():
                 self._depth += 1
                 for counter in filter(None, [statement.counter, statement.length]):
-                    self._facts[counter] = _Facts(depth=self._depth)
+                    self._facts[counter] = _Traits(depth=self._depth)
                 self._block.append(replace(statement, body=self.block(statement.body, statement.length)))
                 self._depth -= 1
             case ir.When(_, body, otherwise):
@@ -158,10 +158,10 @@ class _Rewriter:
             self._note(facts.doubts if self._of(name).is_rough else self._settled(value))
             term = (facts.unsigned or value) if put.combiner is Op.ADD else value
             value = self._named("term", Compute(Op.SELECT, name.type, (active, term, nothing)))
-            self._facts[value] = _Facts(depth=self._depth, is_coarse=facts.is_coarse)
+            self._facts[value] = _Traits(depth=self._depth, is_coarse=facts.is_coarse)
             self._active = None
         if put.combiner:
-            care = Care.EXACT if self._arithmetic is Arithmetic.STRICT else Care.PLAIN
+            care = Care.EXACT if self._arithmetic is Rounding.STRICT else Care.PLAIN
             step = Compute(put.combiner, name.type, (name, value), care)
             value = self._definition(Local(f"next_{name.name}", name.type, step.vector), step)
         self._block.append(ir.Put(name, self._kept(name, value), origins=put.origins))
@@ -192,8 +192,8 @@ class _Rewriter:
 
     # Doubts
 
-    def _of(self, value: Expr) -> _Facts:
-        return self._facts.get(value) or _Facts(is_coarse=_is_ordinary(value))
+    def _of(self, value: Expr) -> _Traits:
+        return self._facts.get(value) or _Traits(is_coarse=_is_ordinary(value))
 
     def _any_of(self, doubts: Doubts) -> Expr:
         """The outermost come first, so that `hoist` can join them."""
@@ -202,7 +202,7 @@ class _Rewriter:
 
     def _tested(self, test: str, value: Expr) -> Doubts:
         facts = self._of(value)
-        if self._arithmetic is Arithmetic.FAST or _is_ordinary(value):
+        if self._arithmetic is Rounding.FAST or _is_ordinary(value):
             return facts.doubts
         return *facts.doubts, self._call(f"is_{test}", [facts.unsigned or value], f"is_{test}", Type.BOOL)
 
@@ -229,13 +229,13 @@ class _Rewriter:
             self._known[value] = local = Local(name, value.type, value.vector)
             self._block.append(ir.Let(local, value, self._origins if value.type is not Type.BOOL else frozenset()))
             depth = max((self._of(each).depth for each in names_in(value)), default=0)
-            self._facts[local] = _Facts(depth=min(depth, self._depth))
+            self._facts[local] = _Traits(depth=min(depth, self._depth))
         return self._known[value]
 
     def _call(self, function: str, args: Iterable[Expr], name: str, type: Type) -> Local:
         return self._named(name, _fast(function, args, type))
 
-    def _define(self, name: Local, value: Expr, facts: _Facts) -> Local:
+    def _define(self, name: Local, value: Expr, facts: _Traits) -> Local:
         self._block.append(ir.Let(name, value, self._origins))
         self._facts[name] = replace(facts, depth=self._depth, doubts=_joined(facts.doubts))
         return name
@@ -265,13 +265,13 @@ class _Rewriter:
                 return self._checked(op.label, args, name.name)
             case Compute(Op.SELECT, _, (condition, yes, no)):
                 is_coarse = self._of(yes).is_coarse and self._of(no).is_coarse
-                return self._define(name, value, _Facts(self._chosen(condition, yes, no), is_coarse=is_coarse))
-            case ir.Fold(Op.ADD, lanes) if lanes.type is Type.F32 and self._arithmetic is not Arithmetic.STRICT:
+                return self._define(name, value, _Traits(self._chosen(condition, yes, no), is_coarse=is_coarse))
+            case ir.Fold(Op.ADD, lanes) if lanes.type is Type.F32 and self._arithmetic is not Rounding.STRICT:
                 if not self._active:
-                    total = self._define(name, ir.Invoke("fast::reduce_add", (lanes,), Type.F32), _Facts())
+                    total = self._define(name, ir.Invoke("fast::reduce_add", (lanes,), Type.F32), _Traits())
                     self._note(self._as_term(lanes) + self._tested("huge", total))
                     return total
-        return self._define(name, value, _Facts(self._doubts_in([value])))
+        return self._define(name, value, _Traits(self._doubts_in([value])))
 
     def _is_worth_preparing(self, divisor: Expr) -> bool:
         """Most of the work of a division needs only the divisor, so it can be shared or leave the loop."""
@@ -311,7 +311,7 @@ class _Rewriter:
         factor = self._call(function, [self._of(steady).unsigned or steady], f"{_name_of(steady)}_factor", Type.F32)
         facts = _arithmetic(self._as_factor(left) + self._as_factor(right))
         facts = replace(facts, factors=(pieces, factor) if may_fuse else None)
-        if left is right or self._arithmetic is Arithmetic.FAST:
+        if left is right or self._arithmetic is Rounding.FAST:
             return self._define(name, _fast("mul", (pieces, factor)), facts)
         unsigned = self._define(replace(name, named=False), _fast("mul", (pieces, factor)), facts)
         signed = _fast("with_sign_of_product", (unsigned, left, right))
@@ -344,8 +344,8 @@ def _fast(function: str, args: Iterable[Expr], type: Type = Type.F32) -> ir.Invo
     return ir.Invoke(f"fast::{function}", args, type, any(arg.vector for arg in args))
 
 
-def _arithmetic(doubts: Doubts) -> _Facts:
-    return _Facts(doubts, is_rough=True, is_coarse=True)
+def _arithmetic(doubts: Doubts) -> _Traits:
+    return _Traits(doubts, is_rough=True, is_coarse=True)
 
 
 def _joined(*groups: Doubts) -> Doubts:

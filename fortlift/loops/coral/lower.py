@@ -18,7 +18,7 @@ from fortlift.loops.passes.ordering import in_order_of_use, inline
 from fortlift.loops.verify import verify
 from fortlift.loops.walks import uses, with_blocks
 from fortlift.ops import READS, Op, Type
-from fortlift.tensor.arithmetic import Arithmetic
+from fortlift.tensor.arithmetic import Rounding
 from fortlift.tensor.graph import Array
 
 
@@ -40,7 +40,7 @@ def _loops(work: Work, plan: CoralPlan) -> Statements:
 
     def may_fuse(product: ir.Compute, is_summed: bool) -> bool:
         if product.type is Type.F32:
-            return arithmetic is Arithmetic.FAST or (is_summed and arithmetic is Arithmetic.DEFAULT)
+            return arithmetic is Rounding.FAST or (is_summed and arithmetic is Rounding.DEFAULT)
         return product.type is Type.I32 and product.vector
 
     body = materialize(work)
@@ -48,7 +48,7 @@ def _loops(work: Work, plan: CoralPlan) -> Statements:
         body = register_block(body, counters[lanes.rows], lanes.block)
     if lanes.axis:  # no instruction on masks leaves the lanes past `vl` alone
         body = chunk(body, counters[lanes.axis], lanes.width, unshared={Type.BOOL})
-    body = hoist(_with_exact_quotients(body) if arithmetic is Arithmetic.STRICT else body)
+    body = hoist(_with_exact_quotients(body) if arithmetic is Rounding.STRICT else body)
     if lanes.rows:
         body = unswitch(body)
     body = in_order_of_use(contract(body, may_fuse), scalars_first=True)
