@@ -8,7 +8,7 @@ them. Any stored value may later be divided by, so no other sum is left to such 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-from fortlift.ops import COMPARISONS, Op, Type
+from fortlift.ops import COMPARISONS, READS, Op, Type
 from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.graph import Carry, Graph, Node, walk
@@ -52,8 +52,7 @@ def care_needed(graph: Graph, arithmetic: Rounding) -> dict[Node, Care]:
     compared = behind(steps, frozenset())
     exact = sums & compared & (cancelling | of_data)
     # A stored sum of two elements waits for memory anyway, so it may as well have the CPU's bits.
-    steps_of_loops = {carry.next for carry in graph.carries}
-    exact |= {node for node in (stored & of_data) - steps_of_loops if all(arg.axes for arg in node.args)}
+    exact |= {node for node in stored & sums if all(arg.op in READS and arg.axes for arg in node.args)}
     # IEEE's products keep the order of their factors, so `x*x - y*y` is not negative where x is at least y.
     differences = cancelling & behind([*steps, *edges], {Op.MUL, Op.DIV})
     products = compared | behind((arg for node in differences for arg in node.args), frozenset())

@@ -36,7 +36,7 @@ def needs(statements, arithmetic=Rounding.DEFAULT):
         ("r(i) = a(i) - b(i)", "exact sub"),
         ("r(i) = a(i) + b(i)", "exact add"),
         ("r(i) = 1 - a(i)", "close sub"),
-        ("r(i) = 2*a(i) - b(i)", "exact sub"),
+        ("r(i) = 2*a(i) - b(i)", "close sub"),
         ("r(i) = w*(a(i) - b(i))", "close sub"),
         ("r(i) = 0.25*(a(i) + b(i) + c(i) + w)", "close add"),
         ("s = 0; do k = 1, n; s = s + x(i, k); end do; r(i) = s", "close add"),
