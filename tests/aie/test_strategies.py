@@ -56,7 +56,7 @@ def test_code_too_large_for_a_core_is_split(run_checked, emit):
 
 
 def test_code_too_large_for_all_the_cores_is_refused(emit):
-    terms = " + ".join(f"a(i + {k % 3})*{k}.5" for k in range(150))
+    terms = " + ".join(f"a(i + {k % 3})*{k}.5" for k in range(450))
     remark = emit(programs.on_vectors(f"c(i) = {terms}"), "host", "--cores", "2")
     assert "and there are 2; split the loop, if no iteration touches what another writes" in remark
 
