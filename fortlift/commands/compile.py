@@ -32,6 +32,8 @@ def main(words: Sequence[str]) -> int:
         if command.output:
             device_code = workshop.device_code(objects, loops_of(translations)) or ()
             generated = [*(each.generated for each in translations), *device_code]
-            write_folder(Path(command.output), generated, options, workshop.command)
+            write_folder(
+                Path(command.output), generated, options, workshop.command, {each.target for each in device_code}
+            )
     sys.stdout.buffer.write(os.fsencode(level))
     return 0

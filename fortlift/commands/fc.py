@@ -57,7 +57,7 @@ def _compile_and_link(command: Command, options: Options, scratch: Path) -> None
             items[number] = Input(output)
     options, output = choose_runtime(options, command), command.output or "a.out"
     support = Support.for_command(command, vendor=options.vendor)
-    workshop = Workshop(Command(tuple(items)), scratch, scratch, support, options.target)
+    workshop = Workshop(Command(tuple(items)), scratch, scratch, support, (options.target,))
     if (device_code := workshop.device_code([], [])) is None:
         call(FORTRAN, [*words_of(items), "-o", output])  # -fopenmp would put libgomp into a partial link
     else:

@@ -18,8 +18,8 @@ def rebuild(folder: Path, output: Path) -> int:
     output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         support = Support.for_command(command, folder / SUPPORT)
-        workshop = Workshop(
-            command, folder, Path(scratch), support, "coral" if support.coral_runtime.is_dir() else "aie"
-        )
+        runtimes = {"aie": support.aie_runtime, "coral": support.coral_runtime}
+        targets = tuple(target for target, runtime in runtimes.items() if runtime.is_dir())
+        workshop = Workshop(command, folder, Path(scratch), support, targets)
         workshop.link([file for unit in units for file in workshop.compile(unit)], output)
     return 0

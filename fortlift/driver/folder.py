@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,8 +21,14 @@ MANIFEST = "fortlift.json"
 
 
 def write_folder(
-    destination: Path, generated: Sequence[Generated], options: Options, command: Command = NO_FLAGS
+    destination: Path,
+    generated: Sequence[Generated],
+    options: Options,
+    command: Command = NO_FLAGS,
+    targets: Collection[str] = (),
 ) -> None:
+    """`targets` are those of the device code, which an object on the command line may have chosen for itself."""
+    targets = targets or [options.target]
     units = [each.unit for each in generated]
     manifest = {"format": 1, "command": words_of(command.items), "units": [asdict(unit) for unit in units]}
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
@@ -30,17 +36,17 @@ def write_folder(
         draft.mkdir()
         for each in generated:
             each.write(draft)
-        _copy_support(draft / SUPPORT, options.target)
+        _copy_support(draft / SUPPORT, targets)
         write_chip_headers(options.chip, Support(draft / SUPPORT).chip_headers)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
-        (draft / "Makefile").write_bytes(os.fsencode(makefile(units, command, options)))
+        (draft / "Makefile").write_bytes(os.fsencode(makefile(units, command, options, targets)))
         _publish(draft, destination)
 
 
-def _copy_support(destination: Path, target: str) -> None:
+def _copy_support(destination: Path, targets: Collection[str]) -> None:
     own = Support()
-    back_end = [own.coral_runtime.parent] if target == "coral" else [own.aie_runtime, own.kernel_library]
-    for folder in (own.host_runtime, *back_end):
+    back_ends = {"aie": [own.aie_runtime, own.kernel_library], "coral": [own.coral_runtime.parent]}
+    for folder in (own.host_runtime, *(folder for target in targets for folder in back_ends[target])):
         for file in files_under(folder):
             if file.suffix != ".py":
                 copy = destination / file.relative_to(own.root)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,16 +23,17 @@ from fortlift.driver.units import Unit
 SUPPORT = "support"
 
 
-def makefile(units: Sequence[Unit], command: Command, options: Options) -> str:
-    file = "templates/Makefile.coral.jinja" if options.target == "coral" else "templates/Makefile.jinja"
+def makefile(units: Sequence[Unit], command: Command, options: Options, targets: Collection[str]) -> str:
+    file = "templates/Makefile.jinja" if "aie" in targets else "templates/Makefile.coral.jinja"
     return template("fortlift.driver", file, shell=_for_make, recipe=_recipe, stem=lambda name: Path(name).stem).render(
         hosted=any(unit.fortran or unit.host for unit in units),
         units=[(unit, fortran_flags(unit, command)) for unit in units],
         loaders=[name for unit in units if not unit.fortran for name in unit.host],
         link=[*words_of(command.items), WRAP_REGIONS],
         compiler=FORTRAN.find() if os.environ.get("FORTLIFT_FC") else [FORTRAN.default],
+        has_coral_loops="coral" in targets,
         python=[sys.executable],
-        **(_vendors_rules(options) if options.target == "aie" else {}),
+        **(_vendors_rules(options) if "aie" in targets else {}),
     )
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from fortlift.driver.offload import planning
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
+from fortlift.driver.offload.records import encode
 from fortlift.driver.options import Options
 from fortlift.driver.units import Generated, Translation, as_rewritten, unique_name
 from fortlift.frontend.fortran.source import Source
@@ -21,6 +22,7 @@ from fortlift.host.interface import each_loop
 from fortlift.host.regions import nests_of, regions_of
 from fortlift.host.rewrite import rewrite
 from fortlift.lifting.lift import lift
+from fortlift.tensor.graph import Program
 
 if TYPE_CHECKING:
     from fortlift.driver.offload.aie import SharedDesign
@@ -29,12 +31,13 @@ if TYPE_CHECKING:
 
 def translate(source: Source, options: Options) -> Translation:
     """Turns a source into Fortran that calls its device loops, and the graphs of those."""
-    name = unique_name(source, options)
     options = replace(options, fast_math=_is_all_fast_math(source))
 
     regions = regions_of(source, options.openmp40_scalars)
     nests = nests_of(regions)
-    graphs = planning.named(each_loop(partial(lift, real8=options.real8), nests), name, options)
+    lifted = each_loop(partial(lift, real8=options.real8), nests)
+    name = unique_name(source, options, encode([each for each in lifted.values() if isinstance(each, Program)]))
+    graphs = planning.named(lifted, name, options)
     plans = each_loop(planning.optimize_and_plan, graphs)
     verdicts = decide(regions, nests, each_loop(planning.call_of, plans))
     fusions = planning.fuse(verdicts, graphs, plans)

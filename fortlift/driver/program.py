@@ -35,7 +35,7 @@ class Workshop:
     folder: Path  # of the generated files
     scratch: Path
     support: Support
-    target: str = "aie"
+    targets: tuple[str, ...] = ("aie",)  # whose runtimes it links, besides those that device code needs
 
     @property
     def bench(self) -> Path:
@@ -84,7 +84,7 @@ class Workshop:
 
     def link(self, objects: Sequence[Path], output: Path | str, device_code: Sequence[Generated] = ()) -> None:
         device = compile_device_code(device_code, self.scratch, self.support)
-        targets = {self.target, *(each.target for each in device_code)}
+        targets = {*self.targets, *(each.target for each in device_code)}
         libraries = link_words(self.support, self.command, targets)
         call(FORTRAN, [*objects, *words_of(self.command.items), *device, *OPENMP, *libraries, "-o", output])
 
@@ -93,7 +93,7 @@ class Workshop:
 def workshop_for(command: Command, options: Options) -> Iterator[Workshop]:
     with tempfile.TemporaryDirectory(prefix="fortlift-") as scratch:
         support = Support.for_command(command, vendor=options.vendor)
-        yield Workshop(relocated(command), Path(scratch), Path(scratch), support, options.target)
+        yield Workshop(relocated(command), Path(scratch), Path(scratch), support, (options.target,))
 
 
 def loops_of(translations: Sequence[Translation]) -> list[PlannedLoop[Any]]:

@@ -101,10 +101,14 @@ def plain_stem(file: str, longest: int = 24) -> str:
     return re.sub(r"[\W_]+", "_", Path(file).stem, flags=re.ASCII).strip("_")[:longest].rstrip("_")
 
 
-def unique_name(source: Source, options: Options) -> str:
-    """A C identifier that two files of one program never share, even if they have the same name."""
+def unique_name(source: Source, options: Options, graphs: bytes = b"") -> str:
+    """A C identifier that two sources share only if their device code is the same.
+
+    The text does not settle that, since modules lend it constants and procedures. So its `graphs` count too.
+    """
     stem = plain_stem(source.file).lower()
-    unique = digest(source.file, source.lines, source.options, replace(options, runtime="auto", vendor=None))[:8]
+    for_any_runtime = replace(options, runtime="auto", vendor=None)
+    unique = digest(source.file, source.lines, source.options, for_any_runtime, graphs)[:8]
     return f"{stem}_{unique}" if stem[:1].isalpha() else f"f{stem}_{unique}"
 
 

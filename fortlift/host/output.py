@@ -1,9 +1,11 @@
 """All that the rewriting of one file adds up to."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fortlift.diagnostics import Remark
+from fortlift.diagnostics import Position, Remark
+from fortlift.encoding import encode
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind, Statement
@@ -32,12 +34,24 @@ class Output:
         self._aliases: dict[Scope, dict[Symbol, str]] = defaultdict(dict)
         self._calls: dict[Scope, list[str]] = defaultdict(list)
         self._loops: dict[Scope, dict[str, str]] = defaultdict(dict)
+        self._checksums: dict[str, int] = defaultdict(int)
+        for line, position in zip(source.lines, source.positions, strict=True):
+            self._checksums[position.file] = zlib.crc32(encode(line), self._checksums[position.file])
 
     def calling(self, statement: Statement, lines: Iterable[str]) -> list[str]:
         """Notes lines that call the runtime, so that the statement's unit gets their interfaces."""
         lines = list(lines)
         self._calls[statement.scope.unit] += lines
         return lines
+
+    def place(self, position: Position) -> str:
+        """A loop's key in the report. Its file's checksum follows, which tells apart two files of one name."""
+        return f"{string(position)}//{string(self._checksums[position.file])}"
+
+    def counting(self, placement: Placement, every_thread: bool = False) -> str:
+        """The call that enters a run on the CPU in the report."""
+        reason = string(str(placement.reason)[:_LONGEST_REASON])
+        return f"call fortlift_count({self.place(placement.position)}, {reason}, {int(every_thread)}_8)"
 
     def loop_name(self, statement: Statement, symbol: str) -> str:
         """The Fortran name of a device loop, in the statement's unit."""
@@ -89,7 +103,7 @@ class Output:
             self.placements.append(placement)
             self.remarks.append(Remark(first.position, f"kept on the CPU: {openacc.REASON}"))
             if place := openacc.place_to_count(first):
-                self.splicer.before(place, self.calling(place, [counting(placement)]))
+                self.splicer.before(place, self.calling(place, [self.counting(placement)]))
         self.placements.sort(key=lambda placement: placement.first.index)
 
     def _keep_the_standard(self) -> None:
@@ -108,12 +122,6 @@ class Output:
         declarations = "".join(f'extern "C" void {name}();\n' for name in names)
         calls = "".join(f"  {name}();\n" for name in names)
         return f"{declarations}\n[[gnu::constructor]] static void before_the_program() {{\n{calls}}}\n"
-
-
-def counting(placement: Placement, every_thread: bool = False) -> str:
-    """The call that enters a run on the CPU in the report."""
-    reason = string(str(placement.reason)[:_LONGEST_REASON])
-    return f"call fortlift_count({string(placement.position)}, {reason}, {int(every_thread)}_8)"
 
 
 def _is_pure(unit: Scope) -> bool:

@@ -12,7 +12,7 @@ from fortlift.host.arguments import describe_argument
 from fortlift.host.decisions import Decision, Fused, HostLaunch
 from fortlift.host.directives import as_task, remarks_on_layouts
 from fortlift.host.interface import Placement
-from fortlift.host.output import Output, counting
+from fortlift.host.output import Output
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.region_data import RegionData
 from fortlift.host.regions import TargetRegion
@@ -44,7 +44,7 @@ class TargetRewriter:
         inside = {name: self.outsiders.symbol(name) for name in self.outsiders.names if serial}
         before, after = as_task(self.directive, region.first, self.environment.firstprivate, self.environment.mapped)
         data = RegionData(region, self.environment, self.reach, self.text, launched)
-        self._before(region, [*before, *data.begin(self.outsiders), *map(counting, leftovers)])
+        self._before(region, [*before, *data.begin(self.outsiders), *map(self.output.counting, leftovers)])
         self._rewrite_directives(decisions, inside, serial)
         for fused in fusions:
             self._open_fused(fused)
@@ -95,7 +95,7 @@ class TargetRewriter:
         placement, launch = decision.placement, decision.launch
         if launch is None:
             every_thread = not is_alone and decision.candidate.met_by_every_thread
-            self._before(text, [counting(placement, every_thread)])
+            self._before(text, [self.output.counting(placement, every_thread)])
             return
         self._before(text, self._launch("launch", text, decision, launch, may_split=launch.split is not None))
         if launch.split:
@@ -111,14 +111,16 @@ class TargetRewriter:
     ) -> list[str]:
         at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
         lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
-        call = f"fortlift_{routine}({string(at.position)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
+        call = (
+            f"fortlift_{routine}({self.output.place(at.position)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
+        )
         return [*lines, f"if ({call}) then"]
 
     def _open_fused(self, fused: Fused) -> None:
         first, *others = fused.members
         text = first.candidate.outermost
         may_split = any(member.launch and member.launch.split for member in fused.members)
-        lines = [f"call fortlift_fused({string(member.placement.position)})" for member in others]
+        lines = [f"call fortlift_fused({self.output.place(member.placement.position)})" for member in others]
         self._before(text, [*lines, *self._launch("launch_fused", text, first, fused.launch, may_split)])
 
     def _end_shared_loops(self) -> None:

@@ -19,7 +19,7 @@ from fortlift.driver.release import mark
 from fortlift.ops import Op
 from fortlift.tensor.graph import walk
 from tests.frontend.helpers import read
-from tests.support import EXAMPLES, FORTLIFT_FC, execute, write
+from tests.support import EXAMPLES, FORTLIFT_FC, execute, fortlift, write
 
 ROUTINE = """
     subroutine {name}(n, a, b)
@@ -68,6 +68,30 @@ def test_the_loops_that_a_link_takes_share_one_design(project):
     assert (result.stdout, result.report["reconfigurations"]) == ("27\n", 1)
     assert {loop["file"]: loop["launches"] for loop in result.loops} == {"smooth.f90": 3, "update.f90": 3}
     assert b"unused" not in (project / "a.out").read_bytes()
+
+
+def test_files_of_one_name_keep_their_own_code_and_their_own_reports(tmp_path):
+    """The first two have even the same text, and differ only by the module that they were compiled against."""
+    text = routine("step", "a(i) = a(i) + c").replace("b)\n", "b) bind(c, name=called)\n", 1)
+    for number, own in enumerate([text, text, text.replace("+ c", "- c")], 1):
+        constants = f"integer, parameter :: c = {number}; character(*), parameter :: called = 'step{number}_'"
+        write(tmp_path, f"{number}/constants.f90", f"module constants\n{constants}\nend\n")
+        write(tmp_path, f"{number}/step.f90", f"module steps\nuse constants\ncontains\n{own}\nend\n")
+        execute(tmp_path / str(number), FORTLIFT_FC, "-c", "constants.f90", "step.f90").succeeded()
+    calls = "".join(f"a = 0; call step{number}(9, a, b); print '(i0)', a(5)\n" for number in (1, 2, 3))
+    write(tmp_path, "main.f90", f"integer :: a(9), b(9)\n{calls}end\n")
+    execute(tmp_path, FORTLIFT_FC, "main.f90", "1/step.o", "2/step.o", "3/step.o").succeeded()
+    result = execute(tmp_path, "./a.out").succeeded()
+    assert result.stdout.split() == ["1", "2", "-3"]
+    assert sorted((loop["file"], loop["launches"]) for loop in result.loops) == [("step.f90", 1), ("step.f90", 2)]
+
+
+def test_a_folder_serves_the_targets_of_the_objects_on_its_line(project, tmp_path):
+    execute(tmp_path, FORTLIFT_FC, "--target=coral", "-c", project / "smooth.f90").succeeded()
+    fortlift(tmp_path, "compile", project / "main.f90", "smooth.o", project / "update.o", "-o", "out").succeeded()
+    execute(tmp_path / "out", "make", "sim").succeeded()
+    result = execute(tmp_path / "out", "./program-sim").succeeded()
+    assert (result.stdout, sorted(loop["device"] for loop in result.loops)) == ("27\n", ["aie", "coral"])
 
 
 def test_a_question_to_the_linker_is_answered(project):

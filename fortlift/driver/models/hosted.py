@@ -73,8 +73,8 @@ def _planned(program: Program, name: str, options: Options) -> Iterator[PlannedL
 
 
 def _literal(place: object) -> str:
-    """A C string in the encoding that the runtime's report undoes."""
-    return f'"{quote(os.fsencode(str(place)), safe="/:")}$"'
+    """A C string in the encoding that the runtime's report undoes, with an empty checksum of the file."""
+    return f'"{quote(os.fsencode(str(place)), safe="/:")}$$"'
 
 
 def _lines(data: bytes) -> str:

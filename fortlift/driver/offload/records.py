@@ -28,7 +28,7 @@ _CLASSES: dict[str, Any] = {
 }
 
 
-def encode(loops: Sequence[LoopGraphs]) -> bytes:
+def encode(loops: Sequence[LoopGraphs | graph.Program]) -> bytes:
     rows: list[object] = []
     numbers: dict[int, int] = {}
     pending: list[object] = [whole := tuple(loops)]

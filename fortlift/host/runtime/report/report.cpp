@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <tuple>
 
 #include "data/item.h"
 #include "report/json.h"
@@ -31,7 +32,14 @@ struct LoopRecord {
   Difference absolute, relative;
 };
 
-using Place = std::pair<std::string, long>;
+struct LoopPlace {
+  std::string file;
+  long line;
+  std::string checksum;  // of the file, since files in different folders may have been compiled under one name
+  bool operator<(const LoopPlace& other) const {
+    return std::tie(file, line, checksum) < std::tie(other.file, other.line, other.checksum);
+  }
+};
 
 // The launchers' names for this process's MPI rank. Slurm sets its own in batch scripts too, so it needs a job step.
 const char* mpi_rank() {
@@ -61,7 +69,7 @@ std::string output_path(const char* variable) {
 
 struct Records {
   std::string report_path = output_path("FORTLIFT_REPORT"), check_path = output_path("FORTLIFT_CHECK");
-  std::map<Place, LoopRecord> loops;
+  std::map<LoopPlace, LoopRecord> loops;
   std::map<const char*, LoopRecord*> by_address;  // places are constants of the program
 };
 
@@ -84,7 +92,9 @@ LoopRecord& record_of(const char* place) {
     std::string text = decoded(place);
     std::size_t colon = text.rfind(':');
     const long line = std::atol(text.c_str() + colon + 1);
-    record = &records().loops[{text.substr(0, colon), line}];
+    const char* checksum = place;
+    while (*checksum++ != '$') continue;
+    record = &records().loops[{text.substr(0, colon), line, decoded(checksum)}];
     record->line = line;
   }
   return *record;
@@ -139,7 +149,7 @@ void write(const std::string& path, const std::string& header, std::string (*fie
     std::string fields = fields_of(loop);
     if (fields.empty()) continue;
     loops += loops.empty() ? "\n" : ",\n";
-    loops += "  {\"file\": " + quoted(place.first) + field("line", place.second) + fields + "}";
+    loops += "  {\"file\": " + quoted(place.file) + field("line", place.line) + fields + "}";
   }
   std::FILE* file = std::fopen(path.c_str(), "w");
   if (file) std::fprintf(file, "{\"format\": 1%s, \"loops\": [%s]}\n", header.c_str(), loops.c_str());
