@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
 _CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
-# These let the host runtime hand the user's text the device's addresses, and keep the text from freeing them.
-WRAP_REGIONS = "-Wl,--wrap=GOMP_target_ext,--wrap=GOMP_target_data_ext,--wrap=free,--wrap=realloc"
+# The host runtime's cpu/ stands between these functions and the text of a region that runs on the CPU.
+_CRITICAL = ("GOMP_critical_start", "GOMP_critical_end", "GOMP_critical_name_start", "GOMP_critical_name_end")
+_WRAPPED = ("GOMP_target_ext", "GOMP_target_data_ext", "free", "realloc", *_CRITICAL)
+WRAP_REGIONS = "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED)
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
 
 

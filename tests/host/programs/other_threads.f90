@@ -2,9 +2,11 @@
 ! copy all the while. Each must find its own values, and neither may wait for the other for ever.
 module fixed
   use iso_c_binding
+  use omp_lib
   implicit none
   integer, parameter :: rounds = 40
   integer :: table(4) = 1, finished = 0
+  integer(omp_lock_kind) :: lock
   integer, allocatable :: heap(:)
   integer :: shared(4), own
   common /both/ shared
@@ -22,26 +24,26 @@ contains
     integer :: k
     wrong = 0
     do k = 1, rounds
-      !$omp critical
+      call omp_set_lock(lock)
       if (table(1) /= 1 .or. heap(1) /= 1 .or. shared(1) /= 1) wrong = wrong + 1
       table(3) = table(3) + 1
       heap(3) = heap(3) + 1
       shared(3) = shared(3) + 1
-      !$omp end critical
+      call omp_unset_lock(lock)
       if (usleep(1000) /= 0) wrong = wrong + 1
     end do
   end function
 
   subroutine count_on_host(wrong, count)
     integer, intent(inout) :: wrong, count
-    !$omp critical
+    call omp_set_lock(lock)
     if (usleep(200) /= 0) wrong = wrong + 1
     if (table(1) /= 5 .or. heap(1) /= 5 .or. shared(1) /= 5 .or. own /= 5) wrong = wrong + 1
     table(2) = table(2) + 1
     heap(2) = heap(2) + 1
     shared(2) = shared(2) + 1
     count = count + 1
-    !$omp end critical
+    call omp_unset_lock(lock)
     if (usleep(200) /= 0) wrong = wrong + 1
   end subroutine
 end module
@@ -51,6 +53,7 @@ program other_threads
   implicit none
   integer :: on_device(2), on_host, count, i, done, pass
 
+  call omp_init_lock(lock)
   allocate(heap(4), source=1)
   shared = 1
   !$omp target enter data map(to: heap)
@@ -89,6 +92,7 @@ program other_threads
   !$omp target update from(table, heap, shared)
   if (any([table, heap, shared] /= [(1, 1, 1 + 2 * rounds, 1, i = 1, 3)])) print *, 'the device lost a write', table, heap, shared
   call check_columns
+  call check_critical
   print '(a)', 'ok'
 contains
   ! Each thread asks for the device's address of its own column, and then reads the host's values of the other.
@@ -107,5 +111,35 @@ contains
       if (any(grid(:, i) /= 1) .or. any(host_grid /= 5)) print *, 'use_device_addr of a column', grid(:, i), host_grid
       !$omp end target data
     end do
+  end subroutine
+
+  ! One thread waits for the device inside the host's critical constructs, while the other's region enters its own.
+  subroutine check_critical
+    integer :: first(1), second(1)
+    first = 0
+    second = 0
+    !$omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) then
+      !$omp critical
+      !$omp critical (named)
+      if (usleep(40000) /= 0) stop 1
+      !$omp target map(tofrom: first)
+      first(1) = first(1) + 1
+      !$omp end target
+      !$omp end critical (named)
+      !$omp end critical
+    else
+      if (usleep(10000) /= 0) stop 1
+      !$omp target parallel do num_threads(2) map(tofrom: second)
+      do i = 1, 1000
+        !$omp critical
+        !$omp critical (named)
+        second(1) = second(1) + 1
+        !$omp end critical (named)
+        !$omp end critical
+      end do
+    end if
+    !$omp end parallel
+    if (first(1) /= 1 .or. second(1) /= 1000) print *, 'critical', first, second
   end subroutine
 end program

@@ -23,7 +23,7 @@ constexpr int pause_signal = SIGURG;  // programs ignore it by default, and debu
 constexpr int region_signal = SIGSTKFLT;
 
 std::atomic<Running> running{Running::all};
-[[gnu::tls_model("initial-exec")]] thread_local volatile bool was_paused = false;
+std::atomic<unsigned> pauses{0};  // of any thread, since a handler cannot safely use a thread's own storage
 
 void wait_for_turn(int, siginfo_t*, void* interrupted) {
   const int errno_before = errno;
@@ -32,7 +32,7 @@ void wait_for_turn(int, siginfo_t*, void* interrupted) {
   for (Running now = running; now != own && now != Running::all; now = running) {
     syscall(SYS_futex, &running, FUTEX_WAIT_PRIVATE, now, nullptr);
   }
-  was_paused = true;
+  ++pauses;
   errno = errno_before;
 }
 
@@ -58,10 +58,11 @@ Index signal_others(DIR* listing) {
 // Any handled signal ends a sleep, but a pause must not.
 int sleep_through_pauses(timespec& left) {
   int error;
+  unsigned before;
   do {
-    was_paused = false;
+    before = pauses;
     error = clock_nanosleep(CLOCK_MONOTONIC, 0, &left, &left);
-  } while (error == EINTR && was_paused);
+  } while (error == EINTR && pauses != before);
   if (error) errno = error;
   return error ? -1 : 0;
 }
