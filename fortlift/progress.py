@@ -69,7 +69,9 @@ def _status_line() -> Iterator[None]:
     from rich.live import Live
     from rich.text import Text
 
-    console = Console(file=sys.stderr, soft_wrap=True, markup=False, emoji=False, highlight=False)
+    # rich would believe a COLUMNS that some parent has left behind.
+    width = os.get_terminal_size(2).columns or None
+    console = Console(file=sys.stderr, width=width, soft_wrap=True, markup=False, emoji=False, highlight=False)
     live = Live(Group(), console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty())
     began = time.monotonic()
 

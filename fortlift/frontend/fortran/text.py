@@ -1,6 +1,7 @@
 """Cutting up the code of a statement: lower case, with no blanks outside character literals."""
 
 import re
+import string
 from collections.abc import Iterator
 
 NAME = r"[a-z_$][a-z0-9_$]*"
@@ -8,12 +9,14 @@ COMPARISON_SYMBOLS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".g
 
 LITERAL = re.compile(r"""('[^']*'|"[^"]*")""")
 _PUNCTUATION = re.compile(r"""'[^']*'|"[^"]*"|::|=>|[=/<>]=|[()\[\],:=/%]""")
+# Only ASCII counts, as in gfortran. To Python, a no-break space is a blank too.
+_SQUEEZED = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, string.whitespace)
 
 
 def squeeze(text: str) -> str:
     """Blanks mean nothing in fixed form, and tell almost nothing in free form, so one set of patterns serves both."""
     pieces = LITERAL.split(text)
-    pieces[::2] = ["".join(piece.split()).lower() for piece in pieces[::2]]
+    pieces[::2] = [piece.translate(_SQUEEZED) for piece in pieces[::2]]
     return "".join(pieces)
 
 
