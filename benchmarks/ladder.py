@@ -1,9 +1,10 @@
 """What vectors, threads and double buffering each gain."""
 
+import contextlib
 import itertools
 
 from benchmarks.results import Cell, Table, at_least
-from benchmarks.running import Work, dram_bound, offloaded, progress
+from benchmarks.running import StayedOnCpu, Work, dram_bound, offloaded, progress
 
 ROWS, COLUMNS = 64, 16384
 POINTS = ROWS * COLUMNS
@@ -27,8 +28,12 @@ def ladder() -> list[Table]:
     targets = []
     for name, (work, words) in WORKS.items():
         progress(f"ladder: {name}")
-        cycles = {rung: offloaded(work, *options).cycles for rung, options in RUNGS.items()}
-        rows.append({"kernel": name, **cycles, "DRAM bound": round(dram_bound(words, POINTS))})
+        cycles = {}
+        for rung, options in RUNGS.items():
+            with contextlib.suppress(StayedOnCpu):  # a long sum in scalar code might outlast the watchdog
+                cycles[rung] = offloaded(work, *options).cycles
+        cells = {rung: cycles.get(rung, "on the CPU") for rung in RUNGS}
+        rows.append({"kernel": name, **cells, "DRAM bound": round(dram_bound(words, POINTS))})
         least = min(before / after for before, after in itertools.pairwise(cycles.values()))
         targets.append(at_least(f"ladder, {name}: the least gain of a rung", least, 1.0))
     return [

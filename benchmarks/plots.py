@@ -24,7 +24,8 @@ def draw(table: Table, folder: Path) -> None:
     axes = figure.subplots()
     places, width = np.arange(len(table.rows)), 0.8 / len(columns)
     for number, column in enumerate(columns):
-        axes.bar(places + (number + 0.5) * width - 0.4, [float(row[column]) for row in table.rows], width, label=column)
+        heights = [np.nan if isinstance(cell := row[column], str) else cell for row in table.rows]
+        axes.bar(places + (number + 0.5) * width - 0.4, heights, width, label=column)
     axes.set_xticks(places, [str(next(iter(row.values()))) for row in table.rows])
     axes.set(ylabel=quantity, yscale="log" if "cycles" in quantity else "linear", title=table.name)
     axes.legend()

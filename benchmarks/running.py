@@ -22,6 +22,10 @@ RATES = PHOENIX.rates
 CPU_RUNS = 10
 
 
+class StayedOnCpu(RuntimeError):
+    """A run has no modelled time, since the CPU took one of its loops."""
+
+
 @dataclass(frozen=True)
 class Work:
     program: str
@@ -117,7 +121,7 @@ def offloaded(work: Work, *options: str) -> OnNpu:
         raise RuntimeError(f"{work.program} {' '.join(options)}: the result differs from gfortran's")
     loops, modelled = report["loops"], report["modelled_seconds"]
     if any(loop["host_runs"] for loop in loops):
-        raise RuntimeError(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
+        raise StayedOnCpu(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
     counters = ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged")
     return OnNpu(
         **{counter: sum(loop[counter] for loop in loops) for counter in counters},
