@@ -380,6 +380,7 @@ void start_round(const Kernel& kernel, const Parameters& launch, State& state, f
     const uint32 sign = __builtin_bit_cast(uint32, kernel.factor.constant) & detail::top_bit;
     state.factor = __builtin_bit_cast(float, *at<const int32_t>(launch.scalars, kernel.factor.scalar) ^ sign);
   }
+  if (tile.size[0] == 0) return;  // an idle core sends filler
   const f32 zero = fl::splat(0.0f);
 #pragma clang loop min_iteration_count(8)
   for (unsigned n = side * side / lanes; n > 0; --n, sums += lanes) aie::store_v(sums, zero);
