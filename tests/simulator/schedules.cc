@@ -109,8 +109,14 @@ void constant_count(const int32* __restrict x, int32* __restrict y, int n) {
 }
 
 void casts(const int32* x, int32* y, int n) {
-  for (int i = 0; i < n; ++i)
-    ((aie::vector<int32, 16>*)y)[i] = twice(reinterpret_cast<const aie::vector<int32, 16>*>(x)[i]);
+  using Vector = aie::vector<int32, 16>;
+  for (int i = 0; i < n; ++i) {
+    if (i % 2) {
+      ((aie::vector<int32, 16>*)y)[i] = twice(reinterpret_cast<const Vector*>(x)[i]);
+    } else {
+      ((Vector*)y)[i] = twice(reinterpret_cast<const aie::vector<int32, 16>*>(x)[i]);
+    }
+  }
 }
 
 void one_sum(const float* x, float* y, int n) { sums<1>(x, y, n); }

@@ -16,21 +16,29 @@ _NEVER_UNROLL = re.compile(r"^#pragma (?:nounroll|clang loop unroll\(disable\))[
 _NOT_INLINED = re.compile(r"(?<=gnu::)noinline\b|(?<=[(,])\s*(?:__)?noinline(?:__)?(?=\s*[,)])")
 _RESTRICTED = re.compile(r"\*\s*(?:const\s+)?__restrict(?:__)?\s+(?:const\s+)?(\w+)\s*(?=[,)])")
 _BODY = re.compile(r"(?:\s|#.*\n|const\b|noexcept\b|__attribute__\s*\(\([\w, ]*\)\)|->[^;{}()]*)*\{")
-_VECTOR_CAST = re.compile(
-    r"((?:reinterpret_cast\s*<|\()\s*(?:const\s+)?)(?:::)?aie::vector"
-    r"(?=\s*<[^<>]*>\s*(?:const\s*)?\*\s*(?:__restrict\w*\s*)?[>)])"
+_TYPE = r"(?:::)?[A-Za-z_][\w:]*(?:\s*<[^<>]*>)?"
+_STAR = r"\s*(?:const\s*)?\*\s*(?:__restrict\w*\s*)?"
+_CASTS = (
+    re.compile(rf"reinterpret_cast\s*<\s*(?:const\s+)?({_TYPE}){_STAR}>"),
+    re.compile(rf"\(\s*(?:const\s+)?({_TYPE}){_STAR}\)(?!\s*(?:[;,)=:{{]|->|const\b|noexcept\b|__attribute__))"),
 )
-_HOOKS = 'extern "C" void fortlift_core_restrict(const volatile void*), fortlift_core_unrestrict(void*);\n'
+_PRELUDE = """\
+extern "C" void fortlift_core_restrict(const volatile void*), fortlift_core_unrestrict(void*);
+template <class T> struct fortlift_stored { using type = T; };
+template <class T> requires requires { typename T::InMemory; }
+struct fortlift_stored<T> { using type = T::InMemory; };
+"""
 
 
 def keep_hints(preprocessed: str) -> str:
     text = _NEVER_UNROLL.sub("#pragma GCC unroll 1", _UNROLL_FULLY.sub("#pragma GCC unroll 16", preprocessed))
     text = _NOT_INLINED.sub(_aligned, text)
-    text = _VECTOR_CAST.sub(r"\1::aie_sim::Native", text)  # a vector holds its origin too, so it cannot lie in memory
-    for place, addition in sorted([*_trip_marks(text).items(), *_restrict_calls(text)], reverse=True):
+    for place, addition in sorted(
+        [*_trip_marks(text).items(), *_restrict_calls(text), *_stored_types(text)], reverse=True
+    ):
         text = text[:place] + addition + text[place:]
     first_line, _, rest = text.partition("\n")  # names the source
-    return f"{first_line}\n{_HOOKS}{rest}"
+    return f"{first_line}\n{_PRELUDE}{rest}"
 
 
 def _aligned(attribute: re.Match[str]) -> str:
@@ -73,6 +81,13 @@ def _trip_marks(text: str) -> dict[int, str]:
             count = text[hint.end() : _after_closing(text, hint.end()) - 1]
             marks[body] = marks.get(body, "") + mark(hint.end(), count)
     return marks
+
+
+def _stored_types(text: str) -> Iterator[tuple[int, str]]:
+    """The stand-in's vector also holds its origin. So a pointer that is cast to one, by any name, gets another type."""
+    for stretch in _own_stretches(text):
+        for cast in (cast for pattern in _CASTS for cast in pattern.finditer(text, *stretch)):
+            yield from ((cast.start(1), "typename ::fortlift_stored<"), (cast.end(1), ">::type"))
 
 
 def _restrict_calls(text: str) -> list[tuple[int, str]]:

@@ -5,6 +5,9 @@
 
 namespace aie_sim {
 
+template <Element T, unsigned N>
+struct Native;
+
 // The stand-in's way into a vector or a mask.
 struct Access {
   template <typename Holder>
@@ -155,6 +158,7 @@ class vector {
 
  public:
   using value_type = T;
+  using InMemory = aie_sim::Native<T, N>;
 
   vector() = default;
 
