@@ -119,7 +119,9 @@ def offloaded(work: Work, *options: str) -> OnNpu:
         math.isclose(*pair, rel_tol=2e-2) for pair in zip(output.checksum, on_cpu(work, 1).checksum, strict=True)
     ):
         raise RuntimeError(f"{work.program} {' '.join(options)}: the result differs from gfortran's")
-    loops, modelled = report["loops"], report["modelled_seconds"]
+    loops = report["loops"]
+    # Coral has no clock, and so no times.
+    modelled = {part: math.nan if each is None else each for part, each in report["modelled_seconds"].items()}
     if any(loop["host_runs"] for loop in loops):
         raise StayedOnCpu(f"{work.program} {' '.join(options)}: a loop stayed on the CPU")
     counters = ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged")

@@ -62,10 +62,15 @@ def test_a_stencils_rows_and_halo_fill_whole_bursts(run_checked, emit):
         run_checked(programs.STENCIL, size)
 
 
-def test_division_by_an_invariant_is_correctly_rounded(run_checked):
-    loop = "do i = 1, n; c(i) = a(i)/s + a(i)/b(i)/7.0; end do"
+@pytest.mark.parametrize(
+    ("value", "options"),
+    [("merge(a(i)/s, a(i)/b(i)/7.0, mod(i, 2) == 0)", ()), ("a(i)/s + a(i)/b(i)/7.0", ("-ffp-contract=off",))],
+    ids=["alone", "summed"],
+)
+def test_division_by_an_invariant_is_correctly_rounded(run_checked, value, options):
+    loop = f"do i = 1, n; c(i) = {value}; end do"
     fill = "s = 49; a = [(i*1.37**(mod(i, 400) - 200), i = 1, n)]; b = [(sin(1.0*i), i = 1, n)]; a(::9) = 0; c = a"
-    run_checked(programs.checked(programs.VECTORS, loop, setup=fill), 50_000)
+    run_checked(programs.checked(programs.VECTORS, loop, setup=fill), 50_000, *options)
 
 
 def test_a_scalar_kernel_is_reported_as_scalar(run_checked):
