@@ -54,10 +54,20 @@ def care_needed(graph: Graph, arithmetic: Rounding) -> dict[Node, Care]:
     # A stored sum of two elements waits for memory anyway, so it may as well have the CPU's bits.
     exact |= {node for node in stored & sums if all(arg.op in READS and arg.axes for arg in node.args)}
     # IEEE's products keep the order of their factors, so `x*x - y*y` is not negative where x is at least y.
-    differences = cancelling & behind([*steps, *edges], {Op.MUL, Op.DIV})
+    differences = cancelling & last
     products = compared | behind((arg for node in differences for arg in node.args), frozenset())
+    # With IEEE's square, `sqrt(z*z + ...)` is never under `abs(z)`, which `acos(z/sqrt(...))` counts on.
+    roots = [node.args[0] for node in behind([*steps, *edges], SUMS | {Op.MUL, Op.DIV}) if node.op is Op.SQRT]
+    products |= {node for node in behind(roots, SUMS) if node.op is Op.MUL and node.args[0] is node.args[1]}
+    # These show the sign of a zero, which only IEEE's sum keeps.
+    signed = [node.args[node.op is Op.COPYSIGN] for node in nodes if node.op in (Op.ATAN2, Op.COPYSIGN)]
+    exact |= {node for node in sums & behind([*signed, *poles], {Op.MUL, Op.DIV}) if _may_be_minus_zero(node, signs)}
     exact |= {node for node in products if node.op is Op.MUL and node.type is Type.F32 and not _is_scaling(node)}
     return dict.fromkeys(close, Care.CLOSE) | dict.fromkeys(exact, Care.EXACT)
+
+
+def _may_be_minus_zero(total: Node, signs: Mapping[Node, int]) -> bool:
+    return signs[total] != 1 and not any(map(constant_of, total.args))
 
 
 def _is_scaling(node: Node) -> bool:

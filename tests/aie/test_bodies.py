@@ -98,3 +98,24 @@ def test_an_operand_is_cut_once_and_an_invariant_before_the_loop(statements, cal
 def test_a_recurrence_has_several_vectors_in_flight():
     horner = "p = 0; do k = 1, 50; p = p*a(i) + b(k); end do; r(i) = p"
     assert calls_in_the_fast_loop(horner) == (["cut", "mac"], 8)
+
+
+EDGES = """
+    integer, parameter :: n = 4000
+    real, dimension(n) :: zero, one, y, z, polar, angle, pole, signed
+    zero = 0; one = 1; y = [(1 + i*0.000731, i = 1, n)]; z = nearest(y, 1.0)
+    !$omp target teams distribute parallel do
+    do i = 1, n
+      polar(i) = acos(y(i)/sqrt(zero(i)**2 + y(i)**2))
+      angle(i) = sign(1.0, (-one(i))*zero(i) - zero(i)*y(i))
+      pole(i) = 1/(z(i)*z(i) - y(i)*y(i))
+      signed(i) = 1/((-zero(i))*y(i) - zero(i))
+    end do
+    print '(4(i0, 1x))', count(polar /= 0), count(angle /= -1), count(abs(pole) > huge(pole)), count(.not. signed < 0)
+    end
+"""
+
+
+def test_rounding_never_crosses_the_edge_of_a_function_even_between_cores(tmp_path):
+    result = run(tmp_path, EDGES, "--strategy", "operations").succeeded()
+    assert result.stdout.split() == ["0"] * 4 and [loop["device"] for loop in result.loops] == ["aie"]
