@@ -128,3 +128,23 @@ end
     result = build({"c.f90": source}).run()
     assert result.status != 0 and result.stdout == ""
     assert "c.f90:8: gfortran cannot give one thread the device address of a;" in result.stderr
+
+
+def test_a_structure_that_outlived_its_components_gets_them_again(build):
+    source = """
+type t
+  real, allocatable :: u(:)
+  real :: w(4)
+end type
+type(t) :: s
+s%u = [1, 1]
+!$omp target data map(alloc: s)
+!$omp target enter data map(to: s%w(1:2))
+!$omp end target data
+!$omp target map(to: s)
+s%u(1) = 7
+!$omp end target
+print '(f0.0)', sum(s%u)
+end
+"""
+    assert build({"s.f90": source}).run().succeeded().stdout == "2.\n"

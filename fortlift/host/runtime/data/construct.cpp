@@ -148,7 +148,8 @@ void fortlift_begin_target(const char* reach) {
   if (!region.is_separate) return;
   for (Item& item : region.items) {
     // The components came with the structure, and holding them once more for this region would change nothing.
-    if (item.has(deep) && !item.has(always) && holder_of(item.span, overlapping(item.span))) item.roles &= ~deep;
+    const auto holder = item.has(deep) && !item.has(always) ? holder_of(item.span, overlapping(item.span)) : nullptr;
+    if (holder && !holder->outlived_components) item.roles &= ~deep;
     if (item.has(assigned)) note_assigned_on_device(item);
   }
   add_components(region);

@@ -183,7 +183,10 @@ void unmap_items(Construct& construct) {
       }
     }
   }
+  const auto is_leaving_component = [&](const auto& entry) { return entry->came_with_structure && !stays(entry); };
+  const bool components_leave = std::any_of(counted.begin(), counted.end(), is_leaving_component);
   for (const auto& entry : counted) {
+    entry->outlived_components |= components_leave;
     if (!stays(entry)) remove_entry(entry);
   }
 }

@@ -55,6 +55,7 @@ struct Entry {
   Index serial = 0;  // older entries have lower ones
   Index references = 0;
   bool permanent = false;
+  bool outlived_components = false;  // a mapping of one of its parts has kept it, and its components may have gone
   int exposures = 0;
   std::vector<Computed> computed;
   std::set<char*> repointed;  // the descriptors of pointer components that a region has changed
