@@ -1,7 +1,8 @@
 """The host's own OpenMP constructs around a region. Their `default` clauses must not capture generated code."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from fortlift.diagnostics import FortliftError
@@ -17,12 +18,11 @@ _DEFAULT_NONE = re.compile(r"default\s*\(\s*none\s*\)", re.IGNORECASE)
 _WITH_A_DEFAULT = ("parallel", "teams", "task", "taskloop")
 
 
-@dataclass
+@dataclass(eq=False)
 class Construct:
     node: RegionNode
     directive: Directive
     is_in_parallel: bool
-    shared: list[str] = field(default_factory=list)  # what generated code adds
 
     @cached_property
     def _liveness(self) -> Liveness:
@@ -45,36 +45,30 @@ class Construct:
             copied |= {symbol for symbol in self.mentioned - shared if not symbol.module}
         return copied
 
+    def would_capture(self, symbol: Symbol) -> bool:
+        """Whether its default would apply to a variable that only generated code names."""
+        return self.directive.has(*_WITH_A_DEFAULT) and symbol not in self.mentioned
+
+    def rewrite(self, shared: Sequence[str], splicer: Splicer) -> None:
+        """In a valid program, default(none) decides nothing."""
+        first = self.node.first
+        text = _DEFAULT_NONE.sub("default(shared)", first.text)
+        text += f" shared({', '.join(dict.fromkeys(shared))})" if shared else ""
+        if text != first.text:
+            splicer.replace(first, [omp(text.strip())])
+
 
 class Enclosing:
     """The enclosing constructs of one source file."""
 
     def __init__(self) -> None:
         self._by_unit: dict[Scope, list[Construct]] = {}
-        self._with_regions: dict[RegionNode, Construct] = {}
 
     def around(self, statement: Statement) -> list[Construct]:
         unit = statement.scope.unit
         if unit not in self._by_unit:
             self._by_unit[unit] = _constructs_of(unit)
-        found = [
-            each for each in self._by_unit[unit] if each.node.first.index < statement.index <= each.node.last.index
-        ]
-        self._with_regions |= {each.node: each for each in found}
-        return found
-
-    def share(self, statement: Statement, symbol: Symbol, name: str) -> None:
-        for each in self.around(statement):
-            if each.directive.has(*_WITH_A_DEFAULT) and symbol not in each.mentioned and name not in each.shared:
-                each.shared.append(name)
-
-    def rewrite(self, splicer: Splicer) -> None:
-        """In a valid program, default(none) decides nothing."""
-        for node, construct in self._with_regions.items():
-            text = _DEFAULT_NONE.sub("default(shared)", node.first.text)
-            text += f" shared({', '.join(construct.shared)})" if construct.shared else ""
-            if text != node.first.text:
-                splicer.replace(node.first, [omp(text.strip())])
+        return [each for each in self._by_unit[unit] if each.node.first.index < statement.index <= each.node.last.index]
 
 
 def _constructs_of(unit: Scope) -> list[Construct]:

@@ -12,7 +12,7 @@ from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import openacc, standards
 from fortlift.host.bindings import interfaces
-from fortlift.host.enclosing import Enclosing
+from fortlift.host.enclosing import Construct
 from fortlift.host.interface import Placement, Rewritten
 from fortlift.host.splice import Splicer, string
 
@@ -30,7 +30,7 @@ class Output:
         self.placements: list[Placement] = []
         self.account: list[str] = []
         self.startup: list[str] = []  # extern "C" functions to call before the program starts
-        self.enclosing = Enclosing()
+        self.shared: dict[Construct, list[str]] = defaultdict(list)  # the names that generated code adds to each
         self._aliases: dict[Scope, dict[Symbol, str]] = defaultdict(dict)
         self._calls: dict[Scope, list[str]] = defaultdict(list)
         self._loops: dict[Scope, dict[str, str]] = defaultdict(dict)
@@ -85,7 +85,6 @@ class Output:
         for unit, lines in self._calls.items():
             self.declare(unit, interfaces(lines, self._loops[unit], _is_pure(unit)))
         self._use_aliases()
-        self.enclosing.rewrite(self.splicer)
         remarks = sorted(self.remarks, key=lambda remark: remark.position)
         account = "".join(f"{line}\n" for line in self.account)
         return Rewritten(self.splicer.text(), tuple(remarks), tuple(self.placements), account, self._startup_code())

@@ -15,7 +15,7 @@ class Originals:
     """The variables that generated code can name at a region, and get no private copy."""
 
     def __init__(self, liveness: Liveness, environment: Environment, around: Sequence[Construct]) -> None:
-        self.at, self._around = liveness.region.first, around
+        self.at, self.around = liveness.region.first, around
         inside, lookup = liveness.inside(liveness.region), self.at.scope.lookup
         mentions = inside.mentions | environment.mapped | environment.firstprivate
         self.mentioned = {lookup(name): name for name in sorted(mentions)}
@@ -24,7 +24,7 @@ class Originals:
 
     def is_copied(self, symbol: Symbol) -> bool:
         """Whether its name here may mean a private copy, which a callee would not see."""
-        return symbol in self._copied or any(symbol in each.copied for each in self._around)
+        return symbol in self._copied or any(symbol in each.copied for each in self.around)
 
     def can_name(self, symbol: Symbol) -> bool:
         scope, module = self.at.scope, symbol.scope
@@ -52,7 +52,9 @@ class Outsiders:
             name = symbol.name if at.scope.lookup(symbol.name) is symbol else self._output.alias(at.scope.unit, symbol)
             self._named[symbol] = name
             self.names.append(name)
-            self._output.enclosing.share(at, symbol, name)
+            for construct in self._originals.around:
+                if construct.would_capture(symbol):
+                    self._output.shared[construct].append(name)
         return self._named[symbol]
 
     def symbol(self, name: str) -> Symbol:

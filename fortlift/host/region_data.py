@@ -108,7 +108,7 @@ class RegionData:
 
     def _firstprivates_to_copy(self) -> Iterator[str]:
         """The firstprivate variables that gfortran 12 may not copy in full."""
-        for name in sorted(self._environment.firstprivate - self._text.unchanged_copies()):
+        for name in sorted(self._environment.firstprivate - self._text.unchanged_copies):
             symbol = self._scope.lookup(name)
             if not is_variable(symbol) or "pointer" in symbol.attributes:
                 continue

@@ -81,4 +81,6 @@ def rewrite(
         declare_unit(unit, output)
     for base in dict.fromkeys(each.scope for each in source.statements if is_variant_directive(each)):
         rewrite_variants(base, output)
+    for construct in dict.fromkeys(each for region in regions for each in region.originals.around):
+        construct.rewrite(output.shared[construct], output.splicer)
     return output.finish()

@@ -37,7 +37,6 @@ class TargetRewriter:
         serial = bool(launched) and not is_alone  # one thread must make the launches
         leftovers = self._leftovers(decisions)
 
-        self.output.enclosing.around(region.first)
         called = (argument.outsider for each in decisions if each.launch for argument in each.launch.arguments)
         for symbol in filter(None, called):
             self.outsiders.name_of(symbol)
@@ -84,7 +83,7 @@ class TargetRewriter:
             directive = fallback.sharing_also(node.directive, ours)
             if node is region:
                 directive, environment = fallback.without_copies(
-                    directive, self.environment, self.text.unchanged_copies()
+                    directive, self.environment, self.text.unchanged_copies
                 )
                 fallback.rewrite_target_directive(region, directive, environment, inside, splicer, serial)
             else:

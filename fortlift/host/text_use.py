@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 
 from fortlift.frontend.directives.environment import Environment
 from fortlift.frontend.directives.liveness import NONE, RESULT_CLAUSES, Liveness, Names
@@ -52,6 +53,7 @@ class TextUse:
         others = (*map(self._scope.lookup, self.changed), *reach.variables)
         return _may_alias(symbol) and (not reach.is_known or any(map(_may_alias, others)))
 
+    @cached_property
     def unchanged_copies(self) -> Names:
         """The firstprivate arrays for which the original serves. gfortran 12 miscopies some, within host threads."""
         symbols = {name: self._scope.lookup(name) for name in self._environment.firstprivate}
