@@ -136,15 +136,37 @@ type t
   real, allocatable :: u(:)
   real :: w(4)
 end type
-type(t) :: s
+type, extends(t) :: more
+  type(t), allocatable :: inner(:)
+end type
+type(more) :: s
 s%u = [1, 1]
+s%inner = [t([1, 1], 0), t([1, 1], 0)]
 !$omp target data map(alloc: s)
 !$omp target enter data map(to: s%w(1:2))
 !$omp end target data
-!$omp target map(to: s)
-s%u(1) = 7
-!$omp end target
-print '(f0.0)', sum(s%u)
+call try
+!$omp target exit data map(delete: s)
+
+!$omp target enter data map(to: s)
+!$omp target exit data map(delete: s%inner(2)%u)
+call try
+!$omp target exit data map(delete: s)
+
+call enter_as_parent(s)
+call try
+contains
+subroutine enter_as_parent(x)
+  class(t) :: x
+  !$omp target enter data map(to: x)
+end subroutine
+subroutine try
+  !$omp target map(to: s)
+  s%u(1) = 7
+  s%inner(2)%u(1) = 7
+  !$omp end target
+  print '(2f3.0)', sum(s%u), sum(s%inner(2)%u)
+end subroutine
 end
 """
-    assert build({"s.f90": source}).run().succeeded().stdout == "2.\n"
+    assert build({"s.f90": source}).run().succeeded().stdout == 3 * " 2. 2.\n"

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "cpu/turns.h"
 #include "data/structure.h"
 #include "data/table.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <cstring>
 #include <list>
 #include <mutex>
 #include <thread>
@@ -12,7 +11,6 @@
 #include "cpu/threads.h"
 #include "data/table.h"
 #include "device.h"
-#include "elements.h"
 
 namespace fortlift {
 namespace {
@@ -78,41 +76,29 @@ class Umpire {
   std::thread thread_;
 };
 
-bool takes_turns = false;
 Umpire* umpire = nullptr;
 
 }  // namespace
-
-Exchange::Exchange(std::vector<Run> runs) : runs_(std::move(runs)) {
-  if (takes_turns && !umpire) umpire = new Umpire;
-  umpire ? umpire->begin(*this) : swap_bytes();
-}
-
-Exchange::~Exchange() { umpire ? umpire->end(*this) : swap_bytes(); }
-
-void Exchange::swap_bytes() const {
-  for (const Run& run : runs_) {
-    each_difference(run.host, run.other, run.bytes, [](char* a, char* b, Index bytes) {
-      char spare[page_bytes];
-      std::memcpy(spare, a, bytes);
-      std::memcpy(a, b, bytes);
-      std::memcpy(b, spare, bytes);
-    });
-  }
-}
 
 // A region within a region is on the outer one's side.
 Turns::Turns() : is_needed_(omp_in_parallel() && !inside_region()) {
   if (!is_needed_) return;
   lock_device();
-  takes_turns = true;
+  set_exchanger(this);
 }
+
+void Turns::begin(const Exchange& exchange) {
+  if (!umpire) umpire = new Umpire;
+  umpire->begin(exchange);
+}
+
+void Turns::end(const Exchange& exchange) { umpire ? umpire->end(exchange) : exchange.swap_bytes(); }
 
 bool Turns::have_begun() { return umpire; }
 
 Turns::~Turns() {
   if (!is_needed_) return;
-  takes_turns = false;
+  set_exchanger(nullptr);
   delete std::exchange(umpire, nullptr);
   unlock_device();
 }

@@ -4,29 +4,10 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "fortlift_loop.h"
+#include "data/exchange.h"
 
 namespace fortlift {
-
-// While it lasts, some of the host's bytes and as many others have changed places.
-class Exchange {
- public:
-  struct Run {
-    char *host, *other;
-    Index bytes;
-  };
-
-  explicit Exchange(std::vector<Run> runs);
-  Exchange(const Exchange&) = delete;
-  ~Exchange();
-
-  void swap_bytes() const;
-
- private:
-  std::vector<Run> runs_;
-};
 
 // Some of the host's bytes, which the region may change for itself alone. They have their old values again afterwards.
 class Loan {
@@ -40,7 +21,7 @@ class Loan {
 
 // An Exchange made while this exists is seen only by this thread, and by those that it starts. Within a parallel
 // construct it holds the device's lock. It costs nothing more until there is an Exchange.
-class Turns {
+class Turns final : Exchanger {
  public:
   Turns();
   Turns(const Turns&) = delete;
@@ -49,6 +30,9 @@ class Turns {
   static bool have_begun();
 
  private:
+  void begin(const Exchange& exchange) override;
+  void end(const Exchange& exchange) override;
+
   const bool is_needed_;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "cpu/turns.h"
 #include "data/construct.h"
 #include "cpu/redirection.h"
 

@@ -147,9 +147,9 @@ void fortlift_begin_target(const char* reach) {
   region.text_is_due = true;
   if (!region.is_separate) return;
   for (Item& item : region.items) {
-    // The components came with the structure, and holding them once more for this region would change nothing.
+    // To hold components that are all there once more would change nothing, and cost time for each.
     const auto holder = item.has(deep) && !item.has(always) ? holder_of(item.span, overlapping(item.span)) : nullptr;
-    if (holder && !holder->outlived_components) item.roles &= ~deep;
+    if (holder && holder->has_components && !holder->may_have_more) item.roles &= ~deep;
     if (item.has(assigned)) note_assigned_on_device(item);
   }
   add_components(region);

@@ -56,6 +56,7 @@ struct Item {
   std::vector<Index> picks = {};       // the subscripts that the layout refers to
   Index block = 0;                     // a number for its COMMON block, if the text comes to it through that
   char* descriptor = nullptr;          // the one that leads to it, if that is known
+  char* slot = nullptr;                // where its structure describes it, if it is a component that no directive names
 
   bool has(unsigned any_of) const { return roles & any_of; }
 };

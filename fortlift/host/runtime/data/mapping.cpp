@@ -78,6 +78,13 @@ std::vector<Item*> mapping_order(std::vector<Item>& items) {
   return order;
 }
 
+void note_structure(const Item& item, Entry& entry) {
+  if (item.slot) entry.slot = item.slot;
+  if (!item.span.contains(entry.span)) return;
+  entry.has_components = true;
+  entry.may_have_more = !item.layout || item.layout->bytes < item.element_bytes;
+}
+
 // The mapping of one directive. However many of its items share an entry, that entry's count changes once.
 class Mapper {
  public:
@@ -92,6 +99,7 @@ class Mapper {
     if (needs_entry(item, found)) found = {create(item)};
     for (const auto& entry : found) {
       if (counted_.insert(entry).second) ++entry->references;
+      if (item.has(deep | with_structure)) note_structure(item, *entry);
       if (!item.has(to)) continue;
       if (item.has(always) || (item.has(component) && entry->blank_at == regions_begun())) {
         copy_in(item, *entry);
@@ -156,6 +164,9 @@ void add_components(Construct& construct) {
 void map_items(Construct& construct) {
   Mapper mapper(construct);
   for (Item* item : mapping_order(construct.items)) mapper.map(*item);
+  for (const Item& item : construct.items) {
+    if (item.has(spared)) note_missing_component(item.slot);
+  }
 }
 
 void unmap_items(Construct& construct) {
@@ -183,10 +194,7 @@ void unmap_items(Construct& construct) {
       }
     }
   }
-  const auto is_leaving_component = [&](const auto& entry) { return entry->came_with_structure && !stays(entry); };
-  const bool components_leave = std::any_of(counted.begin(), counted.end(), is_leaving_component);
   for (const auto& entry : counted) {
-    entry->outlived_components |= components_leave;
     if (!stays(entry)) remove_entry(entry);
   }
 }

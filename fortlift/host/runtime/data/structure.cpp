@@ -108,7 +108,9 @@ std::vector<Item> components_of(const Item& item) {
   const auto add_components = [&](const Item holder) {
     for (const Slot& slot : slots_of(holder)) {
       if (slot.link->attribute != Link::allocatable) continue;
-      if (Item target = slot.target(holder); !target.span.empty()) found.push_back(std::move(target));
+      Item target = slot.target(holder);
+      target.slot = slot.descriptor;
+      if (!target.span.empty()) found.push_back(std::move(target));
     }
   };
   add_components(item);

@@ -268,6 +268,14 @@ void remove_entry(const std::shared_ptr<Entry>& entry) {
   entries->second.erase(at);
   --entry_count;
   if (entries->second.empty()) table().by_size.erase(entries);
+  note_missing_component(entry->slot);
+}
+
+void note_missing_component(char* slot) {
+  if (!slot) return;
+  for (const auto& entry : overlapping(Span::of_bytes(slot, 1))) {
+    if (std::exchange(entry->has_components, false)) note_missing_component(entry->slot);
+  }
 }
 
 bool has_entries() { return entry_count > 0; }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/turns.h"
+#include "data/exchange.h"
 #include "data/span.h"
 
 namespace fortlift {
@@ -55,7 +55,9 @@ struct Entry {
   Index serial = 0;  // older entries have lower ones
   Index references = 0;
   bool permanent = false;
-  bool outlived_components = false;  // a mapping of one of its parts has kept it, and its components may have gone
+  bool has_components = false;  // its allocatable components, at any depth, were mapped with it, and none has left
+  bool may_have_more = false;   // those were a polymorphic item's, which are only its declared type's
+  char* slot = nullptr;         // where its structure describes it, once they have been mapped together
   int exposures = 0;
   std::vector<Computed> computed;
   std::set<char*> repointed;  // the descriptors of pointer components that a region has changed
@@ -93,6 +95,8 @@ std::shared_ptr<Entry> add_entry(const Span& span, char* memory);
 // Gives the entries one copy, so that they lie as they do on the host. False if one of them cannot move.
 bool unite(const Entries& entries);
 void remove_entry(const std::shared_ptr<Entry>& entry);
+// Tells a structure, and those that it is a component of, that the component in this slot is not on the device.
+void note_missing_component(char* slot);
 
 // This needs no lock.
 bool has_entries();

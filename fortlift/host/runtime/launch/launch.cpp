@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "cpu/turns.h"
 #include "launch/arguments.h"
 #include "launch/check.h"
 #include "device.h"
