@@ -7,6 +7,7 @@ from pathlib import Path
 from tests import support
 from tests.fuzz.compare import Kind, Outcome
 from tests.fuzz.mapping.programs import FILES, WIDTH, Program, generate, sources
+from tests.fuzz.mapping.steps import ALIAS_OF_STRUCTURES
 
 # A word with -- is an option of fortlift's, one in capitals sets a variable for the run, and the rest are gfortran's.
 _OPTIONS = (
@@ -63,8 +64,10 @@ def _source(programs: list[Program]) -> str:
 
 
 def _fits(program: Program, options: Sequence[str]) -> bool:
-    """Even without OpenMP, gfortran 12 may crash on a name for a saved array of structures."""
-    unfit = [word for flag, word in (("-std=f2008", "(..)"), ("-fno-automatic", "=> tiles")) if flag in options]
+    """Even without OpenMP, gfortran 12 crashes on an associate name for an array of structures under -fno-automatic."""
+    unfit = [
+        word for flag, word in {"-std=f2008": "(..)", "-fno-automatic": ALIAS_OF_STRUCTURES}.items() if flag in options
+    ]
     return not any(word in text for word in unfit for text in program.texts)
 
 

@@ -14,6 +14,8 @@ from tests.fuzz.mapping.variables import Array, Structure, Variable, filling, ro
 _TRIES = 12
 _DEFERRED = "nowait depend(inout: token)"
 
+ALIAS_OF_STRUCTURES = "structures"  # how the associate name of an array of structures starts
+
 
 @dataclass
 class Step:
@@ -246,7 +248,11 @@ def _declared(frame: Frame) -> list[Variable]:
 def _associate(frame: Frame, memory: Memory) -> Step:
     actuals = [each for each in _actuals(frame) if isinstance(each, Structure) or each.shape]
     require(actuals)
-    names = [replace(each.renamed(each.name, f"alias{at}"), attribute="") for at, each in enumerate(actuals)]
+    stems = (ALIAS_OF_STRUCTURES if isinstance(each, Structure) and each.is_array else "alias" for each in actuals)
+    names = [
+        replace(each.renamed(each.name, f"{stem}{at}"), attribute="")
+        for at, (each, stem) in enumerate(zip(actuals, stems, strict=True))
+    ]
     body = _sequence(replace(frame, roots=(*names, *_declared(frame))), memory, "associate", 2)
     pairs = (f"{name.name} => {frame.disguised(each.name)}" for name, each in zip(names, actuals, strict=True))
     return body.between([f"associate ({', '.join(pairs)})"], ["end associate"])
