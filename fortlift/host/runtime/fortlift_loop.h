@@ -17,6 +17,7 @@ struct Argument {
   char* end;
   int rank;
   bool is_padded;  // `end` is also that of its device copy, so the rest of that word belongs to nothing
+  bool is_hidden;  // it lies in a device copy, and the CPU uses none of that without a `touch`
   Index lower[max_rank];
   Index extent[max_rank];  // the last is unknown for an assumed-size array, and is then 0
   Index stride[max_rank];  // in bytes
@@ -34,7 +35,8 @@ struct Usage {
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
   double modelled_seconds;  // the cycles and the launches
-  Split* split;  // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
+  Split* split;       // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
+  const char* place;  // set by the runtime if the back end may defer this run, and then report its cost under this name
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,
@@ -43,10 +45,14 @@ using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
 
 enum class Touch { reads, writes };
 
-// The device does not see the CPU's caches. So this must come before the CPU uses any memory that the device may have
-// used, and again after each launch if it holds on to the address.
+// The device does not see the CPU's caches, and may have deferred work. So this must come before the CPU uses any
+// memory that the device may have used, and again after each launch if it holds on to the address.
 void touch(const char* first, Index bytes, Touch how);
 inline void touch(const Argument& variable, Touch how) { touch(variable.begin, variable.end - variable.begin, how); }
+
+// Runs every loop that a back end has deferred. Any thread may call it, at any time.
+void finish_deferred_work();
+void record_deferred_work(const char* place, const Usage& usage);
 
 // The CPU's work for the device, apart from staging, from which the report models its time.
 enum class HostWork { flush, copy };
@@ -62,3 +68,4 @@ void record_host_work(HostWork work, Index bytes);
 __attribute__((weak)) char* fortlift_allocate_for_dma(fortlift::Index bytes);
 __attribute__((weak)) bool fortlift_release_from_dma(char* memory);
 __attribute__((weak)) void fortlift_touch_beside_dma(const char* first, fortlift::Index bytes, fortlift::Touch how);
+__attribute__((weak)) void fortlift_finish_on_device();

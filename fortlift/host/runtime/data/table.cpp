@@ -142,6 +142,10 @@ void touch(const char* first, Index bytes, Touch how) {
   if (fortlift_touch_beside_dma && bytes > 0) fortlift_touch_beside_dma(first, bytes, how);
 }
 
+void finish_deferred_work() {
+  if (fortlift_finish_on_device) fortlift_finish_on_device();
+}
+
 char* allocate_device(Index bytes) {
   char* const memory = allocate_untouched(bytes);
   if (memory) touch(memory, bytes, Touch::writes);

@@ -30,8 +30,8 @@ Arguments::Arguments(const Construct& region, const std::vector<Item>& items) {
 
 const char* Arguments::run(DeviceLoop* loop, Usage& usage) const {
   const auto touch_shared = [&] {
-    for (std::size_t i = 0; i < on_device.size(); ++i) {
-      if (is_shared_[i] || usage.split) touch(on_device[i], Touch::writes);
+    for (const Argument& argument : on_device) {
+      if (!argument.is_hidden || usage.split) touch(argument, Touch::writes);
     }
   };
   touch_shared();
@@ -62,9 +62,9 @@ void Arguments::add(const Construct& region, const Item& item) {
   }
   if (item.has(temporary) && item.has(written)) copy_to_temporary(argument, item);
   if (item.assumed_size) argument.extent[argument.rank - 1] = 0;
-  on_device.push_back(argument);
   const bool text_runs = region.view || region.is_in_text || checking();
-  is_shared_.push_back(text_runs || found.size() != 1 || found[0]->copy->is_shared());
+  argument.is_hidden = !text_runs && found.size() == 1 && !found[0]->copy->is_shared();
+  on_device.push_back(argument);
 }
 
 void Arguments::copy_to_temporary(Argument& argument, const Item& item) {

@@ -25,7 +25,6 @@ class Arguments {
 
   std::vector<std::unique_ptr<char, void (*)(char*)>> temporaries_;
   std::vector<Argument> before_separation_;
-  std::vector<bool> is_shared_;  // with the CPU, for each argument
 };
 
 // Whether each reduction variable is in one piece, and no other argument overlaps it.

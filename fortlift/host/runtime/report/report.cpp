@@ -105,6 +105,15 @@ LoopRecord& record_of(const char* place) {
   return *record;
 }
 
+void add_usage(Usage& sum, const Usage& usage) {
+  for (Index Usage::* counter :
+       {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
+        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads}) {
+    sum.*counter += usage.*counter;
+  }
+  sum.cores |= usage.cores;
+}
+
 std::string mixture_fields(const Mixture& mixture) {
   const double share = mixture.iterations ? double(mixture.cpu_iterations) / mixture.iterations : 0;
   return field("cpu_share", number(share)) + field("iterations", mixture.iterations) +
@@ -169,6 +178,7 @@ void write(const std::string& path, const std::string& header, std::string (*fie
 
 // Each shared library may carry a copy of the runtime. As this name is external, all report the copy that is in use.
 void write_at_exit() {
+  finish_deferred_work();
   RecordsLock lock;
   Index reconfigurations = 0;
   ModelledSeconds seconds = ModelledSeconds::of_host_work(flushed_bytes, copied_bytes);
@@ -202,12 +212,12 @@ void record_device_run(const char* place, const char* device, const Usage& usage
   LoopRecord& loop = record_of(place);
   if (loop.runs == loop.host_runs) loop.device = decoded(device);  // its first run there
   ++loop.runs;
-  for (Index Usage::* counter :
-       {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
-        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads}) {
-    loop.usage.*counter += usage.*counter;
-  }
-  loop.usage.cores |= usage.cores;
+  add_usage(loop.usage, usage);
+}
+
+void record_deferred_work(const char* place, const Usage& usage) {
+  RecordsLock lock;
+  add_usage(record_of(place).usage, usage);
 }
 
 void record_fused_run(const char* place, const char* device, const char* into) {
