@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
 _CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
-# The host runtime's cpu/ stands between these functions and the text of a region that runs on the CPU.
-_CRITICAL = ("GOMP_critical_start", "GOMP_critical_end", "GOMP_critical_name_start", "GOMP_critical_name_end")
-_WRAPPED = ("GOMP_target_ext", "GOMP_target_data_ext", "free", "realloc", *_CRITICAL)
-WRAP_REGIONS = "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED)
+_WRAPPER = re.compile(r"(?:\b__wrap_|^FORTLIFT_\w*CLOCK\()(\w+)", re.MULTILINE)
+# libgomp.a has the device routines too, and the first definition counts. libgfortran.a calls these functions of a
+# program with threads, but refers to them only weakly.
+_WEAK = ("mutex_destroy", "cond_init", "cond_wait", "cond_broadcast", "cond_destroy")
+STATIC = ("-Wl,--allow-multiple-definition", *(f"-Wl,--undefined=pthread_{name}" for name in _WEAK))
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=undefined", "-g1")
 
 
@@ -83,6 +85,14 @@ class Support:
         return [*flags, "-DFORTLIFT_SIMULATOR", *(f"-I{folder}" for folder in others)]
 
     @property
+    def wraps(self) -> list[str]:
+        """The link's flags for the functions that the host runtime stands in front of. An older one has fewer."""
+        names = {
+            name for file in _cxx_sources(self.host_runtime) for name in _WRAPPER.findall(file.read_text("latin-1"))
+        }
+        return ["-Wl," + ",".join(f"--wrap={name}" for name in sorted(names))] if names else []
+
+    @property
     def toolchain(self) -> Toolchain:
         from fortlift.simulator.aie.build import Toolchain
 
@@ -107,12 +117,11 @@ def link_words(support: Support, command: Command, targets: Collection[str] = ("
     archives = side_by_side(jobs[::-1])  # the slowest first
     # Even a program without directives gets the host runtime, for its device routines and its report.
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
-    if any(support.host_runtime.rglob("outlined.cpp")):  # a folder of format 1 may hold a runtime that wraps nothing
-        wanted.append(WRAP_REGIONS)
+    wanted += support.wraps
     if any("Bsymbolic" in word for word in words_of(command.flags)):  # or each library would keep a table of its own
         wanted += [f"-Wl,--export-dynamic-symbol={names}" for names in ("*fortlift*", "__wrap_*", "omp_*")]
-    if command.has("-static", "-static-pie"):  # libgomp.a has those routines too, and the first definition counts
-        wanted.append("-Wl,--allow-multiple-definition")
+    if command.has("-static", "-static-pie"):
+        wanted += STATIC
     return [*wanted, *map(str, reversed(archives)), *xrt, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]
 
 

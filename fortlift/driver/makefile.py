@@ -13,7 +13,7 @@ from fortlift.driver.command_line import Command, words_of
 from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import OLDEST
 from fortlift.driver.hardware.vendor import MlirAie, Peano, Vendor, Xrt, find_peano, find_xrt, identify_mlir_aie
-from fortlift.driver.libraries import WRAP_REGIONS, Support
+from fortlift.driver.libraries import Support
 from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import Options
 from fortlift.driver.rendering import template
@@ -29,7 +29,7 @@ def makefile(units: Sequence[Unit], command: Command, options: Options, targets:
         hosted=any(unit.fortran or unit.host for unit in units),
         units=[(unit, fortran_flags(unit, command)) for unit in units],
         loaders=[name for unit in units if not unit.fortran for name in unit.host],
-        link=[*words_of(command.items), WRAP_REGIONS],
+        link=[*words_of(command.items), *Support().wraps],
         compiler=FORTRAN.find() if os.environ.get("FORTLIFT_FC") else [FORTRAN.default],
         has_coral_loops="coral" in targets,
         python=[sys.executable],

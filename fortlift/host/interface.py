@@ -2,7 +2,7 @@
 
 The rewritten text is compiled with `-fopenmp` in the source's own form, and with the flags of driver/conformance.py.
 It needs no module file of ours. It keeps `target` directives that never offload, so `-foffload=disable` saves time.
-It links with all of runtime/ (C++17, no other flag), libgomp and libstdc++, and with the driver's `WRAP_REGIONS`. The
+It links with all of runtime/ (C++17, no other flag), libgomp and libstdc++, and with the driver's `Support.wraps`. The
 runtime must be linked whole, and before libgomp: it replaces libgomp's device routines and writes the report at exit.
 """
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fortlift.devices import PHOENIX
-from fortlift.driver.libraries import WRAP_REGIONS
+from fortlift.driver.libraries import Support
 from fortlift.encoding import encode, read_text
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
@@ -54,6 +54,6 @@ def build(folder: Path, runtime: Path, files: dict[str, str], *flags: str, refus
         execute(folder, "g++", "-std=c++17", "-w", "-c", f"-I{RUNTIME_DIRECTORY}", "device.cpp").succeeded()
         inputs.append(folder / "device.o")
     done = execute(
-        folder, "gfortran", *OPENMP, *flags, *inputs, runtime, WRAP_REGIONS, "-lstdc++", "-o", "program"
+        folder, "gfortran", *OPENMP, *flags, *inputs, runtime, *Support().wraps, "-lstdc++", "-o", "program"
     ).succeeded()
     return Program(folder, results, done.stderr)

@@ -47,6 +47,8 @@ inline void save_all(const Loop& loop, const Argument* arguments, const char* wh
 
 inline const char* run(Loop& loop, const Argument* arguments, Usage* usage) {
   if (loop.done) return loop.run(arguments, usage);
+  usage->place = nullptr;  // this run is measured alone, so it is not deferred
+  finish_deferred_work();
   save_all(loop, arguments, ".before");
   const Usage before = *usage;
   const char* refusal = loop.run(arguments, usage);

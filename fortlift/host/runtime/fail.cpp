@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "fortlift_loop.h"
+#include "launch/deferral.h"
 
 namespace fortlift {
 
@@ -13,6 +14,7 @@ void fail(const char* format, ...) {
   std::vfprintf(stderr, format, arguments);
   std::fputc('\n', stderr);
   va_end(arguments);
+  abandon_deferred_work();
   std::exit(1);
 }
 

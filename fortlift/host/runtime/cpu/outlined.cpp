@@ -246,6 +246,7 @@ void run_as_device(void* addresses) {
 extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** given,
                                        std::size_t* sizes, unsigned short* kinds, unsigned flags, void** depend,
                                        void** arguments) {
+  finish_deferred_work();
   Construct* const region = current_construct();
   if (!region || !region->reach || region->is_in_text) {  // a region that fortlift did not compile
     return __real_GOMP_target_ext(device, text, count, given, sizes, kinds, flags, depend, arguments);

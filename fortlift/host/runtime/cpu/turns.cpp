@@ -88,6 +88,7 @@ Turns::Turns() : is_needed_(omp_in_parallel() && !inside_region()) {
 }
 
 void Turns::begin(const Exchange& exchange) {
+  finish_deferred_work();  // or a thread might be paused in the middle of it
   if (!umpire) umpire = new Umpire;
   umpire->begin(exchange);
 }

@@ -142,10 +142,6 @@ void touch(const char* first, Index bytes, Touch how) {
   if (fortlift_touch_beside_dma && bytes > 0) fortlift_touch_beside_dma(first, bytes, how);
 }
 
-void finish_deferred_work() {
-  if (fortlift_finish_on_device) fortlift_finish_on_device();
-}
-
 char* allocate_device(Index bytes) {
   char* const memory = allocate_untouched(bytes);
   if (memory) touch(memory, bytes, Touch::writes);
@@ -291,6 +287,7 @@ bool is_readable(const Span& span) {
 }
 
 void lock_device() { pthread_mutex_lock(&device_mutex); }
+bool try_lock_device() { return pthread_mutex_trylock(&device_mutex) == 0; }
 void unlock_device() { pthread_mutex_unlock(&device_mutex); }
 
 }  // namespace fortlift

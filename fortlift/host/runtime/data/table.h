@@ -106,6 +106,7 @@ bool is_readable(const Span& span);
 
 // A target region holds the lock from start to end, so the device does one thing at a time. It is recursive.
 void lock_device();
+bool try_lock_device();
 void unlock_device();
 
 struct DeviceLock {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "elements.h"
+#include "launch/deferral.h"
 #include "report/report.h"
 
 namespace fortlift {
@@ -36,6 +37,7 @@ const char* Arguments::run(DeviceLoop* loop, Usage& usage) const {
   };
   touch_shared();
   const char* const refusal = loop(on_device.data(), &usage);
+  if (usage.place) note_deferred_work();
   touch_shared();
   return refusal;
 }

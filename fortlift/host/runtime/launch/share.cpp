@@ -7,6 +7,9 @@
 #include <cmath>
 #include <cstdlib>
 
+// Unlike the program's clocks, the runtime's own does not wait for deferred work.
+extern "C" int __real_clock_gettime(clockid_t clock, timespec* now);
+
 namespace fortlift {
 namespace {
 
@@ -40,7 +43,7 @@ bool cpu_share_asked() { return setting() != 0; }
 
 double seconds_now() {
   timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  __real_clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
