@@ -9,8 +9,9 @@ from pathlib import Path
 from tests.fuzz.compare import Outcome, batches, compare, draw
 from tests.fuzz.mapping.runs import MAPPING, ORACLE
 from tests.fuzz.nest_runs import NESTS
+from tests.fuzz.sequences.runs import SEQUENCES
 
-KINDS = {kind.name: kind for kind in (NESTS, MAPPING, ORACLE)}
+KINDS = {kind.name: kind for kind in (NESTS, MAPPING, ORACLE, SEQUENCES)}
 
 
 def main() -> int:

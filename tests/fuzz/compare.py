@@ -11,8 +11,6 @@ from typing import Any
 
 from tests import support
 
-BATCH = 50
-
 
 @dataclass(frozen=True)
 class Kind:
@@ -25,6 +23,8 @@ class Kind:
     attempt: Callable[[Path, list[Any], Sequence[str], "Outcome"], support.Result]
     options: tuple[tuple[str, ...], ...]  # the sets that the batches take in turn
     fits: Callable[[Any, Sequence[str]], bool] = lambda program, options: True
+    seeds: Callable[[random.Random, int], Sequence[int]] = lambda rng, count: rng.sample(range(2**32), count)
+    batch: int = 50
 
 
 @dataclass
@@ -33,14 +33,16 @@ class Outcome:
     programs: int = 0
     loops: int = 0  # of the programs that were compared
     on_device: int = 0  # those that were launched
+    launches: int = 0  # of those, where a kind counts each run of a loop. Chained loops share one
     rounded: int = 0  # programs with no run to compare, because gfortran's results were not exact
     reasons: Counter[str] = field(default_factory=Counter)  # why the other loops stayed on the CPU
     faults: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
+        shared = f", in {self.launches} launches" if self.launches else ""
         return (
             f"{self.kind.name}: {self.programs} programs, {self.rounded} not exact; "
-            f"{self.on_device} of {self.loops} loops ran on the device; {len(self.faults)} faults"
+            f"{self.on_device} of {self.loops} loops ran on the device{shared}; {len(self.faults)} faults"
         )
 
     def fault(self, seed: int, options: Sequence[str], what: str) -> None:
@@ -61,14 +63,14 @@ class Outcome:
 
 def draw(kind: Kind, count: int, seed: int) -> list[Any]:
     """Not by Hypothesis, whose draws vary with the constants of the modules that happen to be loaded."""
-    return list(map(kind.generate, random.Random(seed).sample(range(2**32), count)))
+    return list(map(kind.generate, kind.seeds(random.Random(seed), count)))
 
 
 def batches(kind: Kind, programs: list[Any]) -> Iterator[tuple[list[Any], tuple[str, ...]]]:
     """Each with the next set of options, and with programs that are valid under it."""
     waiting = {program.seed: program for program in programs}
     for options in itertools.takewhile(lambda _: waiting, itertools.cycle(kind.options)):
-        if seeds := [seed for seed, program in waiting.items() if kind.fits(program, options)][:BATCH]:
+        if seeds := [seed for seed, program in waiting.items() if kind.fits(program, options)][: kind.batch]:
             yield list(map(waiting.pop, seeds)), options
 
 
