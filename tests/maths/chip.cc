@@ -45,6 +45,20 @@ void floats() {
   EXPECT(aie::add(all(bfloat16(1.5f)), bfloat16(2.5f)).get(0) == 4);
 }
 
+// The stand-in has shorter ways for common terms. These lie just outside them.
+void uncommon_terms() {
+  const auto without = [](float total, bfloat16 a, bfloat16 b) {
+    return aie::msc(aie::accum<accfloat, 16>(all(total)), all(a), b).to_vector<float>().get(7);
+  };
+  EXPECT(__builtin_isnan(without(1, inf, 0)));
+  EXPECT(without(0x1.fffffep0f, 2, 1) == 0);                              // the total loses its last bit
+  EXPECT(without(0x1p10f, 0x1.02p0f, 0x1.02p0f) == 0x1p10f - 0x1.04p0f);  // and here the product
+  EXPECT(without(0x1.000002p-26f, 0x1p-133f, 0x1p107f) == 0);             // a denormal has the least exponent
+  EXPECT(without(0x1.000002p-104f, 0x1p-104f, 1) == 0);
+  EXPECT(!__builtin_signbit(without(-0.0f, 0, 1)));
+  EXPECT(aie::add(all(0x1.8p127f), 0x1p127f).get(0) == inf);
+}
+
 // The adder's rule, one lane at a time and in doubles.
 float by_the_rule(int exponent, double a, double b, double c = 0) {
   const double unit = __builtin_ldexp(1, (exponent < -126 ? -126 : exponent) - 23);
@@ -181,6 +195,7 @@ void absences() {
 
 int main() {
   floats();
+  uncommon_terms();
   adder();
   conversions();
   modes();

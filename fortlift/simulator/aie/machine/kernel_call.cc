@@ -18,20 +18,25 @@ namespace {
 constexpr uintptr_t kDeepestStack = 1 << 20;
 
 struct Activation {
-  const Tile& tile;
-  const std::string& kernel;
+  const Tile* tile;
+  const std::string* kernel;
   const Region* first_region;
   const Region* last_region;
   uintptr_t stack_top;
   // These are indexed by `is_store`.
   uint64_t scalar_accesses_to_fifos[2] = {};
-  uint64_t vector_bytes[2] = {};  // in buffers and FIFOs
+  uint64_t vector_bytes[2] = {};        // in buffers and FIFOs
+  const Region* vector_region[2] = {};  // of the last access, which is likely to be that of the next
   bool touched_fifo_data = false;
 };
 
+Activation running;
+
 // The linker may give host code a kernel's copy of an inline function, so the hooks can also be called outside a
-// kernel.
-[[gnu::tls_model("initial-exec"), gnu::used]] thread_local Activation* running asm("fortlift_core_running") = nullptr;
+// kernel, even while one runs. A thread_local would be slow, or limit how many libraries a process can load.
+[[gnu::used]] std::atomic<const void*> running_thread asm("fortlift_core_thread") = nullptr;
+
+inline bool is_in_kernel() { return running_thread.load(std::memory_order_relaxed) == __builtin_thread_pointer(); }
 
 // The `__restrict` parameters that the running kernel has met. Each names the one that was innermost before it.
 struct Promise {
@@ -41,7 +46,7 @@ std::vector<Promise> promises;
 
 // An access is taken to be based on the nearest such parameter below it in its buffer.
 timing::Place locate(uint32_t address, uint32_t bytes, uint32_t promise) {
-  for (const Region* region = running->first_region; region != running->last_region; ++region) {
+  for (const Region* region = running.first_region; region != running.last_region; ++region) {
     const uint32_t start = reinterpret_cast<uintptr_t>(region->start), offset = address - start;
     if (offset >= region->bytes) continue;
     uint32_t based_on = 0;
@@ -59,12 +64,17 @@ timing::Stopwatch& stopwatch() {
   return *only;
 }
 
-aie_sim::Origin log_access(aie_sim::Operation operation, size_t width, const void* address, aie_sim::Origin stored) {
+[[gnu::noinline]] void catch_up() { stopwatch().catch_up(); }
+
+inline aie_sim::Origin log_access(aie_sim::Operation operation, size_t width, const void* address,
+                                  aie_sim::Origin stored) {
   aie_sim::Log& log = aie_sim::log;
-  if (int32_t(log.last - log.read_by) > 0) stopwatch().catch_up();
+  const aie_sim::Origin origin = ++log.last;
   const auto place = uint32_t(reinterpret_cast<uintptr_t>(address));
-  log.entries[++log.last % log.length] = {operation, uint8_t(width), 0, {stored, place, log.promise}};
-  return log.last;
+  log.entries[origin % log.length] = {operation, uint8_t(width), 0, {stored, place, log.promise}};
+  if (width != 1) log.landmarks[log.landmark_count++] = origin;
+  if (int32_t(origin - log.read_by) > 0) catch_up();
+  return origin;
 }
 
 struct Span {
@@ -103,7 +113,7 @@ std::string access_text(const Activation& call, const char* fault, uintptr_t add
     nearest = distance;
     where = text("at byte ", offset, " of @", *region->name, ", which has ", region->bytes);
   }
-  return text(call.tile, ": ", fault, ": ", call.kernel, is_store ? " stores " : " loads ", bytes, " bytes ", where);
+  return text(*call.tile, ": ", fault, ": ", *call.kernel, is_store ? " stores " : " loads ", bytes, " bytes ", where);
 }
 
 // These two are out of line, so that the usual check needs no stack.
@@ -119,12 +129,14 @@ std::string access_text(const Activation& call, const char* fault, uintptr_t add
   if (is_store || !is_static(address, bytes)) fail(access_text(call, "out-of-bounds access", address, bytes, is_store));
 }
 
+inline bool holds(const Region& region, uintptr_t address, size_t bytes) {
+  return Span{reinterpret_cast<uintptr_t>(region.start), region.bytes}.holds(address, bytes);
+}
+
 // Returns the buffer or object that holds the bytes, or null for the stack and constant tables.
-inline const Region* check(Activation& call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
-  auto address = reinterpret_cast<uintptr_t>(pointer);
-  if (address & (alignment - 1)) fail_alignment(call, address, bytes, alignment, is_store);
+inline const Region* check(Activation& call, uintptr_t address, size_t bytes, bool is_store) {
   for (const Region* region = call.first_region; region != call.last_region; ++region) {
-    if (!Span{reinterpret_cast<uintptr_t>(region->start), region->bytes}.holds(address, bytes)) continue;
+    if (!holds(*region, address, bytes)) continue;
     call.touched_fifo_data |= region->is_fifo_object;
     return region;
   }
@@ -133,32 +145,36 @@ inline const Region* check(Activation& call, const void* pointer, size_t bytes, 
 }
 
 inline void scalar_access(const void* address, size_t bytes, bool is_store) {
-  if (!running) return;
-  const Region* region = check(*running, address, bytes, 1, is_store);
+  if (!is_in_kernel()) return;
+  const Region* region = check(running, reinterpret_cast<uintptr_t>(address), bytes, is_store);
   using aie_sim::Operation;
-  const bool is_on_stack = !region && running->stack_top - reinterpret_cast<uintptr_t>(address) < kDeepestStack;
+  const bool is_on_stack = !region && running.stack_top - reinterpret_cast<uintptr_t>(address) < kDeepestStack;
   const auto origin = log_access(is_store ? Operation::scalar_store : Operation::scalar_load, !is_on_stack, address, 0);
   if (!region) return;
-  running->scalar_accesses_to_fifos[is_store] += region->is_fifo_object;
+  running.scalar_accesses_to_fifos[is_store] += region->is_fifo_object;
   if (is_store) return;
   aie_sim::core.counters.last_loaded = aie_sim::signature(*static_cast<const uint8_t*>(address));
   aie_sim::core.counters.last_load = origin;
 }
 
-inline bool vector_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
-  Activation* call = running;
+inline bool vector_access(const void* pointer, size_t bytes, size_t alignment, bool is_store) {
+  if (!is_in_kernel()) return false;
+  auto address = reinterpret_cast<uintptr_t>(pointer);
+  if (address & (alignment - 1)) fail_alignment(running, address, bytes, alignment, is_store);
   // Every buffer starts a block of memory, so the rest of its last block belongs to no other.
-  const bool is_one_block = bytes == chip::access_bytes && alignment == chip::access_bytes;
-  if (!call || !check(*call, address, is_one_block ? kWordBytes : bytes, alignment, is_store)) return false;
-  call->vector_bytes[is_store] += bytes;
+  const size_t checked = bytes == chip::access_bytes && alignment == chip::access_bytes ? kWordBytes : bytes;
+  const Region*& region = running.vector_region[is_store];
+  if (!region || !holds(*region, address, checked)) region = check(running, address, checked, is_store);
+  if (!region) return false;
+  running.vector_bytes[is_store] += bytes;
   return true;
 }
 
 void unaligned_access(const char* call, const void* pointer, size_t bytes, size_t alignment, bool is_store) {
   auto address = reinterpret_cast<uintptr_t>(pointer);
   static std::atomic_flag has_warned = ATOMIC_FLAG_INIT;
-  if (!running || address % alignment == 0 || has_warned.test_and_set()) return;
-  warn(text(access_text(*running, "misaligned access", address, bytes, is_store), "; aie::", call,
+  if (!is_in_kernel() || address % alignment == 0 || has_warned.test_and_set()) return;
+  warn(text(access_text(running, "misaligned access", address, bytes, is_store), "; aie::", call,
             " tells the compiler that this is a multiple of ", alignment, ", so use fortlift_unaligned.h"));
 }
 
@@ -200,22 +216,22 @@ void count_elements(const Activation& call, const aie_sim::Counters& used, uint6
 
 int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argument* arguments,
                     const std::vector<Region>& regions, aie_sim::Core& state, Usage& usage) {
-  Activation activation{tile, call.kernel, regions.data(), regions.data() + regions.size(),
-                        reinterpret_cast<uintptr_t>(__builtin_frame_address(0))};
+  running = {&tile, &call.kernel, regions.data(), regions.data() + regions.size(),
+             reinterpret_cast<uintptr_t>(__builtin_frame_address(0))};
   aie_sim::core = state;
   aie_sim::core.counters = {};
   promises.clear();
   stopwatch().start();
-  running = &activation;
+  running_thread.store(__builtin_thread_pointer(), std::memory_order_relaxed);
   call.function(arguments);
   const timing::Stopwatch::Totals totals = stopwatch().stop();
-  running = nullptr;
+  running_thread.store(nullptr, std::memory_order_relaxed);
   state = aie_sim::core;
 
   const aie_sim::Counters& used = state.counters;
-  if (activation.touched_fifo_data || used.vector_elements) {
+  if (running.touched_fifo_data || used.vector_elements) {
     usage.cores |= 1u << (chip::core_rows * tile.column + tile.row - chip::first_core_row);
-    count_elements(activation, used, totals.scalar_floats, usage);
+    count_elements(running, used, totals.scalar_floats, usage);
   }
   return chip::rates::call + totals.cycles;
 }
@@ -225,7 +241,7 @@ int64_t call_kernel(const Tile& tile, const CoreImage::Call& call, const Argumen
 void aie_sim::check_access(const void* address, size_t bytes, size_t alignment, bool is_store) {
   fortlift::simulator::vector_access(address, bytes, alignment, is_store);
 #ifndef __x86_64__
-  if (int32_t(log.last - log.read_by) > 0) fortlift::simulator::stopwatch().catch_up();  // no block calls the machine
+  if (int32_t(log.last - log.read_by) > 0) fortlift::simulator::catch_up();  // no block calls the machine
 #endif
 }
 
@@ -242,17 +258,17 @@ using fortlift::simulator::scalar_access;
 // A function with a `__restrict` parameter begins, or ends.
 void fortlift_core_restrict(const volatile void* parameter) {
   using fortlift::simulator::promises;
-  if (!fortlift::simulator::running) return;
+  if (!fortlift::simulator::is_in_kernel()) return;
   promises.push_back({uint32_t(reinterpret_cast<uintptr_t>(parameter)), aie_sim::log.promise});
   aie_sim::log.promise = promises.size();
 }
 
 void fortlift_core_unrestrict(void*) {
-  if (fortlift::simulator::running)
+  if (fortlift::simulator::is_in_kernel())
     aie_sim::log.promise = fortlift::simulator::promises[aie_sim::log.promise - 1].outer;
 }
 
-[[gnu::used, gnu::visibility("hidden")]] void fortlift_core_catch_up() { fortlift::simulator::stopwatch().catch_up(); }
+[[gnu::used, gnu::visibility("hidden")]] void fortlift_core_catch_up() { fortlift::simulator::catch_up(); }
 
 void fortlift_core_load1(const void* address) { scalar_access(address, 1, false); }
 void fortlift_core_load2(const void* address) { scalar_access(address, 2, false); }
@@ -282,6 +298,8 @@ void* fortlift_core_memset(void* to, int byte, size_t bytes) {
 }
 
 #ifdef __x86_64__
+static_assert(offsetof(aie_sim::Log, entries) == 16 && offsetof(aie_sim::Log, landmark_count) == 0x100010);
+
 // Each basic block of a kernel calls this with its facts in r11. It logs them, and changes no other register or flag.
 asm(R"(
   .pushsection .text
@@ -293,9 +311,9 @@ fortlift_core_block:
   pushq %rdx
   seto %al
   lahf
-  movq fortlift_core_running@gottpoff(%rip), %rcx
-  cmpq $0, %fs:(%rcx)
-  je 1f
+  movq %fs:0, %rcx
+  cmpq fortlift_core_thread(%rip), %rcx
+  jne 1f
   movq _ZN7aie_sim3logE@GOTPCREL(%rip), %rdx
   movl (%rdx), %ecx
   incl %ecx
@@ -304,8 +322,11 @@ fortlift_core_block:
   addl %ecx, %ecx
   movq $0, 16(%rdx,%rcx,8)
   movq %r11, 24(%rdx,%rcx,8)
-  movl (%rdx), %ecx
-  subl 4(%rdx), %ecx
+  movl 0x100010(%rdx), %ecx
+  incl 0x100010(%rdx)
+  movl (%rdx), %r11d
+  movl %r11d, 0x100014(%rdx,%rcx,4)
+  subl 4(%rdx), %r11d
   jns 2f
 1:
   addb $127, %al

@@ -12,7 +12,6 @@ aie_sim::Log aie_sim::log;
 namespace fortlift::simulator::timing {
 namespace {
 
-constexpr uint32_t kBacklog = 1024;                             // entries, few enough to stay in the host's cache
 constexpr uint32_t kLongestPassage = aie_sim::Log::length / 8;  // far more than a core has room for
 constexpr int kScalarLoadCycles = 7;
 
@@ -36,34 +35,33 @@ void print_loop(const Interval& loop) {
 
 void Stopwatch::start() {
   aie_sim::log.last = aie_sim::log.promise = aie_sim::log.native = 0;
-  aie_sim::log.read_by = kBacklog;
+  aie_sim::log.read_by = aie_sim::Log::backlog;
   next_ = first_ = 1;
-  last_call_ = digest_ = last_digest_ = 0;
+  last_call_ = digest_ = 0;
   last_cost_ = nullptr;
   is_loop_ = false;
   totals_ = {};
 }
 
+// The blocks settle all of a passage but the widths of some accesses, so the other entries are only counted.
 void Stopwatch::catch_up() {
-  const aie_sim::Origin end = aie_sim::log.last + 1;
+  aie_sim::Log& log = aie_sim::log;
   if (next_ - first_ > kLongestPassage) begin_block(next_, BlockFacts::Start::block);
-  uint64_t digest = digest_;
-  for (aie_sim::Origin origin = next_; origin != end; ++origin) {
-    const aie_sim::Entry& entry = aie_sim::log.entries[origin % aie_sim::Log::length];
-    if (entry.operation != aie_sim::Operation::block) {  // the blocks settle all but the lengths of copies
-      digest += entry.width + 1;
-      continue;
+  for (uint32_t number = 0; number < log.landmark_count; ++number) {
+    const aie_sim::Origin origin = log.landmarks[number];
+    const aie_sim::Entry& entry = log.entries[origin % log.length];
+    digest_ += origin - std::exchange(next_, origin + 1);
+    uint64_t feature = entry.width;
+    if (entry.operation == aie_sim::Operation::block) {
+      const BlockFacts& facts = facts_of(entry);
+      if (facts.start != BlockFacts::Start::continues) begin_block(origin, facts.start);
+      feature = reinterpret_cast<uintptr_t>(&facts);
     }
-    const BlockFacts& facts = facts_of(entry);
-    if (facts.start != BlockFacts::Start::continues) {
-      digest_ = std::exchange(digest, 0);
-      begin_block(origin, facts.start);
-    }
-    digest = ((digest ^ digest >> 32) + reinterpret_cast<uintptr_t>(&facts)) * 0x9e3779b97f4a7c15;
+    digest_ = ((digest_ ^ digest_ >> 32) + feature + 1) * 0x9e3779b97f4a7c15;
   }
-  digest_ = digest;
-  next_ = end;
-  aie_sim::log.read_by = end + kBacklog;
+  digest_ += log.last + 1 - std::exchange(next_, log.last + 1);
+  log.landmark_count = 0;
+  log.read_by = next_ + log.backlog;
 }
 
 Stopwatch::Totals Stopwatch::stop() {
@@ -72,24 +70,27 @@ Stopwatch::Totals Stopwatch::stop() {
   return totals_;
 }
 
-void Stopwatch::begin_block(aie_sim::Origin origin, BlockFacts::Start start) {
+inline void Stopwatch::begin_block(aie_sim::Origin origin, BlockFacts::Start start) {
   close(origin);
   digest_ = 0;
   is_loop_ = start == BlockFacts::Start::loop;
   if (start == BlockFacts::Start::call) last_call_ = origin;
 }
 
-void Stopwatch::close(aie_sim::Origin end) {
-  const bool is_same = last_cost_ && digest_ == last_digest_, repeats = is_same && is_loop_;
-  Cost& cost = is_same ? *last_cost_ : costs_[digest_];
+inline void Stopwatch::close(aie_sim::Origin end) {
+  const bool repeats = is_loop_ && last_cost_ && digest_ == last_cost_->digest;
+  Cost*& recent = recent_[digest_ >> 56];
+  if (!recent || recent->digest != digest_) recent = &cost_of(digest_);
+  Cost& cost = *recent;
   int& cycles = repeats ? cost.again : cost.first;
   if (cycles < 0) cycles = measure({first_, end, last_call_, repeats}, cost);
   totals_.cycles += cycles;
   totals_.scalar_floats += cost.floats;
-  last_digest_ = digest_;
   last_cost_ = &cost;
   first_ = end;
 }
+
+Stopwatch::Cost& Stopwatch::cost_of(uint64_t digest) { return costs_.try_emplace(digest, Cost{digest}).first->second; }
 
 int Stopwatch::measure(const Passage& passage, Cost& cost) const {
   using aie_sim::Operation;

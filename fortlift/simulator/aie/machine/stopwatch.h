@@ -37,19 +37,23 @@ class Stopwatch {
 
  private:
   struct Cost {
+    uint64_t digest;
     int first = -1, again = -1;  // cycles; the second is for a loop's later iterations
     int floats = 0;
   };
 
   void begin_block(aie_sim::Origin origin, BlockFacts::Start start);
   void close(aie_sim::Origin end);
-  int measure(const Passage& passage, Cost& cost) const;
+  // These two are rare, and would make `close` too long to inline.
+  [[gnu::noinline]] Cost& cost_of(uint64_t digest);
+  [[gnu::noinline]] int measure(const Passage& passage, Cost& cost) const;
 
   Locator locate_;
   std::unordered_map<uint64_t, Cost> costs_;  // by a digest of the blocks and operations
+  Cost* recent_[256] = {};                    // by that digest's first byte, which is quicker
   Totals totals_{};
   aie_sim::Origin next_ = 0, first_ = 0, last_call_ = 0;
-  uint64_t digest_ = 0, last_digest_ = 0;
+  uint64_t digest_ = 0;
   Cost* last_cost_ = nullptr;
   bool is_loop_ = false;
 };

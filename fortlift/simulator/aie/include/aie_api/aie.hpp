@@ -54,8 +54,7 @@ AIE_SIM_ROUTINE Lanes<2 * N> interleave_runs(const Lanes<2 * N>& both, unsigned 
 template <bool zip, unsigned N>
 AIE_SIM_FUNCTION Lanes<2 * N> interleave_lanes(const Lanes<N>& a, const Lanes<N>& b) {
   if constexpr (N == chunk_lanes) {
-    constexpr uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    const Chunk i = read_lanes<N>(numbers).chunk;
+    const Chunk i = lane_numbers();
     const Chunk first = zip ? i / 2 + i % 2 * N : 2 * i, second = first + (zip ? N / 2 : 1);
     return {{__builtin_shuffle(a.chunk, b.chunk, first)}, {__builtin_shuffle(a.chunk, b.chunk, second)}};
   } else if constexpr (zip) {

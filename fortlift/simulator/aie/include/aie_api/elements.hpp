@@ -51,6 +51,9 @@ template <typename T>
 constexpr bool is_signed = !OneOf<T, uint8, uint16, uint32>;
 
 // A narrow element is held extended, with its sign if it is a signed integer.
+template <typename T>
+constexpr bool extends_sign = OneOf<T, int8, int16>;
+
 template <Element T>
 AIE_SIM_FUNCTION uint32_t to_word(T x) {
   if constexpr (Integer<T>) {
@@ -78,10 +81,10 @@ AIE_SIM_FUNCTION Chunk wrap(Chunk a) {
   constexpr int spare = 32 - 8 * sizeof(T);
   if constexpr (sizeof(T) == 4) {
     return a;
-  } else if constexpr (OneOf<T, int8, int16>) {
+  } else if constexpr (extends_sign<T>) {
     return Chunk(Signed(a << spare) >> spare);
   } else {
-    return a & ~0u >> spare;
+    return a & all<(~0u >> spare)>();
   }
 }
 
@@ -132,7 +135,7 @@ AIE_SIM_FUNCTION Chunk less(Chunk a, Chunk b) {
   } else if constexpr (is_signed<T>) {
     return Chunk(Signed(a) < Signed(b));
   } else {
-    return Chunk(a < b);
+    return Chunk(Signed(a ^ all<sign_bit>()) < Signed(b ^ all<sign_bit>()));
   }
 }
 

@@ -25,7 +25,13 @@ namespace aie_sim {
 
 constexpr uint32_t sign_bit = 0x80000000, exponent_bits = 0x7f800000, least_normal = 0x00800000;
 
-AIE_SIM_FUNCTION Chunk greater_of(Chunk a, Chunk b) { return Signed(a) < Signed(b) ? b : a; }
+// The bits of that float.
+consteval uint32_t power_of_two(int exponent) { return (127 + exponent) * least_normal; }
+
+// Of powers. A NaN, as from infinity times zero, is the greatest whatever its sign.
+AIE_SIM_FUNCTION Chunk greater_of(Chunk a, Chunk b) { return a < b ? b : a; }
+
+AIE_SIM_FUNCTION Chunk exponent_of(Chunk a) { return a & all<exponent_bits>(); }
 
 AIE_SIM_FUNCTION Signed nearest_integer(Floats a) {
 #if defined(__AVX2__)
@@ -40,24 +46,56 @@ AIE_SIM_FUNCTION Signed nearest_integer(Floats a) {
 
 // The adder has no guard bit. It rounds each term to the last place of the greatest exponent among them, adds those
 // exactly, and rounds again. Denormal terms count, but a denormal sum becomes a zero. A sum of zeros is +0.
-template <typename... Terms>
-AIE_SIM_FUNCTION Chunk aligned_sum(Chunk greatest_power, Terms... terms) {
-  const Chunk power = greater_of(greatest_power, Chunk{} + least_normal);
+// A sum of products that overflows is IEEE's.
+template <bool has_products, typename... Terms>
+AIE_SIM_ROUTINE __attribute__((cold)) Chunk any_sum(Chunk greatest_power, Terms... terms) {
+  const Chunk plain = Chunk((terms + ...)), power = greater_of(exponent_of(greatest_power), all<least_normal>());
   const Floats two_over_power = Floats(exponent_bits - power);
   const Chunk units = (Chunk(nearest_integer(terms * two_over_power * 0x1p22f)) + ...);
   const Chunk sum = Chunk(__builtin_convertvector(Signed(units), Floats) * 0x1p-23f * Floats(power));
-  return blend(sum & ~(Chunk((sum & exponent_bits) == 0) >> 1), Chunk((terms + ...)), Chunk(power == exponent_bits));
+  Signed is_special = power == exponent_bits;
+  if constexpr (has_products) is_special |= exponent_of(plain) == exponent_bits;
+  return blend(sum & ~(Chunk(exponent_of(sum) == 0) >> 1), plain, Chunk(is_special));
+}
+
+// The lanes in which a word is not from `lowest` to `highest`.
+template <uint32_t lowest, uint32_t highest>
+AIE_SIM_FUNCTION Chunk outside(Chunk a) {
+  constexpr uint32_t to_top = INT32_MAX - highest;  // greater words wrap around
+  return Chunk(Signed(a + all<to_top>()) < Signed(all<lowest + to_top>()));
+}
+
+// Where the greatest power is from 2^-103 to 2^120, no step of a sum can overflow or be denormal.
+AIE_SIM_FUNCTION Chunk is_extreme(Chunk power) { return outside<power_of_two(-103), power_of_two(120)>(power); }
+
+// Whether any of those lanes has a term other than zero.
+template <typename... Terms>
+AIE_SIM_FUNCTION bool has_terms(Chunk lanes, Terms... terms) {
+  return share_bits(lanes, (Chunk(terms) | ...) << 1);
+}
+
+// The same sum, in half the steps where no power is extreme. The first term waits least, since it is often a total.
+template <bool has_products, typename... Terms>
+AIE_SIM_FUNCTION Chunk aligned_sum(Chunk power, Terms... terms) {
+  if (has_terms(is_extreme(power), terms...)) [[unlikely]] {
+    return any_sum<has_products>(power, terms...);
+  }
+  const Floats places = Floats(all<power_of_two(23) + power_of_two(0)>() - power), place = Floats(power) * 0x1p-23f;
+  const Chunk units = (Chunk(nearest_integer(terms * places)) + ...);
+  return Chunk(__builtin_convertvector(Signed(units), Floats) * place);
 }
 
 AIE_SIM_FUNCTION Chunk float_sum(Chunk a, Chunk b) {
-  return aligned_sum(greater_of(a & exponent_bits, b & exponent_bits), Floats(a), Floats(b));
+  return aligned_sum<false>(greater_of(exponent_of(a), exponent_of(b)), Floats(a), Floats(b));
 }
 
-AIE_SIM_FUNCTION Chunk float_difference(Chunk a, Chunk b) { return float_sum(a, b ^ sign_bit); }
+AIE_SIM_FUNCTION Chunk float_difference(Chunk a, Chunk b) {
+  return aligned_sum<false>(greater_of(exponent_of(a), exponent_of(b)), Floats(a), Floats(b ^ all<sign_bit>()));
+}
 
 // The power of two that a factor's exponent stands for, or 0 for a zero.
 AIE_SIM_FUNCTION Floats power_of(Chunk a) {
-  return Floats(greater_of(a & exponent_bits, Chunk{} + least_normal) & Chunk(Floats(a) != 0));
+  return Floats(greater_of(exponent_of(a), all<least_normal>()) & Chunk(Floats(a) != 0));
 }
 
 // A term of a multiply-accumulate. A product is aligned by its factors' exponents alone, so one whose significand
@@ -66,18 +104,24 @@ struct Term {
   Floats value, power;
 };
 
-AIE_SIM_FUNCTION Term total_term(Chunk a) { return {Floats(a), Floats(a & exponent_bits)}; }
+AIE_SIM_FUNCTION Term total_term(Chunk a) { return {Floats(a), Floats(exponent_of(a))}; }
 
 // The factors are bfloat16s, held as floats, so their product is exact.
 AIE_SIM_FUNCTION Term product_term(Chunk a, Chunk b) { return {Floats(a) * Floats(b), power_of(a) * power_of(b)}; }
 
+template <typename... Others>
+AIE_SIM_FUNCTION Chunk greatest_power(const Term& first, const Others&... others) {
+  if constexpr (sizeof...(others) == 0) {
+    return Chunk(first.power);
+  } else {
+    return greater_of(Chunk(first.power), greatest_power(others...));
+  }
+}
+
 // All the terms of one instruction are added at once, with no rounding in between.
 template <typename... Terms>
 AIE_SIM_FUNCTION Chunk sum_of_terms(const Terms&... terms) {
-  Chunk power = {};
-  ((power = greater_of(power, Chunk(terms.power) & exponent_bits)), ...);
-  const Chunk is_special = Chunk((Chunk((terms.value + ...)) & exponent_bits) == exponent_bits);
-  return aligned_sum(power | (is_special & exponent_bits), terms.value...);
+  return aligned_sum<true>(greatest_power(terms...), terms.value...);
 }
 
 AIE_SIM_FUNCTION Chunk from_bfloat16(Chunk a) { return a << 16; }
@@ -85,7 +129,20 @@ AIE_SIM_FUNCTION Chunk bfloat16_product(Chunk a, Chunk b) { return sum_of_terms(
 
 template <bool subtract>
 AIE_SIM_FUNCTION Chunk bfloat16_mac(Chunk total, Chunk a, Chunk b) {
-  return sum_of_terms(total_term(total), product_term(a << 16 ^ (subtract ? sign_bit : 0), b << 16));
+  if constexpr (subtract) {
+    // This is how a float is cut into pieces. A product has 14 bits below its power, so the adder rounds neither term
+    // if that power is at most 9 places under the total's. The host's own difference is then the chip's.
+    const Floats product = Floats(a << 16) * Floats(b << 16);
+    const Chunk power = exponent_of(total), below = Chunk(Floats(exponent_of(a << 16)) * Floats(exponent_of(b << 16)));
+    if (!has_terms(is_extreme(power) | outside<0, 9 * least_normal>(power - below), total, product)) {
+      return Chunk(Floats(total) + (0.0f - product));
+    }
+  }
+  return sum_of_terms(total_term(total), product_term(subtract ? a << 16 ^ all<sign_bit>() : a << 16, b << 16));
+}
+
+AIE_SIM_FUNCTION Chunk bfloat16_products(Chunk a, Chunk b, Chunk c, Chunk d) {
+  return sum_of_terms(product_term(a << 16, b << 16), product_term(c << 16, d << 16));
 }
 
 AIE_SIM_FUNCTION Chunk bfloat16_mac_of_two(Chunk total, Chunk a, Chunk b, Chunk c, Chunk d) {
@@ -109,7 +166,7 @@ AIE_SIM_FUNCTION Chunk narrow_float(int mode, Chunk a) {
     default: break;
   }
   const Chunk rounded = a + (mode >= int(negative_inf) ? 0x7fff + away : -away >> 16);
-  return blend(rounded, a | 0x400000, Chunk(Floats(a) != Floats(a))) >> 16;
+  return blend(rounded, a | all<0x400000>(), Chunk(Floats(a) != Floats(a))) >> 16;
 }
 
 template <unsigned N>

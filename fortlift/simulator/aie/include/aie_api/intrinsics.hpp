@@ -63,20 +63,17 @@ using v16accfloat = aie::accum<accfloat, 16>;
 namespace aie_sim {
 
 // Lane i gains the products of lanes i and of lanes 16 + i.
-AIE_SIM_FUNCTION v16accfloat add_two_products(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,
-                                              const v16accfloat& total) {
+AIE_SIM_FUNCTION v16accfloat mac_elem_16_2(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,
+                                           const v16accfloat& total) {
   const Lanes<32>&x = Access::lanes(a), &y = Access::lanes(b);
   const Lanes<16> sum = each<bfloat16_mac_of_two>(Access::lanes(total), x.low, y.low, x.high, y.high);
   return result<v16accfloat, Work{Operation::bfloat16_product, 1, 16}, bfloat16_mac_of_two>(sum, a, b, total);
 }
 
-AIE_SIM_FUNCTION v16accfloat mac_elem_16_2(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b,
-                                           const v16accfloat& total) {
-  return add_two_products(a, b, total);
-}
-
 AIE_SIM_FUNCTION v16accfloat mul_elem_16_2(const aie::vector<bfloat16, 32>& a, const aie::vector<bfloat16, 32>& b) {
-  return add_two_products(a, b, v16accfloat{});
+  const Lanes<32>&x = Access::lanes(a), &y = Access::lanes(b);
+  const Lanes<16> sum = each<bfloat16_products>(x.low, y.low, x.high, y.high);
+  return result<v16accfloat, Work{Operation::bfloat16_product, 1, 16}, bfloat16_mac_of_two>(sum, a, b);
 }
 
 }  // namespace aie_sim

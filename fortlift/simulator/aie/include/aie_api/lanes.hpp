@@ -61,6 +61,17 @@ AIE_SIM_FUNCTION Lanes<N> filled(uint32_t word) {
   }
 }
 
+template <uint32_t word>
+static constexpr Chunk stored_constant = Chunk{} + word;
+
+// A constant that is read from memory. GCC would build one that it can see in three instructions, at every use.
+template <uint32_t word>
+AIE_SIM_FUNCTION Chunk all() {
+  const Chunk* place = &stored_constant<word>;
+  asm("" : "+r"(place));
+  return *place;
+}
+
 template <unsigned N>
 AIE_SIM_FUNCTION Lanes<N> read_lanes(const void* words) {
   if constexpr (N == chunk_lanes) {
@@ -70,6 +81,11 @@ AIE_SIM_FUNCTION Lanes<N> read_lanes(const void* words) {
   } else {
     return {read_lanes<N / 2>(words), read_lanes<N / 2>(static_cast<const char*>(words) + 2 * N)};
   }
+}
+
+AIE_SIM_FUNCTION Chunk lane_numbers() {
+  constexpr uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return read_lanes<chunk_lanes>(numbers).chunk;
 }
 
 template <unsigned N>
@@ -124,13 +140,31 @@ AIE_SIM_FUNCTION bool any_set(const Lanes<N>& mask) {
   }
 }
 
-// Lane i of the result is lane first + i of the two vectors side by side.
+// Whether some bit is set in both.
+AIE_SIM_FUNCTION bool share_bits(Chunk a, Chunk b) {
+#ifdef __AVX2__
+  typedef long long Longs __attribute__((vector_size(32)));
+  return !__builtin_ia32_ptestz256(Longs(a), Longs(b));
+#else
+  return Pairs(a & b)[0] | Pairs(a & b)[1];
+#endif
+}
+
+// Lane i of the result is lane first + i of the two vectors side by side. Whole chunks are read and then turned, since
+// a read across two that have just been written would stall the host.
 template <unsigned N>
-AIE_SIM_ROUTINE Lanes<N> window(const Lanes<N>& a, const Lanes<N>& b, unsigned first) {
-  uint32_t words[2 * N];
-  write_lanes(words, a);
-  write_lanes(words + N, b);
-  return read_lanes<N>(words + (first < N ? first : N));
+AIE_SIM_FUNCTION Lanes<N> window(const Lanes<N>& a, const Lanes<N>& b, unsigned first) {
+  constexpr unsigned chunks = N / chunk_lanes;
+  if (first >= N) return b;
+  const Chunk source = lane_numbers() + first % chunk_lanes, is_from_next = Chunk(Signed(source) >= int(chunk_lanes));
+  Chunk turned[chunks + 1], joined[chunks];
+#pragma GCC unroll 8
+  for (unsigned i = 0; i <= chunks; ++i) {
+    const unsigned number = first / chunk_lanes + i;
+    turned[i] = __builtin_shuffle(reinterpret_cast<const Chunk*>(number < chunks ? &a : &b)[number % chunks], source);
+    if (i > 0) joined[i - 1] = blend(turned[i - 1], turned[i], is_from_next);
+  }
+  return read_lanes<N>(joined);
 }
 
 }  // namespace aie_sim

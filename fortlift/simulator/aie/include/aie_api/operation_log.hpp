@@ -53,7 +53,7 @@ enum class Operation : uint8_t {
   integer_matrices,
 };
 
-struct Entry {
+struct alignas(8) Entry {
   Operation operation;
   uint8_t width;     // how often the instructions are repeated, which is once for each register of the result
   uint16_t variant;  // tells operations of one kind apart, so that only a true repeat is taken for one
@@ -63,11 +63,15 @@ struct Entry {
 // A ring. kernel_call.cc appends to it from assembly code too, which knows this layout.
 struct Log {
   static constexpr uint32_t length = 1 << 16;
+  static constexpr uint32_t backlog = 1024;  // unread entries, few enough to stay in the host's cache
   Origin last;
   Origin read_by;    // when the machine must next catch up
   uint32_t promise;  // the innermost `__restrict` parameter in force
   Origin native;     // of the latest value that has a compiler's vector type, and so no room for its origin
   Entry entries[length];
+  // The unread entries that tell one passage from another: blocks, and accesses whose width only the run can know.
+  uint32_t landmark_count;
+  Origin landmarks[2 * backlog];  // the machine catches up at the first that is past `read_by`
 };
 
 // The machine defines it.

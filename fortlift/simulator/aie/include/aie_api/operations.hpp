@@ -44,7 +44,11 @@ AIE_SIM_FUNCTION Origin issue(uint32_t a = 0, uint32_t b = 0, uint32_t c = 0) {
 #endif
   const Origin origin = ++log.last;
   const auto variant = uint16_t(reinterpret_cast<uintptr_t>(&identity<Function>));
-  log.entries[origin % Log::length] = {work.operation, work.width, variant, {a, b, c}};
+  // In two writes. Unless they are volatile, GCC gathers the fields in a vector register, which holds up the lanes.
+  typedef volatile uint64_t __attribute__((may_alias)) Half;
+  Half* halves = reinterpret_cast<Half*>(&log.entries[origin % Log::length]);
+  halves[0] = uint8_t(work.operation) | work.width << 8 | uint32_t{variant} << 16 | uint64_t{a} << 32;
+  halves[1] = b | uint64_t{c} << 32;
   return origin;
 }
 

@@ -196,7 +196,7 @@ class vector {
       char memory[sizeof(T) * N];
       aie_sim::write_elements<T>(memory, lanes_);
       return aie_sim::Access::make<Result>(aie_sim::read_elements<To, Result::size()>(memory), origin_);
-    } else if constexpr (sizeof(To) == 4) {
+    } else if constexpr (aie_sim::extends_sign<T> == aie_sim::extends_sign<To>) {
       return aie_sim::Access::make<Result>(lanes_, origin_);
     } else {
       return aie_sim::Access::make<Result>(aie_sim::each<aie_sim::wrap<To>>(lanes_), origin_);
