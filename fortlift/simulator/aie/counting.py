@@ -32,6 +32,7 @@ def compiler_flags() -> list[str]:
         "-D__AIECC__",  # as the vendor's compiler does; AMD's macros for loop hints look for it
         "-DAIE_SIM_FUNCTION=__attribute__((AIE_SIM_EXEMPT, flatten)) inline",
         "-fpeel-loops",  # the vendor's compiler leaves no short loop of known length either
+        "-fno-schedule-insns2",  # the host reorders instructions itself, so that pass only slows the build
         "-fsanitize=kernel-address",
         "-fno-sanitize-address-use-after-scope",
         "--param=asan-instrumentation-with-call-threshold=0",
