@@ -59,6 +59,7 @@ class OnNpu:
 @dataclass(frozen=True)
 class Output:
     seconds: list[float]  # of each run of the kernel, measured
+    cpu_seconds: list[float]
     checksum: list[float]
     peak_bytes: int
     joules: float | None
@@ -88,8 +89,8 @@ def execute(command: Sequence[str | Path], work: Work, runs: int, report: Path |
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{work.program} failed")
-    seconds = [float(row[1]) for row in rows[:-1]]
-    return Output(seconds, list(map(float, rows[-1][1:])), 1024 * usage.ru_maxrss, meter.joules)
+    wall, cpu = ([float(row[column]) for row in rows[:-1]] for column in (1, 2))
+    return Output(wall, cpu, list(map(float, rows[-1][1:])), 1024 * usage.ru_maxrss, meter.joules)
 
 
 def built_and_run(compiler: Sequence[str | Path], work: Work, runs: int) -> Output:

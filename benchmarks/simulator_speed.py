@@ -16,11 +16,11 @@ def simulator_speed() -> list[Table]:
         progress(f"simulator: {name}")
         work = Work(name, N, N)
         serial, simulated = (built_and_run([*fc, "-O2"], work, RUNS) for fc in (["gfortran"], [FORTLIFT, "fc"]))
-        ours, theirs = (statistics.median(each.seconds) for each in (simulated, serial))
+        ours, theirs = (statistics.median(each.cpu_seconds) for each in (simulated, serial))
         memory = simulated.peak_bytes / ARRAY_BYTES
         times = {"simulated ms": 1e3 * ours, "serial ms": 1e3 * theirs, "ratio": ours / theirs}
         rows.append({"kernel": name, **times, "peak memory over the arrays'": memory})
         targets.append(at_most(f"simulator, {name}: time over serial gfortran -O2", ours / theirs, 20))
         targets.append(at_most(f"simulator, {name}: memory over the arrays'", memory, 4))
-    title = "The simulator itself, on 4,194,304 elements. Measured wall time of the kernel's call, with its map copies."
+    title = "The simulator itself, on 4,194,304 elements. Measured CPU time of the kernel's call, with its map copies."
     return [Table("simulator", title, rows, targets)]

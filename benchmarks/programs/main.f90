@@ -3,6 +3,7 @@ program main
   implicit none
   real, allocatable :: a(:), b(:), c(:)
   real :: s
+  real(8) :: cpu_start, cpu_finish
   integer(8) :: start, finish, rate
   integer :: n, elements, i, run
   n = argument(1)
@@ -15,10 +16,12 @@ program main
   do run = 1, argument(3)
     c = 1.0
     s = 0.0
+    call cpu_time(cpu_start)
     call system_clock(start, rate)
     call kernel(n, a, b, c, s)
     call system_clock(finish)
-    print '(a, es14.6)', 'seconds', dble(finish - start)/rate
+    call cpu_time(cpu_finish)
+    print '(a, 2es14.6)', 'seconds', dble(finish - start)/rate, cpu_finish - cpu_start
   end do
   print '(a, 2es18.10)', 'checksum', s, sum(abs(dble(c)))
 contains
