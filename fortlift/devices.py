@@ -88,6 +88,16 @@ class HostRates:
 
 
 @dataclass(frozen=True)
+class ChainSizes:
+    """How a design for chains uses a core."""
+
+    in_bytes: int = 2048  # of a packet
+    out_bytes: int = 1024  # smaller, since results must fill their packets exactly
+    depth: int = 3  # packets at each end of a stream, for which a memory tile has just enough descriptors
+    least_row: int = 64  # elements that a kernel computes however short its row, so that its loop can be pipelined
+
+
+@dataclass(frozen=True)
 class AieDevice:
     """An AMD NPU, or some of its columns. Row 0 holds the shims, row 1 the memory tiles, and the rest the cores."""
 
@@ -118,6 +128,7 @@ class AieDevice:
     rates: AieRates
 
     host: HostRates = HostRates()
+    chains: ChainSizes = ChainSizes()
     word_bytes: int = 4  # the unit of DMA and of streams
     # How fortlift uses memory.
     parameter_bytes: int = 1024  # of a core, written by the host before a launch

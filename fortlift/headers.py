@@ -30,6 +30,7 @@ def _aie_header(chip: AieDevice) -> str:
     derived = {"first_core_row": FIRST_CORE_ROW, "rows": chip.rows}
     lines = [*_OPENING, "#include <stdint.h>", "", "namespace fortlift::chip {", "", *_constants(chip)]
     lines += [_constant(name, value) for name, value in derived.items()]
+    lines += ["", "namespace commands {", *_constants(parameters.ChainCommands()), "}  // namespace commands"]
     for block in (parameters.pipeline_parameters(chip), parameters.product_parameters(chip)):
         lines += ["", *_struct(block)]
     return "\n".join([*lines, "", "}  // namespace fortlift::chip", ""])

@@ -69,6 +69,22 @@ def _with_scalars(members: tuple[Parameter, ...], device: AieDevice) -> tuple[Pa
     return (*members, Parameter("unused", "the scalars lie at one place in every block", unused), scalars)
 
 
+@dataclass(frozen=True)
+class ChainCommands:
+    """The kinds of a chain's commands, which are lists of half words. The first has the kind in its low bits.
+
+    A move is three half words: how many words, from where, and to where.
+    """
+
+    refill: int = 0  # the next packet brings more commands, the first of which is a `take` with no moves
+    take: int = 1  # with the number of moves out of the packet; then how many to give before the next; then the moves
+    give: int = 2  # with the number of moves into the packet; then those
+    move: int = 3  # likewise, within scratch
+    call: int = 4  # with the kernel and the command's length; then the elements, the scalars' place and the operands
+    kind_bits: int = 3
+    kernel_bits: int = 5
+
+
 # The fixed parts of a Coral program's `request`. Which scalars and windows it has depends on the graph.
 CORAL_FLAGS = ParameterBlock(
     "fl_flags",

@@ -79,7 +79,7 @@ def _build(
                 _write_dispatcher(interfaces, own)
                 shutil.copy(Path(__file__).with_name("server.cc"), workshop.folder)
                 objects += own.compile(_SERVER)
-                own.link(objects, entry / "program", workshop.device_code(objects, loops) or ())
+                own.link(objects, entry / "program", workshop.device_code(objects, translations) or ())
                 (entry / "warnings").write_bytes(os.fsencode(taken(said)))
 
         graphs = encode([loop.graphs for loop in loops])

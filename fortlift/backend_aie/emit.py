@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from fortlift.backend_aie.design import mlir_fields
-from fortlift.backend_aie.host import Launch, design_table, loop_tables
+from fortlift.backend_aie.host import Launch, Link, design_table, loop_tables
 from fortlift.backend_aie.kernels import firmware_fields
 from fortlift.backend_aie.sample import sample
 from fortlift.decompose.aie.plan import Plan
@@ -37,9 +37,10 @@ class DeviceLoop:
     symbol: str
     program: Program
     launches: tuple[Launch, ...]
+    link: Link | None
 
 
-def emit_kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan], fast_math: bool) -> Emitted:
+def emit_kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan | None], fast_math: bool) -> Emitted:
     """The designs, and one file with all of their kernels. Each design shows a launch of its plan in `shown`."""
     routines = [routine for design in designs for routine in design.firmware[0].routines]
     kernels, design_files = f"{name}_kernels.cc", {design.name: f"{design.name}.mlir" for design in designs}
@@ -48,10 +49,10 @@ def emit_kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan], fa
         fields = mlir_fields(design) | {"object": f"{name}_kernels.o", "sample": sample(design, plan)}
         files[design_files[design.name]] = _TEMPLATES.get_template("design.mlir.jinja").render(fields)
     files[kernels] = _TEMPLATES.get_template("kernels.cc.jinja").render(
-        source=_sources(routine.position for routine in routines),
+        source=_sources(routine.position for routine in routines) or "loops that only copy",
         architecture=designs[0].device.architecture,
         fast_math=fast_math,
-        flavour="vector" if routines[0].lanes > 1 else "scalar",
+        flavour="vector" if all(routine.lanes > 1 for routine in routines) else "scalar",
         firmwares=[firmware_fields(design, stage) for design in designs for stage in range(len(design.firmware))],
     )
     return Emitted(files, design_files, kernels)
@@ -61,7 +62,10 @@ def emit_host(loops: Sequence[DeviceLoop], designs: Sequence[Design]) -> str:
     return _TEMPLATES.get_template("host.cc.jinja").render(
         source=_sources(loop.program.position for loop in loops),
         designs={design.name: design_table(design) for design in designs},
-        loops=[(loop_tables(each.program, each.launches), each.symbol, cite(each.program.position)) for each in loops],
+        loops=[
+            (loop_tables(each.program, each.launches, each.link), each.symbol, cite(each.program.position))
+            for each in loops
+        ],
     )
 
 

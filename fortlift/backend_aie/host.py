@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fortlift.backend_aie.watchdog import slowest_cycles
+from fortlift.backend_aie.watchdog import slowest_cycles, slowest_vector_cycles
+from fortlift.decompose.aie.chains import RowPlan
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.windows import Window
 from fortlift.hlaie.ir import Design
@@ -18,6 +19,16 @@ class Launch:
     plan: Plan
     design: str
     kernel: int
+
+
+@dataclass(frozen=True)
+class Link:
+    """A loop as a part of chains."""
+
+    plan: RowPlan
+    design: str
+    kernel: int | None
+    has_all: bool  # every loop of the program is in that design
 
 
 def design_table(design: Design) -> list[str]:
@@ -41,16 +52,37 @@ def design_table(design: Design) -> list[str]:
         *listed("feeds", feeds),
         *listed("cores", cores),
     ]
+    if first.chain_bytes:
+        lines.append(f".chain_bytes = {first.chain_bytes},")
     if first.multiplier:
         panels = record(rows=widths[design.externals[0].inputs], bf16=first.multiplier.precision == "bf16")
         lines.append(f".panels = {panels},")
     return [f"static constexpr Design {name}{{", *(f"  {line}" for line in lines), "};"]
 
 
-def loop_tables(program: Program, launches: Sequence[Launch]) -> list[str]:
-    tables = NestTables(program, (launch.plan.graph for launch in launches))
+def loop_tables(program: Program, launches: Sequence[Launch], link: Link | None) -> list[str]:
+    tables = NestTables(program, [*(launch.plan.graph for launch in launches), *([link.plan.graph] if link else [])])
     lines = tables.nest() + field("graphs", [line for launch in launches for line in _graph(tables, launch)])
+    lines += field("link", _link(tables, link) if link else [])
     return [*tables.definitions(), "", "const Loop loop{", *(f"  {line}" for line in lines), "};"]
+
+
+def _link(tables: NestTables, link: Link) -> list[str]:
+    plan = link.plan
+    vector, row = map(round, plan.cycles)
+    reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
+    return [
+        f".design = &{link.design}, .has_all = {str(link.has_all).lower()},",
+        f".kernel = {-1 if link.kernel is None else link.kernel},",
+        f".axes = {braced(tables.axes[axis] for axis in plan.graph.axes)},",
+        *listed("reads", (tables.access(node.access) for node in plan.reads)),
+        *listed("writes", (tables.access(store.access) for store in plan.writes)),
+        *listed("reductions", reductions),
+        *listed("scalars", map(tables.scalar, plan.scalars)),
+        *listed("counted", (tables.axes[axis] for axis in plan.counted)),
+        f".lanes = {plan.in_flight * plan.device.lanes},",
+        f".cycles = {record(vector=vector, row=row, slowest=slowest_vector_cycles(plan))},",
+    ]
 
 
 def _graph(tables: NestTables, launch: Launch) -> list[str]:

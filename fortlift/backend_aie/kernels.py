@@ -6,6 +6,7 @@ from fortlift.backend_aie.spelling import ELEMENTS, AieSpelling, literal
 from fortlift.decompose.tiles import ceil_div
 from fortlift.hlaie import ir
 from fortlift.hlaie.routines import STRUCTURES
+from fortlift.hlaie.rows import COUNT, RESERVED
 from fortlift.hostcode.citations import cite
 from fortlift.hostcode.names import CppNames, comment
 from fortlift.hostcode.tables import braced, record
@@ -26,8 +27,8 @@ def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
         "symbol": firmware.symbol,
         "multiplier": firmware.multiplier,
         "scratch_bytes": firmware.scratch_bytes,
-        "library": "product" if firmware.multiplier else "core",
-        "routines": [_routine(routine, firmware) for routine in firmware.routines],
+        "library": firmware.library,
+        "routines": [_row(each) if firmware.chain_bytes else _routine(each, firmware) for each in firmware.routines],
         "entries": {
             call: [f"int32_t {name}" if name in counters else f"int32_t* {name}" for name in call.operands]
             for call in calls
@@ -51,6 +52,28 @@ def _routine(routine: ir.Routine, firmware: ir.Firmware) -> dict[str, object]:
     }
 
 
+def _row(routine: ir.Routine) -> dict[str, object]:
+    procedure = routine.procedure
+    names = CppNames([*RESERVED, *(parameter.name for parameter in procedure.parameters)])
+    parameters, arguments = [f"int {COUNT.name}", "const int32_t* scalars"], []
+    for binding in (each for each in routine.keeps if each.buffer == "operands"):
+        if isinstance(pointer := binding.parameter, Pointer):
+            parameters.append(_parameter(pointer))
+            arguments.append((f"call.row<{_element(pointer)}>({binding.offset})", comment(binding.note)))
+        else:
+            parameters.append(f"int {pointer.name}")
+            arguments.append((f"call.integer({binding.offset})", pointer.name))
+    scalars = [_scalar(each, "scalars") for each in routine.keeps if each.buffer == "scalars"]
+    ends = [","] * (len(arguments) - 1) + [");"]
+    return {
+        "name": procedure.name,
+        "position": cite(routine.position),
+        "head": wrapped(f"void {procedure.name}_loops(", parameters, ") {"),
+        "arguments": [f"{text}{end}  // {note}" for (text, note), end in zip(arguments, ends, strict=True)],
+        "body": [*scalars, *write(procedure, AieSpelling(routine.lanes), names)],
+    }
+
+
 def _element(pointer: Pointer) -> str:
     element = ELEMENTS[pointer.type, pointer.element_bytes]
     return element if pointer.written else f"const {element}"
@@ -70,8 +93,8 @@ def _argument(pointer: Pointer, binding: ir.Binding, is_last: bool) -> str:
     return f"{line}  // {comment(binding.note)}" if binding.note else line
 
 
-def _scalar(binding: ir.Binding) -> str:
-    name, place = binding.parameter, f"buffers.{binding.buffer}, {binding.offset}"
+def _scalar(binding: ir.Binding, buffer: str = "") -> str:
+    name, place = binding.parameter, f"{buffer or f'buffers.{binding.buffer}'}, {binding.offset}"
     return f"const auto {name.name} = fl::load_splat(core::at<{ELEMENTS[name.type, name.type.bytes]}>({place}));"
 
 

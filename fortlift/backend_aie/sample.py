@@ -38,8 +38,18 @@ class Sample:
         return sorted({write.value for write in self.parameters})
 
 
-def sample(design: Design, plan: Plan) -> Sample:
+def sample(design: Design, plan: Plan | None) -> Sample:
+    if not plan:
+        return _of_no_chain(design)
     return _of_a_product(design, plan) if plan.product else _of_pipelines(design, plan)
+
+
+def _of_no_chain(design: Design) -> Sample:
+    """Gives each core one packet of commands. Zeros command nothing."""
+    device, streams = design.device, {stream.name: stream for stream in design.streams}
+    words = streams[design.externals[0].outputs[0]].bytes // device.word_bytes
+    tasks = [Task(host.outputs[0], 0, 0, words) for host in design.externals]
+    return Sample("an empty chain", [], [tasks], words)
 
 
 def _zero_scalars(plan: Plan) -> list[int]:

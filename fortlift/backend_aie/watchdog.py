@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from fortlift.backend_aie.library import costs
+from fortlift.decompose.aie.chains import RowPlan
 from fortlift.decompose.aie.estimate import step_cycles
 from fortlift.decompose.aie.plan import Plan, Stage, use_of
 
@@ -29,6 +30,19 @@ def slowest_cycles(plan: Plan) -> Slowest:
         return _product_cycles(plan, stages[0] + edges)
     step = max(stages) if plan.schedule.overlaps else sum(stages)
     return Slowest(step + edges, sum(stages)) if plan.stages[-1].sends.per_step else Slowest(step, sum(stages) + edges)
+
+
+def slowest_vector_cycles(plan: RowPlan) -> int:
+    """For a row of one vector, through its fast body and then its careful one. Both may call the slowest routines."""
+    if not plan.cut:
+        return 0
+    uses = [use_of(node) for node in plan.cut.nodes if node.args]
+    for op, type in ((store.combiner.label, store.value.type.value) for store in plan.graph.stores if store.combiner):
+        uses += [(op, type), (op, type), (f"reduce_{op}", type)]
+    careful = sum(plan.cut.cycles.values()) + sum(_slowest(*use) for use in uses)
+    fast = plan.cut.fast
+    calls = (node for node in plan.cut.nodes if fast and node.args and (node.op, node.type) not in fast.forms)
+    return math.ceil(careful + ESTIMATE_MARGIN * sum(plan.cycles) + sum(_slowest(*use_of(node)) for node in calls))
 
 
 def _stage_cycles(plan: Plan, stage: Stage) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from fortlift.driver.folder import write_folder
 from fortlift.driver.levels import level_of_sources
 from fortlift.driver.options import UsageError, choice, take
-from fortlift.driver.program import loops_of, translate_program, workshop_for
+from fortlift.driver.program import translate_program, workshop_for
 from fortlift.driver.request import names_a_model, read_request
 
 OWN_OPTIONS = (choice("--emit", ["host", "nest", "tensor", "plan", "loops", "hlaie"], "print this level"),)
@@ -30,7 +30,7 @@ def main(words: Sequence[str]) -> int:
         translations, objects = translate_program(request, workshop, finish)
         level = level_of_sources(own["emit"], translations) if own else ""
         if command.output:
-            device_code = workshop.device_code(objects, loops_of(translations)) or ()
+            device_code = workshop.device_code(objects, translations) or ()
             generated = [*(each.generated for each in translations), *device_code]
             write_folder(
                 Path(command.output), generated, options, workshop.command, {each.target for each in device_code}

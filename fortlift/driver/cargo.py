@@ -12,6 +12,7 @@ import pickle
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ from fortlift.driver.tools import CXX, FORTRAN, Words, attempt, call, require_su
 
 if TYPE_CHECKING:
     from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
+    from fortlift.driver.units import Translation
 
     Carried = LoopGraphs | PlannedLoop[Any]
 
@@ -35,22 +37,30 @@ SECTION = ".fortlift.graphs"
 _ASSEMBLY = f'.section {SECTION},"",%progbits\n.incbin "graphs"\n.section .note.GNU-stack,"",%progbits\n'
 
 
-def stow(loops: Sequence[PlannedLoop[Any]], source: str, options: Options, scratch: Path) -> Path:
+@dataclass
+class Cargo:
+    loops: list[Carried] = field(default_factory=list)
+    keeps_data: bool = False  # on the device, from one region to the next
+
+
+def stow(translation: Translation, options: Options, scratch: Path) -> Path:
     """An object with nothing but the section: a line that any release can read, and then the graphs."""
     from fortlift.driver.offload.records import encode
 
+    loops = translation.loops
     data = zlib.compress(encode([loop.graphs for loop in loops]))
     _remember(data, loops)
     runtime = "sim" if options.columns > 4 else options.runtime
     asked = ASKED_FOR.get(runtime) if options.target == "aie" else None
-    heading = json.dumps({"release": mark(), "source": source, "runtime": asked, "bytes": len(data)})
+    facts = {"source": translation.source.file, "runtime": asked, "keeps_data": translation.keeps_data}
+    heading = json.dumps({"release": mark(), **facts, "bytes": len(data)})
     (scratch / "graphs").write_bytes(f"{heading}\n".encode() + data)
     (scratch / "graphs.s").write_text(_ASSEMBLY)
     call(CXX, ["-c", "graphs.s", "-o", "graphs.o"], scratch)
     return scratch / "graphs.o"
 
 
-def trial_link(words: Words, scratch: Path) -> list[Carried] | None:
+def trial_link(words: Words, scratch: Path) -> Cargo | None:
     """The loops that a link of these words takes. None if it is partial, or only a question such as -Wl,--version."""
     from elftools.elf.elffile import ELFFile
 
@@ -63,14 +73,13 @@ def trial_link(words: Words, scratch: Path) -> list[Carried] | None:
         if elf["e_type"] == "ET_REL":
             return None
         section = elf.get_section_by_name(SECTION)
-        return _unpacked(io.BytesIO(section.data())) if section else []
+        return _unpacked(io.BytesIO(section.data())) if section else Cargo()
 
 
-def _unpacked(section: io.BytesIO) -> list[Carried]:
+def _unpacked(section: io.BytesIO) -> Cargo:
     from fortlift.driver.offload.records import decode
 
-    loops: list[Carried] = []
-    source = None
+    cargo, source = Cargo(), None
     try:
         while line := section.readline():
             heading = json.loads(line)
@@ -78,12 +87,13 @@ def _unpacked(section: io.BytesIO) -> list[Carried]:
             if heading["release"] != mark():
                 raise FortliftError(f"the object of {source} was built by another release of fortlift; rebuild it")
             data = section.read(heading["bytes"])
-            loops += _remembered(data) or decode(zlib.decompress(data))
+            cargo.keeps_data |= heading["keeps_data"]
+            cargo.loops += _remembered(data) or decode(zlib.decompress(data))
             source = None
     except (ValueError, KeyError, TypeError, zlib.error):
         whose = f"the object of {source}" if source else "an object"
         raise FortliftError(f"{whose} has a damaged section {SECTION}; rebuild it") from None
-    return loops
+    return cargo
 
 
 class _Pickler(pickle.Pickler):

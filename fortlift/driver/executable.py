@@ -29,12 +29,12 @@ def build(request: Request) -> Path:
 
     def fill(entry: Path) -> None:
         nonlocal built_now
-        from fortlift.driver.program import loops_of, translate_program, workshop_for
+        from fortlift.driver.program import translate_program, workshop_for
 
         command = request.command
         with workshop_for(command, request.options) as workshop:
             done, objects = translate_program(request, workshop, workshop.compile)
-            device_code = workshop.device_code(objects, loops_of(done)) or ()
+            device_code = workshop.device_code(objects, done) or ()
             is_idle = not (device_code or any(each.placements for each in done) or has_device_loops(command))
             if request.options.require_offload and is_idle:
                 raise FortliftError("no loop of the program is in a target region, which --require-offload forbids")

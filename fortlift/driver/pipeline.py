@@ -25,6 +25,7 @@ from fortlift.lifting.lift import lift
 from fortlift.tensor.graph import Program
 
 if TYPE_CHECKING:
+    from fortlift.backend_aie.host import Link
     from fortlift.driver.offload.aie import SharedDesign
     from fortlift.hlaie.ir import Design
 
@@ -52,6 +53,7 @@ def translate(source: Source, options: Options) -> Translation:
         remarks=tuple(sorted(dict.fromkeys([*rewritten.remarks, *precision]), key=lambda remark: remark.position)),
         placements=rewritten.loops,
         account=rewritten.account,
+        keeps_data=rewritten.keeps_data,
         nests=tuple(nest for each in verdicts if isinstance(nest := nests[each.candidate], Nest)),
         lifted={each.symbol: each.program for each in graphs.values() if isinstance(each, LoopGraphs)},
     )
@@ -64,6 +66,7 @@ class Linked:
     loops: Mapping[str, PlannedLoop[Any]]  # by symbol
     designs: Sequence[SharedDesign]
     arrays: Mapping[str, Design]  # by the name of the design
+    links: Mapping[str, Link]  # by the symbol of each loop that can run in chains
     generated: Sequence[Generated]
 
     @property
@@ -71,9 +74,12 @@ class Linked:
         return {name: content for each in self.generated for name, content in each.files.items()}
 
 
-def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]]) -> Linked:
-    """Turns all the loops of a program into its designs, kernels and host code. A loop that has a plan keeps it."""
-    from fortlift.driver.offload import aie, coral  # a source needs at most one of them, and they load slowly
+def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]], keeps_data: bool = False) -> Linked:
+    """Turns all the loops of a program into its designs, kernels and host code. A loop that has a plan keeps it.
+
+    Loops can run in chains only if the program `keeps_data` on the device from one region to the next.
+    """
+    from fortlift.driver.offload import aie, chains, coral  # a source needs at most one of them, and they load slowly
     from fortlift.hlaie.lower import lower
 
     plans = [each if isinstance(each, PlannedLoop) else planning.plan(each) for each in graphs]
@@ -83,13 +89,17 @@ def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]]) -> Linked:
     designs = aie.share(on_aie)
     loops = {design.name: aie.loops_of(design) for design in designs}
     arrays = {design.name: lower(design.name, design.wiring, loops[design.name]) for design in designs}
-    generated = [*aie.emit(on_aie, designs, arrays), *coral.emit(on_coral)]
+    chained = chains.share(on_aie) if keeps_data else []
+    arrays |= {design.name: chains.lower(design) for design in chained}
+    links = {symbol: link for design in chained for symbol, link in design.links.items()}
+    generated = [*aie.emit(on_aie, designs, arrays, links), *coral.emit(on_coral)]
 
-    return Linked({each.symbol: each for each in plans}, designs, arrays, generated)
+    return Linked({each.symbol: each for each in plans}, designs, arrays, links, generated)
 
 
 def link_sources(translations: Sequence[Translation]) -> Linked:
-    return link([loop for each in translations for loop in each.loops])
+    loops = [loop for each in translations for loop in each.loops]
+    return link(loops, any(each.keeps_data for each in translations))
 
 
 def _with_arithmetic(options: Options, source: Source) -> Options:

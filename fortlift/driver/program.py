@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fortlift.driver.cargo import trial_link
+from fortlift.driver.cargo import Cargo, trial_link
 from fortlift.driver.command_line import Command, relocated, words_of
 from fortlift.driver.libraries import Support, link_words
 from fortlift.driver.objects import compile_device_code, compile_unit, fortran_flags, judge_and_translate, show_remarks
@@ -69,18 +69,21 @@ class Workshop:
 
         return compile_unit(unit, self.folder, self.scratch, self.support, fortran)
 
-    def device_code(self, objects: Sequence[Path], own: Sequence[PlannedLoop[Any]]) -> Sequence[Generated] | None:
+    def device_code(self, objects: Sequence[Path], own: Sequence[Translation]) -> Sequence[Generated] | None:
         """The code for the loops of these objects, and of what is linked with them. None for a partial link."""
         require_this_release(self.command)
-        carried = trial_link([*objects, *words_of(self.command.items)], self.scratch) if self.command.links_more else []
+        words: list[str | Path] = [*objects, *words_of(self.command.items)]
+        carried = trial_link(words, self.scratch) if self.command.links_more else Cargo()
         if carried is None:
             return None
-        if not (loops := {each.symbol: each for each in (*own, *carried)}):
+        if not (loops := {each.symbol: each for each in (*loops_of(own), *carried.loops)}):
             return []
         from fortlift.driver.pipeline import link  # with isl and NumPy, which a program without loops never needs
 
+        # A library's data may be kept by the program that calls it.
+        keeps_data = carried.keeps_data or any(each.keeps_data for each in own) or self.command.has("-shared")
         with step("planning the device code"):
-            return link(list(loops.values())).generated
+            return link(list(loops.values()), keeps_data).generated
 
     def link(self, objects: Sequence[Path], output: Path | str, device_code: Sequence[Generated] = ()) -> None:
         device = compile_device_code(device_code, self.scratch, self.support)

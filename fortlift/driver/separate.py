@@ -46,8 +46,8 @@ def _compile_object(
         call(FORTRAN, [*fortran, "-c", "-o", part])
 
     parts = compile_unit(translation.generated.unit, scratch, scratch, Support.for_command(command), compile_fortran)
-    if translation.loops:
-        parts.append(stow(translation.loops, translation.source.file, options, scratch))
+    if translation.loops or translation.keeps_data:
+        parts.append(stow(translation, options, scratch))
     call(LINKER, ["-r", f"--defsym={mark()}=0", *parts, "-o", output])
 
 

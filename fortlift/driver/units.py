@@ -64,6 +64,7 @@ class Translation:
     remarks: tuple[Remark, ...] = ()
     placements: tuple[Placement, ...] = ()
     account: str = ""  # of allocations, transfers and launches
+    keeps_data: bool = False  # on the device, from one region to the next
     nests: tuple[Nest, ...] = ()
     lifted: Mapping[str, Program] = field(default_factory=dict)  # before the optimiser, by the symbol of each loop
 

@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.plan import Panels, Wiring
@@ -26,11 +27,20 @@ def build(name: str, wiring: Wiring, graphs: Sequence[Sequence[ir.Routine]]) -> 
     return _grid(name, tuple(firmware), wiring, panels) if panels else _pipelines(name, tuple(firmware), wiring)
 
 
+def build_for_chains(name: str, wiring: Wiring, routines: Sequence[ir.Routine]) -> ir.Design:
+    """All the memory that a core has to spare holds rows."""
+    device, firmware = wiring.device, ir.Firmware(name, tuple(routines), wiring.packet_bytes[0], wiring.packet_bytes[1])
+    fixed = firmware.stack_bytes + device.parameter_bytes + device.reserved_bytes
+    spare = device.core.memory_bytes - fixed - wiring.depth * sum(wiring.packet_bytes)
+    return _pipelines(name, (replace(firmware, chain_bytes=spare),), wiring)
+
+
 def _pipelines(name: str, firmware: tuple[ir.Firmware, ...], wiring: Wiring) -> ir.Design:
     """A memory tile deals each feed's packets to its pipelines in turn, and joins their results."""
     sizes, stages = wiring.packet_bytes, range(wiring.stages)
     externals, kernels, streams = [], list[ir.KernelOp](), []
     junctions: dict[str, list[Junction]] = defaultdict(list)
+    body = _obeying if firmware[0].chain_bytes else _passing_on
 
     def stream(name: str, producer: str, consumer: str, size: int) -> StreamOp:
         return StreamOp(name, producer, (consumer,), size, wiring.depth, wiring.depth)
@@ -44,7 +54,7 @@ def _pipelines(name: str, firmware: tuple[ir.Firmware, ...], wiring: Wiring) -> 
             cores = [f"core{replica}_{stage}" for stage in stages] if len(stages) > 1 else [f"core{replica}"]
             names = [f"in{replica}", *(f"mid{replica}_{stage}" for stage in stages[:-1]), f"out{replica}"]
             streams += map(stream, names, [memory, *cores], [*cores, memory], sizes)
-            kernels += map(ir.KernelOp, cores, stages, map(_passing_on, names, names[1:]))
+            kernels += map(ir.KernelOp, cores, stages, map(body, names, names[1:]))
         streams.append(stream(outward, memory, host, sizes[-1] * len(replicas)))
         junctions[memory].append(Junction((inward,), tuple(f"in{replica}" for replica in replicas)))
         junctions[memory].append(Junction(tuple(f"out{replica}" for replica in replicas), (outward,)))
@@ -57,6 +67,14 @@ def _passing_on(source: str, target: str) -> ir.Operations:
     taken = ("parameters", "state", "in", "scratch")
     give = StreamWriteOp(target, "out", (CallOp("give", (*taken, "out", "number")),))
     return (StreamReadOp(source, "in", (CallOp("take", taken), RepeatOp(0, "number", (give,)))),)
+
+
+def _obeying(source: str, target: str) -> ir.Operations:
+    """The firmware works through its commands, and holds no packet meanwhile, so that DMA can go on."""
+    work = CallOp("work", ("state", "scratch"))
+    take = StreamReadOp(source, "in", (CallOp("take", ("state", "scratch", "in")),))
+    give = StreamWriteOp(target, "out", (CallOp("give", ("state", "scratch", "out")),))
+    return take, work, RepeatOp(0, "number", (give, work))
 
 
 def _grid(name: str, firmware: tuple[ir.Firmware, ...], wiring: Wiring, panels: Panels) -> ir.Design:

@@ -13,13 +13,14 @@ from fortlift.devices import AieDevice, Coordinates
 from fortlift.diagnostics import Position
 from fortlift.loops.ir import Name, Procedure
 
-BufferName = Literal["scalars", "in", "out", "scratch"]
+BufferName = Literal["scalars", "in", "out", "scratch", "operands"]
 Period = Literal["step", "tile", "launch"]
+LEAST_STACK_BYTES = 1024
 
 
 @dataclass(frozen=True)
 class Binding:
-    """Where one of a procedure's parameters lies while it runs."""
+    """Where one of a procedure's parameters lies while it runs. A command's `operands` count in half words."""
 
     parameter: Name
     buffer: BufferName
@@ -87,15 +88,21 @@ class Firmware:
     in_bytes: int  # of an object
     out_bytes: int
     multiplier: Multiplier | None = None
+    chain_bytes: int = 0  # of scratch, if it runs chains: then commands in its stream pick the routines
 
     @property
     def stack_bytes(self) -> int:
         """The stack's size is also the address of the parameters, which lie just above it."""
-        return max(routine.stack_bytes for routine in self.routines)
+        return max((routine.stack_bytes for routine in self.routines), default=LEAST_STACK_BYTES)
 
     @property
     def scratch_bytes(self) -> int:
-        return max(routine.scratch_bytes for routine in self.routines)
+        return self.chain_bytes or max(routine.scratch_bytes for routine in self.routines)
+
+    @property
+    def library(self) -> str:
+        """The part of the kernel library that drives it."""
+        return "chain" if self.chain_bytes else "product" if self.multiplier else "core"
 
 
 @dataclass(frozen=True)

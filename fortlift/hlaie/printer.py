@@ -63,7 +63,7 @@ def _firmware(firmware: ir.Firmware) -> Iterator[str]:
 
 
 def _routine(routine: ir.Routine) -> Iterator[str]:
-    yield f"tile {' x '.join(map(str, routine.tile))}"
+    yield f"tile {' x '.join(map(str, routine.tile))}" if routine.tile else "one row"
     if scale := routine.scale:
         scalar = "" if scale.scalar is None else f" and by scalars + {scale.scalar}"
         yield f"scale each {scale.applies_to} by {scale.constant:g}{scalar}"

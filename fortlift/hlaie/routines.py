@@ -1,6 +1,7 @@
 """From a plan to the loops of each of its stages: where each value lies in a core's memory, and the work on a tile."""
 
 import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic, has_chunks
@@ -30,6 +31,18 @@ def routines(label: str, program: Program, plan: Plan) -> tuple[Routine, ...]:
     """A graph has a routine for each stage of its pipeline."""
     names = [label] if len(plan.stages) == 1 else [f"{label}_stage{n}" for n, _ in enumerate(plan.stages, 1)]
     return tuple(_Core(program, plan, stage).routine(name) for name, stage in zip(names, plan.stages, strict=True))
+
+
+def scalar_bindings(scalars: Sequence[Node], fresh: Callable[[str], str]) -> dict[Node, Binding]:
+    offsets = itertools.accumulate((node.type.bytes for node in scalars), initial=0)
+    bindings = {}
+    for node, offset in zip(scalars, offsets, strict=False):
+        if isinstance(bound := node.detail, ArrayBound):
+            name = f"{bound.array.name}_{'upper' if bound.upper else 'lower'}"
+        else:
+            name = node.access.array.name
+        bindings[node] = Binding(Local(fresh(name), node.type), "scalars", offset, node.type.bytes)
+    return bindings
 
 
 class _Core:
@@ -62,7 +75,8 @@ class _Core:
 
     def routine(self, name: str) -> Routine:
         plan, stage = self._plan, self._stage
-        scalars = self._scalars()
+        scalars = scalar_bindings(plan.scalars, self._fresh)
+        self._given |= {node: binding.parameter for node, binding in scalars.items()}
         fast = stage.cut.fast and replace(stage.cut.fast, in_flight=plan.in_flight(stage))
         work = replace(self._work(), care=fast.care if fast else {})
         drafts = self._drafts() if fast else Drafts()
@@ -141,19 +155,6 @@ class _Core:
             restrict=not window.transposed,  # the library moves such a window about through a pointer of its own
             aligned=offset % plan.device.alignment(window.element_bytes) == 0 and not plan.has_odd_rows,
         )
-
-    def _scalars(self) -> dict[Node, Binding]:
-        scalars = self._plan.scalars
-        offsets = itertools.accumulate((node.type.bytes for node in scalars), initial=0)
-        bindings = {}
-        for node, offset in zip(scalars, offsets, strict=False):
-            if isinstance(bound := node.detail, ArrayBound):
-                name = f"{bound.array.name}_{'upper' if bound.upper else 'lower'}"
-            else:
-                name = node.access.array.name
-            self._given[node] = local = Local(self._fresh(name), node.type)
-            bindings[node] = Binding(local, "scalars", offset, node.type.bytes)
-        return bindings
 
     def _state(self, carry: Carry) -> Address:
         """Where the carried value of each parallel iteration waits for the next chunk."""

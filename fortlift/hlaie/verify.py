@@ -5,6 +5,8 @@ from collections import Counter
 from fortlift.diagnostics import require
 from fortlift.hlaie import ir
 
+MOST_OPERANDS = 252  # a command's length has 8 bits
+
 
 def verify(design: ir.Design) -> None:
     device, sizes = design.device, {stream.name: stream.bytes for stream in design.streams}
@@ -43,7 +45,7 @@ def _verify_body(body: ir.Operations, held: set[str]) -> None:
 
 def _verify_routine(routine: ir.Routine, firmware: ir.Firmware, scalar_bytes: int) -> None:
     room = {"scalars": scalar_bytes, "in": firmware.in_bytes, "out": firmware.out_bytes}
-    room["scratch"] = routine.scratch_bytes
+    room |= {"scratch": routine.scratch_bytes, "operands": MOST_OPERANDS}
     ends: Counter[str] = Counter()
     for binding in sorted(routine.bindings, key=lambda each: each.offset):
         require(binding.offset >= ends[binding.buffer], f"{binding.parameter.name} overlaps another window")

@@ -80,3 +80,4 @@ class Rewritten:
     loops: tuple[Placement, ...]
     account: str  # the allocations, transfers and launches, for `--emit host`
     startup: str | None = None  # C++ to compile into the same object, and to run before the program
+    keeps_data: bool = False  # on the device, from one region to the next

@@ -87,7 +87,9 @@ class Output:
         self._use_aliases()
         remarks = sorted(self.remarks, key=lambda remark: remark.position)
         account = "".join(f"{line}\n" for line in self.account)
-        return Rewritten(self.splicer.text(), tuple(remarks), tuple(self.placements), account, self._startup_code())
+        text = self.splicer.text()
+        keeps_data = any(f"fortlift_{routine}" in text for routine in ("begin_data", "enter_data", "declare"))
+        return Rewritten(text, tuple(remarks), tuple(self.placements), account, self._startup_code(), keeps_data)
 
     def _use_aliases(self) -> None:
         for unit, names in self._aliases.items():

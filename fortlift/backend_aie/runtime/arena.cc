@@ -16,7 +16,7 @@ namespace fortlift::aie::arena {
 namespace {
 
 constexpr Index alignment = 256;  // of a DMA burst
-constexpr Index margin = 64 << 10;
+constexpr Index margin = margin_words * chip::word_bytes;
 constexpr Index smallest_chunk = 4 << 20;
 constexpr Index largest_chunk = Index{1} << 31;  // an address patch has a 32-bit offset
 constexpr Index growth = 4;                      // so that few chunks hold nearly everything
@@ -124,6 +124,14 @@ bool release(char* memory) {
   return true;
 }
 
+Range allocation_at(char* memory) {
+  Arena& arena = the_arena();
+  const std::lock_guard hold(arena.lock);
+  const Address first = address_of(memory);
+  const Chunk* chunk = find(arena, {first, first + 1});
+  return {first, chunk && chunk->used.count(first) ? first + chunk->used.at(first) : first};
+}
+
 Chunk* holding(Range range) {
   Arena& arena = the_arena();
   const std::lock_guard hold(arena.lock);
@@ -151,10 +159,3 @@ void before_cpu(Range range, Touch how) {
 }
 
 }  // namespace fortlift::aie::arena
-
-char* fortlift_allocate_for_dma(fortlift::Index bytes) { return fortlift::aie::arena::allocate(bytes); }
-bool fortlift_release_from_dma(char* memory) { return fortlift::aie::arena::release(memory); }
-
-void fortlift_touch_beside_dma(const char* first, fortlift::Index bytes, fortlift::Touch how) {
-  fortlift::aie::arena::before_cpu({fortlift::address_of(first), fortlift::address_of(first) + bytes}, how);
-}

@@ -10,6 +10,8 @@
 
 namespace fortlift::aie::arena {
 
+constexpr Index margin_words = 16 << 10;
+
 struct Chunk {
   xrt::bo buffer;
   Range range;  // with margins that are never allocated, so that a window may read past an array's ends
@@ -21,6 +23,8 @@ struct Chunk {
 char* allocate(Index bytes);
 // Returns false if the memory is not the arena's.
 bool release(char* memory);
+// Empty if the memory is not the arena's.
+Range allocation_at(char* memory);
 // Returns null for memory elsewhere, which DMA cannot reach.
 Chunk* holding(Range range);
 

@@ -19,6 +19,11 @@ void Addresses::add(Range range) {
   ends_[range.begin] = range.end;
 }
 
+bool Addresses::meets(Range range) {
+  const auto next = first_reaching(range.begin + 1);
+  return !range.empty() && next != ends_.end() && next->first < range.end;
+}
+
 std::vector<Range> Addresses::remove(Range range) {
   std::vector<Range> removed;
   for (auto next = first_reaching(range.begin + 1); next != ends_.end() && next->first < range.end;) {

@@ -13,6 +13,7 @@ namespace fortlift::aie {
 class Addresses {
  public:
   void add(Range range);
+  bool meets(Range range);
   // Gives the parts of the range that it had, in order.
   std::vector<Range> remove(Range range);
 

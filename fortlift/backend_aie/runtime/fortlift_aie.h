@@ -66,6 +66,7 @@ struct Design {
   int in_bytes, out_bytes;  // of a packet
   List<Feed> feeds;
   List<Core> cores;  // by feed, then pipeline, then stage
+  int chain_bytes;   // of each core's scratch, in a design for chains
   Panels panels;
 };
 
@@ -109,9 +110,34 @@ struct Graph {
   Slowest slowest;
 };
 
+struct Reduction {
+  Access access;
+  Combiner combiner;
+};
+
+// Estimates for each vector of a row and for the row besides, and the most that one vector takes with all that.
+struct RowCycles {
+  int vector, row, slowest;
+};
+
+// A loop as a part of chains. Its kernel computes one row, and has the reads, writes and reductions as operands.
+struct Link {
+  const Design* design;  // null if it cannot be in a chain
+  bool has_all;          // every loop of the program is in that design
+  int kernel;            // -1 if each write is just a copy of the read with its number
+  List<int> axes;
+  List<Access> reads, writes;
+  List<Reduction> reductions;
+  List<Scalar> scalars;
+  List<int> counted;  // the axes whose iteration it computes with
+  int lanes;          // in a pass of its loop
+  RowCycles cycles;
+};
+
 struct Loop {
   Nest nest;
   List<Graph> graphs;
+  Link link;
 };
 
 // This is a DeviceLoop. Its symbol names the runtime, so an object built for one does not link with the other.

@@ -23,7 +23,7 @@ uint32_t stride_field(const Transfer::Dimension& dimension) {
   return dimension.size > 1 && dimension.stride > 0 ? dimension.stride - 1 : 0;
 }
 
-int descriptor_for(const Channel& channel, size_t task) {
+int descriptor_for(const Port& channel, size_t task) {
   return queue_depth * (2 * channel.number + !channel.to_device) + task % queue_depth;
 }
 
@@ -52,7 +52,7 @@ void Instructions::write_parameters(const Core& core, const void* block, size_t 
   write_words(chip::parameter_bytes - chip::scalar_bytes, scalars.data(), scalars.size());
 }
 
-void Instructions::start(const Channel& channel, const Task& task, int descriptor, bool token) {
+void Instructions::start(const Port& channel, const Task& task, int descriptor, bool token) {
   const auto& [inner, middle, outer, repeat] = task.dimensions;
   const bool linear = middle.size == 1 && outer.size == 1 && inner.stride == 1;
   const uint32_t length = inner.size * middle.size * outer.size;
@@ -70,7 +70,7 @@ void Instructions::start(const Channel& channel, const Task& task, int descripto
   write(channel.shim, 0, control + 4, descriptor | uint32_t(repeat.size - 1) << 16 | uint32_t(token) << 31);
 }
 
-void Instructions::wait(const Channel& channel) {
+void Instructions::wait(const Port& channel) {
   record({wait_token, 16, uint32_t(channel.to_device | channel.shim << 16),
           uint32_t(1 << 8 | 1 << 16 | channel.number << 24)});
 }
@@ -78,11 +78,10 @@ void Instructions::wait(const Channel& channel) {
 // A wait blocks the whole stream, so the task waited for must need nothing that starts later. Each task therefore
 // starts when the one that it replaces in the queue ends, taking steps in order, and a step's inputs before its
 // outputs.
-void Instructions::run(const std::vector<Channel>& channels) {
-  std::vector<std::vector<Task>> tasks;
+void Instructions::run(const std::vector<Queue>& channels) {
   std::vector<std::tuple<Index, bool, size_t, size_t, size_t>> order;  // step, outward, place in step, channel, task
-  for (const Channel& channel : channels) {
-    const std::vector<Task>& own = tasks.emplace_back(channel.tasks());
+  for (const Queue& channel : channels) {
+    const std::vector<Task>& own = channel.tasks;
     Index previous = -2;
     for (size_t number = 0, place = 0; number < own.size(); ++number) {
       const Index step = number < queue_depth ? -1 : own[number - queue_depth].last_step;
@@ -90,18 +89,24 @@ void Instructions::run(const std::vector<Channel>& channels) {
       previous = step;
       // At the start, the first task of every channel comes before any second one.
       const bool outward = !channel.to_device && step >= 0;
-      order.emplace_back(step, outward, place, tasks.size() - 1, number);
+      order.emplace_back(step, outward, place, &channel - channels.data(), number);
     }
   }
   std::sort(order.begin(), order.end());
   for (const auto& [step, outward, place, which, number] : order) {
-    const Channel& channel = channels[which];
+    const Queue& channel = channels[which];
     if (number >= queue_depth) wait(channel);
-    start(channel, tasks[which][number], descriptor_for(channel, number), true);
+    start(channel, channel.tasks[number], descriptor_for(channel, number), true);
   }
-  for (size_t which = 0; which < channels.size(); ++which) {
-    for (size_t left = std::min<size_t>(tasks[which].size(), queue_depth); left > 0; --left) wait(channels[which]);
+  for (const Queue& channel : channels) {
+    for (size_t left = std::min<size_t>(channel.tasks.size(), queue_depth); left > 0; --left) wait(channel);
   }
+}
+
+void Instructions::run(const std::vector<Channel>& channels) {
+  std::vector<Queue> queues;
+  for (const Channel& channel : channels) queues.push_back(channel.queue());
+  run(queues);
 }
 
 void Instructions::run_blocking(const std::vector<Channel>& channels, const List<Copy>& copies) {

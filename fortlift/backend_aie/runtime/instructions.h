@@ -15,10 +15,11 @@ class Instructions {
 
   // The first `bytes` of one of the generated header's blocks, and then the scalars, which lie at its end.
   void write_parameters(const Core& core, const void* block, size_t bytes, const std::vector<std::int32_t>& scalars);
-  void start(const Channel& channel, const Task& task, int descriptor, bool token);
-  void wait(const Channel& channel);
+  void start(const Port& channel, const Task& task, int descriptor, bool token);
+  void wait(const Port& channel);
 
   // Starts every channel's tasks as early as its queue allows, and waits for them all.
+  void run(const std::vector<Queue>& channels);
   void run(const std::vector<Channel>& channels);
   // Makes the copies for each step in turn, and awaits each before the next starts.
   void run_blocking(const std::vector<Channel>& channels, const List<Copy>& copies);

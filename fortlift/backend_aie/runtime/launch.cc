@@ -19,7 +19,7 @@ double round_cycles(const Call& call, const Graph& graph, const Grid& grid) {
 class Launcher {
  public:
   Launcher(const Call& call, const Graph& graph)
-      : graph_(graph), grid_(call, graph), routes_(call, graph), scalars_(scalar_words(call, graph)) {}
+      : graph_(graph), grid_(call, graph), routes_(call, graph), scalars_(scalar_words(call, graph.scalars)) {}
 
   void run(Usage& usage) const {
     const Index tiles = grid_.tiles, each = rounds_in_a_launch() * pipelines(*graph_.design);

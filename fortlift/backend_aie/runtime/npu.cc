@@ -11,6 +11,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "data/item.h"
+
 #ifdef FORTLIFT_SIMULATOR
 #include "fortlift_simulator.h"
 #endif
@@ -67,8 +69,13 @@ struct Context {
   xrt::bo instructions;
 };
 
+std::unique_ptr<Context>& the_context() {
+  static std::unique_ptr<Context>& context = *new std::unique_ptr<Context>;
+  return context;
+}
+
 Context& load(const Design& design, Usage& usage) {
-  static std::unique_ptr<Context>& loaded = *new std::unique_ptr<Context>;
+  std::unique_ptr<Context>& loaded = the_context();
   if (!loaded || loaded->design != &design) {
     usage.first_loads += !loaded;
     loaded.reset();
@@ -119,6 +126,8 @@ void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offs
   fence();
 }
 
+const Design* loaded_design() { return the_context() ? the_context()->design : nullptr; }
+
 void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
          Usage& usage) {
   Context& context = load(design, usage);
@@ -136,7 +145,8 @@ void run(const Design& design, const std::vector<std::uint32_t>& instructions, c
   for (size_t number = 0; number < buffers.size(); ++number) launch.set_arg(3 + number, buffers[number]);
   launch.start();
   if (const ert_cmd_state state = launch.wait(); state != ERT_CMD_STATE_COMPLETED) {
-    fail("the NPU did not complete a launch; XRT's command state is %d", static_cast<int>(state));
+    const std::string whose = usage.place ? " that begins with the loop at " + decoded(usage.place) : "";
+    fail("the NPU did not complete a launch%s; XRT's command state is %d", whose.c_str(), static_cast<int>(state));
   }
   ++usage.launches;
   count(usage);

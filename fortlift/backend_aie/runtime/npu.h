@@ -21,6 +21,9 @@ xrt::bo make_buffer(Index bytes);
 // Makes the host's and the device's views of those bytes agree. The runtime syncs in no other way.
 void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offset);
 
+// Null before the first launch.
+const Design* loaded_design();
+
 // Loads the design unless it is loaded, runs the instructions, and waits for their end.
 void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
          Usage& usage);

@@ -105,7 +105,7 @@ class Launcher {
         rounds_(Rounds::within_a_launch(call, graph)),
         rounded_(rounds_, design_),
         routes_(call, graph),
-        scalars_(scalar_words(call, graph)) {}
+        scalars_(scalar_words(call, graph.scalars)) {}
 
   void run(Usage& usage) {
     const Index count = rounds_.count, each = rounds_in_a_launch();

@@ -1,6 +1,9 @@
+#include "run.h"
+
 #include <algorithm>
 #include <exception>
 
+#include "chain/queue.h"
 #include "grid.h"
 #include "launch/guards.h"
 #include "launch.h"
@@ -22,7 +25,15 @@ bool is_parallel_along(const Loop& loop, int axis) {
 
 }  // namespace
 
+void run_alone(const Loop& loop, Call& call, Usage& usage) {
+  call.allocate_temporaries();
+  for (const Graph& graph : loop.graphs)
+    (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, usage);
+  usage.modelled_seconds = (usage.cycles + usage.launches * chip::rates::launch) / chip::rates::hertz;
+}
+
 const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, Usage* usage) try {
+  const std::lock_guard hold(chain::device_mutex());
   usage->simulated = npu::is_simulated;
   static std::string& reason = *new std::string;
   Call call(loop.nest, arguments);
@@ -38,14 +49,12 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
              "what another writes, run it in shorter ranges, in order, and keep its running values in arrays";
     }
   }
+  if (chain::defer(loop, call, usage->place)) return nullptr;
   if (usage->split) {
     const int axis = outermost_axis(loop.nest);
     if (axis >= 0 && is_parallel_along(loop, axis)) usage->split->offer(call, axis);
   }
-  call.allocate_temporaries();
-  for (const Graph& graph : loop.graphs)
-    (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, *usage);
-  usage->modelled_seconds = (usage->cycles + usage->launches * chip::rates::launch) / chip::rates::hertz;
+  run_alone(loop, call, *usage);
   return nullptr;
 } catch (const std::exception& fault) {
   fail("the NPU could not run a loop: %s", fault.what());

@@ -7,10 +7,10 @@
 
 namespace fortlift::aie {
 
-std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph) {
+std::vector<std::int32_t> scalar_words(const Call& call, const List<Scalar>& scalars) {
   std::vector<std::int32_t> words;
   const Coordinates anywhere{};
-  for (const Scalar& scalar : graph.scalars) {
+  for (const Scalar& scalar : scalars) {
     if (scalar.value) {
       words.push_back(static_cast<std::int32_t>(scalar.value(call.variables(), anywhere.data())));
       continue;

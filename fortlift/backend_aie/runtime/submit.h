@@ -10,7 +10,7 @@ namespace fortlift::aie {
 constexpr Index launch_staging_bytes = 16 << 20;
 constexpr Index launch_windows = 1 << 17;  // bounds the instruction stream
 
-std::vector<std::int32_t> scalar_words(const Call& call, const Graph& graph);
+std::vector<std::int32_t> scalar_words(const Call& call, const List<Scalar>& scalars);
 
 // Its contents are lost when it grows.
 xrt::bo& staging_of_at_least(Index words);

@@ -47,19 +47,28 @@ struct Task {
 
 constexpr Index longest_stride = chip::shim::longest_stride_words;
 
+// A DMA channel of a shim.
+struct Port {
+  int shim, number;
+  bool to_device;
+};
+
+struct Queue : Port {
+  std::vector<Task> tasks;
+};
+
 // The transfers of one shim channel, in order.
-class Channel {
+class Channel : public Port {
  public:
   Channel(int shim, int number, bool to_device, bool joins_steps = true)
-      : shim(shim), number(number), to_device(to_device), joins_steps(joins_steps) {}
-  const int shim, number;
-  const bool to_device;
+      : Port{shim, number, to_device}, joins_steps(joins_steps) {}
   const bool joins_steps;  // whether one task may serve several
 
   void add(const Transfer& transfer, Index step);
   const Transfer* last() const { return pieces_.empty() ? nullptr : &pieces_.back().transfer; }
   // A task costs as much as two thousand words, so transfers that repeat at even distances become one.
   std::vector<Task> tasks() const;
+  Queue queue() const { return {*this, tasks()}; }
 
  private:
   struct Piece {

@@ -55,7 +55,7 @@ def run_compiled(request: Request, arguments: Sequence[str], lines: Sequence[int
     call(CXX, [*workshop.support.cxx_flags, "-O1", f"-I{HERE}", "-c", "wrappers.cc"], scratch)
     wraps = tuple(Flag(f"-Wl,--wrap={symbol}") for symbol in programs)
     linker = replace(workshop, command=replace(workshop.command, items=workshop.command.items + wraps))
-    device_code = workshop.device_code(objects, loops_of(done)) or ()
+    device_code = workshop.device_code(objects, done) or ()
     linker.link([*objects, scratch / "wrappers.o"], scratch / "program", device_code)
     variables = {**os.environ, "FORTLIFT_CAPTURE": str(scratch), "FORTLIFT_CPU_SHARE": "0"}
     raise_stack_limit()

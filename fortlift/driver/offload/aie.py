@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
-from fortlift.backend_aie.host import Launch
+from fortlift.backend_aie.host import Launch, Link
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie import sharing
@@ -48,20 +48,21 @@ class SharedDesign:
 
 
 def plan(loop: LoopGraphs) -> AieLoop:
-    options = loop.options
-    device = options.device
-    switches = Switches(options.forall, options.fork, options.double_buffer, options.async_dma)
-    choices = Choices(
-        device,
+    choices = choices_of(loop.options)
+    return PlannedLoop(loop, loop.program, tuple(decompose(graph, choices, COSTS) for graph in loop.program.graphs))
+
+
+def choices_of(options: Options) -> Choices:
+    return Choices(
+        options.device,
         options.strategy,
         options.cores,
         options.tile,
         options.vectorize,
-        switches,
+        Switches(options.forall, options.fork, options.double_buffer, options.async_dma),
         options.matmul,
         options.arithmetic,
     )
-    return PlannedLoop(loop, loop.program, tuple(decompose(graph, choices, COSTS) for graph in loop.program.graphs))
 
 
 def pays(apart: Sequence[Decomposition], fused: Sequence[Decomposition]) -> bool:
@@ -133,20 +134,28 @@ def launches_of(loop: AieLoop, designs: Sequence[SharedDesign]) -> tuple[Launch,
     return tuple(Launch(each.plan, home.name, home.tenants.index(each)) for home, each in homes_of(loop, designs))
 
 
-def emit(loops: Sequence[AieLoop], designs: Sequence[SharedDesign], arrays: Mapping[str, Design]) -> list[Generated]:
+def emit(
+    loops: Sequence[AieLoop], designs: Sequence[SharedDesign], arrays: Mapping[str, Design], links: Mapping[str, Link]
+) -> list[Generated]:
     """`arrays` has the hlaie of each design, by its name. The host code comes last, since it may embed the rest."""
     generated = []
     for name in dict.fromkeys(design.unit for design in designs):
         own = [design for design in designs if design.unit == name]
         options, firsts = own[0].tenants[0].loop.graphs.options, [design.tenants[0].plan for design in own]
-        made = emit_kernels(name, [arrays[design.name] for design in own], firsts, options.fast_math)
-        generated.append(Generated.of_texts(Unit(name, kernels=made.kernels, designs=made.designs), made.files))
+        generated.append(_kernels(name, [arrays[design.name] for design in own], firsts, options))
+    for name, loop in {links[loop.symbol].design: loop for loop in loops if loop.symbol in links}.items():
+        generated.append(_kernels(name, [arrays[name]], [None], loop.graphs.options))
     if loops:
         name = loops[0].graphs.source
-        called = [DeviceLoop(loop.graphs.symbol, loop.program, launches_of(loop, designs)) for loop in loops]
+        called = [DeviceLoop(x.symbol, x.program, launches_of(x, designs), links.get(x.symbol)) for x in loops]
         host = {f"{name}_host.cc": emit_host(called, list(arrays.values()))}
         generated.append(Generated.of_texts(Unit(name, host=tuple(host)), host))
     return generated
+
+
+def _kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan | None], options: Options) -> Generated:
+    made = emit_kernels(name, designs, shown, options.fast_math)
+    return Generated.of_texts(Unit(name, kernels=made.kernels, designs=made.designs), made.files)
 
 
 def show_plans(loop: AieLoop, designs: Sequence[SharedDesign]) -> Iterator[str]:

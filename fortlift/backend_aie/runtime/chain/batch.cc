@@ -1,0 +1,199 @@
+#include "chain/batch.h"
+
+#include <limits>
+#include <set>
+
+#include "elements.h"
+#include "npu.h"
+#include "submit.h"
+
+namespace fortlift::aie::chain {
+namespace {
+
+constexpr size_t most_instruction_words = 1 << 21;
+
+Range range_at(const Field& field, Address first) { return {first, first + field.all_words() * word_bytes}; }
+
+// The chunks of the arena that hold those bytes, after the ones that a launch has already.
+std::vector<arena::Chunk*> with_chunks_of(const std::vector<Range>& slots, std::vector<arena::Chunk*> chunks) {
+  for (const Range range : slots) {
+    arena::Chunk* const chunk = arena::holding(range);
+    if (chunk && std::find(chunks.begin(), chunks.end(), chunk) == chunks.end()) chunks.push_back(chunk);
+  }
+  return chunks;
+}
+
+// The staging buffer is one more.
+bool are_few(const std::vector<arena::Chunk*>& chunks) { return chunks.size() < chip::launch_buffers; }
+
+void store_identity(const Variable& variable, Combiner combiner, void* words) {
+  const int bytes = variable.core_bytes;
+  const double infinity = std::numeric_limits<double>::infinity();
+  const Index most = std::numeric_limits<Index>::max() >> (64 - 8 * bytes);
+  const auto put = [&](double real, Index integer) {
+    variable.kind == Kind::real ? store_real(words, bytes, real) : store_integer(words, bytes, integer);
+  };
+  switch (combiner) {
+    case Combiner::mul: return put(1, 1);
+    case Combiner::min: return put(infinity, most);
+    case Combiner::max: return put(-infinity, -most - 1);
+    case Combiner::bit_and: return put(0, variable.kind == Kind::logical ? 1 : -1);
+    default: return put(-0.0, 0);
+  }
+}
+
+}  // namespace
+
+bool Batch::add(const Pass& pass, const Payers& payers, const Call* call) {
+  const std::shared_ptr<const Plan> plan = plan_of(pass, design_);
+  if (!plan) return false;
+  Slots slots(first_field_slot);
+  for (size_t number = 0; number < pass.fields.size(); ++number) {
+    const Field& field = pass.fields[number];
+    const Address from = homes_.present(field), to = plan->goes_aside[number] ? homes_.other(field) : from;
+    if (!to) return false;
+    slots.insert(slots.end(), {range_at(field, from), plan->stored[number].empty() ? Range() : range_at(field, to)});
+  }
+  if (!add_placed(pass, plan, slots, payers, call)) return false;
+  for (size_t number = 0; number < pass.fields.size(); ++number) {
+    const Field& field = pass.fields[number];
+    if (!plan->goes_aside[number]) continue;
+    if (plan->stored[number][0] == field.box) {
+      homes_.exchange(field);
+      continue;
+    }
+    for (const Box& box : plan->stored[number]) copy(field, box, homes_.other(field), homes_.present(field), payers);
+  }
+  return true;
+}
+
+void Batch::bring_home(const Field& field, const char* payer) {
+  // As one long row, it travels in the longest runs.
+  const Field flat{field.home, {{}, {field.box.volume(), 1, 1}}, field.words};
+  copy(flat, flat.box, homes_.present(field), field.home, {{payer, double(flat.all_words())}});
+  homes_.exchange(field);
+}
+
+void Batch::copy(const Field& field, const Box& box, Address from, Address to, const Payers& payers) {
+  const Reference read{0, {X, Y, Z}, {}}, write{1, {X, Y, Z}, {}};
+  const Pass pass({field, field}, {Stage{nullptr, box, 0, {read}, {write}, {}, {}}}, 0, 1);
+  Slots slots(first_field_slot);
+  slots.insert(slots.end(), {range_at(field, from), {}, {}, range_at(field, to)});
+  const std::shared_ptr<const Plan> plan = plan_of(pass, design_);
+  if (!plan || !add_placed(pass, plan, slots, payers, nullptr)) fail("no device memory to copy an array on the NPU");
+}
+
+bool Batch::add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& fields,
+                       const Payers& payers, const Call* call) {
+  Slots slots = fields;
+  slots[commands_slot] = {address_of(plan->commands.get()), address_of(plan->commands.get()) + plan->command_bytes};
+  if (!are_few(with_chunks_of(slots, {}))) return false;
+  for (const Round& round : plan->rounds) {
+    const bool is_full = slowest_ + round.slowest > longest_launch_cycles ||
+                         instructions_.words().size() > most_instruction_words ||
+                         !are_few(with_chunks_of(slots, chunks_));
+    if (is_full) submit();
+    chunks_ = with_chunks_of(slots, chunks_);
+    slowest_ += round.slowest;
+    plans_.push_back(plan);
+    for (const auto& [place, part] : payers) payers_.emplace_back(place, part / plan->rounds.size());
+    for (int slot = 0; slot < int(slots.size()); ++slot) {
+      if (!slots[slot].empty())
+        touched_.emplace_back(slots[slot], slot >= first_field_slot && slot % 2 != first_field_slot % 2);
+    }
+    add_round(pass, round, slots, call);
+  }
+  // A pass whose results are all overwritten has no rounds.
+  return true;
+}
+
+Index Batch::reserve(Index words) {
+  staged_.resize(staged_.size() + words);
+  return staged_.size() - words;
+}
+
+void Batch::add_round(const Pass& pass, const Round& round, const Slots& slots, const Call* call) {
+  const Table table(pass);
+  const Index table_at = reserve(rounded_up(table.words, in_words));
+  std::vector<const Reduction*> reductions;
+  for (size_t number = 0; number < pass.stages.size(); ++number) {
+    const Stage& stage = pass.stages[number];
+    std::copy(stage.scalars.begin(), stage.scalars.end(), staged_.begin() + table_at + table.scalars[number]);
+    for (size_t k = 0; stage.reduces() && k < stage.link->reductions.size(); ++k) {
+      const Reduction& reduction = *reductions.emplace_back(&nth(stage.link->reductions, k));
+      const Index place = table_at + table.totals[number] + k * Table::total_words;
+      store_identity(call->variable(reduction.access), reduction.combiner, &staged_[place]);
+    }
+  }
+
+  std::vector<Queue> queues = round.queues;
+  for (Queue& queue : queues) {
+    const Index totals_at = queue.to_device || reductions.empty() ? 0 : reserve(tile_cores * out_words);
+    for (Index core = 0; !queue.to_device && core < tile_cores; ++core) {
+      for (size_t k = 0; k < reductions.size(); ++k)
+        totals_.emplace_back(reductions[k], totals_at + core * out_words + k * Table::total_words);
+    }
+    std::vector<std::pair<int, Index>> starts(slots.size(), {staging_buffer, 0});
+    starts[table_slot].second = scratch_words + table_at;
+    starts[totals_slot].second = scratch_words + totals_at;
+    for (size_t slot = 0; slot < slots.size(); ++slot) {
+      if (arena::Chunk* const chunk = arena::holding(slots[slot])) {
+        const int buffer = 1 + (std::find(chunks_.begin(), chunks_.end(), chunk) - chunks_.begin());
+        starts[slot] = {buffer, (slots[slot].begin - chunk->range.begin) / word_bytes};
+      }
+    }
+    for (Task& task : queue.tasks) {
+      task.offset += starts[task.buffer].second;
+      task.buffer = starts[task.buffer].first;
+    }
+  }
+  instructions_.run(queues);
+}
+
+void Batch::submit() {
+  if (plans_.empty()) return;
+  xrt::bo& staging = staging_of_at_least(scratch_words + staged_.size());
+  std::int32_t* const words = staging.map<std::int32_t*>() + scratch_words;
+  const auto sync = [&](xclBOSyncDirection direction) {
+    npu::sync(staging, direction, word_bytes * staged_.size(), word_bytes * scratch_words);
+  };
+  std::copy(staged_.begin(), staged_.end(), words);
+  if (!staged_.empty()) sync(XCL_BO_SYNC_BO_TO_DEVICE);
+  std::vector<xrt::bo> buffers{staging};
+  for (const arena::Chunk* chunk : chunks_) buffers.push_back(chunk->buffer);
+  for (const auto& [range, is_written] : touched_) arena::before_launch(*arena::holding(range), range);
+
+  Usage usage = {};
+  usage.place = payers_[0].first;
+  npu::run(design_, instructions_.words(), buffers, usage);
+  report(usage);
+
+  for (const auto& [range, is_written] : touched_) {
+    if (is_written) arena::note_results(*arena::holding(range), range);
+  }
+  if (!totals_.empty()) sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+  for (const auto& [reduction, place] : totals_) shares.push_back({reduction, load<std::int64_t>(words + place)});
+  instructions_ = Instructions(design_.columns);
+  chunks_.clear(), staged_.clear(), totals_.clear(), touched_.clear(), plans_.clear(), payers_.clear();
+  slowest_ = 0;
+}
+
+// The launch counts under its first loop. The counters are shared out, in parts that add up to the whole.
+void Batch::report(const Usage& usage) const {
+  double whole = 0, so_far = 0;
+  for (const auto& [place, part] : payers_) whole += part;
+  Usage left = usage;
+  for (const auto& [place, part] : payers_) {
+    so_far += part;
+    Usage own = left;
+    for (Index Usage::* counter :
+         {&Usage::cycles, &Usage::bytes_in, &Usage::bytes_out, &Usage::vector_elements, &Usage::scalar_elements}) {
+      left.*counter = usage.*counter - Index(usage.*counter * (so_far / whole));
+      own.*counter -= left.*counter;
+    }
+    record_deferred_work(place, own);
+    left.launches = left.reconfigurations = left.first_loads = 0;
+  }
+}
+
+}  // namespace fortlift::aie::chain

@@ -1,0 +1,56 @@
+// Puts passes into as few launches as the watchdog and the firmware's buffers allow.
+#pragma once
+
+#include <map>
+
+#include "arena.h"
+#include "chain/homes.h"
+#include "chain/plan.h"
+#include "instructions.h"
+
+namespace fortlift::aie::chain {
+
+// The loops that a pass serves, by their places, with the part of its cost that falls to each.
+using Payers = std::vector<std::pair<const char*, double>>;
+
+class Batch {
+ public:
+  Batch(const Design& design, Homes& homes) : design_(design), homes_(homes), instructions_(design.columns) {}
+
+  // False if it cannot be launched, and then nothing has changed. The reductions are those of `call`.
+  bool add(const Pass& pass, const Payers& payers, const Call* call = nullptr);
+  void bring_home(const Field& field, const char* payer);
+  // Runs what has been added.
+  void submit();
+
+  // Each core's share of a reduction of the call, once it has run.
+  struct Share {
+    const Reduction* reduction;
+    std::int64_t words;
+  };
+  std::vector<Share> shares;
+
+ private:
+  using Slots = std::vector<Range>;
+  bool add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& slots, const Payers& payers,
+                  const Call* call);
+  void copy(const Field& field, const Box& box, Address from, Address to, const Payers& payers);
+  void add_round(const Pass& pass, const Round& round, const Slots& slots, const Call* call);
+  Index reserve(Index words);
+  void report(const Usage& usage) const;
+
+  const Design& design_;
+  Homes& homes_;
+
+  // The launch that is being put together.
+  Instructions instructions_;
+  std::vector<arena::Chunk*> chunks_;
+  std::vector<std::int32_t> staged_;  // tables and totals
+  std::vector<std::pair<const Reduction*, Index>> totals_;
+  std::vector<std::pair<Range, bool>> touched_;  // and whether they are written
+  std::vector<std::shared_ptr<const Plan>> plans_;
+  Payers payers_;
+  double slowest_ = 0;
+};
+
+}  // namespace fortlift::aie::chain

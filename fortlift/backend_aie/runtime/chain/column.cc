@@ -1,0 +1,80 @@
+#include "chain/column.h"
+
+#include "chain/rows.h"
+
+namespace fortlift::aie::chain {
+namespace {
+
+// A kernel reads on past the end of a short row, even of the last in scratch.
+constexpr Index overrun_words = 3 * chip::chains::least_row;
+
+}  // namespace
+
+Table::Table(const Pass& pass) {
+  Index next = 0;
+  for (const Stage& stage : pass.stages) {
+    scalars.push_back(std::exchange(next, next + rounded_up(stage.scalars.size(), total_words)));
+  }
+  first_total = next;
+  for (const Stage& stage : pass.stages) {
+    totals.push_back(std::exchange(next, next + (stage.link ? total_words * stage.link->reductions.size() : 0)));
+  }
+  end_of_totals = next;
+  words = next ? rounded_up(2 * end_of_totals - first_total, chip::vector_bytes / word_bytes) : 0;
+}
+
+Column::Column(const Pass& pass, const Table& table) : pass(pass), table(table) {
+  for (Index done = 0; done < table.words; done += in_words) {
+    Moves moves;
+    moves.fill({{std::min(in_words, table.words - done), {Spot::fixed, 0}, {Spot::fixed, Table::first + done}}});
+    exchange(true, moves, {Transfer::linear(table_slot, done, in_words).repeated(tile_cores, 0)});
+  }
+}
+
+bool Column::add_tile(const TileWork& work, Index slices, Index scratch_words) {
+  write_rows(*this, work, slices);
+  const auto fits = [&](Script& each) {
+    return each.place_buffers(Table::first + table.words, scratch_words - overrun_words);
+  };
+  return std::all_of(scripts.begin(), scripts.end(), fits);
+}
+
+void Column::exchange(bool to_device, const Moves& moves, std::vector<Transfer> transfers) {
+  for (int core = 0; core < tile_cores; ++core) {
+    scripts[core].add_moves(to_device ? chip::commands::take : chip::commands::give, moves[core]);
+    cycles[core] += to_device ? in_words : out_words;
+  }
+  exchanges_.push_back({to_device, Index(*std::max_element(cycles.begin(), cycles.end())), std::move(transfers)});
+}
+
+std::optional<std::array<Queue, 2>> Column::finish(const Feed& feed, std::vector<std::uint16_t>& commands) {
+  if (const Index words = table.end_of_totals - table.first_total) {
+    if (words > out_words) return {};
+    Moves moves;
+    moves.fill({{words, {Spot::fixed, Table::first + table.first_total}, {Spot::fixed, 0}}});
+    exchange(false, moves, {Transfer::linear(totals_slot, 0, tile_cores * out_words)});
+  }
+
+  // The cores take their packets of commands together, so all of those end between the same two exchanges.
+  Channel in(feed.shim, feed.channel, true), out(feed.shim, feed.channel, false);
+  std::array<size_t, tile_cores> next{};
+  for (size_t done = 0; done < exchanges_.size();) {
+    size_t count = exchanges_.size();
+    for (int core = 0; core < tile_cores; ++core) count = scripts[core].reach(next[core], count).second;
+    in.add(Transfer::linear(commands_slot, commands.size() / 2, tile_cores * in_words), exchanges_[done].step - 1);
+    const std::array<size_t, tile_cores> before = next;
+    for (int core = 0; core < tile_cores; ++core) {
+      next[core] = scripts[core].reach(before[core], count).first;
+      commands.resize(commands.size() + 2 * in_words);
+      scripts[core].write_packet(before[core], next[core], &commands[commands.size() - 2 * in_words]);
+    }
+    if (next == before) return {};
+    for (; count > 0; --count, ++done) {
+      const Exchange& each = exchanges_[done];
+      for (const Transfer& transfer : each.transfers) (each.to_device ? in : out).add(transfer, each.step);
+    }
+  }
+  return std::array{in.queue(), out.queue()};
+}
+
+}  // namespace fortlift::aie::chain

@@ -1,0 +1,63 @@
+#include "chain/division.h"
+
+#include "chain/estimate.h"
+#include "chain/plan.h"
+
+namespace fortlift::aie::chain {
+namespace {
+
+constexpr size_t most_stages = 96;  // in a pass
+
+// The loops of one time step, or all that there are.
+size_t period_of(const Chain& chain, size_t first, size_t end) {
+  size_t period = 1;
+  for (size_t loop = first; loop + period < end;) {
+    const bool repeats = &chain.link(loop) == &chain.link(loop + period);
+    loop = repeats ? loop + 1 : first;
+    period += !repeats;
+  }
+  return period;
+}
+
+}  // namespace
+
+double Chain::cycles_alone(size_t loop) const {
+  double cycles = chip::rates::launch;
+  for (size_t stage = starts[loop]; stage < starts[loop + 1]; ++stage)
+    cycles += chain::cycles_alone(stages[stage], fields);
+  return cycles;
+}
+
+std::optional<Stretch> next_pass(const Chain& chain, size_t first) {
+  const Design& design = *chain.link(first).design;
+  size_t end = first + 1;
+  while (end < chain.loops() && chain.link(end).design == &design &&
+         chain.starts[end + 1] - chain.starts[first] <= most_stages)
+    ++end;
+
+  std::optional<Stretch> best;
+  double best_rate = 0;
+  const auto improves = [&](size_t loops) {
+    const std::optional<double> cycles = cycles_of(chain.pass(first, first + loops), design);
+    double work = 0;
+    for (size_t loop = first; loop < first + loops; ++loop) work += chain.cycles_alone(loop) - chip::rates::launch;
+    if (!cycles || work / (*cycles + 1) <= best_rate) return false;
+    best_rate = work / (*cycles + 1);
+    best = {first + loops, *cycles};
+    return true;
+  };
+  const size_t most = end - first, period = period_of(chain, first, end);
+  size_t failures = 0;
+  for (size_t steps = 1; failures < 2; steps += 1 + steps / 4) {
+    failures += !improves(std::min(steps * period, most));
+    if (!best || steps * period >= most) break;
+  }
+  // A whole step may not fit, or only in tiles that are too small.
+  for (size_t loops = period; loops > 1 && (!best || best->end <= first + period);) {
+    loops = loops * 3 / 4;
+    if (!improves(loops) && best && 2 * loops < best->end - first) break;
+  }
+  return best;
+}
+
+}  // namespace fortlift::aie::chain

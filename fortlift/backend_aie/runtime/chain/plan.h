@@ -1,0 +1,31 @@
+// A pass's plan: its tiles, and the commands and DMA tasks for those. A time loop needs few, and each is made once.
+#pragma once
+
+#include <memory>
+
+#include "chain/column.h"
+
+namespace fortlift::aie::chain {
+
+// What the columns do between two waits for them all.
+struct Round {
+  std::vector<Queue> queues;  // in and out, for each column that works
+  double slowest = 0;
+};
+
+struct Plan {
+  // The boxes that it stores of each field.
+  std::vector<Boxes> stored;
+  // For each field, whether its results go to a second buffer, because one tile reads what another stores.
+  std::vector<bool> goes_aside;
+  std::vector<Round> rounds;
+  std::unique_ptr<char, bool (*)(char*)> commands{nullptr, nullptr};  // in device memory
+  Index command_bytes = 0;
+};
+
+// An estimate, without a launch. Nothing if the pass does not fit the cores.
+std::optional<double> cycles_of(const Pass& pass, const Design& design);
+// Null if it does not fit after all.
+std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design);
+
+}  // namespace fortlift::aie::chain

@@ -1,0 +1,17 @@
+// Loops whose results stay on the device wait in a queue, so that neighbours in time can run as one pass.
+#pragma once
+
+#include <mutex>
+
+#include "fortlift_aie.h"
+#include "launch/call.h"
+
+namespace fortlift::aie::chain {
+
+// Held around all that uses the queue or the NPU, since any thread may need deferred work done.
+std::recursive_mutex& device_mutex();
+
+// Says whether it has taken the run, whose guards have passed. If not, all arrays are up to date and in their places.
+bool defer(const Loop& loop, const Call& call, const char* place);
+
+}  // namespace fortlift::aie::chain

@@ -1,0 +1,16 @@
+// Writes a tile's commands, row by row.
+#pragma once
+
+#include "chain/column.h"
+
+namespace fortlift::aie::chain {
+
+// The elements that a kernel goes through for a row of so many.
+inline Index lanes_for(const Link& link, Index count) {
+  return rounded_up(std::max<Index>(count, chip::chains::least_row), link.lanes);
+}
+
+// Results leave so many slices at a time.
+void write_rows(Column& column, const TileWork& work, Index slices);
+
+}  // namespace fortlift::aie::chain

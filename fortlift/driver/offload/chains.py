@@ -1,0 +1,63 @@
+"""The steps that let a link's loops run in chains, besides running alone."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fortlift.backend_aie.host import Link
+from fortlift.decompose.aie import chains
+from fortlift.decompose.aie.plan import Choices
+from fortlift.diagnostics import KeepOnCpu
+from fortlift.driver.cache import digest
+from fortlift.driver.offload.aie import COSTS, AieLoop, choices_of
+from fortlift.driver.options import Options
+from fortlift.hlaie.ir import Design
+from fortlift.hlaie.lower import lower_for_chains
+from fortlift.hlaie.rows import row_routine
+
+
+@dataclass(frozen=True)
+class ChainDesign:
+    name: str
+    loops: Sequence[AieLoop]
+    links: Mapping[str, Link]  # by the symbol of each of those
+
+
+def share(loops: Sequence[AieLoop]) -> list[ChainDesign]:
+    """Only loops that were compiled with the same options share."""
+    usual = [loop for loop in loops if not loop.graphs.is_spare]
+    by_options: dict[Options, dict[AieLoop, chains.RowPlan]] = defaultdict(dict)
+    for loop in usual:
+        if plan := _plan(loop):
+            by_options[loop.graphs.options][loop] = plan
+    designs = []
+    for plans in by_options.values():
+        for group in chains.share(list(plans.values()), COSTS):
+            members = {[*plans][number]: plan for number, plan in group.items()}
+            designs.append(_design(members, has_all=len(members) == len(usual)))
+    return designs
+
+
+def _plan(loop: AieLoop) -> chains.RowPlan | None:
+    """An option that fixes a part of the plan asks for that plan, which a chain would not follow."""
+    options = loop.graphs.options
+    choices = choices_of(options)
+    if choices == Choices(options.chip, matmul=choices.matmul, arithmetic=choices.arithmetic):
+        with suppress(KeepOnCpu):
+            return chains.plan_rows(loop.program, choices, COSTS)
+    return None
+
+
+def _design(plans: Mapping[AieLoop, chains.RowPlan], has_all: bool) -> ChainDesign:
+    # Two libraries of one program may each link a source with other company, and their names must differ.
+    name = f"{next(iter(plans)).graphs.source}_chain_{digest([loop.symbol for loop in plans])[:8]}"
+    kernels = {loop: number for number, loop in enumerate(loop for loop, plan in plans.items() if plan.cut)}
+    links = {loop.symbol: Link(plan, name, kernels.get(loop), has_all) for loop, plan in plans.items()}
+    return ChainDesign(name, list(plans), links)
+
+
+def lower(design: ChainDesign) -> Design:
+    plans = {loop: design.links[loop.symbol].plan for loop in design.loops}
+    routines = [row_routine(f"{loop.symbol}_row", loop.program, plan) for loop, plan in plans.items() if plan.cut]
+    return lower_for_chains(design.name, chains.wiring(plans[design.loops[0]].device), routines)

@@ -1,0 +1,54 @@
+"""From a loop's plan for chains to the routine that computes one row of it."""
+
+from fortlift.decompose.aie.chains import RowPlan
+from fortlift.hlaie.ir import Binding, Routine
+from fortlift.hlaie.routines import scalar_bindings
+from fortlift.hostcode.names import CppNames
+from fortlift.loops import ir
+from fortlift.loops.aie.bodies import Drafts, optimized
+from fortlift.loops.ir import Address, Local, Pointer, Sum
+from fortlift.loops.materialize import Result, Trip, Work, materialize
+from fortlift.loops.verify import verify
+from fortlift.loops.walks import uses
+from fortlift.tensor.graph import Access, Axis, Node, Program
+from fortlift.tensor.text import access_text
+
+COUNT = Local("count")  # of the row's elements
+RESERVED = (COUNT.name, "call", "scalars")
+
+
+def row_routine(name: str, program: Program, plan: RowPlan) -> Routine:
+    """A command gives it the places of the reads, the writes and the reductions, and then the first iterations."""
+    cut, device, fresh = plan.cut, plan.device, CppNames(RESERVED).fresh
+    assert cut
+    any_axis = plan.graph.axes[0]
+    lane = plan.lane or Axis("element", *any_axis.bounds)
+    counter, bindings = Local(lane.name), list[Binding]()
+
+    def place(access: Access, written: bool, is_row: bool) -> Address:
+        array = access.array
+        label = fresh(f"{array.name}_out" if written else array.name)
+        pointer = Pointer(label, array.type, array.element_bytes, written, aligned=written and is_row)
+        bindings.append(Binding(pointer, "operands", len(bindings), 1, access_text(access)))
+        return Address(pointer, Sum.of(counter if is_row else 0))
+
+    given: dict[Node, ir.Expr] = {}
+    for node in plan.reads:
+        given[node] = ir.Load(place(node.access, written=False, is_row=lane in node.axes or not plan.lane))
+    results = [
+        Result(store.value, place(store.access, True, not store.combiner), False, store.position, None, store.combiner)
+        for store in (*plan.writes, *plan.reductions)
+    ]
+    firsts = {axis: Local(fresh(f"first_{axis.name}")) for axis in plan.counted}
+    bindings += [Binding(first, "operands", len(bindings) + 2 * n, 2) for n, first in enumerate(firsts.values())]
+    scalars = scalar_bindings(plan.scalars, fresh)
+    given |= {node: binding.parameter for node, binding in scalars.items()}
+
+    others = [Trip(axis, Local(axis.name), Sum(1), Sum.of(first)) for axis, first in firsts.items() if axis is not lane]
+    row = Trip(lane, counter, Sum.of(COUNT), Sum.of(firsts.get(lane, 0)), device.chains.least_row)
+    work = Work([*others, row], (), results, given=given, names=program.names, care=cut.fast.care if cut.fast else {})
+    body = optimized(materialize(work), counter, device.lanes, cut.fast, Drafts())
+    keeps = (*bindings, *(each for each in scalars.values() if each.parameter in uses(body)))
+    procedure = ir.Procedure(name, (COUNT, *(each.parameter for each in keeps)), body)
+    verify(procedure)
+    return Routine(procedure, program.position, (), 0, device.lanes, (), (), keeps, cut.stack_bytes, 0)
