@@ -34,6 +34,7 @@ class Column {
   void exchange(bool to_device, const Moves& moves, std::vector<Transfer> transfers);
   const Pass& pass;
   const Table& table;
+  std::vector<bool> goes_aside = std::vector<bool>(pass.fields.size());  // as in the plan, once there is one
   std::array<Script, tile_cores> scripts;
   std::array<double, tile_cores> cycles{};  // an estimate, which keeps the columns' tasks in step
 

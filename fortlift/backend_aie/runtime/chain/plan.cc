@@ -191,6 +191,7 @@ std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Ti
     if (end == first) return nullptr;
     for (size_t number = 0; number < std::min(width, end - first); ++number) {
       Column column(pass, table);
+      column.goes_aside = plan->goes_aside;
       for (size_t each = first + number; each < end; each += width) {
         if (!column.add_tile(works[each], tiling.slices, design.chain_bytes / word_bytes)) return nullptr;
       }

@@ -23,6 +23,7 @@ using Pieces = std::vector<Piece>;
 struct Loaded {
   Cover cover;
   std::array<int, tile_cores> buffers;
+  Index takes;  // of the tile, up to its last packet
 };
 
 struct Load {
@@ -104,11 +105,16 @@ class RowWriter {
 
   void store(const Convoy& block) {
     // The results may take the place of operands that are still to come.
+    Index contested = -1;
     for (Load& load : loads_) {
       const Box& box = load.convoy.any();
       const Box same = box & box.with(Z, block.any().begin[Z], block.any().end[Z]);
       if (load.convoy.field != block.field || same.empty() || !overwrites(block, load.convoy)) continue;
-      for (Index z = same.begin[Z]; z < same.end[Z]; ++z) fetch(load, z);
+      const bool races = !column_.goes_aside[block.field] && overwrites(block, load.convoy, /*of_later_cores=*/true);
+      for (Index z = same.begin[Z]; z < same.end[Z]; ++z) {
+        const Index takes = fetch(load, z).takes;
+        if (races) contested = std::max(contested, takes);
+      }
     }
     const Cover cover(block, pass_.fields[block.field], true);
     for (Index number = 0; number < cover.packets(); ++number) {
@@ -117,14 +123,23 @@ class RowWriter {
       for (int core = 0; core < tile_cores; ++core) {
         if (!block.boxes[core].empty()) moves[core] = gather(core, block, cover, packet);
       }
+      // A core may give while the later ones' packets are still to be read. One more packet shows that they have been.
+      if (contested == takes_) take({}, {Transfer::linear(filler_slot, 0, in_words).repeated(tile_cores, 0)});
       column_.exchange(false, moves, transfers_of(block, cover, packet, true));
     }
   }
 
-  static bool overwrites(const Convoy& store, const Convoy& load) {
-    return std::any_of(store.boxes.begin(), store.boxes.end(), [&](const Box& stored) {
-      return std::any_of(load.boxes.begin(), load.boxes.end(), [&](const Box& box) { return box.meets(stored); });
-    });
+  static bool overwrites(const Convoy& store, const Convoy& load, bool of_later_cores = false) {
+    for (int core = 0; core < tile_cores; ++core) {
+      const auto is_hit = [&](const Box& box) { return box.meets(store.boxes[core]); };
+      if (std::any_of(load.boxes.begin() + (of_later_cores ? core + 1 : 0), load.boxes.end(), is_hit)) return true;
+    }
+    return false;
+  }
+
+  void take(const Column::Moves& moves, std::vector<Transfer> transfers) {
+    column_.exchange(true, moves, std::move(transfers));
+    ++takes_;
   }
 
   std::vector<Move> gather(int core, const Convoy& block, const Cover& cover, const Box& packet) {
@@ -148,7 +163,7 @@ class RowWriter {
     const Index number = (z - load.convoy.any().begin[Z]) / load.slices;
     if (load.blocks[number]) return *load.blocks[number];
     const Convoy block = block_of(load.convoy, number, load.slices);
-    Loaded& loaded = load.blocks[number].emplace(Loaded{Cover(block, pass_.fields[block.field], false), {}});
+    Loaded& loaded = load.blocks[number].emplace(Loaded{Cover(block, pass_.fields[block.field], false), {}, 0});
     const Box whole{{}, loaded.cover.reach()};
     for (int core = 0; core < tile_cores; ++core)
       loaded.buffers[core] = column_.scripts[core].add_buffer(whole.volume());
@@ -158,8 +173,9 @@ class RowWriter {
       for (int core = 0; core < tile_cores; ++core) {
         if (!block.boxes[core].empty()) moves[core] = scatter(loaded, core, packet);
       }
-      column_.exchange(true, moves, transfers_of(block, loaded.cover, packet, false));
+      take(moves, transfers_of(block, loaded.cover, packet, false));
     }
+    loaded.takes = takes_;
     return loaded;
   }
 
@@ -324,6 +340,7 @@ class RowWriter {
   const TileWork& work_;
   const Index slices_;
   std::vector<Load> loads_;
+  Index takes_ = 0;
   // For each core, stage, box and row, the first buffer of its results.
   std::array<std::vector<std::vector<std::vector<int>>>, tile_cores> computed_;
 };
