@@ -51,6 +51,9 @@ class AieSpelling(Spelling):
     def declaration(self, name: ir.Name, identifier: str) -> str:
         return f"auto {identifier}" if name.mutable else f"const auto {identifier}"
 
+    def reservation(self, pointer: ir.Pointer, identifier: str, count: int) -> str:
+        return f"alignas(64) {ELEMENTS[pointer.type, pointer.element_bytes]} {identifier}[{count}];"
+
     def constant(self, value: Number, type: Type) -> str:
         return f"fl::splat({literal(value, type)})"
 
@@ -97,6 +100,8 @@ class AieSpelling(Spelling):
         function = self._mover(spot.address, f"aie::load_v<{self.lanes}>", "fl::load")
         if _is_mirrored(spot.address):
             return f"aie::reverse({function}({spot.start} - {self.lanes - 1}))"
+        if (skipped := self._skipped(spot.address)) and _is_native(spot.address.pointer):
+            function = f"fl::load_shifted<{skipped}>"
         return f"{function}({spot.start})"
 
     def save(self, spot: Spot, value: Code, mask: Code | None) -> str:
@@ -109,13 +114,14 @@ class AieSpelling(Spelling):
         return f"{function}({spot.start}, {value.text})"
 
     def _mover(self, address: ir.Address, native: str, own: str) -> str:
-        """The term that moves with the lanes goes by whole vectors. For an aligned access, so must all the others."""
-        pointer, index = address.pointer, address.index
-        lowest = index.constant - (self.lanes - 1 if _is_mirrored(address) else 0)
-        uneven = [term for term in index.terms if term.coefficient % self.lanes]
-        if not pointer.aligned or lowest % self.lanes or len(uneven) > 1:
+        if self._skipped(address) != 0:
             return f"{own}_unaligned"
-        return native if pointer.type in _NATIVE and pointer.element_bytes == pointer.type.bytes else own
+        return native if _is_native(address.pointer) else own
+
+    def _skipped(self, address: ir.Address) -> int | None:
+        """How many elements past an aligned address a vector starts, if that is always the same."""
+        lowest = address.index.constant - (self.lanes - 1 if _is_mirrored(address) else 0)
+        return lowest % self.lanes if address.keeps_alignment(self.lanes) else None
 
     def lane_loop(self, loop: ir.For, counter: str, extent: Code, names: CppNames) -> tuple[list[str], str]:
         assert loop.most
@@ -129,6 +135,10 @@ class AieSpelling(Spelling):
         if stepped != counter:
             lines.append(f"  const int {counter} = core::at_most({loop.most - loop.step}, {stepped});")
         return lines, f"{extent.text} - {counter}"
+
+
+def _is_native(pointer: ir.Pointer) -> bool:
+    return pointer.type in _NATIVE and pointer.element_bytes == pointer.type.bytes
 
 
 def _is_mirrored(address: ir.Address) -> bool:

@@ -108,6 +108,10 @@ class Address:
     def vector(self) -> bool:
         return bool(self.stride or self.offsets)
 
+    def keeps_alignment(self, lanes: int) -> bool:
+        """Whether it is aligned but for its constant. The term that moves with the lanes goes by whole vectors."""
+        return self.pointer.aligned and sum(bool(term.coefficient % lanes) for term in self.index.terms) <= 1
+
 
 @dataclass(frozen=True)
 class Load:
@@ -213,6 +217,14 @@ class Let:
 
 
 @dataclass(frozen=True)
+class Reserve:
+    """Declares a pointer to that many elements on the stack, which hold junk."""
+
+    name: Pointer
+    count: int
+
+
+@dataclass(frozen=True)
 class Put:
     """`name = value`, or with a combiner `name = name op value`."""
 
@@ -242,7 +254,7 @@ class For:
     counter: Local
     extent: Sum
     body: Statements
-    most: int | None = None  # that the extent can be
+    most: int | None = None  # iterations for which there is room, however few are wanted
     step: int = 1
     length: Local | None = None
     unrolled: bool = False
@@ -278,7 +290,7 @@ class Perform:
     call: Invoke
 
 
-Statement = Let | Put | Save | For | When | SkipUnless | Perform
+Statement = Let | Reserve | Put | Save | For | When | SkipUnless | Perform
 Statements = tuple[Statement, ...]
 
 

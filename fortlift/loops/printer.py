@@ -37,6 +37,8 @@ class _Listing:
             case ir.Let(name, value, origins):
                 start = f" = {text(value)}" if value else ""
                 return [cited(f"{'var' if name.mutable else 'let'} {text(name)}: {_type(name)}{start}", origins)]
+            case ir.Reserve(name, count):
+                return [f"reserve {text(name)}: {count} of {name.type.value}"]
             case ir.Put(name, value, combiner, origins, keeps_tail):
                 tail = ", in the active lanes" if keeps_tail else ""
                 return [cited(f"{text(name)} {_becomes(combiner)} {text(value)}{tail}", origins)]

@@ -18,7 +18,7 @@ def _block(body: Statements, visible: set[Name], declared: set[Name], loops: tup
         if isinstance(statement, ir.For):
             own = filter(None, [statement.counter, statement.length])
             _block(statement.body, {*visible, *own}, declared, (*loops, statement))
-        elif isinstance(statement, ir.Let):
+        elif isinstance(statement, ir.Let | ir.Reserve):
             require(statement.name not in declared, f"{statement.name.name} is declared twice")
             visible.add(statement.name)
             declared.add(statement.name)

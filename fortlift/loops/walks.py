@@ -116,6 +116,11 @@ def is_definition(statement: Statement) -> TypeGuard[ir.Let]:
     return isinstance(statement, ir.Let) and isinstance(statement.name, ir.Local) and not statement.name.mutable
 
 
+def function_of(statement: Statement) -> str:
+    """Of the back end's function whose result it names, or nothing."""
+    return statement.value.function if is_definition(statement) and isinstance(statement.value, ir.Invoke) else ""
+
+
 def copied(statement: Statement, new: dict[Name, Expr]) -> Statement:
     """A copy with the substitutions `new`, to which it adds a name of its own for each that it declares."""
     statement = substituted(statement, new)

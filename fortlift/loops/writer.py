@@ -99,6 +99,10 @@ class Spelling(ABC):
         """Only a back end that runs `contract` needs it."""
         raise NotImplementedError
 
+    def reservation(self, pointer: ir.Pointer, identifier: str, count: int) -> str:
+        """The statement that declares an array. Only a back end that splits loops needs it."""
+        raise NotImplementedError
+
     def nowhere(self, condition: Code) -> str:
         """Whether it holds in no lane. Only a back end that skips iterations needs it."""
         raise NotImplementedError
@@ -131,6 +135,8 @@ class _Scribe:
                     return []
                 line = f"{spell.declaration(name, self._identifier(name))} = {text};"
                 return [f"{line}  // {comment(note)}" if note else cited(line, origins)]
+            case ir.Reserve(name, count):
+                return [spell.reservation(name, self._identifier(name), count)]
             case ir.Put(name, origins=origins):
                 return [cited(f"{self.texts[name]} = {self._next_value(statement)};", origins)]
             case ir.Save(length=length, origins=origins):

@@ -18,6 +18,7 @@ SUMS = frozenset({Op.ADD, Op.SUB})
 _STEPS = COMPARISONS | {Op.CONVERT, Op.BITCAST, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND, Op.REM}
 # These are NaN past an edge, or change sign there.
 _EDGES = frozenset({Op.SQRT, Op.LOG, Op.LOG10, Op.POW, Op.ASIN, Op.ACOS, Op.ACOSH, Op.ATANH, Op.ATAN2, Op.COPYSIGN})
+_SCALING = frozenset({Op.MUL, Op.DIV})
 _PASSING = frozenset({Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.SELECT, Op.COPYSIGN})  # which round nothing
 _NEVER_NEGATIVE = frozenset({Op.ABS, Op.SQRT, Op.EXP, Op.HYPOT, Op.COSH, Op.ERFC, Op.ACOS, Op.ACOSH})
 
@@ -31,39 +32,68 @@ def care_needed(graph: Graph, arithmetic: Rounding) -> dict[Node, Care]:
     if arithmetic is Rounding.STRICT or _takes_a_term_back(nodes):
         return dict.fromkeys(rounding, Care.EXACT)
 
-    signs, rounded = _signs(nodes, graph.carries), _rounded(nodes)
-    rounded = _rounded(nodes, (carry.final for carry in graph.carries if carry.next in rounded))
-    sums = {node for node in rounding if node.op in SUMS}
-    cancelling = {node for node in sums if signs[node] == 0}
-    of_data = {node for node in sums if not any(_excuses(arg, node, rounded) for arg in node.args)}
+    survey = _Survey(graph, nodes)
+    close = survey.cancelling & (survey.of_data | survey.last_before_a_jump | _unrounded_before_a_jump(survey))
+    sums = _compared_sums(survey) | _stored_sums_of_elements(survey) | _sums_whose_zero_shows(survey)
+    factors = survey.compared | _terms_of_last_differences(survey) | _squares_under_roots(survey)
+    products = {node for node in factors if node.op is Op.MUL and not _is_scaling(node)}
+    return dict.fromkeys(close, Care.CLOSE) | dict.fromkeys(sums | products, Care.EXACT)
 
-    def behind(values: Iterable[Node], through: Set[Op]) -> set[Node]:
-        return _behind(values, through | _PASSING, graph.carries)
 
-    steps = [arg for node in nodes if node.op in _STEPS for arg in node.args]
-    edges = [arg for node in nodes if node.op in _EDGES for arg in node.args]
-    poles = [node.args[node.op is Op.DIV] for node in nodes if node.op in (Op.DIV, Op.POWI)]
-    stored = behind((store.value for store in graph.stores if not store.combiner), frozenset())
-    near_zero = behind([*steps, *edges, *poles], SUMS | {Op.MUL, Op.DIV})
-    # Whole recurrences would be too dear, and a sum of products is no more exact for it: so only the last sum counts.
-    last = behind([*steps, *edges, *poles], {Op.MUL, Op.DIV})
-    close = cancelling & (of_data | last | {node for node in near_zero if node not in rounded})
+class _Survey:
+    """What the rules need to know of a graph. A jump is a step, an edge or a pole."""
 
-    compared = behind(steps, frozenset())
-    exact = sums & compared & (cancelling | of_data)
-    # A stored sum of two elements waits for memory anyway, so it may as well have the CPU's bits.
-    exact |= {node for node in stored & sums if all(arg.op in READS and arg.axes for arg in node.args)}
-    # IEEE's products keep the order of their factors, so `x*x - y*y` is not negative where x is at least y.
-    differences = cancelling & last
-    products = compared | behind((arg for node in differences for arg in node.args), frozenset())
-    # With IEEE's square, `sqrt(z*z + ...)` is never under `abs(z)`, which `acos(z/sqrt(...))` counts on.
-    roots = [node.args[0] for node in behind([*steps, *edges], SUMS | {Op.MUL, Op.DIV}) if node.op is Op.SQRT]
-    products |= {node for node in behind(roots, SUMS) if node.op is Op.MUL and node.args[0] is node.args[1]}
-    # These show the sign of a zero, which only IEEE's sum keeps.
-    signed = [node.args[node.op is Op.COPYSIGN] for node in nodes if node.op in (Op.ATAN2, Op.COPYSIGN)]
-    exact |= {node for node in sums & behind([*signed, *poles], {Op.MUL, Op.DIV}) if _may_be_minus_zero(node, signs)}
-    exact |= {node for node in products if node.op is Op.MUL and node.type is Type.F32 and not _is_scaling(node)}
-    return dict.fromkeys(close, Care.CLOSE) | dict.fromkeys(exact, Care.EXACT)
+    def __init__(self, graph: Graph, nodes: Sequence[Node]) -> None:
+        self.graph, self.nodes, self.signs = graph, nodes, _signs(nodes, graph.carries)
+        rounded = _rounded(nodes)
+        self.rounded = _rounded(nodes, (carry.final for carry in graph.carries if carry.next in rounded))
+        self.sums = {node for node in nodes if node.type is Type.F32 and node.op in SUMS}
+        self.cancelling = {node for node in self.sums if self.signs[node] == 0}
+        self.of_data = {node for node in self.sums if not any(_excuses(arg, node, self.rounded) for arg in node.args)}
+
+        self.steps = [arg for node in nodes if node.op in _STEPS for arg in node.args]
+        self.edges = [arg for node in nodes if node.op in _EDGES for arg in node.args]
+        self.poles = [node.args[node.op is Op.DIV] for node in nodes if node.op in (Op.DIV, Op.POWI)]
+        self.jumps = [*self.steps, *self.edges, *self.poles]
+        self.compared = self.behind(self.steps)
+        # Whole recurrences would be too dear, and a sum of products is no more exact for it: only the last sum counts.
+        self.last_before_a_jump = self.behind(self.jumps, _SCALING)
+
+    def behind(self, values: Iterable[Node], through: Set[Op] = frozenset()) -> set[Node]:
+        return _behind(values, through | _PASSING, self.graph.carries)
+
+
+def _unrounded_before_a_jump(survey: _Survey) -> set[Node]:
+    return survey.behind(survey.jumps, SUMS | _SCALING) - survey.rounded
+
+
+def _compared_sums(survey: _Survey) -> set[Node]:
+    return survey.compared & (survey.cancelling | survey.of_data)
+
+
+def _stored_sums_of_elements(survey: _Survey) -> set[Node]:
+    """Such a sum waits for memory anyway, so it may as well have the CPU's bits."""
+    stored = survey.behind(store.value for store in survey.graph.stores if not store.combiner)
+    return {node for node in stored & survey.sums if all(arg.op in READS and arg.axes for arg in node.args)}
+
+
+def _sums_whose_zero_shows(survey: _Survey) -> set[Node]:
+    """Only IEEE's sum keeps the sign of a zero."""
+    signed = [node.args[node.op is Op.COPYSIGN] for node in survey.nodes if node.op in (Op.ATAN2, Op.COPYSIGN)]
+    shown = survey.sums & survey.behind([*signed, *survey.poles], _SCALING)
+    return {node for node in shown if _may_be_minus_zero(node, survey.signs)}
+
+
+def _terms_of_last_differences(survey: _Survey) -> set[Node]:
+    """IEEE's products keep the order of their factors, so `x*x - y*y` is not negative where x is at least y."""
+    return survey.behind(arg for node in survey.cancelling & survey.last_before_a_jump for arg in node.args)
+
+
+def _squares_under_roots(survey: _Survey) -> set[Node]:
+    """With IEEE's square, `sqrt(z*z + ...)` is never under `abs(z)`, which `acos(z/sqrt(...))` counts on."""
+    roots = (node for node in survey.behind([*survey.steps, *survey.edges], SUMS | _SCALING) if node.op is Op.SQRT)
+    terms = survey.behind((root.args[0] for root in roots), SUMS)
+    return {node for node in terms if node.op is Op.MUL and node.args[0] is node.args[1]}
 
 
 def _may_be_minus_zero(total: Node, signs: Mapping[Node, int]) -> bool:
@@ -87,8 +117,9 @@ def _rounded(nodes: Sequence[Node], known: Iterable[Node] = ()) -> set[Node]:
 
 
 def _excuses(operand: Node, user: Node, rounded: Set[Node]) -> bool:
-    """A run of additions rounds too, but what is subtracted may be one of its terms, come back through memory."""
-    return operand in rounded or operand.op is user.op is Op.ADD
+    """A run of additions rounds too. But what is subtracted from just one may be its term, come back through memory."""
+    is_a_run = operand.op is Op.ADD and any(each.op is Op.ADD for each in (user, *operand.args))
+    return operand in rounded or is_a_run
 
 
 def _behind(values: Iterable[Node], through: Set[Op], carries: Sequence[Carry]) -> set[Node]:

@@ -69,10 +69,13 @@ def loops_of(source):
     return "\n".join(loops_printer.show(routine.procedure))
 
 
-def test_only_a_divisor_that_serves_again_is_prepared():
+def test_a_divisor_is_prepared_once_and_an_invariant_one_before_the_loop():
     text = loops_of(programs.on_vectors("c(i) = a(i)/s + 1/b(i) + 2/c(i) + a(i + 1)/c(i)"))
-    before, inside, _ = text.split("for i")
-    assert (before.count("fast::divisor"), inside.count("fast::divisor") / inside.count("lanes_below")) == (1, 1)
+    before, inside = text.split("for ", 1)
+    assert (before.count("reciprocal_digits("), inside.count("reciprocal_digits(") / inside.count("quotient(")) == (
+        1,
+        0.5,
+    )
 
 
 def test_a_scalar_with_no_room_among_the_parameters_is_passed_down_a_pipeline():

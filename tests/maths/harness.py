@@ -96,9 +96,9 @@ def _fast_calls() -> Iterator[FastCall]:
     for pieces in (1, 2, 3):
         product = f"fast::mul(fast::cut(a), fast::cut_invariant<{pieces}>(b))"
         yield FastCall(f"mul{pieces}", "f32", 2, f"ending(fast::with_sign_of_product({product}, a, b), {tiny})")
-    for name in ("mac", "msc"):
-        total = f"fast::{name}(c, fast::cut(a), fast::cut_invariant(b))"
-        yield FastCall(name, "f32", 3, f"ending({total}, {tiny} | fast::is_grainy(c))")
+    yield FastCall(
+        "halved", "f32", 1, "fast::Checked<fl::f32>{fast::halved<8>(a), fast::is_tiny<8>(a) | fast::is_huge(a)}"
+    )
     for name in ("add", "sub", "mul"):
         yield FastCall(name, "f64", 2, f"unpacked(a, b, b, [](auto x, auto y, auto) {{ return {name}_of(x, y); }})")
     for first, second in itertools.product(("add", "mul"), repeat=2):

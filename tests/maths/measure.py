@@ -20,6 +20,7 @@ from unittest import mock
 import numpy as np
 
 from fortlift.backend_aie import library
+from fortlift.decompose.aie.fast import LONGEST_LIGHT, STAGES
 from tests.maths import harness
 from tests.maths.harness import LANES, NUMPY
 from tests.simulator.one_core import OneCore
@@ -30,13 +31,12 @@ TABLE = library.DIRECTORY / "costs.json"
 INSTRUCTION_BYTES = 9
 CALL_BYTES = 36
 ROUTINE_BYTES = 36
-MOST_OVERLAPPED = 20  # slots of an operation that leaves its loop short enough to be pipelined
 
 _FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
-_OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add divisor sqrt exp log log10 sin cos tanh"
+_OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add sqrt exp log log10 sin cos tanh"
 _OF_ONE_FLOAT += " tan atan sinh cosh erf floor ceil trunc round"
 _OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow atan2"
-_CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>", "divisor": "fast::Divisor"}
+_CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>"}
 _CPP |= {"unpacked": "fast::Unpacked", "double_divisor": "fast::DoubleDivisor"}
 _CPP |= {**{type: f"fl::{type}" for type in harness.NUMBERS}}
 _LOAD_AND_STORE = 9  # cycles
@@ -65,8 +65,12 @@ def _uses() -> Iterator[Use]:
     yield from (fast(f"{name} f32", "f32", "f32") for name in _OF_TWO_FLOATS.split())
     yield from (fast(f"{name} f64", "unpacked", "unpacked") for name in ("add", "sub", "mul"))
     yield fast("with_sign_of_product f32", "f32", "f32", "f32")
-    yield fast("mac f32", "f32", "pieces", "factor")
-    yield fast("div_by f32", "f32", "divisor")
+    yield fast("with_sign_of f32", "f32", "f32")
+    yield fast("mul f32", "pieces", "factor")
+    yield Use(("fast::halved f32",), "fast::halved<1>(a)", ("f32",))
+    for stages in STAGES.values():
+        for number, (form, own) in enumerate(stages):
+            yield fast(f"{form} f32", *["f32"] * len(own), *["i32"] * bool(number))
     yield from (fast(f"{name} f64", "f64") for name in ("unpack", "divisor", "sqrt"))
     yield fast("div f64", "f64", "f64")
     yield fast("div_by f64", "f64", "double_divisor")
@@ -149,6 +153,7 @@ class Pace:
     cycles: int
     latency: int
     slowest: int
+    slots: tuple[int, int] | None = None  # the uses of the vector slot and of the move slot, if it is light
 
 
 def _pace(core: OneCore, number: int, use: Use) -> Pace:
@@ -163,8 +168,8 @@ def _pace(core: OneCore, number: int, use: Use) -> Pace:
         usual, most = each_trip(False), each_trip(True)
         said.seek(0)
         found = re.search(r"alone (\d+); slots: vector (\d+), move (\d+)", said.read().decode())
-    if found and usual <= int(found[1]) + 6 and (slots := max(1, int(found[2]), int(found[3]))) <= MOST_OVERLAPPED:
-        return Pace(slots, max(slots, int(found[1]) - _LOAD_AND_STORE), slots)
+    if found and usual <= int(found[1]) + 6 and (slots := max(1, int(found[2]), int(found[3]))) <= LONGEST_LIGHT:
+        return Pace(slots, max(slots, int(found[1]) - _LOAD_AND_STORE), slots, (int(found[2]), int(found[3])))
     return Pace(usual, usual, max(usual, most))
 
 
@@ -208,17 +213,21 @@ def measure(folder: Path) -> dict:
     sizes = {short[name]: ROUTINE_BYTES + size(name) for name in routines}
     uses: dict[str, list] = {}
     slowest: dict[str, int] = {}
+    slots: dict[str, tuple[int, int]] = {}
     for number, use in enumerate(measured):
         name, pace = f"use_{number}", _pace(core, number, use)
         entry = [pace.cycles, pace.latency, size(name), sorted(short[routine] for routine in reached(name))]
         for row in use.rows:
             uses[row] = max(uses.get(row, entry), entry)  # the dearest conversion stands for all of its type
             slowest[row] = max(slowest.get(row, 0), pace.slowest)
+            if pace.slots and pace.slots[0]:
+                slots[row] = pace.slots
     needed = sorted({routine for *_, names in uses.values() for routine in names})
     return {
         "routines": {name: sizes[name] for name in needed},
         "uses": dict(sorted(uses.items())),
         "slowest": {key: most for key, most in sorted(slowest.items()) if most > uses[key][0]},
+        "slots": {key: list(both) for key, both in sorted(slots.items()) if max(both) == uses[key][0]},
     }
 
 

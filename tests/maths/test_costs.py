@@ -16,6 +16,7 @@ def test_the_table_is_what_the_model_says(tmp_path):
     measured, table = measure.measure(tmp_path), json.loads(measure.TABLE.read_text())
     assert table["routines"] == pytest.approx(measured["routines"], rel=0.15)
     assert table["slowest"] == pytest.approx(measured["slowest"], rel=0.1)
+    assert table["slots"] == measured["slots"]
     assert table["uses"] == {
         name: [pytest.approx(cycles, rel=0.1), pytest.approx(latency, rel=0.1), pytest.approx(size, rel=0.15), routines]
         for name, (cycles, latency, size, routines) in measured["uses"].items()
@@ -26,7 +27,7 @@ def test_a_fast_form_calls_nothing_and_takes_under_half_the_time():
     fast = {row.removeprefix("fast::"): cost for row, cost in costs.COSTS.items() if row.startswith("fast::")}
     assert not any(cost.routines for cost in fast.values())
     assert all(2 * fast[row].cycles < costs.COSTS[row].cycles for row in fast.keys() & costs.COSTS.keys())
-    assert sum(fast[f"{step} f32"].cycles for step in ("cut", "is_tiny", "mac")) <= 14
+    assert sum(fast[f"{step} f32"].cycles for step in ("cut", "is_tiny", "mul", "add")) <= 14
 
 
 def test_any_one_operation_fits_a_core():

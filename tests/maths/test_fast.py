@@ -15,6 +15,7 @@ FUNCTIONS = ("exp", "log", "log10", "pow", "sin", "cos", "tan", "atan", "atan2",
 IEEE = {"add_exactly_f32": np.add, "sub_exactly_f32": np.subtract, "mul_exactly_f32": np.multiply}
 IEEE |= {"div_f32": np.divide, "sqrt_f32": np.sqrt, "add_f64": np.add, "sub_f64": np.subtract, "mul_f64": np.multiply}
 IEEE |= {"div_f64": np.divide, "sqrt_f64": np.sqrt, "floor_f32": np.floor, "ceil_f32": np.ceil, "trunc_f32": np.trunc}
+IEEE |= {"halved_f32": lambda x: x / 256}
 IEEE |= {"round_f32": lambda x: np.copysign(np.floor(abs(x.astype(np.float64)) + 0.5), x)}
 IEEE |= {"add_add_f64": lambda a, b, c: a + b + c, "add_mul_f64": lambda a, b, c: (a + b) * c}
 IEEE |= {"mul_add_f64": lambda a, b, c: a * b + c, "mul_mul_f64": lambda a, b, c: a * b * c}
@@ -79,6 +80,10 @@ def test_sums_keep_their_bounds(fast, op, sign):
     cancels = sure & (abs(exact) < np.minimum(abs(a), abs(b)) / 2)
     assert cancels.sum() > 1000
     assert (got == exact)[cancels].all()
+    whole = np.random.default_rng(3).integers(-(2**23), 2**23, (2, 50_000)) >> np.arange(50_000) % np.array(
+        [[23], [19]]
+    )
+    assert (fast.run(f"{op}_closely_f32", *whole)[0] == whole[0] + sign * whole[1]).all()
 
 
 @pytest.mark.parametrize("pieces", [1, 2, 3])
@@ -89,14 +94,6 @@ def test_products_of_pieces(fast, pieces):
     got, sure = fast.run(f"mul{pieces}_f32", a, b)
     assert ulps(got, exact)[sure].max() < 1.03
     assert (got == exact)[sure & (a * b == exact)].all()
-
-
-@pytest.mark.parametrize(("op", "sign"), [("mac", 1), ("msc", -1)])
-def test_a_product_joins_a_total(fast, op, sign):
-    a, b, c = corners("mac_f32")
-    product = sign * a.astype(np.float64) * b
-    got, sure = fast.run(f"{op}_f32", a, b, c)
-    assert (abs(got - (c + product)) <= 2.6 * 2**-23 * np.maximum(abs(product), abs(c)))[sure].all()
 
 
 @pytest.mark.parametrize("op", FUNCTIONS)

@@ -39,6 +39,8 @@ def needs(statements, arithmetic=Rounding.DEFAULT):
         ("r(i) = 2*a(i) - b(i)", "close sub"),
         ("r(i) = w*(a(i) - b(i))", "close sub"),
         ("r(i) = 0.25*(a(i) + b(i) + c(i) + w)", "close add"),
+        ("r(i) = a(i) + b(i) - c(i)", "close add, close sub"),
+        ("r(i) = a(i) + b(i) + w - 4*c(i)", "close add"),
         ("s = 0; do k = 1, n; s = s + x(i, k); end do; r(i) = s", "close add"),
         ("r(i) = c(i)/(w*a(i) - b(i))", "exact mul, exact sub"),
         ("r(i) = c(i)/(1 - a(i))", "close sub"),

@@ -43,12 +43,22 @@ def cost(op: str, type: str) -> Cost:
     return COSTS[use]
 
 
+def offers(op: str, type: str) -> bool:
+    return f"{op} {type}" in COSTS
+
+
 def cycles(op: str, type: str) -> int:
     return cost(op, type).cycles
 
 
 def latency(op: str, type: str) -> int:
     return cost(op, type).latency
+
+
+def slots(op: str, type: str) -> tuple[int, int]:
+    """A light operation's uses of the vector slot and of the move slot. Most need only the second."""
+    vector, move = _MEASURED["slots"].get(f"{op} {type}", (0, cycles(op, type)))
+    return vector, move
 
 
 def slowest_cycles(op: str, type: str) -> int:

@@ -160,7 +160,8 @@ FORTLIFT_INLINE Checked<f64> div(const f64& x, const f64& y) {
 FORTLIFT_INLINE Checked<f64> sqrt(const f64& x) {
   const auto [a, doubt] = unpack(x);
   const mask is_doubled = is_nothing(aie::bit_and(double_unit, a.exponent)), is_zero = is_nothing(a.high);
-  const Roots estimate = roots<29>(joined(a).to_vector<int32>(29), is_doubled);
+  const i32 leading = joined(a).to_vector<int32>(29);
+  const Roots estimate = roots<29>(leading, is_doubled, guess_at_inverse_root<29>(leading, is_doubled));
   const i32 first = aie::downshift(aie::add(estimate.root, 2), 2);
   const i32 rest = aie::sub(doubled_where(is_doubled, joined(a).to_vector<int32>(4)), times(first, first, 0));
   const i32 second = at_midpoint(times(rest, estimate.inverse(), 31));

@@ -30,9 +30,13 @@ struct Roots {
 
 // Of a significand in Q`point`, or of twice that.
 template <int point>
-FORTLIFT_INLINE Roots roots(const i32& significand, const mask& is_doubled) {
+FORTLIFT_INLINE i16 guess_at_inverse_root(const i32& significand, const mask& is_doubled) {
   const i16 plain = series<inverse_root_guess, 15>(narrowed<int16>(aie::sub(significand, 1 << point), point - 15));
-  const i16 guess = aie::select(plain, aie::mul(plain, int16(in_q(15, 0.70710678))).to_vector<int16>(15), is_doubled);
+  return aie::select(plain, aie::mul(plain, int16(in_q(15, 0.70710678))).to_vector<int16>(15), is_doubled);
+}
+
+template <int point>
+FORTLIFT_INLINE Roots roots(const i32& significand, const mask& is_doubled, const i16& guess) {
   const i32 rough = times(doubled_where(is_doubled, significand), guess, point - 14);
   const Product product = aie::mul(rough, guess);  // its 1 lies above the bits that are taken
   const i32 excess = product.to_vector<int32>(6), square = times(excess, product.to_vector<int16>(22), 24);
@@ -163,50 +167,63 @@ namespace fortlift::fast {
 using namespace fixed;
 
 // Division and the square root are IEEE's. An estimate names the midpoint between two floats, and the sign of an exact
-// remainder tells which side of it the result lies on. Both terms of the remainder overflow, but it is small.
+// remainder tells which side of it the result lies on.
+// Each has three stages, which are short enough for pipelined loops. A stage takes the last one's result.
 
-// What can be worked out once about a float that a loop divides by.
-struct Divisor {
-  i32 significand, reciprocal, sign_and_exponent;
-};
-
-FORTLIFT_INLINE Checked<Divisor> divisor(const f32& y) {
-  const i32 significand = significand_of(bits(y));
-  return {{significand, reciprocal<23>(significand), aie::bit_and(-unit, bits(y))}, is_abnormal(size_of(y))};
+// The float above the midpoint, or the one below if the remainder is negative, and so -1 after a long shift.
+FORTLIFT_INLINE i32 nearer(const i32& above, const Product& remainder) {
+  return aie::add(above, remainder.to_vector<int32>(32));
 }
 
-FORTLIFT_INLINE Checked<f32> div(const f32& x, const Divisor& y) {
-  const i32 size = size_of(x), whole = significand_of(size);
-  const mask is_less = aie::lt(whole, y.significand), is_zero = is_nothing(size);
+FORTLIFT_INLINE i32 reciprocal_digits(const f32& y) { return reciprocal<23>(significand_of(bits(y))); }
+
+// The quotient of the significands, as the bits of a float that is 2^-125 times too small.
+FORTLIFT_INLINE i32 quotient_digits(const f32& x, const f32& y, const i32& reciprocal) {
+  const i32 whole = significand_of(bits(x)), divisor = significand_of(bits(y));
+  const mask is_less = aie::lt(whole, divisor);
   const i32 dividend = doubled_where(is_less, whole);
-  const Product estimate = aie::mul(dividend, y.reciprocal);
+  const Product estimate = aie::mul(dividend, reciprocal);
   const i32 midpoint = aie::bit_or(1, estimate.to_vector<int32>(29));
-  const mask is_above = aie::lt(aie::sub(times(midpoint, y.significand, 0), aie::upshift(dividend, 24)), 0);
-  const i32 exponent = aie::sub(aie::add(exponent_of(size), aie::select(126 * unit, 125 * unit, is_less)),
-                                exponent_of(y.sign_and_exponent));
-  const i32 below = aie::add(exponent, estimate.to_vector<int32>(30));
-  const i32 quotient = aie::select(aie::select(below, aie::add(below, 1), is_above), size, is_zero);
-  return {signed_as(quotient, opposition(bits(x), y.sign_and_exponent)),
-          (is_abnormal(size) | is_abnormal(below)) & ~is_zero};
+  const i32 above = aie::add(estimate.to_vector<int32>(30), aie::select(unit + 1, 1, is_less));
+  return nearer(above, aie::msc(Product(dividend, 24), midpoint, divisor));
+}
+
+FORTLIFT_INLINE Checked<f32> quotient(const f32& x, const f32& y, const i32& digits) {
+  const i32 size = size_of(x);
+  const mask is_zero = is_nothing(size);
+  const i32 result = aie::add(digits, aie::sub(exponent_of(size), aie::sub(exponent_of(bits(y)), 125 * unit)));
+  // A quotient that has rounded up to the least normal number may have had to stay a denormal.
+  const mask is_out = is_abnormal(size) | is_outside(result, unit + 1, exponent_bits);
+  return {signed_as(aie::select(result, size, is_zero), opposition(bits(x), bits(y))),
+          (is_out & ~is_zero) | is_abnormal(size_of(y))};
 }
 
 FORTLIFT_INLINE Checked<f32> div(const f32& x, const f32& y) {
-  const Checked<Divisor> prepared = divisor(y);
-  const Checked<f32> quotient = div(x, prepared.value);
-  return {quotient.value, quotient.doubt | prepared.doubt};
+  return quotient(x, y, quotient_digits(x, y, reciprocal_digits(y)));
 }
 
-FORTLIFT_INLINE Checked<f32> sqrt(const f32& x) {
-  const mask is_doubled = is_nothing(aie::bit_and(unit, bits(x))), is_zero = is_nothing(size_of(x));
-  const i32 whole = significand_of(bits(x)), estimate = roots<23>(whole, is_doubled).root,
-            m = doubled_where(is_doubled, whole);
-  const i32 midpoint = aie::bit_or(1, aie::downshift(estimate, 5));
-  const mask is_above = aie::lt(aie::sub(times(midpoint, midpoint, 0), aie::upshift(m, 25)), 0);
-  const i32 exponent = exponent_of(aie::logical_downshift(aie::add(bits(x), 125 * unit), 1));
-  const i32 below = aie::add(exponent, aie::downshift(estimate, 6));
-  const i32 root = aie::select(below, aie::add(below, 1), is_above);
-  return {real(aie::select(root, bits(x), is_zero)), is_abnormal(bits(x)) & ~is_zero};
+FORTLIFT_INLINE mask has_odd_power(const f32& x) { return is_nothing(aie::bit_and(unit, bits(x))); }
+
+// It fills half of the vector.
+FORTLIFT_INLINE i32 root_guess(const f32& x) {
+  return guess_at_inverse_root<23>(significand_of(bits(x)), has_odd_power(x)).grow<2 * lanes>().cast_to<int32>();
 }
+
+FORTLIFT_INLINE i32 root_digits(const f32& x, const i32& guess) {
+  return roots<23>(significand_of(bits(x)), has_odd_power(x), guess.cast_to<int16>().extract<lanes>(0)).root;
+}
+
+FORTLIFT_INLINE Checked<f32> root(const f32& x, const i32& estimate) {
+  const mask is_zero = is_nothing(size_of(x));
+  const i32 m = doubled_where(has_odd_power(x), significand_of(bits(x)));
+  const i32 midpoint = aie::bit_or(1, aie::downshift(estimate, 5));
+  const i32 exponent = exponent_of(aie::logical_downshift(aie::add(bits(x), 125 * unit), 1));
+  const i32 above = aie::add(aie::add(exponent, 1), aie::downshift(estimate, 6));
+  const i32 nearest = nearer(above, aie::msc(Product(m, 25), midpoint, midpoint));
+  return {real(aie::select(nearest, bits(x), is_zero)), is_abnormal(bits(x)) & ~is_zero};
+}
+
+FORTLIFT_INLINE Checked<f32> sqrt(const f32& x) { return root(x, root_digits(x, root_guess(x))); }
 
 FORTLIFT_INLINE Checked<f32> floor(const f32& x) { return whole_number<false>(x, aie::lt(bits(x), 0)); }
 FORTLIFT_INLINE Checked<f32> ceil(const f32& x) { return whole_number<false>(x, aie::ge(bits(x), 0)); }

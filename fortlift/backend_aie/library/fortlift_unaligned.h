@@ -23,12 +23,23 @@ __attribute__((always_inline)) inline T* block_of(T* address) {
 }
 
 template <typename T>
+__attribute__((always_inline)) inline unsigned skipped_by(const T* address) {
+  return address - block_of(address);
+}
+
+// From so many words into a block. A loop that steps by whole vectors need work that out only once.
+template <typename T>
+__attribute__((always_inline)) inline aie::vector<T, words> load_skipping(const T* block, unsigned skipped) {
+  const auto rest = aie::load_v<block_words>(block + (skipped + words - 1) / block_words * block_words);
+  return aie::shuffle_down_fill(aie::load_v<words>(block), rest.template grow<words>(), skipped);
+}
+
+template <typename T>
 __attribute__((always_inline)) inline aie::vector<T, words> load(const T* address) {
-  const T *first = block_of(address), *last = block_of(address + words - 1);
   if constexpr (sizeof(T) == chip::word_bytes) {
-    const auto rest = aie::load_v<block_words>(last).template grow<words>();
-    return aie::shuffle_down_fill(aie::load_v<words>(first), rest, address - first);
+    return load_skipping(block_of(address), skipped_by(address));
   } else {
+    const T *first = block_of(address), *last = block_of(address + words - 1);
     constexpr unsigned in_a_block = chip::access_bytes / sizeof(T);
     const auto both = aie::concat(aie::load_v<in_a_block>(first), aie::load_v<in_a_block>(last));
     return aie::shuffle_down(both, address - first).template extract<words>(0);

@@ -10,6 +10,7 @@ namespace fortlift::vector {
 
 using detail::bits_of, detail::from_bits;
 using detail::f32, detail::f64, detail::i32, detail::i64, detail::lanes, detail::mask;
+using unaligned::block_of, unaligned::load_skipping, unaligned::skipped_by;
 using detail::Integer, detail::Logical, detail::Narrow, detail::Number, detail::Real;
 
 // Every kernel starts with this: shifts and products rely on narrowing that rounds down and wraps.
@@ -66,6 +67,15 @@ inline auto load(const T* address) {
 template <typename T>
 inline auto load_unaligned(const T* address) {
   return load_lanes<false>(address);
+}
+
+// The address is known to be `skipped` words after an aligned one, so the core need not take it apart.
+template <int skipped, typename T>
+inline auto load_shifted(const T* address) {
+  constexpr int block = unaligned::block_words, shift = skipped % block;
+  const auto front = aie::load_v<lanes>(address - shift);
+  if constexpr (shift == 0) return front;
+  return aie::shuffle_down_fill(front, aie::load_v<block>(address - shift + lanes).template grow<lanes>(), shift);
 }
 
 template <typename T>

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import networkx as nx
 
-from fortlift.decompose.aie.fast import long_forms, tally
+from fortlift.decompose.aie.fast import long_forms, spare_bytes, tally
 from fortlift.decompose.aie.plan import Choices, Costs, Cut, FastBody, use_of
 from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.decompose.aie.windows import launch_scalars
@@ -128,7 +128,8 @@ class Operations:
         offered = [*self._bodies(cut, counts, is_lean=False), *self._bodies(cut, [1], is_lean=True)]
         bodies = [each for each in offered if code_bytes([replace(cut, bodies=(each,))], self._costs) <= self._limit]
         spills = (FRAME_STACK_BYTES + each.in_flight * spilled for each in bodies if each.in_flight > 1)
-        return replace(cut, bodies=tuple(bodies), stack_bytes=max([cut.stack_bytes, *spills]))
+        spare = max((each.spare_bytes for each in bodies), default=0)
+        return replace(cut, bodies=tuple(bodies), stack_bytes=max([cut.stack_bytes, *spills]) + spare)
 
     def _bodies(self, cut: Cut, counts: Iterable[int], is_lean: bool) -> Iterator[FastBody]:
         """A lean one calls the long operations, and has only the short ones inline."""
@@ -136,6 +137,7 @@ class Operations:
         forms = frozenset() if is_lean else long_forms(nodes, self._costs)
         arithmetic = self._choices.arithmetic
         found = tally(self._graph, nodes, self._care, arithmetic, forms, self._costs)
+        spare = spare_bytes(self._graph, found)
         cycles, loads = found.cycles, [node for node in cut.nodes if node.op in READS]
         for node in loads:
             cycles[node.axes] += self._device.rates.load * self._registers(node)
@@ -146,7 +148,8 @@ class Operations:
         size = found.varying_bytes + ACCESS_CODE_BYTES * sum(self._registers(node) for node in ends if node.axes)
         for count in counts:  # with no fast form in it, it takes the careful body's place
             added = LOOP_CODE_BYTES + found.invariant_bytes + size if found.has_fast_form else 0
-            yield FastBody(arithmetic, self._care, forms, cycles, found.latency, added + (count - 1) * size, count)
+            code = added + (count - 1) * size
+            yield FastBody(arithmetic, self._care, forms, cycles, found.latency, code, self._costs, count, spare)
 
     def _with_reductions(self, nodes: Sequence[Node]) -> list[Node]:
         return [*nodes, *(step for step in self._combining if step.args[0] in nodes)]

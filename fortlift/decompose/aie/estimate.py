@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from fortlift.decompose.aie.fast import FEWEST_IN_A_BLOCK, waits
 from fortlift.decompose.aie.mesh import feeds
 from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic
 from fortlift.decompose.extents import largest_extent
@@ -233,7 +234,8 @@ def step_cycles(plan: Plan, stage: Stage, extents: Mapping[Axis, int]) -> float:
     if not fast:
         work += rates.loop_latency * inside
     elif plan.graph.serial or slots * vectors > LONGEST_PIPELINED:
-        work += (rates.loop_latency + max(0.0, fast.latency - slots)) / vectors * inside
+        is_whole = not plan.has_odd_rows and plan.size(along.lane) >= FEWEST_IN_A_BLOCK * plan.lanes
+        work += waits(fast, slots, vectors, rates, may_split=is_whole) * inside
     stores = sum(packet.bytes for packet in stage.sends.per_step) / plan.device.access_bytes
     copied = (len(stage.receives.per_step) - 1) * stage.receives.bytes
     copied += max(0, len(stage.sends.per_step) - 1) * stage.sends.bytes

@@ -1,21 +1,34 @@
 """Estimates a stage's fast body: which of the library's forms it uses, and what they cost."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fortlift.decompose.aie.plan import Costs, use_of
-from fortlift.ops import Op, Type
+from fortlift.decompose.aie.plan import Costs, FastBody, use_of
+from fortlift.devices import AieRates
+from fortlift.ops import Number, Op, Type
 from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.care import SUMS
 from fortlift.tensor.graph import Axis, Graph, Node
 
+SPARE_BYTES = 2048  # and twice that for a body of many parts
+FEWEST_IN_A_BLOCK = 4  # vectors, that the parts of a split loop go through in turn
+LONGEST_LIGHT = 24  # cycles; a longer operation is measured as a whole pass of a loop
+# Light operations take so many cycles for each slot: in one pass that runs out of registers, and in pipelined parts.
+CROWDED, PARTED = 2.8, 1.55
+LONGEST_WHOLE = 60  # the latency of a body that is sure to be pipelined
 _ARITHMETIC = SUMS | {Op.MUL}
 _BESIDE = frozenset({"is_tiny", "is_grainy", "cut_invariant"})  # steps that the result does not wait for alone
 _SUM_FORMS = {Care.PLAIN: "add", Care.CLOSE: "add_closely", Care.EXACT: "add_exactly"}
 Forms = frozenset[tuple[Op, Type]]
+# These forms go in stages, between which a loop can be split. Each takes these operands, and the last one's result.
+STAGES = {
+    (Op.DIV, Type.F32): (("reciprocal_digits", (1,)), ("quotient_digits", (0, 1)), ("quotient", (0, 1))),
+    (Op.SQRT, Type.F32): (("root_guess", (0,)), ("root_digits", (0,)), ("root", (0,))),
+}
 
 
 class _Step(NamedTuple):
@@ -27,6 +40,16 @@ class _Step(NamedTuple):
     @property
     def use(self) -> tuple[str, str]:
         return f"fast::{self.form}", self.on.type.value
+
+
+def doublings(factor: Number | None) -> int:
+    """The sums of a value with itself that stand in for a product by that constant, or 0 if a product is quicker."""
+    return {2.0: 1, 4.0: 2, 8.0: 3}.get(factor or 0, 0)
+
+
+def halvings(factor: Number | None) -> int:
+    """By how much a product by that constant lowers the exponent, or 0 if it is no small power of a half."""
+    return {0.5**count: count for count in range(1, 9)}.get(factor or 0, 0)
 
 
 def long_forms(nodes: Sequence[Node], costs: Costs) -> Forms:
@@ -59,7 +82,7 @@ def tally(
         if arithmetic is Rounding.FAST:
             steps = [step for step in steps if not step.form.startswith("is_")]
         uses |= {step: (step.use, step.on.axes) for step in steps}
-        if not (steps or _is_fused(node, care)):
+        if not steps:
             uses[node] = use_of(node), node.axes
         waits = [step.use for step in steps if step.form not in _BESIDE and step.on.axes & innermost]
         own = sum(costs.latency(*use) for use in ([use_of(node)] if node in uses and node.axes & innermost else waits))
@@ -70,7 +93,22 @@ def tally(
         cycles[axes] += round(costs.cycles(*use))
         sizes[bool(axes)] += costs.code_bytes([use, use]) - costs.code_bytes([use])  # routines are counted already
     has_fast_form = any(isinstance(each, _Step) for each in uses)
-    return Tally(cycles, max(ready.values(), default=0), sizes[True], sizes[False], has_fast_form)
+    inner = [costs.cycles(*use) for use, axes in uses.values() if axes & innermost]
+    crowded = sum(each * (CROWDED if each <= LONGEST_LIGHT else 1) for each in inner) if not graph.serial else 0
+    return Tally(cycles, max([crowded, *ready.values()]), sizes[True], sizes[False], has_fast_form)
+
+
+def spare_bytes(graph: Graph, found: Tally) -> int:
+    """Of the stack, for a body that may be too long to be pipelined in one piece."""
+    parts = 0 if graph.serial else math.ceil(found.latency / LONGEST_WHOLE)
+    return 0 if parts <= 1 else SPARE_BYTES if parts <= 3 else 2 * SPARE_BYTES
+
+
+def waits(fast: FastBody, slots: float, in_flight: int, rates: AieRates, may_split: bool) -> float:
+    """The cycles of each vector beyond its slots, in a loop that is too long to be pipelined whole."""
+    whole = (rates.loop_latency + max(0.0, fast.latency - slots)) / in_flight
+    in_parts = max(PARTED * slots, fast.latency / 2) - slots
+    return min(whole, in_parts) if may_split and fast.spare_bytes else whole
 
 
 def _is_arithmetic(node: Node) -> bool:
@@ -81,30 +119,28 @@ def _adds_a_constant(node: Node) -> bool:
     return node.op in SUMS and any(constant_of(arg) for arg in node.args)
 
 
-def _is_fused(node: Node, care: Mapping[Node, Care]) -> bool:
-    is_plain = node.op in SUMS and node.type is Type.F32 and node not in care
-    return is_plain and any(arg.op is Op.MUL and arg not in care for arg in node.args)
-
-
 def _steps(node: Node, care: Mapping[Node, Care], forms: Forms, factors: Counter[Node]) -> Iterator[_Step]:
     if care.get(node) is Care.EXACT and (node.op, node.type) not in forms:
         return
     variables = [arg for arg in node.args if constant_of(arg) is None]
     if node.type is Type.F32 and node.op in SUMS:
         yield from (_Step("is_grainy", arg) for arg in variables if not _is_arithmetic(arg) and arg.op is not Op.CARRY)
-        if not _is_fused(node, care):
-            yield _Step(_SUM_FORMS[care.get(node, Care.PLAIN)], node)
+        yield _Step(_SUM_FORMS[care.get(node, Care.PLAIN)], node)
     elif node.type is Type.F32 and node.op is Op.MUL:
         yield from (_Step("is_tiny", arg) for arg in variables if not _adds_a_constant(arg))
+        steady, varying = sorted(node.args, key=lambda arg: (len(arg.axes), -factors[arg]))
         if node in care:
             yield _Step("mul_exactly", node)
+        elif halvings(constant_of(steady)) or doublings(constant_of(steady)):
+            yield _Step("halved" if halvings(constant_of(steady)) else "add", node)
         else:
-            steady, varying = sorted(node.args, key=lambda arg: (len(arg.axes), -factors[arg]))
-            yield from (_Step("cut_invariant", steady), _Step("cut", varying), _Step("mac", node))
+            yield from (_Step("cut_invariant", steady), _Step("cut", varying), _Step("mul", node))
     elif (node.op, node.type) in forms:
         if _is_arithmetic(node):
             yield from (_Step("unpack", arg) for arg in node.args if not _is_arithmetic(arg))
-        if node.op is Op.DIV and node.args[1].axes < node.axes:
+        if stages := STAGES.get((node.op, node.type)):
+            yield from (_Step(form, node.args[own[0]] if len(own) == 1 else node) for form, own in stages)
+        elif node.op is Op.DIV and node.args[1].axes < node.axes:
             yield from (_Step("divisor", node.args[1]), _Step("div_by", node))
         else:
             yield _Step(node.op.label, node)

@@ -44,6 +44,7 @@ class Costs:
 
     cycles: Callable[[str, str], float]  # for one vector
     latency: Callable[[str, str], float]
+    slots: Callable[[str, str], tuple[int, int]]  # the uses of the vector slot and of the move slot
     code_bytes: Callable[[Iterable[tuple[str, str]]], int]
     offers: Callable[[str, str], bool]
 
@@ -93,9 +94,11 @@ class FastBody:
     care: Mapping[Node, Care]
     forms: frozenset[tuple[Op, Type]]  # the long operations that it has inline; it calls the others
     cycles: Mapping[frozenset[Axis], float]  # for one vector if nothing waits, by the axes that the work varies along
-    latency: float  # of the longest chain of operations in the innermost loop
+    latency: float  # of one vector's pass through the innermost loop, if nothing overlaps it
     code_bytes: int  # that it adds to the careful body's
+    costs: Costs
     in_flight: int = 1  # vectors, at most
+    spare_bytes: int = 0  # of the stack, in which values may wait between the parts of a loop
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from fortlift.hlaie.routines import routines
 from fortlift.ops import Type
 from fortlift.tensor.graph import Node
 
-COSTS = Costs(costs.cycles, costs.latency, costs.code_bytes, offers=lambda op, type: f"{op} {type}" in costs.COSTS)
+COSTS = Costs(costs.cycles, costs.latency, costs.slots, costs.code_bytes, costs.offers)
 AieLoop = PlannedLoop[Decomposition]
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from fortlift.decompose.aie.plan import FastBody
 from fortlift.loops import ir
-from fortlift.loops.aie.fast import in_fast_forms, sparing_registers
+from fortlift.loops.aie.fast import in_fast_forms
+from fortlift.loops.aie.scheduling import scheduled
 from fortlift.loops.ir import Expr, Local, Name, Pointer, Statement, Statements, Sum
-from fortlift.loops.passes.blocks import interleave
 from fortlift.loops.passes.chunking import chunk
 from fortlift.loops.passes.hoisting import hoist
 from fortlift.loops.passes.ordering import in_order_of_use, inline, without_unused
@@ -31,17 +31,16 @@ def optimized(body: Statements, lane: Local, lanes: int, fast: FastBody | None, 
         return inline(careful)
 
     doubts = Local("doubts", Type.BOOL, vector=True, mutable=True)
-    quick = inline(sparing_registers(hoist(without_unused(in_fast_forms(careful, fast, doubts)))))
-    if fast.in_flight > 1:
-        quick = interleave(quick, fast.in_flight)
+    quick = hoist(without_unused(in_fast_forms(careful, fast, doubts)))
     if doubts not in uses(quick):
-        return step_pointers(quick, lanes)
+        return without_unused(step_pointers(scheduled(quick, fast, doubts), lanes))
 
     trial, rest = _trial(_rewritten(quick, lambda each: _drafted(each, drafts)), doubts)
-    is_doubtful = ir.Invoke("core::any", (doubts,), Type.BOOL)
-    test = ir.When(is_doubtful, inline(careful), (*step_pointers(rest, lanes), *drafts.commit))
     start = ir.Let(doubts, ir.Constant(False, Type.BOOL))
-    return without_unused((start, *step_pointers(trial, lanes), test))
+    test = ir.When(ir.Invoke("core::any", (doubts,), Type.BOOL), (), without_unused(rest))
+    *trial_run, last = step_pointers(scheduled((start, *trial, test), fast, doubts), lanes)
+    assert isinstance(last, ir.When)
+    return without_unused((*trial_run, ir.When(test.condition, inline(careful), (*last.otherwise, *drafts.commit))))
 
 
 def _without_single_trips(body: Statements) -> Iterator[Statement]:

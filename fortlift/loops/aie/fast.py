@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from fortlift.decompose.aie.fast import STAGES, doublings, halvings
 from fortlift.decompose.aie.plan import FastBody
 from fortlift.hostcode.citations import Origins
 from fortlift.loops import ir
+from fortlift.loops.aie.doubts import active_lanes
 from fortlift.loops.ir import Compute, Constant, Expr, Local, Name, Statement, Statements
-from fortlift.loops.walks import everything, is_definition, names_in, operands, substituted, uses, with_blocks
+from fortlift.loops.walks import everything, names_in, operands, substituted
 from fortlift.ops import Op, Type, identity
 from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.care import SUMS
@@ -26,7 +28,6 @@ PIECE_BITS = 8
 INNERMOST = 99  # the depth of a variable, which any loop may change
 _ARITHMETIC = SUMS | {Op.MUL}
 _MANNER = {Care.PLAIN: "", Care.CLOSE: "_closely", Care.EXACT: "_exactly"}
-_SHORT_FORMS = ("fast::mul", "fast::mac", "fast::msc", "fast::add", "fast::sub", "fast::with_sign")
 Doubts = tuple[Local, ...]
 
 
@@ -39,9 +40,13 @@ class _Traits:
     is_rough: bool = False  # an infinity or an overflow before it may have made it NaN, and nothing has looked yet
     is_coarse: bool = False  # its last bit is so large that no sum with the like is denormal
     is_sizable: bool = False  # it is zero or large enough to be a factor
+    lacks_minus_zero: bool = False
     unsigned: Expr | None = None  # the same product, but that its zero is always positive
-    factors: tuple[Expr, Expr] | None = None  # in pieces, if it is a product that a sum may take over
     unpacked: Expr | None = None  # the same double
+
+    @property
+    def negated(self) -> "_Traits":
+        return replace(self, lacks_minus_zero=False, unsigned=None)
 
 
 def in_fast_forms(body: Statements, fast: FastBody, doubts: Local) -> Statements:
@@ -49,38 +54,10 @@ def in_fast_forms(body: Statements, fast: FastBody, doubts: Local) -> Statements
     return _Rewriter(body, fast, doubts).block(body)
 
 
-def sparing_registers(body: Statements) -> Statements:
-    """Each cut waits for the product that needs it, and each test until that has been started."""
-    done: list[Statement] = []
-    cuts: dict[Name, Statement] = {}
-    tests: dict[Name, Statement] = {}
-
-    def release(waiting: dict[Name, Statement], names: Iterable[Name]) -> None:
-        done.extend(waiting.pop(name) for name in list(names) if name in waiting)
-
-    for statement in body:
-        function = _function_of(statement)
-        if isinstance(statement, ir.Let) and function.startswith(("fast::cut", "fast::is_")):
-            (cuts if function.startswith("fast::cut") else tests)[statement.name] = statement
-            continue
-        if function.startswith("fast::") and not function.startswith(_SHORT_FORMS):
-            release(tests, tests)  # a long form wants every register, so the tested values must be gone
-        for waiting in (cuts, tests):
-            release(waiting, names_in(statement) if is_definition(statement) else waiting)
-        done.append(with_blocks(statement, sparing_registers))
-        if function.startswith("fast::"):
-            release(tests, tests)
-    return tuple(done)
-
-
-def _function_of(statement: Statement) -> str:
-    return statement.value.function if is_definition(statement) and isinstance(statement.value, ir.Invoke) else ""
-
-
 class _Rewriter:
     def __init__(self, body: Statements, fast: FastBody, doubts: Local) -> None:
         self._forms, self._arithmetic, self._doubts = fast.forms, fast.arithmetic, doubts
-        self._uses, self._running = uses(body), _running_floats(body)
+        self._running = _running_floats(body)
         self._factors = Counter(arg for each in _computations(body) if each.op is Op.MUL for arg in each.args)
         divisors = Counter(each.args[1] for each in _computations(body) if each.op is Op.DIV)
         self._shared_divisors = [each for each, count in divisors.items() if count > 1 and isinstance(each, Local)]
@@ -97,7 +74,7 @@ class _Rewriter:
     def block(self, body: Statements, length: Local | None = None) -> Statements:
         with self._inner() as done:
             if length:
-                self._active = self._named("active", ir.Invoke("core::lanes_below", (length,), Type.BOOL, vector=True))
+                self._active = self._named("active", active_lanes(length))
             for statement in body:
                 self._origins = getattr(statement, "origins", frozenset())
                 self._statement(statement)
@@ -120,7 +97,7 @@ class _Rewriter:
         statement = substituted(old, self._new)
         match statement:
             case ir.Let(Local(mutable=False) as name, value) if value:
-                self._new[name] = self._definition(replace(name), value, self._uses[name] == 1)
+                self._new[name] = self._definition(replace(name), value)
                 self._factors[self._new[name]] += self._factors[name]
             case ir.Let(Local() as name, value):
                 is_running = name in self._running
@@ -184,11 +161,8 @@ class _Rewriter:
         return value
 
     def _note(self, doubts: Doubts) -> None:
-        if doubts:
-            lanes = self._any_of(doubts)
-            lanes = self._named("doubt", Compute(Op.AND, Type.BOOL, (self._active, lanes))) if self._active else lanes
-            if (note := ir.Put(self._doubts, lanes, Op.OR)) not in self._block:
-                self._block.append(note)
+        notes = (ir.Put(self._doubts, mask, Op.OR, keeps_tail=bool(self._active)) for mask in _joined(doubts))
+        self._block += [note for note in notes if note not in self._block]
 
     # Doubts
 
@@ -204,7 +178,9 @@ class _Rewriter:
         facts = self._of(value)
         if self._arithmetic is Rounding.FAST or _is_ordinary(value):
             return facts.doubts
-        return *facts.doubts, self._call(f"is_{test}", [facts.unsigned or value], f"is_{test}", Type.BOOL)
+        return *facts.doubts, self._call(
+            f"is_{test}", [facts.unsigned or value], f"is_{test.partition('<')[0]}", Type.BOOL
+        )
 
     def _settled(self, value: Expr) -> Doubts:
         """Its doubts, for any use but more of the fast arithmetic."""
@@ -240,7 +216,7 @@ class _Rewriter:
         self._facts[name] = replace(facts, depth=self._depth, doubts=_joined(facts.doubts))
         return name
 
-    def _definition(self, name: Local, value: Expr, is_used_once: bool = False) -> Expr:
+    def _definition(self, name: Local, value: Expr) -> Expr:
         match value:
             case Compute(op, type, _, Care.EXACT) if (op, type) not in self._forms:
                 pass
@@ -250,15 +226,21 @@ class _Rewriter:
                 doubts = self._as_factor(left) + self._as_factor(right)
                 return self._define(name, _fast("mul_exactly", (left, right)), _arithmetic(doubts))
             case Compute(Op.MUL, Type.F32, (left, right)):
-                return self._product(name, left, right, is_used_once)
+                return self._product(name, left, right)
             case Compute(Op.NEG, Type.F32, (operand,)):
-                return self._define(name, value, replace(self._of(operand), unsigned=None, factors=None))
+                return self._define(name, value, self._of(operand).negated)
             case Compute(op, Type.F64, args) if op in _ARITHMETIC and (op, Type.F64) in self._forms:
                 parts = [self._unpacked(arg) for arg in args]
                 return self._packed(name, self._checked(op.label, parts, f"{name.name}_unpacked"))
             case Compute(Op.NEG, Type.F64, (operand,)) if unpacked := self._of(operand).unpacked:
                 negated = self._define(replace(name), _fast("neg", [unpacked], Type.F64), self._of(unpacked))
                 return self._packed(name, negated)
+            case Compute(op, type, args) if (op, type) in self._forms and (op, type) in STAGES:
+                *stages, (last, _) = STAGES[op, type]
+                so_far: list[Expr] = []
+                for function, own in stages:
+                    so_far = [self._call(function, [*(args[each] for each in own), *so_far], function, Type.I32)]
+                return self._checked(last, [*args, *so_far], name.name)
             case Compute(op, type, args) if (op, type) in self._forms:
                 if op is Op.DIV and self._is_worth_preparing(args[1]):
                     args = args[0], self._checked("divisor", args[1:], f"by_{_name_of(args[1])}")
@@ -291,31 +273,48 @@ class _Rewriter:
 
     def _sum(self, name: Local, op: Op, left: Expr, right: Expr, care: Care) -> Expr:
         facts = _arithmetic(self._as_term(left) + self._as_term(right))
+        if care is not Care.EXACT:
+            first, second = (self._of(each) for each in (left, right))
+            left, right = first.unsigned or left, second.unsigned or right
+            facts = replace(facts, lacks_minus_zero=True)
         if care is Care.PLAIN:
             sizes = (abs(each.value) for each in (left, right) if isinstance(each, Constant))
             facts = replace(facts, is_sizable=any(size >= LIFTING for size in sizes))
-            first, second = (self._of(each) for each in (left, right))
-            left, right = first.unsigned or left, second.unsigned or right
-            if second.factors and second.depth == self._depth:
-                return self._define(name, _fast("mac" if op is Op.ADD else "msc", (left, *second.factors)), facts)
-            if first.factors and first.depth == self._depth:
-                total = right if op is Op.ADD else self._named("negated", Compute(Op.NEG, Type.F32, (right,)))
-                return self._define(name, _fast("mac", (total, *first.factors)), facts)
         return self._define(name, _fast(op.label + _MANNER[care], (left, right)), facts)
 
-    def _product(self, name: Local, left: Expr, right: Expr, may_fuse: bool) -> Expr:
+    def _product(self, name: Local, left: Expr, right: Expr) -> Expr:
         """The factor that changes less, or serves more often, is cut in the dearer way, which its products repay."""
         varying, steady = sorted((left, right), key=self._steadiness)
-        pieces = self._call("cut", [self._of(varying).unsigned or varying], f"{_name_of(varying)}_pieces", Type.F32)
-        function = f"cut_invariant<{_pieces_in(steady)}>"
-        factor = self._call(function, [self._of(steady).unsigned or steady], f"{_name_of(steady)}_factor", Type.F32)
-        facts = _arithmetic(self._as_factor(left) + self._as_factor(right))
-        facts = replace(facts, factors=(pieces, factor) if may_fuse else None)
-        if left is right or self._arithmetic is Rounding.FAST:
-            return self._define(name, _fast("mul", (pieces, factor)), facts)
-        unsigned = self._define(replace(name, named=False), _fast("mul", (pieces, factor)), facts)
-        signed = _fast("with_sign_of_product", (unsigned, left, right))
-        return self._define(name, signed, replace(facts, unsigned=unsigned))
+        is_checked = self._arithmetic is not Rounding.FAST  # otherwise a denormal's exponent could wrap round
+        if is_checked and isinstance(steady, Constant) and (count := halvings(steady.value)):
+            return self._halved(name, varying, count)
+        operand = self._of(varying).unsigned or varying
+        if isinstance(steady, Constant) and (count := doublings(steady.value)):
+            for _ in range(count - 1):
+                operand = self._call("add", (operand, operand), "doubled", Type.F32)
+            product, facts = _fast("add", (operand, operand)), _arithmetic(self._as_term(varying))
+        else:
+            pieces = self._call("cut", [operand], f"{_name_of(varying)}_pieces", Type.F32)
+            function = f"cut_invariant<{_pieces_in(steady)}>"
+            factor = self._call(function, [self._of(steady).unsigned or steady], f"{_name_of(steady)}_factor", Type.F32)
+            product, facts = _fast("mul", (pieces, factor)), _arithmetic(self._as_factor(left) + self._as_factor(right))
+
+        is_positive = isinstance(steady, Constant) and steady.value > 0
+        if left is right or self._arithmetic is Rounding.FAST or (is_positive and self._of(varying).lacks_minus_zero):
+            return self._define(name, product, replace(facts, lacks_minus_zero=True))
+        unsigned = self._define(replace(name, named=False), product, facts)
+        signs = ("with_sign_of", [varying]) if is_positive else ("with_sign_of_product", [left, right])
+        return self._define(name, _fast(signs[0], (unsigned, *signs[1])), replace(facts, unsigned=unsigned))
+
+    def _halved(self, name: Local, value: Expr, count: int) -> Expr:
+        """It lowers the exponent, which would make a number of a NaN, so the chain of tests ends here."""
+        before, function = self._of(value), f"halved<{count}>"
+        doubts = self._tested(f"tiny<{count}>", value) + self._tested("huge", value)
+        facts = _Traits(doubts, is_coarse=True, is_sizable=True, lacks_minus_zero=before.lacks_minus_zero)
+        unsigned = before.unsigned and self._define(
+            Local("halved", Type.F32, name.vector), _fast(function, [before.unsigned]), facts
+        )
+        return self._define(name, _fast(function, [value]), replace(facts, unsigned=unsigned))
 
     def _steadiness(self, factor: Expr) -> tuple[bool, int, int]:
         return isinstance(factor, Constant), -self._of(factor).depth, self._factors[factor]
@@ -378,4 +377,4 @@ def _running_floats(body: Statements) -> set[Name]:
     lets = (each for each in statements if isinstance(each, ir.Let))
     results = {each.name for each in lets if isinstance(each.value, Compute) and each.value.op in _ARITHMETIC}
     puts = (each for each in statements if isinstance(each, ir.Put) and each.name.type is Type.F32)
-    return {each.name for each in puts if each.combiner in _ARITHMETIC or each.value in results}
+    return {each.name for each in puts if (each.combiner in _ARITHMETIC if each.combiner else each.value in results)}
