@@ -1,10 +1,12 @@
 """Writes designs and loops as the tables of runtime/fortlift_aie.h, from which the host derives each launch."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fortlift.backend_aie.watchdog import slowest_cycles, slowest_vector_cycles
 from fortlift.decompose.aie.chains import RowPlan
+from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.windows import Window
 from fortlift.hlaie.ir import Design
@@ -63,12 +65,13 @@ def design_table(design: Design) -> list[str]:
 def loop_tables(program: Program, launches: Sequence[Launch], link: Link | None) -> list[str]:
     tables = NestTables(program, [*(launch.plan.graph for launch in launches), *([link.plan.graph] if link else [])])
     lines = tables.nest() + field("graphs", [line for launch in launches for line in _graph(tables, launch)])
-    lines += field("link", _link(tables, link) if link else [])
+    lines += field("link", _link(tables, link, launches[0].plan) if link else [])
     return [*tables.definitions(), "", "const Loop loop{", *(f"  {line}" for line in lines), "};"]
 
 
-def _link(tables: NestTables, link: Link) -> list[str]:
-    plan = link.plan
+def _link(tables: NestTables, link: Link, own: Plan) -> list[str]:
+    plan, extents = link.plan, typical_extents(own.graph)
+    alone = round(estimate(own, extents).cycles / math.prod(extents.values()) * own.device.lanes * own.device.cores)
     vector, row = map(round, plan.cycles)
     reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
     return [
@@ -81,7 +84,7 @@ def _link(tables: NestTables, link: Link) -> list[str]:
         *listed("scalars", map(tables.scalar, plan.scalars)),
         *listed("counted", (tables.axes[axis] for axis in plan.counted)),
         f".lanes = {plan.in_flight * plan.device.lanes},",
-        f".cycles = {record(vector=vector, row=row, slowest=slowest_vector_cycles(plan))},",
+        f".cycles = {record(vector=vector, row=row, slowest=slowest_vector_cycles(plan), alone=alone)},",
     ]
 
 

@@ -115,9 +115,10 @@ struct Reduction {
   Combiner combiner;
 };
 
-// Estimates for each vector of a row and for the row besides, and the most that one vector takes with all that.
 struct RowCycles {
-  int vector, row, slowest;
+  int vector, row;  // estimates for each vector of a row, and for the row besides
+  int slowest;      // the most that one vector takes with all that
+  int alone;        // an estimate for a vector on every core, if the loop runs on its own design
 };
 
 // A loop as a part of chains. Its kernel computes one row, and has the reads, writes and reductions as operands.

@@ -50,6 +50,10 @@ enum class Touch { reads, writes };
 void touch(const char* first, Index bytes, Touch how);
 inline void touch(const Argument& variable, Touch how) { touch(variable.begin, variable.end - variable.begin, how); }
 
+// As `touch`, for a caller that can use the bytes wherever a back end keeps them for now. It gives the place of the
+// first, and lowers `bytes` to those that follow it there.
+char* touch_anywhere(char* first, Index& bytes, Touch how);
+
 // Runs every loop that a back end has deferred. Any thread may call it, at any time.
 void finish_deferred_work();
 void record_deferred_work(const char* place, const Usage& usage);
@@ -68,4 +72,5 @@ void record_host_work(HostWork work, Index bytes);
 __attribute__((weak)) char* fortlift_allocate_for_dma(fortlift::Index bytes);
 __attribute__((weak)) bool fortlift_release_from_dma(char* memory);
 __attribute__((weak)) void fortlift_touch_beside_dma(const char* first, fortlift::Index bytes, fortlift::Touch how);
+__attribute__((weak)) char* fortlift_find_beside_dma(char* first, fortlift::Index& bytes, fortlift::Touch how);
 __attribute__((weak)) void fortlift_finish_on_device();

@@ -74,9 +74,10 @@ bool Cover::is_allowed() const {
 Box Cover::packet(Index number) const {
   Box box;
   for (int d : {X, Y, Z}) {
-    Index first = number % count(d) * shape_[d];
+    const bool overlaps = is_store_ && !has_filler_ && count(d) > 1;
+    const Index last = size_[d] - shape_[d], step = overlaps && is_even(d) ? last / (count(d) - 1) : shape_[d];
+    const Index first = overlaps ? std::min(number % count(d) * step, last) : number % count(d) * step;
     number /= count(d);
-    if (is_store_ && !has_filler_) first = std::min(first, size_[d] - shape_[d]);
     box = box.with(d, first, first + shape_[d]);
   }
   return has_filler_ ? box & Box{{}, size_} : box;
@@ -118,10 +119,9 @@ double Cover::tasks() const {
   int free = 2 - (shape_[Y] > 1) - (shape_[Z] > 1);
   double tasks = 1;
   for (int d : {X, Y, Z}) {
-    const bool is_even = !is_store_ || count(d) <= 2 || size_[d] % shape_[d] == 0;
     if (count(d) == 1) continue;
-    tasks *= free <= 0 ? count(d) : is_even ? 1 : 2;
-    free = is_even ? free - 1 : 0;
+    tasks *= free <= 0 ? count(d) : is_even(d) ? 1 : 2;
+    free = is_even(d) ? free - 1 : 0;
   }
   return tasks;
 }

@@ -35,6 +35,11 @@ class Cover {
 
  private:
   Index count(int d) const { return parts_of(size_[d], shape_[d]); }
+  // Whether its packets lie at even distances, which makes them one task. A store's must end exactly with the block.
+  bool is_even(int d) const {
+    const Index unit = d == X ? field_.words : 1;
+    return !is_store_ || count(d) == 1 || (size_[d] - shape_[d]) % ((count(d) - 1) * unit) == 0;
+  }
   bool is_allowed() const;
   double cost() const;
 

@@ -73,7 +73,7 @@ double cycles_alone(const Stage& stage, const std::vector<Field>& fields) {
     return bytes / chip::rates::dram_bytes / alone_efficiency;
   };
   const double vectors = stage.iterations.volume() / lanes / (chip::columns * tile_cores);
-  return std::max({memory_cycles(stage.reads), memory_cycles(stage.writes), vectors * stage.link->cycles.vector});
+  return std::max({memory_cycles(stage.reads), memory_cycles(stage.writes), vectors * stage.link->cycles.alone});
 }
 
 }  // namespace fortlift::aie::chain

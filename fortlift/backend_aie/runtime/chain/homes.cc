@@ -19,6 +19,15 @@ Address Homes::other(const Field& field) {
   return found->second.is_present ? field.home : found->second.memory;
 }
 
+Range Homes::find(Range range) const {
+  const std::vector<Field> fields = away(range);
+  if (fields.empty()) return range;
+  const Field& first = fields[0];
+  if (range.begin < first.home) return {range.begin, first.home};
+  const Index distance = present(first) - first.home;
+  return {range.begin + distance, std::min(range.end, first.bytes().end) + distance};
+}
+
 std::vector<Field> Homes::away(Range range) const {
   std::vector<Field> fields;
   for (const auto& [home, second] : seconds_) {

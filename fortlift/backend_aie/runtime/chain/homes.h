@@ -14,6 +14,8 @@ class Homes {
   Address other(const Field& field);
   void exchange(const Field& field) { seconds_.at(field.home).is_present ^= true; }
 
+  // Where the first of those bytes are, as far as they lie together.
+  Range find(Range range) const;
   // Those in the range that are away from home.
   std::vector<Field> away(Range range) const;
   // Frees the second buffers of the fields in the range, wherever their elements are.

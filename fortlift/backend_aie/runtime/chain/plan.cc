@@ -72,10 +72,7 @@ std::set<Index> even_sizes(Index whole, Index unit, List<Index> limits) {
 class Search {
  public:
   Search(const Pass& pass, const Design& design)
-      : pass_(pass),
-        table_(pass),
-        span_(span_of(pass, pass.results)),
-        scratch_words_(design.chain_bytes / word_bytes) {}
+      : pass_(pass), table_(pass), span_(span_of(pass, pass.stored)), scratch_words_(design.chain_bytes / word_bytes) {}
 
   // From the fastest on. Only a few slices of the first tile show whether they fit.
   std::vector<Tiling> tilings(size_t wanted) {
@@ -111,7 +108,7 @@ class Search {
     const Index groups = parts_of(span_.size(X), x) * parts_of(span_.size(Y), y);
     for (Index bands = chip::columns / std::gcd<Index>(groups, chip::columns);; bands *= 2) {
       const Index depth = parts_of(span_.size(Z), bands);
-      const TileWork work(pass_, pass_.results, first_tile(span_, {x, y, depth}), axis);
+      const TileWork work(pass_, pass_.stored, first_tile(span_, {x, y, depth}), axis);
       if (estimate(pass_, work, 1).slowest > most_round_cycles && depth > 1) continue;
       for (Index slices = 1; slices == 1 || (slices < 2 * depth && slices * share <= 4 * in_words); slices *= 2) {
         const Index z = rounded_up(depth, slices), tiles = groups * parts_of(span_.size(Z), z);
@@ -124,7 +121,7 @@ class Search {
 
   bool fits(const Tiling& tiling) const {
     const Index depth = std::min(tiling.size[Z], sample_blocks * tiling.slices);
-    const TileWork work(pass_, pass_.results, first_tile(span_, {tiling.size[X], tiling.size[Y], depth}), tiling.axis);
+    const TileWork work(pass_, pass_.stored, first_tile(span_, {tiling.size[X], tiling.size[Y], depth}), tiling.axis);
     return Column(pass_, table_).add_tile(work, tiling.slices, scratch_words_);
   }
 
@@ -142,7 +139,7 @@ bool send_aside(Plan& plan, const Pass& pass, const TileWork& work) {
     Boxes& stored = plan.stored[field];
     const auto is_anothers = [&](const Box& read) {
       const auto is_outside = [&](const Box& box) { return box.meets(read) && !work.tile.holds(box & read); };
-      return std::any_of(stored.begin(), stored.end(), is_outside);
+      return std::any_of(pass.results[field].begin(), pass.results[field].end(), is_outside);
     };
     if (plan.goes_aside[field] || std::none_of(work.read[field].begin(), work.read[field].end(), is_anothers)) continue;
     plan.goes_aside[field] = has_changed = true;
@@ -154,7 +151,7 @@ bool send_aside(Plan& plan, const Pass& pass, const TileWork& work) {
 
 // The tiles at the edges take in whatever a whole field adds to the span.
 std::vector<TileWork> work_of(Plan& plan, const Pass& pass, const Tiling& tiling) {
-  const Box span = span_of(pass, pass.results);
+  const Box span = span_of(pass, pass.stored);
   for (std::vector<TileWork> works;; works.clear()) {
     const Box wider = span_of(pass, plan.stored);
     bool has_changed = false;
@@ -172,7 +169,7 @@ std::vector<TileWork> work_of(Plan& plan, const Pass& pass, const Tiling& tiling
 }
 
 std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Tiling& tiling) {
-  auto plan = std::make_shared<Plan>(Plan{pass.results, std::vector<bool>(pass.fields.size()), {}});
+  auto plan = std::make_shared<Plan>(Plan{pass.stored, std::vector<bool>(pass.fields.size()), {}});
   const std::vector<TileWork> works = work_of(*plan, pass, tiling);
   const Table table(pass);
   const size_t width = design.feeds.size();

@@ -71,6 +71,12 @@ class Deferrals {
     is_idle = homes_.empty();
   }
 
+  // Gives the place of the first bytes.
+  Range before_cpu_anywhere(Range range, Touch how) {
+    if ((how == Touch::writes ? used_ : written_).meets(range)) finish();
+    return homes_.find(range);
+  }
+
   void before_cpu(Range range, Touch how) {
     if ((how == Touch::writes ? used_ : written_).meets(range)) finish();
     if (homes_.away(range).empty()) return;
@@ -263,6 +269,15 @@ void fortlift_touch_beside_dma(const char* first, fortlift::Index bytes, fortlif
   const fortlift::Range range{fortlift::address_of(first), fortlift::address_of(first) + bytes};
   chain::with_deferrals([&](auto& queue) { queue.before_cpu(range, how); });
   arena::before_cpu(range, how);
+}
+
+char* fortlift_find_beside_dma(char* first, fortlift::Index& bytes, fortlift::Touch how) {
+  using namespace fortlift::aie;
+  fortlift::Range range{fortlift::address_of(first), fortlift::address_of(first) + bytes};
+  chain::with_deferrals([&](auto& queue) { range = queue.before_cpu_anywhere(range, how); });
+  arena::before_cpu(range, how);
+  bytes = range.end - range.begin;
+  return fortlift::pointer_to(range.begin);
 }
 
 void fortlift_finish_on_device() {

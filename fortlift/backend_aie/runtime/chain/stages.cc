@@ -7,6 +7,7 @@ namespace {
 
 constexpr Index most_components = 8;  // a last dimension of no more is taken for a list of fields
 constexpr Index most_parts = 16;
+constexpr Index unused_words_in_a_row = 24;          // cost less than to start another run of main memory
 constexpr Index largest_subscript = Index{1} << 40;  // so that no sum of them overflows
 
 // The dimension of a chain that each of an array's is, or `constant` for its components.
@@ -140,6 +141,12 @@ Index Field::offset(const Triple& at) const {
 bool Field::is_like(const Field& other) const {
   const auto has_size = [&](int d) { return box.size(d) == other.box.size(d); };
   return home == other.home && words == other.words && has_size(X) && has_size(Y) && has_size(Z);
+}
+
+Box Field::with_whole_rows(const Box& part) const {
+  const Box wide = part.with(X, box.begin[X], box.end[X]);
+  const bool is_near = (wide.size(X) - part.size(X)) * words <= unused_words_in_a_row;
+  return is_near && part.rows() > 1 && wide.holds(part) ? wide : part;
 }
 
 Box Reference::elements(const Box& iterations) const {

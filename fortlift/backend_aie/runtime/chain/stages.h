@@ -20,6 +20,8 @@ struct Field {
   Range bytes() const { return {home, home + chip::word_bytes * all_words()}; }
   Index offset(const Triple& at) const;  // in words
   bool is_like(const Field& other) const;
+  // If it has nearly those. They lie back to back, and so travel as one run.
+  Box with_whole_rows(const Box& part) const;
 };
 
 // Each coordinate of the element is an offset plus one of the iteration's.

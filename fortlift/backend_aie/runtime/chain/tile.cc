@@ -8,7 +8,6 @@ namespace fortlift::aie::chain {
 namespace {
 
 using CoreBoxes = std::array<Box, tile_cores>;
-constexpr Index unused_words_in_a_row = 24;  // cost less than to start another run of main memory
 
 // Every element goes to one core. A box that fills most of the tile is shared evenly.
 CoreBoxes shares_of(const Box& box, const Box& tile, int axis) {
@@ -41,13 +40,6 @@ bool is_within_reach(const Field& field, const Box& box) {
   return field.offset(box.begin) >= -arena::margin_words && last <= field.all_words() + arena::margin_words;
 }
 
-// Whole rows lie back to back, and so travel as one run.
-Box with_whole_rows(const Box& box, const Field& field) {
-  const bool is_near = (field.box.size(X) - box.size(X)) * field.words <= unused_words_in_a_row;
-  const Box wide = box.with(X, field.box.begin[X], field.box.end[X]);
-  return is_near && box.rows() > 1 && wide.holds(box) ? wide : box;
-}
-
 // Where the cores need much the same box, each at its own place, they all get the same.
 void add_loads(std::vector<Convoy>& loads, const Field& field, int number, const std::array<Boxes, tile_cores>& needs,
                int axis, Index step) {
@@ -60,7 +52,7 @@ void add_loads(std::vector<Convoy>& loads, const Field& field, int number, const
     for (const Box& box : needs[core]) {
       const auto holds = [&](const Box& each) { return each.holds(box.moved(axis, -core * step)); };
       const auto found = std::find_if(common.begin(), common.end(), holds);
-      const Box own = (axis == X ? *found : with_whole_rows(*found, field)).moved(axis, core * step);
+      const Box own = (axis == X ? *found : field.with_whole_rows(*found)).moved(axis, core * step);
       Convoy& convoy =
           is_within_reach(field, own) ? convoys[found - common.begin()] : loads.emplace_back(Convoy{number, {}});
       convoy.boxes[core] = is_within_reach(field, own) ? own : box;

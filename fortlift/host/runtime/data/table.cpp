@@ -142,6 +142,10 @@ void touch(const char* first, Index bytes, Touch how) {
   if (fortlift_touch_beside_dma && bytes > 0) fortlift_touch_beside_dma(first, bytes, how);
 }
 
+char* touch_anywhere(char* first, Index& bytes, Touch how) {
+  return fortlift_find_beside_dma ? fortlift_find_beside_dma(first, bytes, how) : first;
+}
+
 char* allocate_device(Index bytes) {
   char* const memory = allocate_untouched(bytes);
   if (memory) touch(memory, bytes, Touch::writes);
@@ -182,13 +186,21 @@ char* Entry::address_for_program(char* host) {
 void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
   const bool into_copy = (direction == Direction::to_device) != copy->exposure.has_value();
   char *const first = std::max(part.begin, span.begin), *const end = std::min(part.end, span.end);
-  touch(copy->memory + (first - copy->host), end - first, into_copy ? Touch::writes : Touch::reads);
-  each_run_outside(part, span, spared, [&](char* host, Index bytes) {
-    char* other = copy->memory + (host - copy->host);
-    record_host_work(HostWork::copy, bytes);
-    if (!into_copy) return copy_changes(host, other, bytes);
-    if (other != host) std::memcpy(other, host, bytes);
-  });
+  for (char* next = first; next < end;) {
+    Index piece = end - next;
+    char* const place =
+        touch_anywhere(copy->memory + (next - copy->host), piece, into_copy ? Touch::writes : Touch::reads);
+    each_run_outside(part, span, spared, [&](char* run, Index run_bytes) {
+      char* const host = std::max(run, next);
+      const Index bytes = std::min(run + run_bytes, next + piece) - host;
+      if (bytes <= 0) return;
+      char* const other = place + (host - next);
+      record_host_work(HostWork::copy, bytes);
+      if (!into_copy) return copy_changes(host, other, bytes);
+      if (other != host) std::memcpy(other, host, bytes);
+    });
+    next += piece;
+  }
 }
 
 std::vector<std::pair<char*, Index>> Entry::runs_outside(const Entries& spared) const {
