@@ -35,7 +35,7 @@ def share(loops: Sequence[AieLoop]) -> list[ChainDesign]:
     for plans in by_options.values():
         for group in chains.share(list(plans.values()), COSTS):
             members = {[*plans][number]: plan for number, plan in group.items()}
-            designs.append(_design(members, has_all=len(members) == len(usual)))
+            designs.append(_design(members, has_all=len(members) == len(usual) > 1))
     return designs
 
 

@@ -16,6 +16,7 @@ namespace fortlift::aie::chain {
 namespace {
 
 constexpr size_t most_waiting = 1024;  // stages
+constexpr double doubt = 1.4;          // by which an estimate may be off
 constexpr Index most_kept_bytes = 4096;
 constexpr Range everywhere{0, std::numeric_limits<Address>::max()};
 
@@ -140,7 +141,7 @@ class Deferrals {
   bool should_chain(const Chain& chain, const std::vector<Waiting>& runs) {
     const Design* const loaded = npu::loaded_design();
     const bool is_there = loaded && loaded->chain_bytes;
-    if (chain.loops() == 1 && !is_there) return false;
+    const bool can_stay = chain.link(0).has_all;
     double alone = 0, chained = chip::rates::launch;
     const Design *own = loaded, *shared = is_there ? loaded : chain.link(0).design;
     for (size_t loop = 0; loop < chain.loops(); ++loop)
@@ -151,9 +152,11 @@ class Deferrals {
       chained += change(shared, pass ? chain.link(loop).design : own_design(runs[loop]));
       loop = pass ? pass->end : loop + 1;
     }
+    // A loop's own design was planned with more care. But if chains will follow, starting with theirs saves a change.
+    if (chain.loops() == 1 && !is_there) chained *= can_stay && !loaded ? 1 / doubt : doubt;
     if (chained >= alone) return false;
     forgone_ += alone - chained;
-    return is_there || !loaded || chain.link(0).has_all || forgone_ >= 2.0 * chip::rates::reconfiguration;
+    return is_there || !loaded || (can_stay && chain.loops() > 1) || forgone_ >= 2.0 * chip::rates::reconfiguration;
   }
 
   static double change(const Design*& loaded, const Design* next) {
