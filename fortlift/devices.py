@@ -91,10 +91,12 @@ class HostRates:
 class ChainSizes:
     """How a design for chains uses a core."""
 
-    in_bytes: int = 2048  # of a packet
+    in_bytes: int = 2112  # of a packet: a power of two, with a little more for halos
     out_bytes: int = 1024  # smaller, since results must fill their packets exactly
-    depth: int = 3  # packets at each end of a stream, for which a memory tile has just enough descriptors
-    least_row: int = 64  # elements that a kernel computes however short its row, so that its loop can be pipelined
+    depth: int = 3  # packets of a stream in a memory tile, which has just enough descriptors for those
+    core_depth: int = 2
+    longest_row: int = 1056  # elements
+    least_passes: int = 4  # that a kernel's loop makes however short its row, so that it can be pipelined
 
 
 @dataclass(frozen=True)

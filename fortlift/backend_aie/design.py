@@ -68,7 +68,8 @@ class _CoreWriter:
         device, firmware, tile = self._device, self._firmware, _tile_name(self._kernel)
         scratch = max(firmware.scratch_bytes, device.vector_bytes)
         state = PRODUCT_STATE_BYTES if firmware.multiplier else PIPELINE_STATE_BYTES
-        sizes = zip(ir.OWN_BUFFERS, (device.parameter_bytes, state, scratch), strict=True)
+        parameters = device.vector_bytes if firmware.chain_bytes else device.parameter_bytes  # chains have none
+        sizes = zip(ir.OWN_BUFFERS, (parameters, state, scratch), strict=True)
         buffers = {name: _Operand(f"%{name}_{tile}", _memref(size // device.word_bytes)) for name, size in sizes}
         body = list(self._lines(self._kernel.body, buffers))
         return {"tile": tile, "stack_bytes": firmware.stack_bytes, "body": body, **buffers}

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fortlift.devices import ChainSizes
 from fortlift.hostcode.functions import integer_literal
 from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
@@ -15,7 +16,7 @@ from fortlift.loops.writer import Code, Spelling, Spot
 from fortlift.ops import Number, Op, Type, identity
 from fortlift.tensor.text import number_text
 
-PIPELINED_TRIPS = 4
+PIPELINED_TRIPS = ChainSizes.least_passes  # the host leaves room for so many in a chain's rows
 # An element's C++ type follows from its type and its size in memory.
 ELEMENTS = {
     (Type.BOOL, 1): "fortlift::logical8",

@@ -30,8 +30,8 @@ def build(name: str, wiring: Wiring, graphs: Sequence[Sequence[ir.Routine]]) -> 
 def build_for_chains(name: str, wiring: Wiring, routines: Sequence[ir.Routine]) -> ir.Design:
     """All the memory that a core has to spare holds rows."""
     device, firmware = wiring.device, ir.Firmware(name, tuple(routines), wiring.packet_bytes[0], wiring.packet_bytes[1])
-    fixed = firmware.stack_bytes + device.parameter_bytes + device.reserved_bytes
-    spare = device.core.memory_bytes - fixed - wiring.depth * sum(wiring.packet_bytes)
+    fixed = firmware.stack_bytes + device.reserved_bytes
+    spare = device.core.memory_bytes - fixed - device.chains.core_depth * sum(wiring.packet_bytes)
     return _pipelines(name, (replace(firmware, chain_bytes=spare),), wiring)
 
 
@@ -43,7 +43,9 @@ def _pipelines(name: str, firmware: tuple[ir.Firmware, ...], wiring: Wiring) -> 
     body = _obeying if firmware[0].chain_bytes else _passing_on
 
     def stream(name: str, producer: str, consumer: str, size: int) -> StreamOp:
-        return StreamOp(name, producer, (consumer,), size, wiring.depth, wiring.depth)
+        at_a_core = wiring.device.chains.core_depth if firmware[0].chain_bytes else wiring.depth
+        depths = (at_a_core if end.startswith("core") else wiring.depth for end in (producer, consumer))
+        return StreamOp(name, producer, (consumer,), size, next(depths), next(depths))
 
     for number, feed in enumerate(feeds(wiring)):
         host, memory, inward, outward = f"host{number}", f"mem{feed.column}", f"in{number}", f"out{number}"

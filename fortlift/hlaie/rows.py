@@ -45,7 +45,7 @@ def row_routine(name: str, program: Program, plan: RowPlan) -> Routine:
     given |= {node: binding.parameter for node, binding in scalars.items()}
 
     others = [Trip(axis, Local(axis.name), Sum(1), Sum.of(first)) for axis, first in firsts.items() if axis is not lane]
-    row = Trip(lane, counter, Sum.of(COUNT), Sum.of(firsts.get(lane, 0)), device.chains.least_row)
+    row = Trip(lane, counter, Sum.of(COUNT), Sum.of(firsts.get(lane, 0)), device.chains.longest_row)
     work = Work([*others, row], (), results, given=given, names=program.names, care=cut.fast.care if cut.fast else {})
     body = optimized(materialize(work), counter, device.lanes, cut.fast, Drafts())
     keeps = (*bindings, *(each for each in scalars.values() if each.parameter in uses(body)))

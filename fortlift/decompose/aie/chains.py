@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from fortlift.decompose.aie.cuts import CODE_MARGIN, Operations, code_bytes
 from fortlift.decompose.aie.estimate import LONGEST_PIPELINED
+from fortlift.decompose.aie.fast import waits
 from fortlift.decompose.aie.plan import Choices, Costs, Cut, FastBody, Wiring
 from fortlift.decompose.aie.windows import launch_scalars
 from fortlift.devices import AieDevice
@@ -59,10 +60,10 @@ class RowPlan:
             return 0, 0
         spent = (cut.fast or cut).cycles
         slots = sum(cycles for axes, cycles in spent.items() if self.lane in axes)
-        latency = cut.fast.latency if cut.fast else 0
-        waits = (self.device.rates.loop_latency + max(0.0, latency - slots)) / self.in_flight
-        is_pipelined = cut.fast and slots * self.in_flight <= LONGEST_PIPELINED
-        return slots + 2 * len(self.writes) + (0 if is_pipelined else waits), sum(spent.values()) - slots + waits
+        rates, fast = self.device.rates, cut.fast
+        idle = waits(fast, slots, self.in_flight, rates, may_split=True) if fast else rates.loop_latency
+        is_pipelined = fast and slots * self.in_flight <= LONGEST_PIPELINED
+        return slots + (0 if is_pipelined else idle), sum(spent.values()) - slots + idle
 
 
 def wiring(device: AieDevice) -> Wiring:

@@ -5,8 +5,9 @@
 namespace fortlift::aie::chain {
 namespace {
 
-// A kernel reads on past the end of a short row, even of the last in scratch.
-constexpr Index overrun_words = 3 * chip::chains::least_row;
+// A kernel reads on past the end of a short row, even of the last in scratch: by up to two vectors of doubles in a
+// pass.
+constexpr Index overrun_words = (2 * 2 * chip::chains::least_passes + 1) * chip::vector_bytes / word_bytes;
 
 }  // namespace
 
@@ -32,6 +33,11 @@ Column::Column(const Pass& pass, const Table& table) : pass(pass), table(table) 
 }
 
 bool Column::add_tile(const TileWork& work, Index slices, Index scratch_words) {
+  for (const std::vector<Boxes>& core : work.computed) {
+    const auto is_long = [](const Box& box) { return box.size(X) > chip::chains::longest_row; };
+    const auto has_long = [&](const Boxes& boxes) { return std::any_of(boxes.begin(), boxes.end(), is_long); };
+    if (std::any_of(core.begin(), core.end(), has_long)) return false;
+  }
   write_rows(*this, work, slices);
   const auto fits = [&](Script& each) {
     return each.place_buffers(Table::first + table.words, scratch_words - overrun_words);

@@ -8,6 +8,19 @@ namespace {
 constexpr Index most_rows_given = 32;  // in one packet, whose command has a move for each
 constexpr Index least_run = 8;         // of words, under which a run saves no time in main memory
 
+// The largest come first.
+const std::vector<Index>& divisors_of(Index packet_words) {
+  static const auto list = [](Index words) {
+    std::vector<Index> divisors;
+    for (Index each = words; each > 0; --each) {
+      if (words % each == 0) divisors.push_back(each);
+    }
+    return divisors;
+  };
+  static const auto &in = *new auto(list(in_words)), &out = *new auto(list(out_words));
+  return packet_words == in_words ? in : out;
+}
+
 Index working_cores(const Convoy& convoy) {
   return std::count_if(convoy.boxes.begin(), convoy.boxes.end(), [](const Box& box) { return !box.empty(); });
 }
@@ -49,8 +62,9 @@ Cover::Cover(const Convoy& block, const Field& field, bool is_store)
   shape_[Z] = std::min(size_[Z], runs / shape_[Y]);
   Cover other = *this;
   other.has_filler_ = false;
-  for (Index run = words; run >= field.words; run /= 2) {
-    for (Index height = 1; height * run <= words; height *= 2) {
+  for (const Index run : divisors_of(words)) {
+    for (const Index height : divisors_of(words)) {
+      if (run % field.words || words % (run * height) || height >= 2 * size_[Y]) continue;
       other.shape_ = {run, height, words / run / height};
       if (!other.is_allowed() || other.cost() >= cost()) continue;
       shape_ = other.shape_;

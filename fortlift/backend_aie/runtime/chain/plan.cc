@@ -81,12 +81,13 @@ class Search {
     const Index width = span_.size(X), height = span_.size(Y);
     if (height < 2 * tile_cores) {
       for (const Index x :
-           even_sizes(width, tile_cores, {2048, 1024, 1000, 680, 512, 490, 340, 256, 240, 170, 120, 56}))
+           even_sizes(width, tile_cores, {1056, 1024, 1000, 780, 528, 512, 500, 390, 264, 256, 250, 170, 128, 84, 60}))
         consider(X, x, height);
     }
     if (height >= tile_cores) {
       for (const Index x : even_sizes(width, 1, {1024, 512, 256, 128, 64})) {
-        for (const Index y : even_sizes(height, tile_cores, {24, 16, 12, 10, 8, 6, 4, 3, 2, 1})) consider(Y, x, y);
+        for (const Index y : even_sizes(height, tile_cores, {24, 16, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1}))
+          consider(Y, x, y);
       }
     }
     std::stable_sort(tilings_.begin(), tilings_.end(), [](auto& a, auto& b) { return a.cycles < b.cycles; });

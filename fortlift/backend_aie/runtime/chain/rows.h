@@ -7,7 +7,7 @@ namespace fortlift::aie::chain {
 
 // The elements that a kernel goes through for a row of so many.
 inline Index lanes_for(const Link& link, Index count) {
-  return rounded_up(std::max<Index>(count, chip::chains::least_row), link.lanes);
+  return rounded_up(std::max<Index>(count, chip::chains::least_passes * link.lanes), link.lanes);
 }
 
 // Results leave so many slices at a time.
