@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fortlift.backend_aie.watchdog import slowest_cycles, slowest_vector_cycles
+from fortlift.backend_aie.watchdog import slowest_cycles, slowest_row_cycles
 from fortlift.decompose.aie.chains import RowPlan
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.plan import Plan, Traffic
@@ -72,7 +72,7 @@ def loop_tables(program: Program, launches: Sequence[Launch], link: Link | None)
 def _link(tables: NestTables, link: Link, own: Plan) -> list[str]:
     plan, extents = link.plan, typical_extents(own.graph)
     alone = round(estimate(own, extents).cycles / math.prod(extents.values()) * own.device.lanes * own.device.cores)
-    vector, row = map(round, plan.cycles)
+    (vector, row), slowest = map(round, plan.cycles), slowest_row_cycles(plan)
     reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
     return [
         f".design = &{link.design}, .has_all = {str(link.has_all).lower()},",
@@ -84,7 +84,7 @@ def _link(tables: NestTables, link: Link, own: Plan) -> list[str]:
         *listed("scalars", map(tables.scalar, plan.scalars)),
         *listed("counted", (tables.axes[axis] for axis in plan.counted)),
         f".lanes = {plan.in_flight * plan.device.lanes},",
-        f".cycles = {record(vector=vector, row=row, slowest=slowest_vector_cycles(plan), alone=alone)},",
+        f".cycles = {record(vector=vector, row=row, slowest=slowest.step, slowest_row=slowest.tile, alone=alone)},",
     ]
 
 

@@ -32,17 +32,17 @@ def slowest_cycles(plan: Plan) -> Slowest:
     return Slowest(step + edges, sum(stages)) if plan.stages[-1].sends.per_step else Slowest(step, sum(stages) + edges)
 
 
-def slowest_vector_cycles(plan: RowPlan) -> int:
-    """For a row of one vector, through its fast body and then its careful one. Both may call the slowest routines."""
-    if not plan.cut:
-        return 0
-    uses = [use_of(node) for node in plan.cut.nodes if node.args]
-    for op, type in ((store.combiner.label, store.value.type.value) for store in plan.graph.stores if store.combiner):
-        uses += [(op, type), (op, type), (f"reduce_{op}", type)]
-    careful = sum(plan.cut.cycles.values()) + sum(_slowest(*use) for use in uses)
-    fast = plan.cut.fast
-    calls = (node for node in plan.cut.nodes if fast and node.args and (node.op, node.type) not in fast.forms)
-    return math.ceil(careful + ESTIMATE_MARGIN * sum(plan.cycles) + sum(_slowest(*use_of(node)) for node in calls))
+def slowest_row_cycles(plan: RowPlan) -> Slowest:
+    """A step is a vector here, and a tile a row. It goes through the fast body, and then through the careful one."""
+    if not (cut := plan.cut):
+        return Slowest(0, 0)
+    combined = [(store.combiner.label, store.value.type.value) for store in plan.graph.stores if store.combiner]
+    slower = {node: _slowest(*use_of(node)) - costs.cycles(*use_of(node)) for node in cut.nodes if node.args}
+    calls = [node for node in slower if cut.fast and (node.op, node.type) not in cut.fast.forms]
+    careful = sum(cut.cycles.values()) + sum(slower.values()) + sum(_slowest(*use) for use in combined)
+    vector, row = (ESTIMATE_MARGIN * each for each in plan.cycles)
+    folds = sum(_slowest(op, type) + _slowest(f"reduce_{op}", type) for op, type in combined)
+    return Slowest(math.ceil(careful + vector + sum(slower[node] for node in calls)), math.ceil(row + 2 * folds))
 
 
 def _stage_cycles(plan: Plan, stage: Stage) -> int:

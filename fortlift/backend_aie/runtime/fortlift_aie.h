@@ -116,9 +116,9 @@ struct Reduction {
 };
 
 struct RowCycles {
-  int vector, row;  // estimates for each vector of a row, and for the row besides
-  int slowest;      // the most that one vector takes with all that
-  int alone;        // an estimate for a vector on every core, if the loop runs on its own design
+  int vector, row;           // estimates for each vector of a row, and for the row besides
+  int slowest, slowest_row;  // the most that those take
+  int alone;                 // an estimate for a vector on every core, if the loop runs on its own design
 };
 
 // A loop as a part of chains. Its kernel computes one row, and has the reads, writes and reductions as operands.

@@ -1,7 +1,6 @@
 #include "chain/batch.h"
 
 #include <limits>
-#include <set>
 
 #include "elements.h"
 #include "npu.h"
@@ -44,9 +43,7 @@ void store_identity(const Variable& variable, Combiner combiner, void* words) {
 
 }  // namespace
 
-bool Batch::add(const Pass& pass, const Payers& payers, const Call* call) {
-  const std::shared_ptr<const Plan> plan = plan_of(pass, design_);
-  if (!plan) return false;
+bool Batch::add(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Payers& payers, const Call* call) {
   Slots slots(first_field_slot);
   for (size_t number = 0; number < pass.fields.size(); ++number) {
     const Field& field = pass.fields[number];
@@ -79,7 +76,8 @@ void Batch::copy(const Field& field, const Box& box, Address from, Address to, c
   const Pass pass({field, field}, {Stage{nullptr, box, 0, {read}, {write}, {}, {}}}, 0, 1);
   Slots slots(first_field_slot);
   slots.insert(slots.end(), {range_at(field, from), {}, {}, range_at(field, to)});
-  const std::shared_ptr<const Plan> plan = plan_of(pass, design_);
+  std::shared_ptr<const Plan> plan;
+  while (!plan && cycles_of(pass, design_)) plan = plan_of(pass, design_);
   if (!plan || !add_placed(pass, plan, slots, payers, nullptr)) fail("no device memory to copy an array on the NPU");
 }
 
@@ -103,7 +101,6 @@ bool Batch::add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan
     }
     add_round(pass, round, slots, call);
   }
-  // A pass whose results are all overwritten has no rounds.
   return true;
 }
 

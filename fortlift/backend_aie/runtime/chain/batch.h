@@ -18,7 +18,7 @@ class Batch {
   Batch(const Design& design, Homes& homes) : design_(design), homes_(homes), instructions_(design.columns) {}
 
   // False if it cannot be launched, and then nothing has changed. The reductions are those of `call`.
-  bool add(const Pass& pass, const Payers& payers, const Call* call = nullptr);
+  bool add(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Payers& payers, const Call* call);
   void bring_home(const Field& field, const char* payer);
   // Runs what has been added.
   void submit();

@@ -21,6 +21,25 @@ size_t period_of(const Chain& chain, size_t first, size_t end) {
 
 }  // namespace
 
+// A field keeps the subscripts that its first loop gave it.
+Chain::Chain(const std::vector<Waiting>& runs) {
+  for (const Waiting& run : runs) {
+    const auto translate = [&](Reference& reference) {
+      const Field& own = run.fields[reference.field];
+      auto known = std::find_if(fields.begin(), fields.end(), [&](const Field& each) { return each.home == own.home; });
+      if (known == fields.end()) known = fields.insert(known, own);
+      reference.field = known - fields.begin();
+      for (int d : {X, Y, Z}) reference.offset[d] += known->box.begin[d] - own.box.begin[d];
+    };
+    for (Stage stage : run.stages) {
+      std::for_each(stage.reads.begin(), stage.reads.end(), translate);
+      std::for_each(stage.writes.begin(), stage.writes.end(), translate);
+      stages.push_back(std::move(stage));
+    }
+    starts.push_back(stages.size());
+  }
+}
+
 double Chain::cycles_alone(size_t loop) const {
   double cycles = chip::rates::launch;
   for (size_t stage = starts[loop]; stage < starts[loop + 1]; ++stage)

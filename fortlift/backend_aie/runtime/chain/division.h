@@ -2,10 +2,13 @@
 #pragma once
 
 #include "chain/pass.h"
+#include "chain/waiting.h"
 
 namespace fortlift::aie::chain {
 
 struct Chain {
+  explicit Chain(const std::vector<Waiting>& runs);
+
   std::vector<Field> fields;
   std::vector<Stage> stages;
   std::vector<size_t> starts{0};  // the first stage of each loop, and then their end

@@ -44,7 +44,8 @@ TileCycles estimate(const Pass& pass, const TileWork& work, Index slices) {
         const Link& link = *pass.stages[stage].link;
         const double vectors = lanes_for(link, box.size(X)) / lanes, copies = link.reads.size();
         own += box.rows() * (call_cycles + link.cycles.row + vectors * link.cycles.vector);
-        own_slowest += box.rows() * (call_cycles * (1 + copies) + vectors * (link.cycles.slowest + 4 * copies));
+        own_slowest += box.rows() * (call_cycles * (1 + copies) + link.cycles.slowest_row +
+                                     vectors * (link.cycles.slowest + 4 * copies));
       }
     }
     usual = std::max(usual, own);

@@ -17,7 +17,7 @@ constexpr double pass_cycles = 20'000;  // to fill the streams, and to empty the
 constexpr double most_round_cycles = longest_launch_cycles / 2;
 constexpr size_t most_round_tiles = 2048;
 constexpr size_t most_remembered = 512;
-constexpr size_t most_tilings_tried = 4;  // in full, of those whose sample fits
+constexpr size_t most_tilings_tried = 6;  // in full, of those whose sample fits
 constexpr Index sample_blocks = 4;
 
 struct Tiling {
@@ -25,11 +25,9 @@ struct Tiling {
   Triple size;
   Index slices;  // in a block
   double cycles;
-
-  Index slice_volume() const { return size[X] * size[Y]; }
 };
 
-// All that is stored or reduced. Empty if fields lie so far apart that most tiles would have nothing to do.
+// All that is stored or reduced.
 Box span_of(const Pass& pass, const std::vector<Boxes>& stored) {
   Box span;
   for (const Stage& stage : pass.stages) span = stage.reduces() ? span | stage.iterations : span;
@@ -37,6 +35,7 @@ Box span_of(const Pass& pass, const std::vector<Boxes>& stored) {
   return span;
 }
 
+// Where fields lie far apart, most tiles would have nothing to do.
 bool is_compact(const Pass& pass, const Box& span) {
   const auto is_near = [&](const Field& field) {
     return span.size(X) <= 2 * field.box.size(X) + 64 && span.size(Y) <= 2 * field.box.size(Y) + 64 &&
@@ -74,9 +73,9 @@ class Search {
   Search(const Pass& pass, const Design& design)
       : pass_(pass), table_(pass), span_(span_of(pass, pass.stored)), scratch_words_(design.chain_bytes / word_bytes) {}
 
-  // From the fastest on. Only a few slices of the first tile show whether they fit.
-  std::vector<Tiling> tilings(size_t wanted) {
-    if (span_.empty()) return {{X, {1, 1, 1}, 1, 0}};
+  // The fastest that is smaller than each of those in some way, and of which a sample fits.
+  std::optional<Tiling> best(std::vector<Tiling> too_large) {
+    if (span_.empty()) return Tiling{X, {1, 1, 1}, 1, 0};
     if (!is_compact(pass_, span_)) return {};
     const Index width = span_.size(X), height = span_.size(Y);
     if (height < 2 * tile_cores) {
@@ -91,15 +90,15 @@ class Search {
       }
     }
     std::stable_sort(tilings_.begin(), tilings_.end(), [](auto& a, auto& b) { return a.cycles < b.cycles; });
-    std::vector<Tiling> fitting, too_large;
-    for (auto each = tilings_.begin(); each != tilings_.end() && fitting.size() < wanted; ++each) {
+    for (const Tiling& each : tilings_) {
       const auto is_smaller = [&](const Tiling& other) {
-        return other.size[X] <= each->size[X] && other.size[Y] <= each->size[Y] && other.slices <= each->slices;
+        return other.size[X] <= each.size[X] && other.size[Y] <= each.size[Y] && other.slices <= each.slices;
       };
-      if (std::none_of(too_large.begin(), too_large.end(), is_smaller))
-        (fits(*each) ? fitting : too_large).push_back(*each);
+      if (std::any_of(too_large.begin(), too_large.end(), is_smaller)) continue;
+      if (fits(each)) return each;
+      too_large.push_back(each);
     }
-    return fitting;
+    return {};
   }
 
  private:
@@ -198,6 +197,7 @@ std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Ti
       round.queues.insert(round.queues.end(), queues->begin(), queues->end());
     }
   }
+  if (commands.empty()) return plan;  // later loops overwrite all of its results
   plan->command_bytes = commands.size() * sizeof commands[0];
   plan->commands = {arena::allocate(plan->command_bytes), arena::release};
   if (!plan->commands) return nullptr;
@@ -223,34 +223,36 @@ void describe(const Pass& pass, const Tiling& tiling, const Plan& plan) {
 }
 
 struct Known {
-  std::optional<double> cycles;
+  std::vector<Tiling> failed;  // in full, although their samples fitted
+  std::optional<Tiling> best;
   std::shared_ptr<const Plan> plan;
 };
 
 Known& known(const Pass& pass, const Design& design) {
   static auto& passes = *new std::map<std::vector<Index>, Known>;
-  if (passes.size() > most_remembered) passes.clear();
   std::vector<Index> signature = pass.signature();
   signature.push_back(design.chain_bytes);
-  const auto [found, is_new] = passes.try_emplace(std::move(signature));
-  if (!is_new) return found->second;
-  for (const Tiling& best : Search(pass, design).tilings(1)) found->second.cycles = best.cycles;
-  return found->second;
+  if (const auto found = passes.find(signature); found != passes.end()) return found->second;
+  if (passes.size() >= most_remembered) passes.clear();
+  return passes[std::move(signature)] = {{}, Search(pass, design).best({}), nullptr};
 }
 
 }  // namespace
 
-std::optional<double> cycles_of(const Pass& pass, const Design& design) { return known(pass, design).cycles; }
+std::optional<double> cycles_of(const Pass& pass, const Design& design) {
+  const std::optional<Tiling>& best = known(pass, design).best;
+  return best ? std::optional(best->cycles) : std::nullopt;
+}
 
 std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design) {
   Known& entry = known(pass, design);
-  if (entry.plan || !entry.cycles) return entry.plan;
-  for (const Tiling& tiling : Search(pass, design).tilings(most_tilings_tried)) {
-    if (!(entry.plan = make_plan(pass, design, tiling))) continue;
-    if (std::getenv("FORTLIFT_PASSES")) describe(pass, tiling, *entry.plan);
+  if (entry.plan || !entry.best) return entry.plan;
+  if ((entry.plan = make_plan(pass, design, *entry.best))) {
+    if (std::getenv("FORTLIFT_PASSES")) describe(pass, *entry.best, *entry.plan);
     return entry.plan;
   }
-  entry.cycles.reset();
+  entry.failed.push_back(*entry.best);
+  entry.best = entry.failed.size() < most_tilings_tried ? Search(pass, design).best(entry.failed) : std::nullopt;
   return nullptr;
 }
 

@@ -25,7 +25,7 @@ struct Plan {
 
 // An estimate, without a launch. Nothing if the pass does not fit the cores.
 std::optional<double> cycles_of(const Pass& pass, const Design& design);
-// Null if it does not fit after all.
+// Null if the tiles of that estimate do not fit after all. Then the estimate moves on to the next best.
 std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design);
 
 }  // namespace fortlift::aie::chain

@@ -7,16 +7,18 @@ namespace commands = chip::commands;
 constexpr size_t packet_halves = 2 * in_words;
 constexpr size_t framing_halves = 3;  // the `take` that begins a packet, and the `refill` that ends it
 
-// First fit, with the gaps in order.
+// The gaps are in order.
 class Gaps {
  public:
   Gaps(Index first, Index end) : gaps_{{first, end}} {}
 
+  // From the tightest gap. Small buffers go to its end, so that they do not part the room that rows of one size leave.
   std::optional<Index> take(Index words) {
+    const auto waste = [&](Range gap) { return std::uint64_t(gap.end - gap.begin - words); };
     const auto gap =
-        std::find_if(gaps_.begin(), gaps_.end(), [&](Range each) { return each.end - each.begin >= words; });
-    if (gap == gaps_.end()) return {};
-    const Index first = std::exchange(gap->begin, gap->begin + words);
+        std::min_element(gaps_.begin(), gaps_.end(), [&](Range a, Range b) { return waste(a) < waste(b); });
+    if (gap == gaps_.end() || gap->end - gap->begin < words) return {};
+    const Index first = words < out_words ? gap->end -= words : std::exchange(gap->begin, gap->begin + words);
     if (gap->empty()) gaps_.erase(gap);
     return first;
   }

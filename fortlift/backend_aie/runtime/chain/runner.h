@@ -1,0 +1,28 @@
+// Runs deferred loops in their order: as chains where that pays, and else one by one.
+#pragma once
+
+#include "chain/division.h"
+#include "chain/homes.h"
+
+namespace fortlift::aie::chain {
+
+class Runner {
+ public:
+  void run(const std::vector<Waiting>& runs);
+  void bring_home(Range range);
+  // For a loop that cannot be in a chain.
+  void make_way();
+
+  Homes homes;
+
+ private:
+  bool should_chain(const Chain& chain, const std::vector<Waiting>& runs);
+  size_t run_chained(const Chain& chain, const std::vector<Waiting>& runs, size_t first);
+  void run_by_itself(const Waiting& run);
+
+  double forgone_ = 0;  // the cycles that chains would have saved, since a loop ran that cannot be in one
+  const Design* last_design_ = nullptr;
+  const char* last_place_ = nullptr;
+};
+
+}  // namespace fortlift::aie::chain
