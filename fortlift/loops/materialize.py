@@ -90,6 +90,7 @@ class _Materializer:
         self._block: list[Statement] = []
         self._known: ChainMap[Node, Expr] = ChainMap()
         self._constants: dict[Node, Expr] = {}
+        self._in_place: dict[Node, Address] = {}  # values that need no store to get there
         self._totals: dict[int, Local] = {}  # by the number of the result
         roots = [*(result.value for result in work.results), *(carry.next for carry in work.carries)]
         self._uses = Counter([*roots, *(arg for node in walk(roots, through_subscripts=True) for arg in node.args)])
@@ -147,8 +148,12 @@ class _Materializer:
         inner = [number for number, result in enumerate(work.results) if result.in_loop]
         self._skip_if_idle(in_serial_loops=False)
         for carry, sums in work.summed.items():
-            terms = (self._value(carry.initial), ir.Load(sums))
-            self._define(carry.final, ir.Compute(Op.ADD, carry.final.type, terms), carry.next.position)
+            total: Expr = ir.Load(sums)
+            if repr(constant_of(carry.initial)) == "0.0":  # the sums began with that zero
+                self._in_place[carry.final] = sums
+            else:
+                total = ir.Compute(Op.ADD, carry.final.type, (self._value(carry.initial), total))
+            self._define(carry.final, total, carry.next.position)
         # A result that needs the end of the serial loops waits for a second pass through them.
         waits = any(work.results[number].value in self._finals for number in inner)
         running = self._resume(work.carries)
@@ -201,7 +206,7 @@ class _Materializer:
             value, origins = self._value(result.value), _origins(result.position)
             if result.combiner:
                 effects.append(ir.Put(self._totals[number], value, result.combiner, origins))
-            else:
+            elif self._in_place.get(result.value) != result.place:
                 guard = self._value(result.guard) if result.guard else None
                 effects.append(ir.Save(self._address(result.place), value, None, origins, guard))
         for carry, local in running.items():

@@ -22,6 +22,8 @@ FORTLIFT_INLINE void each_part(T& value, auto visit) {
     visit(value.bits.limb[0], 0), visit(value.bits.limb[1], step);
   } else if constexpr (requires { value.negative; }) {
     visit(value.high, 0), visit(value.low, step), visit(value.exponent, 2 * step), visit(value.negative, 3 * step);
+  } else if constexpr (requires { value.fraction; }) {
+    visit(value.fraction, 0), visit(value.exponent, step);
   } else if constexpr (requires { value.low_twice; }) {
     visit(value.high_and_middle, 0), visit(value.low_twice, step);
   } else if constexpr (requires { value.twice; }) {

@@ -33,7 +33,9 @@ CALL_BYTES = 36
 ROUTINE_BYTES = 36
 
 _FLAGS = ("-O1", "-fno-inline", "-fno-thread-jumps", "-DAIE_SIM_MARK_SLOTS", "-DAIE_SIM_FUNCTION=inline", "-S", "-xc++")
-_OF_ONE_FLOAT = "cut cut_invariant is_tiny is_grainy is_huge reduce_add sqrt exp log log10 sin cos tanh"
+_OF_ONE_FLOAT = (
+    "cut cut_invariant is_tiny is_tiny_by_moves is_grainy is_huge reduce_add sqrt exp log log10 sin cos tanh"
+)
 _OF_ONE_FLOAT += " tan atan sinh cosh erf floor ceil trunc round"
 _OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow atan2"
 _CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>"}
@@ -69,8 +71,10 @@ def _uses() -> Iterator[Use]:
     yield fast("mul f32", "pieces", "factor")
     yield Use(("fast::halved f32",), "fast::halved<1>(a)", ("f32",))
     for stages in STAGES.values():
-        for number, (form, own) in enumerate(stages):
-            yield fast(f"{form} f32", *["f32"] * len(own), *["i32"] * bool(number))
+        given = 0
+        for form, own, members in stages:
+            yield fast(f"{form} f32", *["f32"] * len(own), *["i32"] * given)
+            given = len(members) or 1
     yield from (fast(f"{name} f64", "f64") for name in ("unpack", "divisor", "sqrt"))
     yield fast("div f64", "f64", "f64")
     yield fast("div_by f64", "f64", "double_divisor")

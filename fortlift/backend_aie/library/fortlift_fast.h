@@ -22,16 +22,24 @@ constexpr int rank_shift = 15;  // leaves a float's exponent and the top of its 
 
 FORTLIFT_INLINE TotalBits total_bits(const f32& x) { return Total(x).cast_to<acc32>(); }
 
-// Whether a float other than zero is at most the bound, which is a power of two. One step down puts zero at the far end.
-FORTLIFT_INLINE mask is_under(const f32& x, int32 bound) {
-  const TotalBits below = aie::sub(total_bits(x), total_bits(real(all(1))));
-  return aie::lt(below.to_vector<uint16>(rank_shift), uint16(bound >> rank_shift));
+// The rank of the float one step down, which puts zero at the far end.
+FORTLIFT_INLINE HighBits rank_below(const f32& x) {
+  return aie::sub(total_bits(x), total_bits(real(all(1)))).to_vector<uint16>(rank_shift);
 }
+
+// Whether a float other than zero is at most the bound, which is a power of two.
+FORTLIFT_INLINE mask is_under(const f32& x, int32 bound) { return aie::lt(rank_below(x), uint16(bound >> rank_shift)); }
 
 // No factor may be tiny, also after so many halvings, or products of its pieces could underflow.
 template <int halvings = 0>
 FORTLIFT_INLINE mask is_tiny(const f32& x) {
   return is_under(x, float_bits(0x1p-50f) + halvings * unit);
+}
+
+// The same in the move slot alone, for a recurrence, whose steps fill the vector slot. Doubling a float's bits drops
+// the sign, and negating them puts zero at the far end.
+FORTLIFT_INLINE mask is_tiny_by_moves(const f32& x) {
+  return aie::gt(as_unsigned(aie::neg(aie::add(bits(x), bits(x)))), -2 * uint32(float_bits(0x1p-50f)));
 }
 
 // No term may be grainy. The others are multiples of 2^-126, so no sum of them is denormal.

@@ -55,8 +55,13 @@ FORTLIFT_INLINE fast::Checked<f32> whole_number(const f32& x, const mask& away) 
   return {signed_as(aie::select(large, small, aie::lt(size, float_bits(1.0f))), bits(x)), mask(false)};
 }
 
-// The bits of exp(x), for |x| under 87. It is 2^(x log2 e), whose fraction gives the float's own.
-FORTLIFT_INLINE i32 exponential(const f32& x) {
+// A power of two, as a float's exponent and what is left: from -1/2 to 1/2, in Q32 and a half too small.
+struct Power {
+  i32 fraction, exponent;
+};
+
+// x log2 e, for |x| under 87.
+FORTLIFT_INLINE Power exp_power(const f32& x) {
   // Adding a constant whose last place is 2^-15, or 2^-30, leaves a number's fixed-point form in the low bits. The last
   // bit of x goes apart, since the adder would lose it against a power of two just above x.
   constexpr float coarse = 384.0f, fine = 0x1.8p-7f;
@@ -64,14 +69,16 @@ FORTLIFT_INLINE i32 exponential(const f32& x) {
   const aie::accum<accfloat, lanes> tail(aie::add(aie::sub(even, aie::sub(head, coarse)), last));
   const Product most = aie::mac(Product(all(-1), 44), aie::sub(bits(head), float_bits(coarse)), in_q(30, 1 / log_two));
   const Product power = aie::mac(most, all(in_q(15, 1 / log_two)), tail.cast_to<acc32>().to_vector<int16>(0));
+  return {power.to_vector<int32>(13), aie::bit_and(-unit, aie::add(power.to_vector<int32>(22), 127 * unit + unit / 2))};
+}
 
-  // The power is in Q45 and a half too small, so the fraction is from -1/2 to 1/2. The high terms need only 16 bits.
-  // Their factors are rounded down, by half a unit on average, which the coefficients make up for.
+// The bits of 2 to that power. The high terms need only 16 bits. Their factors are rounded down, by half a unit on
+// average, which the coefficients make up for.
+FORTLIFT_INLINE i32 two_to(const i32& f, const i32& exponent) {
   constexpr auto& fit = exp2_centred;
   constexpr double c[] = {fit[0], fit[1], fit[2] + fit[4] * 0x1p-17, fit[3] + fit[4] * 0x1p-15, fit[4] + 0x1p-22,
                           fit[5], fit[6]};
-  const i32 f = power.to_vector<int32>(13);
-  const i16 g = power.to_vector<int16>(29);
+  const i16 g = narrowed<int16>(f, 16);
   const auto short_square = aie::mul(g, g).to_vector<uint16>(15);
   const i32 square = times(f, f, 36),
             line = aie::mac(Product(all(in_q(30, c[2])), 32), f, in_q(30, c[3])).to_vector<int32>(35);
@@ -80,9 +87,13 @@ FORTLIFT_INLINE i32 exponential(const f32& x) {
   const i32 fourth = aie::mul(short_square, short_square).to_vector<int32>();
 
   // The terms are in Q55, under the exponent and with half a unit to round by.
-  const i32 exponent = aie::bit_and(-unit, aie::add(power.to_vector<int32>(22), 127 * unit + unit / 2));
   const Product constant = aie::add(Product(all(in_q(30, c[0] - 1) + 64), 25), Product(exponent, 32));
   return aie::mac(aie::mac(aie::mac(constant, f, in_q(23, c[1])), square, line), fourth, top).to_vector<int32>(32);
+}
+
+FORTLIFT_INLINE i32 exponential(const f32& x) {
+  const auto [fraction, exponent] = exp_power(x);
+  return two_to(fraction, exponent);
 }
 
 // exp(-2 |x|) in Q30.
@@ -230,8 +241,13 @@ FORTLIFT_INLINE Checked<f32> ceil(const f32& x) { return whole_number<false>(x, 
 FORTLIFT_INLINE Checked<f32> trunc(const f32& x) { return whole_number<false>(x, mask(false)); }
 FORTLIFT_INLINE Checked<f32> round(const f32& x) { return whole_number<true>(x, mask(false)); }
 
+FORTLIFT_INLINE Checked<f32> exp_of_power(const f32& x, const i32& fraction, const i32& exponent) {
+  return {real(two_to(fraction, exponent)), aie::ge(size_of(x), float_bits(87.0f))};
+}
+
 FORTLIFT_INLINE Checked<f32> exp(const f32& x) {
-  return {real(exponential(x)), aie::ge(size_of(x), float_bits(87.0f))};
+  const auto [fraction, exponent] = exp_power(x);
+  return exp_of_power(x, fraction, exponent);
 }
 
 FORTLIFT_INLINE Checked<f32> log(const f32& x) { return logarithm<false>(x); }

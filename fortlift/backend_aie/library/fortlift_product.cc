@@ -21,7 +21,7 @@ using Block = aie::vector<bfloat16, block_size>;
 using Sums = aie::accum<accfloat, lanes>;
 
 constexpr int slab = side * block_depth;  // the elements of a panel in one block along k
-constexpr int pieces = 3;
+constexpr int pieces = 3, pair = 2 * lanes;
 constexpr int least_exponent = -103;  // above it a float's last bit, and so each of its pieces, is normal
 // The operands of so many blocks leave registers free for loading the next.
 constexpr int blocks_along_i = 4, blocks_along_j = 2, accumulators = blocks_along_i * blocks_along_j;
@@ -132,17 +132,20 @@ struct Exponents {
 
 int exponent(uint32 magnitude) { return int(magnitude >> 23) - 127; }
 
-// The least and the greatest magnitude so far, in each lane.
+// The least and the greatest size so far, as the 16 bits that follow a float's sign. A NaN may pass for a zero here,
+// but its pieces are NaN too.
 struct Range {
-  u32 least = all(~0u), most = all(0u);
+  using Sizes = aie::vector<uint16, 2 * lanes>;
+  Sizes least = aie::broadcast<uint16, 2 * lanes>(0xffff), most = aie::zeros<uint16, 2 * lanes>();
 
-  FORTLIFT_INLINE void include(const f32& v) {
-    const u32 magnitude = aie::bit_and(all(~detail::top_bit), v.cast_to<uint32>());
-    most = aie::max(most, magnitude);
-    least = aie::min(least, aie::sub(magnitude, all(1u)));  // so that a zero comes last
+  FORTLIFT_INLINE void include(const f32& first, const f32& second) {
+    const Sizes below = aie::concat(fast::rank_below(first), fast::rank_below(second));
+    least = aie::min(least, below);
+    most = aie::max(most, aie::add(below, uint16(1)));
   }
   FORTLIFT_INLINE Exponents exponents() const {
-    return {exponent(aie::reduce_min(least)), exponent(aie::reduce_max(most))};
+    const auto of = [](uint32 rank) { return exponent(rank << fast::rank_shift); };
+    return {of(aie::reduce_min(least)), of(aie::reduce_max(most))};
   }
 };
 
@@ -157,17 +160,19 @@ FORTLIFT_ROUTINE Exponents cut(const Panel& panel, const float* __restrict from,
   const int slabs = slabs_in(panel.depth), is_full = panel.vectors() * lanes == slab;
   const int run = is_full ? slabs * panel.vectors() : panel.vectors(), gap = slab - panel.vectors() * lanes;
   for (int runs = is_full ? 1 : slabs; runs > 0; --runs, from += gap, high += gap, middle += gap, low += gap) {
-#pragma clang loop min_iteration_count(8)
-    for (unsigned n = run; n > 0; --n, from += lanes, high += lanes, middle += lanes, low += lanes) {
-      const f32 whole = aie::load_v<lanes>(from);
-      // The first piece is truncated: were it rounded up to a power of two, the adder would lose the float's last bit.
-      const Sums head(aie::bit_and(upper_half, whole.cast_to<uint32>()).cast_to<float>());
-      const Sums rest = aie::sub(Sums(whole), head);
-      const auto second = rest.to_vector<bfloat16>();
-      aie::store_v(high, head.to_vector<bfloat16>());
-      aie::store_v(middle, second);
-      aie::store_v(low, aie::msc(rest, second, ones).to_vector<bfloat16>());
-      if constexpr (checks) range.include(whole);
+#pragma clang loop min_iteration_count(4)
+    for (unsigned n = run / 2; n > 0; --n, from += pair, high += pair, middle += pair, low += pair) {
+      const f32 wholes[] = {aie::load_v<lanes>(from), aie::load_v<lanes>(from + lanes)};
+      FORTLIFT_UNROLL for (int v = 0; v < 2; ++v) {
+        // The first piece is truncated: were it rounded up to a power of two, the adder would lose the last bit.
+        const Sums head(aie::bit_and(upper_half, wholes[v].cast_to<uint32>()).cast_to<float>());
+        const Sums rest = aie::sub(Sums(wholes[v]), head);
+        const auto second = rest.to_vector<bfloat16>();
+        aie::store_v(high + v * lanes, head.to_vector<bfloat16>());
+        aie::store_v(middle + v * lanes, second);
+        aie::store_v(low + v * lanes, aie::msc(rest, second, ones).to_vector<bfloat16>());
+      }
+      if constexpr (checks) range.include(wholes[0], wholes[1]);
     }
   }
   return checks ? range.exponents() : Exponents{};
@@ -260,7 +265,7 @@ bool add_terms(const State& state, const Factor& factor, const float* left, cons
           sum = sum_of(sum, scaled(product_of(lefts.vectors[n], rights.vectors[n]), Factor::on_product));
         }
         aie::store_v(sums_at(sums, i, j), sum);
-        if (k + steps == tile.size[2]) range.include(sum);
+        if (k + steps == tile.size[2]) range.include(sum, sum);
       }
     }
   }
@@ -354,10 +359,14 @@ FORTLIFT_ROUTINE void scale_sums(const State& state, float* sums) {
   Range range;
   const float* each = sums;
 #pragma clang loop min_iteration_count(8)
-  for (unsigned n = vectors; n > 0; --n, each += lanes) range.include(aie::load_v<lanes>(each));
+  for (unsigned n = vectors / 2; n > 0; --n, each += pair) {
+    range.include(aie::load_v<lanes>(each), aie::load_v<lanes>(each + lanes));
+  }
   if (pieces_suffice(range.exponents(), {0, 0}, state.factor)) return scale_by_pieces(factor, sums, vectors);
-  for (unsigned n = vectors; n > 0; --n, sums += lanes)
-    aie::store_v(sums, product_of(factor, aie::load_v<lanes>(sums)));
+  for (unsigned n = vectors; n > 0; --n, sums += lanes) {
+    const f32 scaled = product_of(factor, aie::load_v<lanes>(sums));
+    aie::store_v(sums, aie::select(scaled, 0.0f, fixed::is_nothing(fixed::size_of(scaled))));  // as 0 + -0 is
+  }
 }
 
 void start_round(const Kernel& kernel, const Parameters& launch, State& state, float* sums) {
@@ -395,13 +404,13 @@ void step_on_floats(const Factor& factor, State& state, float* sums, bfloat16* s
   const int piece = slabs_in(left.depth) * slab;
   if ((left.width | right.width) % lanes || left.depth * side != piece) clear_past_edges(left, right);
   if (!checks || (!state.is_scaled && !state.is_grainy)) {
-    aie::set_rounding(aie::rounding_mode::conv_even);
+    // Fewer products need smaller low pieces. A range needs rounding down.
+    if constexpr (!checks) aie::set_rounding(aie::rounding_mode::conv_even);
     const Exponents first = cut<checks>(left, left.elements, scratch + 2 * piece, scratch + piece, scratch);
     const Exponents second =
         cut<checks>(right, right.elements, scratch + 3 * piece, scratch + 4 * piece, scratch + 5 * piece);
     state.has_pieces = !checks || pieces_suffice(first, second, state.factor);
     if (!checks || state.has_pieces) return;
-    fl::enter();
     // From here on the terms of this tile take the factor themselves, since without it they might overflow.
     state.is_scaled = !is_one(state.factor);
     if (state.is_scaled && state.tile.origin[2] > 0) scale_sums(state, sums);
@@ -423,7 +432,7 @@ struct Arithmetic {
   decltype(&round_object) round;
 };
 
-// The product of the two smallest pieces is under 2^-31 of the whole, and is left out.
+// The product of the two smallest pieces is under 2^-30 of the whole, and is left out.
 const Arithmetic exact = {step_on_floats<true>, add_products<pieces, 3>, restore_order, nullptr};
 const Arithmetic unchecked = {step_on_floats<false>, add_products<pieces, 2>, restore_order, nullptr};
 const Arithmetic bf16 = {step_on_bfloat16s, nullptr, copy_object, round_object};

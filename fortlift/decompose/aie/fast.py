@@ -1,6 +1,5 @@
 """Estimates a stage's fast body: which of the library's forms it uses, and what they cost."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,20 +13,34 @@ from fortlift.tensor.builder import constant_of
 from fortlift.tensor.care import SUMS
 from fortlift.tensor.graph import Axis, Graph, Node
 
-SPARE_BYTES = 2048  # and twice that for a body of many parts
+SPARE_BYTES = {0: 0, 60: 2048, 110: 4096}  # from these latencies on, since a longer body has more values waiting
 FEWEST_IN_A_BLOCK = 4  # vectors, that the parts of a split loop go through in turn
 LONGEST_LIGHT = 24  # cycles; a longer operation is measured as a whole pass of a loop
 # Light operations take so many cycles for each slot: in one pass that runs out of registers, and in pipelined parts.
 CROWDED, PARTED = 2.8, 1.55
-LONGEST_WHOLE = 60  # the latency of a body that is sure to be pipelined
 _ARITHMETIC = SUMS | {Op.MUL}
 _BESIDE = frozenset({"is_tiny", "is_grainy", "cut_invariant"})  # steps that the result does not wait for alone
 _SUM_FORMS = {Care.PLAIN: "add", Care.CLOSE: "add_closely", Care.EXACT: "add_exactly"}
 Forms = frozenset[tuple[Op, Type]]
-# These forms go in stages, between which a loop can be split. Each takes these operands, and the last one's result.
+
+
+class FormStage(NamedTuple):
+    """It takes some of the operation's operands, and then what the stage before gave."""
+
+    form: str
+    operands: tuple[int, ...]
+    members: tuple[str, ...] = ()  # of its result, if that is not one vector
+
+
+# These forms go in stages, between which a loop can be split.
 STAGES = {
-    (Op.DIV, Type.F32): (("reciprocal_digits", (1,)), ("quotient_digits", (0, 1)), ("quotient", (0, 1))),
-    (Op.SQRT, Type.F32): (("root_guess", (0,)), ("root_digits", (0,)), ("root", (0,))),
+    (Op.DIV, Type.F32): (
+        FormStage("reciprocal_digits", (1,)),
+        FormStage("quotient_digits", (0, 1)),
+        FormStage("quotient", (0, 1)),
+    ),
+    (Op.SQRT, Type.F32): (FormStage("root_guess", (0,)), FormStage("root_digits", (0,)), FormStage("root", (0,))),
+    (Op.EXP, Type.F32): (FormStage("exp_power", (0,), ("fraction", "exponent")), FormStage("exp_of_power", (0,))),
 }
 
 
@@ -95,13 +108,12 @@ def tally(
     has_fast_form = any(isinstance(each, _Step) for each in uses)
     inner = [costs.cycles(*use) for use, axes in uses.values() if axes & innermost]
     crowded = sum(each * (CROWDED if each <= LONGEST_LIGHT else 1) for each in inner) if not graph.serial else 0
-    return Tally(cycles, max([crowded, *ready.values()]), sizes[True], sizes[False], has_fast_form)
+    return Tally(cycles, max([round(crowded), *ready.values()]), sizes[True], sizes[False], has_fast_form)
 
 
 def spare_bytes(graph: Graph, found: Tally) -> int:
     """Of the stack, for a body that may be too long to be pipelined in one piece."""
-    parts = 0 if graph.serial else math.ceil(found.latency / LONGEST_WHOLE)
-    return 0 if parts <= 1 else SPARE_BYTES if parts <= 3 else 2 * SPARE_BYTES
+    return 0 if graph.serial else max(size for latency, size in SPARE_BYTES.items() if found.latency >= latency)
 
 
 def waits(fast: FastBody, slots: float, in_flight: int, rates: AieRates, may_split: bool) -> float:
@@ -139,7 +151,7 @@ def _steps(node: Node, care: Mapping[Node, Care], forms: Forms, factors: Counter
         if _is_arithmetic(node):
             yield from (_Step("unpack", arg) for arg in node.args if not _is_arithmetic(arg))
         if stages := STAGES.get((node.op, node.type)):
-            yield from (_Step(form, node.args[own[0]] if len(own) == 1 else node) for form, own in stages)
+            yield from (_Step(form, node.args[own[0]] if len(own) == 1 else node) for form, own, _ in stages)
         elif node.op is Op.DIV and node.args[1].axes < node.axes:
             yield from (_Step("divisor", node.args[1]), _Step("div_by", node))
         else:

@@ -6,12 +6,12 @@ follow the values through choices, and are added to one running mask wherever a 
 
 import math
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from fortlift.decompose.aie.fast import STAGES, doublings, halvings
+from fortlift.decompose.aie.fast import STAGES, FormStage, doublings, halvings
 from fortlift.decompose.aie.plan import FastBody
 from fortlift.hostcode.citations import Origins
 from fortlift.loops import ir
@@ -156,8 +156,10 @@ class _Rewriter:
         Its size is tested here and not where it is multiplied, so that the test does not hold up the next step.
         """
         facts = self._of(name)
-        test = self._as_factor if facts.is_sizable else self._as_term if facts.is_rough else self._settled
-        self._note(test(value))
+        if facts.is_sizable:
+            self._note(self._as_factor(value, "tiny_by_moves"))
+        else:
+            self._note(self._as_term(value) if facts.is_rough else self._settled(value))
         return value
 
     def _note(self, doubts: Doubts) -> None:
@@ -192,8 +194,8 @@ class _Rewriter:
         is_factor = _fast("is_tiny", [value], Type.BOOL) in self._known  # that test is the stricter
         return self._tested("tiny" if is_factor else "grainy", value)
 
-    def _as_factor(self, value: Expr) -> Doubts:
-        return self._of(value).doubts if self._of(value).is_sizable else self._tested("tiny", value)
+    def _as_factor(self, value: Expr, test: str = "tiny") -> Doubts:
+        return self._of(value).doubts if self._of(value).is_sizable else self._tested(test, value)
 
     def _doubts_in(self, values: Iterable[Expr]) -> Doubts:
         return _joined(*(self._settled(name) for value in values for name in names_in(value)))
@@ -236,11 +238,7 @@ class _Rewriter:
                 negated = self._define(replace(name), _fast("neg", [unpacked], Type.F64), self._of(unpacked))
                 return self._packed(name, negated)
             case Compute(op, type, args) if (op, type) in self._forms and (op, type) in STAGES:
-                *stages, (last, _) = STAGES[op, type]
-                so_far: list[Expr] = []
-                for function, own in stages:
-                    so_far = [self._call(function, [*(args[each] for each in own), *so_far], function, Type.I32)]
-                return self._checked(last, [*args, *so_far], name.name)
+                return self._staged(STAGES[op, type], args, name.name)
             case Compute(op, type, args) if (op, type) in self._forms:
                 if op is Op.DIV and self._is_worth_preparing(args[1]):
                     args = args[0], self._checked("divisor", args[1:], f"by_{_name_of(args[1])}")
@@ -328,6 +326,13 @@ class _Rewriter:
         doubt = self._named("doubt", ir.Member(both, "doubt", Type.BOOL))
         self._facts[value] = replace(self._facts[value], doubts=(*doubts, doubt))
         return value
+
+    def _staged(self, stages: Sequence[FormStage], args: Sequence[Expr], name: str) -> Local:
+        so_far: list[Expr] = []
+        for function, own, members in stages[:-1]:
+            whole = self._call(function, [*(args[each] for each in own), *so_far], function, Type.I32)
+            so_far = [self._named(each, ir.Member(whole, each, Type.I32)) for each in members] or [whole]
+        return self._checked(stages[-1].form, [*args, *so_far], name)
 
     def _unpacked(self, value: Expr) -> Expr:
         return self._of(value).unpacked or self._checked("unpack", [value], f"{_name_of(value)}_unpacked")

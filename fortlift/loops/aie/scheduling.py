@@ -84,24 +84,34 @@ def _interleaved(body: Statements, in_flight: Mapping[Local, int], otherwise: in
 
 
 def _sparing_registers(body: Statements) -> Statements:
-    """Each cut waits for the product that needs it, and each test until that has been started."""
+    """Each cut waits for the product that needs it, and each test until that has been started.
+
+    A product waits for its sum's other term, so that the two stay together among the vectors in flight.
+    """
     done: list[Statement] = []
-    cuts: dict[Name, Statement] = {}
+    products: dict[Name, Statement] = {}  # and their cuts
     tests: dict[Name, Statement] = {}
 
     def release(waiting: dict[Name, Statement], names: Iterable[Name]) -> None:
-        done.extend(waiting.pop(name) for name in list(names) if name in waiting)
+        for name in list(names):
+            if statement := waiting.pop(name, None):
+                release(products, names_in(statement))
+                done.append(statement)
 
     for statement in body:
         function = function_of(statement)
-        if isinstance(statement, ir.Let) and function.startswith(("fast::cut", "fast::is_")):
-            (cuts if function.startswith("fast::cut") else tests)[statement.name] = statement
+        if isinstance(statement, ir.Let) and (
+            function == "fast::mul" or function.startswith(("fast::cut", "fast::is_"))
+        ):
+            (tests if function.startswith("fast::is_") else products)[statement.name] = statement
             continue
         if function.startswith("fast::") and not function.startswith(_SHORT_FORMS):
             release(tests, tests)  # a long form wants every register, so the tested values must be gone
-        for waiting in (cuts, tests):
+        for waiting in (products, tests):
             release(waiting, names_in(statement) if is_definition(statement) else waiting)
         done.append(with_blocks(statement, _sparing_registers))
         if function.startswith("fast::"):
             release(tests, tests)
-    return (*done, *cuts.values(), *tests.values())
+    for waiting in (products, tests):
+        release(waiting, waiting)
+    return tuple(done)
