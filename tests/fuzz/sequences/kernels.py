@@ -147,7 +147,7 @@ class _Writer:
             value = self.converted("iand(t, 31)" if "real" in target.operand.type else value, target.operand.type)
         conditions = ["", "if (t > 0) ", f"if ({INDICES[self.kernel.axes[-1]]} > 2) "]
         self.kernel.writes.append(target)
-        self.kernel.body.append(f"{self.rng.choices(conditions, (20, 2, 1))[0]}{target} = {value}")
+        self.kernel.body.append(f"{self.rng.choices(conditions, (40, 2, 1))[0]}{target} = {value}")
 
     def assign(self, target: Access, source: Access, sign: str = "") -> None:
         self.kernel.writes.append(target)
@@ -166,7 +166,7 @@ class _Writer:
         rng, target = self.rng, self.at(self.operand())
         spans = [(axis,) for axis in self.grid] + [(0, 1), (0, 2), (1, 2)] * (len(self.grid) == 3)
         reads = [target, *(self.at(self.any_operand(each)) for each in rng.sample(spans, min(2, len(spans))))]
-        if rng.random() < 0.3:
+        if rng.random() < 0.2:
             reads.append(self.at(self.operand(), {axis: self.free() for axis in self.grid}))
         indices = rng.sample(self.grid, rng.randint(rng.random() < 0.7, len(self.grid)))
         self.store(target, reads, *(self.converted(INDICES[axis]) for axis in indices))
@@ -239,9 +239,12 @@ def build(number: int) -> Build:
     """Consecutive numbers take the ranks and the types in turn."""
     rng = random.Random(number)
     rank, (types, options) = _RANKS[number % len(_RANKS)], _FLAVOURS[number % len(_FLAVOURS)]
-    kinds = ["stencil", rng.choice(("several", "components")), "update", "copy", "periodic", "reduction", "on_cpu"]
+    # Mostly the kernels must fit one core together, and those of any other type than integer(4) are large.
+    others = 2 if types == (I4,) or rng.random() < 0.15 else 1
+    kinds = ["stencil", *rng.sample(("several", "components", "update"), others), "copy", "periodic", "on_cpu"]
+    kinds += ["reduction"] * (others > 1 or rng.random() < 0.6)
     kinds += ["boundary", rng.choice(("boundary", "boundary", "flat"))] * (rank > 1)
-    kinds += rng.sample(("strided", "indirect", "transposed")[: rank + 1], rng.random() < 0.6)
+    kinds += rng.sample(("strided", "indirect", "transposed")[: rank + 1], rng.random() < 0.4)
     return Build(rank, types, options, tuple(_Writer(rng, kind, rank, types).kernel for kind in kinds))
 
 

@@ -11,6 +11,7 @@ PER_BUILD = 100  # so many consecutive seeds share their kernels
 _WIDEST = {1: 60000, 2: 1200, 3: 70}
 _WORK = 600_000  # iterations, after which a sequence takes no more steps
 _WEIGHTS = {"stencil": 6, "several": 4, "components": 4, "update": 3, "copy": 3, "periodic": 2, "boundary": 2}
+_WEIGHTS |= {"reduction": 1, "flat": 1}
 
 Span = tuple[int, int]  # the first and the last
 
@@ -90,7 +91,8 @@ class _Round:
 
     def __init__(self, rng: random.Random, number: int, work: int) -> None:
         self.rng, self.build, self.work = rng, build(number), work
-        self.oddness = rng.choice((0, 0, 0.05, 0.15, 0.4))  # tame sequences make the longest chains
+        self.oddness = rng.choice((0, 0.05, 0.15, 0.4))  # of bounds
+        self.disorder = rng.choice((0, 0, 0, 0, 0.05, 0.3))  # how often something keeps a loop out of a chain
         self.halo = rng.choice((0, 1, 1, 2, 2, 4))
         self.sizes = self.draw_sizes()
         # A NaN sends a row to the careful body, but leaves conversions and extremes undefined.
@@ -108,12 +110,16 @@ class _Round:
     def is_odd(self) -> bool:
         return self.rng.random() < self.oddness
 
+    def is_disorderly(self) -> bool:
+        return self.rng.random() < self.disorder
+
     def draw_sizes(self) -> list[int]:
         rng, rank = self.rng, self.build.rank
         widest, most = _WIDEST[rank], self.work * rng.choice((0.01, 0.03, 0.03, 0.1, 0.1, 0.5))
+        least = 1 if rng.random() < 0.15 else 9  # a short last dimension passes for components
         while True:
             sizes = [rng.choice((rng.randint(1, widest), round(widest ** rng.random()))) for _ in range(rank)]
-            if math.prod(size + 2 * self.halo for size in sizes) <= max(most, 1000):
+            if math.prod(size + 2 * self.halo for size in sizes) <= max(most, 3000) and sizes[-1] >= least:
                 return sizes
 
     def add_array(self, type: str, dimensions: tuple[int, ...], components: int) -> None:
@@ -140,12 +146,12 @@ class _Round:
             extents, lower = (*extents, array.components), (*lower, 1)
         else:
             skipped = rng.randrange(array.components) * math.prod(extents)
-        if self.is_odd() and rng.random() < 0.4:  # another shape, anywhere in any array
+        if self.is_disorderly() or (self.is_odd() and rng.random() < 0.03):  # another shape, anywhere in any array
             extents = tuple(max(1, each - rng.randint(0, 2)) for each in extents)
             array = rng.choice([each for each in typed if each.size >= math.prod(extents)])
             skipped = rng.choice((0, rng.randint(0, array.size - math.prod(extents))))
         section = _whole(extents)
-        if self.is_odd() and operand.style != "explicit":
+        if self.is_disorderly() and operand.style != "explicit":
             section = tuple(self.part_of(each) if rng.random() < 0.5 else each for each in section)
             lower = tuple(low + first - 1 for low, (first, _) in zip(lower, section, strict=True))
         if self.is_odd():
@@ -191,7 +197,7 @@ class _Round:
     def call(self) -> Step:
         """A loop whose iterations are independent, and whose arguments overlap only if they are just read."""
         rng = self.rng
-        weights = [_WEIGHTS.get(each.kind, 0.3 + 2 * self.oddness) for each in self.kernels]
+        weights = [_WEIGHTS.get(each.kind, 0.3 * (each.kind == "on_cpu") + 5 * self.disorder) for each in self.kernels]
         while True:
             (kernel,) = rng.choices(self.kernels, weights)
             for _ in range(20):
@@ -237,14 +243,14 @@ class _Round:
     def interruption(self) -> Step:
         rng, array = self.rng, self.rng.choice(self.arrays)
         choices = ("read", "write", "exit enter", "delete fill enter", "exit", "peek", "clock")
-        (steps,) = rng.choices(choices, (6, 4, 1, 1, 0.5, 0.3, 1))
+        (steps,) = rng.choices(choices, (6, 4, 1, 1, 5 * self.disorder, 5 * self.disorder, 1))
         if steps == "clock":
             return Step((_line(steps),))
         is_whole = steps not in ("read", "write") or rng.random() < 0.4
         return Step(tuple(self.transfer(each, array, is_whole) for each in steps.split()))
 
     def step(self) -> Step:
-        return self.rng.choices((self.call, self.swap, self.interruption), (10, 1, 0.4 + 4 * self.oddness))[0]()
+        return self.rng.choices((self.call, self.swap, self.interruption), (10, 1, 0.4 + 4 * self.disorder))[0]()
 
     def time_loop(self) -> list[Step]:
         rng = self.rng
