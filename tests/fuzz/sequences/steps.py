@@ -295,5 +295,6 @@ def generate(seed: int) -> Script:
     """A later round finds other arrays at the addresses of an earlier one's."""
     rng = random.Random(seed)
     rounds = rng.choice((1, 1, 1, 2))
-    steps = (_Round(rng, seed // PER_BUILD, _WORK // rounds).steps() for _ in range(rounds))
+    work = _WORK * (10 if rng.random() < 0.03 else 1) // rounds
+    steps = (_Round(rng, seed // PER_BUILD, work).steps() for _ in range(rounds))
     return Script(seed, tuple(itertools.chain.from_iterable(steps)))
