@@ -112,6 +112,13 @@ class _Writer:
     def shifted(self, operand: Operand) -> Access:
         return self.at(operand, {axis: self.free(axis) for axis in self.grid})
 
+    def projected(self, operand: Operand) -> Access:
+        """Just one plane, line or element serves all iterations, or two outer axes change places."""
+        if len(self.grid) == 3 and self.rng.random() < 0.3:
+            return self.at(operand, {1: Subscript(2), 2: Subscript(1)})
+        fixed = self.rng.sample(self.grid, self.rng.choice((1, self.rng.randint(1, len(self.grid)))))
+        return self.at(operand, {axis: self.free() for axis in fixed})
+
     def around(self, operand: Operand, count: int) -> list[Access]:
         """A stencil, with its own radius on each side."""
         rng = self.rng
@@ -166,14 +173,17 @@ class _Writer:
         rng, target = self.rng, self.at(self.operand())
         spans = [(axis,) for axis in self.grid] + [(0, 1), (0, 2), (1, 2)] * (len(self.grid) == 3)
         reads = [target, *(self.at(self.any_operand(each)) for each in rng.sample(spans, min(2, len(spans))))]
-        if rng.random() < 0.2:
-            reads.append(self.at(self.operand(), {axis: self.free() for axis in self.grid}))
+        if rng.random() < 0.6:
+            reads.append(self.projected(self.operand()))
         indices = rng.sample(self.grid, rng.randint(rng.random() < 0.7, len(self.grid)))
         self.store(target, reads, *(self.converted(INDICES[axis]) for axis in indices))
 
     def copy(self) -> None:
         for _ in range(self.rng.choice((1, 1, 2))):
             self.assign(self.at(self.operand()), self.shifted(self.operand()))
+
+    def spread(self) -> None:
+        self.assign(self.at(self.operand()), self.projected(self.operand()))
 
     def periodic(self) -> None:
         array = self.operand()
@@ -187,7 +197,10 @@ class _Writer:
         fixed = [axis for axis in self.grid if axis not in self.kernel.axes]
         for _ in range(self.rng.randint(1, 2)):
             target, source = (self.at(array, {axis: self.free() for axis in fixed}) for _ in range(2))
-            if self.rng.random() < 0.2:
+            if self.rng.random() < 0.15:
+                beside = Access(self.operand(), target.subscripts)
+                self.store(target, [source, beside], self.converted(INDICES[self.kernel.axes[0]]))
+            elif self.rng.random() < 0.2:
                 self.kernel.writes.append(target)
                 self.kernel.body.append(f"{target} = s")
             else:
@@ -243,7 +256,7 @@ def build(number: int) -> Build:
     others = 2 if types == (I4,) or rng.random() < 0.15 else 1
     kinds = ["stencil", *rng.sample(("several", "components", "update"), others), "copy", "periodic", "on_cpu"]
     kinds += ["reduction"] * (others > 1 or rng.random() < 0.6)
-    kinds += ["boundary", rng.choice(("boundary", "boundary", "flat"))] * (rank > 1)
+    kinds += ["boundary", rng.choice(("boundary", "boundary", "flat", "spread"))] * (rank > 1)
     kinds += rng.sample(("strided", "indirect", "transposed")[: rank + 1], rng.random() < 0.4)
     return Build(rank, types, options, tuple(_Writer(rng, kind, rank, types).kernel for kind in kinds))
 

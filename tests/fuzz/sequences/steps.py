@@ -11,7 +11,7 @@ PER_BUILD = 100  # so many consecutive seeds share their kernels
 _WIDEST = {1: 60000, 2: 1200, 3: 70}
 _WORK = 600_000  # iterations, after which a sequence takes no more steps
 _WEIGHTS = {"stencil": 6, "several": 4, "components": 4, "update": 3, "copy": 3, "periodic": 2, "boundary": 2}
-_WEIGHTS |= {"reduction": 1, "flat": 1}
+_WEIGHTS |= {"reduction": 1, "flat": 1, "spread": 2}
 
 Span = tuple[int, int]  # the first and the last
 
