@@ -15,30 +15,38 @@ struct State {
   int32_t next;  // the command, in half words from the start of scratch; 0 if the next packet brings more
 };
 
-// The target is aligned, and there are at least four vectors.
-void move_vectors(const int32_t* __restrict from, int32_t* __restrict to, int words) {
+// The target is aligned. All its vectors lie alike in the source's blocks, so the loop only steps two pointers.
+__attribute__((always_inline)) inline void move_vectors(const int32_t* __restrict from, int32_t* __restrict to,
+                                                        int count) {
+  const int32_t *first = unaligned::block_of(from), *last = unaligned::block_of(from + vector_words - 1);
+  const unsigned skipped = from - first;
 #pragma clang loop min_iteration_count(4)
-  for (int i = 0; i + vector_words <= words; i += vector_words) aie::store_v(to + i, unaligned::load(from + i));
+  for (int k = 0; k < count; ++k, first += vector_words, last += vector_words, to += vector_words) {
+    const auto rest = aie::load_v<unaligned::block_words>(last).grow<vector_words>();
+    aie::store_v(to, aie::shuffle_down_fill(aie::load_v<vector_words>(first), rest, skipped));
+  }
 }
 
 // It writes just those words.
-void move(const int32_t* from, int32_t* to, int words) {
+__attribute__((always_inline)) inline void move(const int32_t* __restrict from, int32_t* __restrict to,
+                                                unsigned words) {
   if (words < vector_words) {
-    for (int i = 0; i < words; ++i) to[i] = from[i];
+    for (unsigned i = 0; i < words; ++i) to[i] = from[i];
     return;
   }
-  const int head = -reinterpret_cast<uintptr_t>(to) % chip::vector_bytes / chip::word_bytes;
+  const unsigned head = -reinterpret_cast<uintptr_t>(to) % chip::access_bytes / chip::word_bytes;
+  const unsigned count = (words - head) / vector_words, last = words - vector_words;
   if (head) unaligned::store(to, unaligned::load(from));
-  if (words - head >= 4 * vector_words) {
-    move_vectors(from + head, to + head, words - head);
+  if (count >= 4) {
+    move_vectors(from + head, to + head, count);
   } else {
-    for (int i = head; i + vector_words <= words; i += vector_words) aie::store_v(to + i, unaligned::load(from + i));
+    for (unsigned i = head; i <= last; i += vector_words) aie::store_v(to + i, unaligned::load(from + i));
   }
-  const int last = words - vector_words;
   if ((words - head) % vector_words) unaligned::store(to + last, unaligned::load(from + last));
 }
 
 // Makes the moves that come next, and gives the command after them.
+// No move's source overlaps its target.
 int moves(const uint16_t* list, int next, int count, const int32_t* from, int32_t* to) {
   for (; count > 0; --count, next += 3) move(from + list[next + 1], to + list[next + 2], list[next]);
   return next;
@@ -52,7 +60,7 @@ void take(const Kernel*, int32_t* words, int32_t* scratch, const int32_t* in) {
   State& state = *core::at<State>(words, 0);
   const uint16_t* list = commands_in(scratch);
   const int next = state.next;
-  if (next == 0) move_vectors(in, scratch, chip::chains::in_bytes / chip::word_bytes);
+  if (next == 0) move_vectors(in, scratch, chip::chains::in_bytes / chip::vector_bytes);
   state.due = list[next + 1];
   state.next = moves(list, next + 2, list[next] >> commands::kind_bits, in, scratch);
 }

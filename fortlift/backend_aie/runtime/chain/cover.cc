@@ -29,8 +29,11 @@ Index working_cores(const Convoy& convoy) {
 
 Index block_slices(const Convoy& convoy, const Field& field, Index slices, bool is_store) {
   const Box& box = convoy.any();
-  const Index slice_words = std::max(least_run, box.size(X) * field.words) * box.size(Y);
-  while (2 * slices * slice_words <= (is_store ? out_words : in_words)) slices *= 2;
+  // Where some cores get filler anyway, a full packet would only take up their memory.
+  const bool is_sparse = !is_store && working_cores(convoy) < tile_cores;
+  const Index slice_words = std::max(is_sparse ? 2 : least_run, box.size(X) * field.words) * box.size(Y);
+  const Index wanted = is_sparse ? in_words / 4 : is_store ? out_words : in_words;
+  while (2 * slices * slice_words <= wanted) slices *= 2;
   return slices;
 }
 
