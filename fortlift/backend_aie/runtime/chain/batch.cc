@@ -47,19 +47,21 @@ bool Batch::add(const Pass& pass, const std::shared_ptr<const Plan>& plan, const
   Slots slots(first_field_slot);
   for (size_t number = 0; number < pass.fields.size(); ++number) {
     const Field& field = pass.fields[number];
-    const Address from = homes_.present(field), to = plan->goes_aside[number] ? homes_.other(field) : from;
+    const Address from = homes_.present(field), to = plan->storage.goes_aside[number] ? homes_.other(field) : from;
     if (!to) return false;
-    slots.insert(slots.end(), {range_at(field, from), plan->stored[number].empty() ? Range() : range_at(field, to)});
+    slots.insert(slots.end(),
+                 {range_at(field, from), plan->storage.boxes[number].empty() ? Range() : range_at(field, to)});
   }
   if (!add_placed(pass, plan, slots, payers, call)) return false;
   for (size_t number = 0; number < pass.fields.size(); ++number) {
     const Field& field = pass.fields[number];
-    if (!plan->goes_aside[number]) continue;
-    if (plan->stored[number][0] == field.box) {
+    if (!plan->storage.goes_aside[number]) continue;
+    if (plan->storage.boxes[number][0] == field.box) {
       homes_.exchange(field);
       continue;
     }
-    for (const Box& box : plan->stored[number]) copy(field, box, homes_.other(field), homes_.present(field), payers);
+    for (const Box& box : plan->storage.boxes[number])
+      copy(field, box, homes_.other(field), homes_.present(field), payers);
   }
   return true;
 }

@@ -24,7 +24,8 @@ Table::Table(const Pass& pass) {
   words = next ? rounded_up(2 * end_of_totals - first_total, chip::vector_bytes / word_bytes) : 0;
 }
 
-Column::Column(const Pass& pass, const Table& table) : pass(pass), table(table) {
+Column::Column(const Pass& pass, const Storage& storage, const Table& table)
+    : pass(pass), storage(storage), table(table) {
   for (Index done = 0; done < table.words; done += in_words) {
     Moves moves;
     moves.fill({{std::min(in_words, table.words - done), {Spot::fixed, 0}, {Spot::fixed, Table::first + done}}});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "chain/script.h"
+#include "chain/storage.h"
 
 namespace fortlift::aie::chain {
 
@@ -22,7 +23,7 @@ struct Table {
 
 class Column {
  public:
-  Column(const Pass& pass, const Table& table);
+  Column(const Pass& pass, const Storage& storage, const Table& table);
 
   // Rows are computed when a result needs them, and are kept until their last use.
   bool add_tile(const TileWork& work, Index slices, Index scratch_words);
@@ -33,8 +34,8 @@ class Column {
   using Moves = std::array<std::vector<Move>, tile_cores>;
   void exchange(bool to_device, const Moves& moves, std::vector<Transfer> transfers);
   const Pass& pass;
+  const Storage& storage;
   const Table& table;
-  std::vector<bool> goes_aside = std::vector<bool>(pass.fields.size());  // as in the plan, once there is one
   std::array<Script, tile_cores> scripts;
   std::array<double, tile_cores> cycles{};  // an estimate, which keeps the columns' tasks in step
 

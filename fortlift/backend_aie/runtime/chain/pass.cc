@@ -57,16 +57,6 @@ Pass::Pass(const std::vector<Field>& all_fields, const std::vector<Stage>& all_s
     for (const Write& write : writes_[field]) include(written, write.elements);
     for (const Box& box : still_wanted(written, numbers[field], all_stages, end)) include(results[field], box);
   }
-  // A stencil loads the ends of the rows anyway. In three dimensions rows are short, so their runs matter.
-  stored = results;
-  for (const Stage& stage : stages) {
-    for (const Reference& read : stage.reads) {
-      for (Box& box : stored[read.field]) {
-        const Box wide = fields[read.field].with_whole_rows(box), used = read.elements(stage.iterations);
-        if (box.size(Y) > 1 && (box | used).size(X) > box.size(X)) box = wide;
-      }
-    }
-  }
 }
 
 void Pass::find_sources(int field, int stage, const Box& elements, std::vector<Source>& found) const {

@@ -21,7 +21,6 @@ struct Pass {
   std::vector<Field> fields;  // in order of use, so that the steps of a time loop are alike however pointers rotate
   std::vector<Stage> stages;
   std::vector<Boxes> results;  // of each field
-  std::vector<Boxes> stored;   // the same, with any boundary that travels faster with them than around them
 
   // The elements as they are before that stage. A copy costs nothing, since this sees through it.
   void find_sources(int field, int stage, const Box& elements, std::vector<Source>& found) const;

@@ -14,10 +14,7 @@ struct Round {
 };
 
 struct Plan {
-  // The boxes that it stores of each field.
-  std::vector<Boxes> stored;
-  // For each field, whether its results go to a second buffer, because one tile reads what another stores.
-  std::vector<bool> goes_aside;
+  Storage storage;
   std::vector<Round> rounds;
   std::unique_ptr<char, bool (*)(char*)> commands{nullptr, nullptr};  // in device memory
   Index command_bytes = 0;

@@ -110,7 +110,8 @@ class RowWriter {
       const Box& box = load.convoy.any();
       const Box same = box & box.with(Z, block.any().begin[Z], block.any().end[Z]);
       if (load.convoy.field != block.field || same.empty() || !overwrites(block, load.convoy)) continue;
-      const bool races = !column_.goes_aside[block.field] && overwrites(block, load.convoy, /*of_later_cores=*/true);
+      const bool races =
+          !column_.storage.goes_aside[block.field] && overwrites(block, load.convoy, /*of_later_cores=*/true);
       for (Index z = same.begin[Z]; z < same.end[Z]; ++z) {
         const Index takes = fetch(load, z).takes;
         if (races) contested = std::max(contested, takes);
