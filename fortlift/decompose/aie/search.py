@@ -62,7 +62,7 @@ def _searched(graph: Graph, choices: Choices, costs: Costs, leaves_room: bool) -
         _require_cores(len(pipelines[0]), cores)
     outlines = (layout.outline(graph, along, choices, each) for each in pipelines)
     found = (Decomposition(outline, plan) for outline in outlines for plan in _plans(outline))
-    best = min(found, key=lambda each: estimate(each.plan, extents).cycles, default=None)
+    best = min(found, key=lambda each: _handicap(each.plan) * estimate(each.plan, extents).cycles, default=None)
     if best is None:
         remedy = SPLIT_THE_LOOP
         if choices.tile:
@@ -72,6 +72,11 @@ def _searched(graph: Graph, choices: Choices, costs: Costs, leaves_room: bool) -
         raise KeepOnCpu(f"the operands of one tile do not fit a core's memory; {remedy}")
     verify(best.plan)
     return best
+
+
+def _handicap(plan: Plan) -> float:
+    """A pipeline shares its design with no other loop, so it must win clearly."""
+    return 1.25 if len(plan.stages) > 1 else 1
 
 
 def _require_cores(needed: int, cores: int) -> None:

@@ -101,7 +101,10 @@ def _wirings(members: list[Decomposition]) -> list[Wiring]:
     own = [member.plan.wiring for member in members]
     own = [replace(each, replicas=replicas, packet_bytes=_two_way(each)) for each in own]
     own = list(dict.fromkeys(own))
-    return list(dict.fromkeys([*own[:WIRINGS_TRIED], *sorted(own, key=lambda each: each.packet_bytes)[:WIRINGS_TRIED]]))
+    smallest = sorted(own, key=lambda each: each.packet_bytes)
+    # A member with few tiles needs every channel, which its partners may not.
+    wider = (replace(each, feeds_per_column=each.device.shim.channels) for each in own[:WIRINGS_TRIED])
+    return list(dict.fromkeys([*own[:WIRINGS_TRIED], *smallest[:WIRINGS_TRIED], *wider]))
 
 
 def _two_way(wiring: Wiring) -> tuple[int, ...]:
