@@ -67,9 +67,12 @@ class AieRates:
     parameter_write: int  # of one word, by the instruction stream
     call: int  # of a kernel
     launch: int
-    reconfiguration: int
+    reconfiguration: int  # a new context, for any other design
+    register_write: int  # a record of an instruction stream that loads code
+    block_write_kib: int  # and each KiB that it carries
     longest_launch: int  # before the driver's watchdog might reset the NPU
     # What only the planner's estimates use.
+    code_change: int  # what those come to, from one design for chains to another
     step: int  # finding a tile, calls and locks
     load: int  # of one register
     loop_latency: int  # of an iteration that is not pipelined with the next
@@ -238,7 +241,10 @@ PHOENIX = AieDevice(
         call=22,
         launch=194_400,  # 108 us
         reconfiguration=6_120_000,  # 3.4 ms
+        register_write=180,  # 0.1 us
+        block_write_kib=2700,  # 1.5 us
         longest_launch=2 * 800_000_000 // 3,  # 2 s at the slowest clock, if the chip takes thrice the model's cycles
+        code_change=920_000,  # 0.51 ms
         step=450,
         load=2,
         loop_latency=18,

@@ -81,6 +81,7 @@ class ChainCommands:
     give: int = 2  # with the number of moves into the packet; then those
     move: int = 3  # likewise, within scratch
     call: int = 4  # with the kernel and the command's length; then the elements, the scalars' place and the operands
+    end: int = 5  # the core leaves its loop, so that it can be given other code
     kind_bits: int = 3
     kernel_bits: int = 5
 

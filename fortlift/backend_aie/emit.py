@@ -30,6 +30,7 @@ class Emitted:
     files: Mapping[str, str]
     designs: Mapping[str, str]  # the file of each, by the name under which the host code loads it
     kernels: str
+    configured: tuple[str, ...]  # the designs that an instruction stream may load
 
 
 @dataclass(frozen=True)
@@ -55,18 +56,23 @@ def emit_kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan | No
         flavour="vector" if all(routine.lanes > 1 for routine in routines) else "scalar",
         firmwares=[firmware_fields(design, stage) for design in designs for stage in range(len(design.firmware))],
     )
-    return Emitted(files, design_files, kernels)
+    return Emitted(files, design_files, kernels, _configured(designs))
 
 
 def emit_host(loops: Sequence[DeviceLoop], designs: Sequence[Design]) -> str:
     return _TEMPLATES.get_template("host.cc.jinja").render(
         source=_sources(loop.program.position for loop in loops),
         designs={design.name: design_table(design) for design in designs},
+        configured=_configured(designs),
         loops=[
             (loop_tables(each.program, each.launches, each.link), each.symbol, cite(each.program.position))
             for each in loops
         ],
     )
+
+
+def _configured(designs: Sequence[Design]) -> tuple[str, ...]:
+    return tuple(design.name for design in designs if design.firmware[0].chain_bytes)
 
 
 def _sources(positions: Iterable[Position]) -> str:

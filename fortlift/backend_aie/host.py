@@ -56,6 +56,7 @@ def design_table(design: Design) -> list[str]:
     ]
     if first.chain_bytes:
         lines.append(f".chain_bytes = {first.chain_bytes},")
+        lines.append(f".configuration = {name}_configuration,")
     if first.multiplier:
         panels = record(rows=widths[design.externals[0].inputs], bf16=first.multiplier.precision == "bf16")
         lines.append(f".panels = {panels},")

@@ -49,6 +49,7 @@ def _vendors_rules(options: Options) -> dict[str, object]:
         "compile_kernels": commands.compile_kernels(vendor, support, "$<", "$@"),
         "merge_kernels": commands.merge_kernels(vendor, ["$^"], "$@"),
         "compile_design": partial(commands.compile_design, vendor),
+        "encode_configuration": partial(commands.encode_configuration, vendor),
         "host_flags": support.cxx_flags,
         "link_xrt": commands.link_xrt(xrt),
     }

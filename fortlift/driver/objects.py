@@ -53,7 +53,7 @@ def compile_device_code(generated: Sequence[Generated], scratch: Path, support: 
     xclbins = []
     if support.vendor:  # its kernels reach the program inside the xclbins, which the host code embeds
         entries = [_compiled(each, scratch, support) for each in generated if each.unit.designs]
-        xclbins = [file for entry in entries for file in sorted(entry.glob("*.xclbin"))]
+        xclbins = [file for entry in entries for file in sorted([*entry.glob("*.xclbin"), *entry.glob("*.cfg")])]
         generated = [each for each in generated if not each.unit.designs]
     for file in xclbins:
         shutil.copy(file, scratch)
@@ -88,7 +88,8 @@ def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: P
 
     designs = {name: folder / file for name, file in unit.designs.items()}
     kernels = [folder / unit.kernels] if unit.kernels else []
-    build_designs(designs, kernels, output, support.kernel_includes, maths_library(support), support.toolchain)
+    library = maths_library(support)
+    build_designs(designs, kernels, output, support.kernel_includes, library, support.toolchain, unit.configured)
 
 
 def judge_and_translate(

@@ -35,6 +35,7 @@ class Unit:
     host: tuple[str, ...] = ()  # C++
     kernels: str | None = None
     designs: Mapping[str, str] = field(default_factory=dict)  # by the name under which the host code loads each
+    configured: tuple[str, ...] = ()  # the names of those that an instruction stream may load
     embedded: tuple[str, ...] = ()  # the ELFs that the host code holds, with their sources
     searched: tuple[str, ...] = ()  # for modules, before the folders of -I
 

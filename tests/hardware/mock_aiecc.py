@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 from fortlift.simulator.aie.build import build_designs
+from fortlift.simulator.aie.configuration import build_configuration
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
@@ -24,13 +25,16 @@ def aiecc(words):
     *flags, file = words
     values = dict(flag.split("=", 1) for flag in flags if "=" in flag)
     switches = {"--get-xclbin", "--get-npu-insts"}
+    named = {"--xclbin-name", "--npu-insts-name", "--peano", "--tmpdir"}
+    if "--get-txn" in flags:
+        switches, named = {*switches, "--get-txn"}, {*named, "--txn-name"}
     require({flag for flag in flags if "=" not in flag} == switches, f"unknown or missing options in {flags}")
-    require(values.keys() == {"--xclbin-name", "--npu-insts-name", "--peano", "--tmpdir"}, f"bad options {values}")
+    require(values.keys() == named, f"bad options {values}")
     require(Path(values["--peano"], "bin/clang++").exists() and shutil.which("xclbinutil"), "a tool is missing")
 
     text = Path(file).read_text()
     require("subview" not in text, "wrong form of acquire")
-    require(re.search(r"rtp_write.*%", text), "wrong form of rtp_write")
+    require(not re.search(r"rtp_write[^%]*$", text, re.MULTILINE), "wrong form of rtp_write")
     require("aie.runtime_sequence" in text, "wrong name of the sequence")
     require(re.search(r"func.func.*link_with", text), "link_with is in the wrong place")
     (kernels,) = map(Path, set(re.findall(r'link_with = "(.*?)"', text)))
@@ -47,6 +51,8 @@ def aiecc(words):
     stream = instruction_words(design)
     Path(values["--npu-insts-name"]).write_bytes(struct.pack(f"<{len(stream)}I", *stream))
     Path(values["--xclbin-name"]).write_bytes(build_image(read_design(design)))
+    if "--get-txn" in flags:  # the mock of aie-translate only copies it
+        Path(values["--txn-name"]).write_bytes(build_configuration(read_design(design)))
     if plugins := os.environ.get("MOCK_KERNELS"):
         build_plugin(design, kernels, Path(plugins))
 

@@ -61,6 +61,8 @@ def install_wheels(folder: Path, release: str = "1.4.4", peano: str = PEANO, com
     wheels = Wheels(folder)
     aiecc = "aiecc.py" if release.startswith(("1.1.", "1.2.")) else "aiecc"
     tool(wheels.site / "mlir_aie/bin" / aiecc, sys.executable, HERE / "mock_aiecc.py")
+    options = '[ "$1 $2 $4" = "-aie-npu-to-binary -aie-sequence-name=configure -o" ]'
+    script(wheels.site / "mlir_aie/bin/aie-translate", f'{options} && cp "$3" "$5"')
     tool(wheels.site / "llvm-aie/bin/clang++", sys.executable, "-S", HERE / "mock_clang.py")
     tool(wheels.site / "llvm-aie/bin/ld.lld", "ld")
     for name in ("opt", "llc"):

@@ -8,7 +8,9 @@ import pytest
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.releases import accept_release
 from fortlift.driver.hardware.stack import stack_needs
-from fortlift.driver.hardware.verify import disagreement, verify_design
+from fortlift.driver.hardware.verify import disagreement, verify_configuration, verify_design
+from fortlift.simulator.aie.configuration import build_configuration
+from fortlift.simulator.aie.reader import read_design
 from tests.support import ROOT, execute, write
 
 PARAMETER, QUEUE = 0x200400, 0x1D214
@@ -28,6 +30,22 @@ def test_another_channel_is_noticed(name):
     assert disagreement(words, words) is None
     assert "DMA channels" in disagreement(words, [QUEUE + 8 if word == QUEUE else word for word in words])
     assert "cannot read" in disagreement(words, words[:-1])
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (lambda data: data[:-4], "has only"),
+        (lambda data: data[:16] + b"\4" + data[17:], "in a format that fortlift cannot read"),
+        (lambda data: data.replace(struct.pack("<I", 0x220000), struct.pack("<I", 0x320000)), r"load tile \(0, 2\)"),
+    ],
+)
+def test_a_configuration_must_load_every_core(tmp_path, damage, complaint):
+    design, release = ROOT / "tests/simulator/designs/single.mlir", accept_release("1.4.4")
+    whole = build_configuration(read_design(design))
+    verify_configuration(design, write(tmp_path, "single.cfg", whole), release)
+    with pytest.raises(FortliftError, match=complaint):
+        verify_configuration(design, write(tmp_path, "single.cfg", damage(whole)), release)
 
 
 def test_parameters_may_be_written_in_a_block_but_not_elsewhere():

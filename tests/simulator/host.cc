@@ -24,6 +24,16 @@ static xrt::bo load(const xrt::device& device, const char* path, unsigned flags,
   return buffer;
 }
 
+static xrt::run start(const xrt::kernel& kernel, const xrt::bo& words, const std::vector<xrt::bo>& buffers) {
+  xrt::run run(kernel);
+  run.set_arg(0, 3);
+  run.set_arg(1, words);
+  run.set_arg(2, words.size() / 4);
+  for (size_t i = 0; i < buffers.size(); ++i) run.set_arg(3 + i, buffers[i]);
+  run.start();
+  return run;
+}
+
 int main(int argc, char** argv) {
   const std::string path = argv[1], fault = argv[4];
   xrt::device device(0);
@@ -46,14 +56,14 @@ int main(int argc, char** argv) {
   }
 
   for (int launch = std::atoi(argv[3]); launch > 0; --launch) {
-    xrt::run run(kernel);
-    run.set_arg(0, 3);
-    run.set_arg(1, words);
-    run.set_arg(2, words.size() / 4);
-    for (size_t i = 0; i < buffers.size(); ++i) run.set_arg(3 + i, buffers[i]);
-    run.start();
+    xrt::run run = start(kernel, words, buffers);
     if (fault != "no-wait" && run.wait() != ERT_CMD_STATE_COMPLETED) return 2;
     if (fault == "no-fence") buffers.back().sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+  }
+  if (fault == "then-plain") {  // the design's own stream follows
+    xrt::bo plain = load(device, "plain", XCL_BO_FLAGS_CACHEABLE, kernel.group_id(1));
+    plain.sync(XCL_BO_SYNC_BO_TO_DEVICE);
+    start(kernel, plain, buffers).wait();
   }
 
   for (size_t i = 0; i < buffers.size(); ++i) {

@@ -12,6 +12,7 @@ import pytest
 from fortlift.devices import PHOENIX
 from fortlift.diagnostics import FortliftError
 from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_library, build_machine
+from fortlift.simulator.aie.configuration import build_configuration
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
@@ -65,6 +66,7 @@ def launch(host, tmp_path):
     ):
         design = edited(tmp_path, name, *edits)
         (tmp_path / "xclbin").write_bytes(build_image(read_design(design)))
+        np.array(instruction_words(design), np.uint32).tofile(tmp_path / "plain")
         np.array(change_words(instruction_words(design)), np.uint32).tofile(tmp_path / "words")
         files = [tmp_path / f"buffer{number}" for number in range(len(buffers))]
         for buffer, file in zip(buffers, files, strict=True):
@@ -332,6 +334,99 @@ def replacing(old, new):
 )
 def test_a_broken_host_is_named(launch, options, complaint):
     assert complaint in launch("single", fails=True, **options)
+
+
+ENDS = ("constant 4294967295", "constant 8")  # after one launch
+FIRST_VALUE = (": memref<4xi32>", ": memref<4xi32> = dense<7>")
+CORE_CONTROL, PROGRAM, SWITCH, FIRST_LOCK, S2MM_CONTROL, S2MM_QUEUE = (
+    0x32000,
+    0x20000,
+    0x3F000,
+    0x1F000,
+    0x1DE00,
+    0x1DE04,
+)
+
+
+def offset_of(record):
+    return record[2] & 0xFFFFF
+
+
+def without(offset, value=None):
+    return lambda records: [each for each in records if offset_of(each) != offset or value not in (None, each[4])]
+
+
+@pytest.fixture
+def reloading(tmp_path):
+    """Makes a stream run, give the core the code of an edited design, and run again."""
+
+    def make(*edits, change_records=list):
+        (tmp_path / "next").mkdir()
+        design = read_design(edited(tmp_path / "next", "single", ENDS, FIRST_VALUE, *edits))
+        words, records = np.frombuffer(build_configuration(design), np.uint32)[4:].tolist(), []
+        while words:
+            size = words[{0: 5, 1: 3, 3: 6}[words[0]]] // 4
+            records, words = [*records, words[:size]], words[size:]
+        records = change_records(without(SWITCH)(records))
+
+        def change(own):
+            body = [*own[4:], *(word for record in records for word in record), *own[4:]]
+            return [*own[:2], 2 * own[2] + len(records), 16 + 4 * len(body), *body]
+
+        return change
+
+    return make
+
+
+def test_a_stream_gives_a_core_other_code_and_pays_for_its_whole_program_memory(launch, reloading):
+    (_, _, z), usage = launch("single", ENDS, change_words=reloading(*calling("scalar_integers")))
+    (_, _, expected), alone = launch("single", *calling("scalar_integers"))
+    assert z.tobytes() == expected.tobytes() != (2.5 * X + Y).tobytes()
+    program = PHOENIX.rates.block_write_kib * PHOENIX.program_bytes // 1024
+    assert program < usage["overhead"] - alone["overhead"] < 1.5 * program
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (without(CORE_CONTROL), "writes to 0x1DE00 while the core is enabled"),
+        (without(CORE_CONTROL, 2), "no reset has followed its new code"),
+        (without(CORE_CONTROL, 1), "a parameter is written before all the cores have their new code"),
+        (without(PROGRAM), "enabled with its old code"),
+        (without(S2MM_CONTROL), "before it has reset the tile's DMA channels"),
+        (without(S2MM_CONTROL, 0), "held in reset"),
+        (without(S2MM_QUEUE), "the DMA channel of @x is not started again"),
+        (without(FIRST_LOCK, 2), "the locks of @x are not set to their first values"),
+        (without(0x1D020), "the descriptors of @x do not go round its 2 objects"),
+        (without(2048), "@params is not given its first value"),
+        (lambda records: [*records[:-1], [0, 0, 2 << 20 | FIRST_LOCK, 0, 2, 24], records[-1]], "may have taken it"),
+    ],
+)
+def test_a_load_that_leaves_old_state_behind_is_named(launch, reloading, change, complaint):
+    line = launch("single", ENDS, change_words=reloading(change_records=change), fails=True)
+    assert "tile (0, 2): " in line and complaint in line
+
+
+def test_a_core_that_waits_for_a_lock_is_not_reset(launch, reloading):
+    assert "stopped before it has reached aie.end" in launch("single", change_words=reloading(), fails=True)
+
+
+def test_a_load_leaves_the_switches_alone(launch, reloading):
+    def with_a_route(records):
+        return [*records[:-1], [0, 0, 2 << 20 | SWITCH, 0, 1 << 31, 24], records[-1]]
+
+    line = launch("single", ENDS, change_words=reloading(change_records=with_a_route), fails=True)
+    assert "does not model this write to the register at 0x3F000" in line
+
+
+def test_a_load_needs_the_same_wiring(launch, reloading):
+    crossed = [(f"array<i32: {old}>", f"array<i32: {new} >") for old, new in ((0, 1), (1, 0))]
+    assert "switches and memory tiles differ" in launch("single", ENDS, change_words=reloading(*crossed), fails=True)
+
+
+def test_no_launch_counts_on_code_that_an_earlier_one_loaded(launch, reloading):
+    change = reloading(("constant 8", "constant 16"))
+    assert "counts on the code of" in launch("single", ENDS, change_words=change, fault="then-plain", fails=True)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ namespace commands = chip::commands;
 struct State {
   int32_t due;   // packets to give; the design reads this word
   int32_t next;  // the command, in half words from the start of scratch; 0 if the next packet brings more
+  int32_t ends;  // the design reads this one too
 };
 
 // The target is aligned. All its vectors lie alike in the source's blocks, so the loop only steps two pointers.
@@ -76,6 +77,7 @@ void work(const Kernel* kernels, int32_t* words, int32_t* scratch) {
     } else if (kind == commands::move) {
       next = moves(list, next + 1, rest, scratch, scratch);
     } else {
+      if (kind == commands::end) state.ends = 1;
       state.next = kind == commands::refill ? 0 : next;
       return;
     }

@@ -4,12 +4,13 @@
 #include "fortlift_chip.h"
 #include "fortlift_nest.h"
 
-// The simulator's build defines NAME_xclbin and its size. For the NPU, they are the file that aiecc wrote.
+// The simulator's build defines NAME_xclbin, its size and NAME_configuration. For the NPU, AMD's tools write them.
 #ifdef FORTLIFT_SIMULATOR
 #define FORTLIFT_RUNTIME for_simulator
 #define FORTLIFT_XCLBIN(name)                     \
   extern "C" const unsigned char name##_xclbin[]; \
   extern "C" const unsigned name##_xclbin_size
+#define FORTLIFT_CONFIGURATION(name) extern "C" const std::uint32_t name##_configuration[]
 #else
 #define FORTLIFT_RUNTIME for_xrt
 #define FORTLIFT_XCLBIN(name)                                                           \
@@ -18,6 +19,9 @@
       "1: .balign 4\n" #name "_xclbin_size: .long 1b - " #name "_xclbin\n.popsection"); \
   extern "C" __attribute__((visibility("hidden"))) const unsigned char name##_xclbin[]; \
   extern "C" __attribute__((visibility("hidden"))) const unsigned name##_xclbin_size
+#define FORTLIFT_CONFIGURATION(name)                                                                       \
+  asm(".pushsection .rodata\n.balign 4\n" #name "_configuration: .incbin \"" #name ".cfg\"\n.popsection"); \
+  extern "C" __attribute__((visibility("hidden"))) const std::uint32_t name##_configuration[]
 #endif
 
 namespace fortlift::aie {
@@ -65,8 +69,9 @@ struct Design {
   int columns, stages;
   int in_bytes, out_bytes;  // of a packet
   List<Feed> feeds;
-  List<Core> cores;  // by feed, then pipeline, then stage
-  int chain_bytes;   // of each core's scratch, in a design for chains
+  List<Core> cores;                    // by feed, then pipeline, then stage
+  int chain_bytes;                     // of each core's scratch, in a design for chains
+  const std::uint32_t* configuration;  // of such a design: an instruction stream that would load all of it
   Panels panels;
 };
 

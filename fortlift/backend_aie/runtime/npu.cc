@@ -12,6 +12,7 @@
 #include <string>
 
 #include "data/item.h"
+#include "loading.h"
 
 #ifdef FORTLIFT_SIMULATOR
 #include "fortlift_simulator.h"
@@ -57,12 +58,18 @@ xrt::device& device() {
 // The driver has only a few contexts for all programs, so we hold one.
 struct Context {
   explicit Context(const Design& design)
-      : design(&design),
+      : own(&design),
+        last(&design),
         xclbin(std::vector<char>(design.xclbin, design.xclbin + *design.xclbin_size)),
         context(device(), device().register_xclbin(xclbin)),
         kernel(context, "MLIR_AIE") {}
 
-  const Design* design;
+  // Between launches the NPU may sleep or serve another program, and then comes back with the context's own design.
+  // So a launch can count on no other, and on that one only if it was also the last.
+  bool must_load(const Design& design) const { return &design != own || last != own; }
+
+  const Design *own, *last;
+  int repeats = 0;  // of the last design, in launches one after another that each had to load it
   xrt::xclbin xclbin;
   xrt::hw_context context;
   xrt::kernel kernel;
@@ -74,15 +81,24 @@ std::unique_ptr<Context>& the_context() {
   return context;
 }
 
-Context& load(const Design& design, Usage& usage) {
-  std::unique_ptr<Context>& loaded = the_context();
-  if (!loaded || loaded->design != &design) {
-    usage.first_loads += !loaded;
-    loaded.reset();
-    loaded = std::make_unique<Context>(design);
+// A design that goes on running gets a context of its own, once loading it again and again has cost as much.
+bool serves(const Context& context, const Design& design) {
+  if (context.own == &design) return true;
+  const int repeats = context.last == &design ? context.repeats + 1 : 0;
+  return differ_only_in_cores(*context.own, design) &&
+         repeats * chip::rates::code_change < chip::rates::reconfiguration;
+}
+
+Context& context_for(const Design& design, Usage& usage) {
+  std::unique_ptr<Context>& context = the_context();
+  if (!context || !serves(*context, design)) {
     ++usage.reconfigurations;
+    usage.first_loads += !context;
+    usage.change_cycles += context ? chip::rates::reconfiguration : 0;
+    context.reset();
+    context = std::make_unique<Context>(design);
   }
-  return *loaded;
+  return *context;
 }
 
 // On x86 a C++ fence is a locked instruction, but on AMD's processors only `mfence` is sure to order a `clflush`.
@@ -101,6 +117,7 @@ void count([[maybe_unused]] Usage& usage) {
   fortlift_simulator_usage seen;
   fortlift_simulator_take_usage(&seen);
   usage.cycles += seen.cycles;
+  usage.change_cycles += seen.loading_cycles;
   usage.bytes_in += seen.bytes_in;
   usage.bytes_out += seen.bytes_out;
   usage.vector_elements += seen.vector_elements;
@@ -126,11 +143,24 @@ void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offs
   fence();
 }
 
-const Design* loaded_design() { return the_context() ? the_context()->design : nullptr; }
+const Design* loaded_design() { return the_context() ? the_context()->last : nullptr; }
 
-void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
+double change_cycles(const Design* before, const Design& next) {
+  if (!before || before == &next) return 0;
+  return differ_only_in_cores(*before, next) ? chip::rates::code_change : chip::rates::reconfiguration;
+}
+
+void run(const Design& design, const std::vector<std::uint32_t>& work, const std::vector<xrt::bo>& buffers,
          Usage& usage) {
-  Context& context = load(design, usage);
+  Context& context = context_for(design, usage);
+  std::vector<std::uint32_t> with_code;
+  if (context.must_load(design)) {
+    with_code = after_loading(design, work, buffers.front());
+    context.repeats = context.last == &design ? context.repeats + 1 : 0;
+    context.last = &design;
+    ++usage.reconfigurations;
+  }
+  const std::vector<std::uint32_t>& instructions = with_code.empty() ? work : with_code;
   const size_t bytes = sizeof(std::uint32_t) * instructions.size();
   if (!context.instructions || context.instructions.size() < bytes) {
     context.instructions = xrt::bo(device(), 2 * bytes, xrt::bo::flags::cacheable, context.kernel.group_id(1));

@@ -24,7 +24,11 @@ void sync(xrt::bo& buffer, xclBOSyncDirection direction, Index bytes, Index offs
 // Null before the first launch.
 const Design* loaded_design();
 
-// Loads the design unless it is loaded, runs the instructions, and waits for their end.
+// The modelled cycles that it takes to run `next` after `before`, which may be null.
+double change_cycles(const Design* before, const Design& next);
+
+// Loads the design unless it is loaded, runs the instructions, and waits for their end. The first buffer is for
+// staging.
 void run(const Design& design, const std::vector<std::uint32_t>& instructions, const std::vector<xrt::bo>& buffers,
          Usage& usage);
 

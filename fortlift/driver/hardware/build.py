@@ -14,7 +14,7 @@ from fortlift.driver.cache import cached, contents, digest, files_under
 from fortlift.driver.hardware import commands
 from fortlift.driver.hardware.releases import remedy
 from fortlift.driver.hardware.vendor import Vendor, search_path
-from fortlift.driver.hardware.verify import verify_design
+from fortlift.driver.hardware.verify import verify_configuration, verify_design
 from fortlift.driver.libraries import Support
 from fortlift.driver.tools import environment, side_by_side
 from fortlift.driver.units import Unit
@@ -33,7 +33,7 @@ _SYMPTOMS = {
 
 
 def build_xclbins(unit: Unit, sources: Path, folder: Path, support: Support) -> None:
-    """Leaves NAME.xclbin in `folder` for each design."""
+    """Leaves NAME.xclbin in `folder` for each design, and NAME.cfg for those that are configured."""
     vendor = support.vendor
     assert unit.kernels and vendor
     own, kernels = folder / f"{unit.kernels}.o", folder / f"{Path(unit.kernels).stem}.o"
@@ -44,9 +44,13 @@ def build_xclbins(unit: Unit, sources: Path, folder: Path, support: Support) -> 
     for name, file in unit.designs.items():  # aiecc keeps the processors busy by itself
         outputs = [folder / f"{name}.xclbin", folder / f"{name}.bin"]
         with step(f"compiling {file} with aiecc"):
-            command = commands.compile_design(vendor, sources / file, name)
+            command = commands.compile_design(vendor, sources / file, name, name in unit.configured)
             _run(vendor, command, folder, f"aiecc of {vendor.mlir_aie.release} failed on {file}", outputs)
         verify_design(sources / file, outputs[1], kernels, vendor.mlir_aie.release)
+        if name in unit.configured:
+            command, configuration = commands.encode_configuration(vendor, name), folder / f"{name}.cfg"
+            _run(vendor, command, folder, f"aie-translate failed on {name}.txn", [configuration])
+            verify_configuration(sources / file, configuration, vendor.mlir_aie.release)
 
 
 def _library_objects(support: Support, vendor: Vendor) -> list[Path]:

@@ -29,14 +29,21 @@ def merge_kernels(vendor: Vendor, objects: Sequence[File], output: File) -> list
     return [str(vendor.peano.linker), "-r", *map(str, objects), "-o", str(output)]
 
 
-def compile_design(vendor: Vendor, design: File, name: str) -> list[str]:
-    """Writes NAME.xclbin and NAME.bin. The kernels' object must lie in the working directory."""
+def compile_design(vendor: Vendor, design: File, name: str, is_configured: bool) -> list[str]:
+    """Writes NAME.xclbin and NAME.bin, and perhaps NAME.txn. The kernels' object must lie in the working directory."""
     return [
         str(vendor.mlir_aie.aiecc),
         *("--get-xclbin", "--get-npu-insts"),
         *(f"--xclbin-name={name}.xclbin", f"--npu-insts-name={name}.bin"),
+        *(("--get-txn", f"--txn-name={name}.txn") if is_configured else ()),
         *(f"--peano={vendor.peano.root}", f"--tmpdir={name}.prj", str(design)),
     ]
+
+
+def encode_configuration(vendor: Vendor, name: str) -> list[str]:
+    """Writes NAME.cfg from NAME.txn, which is MLIR, as MLIR-AIE's test add_one_two_txn does."""
+    options = ("-aie-npu-to-binary", "-aie-sequence-name=configure")
+    return [str(vendor.mlir_aie.translator), *options, f"{name}.txn", "-o", f"{name}.cfg"]
 
 
 def link_xrt(xrt: Xrt) -> list[str]:

@@ -31,6 +31,10 @@ class MlirAie:
         return self.root / "bin" / "aiecc"
 
     @property
+    def translator(self) -> Path:
+        return self.root / "bin" / "aie-translate"
+
+    @property
     def api(self) -> Path:
         return self.root / "include/aie_api/aie.hpp"
 
@@ -71,7 +75,7 @@ def find_vendor(environment: Environment = os.environ, root: Path = Path("/")) -
     mlir_aie = find_mlir_aie(environment)
     peano, xrt = find_peano(mlir_aie, environment), find_xrt(environment, root)
     find_xclbinutil(mlir_aie, xrt, environment)
-    files = [mlir_aie.aiecc, mlir_aie.api, peano.clang, peano.linker]
+    files = [mlir_aie.aiecc, mlir_aie.translator, mlir_aie.api, peano.clang, peano.linker]
     return Vendor(mlir_aie, peano, xrt, tuple(stamps(files)))
 
 
@@ -84,7 +88,7 @@ def identify_mlir_aie(environment: Environment) -> MlirAie:
 
 def find_mlir_aie(environment: Environment) -> MlirAie:
     found = identify_mlir_aie(environment)
-    _require_whole(str(found.release), found.aiecc, found.api)
+    _require_whole(str(found.release), found.aiecc, found.translator, found.api)
     version_text(found.aiecc, environment)
     return found
 

@@ -2,7 +2,7 @@
 
 The host builds its own instruction streams, so it must agree with aiecc on DMA channels and on where the parameters
 lie. The design pins both, but MLIR ignores any attribute that it does not know. A stack that is too small overwrites
-those parameters.
+those parameters. And a configuration that left out a core would leave it running the last design's code.
 """
 
 import struct
@@ -21,6 +21,8 @@ from fortlift.simulator.aie.sequence import instruction_words
 _WRITE, _BLOCK_WRITE, _MASKED_WRITE, _MASKED_POLL, _FIRST_CUSTOM = 0, 1, 3, 4, 0x80
 _HEADER_BYTES = 16  # the format and the chip, its columns, the number of records, and the length in bytes
 _TASK_QUEUES = (0x1D204, 0x1D20C, 0x1D214, 0x1D21C)  # of a shim's four channels
+_PROGRAM, _CORE_CONTROL = 0x20000, 0x32000
+_CORE_CHANNELS = (0x1DE00, 0x1DE08, 0x1DE10, 0x1DE18)
 _BELOW_KERNELS_BYTES = 512  # allowed for the frames of the start-up code and the core's own loop
 
 
@@ -35,6 +37,30 @@ def verify_design(design: Path, instructions: Path, kernels: Path, release: Rele
     if fault := disagreement(ours, struct.unpack_from(f"<{len(data) // 4}I", data)):
         raise FortliftError(f"{design.name}: aiecc {fault}, so the results could be wrong; {remedy(release)}")
     _verify_stacks(read_design(design), kernels)
+
+
+def verify_configuration(design: Path, configuration: Path, release: Release) -> None:
+    """The host takes the stream apart, so it must have only the records that the host knows."""
+    data = configuration.read_bytes()
+    if fault := _incompleteness(data) or _configuration_fault(design, struct.unpack_from(f"<{len(data) // 4}I", data)):
+        raise FortliftError(f"{design.name}: its configuration {configuration.name} {fault}; {remedy(release)}")
+
+
+def _configuration_fault(design: Path, words: Sequence[int]) -> str | None:
+    unreadable = "is in a format that fortlift cannot read"
+    try:
+        records = list(_records(words))
+    except (IndexError, ValueError):
+        return unreadable
+    is_ours = words[0] == instruction_words(design)[0] and words[3] == 4 * len(words)
+    if not is_ours or any(record[0] not in (_WRITE, _BLOCK_WRITE, _MASKED_WRITE) for record in records):
+        return unreadable
+    written = {address for record in records for address in record[2:3]}
+    for core in read_design(design).cores:
+        base = core.tile.column << 25 | core.tile.row << 20
+        if not {base | offset for offset in (_PROGRAM, _CORE_CONTROL, *_CORE_CHANNELS)} <= written:
+            return f"does not reset and load {core.tile}"
+    return None
 
 
 def _incompleteness(data: bytes) -> str | None:
@@ -66,23 +92,28 @@ def disagreement(ours: Sequence[int], theirs: Sequence[int]) -> str | None:
     return None
 
 
-def _addresses_written(words: Sequence[int]) -> Iterator[int]:
+def _records(words: Sequence[int]) -> Iterator[Sequence[int]]:
     place = _HEADER_BYTES // 4
     while place < len(words):
         kind = words[place] & 0xFF
         if kind >= _FIRST_CUSTOM:
             size = words[place + 1] // 4
         elif kind == _BLOCK_WRITE:
-            size = min(words[place + 3] // 4, len(words))
-            yield from (words[place + 2] + 4 * number for number in range(size - 4))
-        elif kind == _WRITE:
-            size = 6
-            yield words[place + 2]
+            size = words[place + 3] // 4
         else:
-            size = 7 if kind in (_MASKED_WRITE, _MASKED_POLL) else 0
+            size = {_WRITE: 6, _MASKED_WRITE: 7, _MASKED_POLL: 7}.get(kind, 0)
         if not 0 < size <= len(words) - place:
             raise ValueError
+        yield words[place : place + size]
         place += size
+
+
+def _addresses_written(words: Sequence[int]) -> Iterator[int]:
+    for record in _records(words):
+        if (kind := record[0] & 0xFF) == _BLOCK_WRITE:
+            yield from (record[2] + 4 * number for number in range(len(record) - 4))
+        elif kind == _WRITE:
+            yield record[2]
 
 
 def _is_task_queue(address: int) -> bool:

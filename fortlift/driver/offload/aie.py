@@ -155,7 +155,8 @@ def emit(
 
 def _kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan | None], options: Options) -> Generated:
     made = emit_kernels(name, designs, shown, options.fast_math)
-    return Generated.of_texts(Unit(name, kernels=made.kernels, designs=made.designs), made.files)
+    unit = Unit(name, kernels=made.kernels, designs=made.designs, configured=made.configured)
+    return Generated.of_texts(unit, made.files)
 
 
 def show_plans(loop: AieLoop, designs: Sequence[SharedDesign]) -> Iterator[str]:

@@ -28,7 +28,8 @@ class Split;
 // What one run of a loop cost. A back end adds to it.
 struct Usage {
   Index launches, reconfigurations;
-  Index first_loads;  // 1 if one of those was the program's first
+  Index first_loads;    // 1 if one of those was the program's first
+  Index change_cycles;  // modelled, of the others
   Index bytes_in, bytes_out, bytes_staged;
   Index cycles;                            // modelled by the simulator
   Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it

@@ -7,7 +7,7 @@ is compiled with `INCLUDE_DIRECTORY` on the include path. Caching is the caller'
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from fortlift.devices import PHOENIX, AieDevice
 from fortlift.diagnostics import FortliftError
 from fortlift.headers import write_chip_headers
 from fortlift.simulator.aie import counting
+from fortlift.simulator.aie.configuration import build_configuration
 from fortlift.simulator.aie.design import KernelSignature
 from fortlift.simulator.aie.glue import c_parameters, glue_code
 from fortlift.simulator.aie.hints import keep_hints
@@ -97,18 +98,22 @@ def build_designs(
     include_dirs: Sequence[Path] = (),
     library: Path | None = None,
     toolchain: Toolchain = _DEFAULT,
+    configured: Collection[str] = (),
 ) -> None:
-    """The kernels and, for each design named N, `N_xclbin` and `N_xclbin_size`.
+    """The kernels and, for each design named N, `N_xclbin` and `N_xclbin_size`; if `configured`, `N_configuration`.
 
     `library` is an object from `build_library`. It is not copied in, but kernels may call what it defines.
     """
     images: dict[str, bytes] = {}
+    configurations: dict[str, bytes] = {}
     called: dict[str, KernelSignature] = {}
     for name, path in designs.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise FortliftError(f"a design's name must be a C identifier, and {name!r} is not")
         design = read_design(path)
         images[name] = build_image(design)
+        if name in configured:
+            configurations[name] = build_configuration(design)
         for kernel in design.kernels.values():
             if c_parameters(called.setdefault(kernel.name, kernel)) != c_parameters(kernel):
                 raise FortliftError(f"another design gives @{kernel.name} other arguments", kernel.position)
@@ -116,7 +121,10 @@ def build_designs(
     def build(scratch: Path, to: Path) -> None:
         objects = _compile_kernels(kernels, include_dirs, scratch, toolchain)
         glue = scratch / "glue.o"
-        _run([toolchain.cxx, "-std=c++17", "-fPIC", "-xc++", "-c", "-", "-o", glue], glue_code(images, called))
+        files = {name: scratch / f"{name}.cfg" for name in configurations}
+        for name, file in files.items():
+            file.write_bytes(configurations[name])
+        _run([toolchain.cxx, "-std=c++17", "-fPIC", "-xc++", "-c", "-", "-o", glue], glue_code(images, files, called))
         _merge([*objects, glue], to, toolchain)
         _check_symbols(to, library, kernels or list(designs.values()))
 

@@ -1,6 +1,7 @@
 """C++ that holds the images of some designs, and gives the machine one way to call each of their kernels."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from fortlift.simulator.aie.design import KernelSignature
 
@@ -11,7 +12,9 @@ def c_parameters(kernel: KernelSignature) -> list[str]:
     return ["void*" if kind.startswith("memref") else _C_TYPES.get(kind, "float") for kind in kernel.parameters]
 
 
-def glue_code(images: Mapping[str, bytes], kernels: Mapping[str, KernelSignature]) -> str:
+def glue_code(
+    images: Mapping[str, bytes], configurations: Mapping[str, Path], kernels: Mapping[str, KernelSignature]
+) -> str:
     lines = [
         "union Argument { long long integer; void* pointer; float real; };",
         'extern "C" void fortlift_core_register_kernel(const char*, void (*)(const Argument*));',
@@ -33,4 +36,8 @@ def glue_code(images: Mapping[str, bytes], kernels: Mapping[str, KernelSignature
             f'extern "C" const unsigned char {name}_xclbin[] = "{literal}";',
             f'extern "C" const unsigned {name}_xclbin_size = {len(image)};',
         ]
+    for name, file in configurations.items():  # too long for a literal
+        symbol, path = f"{name}_configuration", "".join(f"\\{byte:03o}" for byte in bytes(file))
+        data = f'.pushsection .rodata; .balign 4; .globl {symbol}; {symbol}: .incbin "{path}"; .popsection'
+        lines.append(f'asm(R"({data})");')
     return "\n".join(lines) + "\n"

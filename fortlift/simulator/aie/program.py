@@ -92,6 +92,7 @@ class _Translator:
         self.program = CoreCode([], [], [], [], [])
         # A value is a register, a memref or a subview.
         self.values: ChainMap[str, int | MemrefView | list[MemrefView]] = ChainMap()
+        self.exits: list[int] = []  # the jumps out of the `scf.while` that is being translated
 
     def emit(self, opcode: Opcode, a: int = 0, b: int = 0, c: int = 0, bits: int = 64) -> int:
         self.program.code.append(CoreInstruction(opcode, a, b, c, bits))
@@ -154,6 +155,10 @@ class _Translator:
                     self.call(op)
                 case "scf.for":
                     self.loop(op)
+                case "scf.while":
+                    self.repeat(op)
+                case "scf.condition":
+                    self.exits.append(self.emit(Opcode.JUMP_UNLESS, 0, self.scalars(op, op.items, 1)[0]))
                 case "scf.if":
                     self.branch(op)
                 case "scf.yield":
@@ -227,6 +232,18 @@ class _Translator:
         self.emit(Opcode.NEXT, skip + 1, variable, stop)
         self.land(skip)
         self.define(op, carried)
+
+    def repeat(self, op: Operation) -> None:
+        if tokens(op.items, "%") or len(op.regions) != 2:
+            raise op.error("expected two regions; the simulator does not model values that this loop carries")
+        start, outer, self.exits = len(self.program.code), self.exits, []
+        for region in op.regions:
+            self.block(region)
+        # The machine takes a loop with such a bound for one that may be polling.
+        self.emit(Opcode.NEXT, start, self.register(0), self.register(2**32))
+        for jump in self.exits:
+            self.land(jump)
+        self.exits = outer
 
     def branch(self, op: Operation) -> None:
         results = [self.register() for _ in op.results]

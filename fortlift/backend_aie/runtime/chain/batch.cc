@@ -191,7 +191,7 @@ void Batch::report(const Usage& usage) const {
       own.*counter -= left.*counter;
     }
     record_deferred_work(place, own);
-    left.launches = left.reconfigurations = left.first_loads = 0;
+    left.launches = left.reconfigurations = left.first_loads = left.change_cycles = 0;
   }
 }
 

@@ -14,8 +14,7 @@ constexpr double doubt = 1.4;  // by which an estimate may be off
 constexpr Range everywhere{0, std::numeric_limits<Address>::max()};
 
 double change(const Design*& loaded, const Design* next) {
-  const Design* const before = std::exchange(loaded, next);
-  return before && before != next ? chip::rates::reconfiguration : 0;
+  return npu::change_cycles(std::exchange(loaded, next), *next);
 }
 
 const Design* own_design(const Waiting& run) { return run.loop->graphs.begin()->design; }

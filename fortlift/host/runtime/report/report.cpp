@@ -108,7 +108,7 @@ LoopRecord& record_of(const char* place) {
 void add_usage(Usage& sum, const Usage& usage) {
   for (Index Usage::* counter :
        {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
-        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads}) {
+        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads, &Usage::change_cycles}) {
     sum.*counter += usage.*counter;
   }
   sum.cores |= usage.cores;

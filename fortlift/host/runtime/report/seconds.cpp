@@ -22,8 +22,7 @@ std::string device_members(const ModelledSeconds& seconds) {
 ModelledSeconds::ModelledSeconds(const Usage& usage, bool is_coral)
     : kernels(usage.cycles / chip::rates::hertz),
       launches(usage.launches * chip::rates::launch / chip::rates::hertz),
-      reconfigurations((usage.reconfigurations - usage.first_loads) * chip::rates::reconfiguration /
-                       chip::rates::hertz),
+      reconfigurations(usage.change_cycles / chip::rates::hertz),
       first_load(usage.first_loads * chip::rates::reconfiguration / chip::rates::hertz),
       staging(usage.bytes_staged / chip::host::staging),
       is_coral(is_coral) {}

@@ -11,6 +11,7 @@ struct fortlift_simulator_usage {
   int64_t scalar_elements;
   uint32_t cores;           // bit 4 * column + (row - 2) is set if that core worked
   int64_t overhead_cycles;  // modelled, for launching and for loading designs
+  int64_t loading_cycles;   // the part of those in which instruction streams loaded code
 };
 
 #ifdef __cplusplus

@@ -78,6 +78,11 @@ Channel* Array::shim_channel(uint32_t column, bool is_source, uint32_t number) c
   return nullptr;
 }
 
+const Core* Array::core_at(const Tile& tile) const {
+  const auto found = std::find_if(cores_.begin(), cores_.end(), [&](const Core& core) { return core.tile() == tile; });
+  return found == cores_.end() ? nullptr : &*found;
+}
+
 void Array::write_word(const Tile& tile, uint32_t address, uint32_t value, uint32_t mask) {
   for (Buffer& buffer : buffers_) {
     uint32_t offset = address - buffer.image->address;
@@ -179,6 +184,18 @@ void Array::finish_launch() {
          " of the objects of @", ring.image->fifo, " behind");
   }
   traffic_seen_ = -1;
+}
+
+void Array::require_drained(const char* event) const {
+  for (const Stream& stream : streams_) stream.check_whole_objects();
+  for (const Channel* channel : shim_channels_) {
+    if (channel->tasks.empty() && channel->tokens.empty()) continue;
+    fail(channel->image->tile, ": ", event, " before a wait has seen the end of ", channel->describe());
+  }
+  for (const Ring& ring : rings_) {
+    if (ring.produced != ring.consumed)
+      fail(ring.image->tile, ": ", event, " while @", ring.image->fifo, " has objects");
+  }
 }
 
 }  // namespace fortlift::simulator

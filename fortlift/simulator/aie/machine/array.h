@@ -26,6 +26,9 @@ class Array {
   // Returns null if no FIFO uses that channel.
   Channel* shim_channel(uint32_t column, bool is_source, uint32_t number) const;
 
+  // Returns null if the design has none there.
+  const Core* core_at(const Tile& tile) const;
+
   void write_word(const Tile& tile, uint32_t address, uint32_t value, uint32_t mask);
 
   // Runs what must run for the channel to issue a token, and returns the token's time.
@@ -38,6 +41,9 @@ class Array {
 
   // Fails unless the launch has left nothing behind for the next.
   void finish_launch();
+
+  // Fails unless all transfers are over and all FIFOs empty, when `event` happens.
+  void require_drained(const char* event) const;
 
  private:
   void allocate();

@@ -23,6 +23,9 @@ class Core final : public Actor {
   bool step() override;
   std::string describe_wait() const override;
 
+  const Tile& tile() const { return image_.tile; }
+  bool has_ended_by(int64_t time) const { return image_.code[next_].opcode == Opcode::kEnd && clock_ <= time; }
+
   // The host has written a parameter, which a polling core must look at.
   void wake() { idle_trips_ = 0; }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <map>
+#include <string_view>
 
 namespace fortlift::simulator {
 namespace {
@@ -66,7 +67,7 @@ class ImageReader {
 
 }  // namespace
 
-Image::Image(const char* bytes, size_t size) {
+Image::Image(const char* bytes, size_t size) : id(std::hash<std::string_view>()({bytes, size}) | 1) {
   ImageReader in(bytes, size);
   size_t magic = sizeof kMagic - 1;
   if (size < magic || std::memcmp(in.take(magic), kMagic, magic)) fail("this xclbin was not built for the simulator");

@@ -118,6 +118,7 @@ struct CoreImage {
 struct Image {
   Image(const char* bytes, size_t size);
 
+  uint64_t id;  // as with a real xclbin, the same bytes give the same one
   std::string name;
   uint32_t columns, shim_columns, queued_tasks;
   std::vector<BufferImage> buffers;

@@ -22,7 +22,10 @@ constexpr uint32_t kValid = 1u << 25;  // in a descriptor's last word, whose oth
 }  // namespace
 
 Sequencer::Sequencer(std::shared_ptr<const Image> image, Usage& usage)
-    : array_(std::move(image), usage), usage_(usage), descriptors_(array_.image().shim_columns * kDescriptors) {}
+    : own_(image),
+      array_(std::in_place, image, usage),
+      usage_(usage),
+      descriptors_(image->shim_columns * kDescriptors) {}
 
 void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<HostBuffer>& buffers, bool is_loaded) {
   if (count < kHeaderWords || words[0] != kHeader) {
@@ -32,20 +35,28 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
   if (words[3] != count * kWordBytes) {
     fail("the instruction stream says ", words[3], " bytes, and has ", count * kWordBytes);
   }
-  if ((words[1] & 0xFF) > array_.image().columns) {
-    fail("the instruction stream is for ", words[1] & 0xFF, " columns, and the design has ", array_.image().columns);
+  if ((words[1] & 0xFF) > array_->image().columns) {
+    fail("the instruction stream is for ", words[1] & 0xFF, " columns, and the design has ", array_->image().columns);
   }
+  if (!is_loaded && array_->image().id != own_->id) array_.emplace(own_, usage_);
+  const bool has_other_code = array_->image().id != own_->id;
+  loading_ = 0;
   buffers_ = &buffers;
   may_have_moved_ = has_waited_ = false;
   for (Descriptor& descriptor : descriptors_) descriptor.buffer = -1;
   const int64_t start = clock_, reconfiguration = is_loaded ? 0 : chip::rates::reconfiguration;
   usage_.overhead_cycles += reconfiguration + chip::rates::launch;
-  trace::begin_launch(array_.image().name, clock_, reconfiguration, chip::rates::launch);
+  trace::begin_launch(array_->image().name, clock_, reconfiguration, chip::rates::launch);
 
   size_t records = 0;
   for (size_t at = kHeaderWords; at < count; ++records) at += execute(words + at, count - at);
   if (records != words[2]) fail("the instruction stream says ", words[2], " records, and has ", records);
-  array_.finish_launch();
+  loader_.require_idle("the launch ends");
+  if (has_other_code && !loading_) {
+    fail("the launch counts on the code of ", array_->image().name, ", which an earlier one loaded; the context's own ",
+         own_->name, " comes back whenever the NPU has slept or served another context");
+  }
+  array_->finish_launch();
 
   wait_for_dram();
   if (static bool has_warned = false;
@@ -53,8 +64,10 @@ void Sequencer::launch(const uint32_t* words, size_t count, const std::vector<Ho
     warn(text("launch too long: it takes ", clock_ - start, " cycles, and past ", chip::rates::longest_launch,
               " the driver's watchdog might reset the NPU"));
   }
-  usage_.cycles += clock_ - start;
-  if (trace::is_recording) trace::end_launch(clock_);
+  usage_.cycles += clock_ - start - loading_;
+  usage_.loading_cycles += loading_;
+  usage_.overhead_cycles += loading_;
+  if (trace::is_recording) trace::end_launch(array_->image().name, clock_);
 }
 
 void Sequencer::advance(int64_t time, const char* what, const std::string& subject) {
@@ -87,9 +100,7 @@ size_t Sequencer::execute(const uint32_t* record, size_t words_left) {
       return words;
     case kBlockWrite:
       words = length(3, 5, SIZE_MAX);
-      // At a shim, a block must start in a descriptor that may be changed.
-      if (Tile tile = tile_at(record[2]); tile.row == 0) descriptor_to_change(tile, record[2] & kOffsetMask);
-      for (size_t i = 4; i < words; ++i) write(record[2] + (i - 4) * kWordBytes, record[i], UINT32_MAX);
+      write_block(record[2], record + 4, words - 4);
       return words;
     case kWait:
       words = length(1, 4, 4);
@@ -105,7 +116,7 @@ size_t Sequencer::execute(const uint32_t* record, size_t words_left) {
 
 Tile Sequencer::tile_at(uint32_t address) const {
   Tile tile{address >> 25, address >> 20 & 31};
-  const Image& image = array_.image();
+  const Image& image = array_->image();
   if (tile.row >= chip::rows || tile.column >= (tile.row ? image.columns : image.shim_columns)) {
     fail(tile, ": the instruction stream addresses this tile, which the device does not have");
   }
@@ -132,7 +143,7 @@ Descriptor& Sequencer::descriptor_to_change(const Tile& shim, uint32_t offset) {
 }
 
 Channel& Sequencer::channel(const Tile& shim, bool is_source, uint32_t number) const {
-  Channel* found = array_.shim_channel(shim.column, is_source, number);
+  Channel* found = array_->shim_channel(shim.column, is_source, number);
   if (!found || shim.row != 0) {
     fail(shim, ": no FIFO from or to the host uses ", is_source ? "MM2S" : "S2MM", " channel ", number);
   }
@@ -144,9 +155,15 @@ void Sequencer::write(uint32_t address, uint32_t value, uint32_t mask) {
   uint32_t offset = address & kOffsetMask;
   if (tile.row != 0) {
     // Nothing orders this write against the cores, so they get as far ahead of it as they could on the chip.
-    if (std::exchange(may_have_moved_, false)) array_.settle();
-    advance(clock_ + chip::rates::parameter_write, "write a parameter");
-    array_.write_word(tile, offset, value, mask);
+    if (std::exchange(may_have_moved_, false)) array_->settle();
+    if (loader_.takes(tile, offset)) {
+      loader_.write(*array_, clock_ + unpaid_loading_, tile, offset, value, mask);
+      unpaid_loading_ += chip::rates::register_write;
+      finish_loading();
+    } else {
+      advance(clock_ + chip::rates::parameter_write, "write a parameter");
+      array_->write_word(tile, offset, value, mask);
+    }
   } else if (uint32_t control = offset - kControlBase; control < kControlBytes) {
     Channel& target = channel(tile, control & 0x10, control >> 3 & 1);
     if (control & 4) start_task(target, value & mask);  // The control register only says where tokens go.
@@ -157,6 +174,27 @@ void Sequencer::write(uint32_t address, uint32_t value, uint32_t mask) {
     if (index == 1) descriptor.buffer = -1;
     if (index == 6) descriptor.iteration = (descriptor.words[6] >> 26) % descriptor.iterations();
   }
+}
+
+void Sequencer::write_block(uint32_t address, const uint32_t* words, size_t count) {
+  const Tile tile = tile_at(address);
+  const uint32_t offset = address & kOffsetMask;
+  if (loader_.takes(tile, offset)) {
+    loader_.write_block(tile, offset, words, count);
+    unpaid_loading_ += chip::rates::register_write + count * kWordBytes * chip::rates::block_write_kib / 1024;
+    return;
+  }
+  if (tile.row == 0) descriptor_to_change(tile, offset);  // a block must start in one
+  for (size_t i = 0; i < count; ++i) write(address + i * kWordBytes, words[i], UINT32_MAX);
+}
+
+// The FIFOs are empty, so a fresh array differs from the old one only in what the load has written.
+void Sequencer::finish_loading() {
+  const std::shared_ptr<const Image> image = loader_.take_image(array_->image());
+  if (!image) return;
+  advance(clock_ + unpaid_loading_, "load the code of ", image->name);
+  loading_ += std::exchange(unpaid_loading_, 0);
+  array_.emplace(image, usage_);
 }
 
 void Sequencer::patch(uint32_t address, uint32_t buffer, uint64_t offset) {
@@ -173,11 +211,12 @@ void Sequencer::patch(uint32_t address, uint32_t buffer, uint64_t offset) {
 }
 
 void Sequencer::start_task(Channel& channel, uint32_t command) {
+  loader_.require_idle("a transfer starts");
   const Tile& shim = channel.image->tile;
   uint32_t id = command & 0xFFFF, runs = (command >> 16 & 0x7FFF) + 1;
   Descriptor& descriptor = descriptor_of(shim, id);
   if (runs > 256) fail(shim, ": a task on ", channel.describe(), " runs ", runs, " times, and the most is 256");
-  if (channel.tasks.size() == array_.image().queued_tasks) {
+  if (channel.tasks.size() == array_->image().queued_tasks) {
     fail(shim, ": too many queued tasks: ", channel.describe(), " already has ", channel.tasks.size(),
          " that no wait has seen the end of");
   }
@@ -199,7 +238,7 @@ void Sequencer::start_task(Channel& channel, uint32_t command) {
     fail(shim, ": misaligned access: a transfer on ", channel.describe(), " starts at byte ", descriptor.offset);
   }
 
-  int64_t gap = has_waited_ && !array_.has_tasks() ? chip::rates::first_task : chip::rates::task_gap;
+  int64_t gap = has_waited_ && !array_->has_tasks() ? chip::rates::first_task : chip::rates::task_gap;
   advance(clock_ + gap, "start a task for @", channel.stream->fifo());
   ++descriptor.tasks_in_flight;
   channel.tasks.push_back({&descriptor, start, runs, command >> 31 != 0, dram_[channel.is_source].add_task(clock_),
@@ -211,7 +250,7 @@ void Sequencer::wait(uint32_t where, uint32_t which) {
   Tile shim{where >> 16 & 0xFF, where >> 8 & 0xFF};
   if ((which & 0xFFFFFF) != 0x10100) fail(shim, ": the simulator models waits for one tile at a time");
   Channel& awaited = channel(shim, where & 1, which >> 24);
-  advance(array_.take_token(awaited), "wait for @", awaited.stream->fifo());
+  advance(array_->take_token(awaited), "wait for @", awaited.stream->fifo());
   wait_for_dram();
   has_waited_ = may_have_moved_ = true;
 }

@@ -5,6 +5,7 @@
 
 #include "array.h"
 #include "fortlift_chip.h"
+#include "loader.h"
 
 namespace fortlift::simulator {
 
@@ -30,13 +31,17 @@ class Sequencer {
   Descriptor& descriptor_to_change(const Tile& shim, uint32_t offset);
   Channel& channel(const Tile& shim, bool is_source, uint32_t number) const;
   void write(uint32_t address, uint32_t value, uint32_t mask);
+  void write_block(uint32_t address, const uint32_t* words, size_t count);
+  void finish_loading();
   void patch(uint32_t address, uint32_t buffer, uint64_t offset);
   void start_task(Channel& channel, uint32_t command);
   void wait(uint32_t where, uint32_t which);
   void wait_for_dram();
   void advance(int64_t time, const char* what, const std::string& subject = "");
 
-  Array array_;
+  std::shared_ptr<const Image> own_;  // the context's
+  std::optional<Array> array_;        // always there, and made anew for other code
+  Loader loader_;
   Usage& usage_;
   std::vector<Descriptor> descriptors_;  // of every shim
   const std::vector<HostBuffer>* buffers_ = nullptr;
@@ -44,6 +49,7 @@ class Sequencer {
   trace::Track track_{"instruction stream"};
   bool may_have_moved_ = false;
   bool has_waited_ = false;
+  int64_t unpaid_loading_ = 0, loading_ = 0;  // the cycles of a load under way, and of this launch's finished ones
   int64_t clock_ = 0;
 };
 

@@ -57,7 +57,6 @@ struct Timeline {
   std::string path = trace_path();
   std::FILE* file = nullptr;
   std::vector<Row> rows;
-  std::string design;
   int slices = 0;
   int64_t launch_start = 0;  // on the timeline
   int64_t offset = 0;        // of the timeline from the design's clock
@@ -164,16 +163,15 @@ void begin_launch(const std::string& design, int64_t clock, int64_t reconfigurat
   }
   if (reconfiguration) write_slice(row, "load " + design, line.launch_start, loaded);
   write_slice(row, "launch", loaded, loaded + launch);
-  line.design = design;
   line.launch_start = loaded + launch;
   line.offset = line.launch_start - clock;
   is_recording = true;
 }
 
-void end_launch(int64_t clock) {
+void end_launch(const std::string& design, int64_t clock) {
   Timeline& line = timeline();
   is_recording = false;
-  write_slice(0, "run " + line.design, line.launch_start, clock + line.offset);
+  write_slice(0, "run " + design, line.launch_start, clock + line.offset);
   line.launch_start = clock + line.offset;
   for (size_t number = 0; number < line.rows.size(); ++number) {
     Row& row = line.rows[number];

@@ -27,6 +27,6 @@ class Track {
 
 // Launches follow one another on the timeline, each after its overheads.
 void begin_launch(const std::string& design, int64_t clock, int64_t reconfiguration, int64_t launch);
-void end_launch(int64_t clock);
+void end_launch(const std::string& design, int64_t clock);
 
 }  // namespace fortlift::simulator::trace

@@ -95,7 +95,6 @@ using sim::fail;
 
 struct xclbin_impl {
   std::shared_ptr<const sim::Image> image;
-  uint64_t id;
 };
 
 struct device_impl {
@@ -182,14 +181,12 @@ xclbin::xclbin(const std::string& filename) : xclbin(sim::read_file(filename)) {
 xclbin::xclbin(const std::vector<char>& data) {
   std::lock_guard lock(sim::machine().mutex);
   auto image = std::make_shared<const sim::Image>(data.data(), data.size());
-  // As with a real xclbin, the same bytes give the same identifier.
-  uint64_t id = std::hash<std::string_view>()({data.data(), data.size()}) | 1;
-  handle_ = std::make_shared<xclbin_impl>(xclbin_impl{std::move(image), id});
+  handle_ = std::make_shared<xclbin_impl>(xclbin_impl{std::move(image)});
 }
 
 uuid xclbin::get_uuid() const {
   uuid id;
-  simulator_access::value(id) = impl(*this).id;
+  simulator_access::value(id) = impl(*this).image->id;
   return id;
 }
 
@@ -199,7 +196,7 @@ device::device(unsigned int index) : handle_(std::make_shared<device_impl>()) {
 
 uuid device::register_xclbin(const xclbin& xclbin) {
   std::lock_guard lock(sim::machine().mutex);
-  impl(*this).registered[impl(xclbin).id] = impl(xclbin).image;
+  impl(*this).registered[impl(xclbin).image->id] = impl(xclbin).image;
   return xclbin.get_uuid();
 }
 
