@@ -30,7 +30,7 @@ class Link:
     plan: RowPlan
     design: str
     kernel: int | None
-    has_all: bool  # the program has several loops, and all are in that design
+    has_all: bool  # the program has several loops, and all are in designs for chains
 
 
 def design_table(design: Design) -> list[str]:

@@ -129,7 +129,7 @@ struct RowCycles {
 // A loop as a part of chains. Its kernel computes one row, and has the reads, writes and reductions as operands.
 struct Link {
   const Design* design;  // null if it cannot be in a chain
-  bool has_all;          // the program has several loops, and all are in that design
+  bool has_all;          // the program has several loops, and all are in designs for chains
   int kernel;            // -1 if each write is just a copy of the read with its number
   List<int> axes;
   List<Access> reads, writes;

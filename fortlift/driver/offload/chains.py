@@ -31,11 +31,11 @@ def share(loops: Sequence[AieLoop]) -> list[ChainDesign]:
     for loop in usual:
         if plan := _plan(loop):
             by_options[loop.graphs.options][loop] = plan
-    designs = []
+    designs, has_all = [], sum(map(len, by_options.values())) == len(usual) > 1
     for plans in by_options.values():
         for group in chains.share(list(plans.values()), COSTS):
             members = {[*plans][number]: plan for number, plan in group.items()}
-            designs.append(_design(members, has_all=len(members) == len(usual) > 1))
+            designs.append(_design(members, has_all))
     return designs
 
 
