@@ -82,7 +82,7 @@ def test_the_host_builds_the_sequence_that_the_design_shows(tmp_path, options):
     (size,) = re.findall(r"builds for (\d+) iterations", design.read_text())
 
     npu = folder / "support/backend_aie/runtime/npu.cc"
-    launch = "  Context& context = load(design, usage);\n"
+    launch = "  xrt::run launch(context.kernel);\n"
     spy = '  for (auto word : instructions) __builtin_printf("%u\\n", word);\n'
     npu.write_text(npu.read_text().replace(launch, spy + launch))
     support.execute(folder, "make", "sim").succeeded()
