@@ -14,7 +14,7 @@ from fortlift.decompose.aie.fast import FEWEST_IN_A_BLOCK
 from fortlift.decompose.aie.plan import FastBody
 from fortlift.loops import ir
 from fortlift.loops.aie.doubts import is_note
-from fortlift.loops.aie.pace import Pace, pace_of
+from fortlift.loops.aie.pace import LoopPace, pace_of
 from fortlift.loops.ir import Address, Expr, Local, Name, Pointer, Statement, Statements, Sum
 from fortlift.loops.walks import changed_by, copied, function_of, is_definition, names_in, parts
 from fortlift.ops import Type
@@ -58,7 +58,7 @@ def _works_in_place(loop: ir.For) -> bool:
     return not read.isdisjoint(changed_by(loop.body))
 
 
-def _quickest(pace: Pace, vectors: int, room: int, most_in_flight: int) -> tuple[float, int]:
+def _quickest(pace: LoopPace, vectors: int, room: int, most_in_flight: int) -> tuple[float, int]:
     """The cycles, and the vectors in flight. No pass may run past the `room`."""
     counts = (2**power for power in range(most_in_flight.bit_length()))
     return min((pace.cycles(vectors, room, count), count) for count in counts if room % count == 0)

@@ -30,7 +30,7 @@ _TO_ACCUMULATORS = ("fast::add f32", "fast::add_closely", "fast::mul f32")
 
 
 @dataclass(frozen=True)
-class Pace:
+class LoopPace:
     """Of one vector's work."""
 
     slots: float  # the uses of the busiest, where the registers count as one
@@ -48,7 +48,7 @@ class Pace:
         return LOOP_START + passes * alone * (SPILLING if self.slots > LONGEST_INTERVAL else 1)
 
 
-def pace_of(body: Iterable[Statement], lanes: int, costs: Costs) -> Pace:
+def pace_of(body: Iterable[Statement], lanes: int, costs: Costs) -> LoopPace:
     demand = _Demand(lanes, costs)
     ready: dict[Name, float] = {}
     longest = 0.0
@@ -59,7 +59,7 @@ def pace_of(body: Iterable[Statement], lanes: int, costs: Costs) -> Pace:
             ready[statement.name] = time
         longest = max(longest, time)
     slots = max(demand.vector, demand.move, demand.others, demand.registers)
-    return Pace(slots, longest, demand.is_light, demand.has_call)
+    return LoopPace(slots, longest, demand.is_light, demand.has_call)
 
 
 def latency_of(statement: Statement, costs: Costs) -> float:
