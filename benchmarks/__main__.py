@@ -15,8 +15,10 @@ from benchmarks.results import Table, markdown, verdicts
 from benchmarks.simulator_speed import simulator_speed
 from benchmarks.split import cpu_and_npu
 from benchmarks.transfers import transfers
+from benchmarks.whole_programs import whole_programs
 
 PARTS: dict[str, Callable[[], list[Table]]] = {
+    "whole": whole_programs,
     "kernels": six_kernels,
     "gemm": products,
     "transfers": transfers,

@@ -9,6 +9,7 @@ from benchmarks.results import Table
 
 # For each table: the columns to draw, and what they measure.
 BARS = {
+    "whole": (("times the CPU's bound",), "modelled speed; a CPU can reach at most 1"),
     "kernels": (("fortlift cycles", "reference cycles", "bound cycles"), "modelled cycles"),
     "ladder": (("Scalar", "Vec", "Vec+MT", "Vec+MT+DB", "DRAM bound"), "modelled cycles"),
     "threading": (("gain", "gain with the launch"), "modelled speed-up over one core"),
