@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from fortlift.backend_aie.design import mlir_fields
-from fortlift.backend_aie.host import Launch, Link, design_table, loop_tables
+from fortlift.backend_aie.host import Launch, ChainLink, design_table, loop_tables
 from fortlift.backend_aie.kernels import firmware_fields
 from fortlift.backend_aie.sample import sample
 from fortlift.decompose.aie.plan import Plan
@@ -38,7 +38,7 @@ class DeviceLoop:
     symbol: str
     program: Program
     launches: tuple[Launch, ...]
-    link: Link | None
+    link: ChainLink | None
 
 
 def emit_kernels(name: str, designs: Sequence[Design], shown: Sequence[Plan | None], fast_math: bool) -> Emitted:

@@ -24,7 +24,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Link:
+class ChainLink:
     """A loop as a part of chains."""
 
     plan: RowPlan
@@ -63,14 +63,14 @@ def design_table(design: Design) -> list[str]:
     return [f"static constexpr Design {name}{{", *(f"  {line}" for line in lines), "};"]
 
 
-def loop_tables(program: Program, launches: Sequence[Launch], link: Link | None) -> list[str]:
+def loop_tables(program: Program, launches: Sequence[Launch], link: ChainLink | None) -> list[str]:
     tables = NestTables(program, [*(launch.plan.graph for launch in launches), *([link.plan.graph] if link else [])])
     lines = tables.nest() + field("graphs", [line for launch in launches for line in _graph(tables, launch)])
     lines += field("link", _link(tables, link, launches[0].plan) if link else [])
     return [*tables.definitions(), "", "const Loop loop{", *(f"  {line}" for line in lines), "};"]
 
 
-def _link(tables: NestTables, link: Link, own: Plan) -> list[str]:
+def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
     plan, extents = link.plan, typical_extents(own.graph)
     alone = round(estimate(own, extents).cycles / math.prod(extents.values()) * own.device.lanes * own.device.cores)
     (vector, row), slowest = map(round, plan.cycles), slowest_row_cycles(plan)

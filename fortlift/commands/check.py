@@ -45,13 +45,15 @@ class Worst:
     element: str = ""
     device: float = 0.0
     cpu: float = 0.0
+    is_chained: bool = False  # then `cpu` is the device's value when the loops run one by one
 
     @staticmethod
     def from_json(fields: dict[str, Any] | None) -> "Worst":
         if fields is None:
             return Worst()
         subscripts = f"({','.join(map(str, fields['index']))})" if fields["index"] else ""
-        return Worst(fields["difference"], fields["variable"] + subscripts, fields["device"], fields["cpu"])
+        element = fields["variable"] + subscripts
+        return Worst(fields["difference"], element, fields["device"], fields["cpu"], fields["chained"])
 
     @property
     def cells(self) -> tuple[str, str]:
@@ -62,6 +64,7 @@ class Worst:
 class LoopDifferences:
     position: Position
     runs: int
+    chains: int  # the arrays that it was the last of a chain to write
     absolute: Worst
     relative: Worst
 
@@ -80,7 +83,10 @@ def main(words: Sequence[str]) -> int:
         print(f"\n{_differences(comparisons, failed)}\n")
     for each in failed:
         worst = each.relative
-        print(f"{each.position}: {worst.element} is {worst.device!r} on the device and {worst.cpu!r} on the CPU")
+        ours, theirs = ("in a chain", "loop by loop") if worst.is_chained else ("on the device", "on the CPU")
+        print(f"{each.position}: {worst.element} is {worst.device!r} {ours} and {worst.cpu!r} {theirs}")
+    if chains := sum(each.chains for each in comparisons):
+        print(f"the table includes {chains} results of chains, against their loops run one by one")
     if failed:
         print(f"{len(failed)} of {len(comparisons)} offloaded loops differ by more than the tolerance, {relative:g}")
     elif comparisons:
@@ -106,6 +112,7 @@ def _measure(program: Path, arguments: Sequence[str]) -> tuple[int, list[LoopDif
         LoopDifferences(
             Position(loop["file"], loop["line"]),
             loop["runs"],
+            loop["chains"],
             Worst.from_json(loop["absolute"]),
             Worst.from_json(loop["relative"]),
         )

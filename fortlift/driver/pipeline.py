@@ -25,7 +25,7 @@ from fortlift.lifting.lift import lift
 from fortlift.tensor.graph import Program
 
 if TYPE_CHECKING:
-    from fortlift.backend_aie.host import Link
+    from fortlift.backend_aie.host import ChainLink
     from fortlift.driver.offload.aie import SharedDesign
     from fortlift.hlaie.ir import Design
 
@@ -66,7 +66,7 @@ class Linked:
     loops: Mapping[str, PlannedLoop[Any]]  # by symbol
     designs: Sequence[SharedDesign]
     arrays: Mapping[str, Design]  # by the name of the design
-    links: Mapping[str, Link]  # by the symbol of each loop that can run in chains
+    links: Mapping[str, ChainLink]  # by the symbol of each loop that can run in chains
     generated: Sequence[Generated]
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
-from fortlift.backend_aie.host import Launch, Link
+from fortlift.backend_aie.host import Launch, ChainLink
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie import sharing
@@ -135,7 +135,10 @@ def launches_of(loop: AieLoop, designs: Sequence[SharedDesign]) -> tuple[Launch,
 
 
 def emit(
-    loops: Sequence[AieLoop], designs: Sequence[SharedDesign], arrays: Mapping[str, Design], links: Mapping[str, Link]
+    loops: Sequence[AieLoop],
+    designs: Sequence[SharedDesign],
+    arrays: Mapping[str, Design],
+    links: Mapping[str, ChainLink],
 ) -> list[Generated]:
     """`arrays` has the hlaie of each design, by its name. The host code comes last, since it may embed the rest."""
     generated = []

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fortlift.backend_aie.host import Link
+from fortlift.backend_aie.host import ChainLink
 from fortlift.decompose.aie import chains
 from fortlift.decompose.aie.plan import Choices
 from fortlift.diagnostics import KeepOnCpu
@@ -21,7 +21,7 @@ from fortlift.hlaie.rows import row_routine
 class ChainDesign:
     name: str
     loops: Sequence[AieLoop]
-    links: Mapping[str, Link]  # by the symbol of each of those
+    links: Mapping[str, ChainLink]  # by the symbol of each of those
 
 
 def share(loops: Sequence[AieLoop]) -> list[ChainDesign]:
@@ -53,7 +53,7 @@ def _design(plans: Mapping[AieLoop, chains.RowPlan], has_all: bool) -> ChainDesi
     # Two libraries of one program may each link a source with other company, and their names must differ.
     name = f"{next(iter(plans)).graphs.source}_chain_{digest([loop.symbol for loop in plans])[:8]}"
     kernels = {loop: number for number, loop in enumerate(loop for loop, plan in plans.items() if plan.cut)}
-    links = {loop.symbol: Link(plan, name, kernels.get(loop), has_all) for loop, plan in plans.items()}
+    links = {loop.symbol: ChainLink(plan, name, kernels.get(loop), has_all) for loop, plan in plans.items()}
     return ChainDesign(name, list(plans), links)
 
 

@@ -38,6 +38,7 @@ struct Usage {
   double modelled_seconds;  // the cycles and the launches
   Split* split;       // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
   const char* place;  // set by the runtime if the back end may defer this run, and then report its cost under this name
+  const char* checked_place;  // set instead under `fortlift check`, so that the back end can check what it would defer
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,

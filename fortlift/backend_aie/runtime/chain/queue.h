@@ -1,4 +1,5 @@
-// Loops whose results stay on the device wait in a queue, so that neighbours in time can run as one pass.
+// The program's queue. Loops whose results stay on the device wait there, so that neighbours in time can run as one
+// pass.
 #pragma once
 
 #include <mutex>
@@ -12,6 +13,6 @@ namespace fortlift::aie::chain {
 std::recursive_mutex& device_mutex();
 
 // Says whether it has taken the run, whose guards have passed. If not, all arrays are up to date and in their places.
-bool defer(const Loop& loop, const Call& call, const char* place);
+bool defer(const Loop& loop, const Call& call, const Usage& usage);
 
 }  // namespace fortlift::aie::chain

@@ -23,7 +23,7 @@ const Design* own_design(const Waiting& run) { return run.loop->graphs.begin()->
 
 void Runner::run(const std::vector<Waiting>& runs) {
   const Chain chain(runs);
-  const bool chains = should_chain(chain, runs);
+  const bool chains = choice_ == Choice::chains || should_chain(chain, runs);
   for (size_t next = 0; next < runs.size();) {
     const size_t first = next;
     if (chains) next = run_chained(chain, runs, first);

@@ -8,6 +8,9 @@ namespace fortlift::aie::chain {
 
 class Runner {
  public:
+  enum class Choice { the_faster, chains };
+  explicit Runner(Choice choice) : choice_(choice) {}
+
   void run(const std::vector<Waiting>& runs);
   void bring_home(Range range);
   // For a loop that cannot be in a chain.
@@ -20,6 +23,7 @@ class Runner {
   size_t run_chained(const Chain& chain, const std::vector<Waiting>& runs, size_t first);
   void run_by_itself(const Waiting& run);
 
+  const Choice choice_;
   double forgone_ = 0;  // the cycles that chains would have saved, since a loop ran that cannot be in one
   const Design* last_design_ = nullptr;
   const char* last_place_ = nullptr;

@@ -12,9 +12,9 @@ namespace {
 // A long double holds every 64-bit integer exactly.
 using Value = long double;
 
-Value value_at(const Item& item, const char* address) {
-  if (item.has(real)) return load_real(address, item.element_bytes);
-  return load_integer(address, item.element_bytes);
+Value value_at(const Output& output, const char* address) {
+  if (output.is_real) return load_real(address, output.element_bytes);
+  return load_integer(address, output.element_bytes);
 }
 
 // Calls visit(subscripts, offset from on_device.begin) for each element that the device could touch.
@@ -23,9 +23,9 @@ void each_element(const Output& output, Visit visit) {
   const Argument& array = output.on_device;
   const Index bytes = array.end - array.begin;
   std::vector<Index> extent(array.extent, array.extent + array.rank), index(array.lower, array.lower + array.rank);
-  if (output.item.assumed_size) extent.back() = (array.end - array.base - 1) / array.stride[array.rank - 1] + 1;
+  if (output.has_assumed_size) extent.back() = (array.end - array.base - 1) / array.stride[array.rank - 1] + 1;
   for (Index offset = array.base - array.begin;;) {
-    if (offset >= 0 && offset + output.item.element_bytes <= bytes) visit(index, offset);
+    if (offset >= 0 && offset + output.element_bytes <= bytes) visit(index, offset);
     int d = 0;
     for (; d < array.rank && ++index[d] >= array.lower[d] + extent[d]; ++d) {
       offset -= (extent[d] - 1) * array.stride[d];
@@ -41,13 +41,37 @@ Value typical_size(const Output& output, const char* host) {
   Value sum = 0;
   Index count = 0;
   each_element(output, [&](const std::vector<Index>&, Index offset) {
-    if (std::memcmp(output.before.data() + offset, host + offset, output.item.element_bytes) == 0) return;
-    if (Value cpu = value_at(output.item, host + offset); std::isfinite(cpu)) {
+    if (std::memcmp(output.before.data() + offset, host + offset, output.element_bytes) == 0) return;
+    if (Value cpu = value_at(output, host + offset); std::isfinite(cpu)) {
       sum += std::fabs(cpu);
       ++count;
     }
   });
   return count ? sum / count : 0;
+}
+
+// The largest absolute difference, and the largest relative one.
+std::pair<Difference, Difference> differences(const std::vector<Output>& outputs) {
+  Difference absolute, relative;
+  for (const Output& output : outputs) {
+    const char* host = output.on_device.begin;
+    // Rounding noise in a result that cancels or underflows is small beside the array, though not beside the result.
+    const Value least_scale = output.is_real ? typical_size(output, host) : 0;
+    each_element(output, [&](const std::vector<Index>& index, Index offset) {
+      // Untouched elements may be signalling NaNs, which must not trap.
+      if (std::memcmp(output.values.data() + offset, host + offset, output.element_bytes) == 0) return;
+      Value device = value_at(output, output.values.data() + offset), cpu = value_at(output, host + offset);
+      if (device == cpu || (std::isnan(device) && std::isnan(cpu))) return;
+      bool finite = std::isfinite(device) && std::isfinite(cpu);
+      Value gap = finite ? std::fabs(device - cpu) : HUGE_VALL;
+      Value scale = std::fmax(std::fabs(cpu), least_scale);
+      Value ratio = finite && scale != 0 ? gap / scale : HUGE_VALL;
+      for (auto [worst, size] : {std::pair{&absolute, gap}, std::pair{&relative, ratio}}) {
+        if (double(size) > worst->size) *worst = {double(size), output.name, index, double(device), double(cpu)};
+      }
+    });
+  }
+  return {absolute, relative};
 }
 
 }  // namespace
@@ -58,7 +82,13 @@ std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vect
     const Argument& argument = arguments[i];
     if (!items[i].has(written) || items[i].has(temporary) || argument.begin == argument.end) continue;
     touch(argument, Touch::reads);
-    outputs.push_back({items[i], argument, {argument.begin, argument.end}, {}});
+    outputs.push_back({decoded(items[i].name),
+                       items[i].has(real),
+                       items[i].assumed_size,
+                       items[i].element_bytes,
+                       argument,
+                       {argument.begin, argument.end},
+                       {}});
   }
   return outputs;
 }
@@ -72,26 +102,16 @@ void undo_outputs(std::vector<Output>& outputs) {
 }
 
 void compare_outputs(const char* place, const std::vector<Output>& outputs) {
-  Difference absolute, relative;
-  for (const Output& output : outputs) {
-    const Item& item = output.item;
-    const char* host = output.on_device.begin;
-    // Rounding noise in a result that cancels or underflows is small beside the array, though not beside the result.
-    const Value least_scale = item.has(real) ? typical_size(output, host) : 0;
-    each_element(output, [&](const std::vector<Index>& index, Index offset) {
-      // Untouched elements may be signalling NaNs, which must not trap.
-      if (std::memcmp(output.values.data() + offset, host + offset, item.element_bytes) == 0) return;
-      Value device = value_at(item, output.values.data() + offset), cpu = value_at(item, host + offset);
-      if (device == cpu || (std::isnan(device) && std::isnan(cpu))) return;
-      bool finite = std::isfinite(device) && std::isfinite(cpu);
-      Value gap = finite ? std::fabs(device - cpu) : HUGE_VALL;
-      Value scale = std::fmax(std::fabs(cpu), least_scale);
-      Value ratio = finite && scale != 0 ? gap / scale : HUGE_VALL;
-      for (auto [worst, size] : {std::pair{&absolute, gap}, std::pair{&relative, ratio}}) {
-        if (double(size) > worst->size) *worst = {double(size), decoded(item.name), index, double(device), double(cpu)};
-      }
-    });
-  }
+  const auto [absolute, relative] = differences(outputs);
+  record_check(place, absolute, relative);
+}
+
+void compare_chained(const char* place, const Variable& variable, const Argument& one_by_one, const std::string& before,
+                     const char* chained) {
+  const Output output{variable.name, variable.kind == Kind::real, false, variable.bytes, one_by_one,
+                      before,        {chained, before.size()}};
+  auto [absolute, relative] = differences({output});
+  absolute.is_of_a_chain = relative.is_of_a_chain = true;
   record_check(place, absolute, relative);
 }
 

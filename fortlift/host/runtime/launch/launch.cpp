@@ -74,7 +74,8 @@ std::string run_on_device(const Construct& region, const Launch& launch) {
   if (!arguments.refusal.empty()) return arguments.refusal;
   std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments.on_device) : std::vector<Output>();
   Usage usage = {};
-  if (!checking() && !cpu_share_asked() && !region.is_in_text) usage.place = launch.place;
+  if (!region.is_in_text && (checking() || !cpu_share_asked()))
+    (checking() ? usage.checked_place : usage.place) = launch.place;
   const double started = seconds_now();
   if (const char* reason = arguments.run(launch.loop, usage)) return reason;
   Mixture device_alone = {};

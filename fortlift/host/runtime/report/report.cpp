@@ -26,7 +26,7 @@ using json::field, json::number, json::quoted;
 
 struct LoopRecord {
   std::string device = "host", reason;
-  Index runs = 0, host_runs = 0, checked_runs = 0;
+  Index runs = 0, host_runs = 0, checked_runs = 0, checked_chains = 0;
   Usage usage = {};
   Mixture mixture = {};
   long line = 0;
@@ -149,13 +149,13 @@ std::string worst(const Difference& difference) {
   for (Index subscript : difference.index) index += (index.empty() ? "" : ", ") + std::to_string(subscript);
   return "{\"difference\": " + number(difference.size) + field("variable", quoted(difference.variable)) +
          field("index", "[" + index + "]") + field("device", number(difference.device)) +
-         field("cpu", number(difference.cpu)) + "}";
+         field("cpu", number(difference.cpu)) + field("chained", difference.is_of_a_chain ? "true" : "false") + "}";
 }
 
 std::string check_fields(const LoopRecord& loop) {
   if (!loop.checked_runs) return "";
-  return field("runs", loop.checked_runs) + field("absolute", worst(loop.absolute)) +
-         field("relative", worst(loop.relative));
+  return field("runs", loop.checked_runs) + field("chains", loop.checked_chains) +
+         field("absolute", worst(loop.absolute)) + field("relative", worst(loop.relative));
 }
 
 void write(const std::string& path, const std::string& header, std::string (*fields_of)(const LoopRecord&)) {
@@ -250,7 +250,7 @@ void record_host_run(const char* place, const std::string& reason, bool say_so) 
 void record_check(const char* place, const Difference& absolute, const Difference& relative) {
   RecordsLock lock;
   LoopRecord& loop = record_of(place);
-  ++loop.checked_runs;
+  ++(absolute.is_of_a_chain ? loop.checked_chains : loop.checked_runs);
   if (absolute.size > loop.absolute.size) loop.absolute = absolute;
   if (relative.size > loop.relative.size) loop.relative = relative;
 }

@@ -14,6 +14,7 @@ struct Difference {
   std::string variable;
   std::vector<Index> index;
   double device = 0, cpu = 0;
+  bool is_of_a_chain = false;  // then `cpu` is the device's value when the loops run one by one
 };
 
 // A place is "file:line", as `decoded` takes it.
