@@ -100,9 +100,9 @@ def test_a_question_to_the_linker_is_answered(project):
 
 def test_plans_come_from_the_cache_or_else_from_the_graphs(project, tmp_path, monkeypatch):
     words = [project / "smooth.o", project / "update.o"]
-    remembered = trial_link(words, tmp_path)
+    remembered = trial_link(words, tmp_path).loops
     monkeypatch.setenv("FORTLIFT_CACHE", str(tmp_path / "another machine's"))
-    carried = trial_link(words, tmp_path)
+    carried = trial_link(words, tmp_path).loops
     assert [type(loop) for loop in remembered + carried] == [PlannedLoop, PlannedLoop, LoopGraphs, LoopGraphs]
     assert link(remembered).files == link(carried).files
 
@@ -125,7 +125,7 @@ def test_graphs_that_cannot_be_trusted_are_an_error(project, tmp_path, old, new,
 def test_a_link_makes_the_same_files_from_an_objects_data(name):
     translation = translate(read((EXAMPLES / name).read_text(), name), Options())
     carried = decode(encode([loop.graphs for loop in translation.loops]))
-    assert carried and link(carried).files == link_sources([translation]).files
+    assert carried and link(carried, translation.keeps_data).files == link_sources([translation]).files
 
 
 def test_the_data_keeps_every_bit_of_a_constant():
