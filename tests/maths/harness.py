@@ -178,7 +178,8 @@ def compile_or_fail(*arguments: str | Path, source: str = "") -> str:
 
 def operation_sources() -> list[Path]:
     """Without the matrix product and the passing of packets, which are no operations of a kernel."""
-    return [path for path in library.sources() if not path.stem.startswith(("fortlift_product", "fortlift_core"))]
+    firmware = ("fortlift_product", "fortlift_core", "fortlift_chain")
+    return [path for path in library.sources() if not path.stem.startswith(firmware)]
 
 
 def whole_library() -> str:
