@@ -31,6 +31,7 @@ class ChainLink:
     design: str
     kernel: int | None
     has_all: bool  # the program has several loops, and all are in designs for chains
+    keeps_data: bool  # on the device, from one region to the next
 
 
 def design_table(design: Design) -> list[str]:
@@ -76,7 +77,8 @@ def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
     (vector, row), slowest = map(round, plan.cycles), slowest_row_cycles(plan)
     reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
     return [
-        f".design = &{link.design}, .has_all = {str(link.has_all).lower()},",
+        f".design = &{link.design},",
+        f".program = {record(has_all=link.has_all, keeps_data=link.keeps_data)},",
         f".kernel = {-1 if link.kernel is None else link.kernel},",
         f".axes = {braced(tables.axes[axis] for axis in plan.graph.axes)},",
         *listed("reads", (tables.access(node.access) for node in plan.reads)),

@@ -77,7 +77,7 @@ class Linked:
 def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]], keeps_data: bool = False) -> Linked:
     """Turns all the loops of a program into its designs, kernels and host code. A loop that has a plan keeps it.
 
-    Loops can run in chains only if the program `keeps_data` on the device from one region to the next.
+    Loops can follow each other in chains only if the program `keeps_data` on the device from one region to the next.
     """
     from fortlift.driver.offload import aie, chains, coral  # a source needs at most one of them, and they load slowly
     from fortlift.hlaie.lower import lower
@@ -89,7 +89,7 @@ def link(graphs: Sequence[LoopGraphs | PlannedLoop[Any]], keeps_data: bool = Fal
     designs = aie.share(on_aie)
     loops = {design.name: aie.loops_of(design) for design in designs}
     arrays = {design.name: lower(design.name, design.wiring, loops[design.name]) for design in designs}
-    chained = chains.share(on_aie) if keeps_data else []
+    chained = chains.share(on_aie, designs, keeps_data)
     arrays |= {design.name: chains.lower(design) for design in chained}
     links = {symbol: link for design in chained for symbol, link in design.links.items()}
     generated = [*aie.emit(on_aie, designs, arrays, links), *coral.emit(on_coral)]

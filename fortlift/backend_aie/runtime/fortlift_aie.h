@@ -126,11 +126,16 @@ struct RowCycles {
   int alone;                 // an estimate for a vector on every core, if the loop runs on its own design
 };
 
+struct Company {
+  bool has_all;     // it has several loops, and all are in designs for chains
+  bool keeps_data;  // on the device, from one region to the next
+};
+
 // A loop as a part of chains. Its kernel computes one row, and has the reads, writes and reductions as operands.
 struct Link {
   const Design* design;  // null if it cannot be in a chain
-  bool has_all;          // the program has several loops, and all are in designs for chains
-  int kernel;            // -1 if each write is just a copy of the read with its number
+  Company program;
+  int kernel;  // -1 if each write is just a copy of the read with its number
   List<int> axes;
   List<Access> reads, writes;
   List<Reduction> reductions;

@@ -10,11 +10,13 @@ from fortlift.decompose.aie import chains
 from fortlift.decompose.aie.plan import Choices
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.driver.cache import digest
-from fortlift.driver.offload.aie import COSTS, AieLoop, choices_of
+from fortlift.driver.offload.aie import COSTS, AieLoop, SharedDesign, Tenant, choices_of
 from fortlift.driver.options import Options
 from fortlift.hlaie.ir import Design
 from fortlift.hlaie.lower import lower_for_chains
 from fortlift.hlaie.rows import row_routine
+
+BEARABLE_LOSS = 0.2  # of a loop's cycles
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,31 @@ class ChainDesign:
     links: Mapping[str, ChainLink]  # by the symbol of each of those
 
 
-def share(loops: Sequence[AieLoop]) -> list[ChainDesign]:
-    """Only loops that were compiled with the same options share."""
+def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: bool) -> list[ChainDesign]:
+    """Only loops that were compiled with the same options share.
+
+    If a program `keeps_data` nowhere, each loop runs alone. It may still run better here than in a design that has had
+    to suit several loops, since these tiles are chosen for the run.
+    """
+    if not (keeps_data or any(_loses_by_sharing(tenant) for design in own for tenant in design.tenants)):
+        return []
     usual = [loop for loop in loops if not loop.graphs.is_spare]
     by_options: dict[Options, dict[AieLoop, chains.RowPlan]] = defaultdict(dict)
     for loop in usual:
         if plan := _plan(loop):
             by_options[loop.graphs.options][loop] = plan
     designs, has_all = [], sum(map(len, by_options.values())) == len(usual) > 1
-    for plans in by_options.values():
+    for plans in by_options.values() if keeps_data or has_all else ():
         for group in chains.share(list(plans.values()), COSTS):
             members = {[*plans][number]: plan for number, plan in group.items()}
-            designs.append(_design(members, has_all))
+            designs.append(_design(members, has_all, keeps_data))
     return designs
+
+
+def _loses_by_sharing(tenant: Tenant) -> bool:
+    alone = tenant.loop.parts[tenant.number]
+    lost = alone.cycles(tenant.plan) - alone.cycles(alone.plan)
+    return lost > max(BEARABLE_LOSS * alone.cycles(alone.plan), alone.plan.device.rates.launch)
 
 
 def _plan(loop: AieLoop) -> chains.RowPlan | None:
@@ -49,11 +63,11 @@ def _plan(loop: AieLoop) -> chains.RowPlan | None:
     return None
 
 
-def _design(plans: Mapping[AieLoop, chains.RowPlan], has_all: bool) -> ChainDesign:
+def _design(plans: Mapping[AieLoop, chains.RowPlan], has_all: bool, keeps_data: bool) -> ChainDesign:
     # Two libraries of one program may each link a source with other company, and their names must differ.
     name = f"{next(iter(plans)).graphs.source}_chain_{digest([loop.symbol for loop in plans])[:8]}"
     kernels = {loop: number for number, loop in enumerate(loop for loop, plan in plans.items() if plan.cut)}
-    links = {loop.symbol: ChainLink(plan, name, kernels.get(loop), has_all) for loop, plan in plans.items()}
+    links = {loop.symbol: ChainLink(plan, name, kernels.get(loop), has_all, keeps_data) for loop, plan in plans.items()}
     return ChainDesign(name, list(plans), links)
 
 

@@ -11,6 +11,7 @@ namespace fortlift::aie::chain {
 namespace {
 
 constexpr double doubt = 1.4;  // by which an estimate may be off
+constexpr double large_run_cycles = 3.0 * chip::rates::launch;
 constexpr Range everywhere{0, std::numeric_limits<Address>::max()};
 
 double change(const Design*& loaded, const Design* next) {
@@ -35,7 +36,7 @@ void Runner::run(const std::vector<Waiting>& runs) {
 // first have shown that they would have paid for the change, and for the change back.
 bool Runner::should_chain(const Chain& chain, const std::vector<Waiting>& runs) {
   const Design* const loaded = npu::loaded_design();
-  const bool is_there = loaded && loaded->chain_bytes, can_stay = chain.link(0).has_all;
+  const bool is_there = loaded && loaded->chain_bytes, can_stay = chain.link(0).program.has_all;
   double alone = 0, chained = chip::rates::launch;
   const Design *own = loaded, *shared = is_there ? loaded : chain.link(0).design;
   for (size_t loop = 0; loop < chain.loops(); ++loop)
@@ -46,8 +47,9 @@ bool Runner::should_chain(const Chain& chain, const std::vector<Waiting>& runs) 
     chained += change(shared, pass ? chain.link(loop).design : own_design(runs[loop]));
     loop = pass ? pass->end : loop + 1;
   }
-  // A loop's own design was planned with more care. But if chains will follow, starting with theirs saves a change.
-  if (chain.loops() == 1 && !is_there) chained *= can_stay && !loaded ? 1 / doubt : doubt;
+  // A loop's own design was planned with more care. But where later runs stand to gain, starting here saves a change.
+  const bool is_promising = chain.link(0).program.keeps_data || alone > large_run_cycles;
+  if (chain.loops() == 1 && !is_there) chained *= can_stay && is_promising && !loaded ? 1 / doubt : doubt;
   if (chained >= alone) return false;
   forgone_ += alone - chained;
   return is_there || !loaded || (can_stay && chain.loops() > 1) || forgone_ >= 2.0 * chip::rates::reconfiguration;
