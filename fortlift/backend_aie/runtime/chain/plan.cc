@@ -18,7 +18,7 @@ constexpr size_t most_tilings_tried = 6;  // in full, of those whose sample fits
 
 std::vector<TileWork> work_of(Storage& storage, const Pass& pass, const Tiling& tiling) {
   std::vector<TileWork> works;
-  for (const Box& tile : tiles_of(storage.span, tiling.size)) {
+  for (const Box& tile : tiles_of(storage.span, tiling)) {
     TileWork work(pass, storage.boxes, tile, tiling.axis);
     if (storage.provide_for(pass, work)) return work_of(storage, pass, tiling);
     if (!work.loads.empty() || !work.stores.empty()) works.push_back(std::move(work));

@@ -72,7 +72,8 @@ class Search {
   void add(std::vector<Tiling>& all, int axis, Index x, Index y) const {
     const Index share = x * y / tile_cores, groups = parts_of(span_.size(X), x) * parts_of(span_.size(Y), y);
     if (share > scratch_words_ / 2) return;
-    for (Index bands = chip::columns / std::gcd<Index>(groups, chip::columns);; bands *= 2) {
+    const bool has_leftover = axis == Y && span_.size(Y) % tile_cores;  // which every column should have a part of
+    for (Index bands = chip::columns / (has_leftover ? 1 : std::gcd<Index>(groups, chip::columns));; bands *= 2) {
       const Index depth = parts_of(span_.size(Z), bands);
       const TileWork work(pass_, storage_.boxes, first_tile({x, y, depth}), axis);
       if (estimate(pass_, work, 1).slowest > 0.8 * longest_launch_cycles && depth > 1) continue;
@@ -94,12 +95,16 @@ class Search {
 
 }  // namespace
 
-Boxes tiles_of(const Box& span, const Triple& size) {
+Boxes tiles_of(const Box& span, const Tiling& tiling) {
+  const Triple& size = tiling.size;
   Boxes tiles;
-  for (Index y = span.begin[Y]; y < span.end[Y]; y += size[Y]) {
+  for (Index y = span.begin[Y], height; y < span.end[Y]; y += height) {
+    // Uneven shares take many DMA tasks, so the rows that are left over get a tile of their own.
+    height = std::min(size[Y], span.end[Y] - y);
+    if (tiling.axis == Y && height > tile_cores) height -= height % tile_cores;
     for (Index x = span.begin[X]; x < span.end[X]; x += size[X]) {
       for (Index z = span.begin[Z]; z < span.end[Z]; z += size[Z])
-        tiles.push_back(span & Box{{x, y, z}, {x + size[X], y + size[Y], z + size[Z]}});
+        tiles.push_back(span & Box{{x, y, z}, {x + size[X], y + height, z + size[Z]}});
     }
   }
   return tiles;

@@ -13,7 +13,7 @@ struct Tiling {
 };
 
 // Neighbours along Z come first, so that each column gets the same mix of edges and middles.
-Boxes tiles_of(const Box& span, const Triple& size);
+Boxes tiles_of(const Box& span, const Tiling& tiling);
 
 // The fastest that is smaller in some way than each of those, and of which samples fit a core's scratch.
 std::optional<Tiling> best_tiling(const Pass& pass, Index scratch_words, std::vector<Tiling> too_large);

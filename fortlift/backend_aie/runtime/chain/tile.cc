@@ -9,10 +9,13 @@ namespace {
 
 using CoreBoxes = std::array<Box, tile_cores>;
 
-// Every element goes to one core. A box that fills most of the tile is shared evenly.
+// Along a row the last core takes the few elements that are left over. Across rows those would overfill its memory.
+Index share_size(Index whole, int axis) { return axis == X ? whole / tile_cores : parts_of(whole, tile_cores); }
+
+// Every element goes to one core. A box that fills most of a tile's rows is shared evenly.
 CoreBoxes shares_of(const Box& box, const Box& tile, int axis) {
-  const Box part = box & tile, whole = 2 * part.size(axis) >= tile.size(axis) ? part : tile;
-  const Index each = whole.size(axis) / tile_cores;
+  const Box part = box & tile, whole = axis == X && 2 * part.size(X) >= tile.size(X) ? part : tile;
+  const Index each = share_size(whole.size(axis), axis);
   CoreBoxes shares;
   for (int core = 0; core < tile_cores; ++core) {
     const Index begin = whole.begin[axis] + core * each;
@@ -22,16 +25,22 @@ CoreBoxes shares_of(const Box& box, const Box& tile, int axis) {
 }
 
 // Shares that are even but for the last one's remainder overlap instead, so that one DMA task serves them all.
-void add_stores(std::vector<Convoy>& stores, int field, const CoreBoxes& shares, int axis) {
+void add_stores(std::vector<Convoy>& stores, int field, CoreBoxes shares, int axis) {
+  const auto is_like = [&](const Box& box, const Box& other) {
+    return !box.empty() && box.size(axis) == other.size(axis);
+  };
   const Index remainder = shares.back().size(axis) - shares[0].size(axis);
-  const auto is_like_first = [&](const Box& box) { return !box.empty() && box.size(axis) == shares[0].size(axis); };
-  if (remainder >= 0 && remainder < tile_cores && std::all_of(shares.begin(), shares.end() - 1, is_like_first)) {
-    Convoy& convoy = stores.emplace_back(Convoy{field, shares});
-    for (int core = 0; core + 1 < tile_cores; ++core) convoy.boxes[core].end[axis] += remainder;
-    return;
-  }
-  for (int core = 0; core < tile_cores; ++core) {
-    if (!shares[core].empty()) stores.emplace_back(Convoy{field, {}}).boxes[core] = shares[core];
+  const bool overlap =
+      axis == X && remainder > 0 && remainder < tile_cores &&
+      std::all_of(shares.begin(), shares.end() - 1, [&](const Box& box) { return is_like(box, shares[0]); });
+  for (int core = 0; overlap && core + 1 < tile_cores; ++core) shares[core].end[X] += remainder;
+  for (int first = 0; first < tile_cores; ++first) {
+    const Box model = shares[first];
+    if (model.empty()) continue;
+    Convoy& convoy = stores.emplace_back(Convoy{field, {}});
+    for (int core = first; core < tile_cores; ++core) {
+      if (is_like(shares[core], model)) std::swap(convoy.boxes[core], shares[core]);
+    }
   }
 }
 
@@ -140,7 +149,7 @@ TileWork::TileWork(const Pass& pass, const std::vector<Boxes>& stored, const Box
     }
   }
   for (const int field : fields)
-    add_loads(loads, pass.fields[field], field, wanted[field], axis, tile.size(axis) / tile_cores);
+    add_loads(loads, pass.fields[field], field, wanted[field], axis, share_size(tile.size(axis), axis));
 }
 
 }  // namespace fortlift::aie::chain
