@@ -50,6 +50,7 @@ class OnNpu:
     bytes_in: int
     bytes_out: int
     bytes_staged: int
+    cycles_of_each: tuple[int, ...]
     cores: int
     reconfigurations: int
     seconds: float  # without the first load of a design and the host's `map` copies
@@ -128,6 +129,7 @@ def offloaded(work: Work, *options: str) -> OnNpu:
     counters = ("cycles", "launches", "bytes_in", "bytes_out", "bytes_staged")
     return OnNpu(
         **{counter: sum(loop[counter] for loop in loops) for counter in counters},
+        cycles_of_each=tuple(loop["cycles"] for loop in loops),
         cores=max(loop["cores"] for loop in loops),
         reconfigurations=report["reconfigurations"],
         seconds=modelled["total"] - modelled["first_load"] - modelled["copies"],

@@ -1,6 +1,7 @@
 """Stencils, many arrays, and the conformance loops: how near the traffic is to what is compulsory."""
 
 import json
+import math
 import os
 import subprocess
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 from benchmarks.results import Cell, Table, at_least, at_most
 from benchmarks.running import FORTLIFT, Work, dram_bound, offloaded, progress
 
-SIDE, LINE = 2048, 2**20
+SIDE, LINE, ODD_SIZE = 2048, 2**20, 4_000_037
 CONFORMANCE = Path(__file__).parent.parent / "tests" / "conformance"
 # These have subscripts that are not affine, or real(8) data that is converted.
 MAY_STAGE = ("gather_and_wrap", "module_data_update", "double_demoted")
@@ -37,7 +38,21 @@ def transfers() -> list[Table]:
         at_most("conformance loops with affine subscripts: bytes staged", _conformance_staged(), 0),
         at_most("time loop over three stencils: reconfigurations", stepping.reconfigurations, 1),
     ]
-    return [Table("transfers", "Traffic. Cycles are modelled.", rows, targets)]
+    return [Table("transfers", "Traffic. Cycles are modelled.", rows, targets), _five_loops()]
+
+
+def _five_loops() -> Table:
+    """Loops as programs have them: in one file, and with sizes that are not round."""
+    progress("five loops in one file")
+    side = math.isqrt(ODD_SIZE) - 2
+    words = {"saxpy": 2 * ODD_SIZE, "relu": ODD_SIZE, "dot": 2 * ODD_SIZE, "norm": ODD_SIZE, "stencil": (side + 2) ** 2}
+    cycles = offloaded(Work("five_loops", ODD_SIZE, ODD_SIZE)).cycles_of_each
+    shares = {name: dram_bound(read, 0) / own for (name, read), own in zip(words.items(), cycles, strict=True)}
+    rows: list[dict[str, Cell]] = [{"loop": name, "share of the DRAM bound": share} for name, share in shares.items()]
+    targets = [
+        at_least(f"{name} among five loops", share, 0.8 if name == "stencil" else 0.9) for name, share in shares.items()
+    ]
+    return Table("five_loops", f"Five loops in one file, on {ODD_SIZE:,} elements. Cycles are modelled.", rows, targets)
 
 
 def _conformance_staged() -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from fortlift.driver.offload import aie, coral
+from fortlift.driver.offload import aie, chains, coral
 from fortlift.driver.options import UsageError
 from fortlift.driver.pipeline import Linked, link_sources
 from fortlift.driver.units import Translation
@@ -33,6 +33,8 @@ def _plans(linked: Linked) -> Iterator[str]:
     for loop in linked.loops.values():
         is_on_aie = loop.graphs.options.target == "aie"
         yield from aie.show_plans(loop, linked.designs) if is_on_aie else coral.show_plans(loop)
+        if link := linked.links.get(loop.symbol):
+            yield from (f"{loop.program.position}: {chains.show(link)}", "")
 
 
 def _loops(linked: Linked) -> Iterator[str]:

@@ -7,7 +7,7 @@ import pytest
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import link_sources, translate
 from tests.frontend.helpers import read
-from tests.support import FORTLIFT, execute, fortlift
+from tests.support import FORTLIFT, ROOT, execute, fortlift
 
 PROGRAM = Path(__file__).with_name("chains.f90")
 SIDE = 301
@@ -69,7 +69,12 @@ def links(statement, loops="do j = 1, n; do i = 1, n", clauses="", keeps=True, *
 
 @pytest.mark.parametrize(
     ("statement", "reads", "has_kernel"),
-    [("a(i, j) = b(i + 1, j)", 1, False), ("a(i, j) = v(i)", 1, True), ("c(i, j, 2) = v(j)*a(i, j) + j", 2, True)],
+    [
+        ("a(i, j) = b(i + 1, j)", 1, False),
+        ("a(i, j) = v(i)", 1, True),
+        ("c(i, j, 2) = v(j)*a(i, j) + j", 2, True),
+        ("if (a(i, j) > 0) b(i, j) = 1", 2, True),
+    ],
 )
 def test_a_loop_over_rows_can_be_in_a_chain(statement, reads, has_kernel):
     (plan,) = links(statement)
@@ -90,6 +95,11 @@ def test_a_sum_of_sums_is_one_sum():
     assert [axis.name for axis in plan.graph.parallel] == ["j", "i"]
     text = "row = row + a(i, j); end do; s = max(s, row)"
     assert not links(text, **nest | {"clauses": "reduction(max: s)"})
+
+
+def test_a_loop_that_a_shared_design_would_slow_down_gets_one_for_chains():
+    source = (ROOT / "benchmarks" / "programs" / "five_loops.f90").read_text()
+    assert len(link_sources([translate(read(source, "five.f90"), Options())]).links) == 5
 
 
 def test_no_design_for_chains_is_built_that_could_not_be_used():

@@ -1,6 +1,6 @@
 """Quoted text, in which a line `...` stands for any lines, and ` ...` at the end of a line for the rest of it.
 
-A count of modelled cycles need only be near, since it includes the scalar instructions that this machine's C++ compiler
+A modelled time or count of cycles need only be near, since it includes the scalar instructions that this machine's C++ compiler
 chose for a kernel.
 """
 
@@ -9,7 +9,7 @@ import re
 from difflib import SequenceMatcher
 
 GAP, REST = "...", " ..."
-CYCLES = re.compile(r'(?<="cycles": )\d+|\d[\d,]*(?= modelled cycles)')
+CYCLES = re.compile(r'(?<="cycles": )\d+|\d[\d,]*(?= modelled cycles)|(?<=modelled time: )[\d.]+')
 NEAR = 0.05
 ALIKE = 0.5  # how like a real line a stale one must be to count as a quotation of it
 
@@ -20,7 +20,7 @@ def is_gap(line):
 
 def line_matches(quoted, real):
     said, found = CYCLES.search(quoted), CYCLES.search(real)
-    if said and found and math.isclose(*(int(each[0].replace(",", "")) for each in (said, found)), rel_tol=NEAR):
+    if said and found and math.isclose(*(float(each[0].replace(",", "")) for each in (said, found)), rel_tol=NEAR):
         real = CYCLES.sub(said[0], real, count=1)
     return real.startswith(quoted.removesuffix(REST)) if quoted.endswith(REST) else real == quoted
 

@@ -75,3 +75,10 @@ def lower(design: ChainDesign) -> Design:
     plans = {loop: design.links[loop.symbol].plan for loop in design.loops}
     routines = [row_routine(f"{loop.symbol}_row", loop.program, plan) for loop, plan in plans.items() if plan.cut]
     return lower_for_chains(design.name, chains.wiring(plans[design.loops[0]].device), routines)
+
+
+def show(link: ChainLink) -> str:
+    if link.kernel is None:
+        return f"in chains, a copy that needs no kernel, with {link.design}"
+    vector, row = link.plan.cycles
+    return f"in chains, kernel {link.kernel} of {link.design}: about {vector:.0f} cycles a vector, and {row:.0f} a row"

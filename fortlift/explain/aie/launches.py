@@ -40,7 +40,10 @@ def built(loop: AieLoop, linked: Linked) -> Realization:
         "host": excerpts.host_tables(loop.graphs.symbol, excerpts.file_ending("_host.cc", files)),
     }
     sharing = [shared_design(loop, home) for home, _ in homes]
-    return Realization(tuple(map(_launch, plans, designs, sharing)), payoff_of(plans), code)
+    payoff, link = payoff_of(plans), linked.links.get(loop.symbol)
+    if link and link.keeps_data:
+        payoff = replace(payoff, text=f"{payoff.text}. That is alone: it can also run in a chain, which may pay more")
+    return Realization(tuple(map(_launch, plans, designs, sharing)), payoff, code)
 
 
 def _with_only(design: Design, kernel: int) -> Design:
