@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from fortlift.backend_aie.design import mlir_fields
-from fortlift.backend_aie.host import Launch, ChainLink, design_table, loop_tables
+from fortlift.backend_aie.host import ChainLink, Launch, design_table, loop_tables
 from fortlift.backend_aie.kernels import firmware_fields
 from fortlift.backend_aie.sample import sample
 from fortlift.decompose.aie.plan import Plan

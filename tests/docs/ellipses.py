@@ -1,7 +1,7 @@
 """Quoted text, in which a line `...` stands for any lines, and ` ...` at the end of a line for the rest of it.
 
-A modelled time or count of cycles need only be near, since it includes the scalar instructions that this machine's C++ compiler
-chose for a kernel.
+A modelled time or count of cycles need only be near, since it includes the scalar instructions that this machine's
+C++ compiler chose for a kernel.
 """
 
 import math

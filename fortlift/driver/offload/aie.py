@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
-from fortlift.backend_aie.host import Launch, ChainLink
+from fortlift.backend_aie.host import ChainLink, Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie import sharing
