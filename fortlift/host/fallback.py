@@ -1,12 +1,12 @@
 """The user's directives in the form that gfortran runs on the CPU, which leaves privatisation and threads to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from fortlift.frontend.directives.directives import Clause, Directive
 from fortlift.frontend.directives.environment import Environment, category_of
-from fortlift.frontend.directives.liveness import Liveness, Names, associated_loops, own_indices
+from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, Names, associated_loops, own_indices
 from fortlift.frontend.directives.loops import Candidate
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import do_variable, has_step, usage_of
@@ -62,6 +62,30 @@ def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
     if not directive.all("default"):
         return directive
     return replace(directive, clauses=(*directive.clauses, *_listing("shared", names)))
+
+
+def with_private_indices(directive: Directive, node: RegionNode, region: RegionNode) -> Directive:
+    """gfortran 12 spreads a team's `loop` over threads, but lets those share the indices of the DO loops inside it."""
+    teams = (each for each in region.walk() if each.directive and each.directive.words[-1] == "teams")
+    is_of_teams = directive.has("teams") or any(node in _outermost_constructs(each) for each in teams)
+    if not (directive.has("loop") and is_of_teams):
+        return directive
+    scope = node.first.scope
+    named = own_indices(node) | directive.listed("private", "firstprivate", "shared", *RESULT_CLAUSES)
+    indices = {name: each.first.scope.lookup(name) for each in node.walk() if (name := do_variable(each.first))}
+    names = {name for name, symbol in indices.items() if symbol is scope.lookup(name) and _can_be_private(symbol)}
+    return replace(directive, clauses=(*directive.clauses, *_listing("private", sorted(names - named))))
+
+
+def _outermost_constructs(node: RegionNode) -> Iterator[RegionNode]:
+    for child in node.body:
+        yield from [child] if child.directive else _outermost_constructs(child)
+
+
+def _can_be_private(symbol: Symbol) -> bool:
+    """A private pointer would point nowhere."""
+    is_in_a_namelist = any(symbol.name in group for group in symbol.scope.declarations.namelists.values())
+    return symbol.category is Category.VARIABLE and "pointer" not in symbol.attributes and not is_in_a_namelist
 
 
 def without_copies(directive: Directive, environment: Environment, names: Names) -> tuple[Directive, Environment]:

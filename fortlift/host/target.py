@@ -80,7 +80,7 @@ class TargetRewriter:
             if node.directive is None:
                 continue
             ours = [*(split.LEFT_OUT if node in around_split else ()), *(inside if node not in in_loops else ())]
-            directive = fallback.sharing_also(node.directive, ours)
+            directive = fallback.with_private_indices(fallback.sharing_also(node.directive, ours), node, region)
             if node is region:
                 directive, environment = fallback.without_copies(
                     directive, self.environment, self.text.unchanged_copies

@@ -24,6 +24,20 @@ def rewritten(body, device=None):
     return rewritten_for(device or StandIn(), source)
 
 
+@pytest.mark.parametrize(
+    ("directives", "end", "is_private"),
+    [
+        ("target teams loop", "", True),
+        ("target teams\n!$omp loop", "!$omp end target teams", True),
+        ("target teams loop private(i)", "", True),
+        ("target\n!$omp loop bind(thread)", "t = i\n!$omp end target", False),
+    ],
+)
+def test_the_threads_of_a_teams_loop_do_not_share_an_inner_index(directives, end, is_private):
+    text = rewritten(f"!$omp {directives}\ndo j = 1, n\ndo i = 1, n\nb(i, j) = 1\nend do\nend do\n{end}").text
+    assert text.count("private(i)") == is_private
+
+
 NAMES = ["target", "target teams distribute parallel do simd", "target simd", "target enter data", "teams loop"]
 CLAUSES = [
     Clause("nowait"),

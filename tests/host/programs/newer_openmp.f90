@@ -35,6 +35,20 @@ program loop
   !$omp end target teams workdistribute
   if (sum(a(:, :2)) /= 20) error stop 'concurrent'
 
+  !$omp target teams loop map(i)
+  do j = 3, 4
+    block
+      integer :: k
+      do i = 1, 4
+        a(i, j) = 0
+        do k = 1, i
+          a(i, j) = a(i, j) + k
+        end do
+      end do
+    end block
+  end do
+  if (sum(a(:, 3:)) /= 40) error stop 'inner indices'
+
   total = 1
   !$omp taskgroup task_reduction(+: total)
   !$omp target in_reduction(+: total)
