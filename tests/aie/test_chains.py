@@ -97,6 +97,12 @@ def test_a_sum_of_sums_is_one_sum():
     assert not links(text, **nest | {"clauses": "reduction(max: s)"})
 
 
+def test_an_inner_product_keeps_its_order():
+    """Factors that are large and small in turn would overflow in a vector's lanes."""
+    statement = "row = row*a(i, j); end do; s = s*row"
+    assert not links(statement, loops="do j = 1, n; row = 1; do i = 1, n", clauses="reduction(*: s)")
+
+
 def test_a_loop_that_a_shared_design_would_slow_down_gets_one_for_chains():
     source = (ROOT / "benchmarks" / "programs" / "five_loops.f90").read_text()
     assert len(link_sources([translate(read(source, "five.f90"), Options())]).links) == 5

@@ -109,7 +109,9 @@ def _all_parallel(graph: Graph, arithmetic: Rounding) -> Graph | None:
         term = carry and term_of(carry)
         if not (carry and term and store.combiner is carry.next.op and store.axes == graph.parallel):
             return None
-        keeps_order = arithmetic is Rounding.STRICT and term.type.is_real and store.combiner in (Op.ADD, Op.MUL)
+        # In another order, a product of ordinary factors may overflow.
+        is_strict_sum = store.combiner is Op.ADD and arithmetic is Rounding.STRICT
+        keeps_order = term.type.is_real and (is_strict_sum or store.combiner is Op.MUL)
         is_carried = made_from(Op.CARRY, (term,)) or made_from(Op.FINAL, (term,))
         if keeps_order or is_carried or constant_of(carry.initial) != identity(carry.next.op, term.type):
             return None
