@@ -49,6 +49,9 @@ contains
         call smooth(a, b, step)
         call copy(b, a)
         call add_up(c)
+      case ('filling')
+        call fill(c, step)
+        call add_up(c)
       case ('peeking')
         call smooth(a, b, step)
         call copy(b, a)
@@ -93,6 +96,17 @@ contains
     do i = 1, n
       field(i, 0) = field(i, n)
       field(i, n+1) = field(i, 1)
+    end do
+  end subroutine
+
+  ! No subscript of it is one that add_up has.
+  subroutine fill(field, step)
+    integer :: field(0:n+1, n+1:2*n+2), step, i, j
+    !$omp target teams loop collapse(2) if(target: on_device)
+    do j = n + 1, 2*n + 2
+      do i = 0, n + 1
+        field(i, j) = step + i
+      end do
     end do
   end subroutine
 

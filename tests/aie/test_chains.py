@@ -40,6 +40,10 @@ def test_a_reduction_leaves_the_loops_that_it_does_not_need(tmp_path):
     assert used["bytes_out"] < steps * ARRAY_BYTES * 0.75
 
 
+def test_a_tile_that_only_reduces_counts_although_it_moves_no_row(tmp_path):
+    assert run(tmp_path, "filling", 2)["launches"] == 2
+
+
 def test_an_update_finds_an_array_in_its_second_buffer(tmp_path):
     assert run(tmp_path, "peeking", 5)["launches"] == 5
 

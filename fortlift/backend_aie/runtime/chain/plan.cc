@@ -21,7 +21,7 @@ std::vector<TileWork> work_of(Storage& storage, const Pass& pass, const Tiling& 
   for (const Box& tile : tiles_of(storage.span, tiling)) {
     TileWork work(pass, storage.boxes, tile, tiling.axis);
     if (storage.provide_for(pass, work)) return work_of(storage, pass, tiling);
-    if (!work.loads.empty() || !work.stores.empty()) works.push_back(std::move(work));
+    if (work.has_results()) works.push_back(std::move(work));
   }
   return works;
 }

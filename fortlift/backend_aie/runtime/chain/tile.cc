@@ -1,5 +1,6 @@
 #include "chain/tile.h"
 
+#include <functional>
 #include <numeric>
 
 #include "arena.h"
@@ -150,6 +151,11 @@ TileWork::TileWork(const Pass& pass, const std::vector<Boxes>& stored, const Box
   }
   for (const int field : fields)
     add_loads(loads, pass.fields[field], field, wanted[field], axis, share_size(tile.size(axis), axis));
+}
+
+bool TileWork::has_results() const {
+  const auto reduces = [](const Boxes& own) { return !std::all_of(own.begin(), own.end(), std::mem_fn(&Box::empty)); };
+  return !stores.empty() || std::any_of(reduced.begin(), reduced.end(), reduces);
 }
 
 }  // namespace fortlift::aie::chain

@@ -28,6 +28,7 @@ struct TileWork {
   std::vector<Boxes> read;                           // of each field in main memory
   std::vector<Convoy> loads, stores;
 
+  bool has_results() const;  // to store, or to reduce
   bool counts(const Pass& pass, int core, int stage, size_t box) const {
     return !pass.stages[stage].counts_once() || (box == 0 && !reduced[core][stage].empty());
   }
