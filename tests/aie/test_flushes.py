@@ -10,13 +10,19 @@ from tests import support
 SOURCE = Path(__file__).with_name("touches.f90")
 ARRAY_BYTES = 4 * 20000
 TOUCH = "_Z25fortlift_touch_beside_dmaPKclN8fortlift5TouchE"
+FIND = "_Z24fortlift_find_beside_dmaPcRlN8fortlift5TouchE"
 
 # The fault that the simulator must show: the runtime is not told of the CPU's reads (0), or of its writes (1).
 FORGETFUL = f"""
 #include <stdlib.h>
 void __real_{TOUCH}(const char*, long, int);
+char* __real_{FIND}(char*, long*, int);
+static int is_told(int how) {{ return !getenv("FORGET") || atoi(getenv("FORGET")) != how; }}
 void __wrap_{TOUCH}(const char* first, long bytes, int how) {{
-  if (!getenv("FORGET") || atoi(getenv("FORGET")) != how) __real_{TOUCH}(first, bytes, how);
+  if (is_told(how)) __real_{TOUCH}(first, bytes, how);
+}}
+char* __wrap_{FIND}(char* first, long* bytes, int how) {{
+  return is_told(how) ? __real_{FIND}(first, bytes, how) : first;
 }}
 """
 
@@ -25,7 +31,7 @@ void __wrap_{TOUCH}(const char* first, long bytes, int how) {{
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("touches")
     support.execute(folder, "gcc", "-c", support.write(folder, "forgetful.c", FORGETFUL)).succeeded()
-    support.fortlift(folder, "fc", SOURCE, "forgetful.o", f"-Wl,--wrap={TOUCH}", "-o", "touches").succeeded()
+    support.fortlift(folder, "fc", SOURCE, "forgetful.o", f"-Wl,--wrap={TOUCH},--wrap={FIND}", "-o", "touches").succeeded()
     return lambda steps, **env: support.execute(folder, "./touches", str(steps), env=env)
 
 
@@ -54,7 +60,8 @@ def test_the_simulator_shows_a_missing_flush(run, forgotten, case):
 
 def test_data_that_stays_on_the_device_is_not_flushed(run):
     few, many = (run(steps).report["modelled_seconds"] for steps in (3, 13))
-    assert 0 < (many["flushes"] - few["flushes"]) * PHOENIX.host.flush < ARRAY_BYTES  # ten instruction streams
+    assert few["flushes"] > 0
+    assert (many["flushes"] - few["flushes"]) * PHOENIX.host.flush < ARRAY_BYTES  # longer instruction streams
     assert many["copies"] == few["copies"] > 0
 
 

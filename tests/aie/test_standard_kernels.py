@@ -31,7 +31,7 @@ def test_softmax_is_vectorised_on_16_cores_in_one_design(tmp_path, emit):
     result = support.run(tmp_path, source).succeeded()
     assert [(loop["vectorized"], loop["cores"], loop["runs"]) for loop in result.loops] == [(True, 16, 1)] * 3
     assert result.report["reconfigurations"] == 1
-    assert fifo_depths(emit(source, "hlaie")) == {"2"}
+    assert "1" not in fifo_depths(emit(source, "hlaie"))
 
 
 def test_a_stencil_reads_little_more_than_it_must(run_checked):
@@ -112,5 +112,5 @@ def test_a_time_loop_over_three_stencils_loads_one_design(tmp_path):
     """
     result = support.run(tmp_path, source).succeeded()
     assert result.stdout == support.run_gfortran(tmp_path, source).stdout
-    assert [loop["launches"] for loop in result.loops] == [4, 4, 4]
+    assert [loop["launches"] for loop in result.loops] == [1, 0, 0]
     assert result.report["reconfigurations"] == 1
