@@ -102,16 +102,17 @@ class Support:
 def link_words(support: Support, command: Command, targets: Collection[str] = ("aie",)) -> list[str]:
     """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
     plain = replace(support, vendor=None)
-    jobs, xrt = [partial(_host_runtime, plain)], []
+    jobs: list[Callable[[], Path]] = [partial(_host_runtime, plain)]
+    xrt = []
     if "aie" in targets and support.vendor:
         from fortlift.driver.hardware.commands import link_xrt
 
         if command.has("-static", "-static-pie"):
             raise UsageError("XRT loads its driver at run time, so it cannot be linked with -static; use --runtime sim")
-        jobs.append(partial(_aie_runtime, support))
+        jobs += _aie_runtimes(support)
         xrt = link_xrt(support.vendor.xrt)
     elif "aie" in targets:
-        jobs += [partial(build, plain) for build in (_aie_runtime, maths_library, simulator_library)]
+        jobs += [*_aie_runtimes(plain), partial(maths_library, plain), partial(simulator_library, plain)]
     if "coral" in targets:
         jobs += [partial(build, plain) for build in (_coral_runtime, _coral_simulator)]
     archives = side_by_side(jobs[::-1])  # the slowest first
@@ -126,13 +127,14 @@ def link_words(support: Support, command: Command, targets: Collection[str] = ("
 
 
 def maths_library(support: Support) -> Path:
+    sources = _cxx_sources(support.kernel_library)
+
     def build(folder: Path) -> None:
         from fortlift.simulator.aie.build import build_library
 
-        sources = _cxx_sources(support.kernel_library)
         build_library(sources, folder / "maths.o", support.kernel_includes, support.toolchain)
 
-    return _archive("maths", support, [*support.kernel_includes, _SIMULATOR], build)
+    return _archive("maths", support, [*sources, *_headers(*support.kernel_includes), *files_under(_SIMULATOR)], build)
 
 
 def simulator_library(support: Support) -> Path:
@@ -141,22 +143,24 @@ def simulator_library(support: Support) -> Path:
 
         build_machine(folder / "machine.o", support.toolchain)
 
-    return _archive("simulator", support, [_SIMULATOR], build)
+    return _archive("simulator", support, files_under(_SIMULATOR), build)
 
 
 def _host_runtime(support: Support) -> Path:
-    reads = [support.host_runtime, support.chip_headers]
-    return _archive("host", support, reads, partial(_compile_folder, support.host_runtime, support))
+    return _runtime("host", support, _cxx_sources(support.host_runtime))
 
 
-def _aie_runtime(support: Support) -> Path:
-    reads = [support.aie_runtime, support.host_runtime, support.chip_headers, _SIMULATOR / "include"]
-    return _archive("aie", support, reads, partial(_compile_folder, support.aie_runtime, support))
+def _aie_runtimes(support: Support) -> list[Callable[[], Path]]:
+    """The part for chains takes the longest, so it is compiled beside the rest. A folder of format 1 may have none."""
+    chains = _cxx_sources(support.aie_runtime / "chain")
+    parts = {"aie": [each for each in _cxx_sources(support.aie_runtime) if each not in chains], "chain": chains}
+    includes = support.aie_runtime, _SIMULATOR / "include"
+    return [partial(_runtime, name, support, sources, *includes) for name, sources in parts.items() if sources]
 
 
 def _coral_runtime(support: Support) -> Path:
-    reads = [support.coral_runtime, support.host_runtime, support.chip_headers, _CORAL_SIMULATOR / "include"]
-    return _archive("coral", support, reads, partial(_compile_folder, support.coral_runtime, support))
+    sources = _cxx_sources(support.coral_runtime)
+    return _runtime("coral", support, sources, support.coral_runtime, _CORAL_SIMULATOR / "include")
 
 
 def _coral_simulator(support: Support) -> Path:
@@ -165,22 +169,29 @@ def _coral_simulator(support: Support) -> Path:
 
         shutil.copyfile(machine_object(), folder / "machine.o")
 
-    return _archive("coral_simulator", support, [_CORAL_SIMULATOR], build)
+    return _archive("coral_simulator", support, files_under(_CORAL_SIMULATOR), build)
 
 
 def _cxx_sources(folder: Path) -> list[Path]:
     return [file for file in files_under(folder) if file.suffix in (".cc", ".cpp")]
 
 
-def _compile_folder(sources: Path, support: Support, folder: Path) -> None:
-    flags = [*support.cxx_flags, "-O0" if support.sanitize else "-O2", "-c"]
-    # One translation unit reads the standard headers once, which halves the time.
-    together = [word for source in _cxx_sources(sources) for word in ("-include", str(source))]
-    call(CXX, [*flags, *together, "-xc++", os.devnull, "-o", "all.o"], folder)
+def _headers(*folders: Path) -> list[Path]:
+    return [file for folder in folders for file in files_under(folder) if file.suffix in (".h", ".hpp")]
+
+
+def _runtime(name: str, support: Support, sources: Sequence[Path], *includes: Path) -> Path:
+    def build(folder: Path) -> None:
+        flags = [*support.cxx_flags, "-O0" if support.sanitize else "-O2", "-c"]
+        # One translation unit reads the standard headers once, which halves the time.
+        together = [word for source in sources for word in ("-include", str(source))]
+        call(CXX, [*flags, *together, "-xc++", os.devnull, "-o", "all.o"], folder)
+
+    return _archive(name, support, [*sources, *_headers(support.host_runtime, support.chip_headers, *includes)], build)
 
 
 def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable[[Path], None]) -> Path:
-    """A static library of what `build` makes from the folders that it `reads`, in one piece that links whole."""
+    """A static library of what `build` makes from the files that it `reads`, in one piece that links whole."""
     archive = f"libfortlift_{name}.a"
 
     def fill(folder: Path) -> None:
@@ -191,7 +202,7 @@ def _archive(name: str, support: Support, reads: Sequence[Path], build: Callable
         for file in (*objects, whole):
             file.unlink()
 
-    inputs = [Path(__file__), *(file for folder in reads for file in files_under(folder))]
+    inputs = [Path(__file__), *reads]
     doing = f"compiling the {name.replace('_', ' ')} library, once for this machine"
     variant = (support.chip, support.sanitize, support.vendor and support.vendor.xrt)
     return cached(name, lambda: digest(contents(inputs), keys.of_libraries(), variant), fill, doing) / archive
