@@ -71,10 +71,16 @@ def loop_tables(program: Program, launches: Sequence[Launch], link: ChainLink | 
     return [*tables.definitions(), "", "const Loop loop{", *(f"  {line}" for line in lines), "};"]
 
 
+def _row_cycles(plan: RowPlan, own: Plan) -> str:
+    (vector, row), slowest = plan.cycles, slowest_row_cycles(plan)
+    extents = typical_extents(own.graph)
+    vectors_on_a_core = math.prod(extents.values()) / (own.device.lanes * own.device.cores)
+    alone = round(estimate(own, extents).cycles / vectors_on_a_core)
+    return record(vector=round(vector), row=round(row), slowest=slowest.step, slowest_row=slowest.tile, alone=alone)
+
+
 def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
-    plan, extents = link.plan, typical_extents(own.graph)
-    alone = round(estimate(own, extents).cycles / math.prod(extents.values()) * own.device.lanes * own.device.cores)
-    (vector, row), slowest = map(round, plan.cycles), slowest_row_cycles(plan)
+    plan = link.plan
     reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
     return [
         f".design = &{link.design},",
@@ -87,7 +93,7 @@ def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
         *listed("scalars", map(tables.scalar, plan.scalars)),
         *listed("counted", (tables.axes[axis] for axis in plan.counted)),
         f".lanes = {plan.in_flight * plan.device.lanes},",
-        f".cycles = {record(vector=vector, row=row, slowest=slowest.step, slowest_row=slowest.tile, alone=alone)},",
+        f".cycles = {_row_cycles(plan, own)},",
     ]
 
 

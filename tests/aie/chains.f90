@@ -20,7 +20,7 @@ program chains
 contains
   subroutine simulate()
     integer, pointer, contiguous :: now(:, :), next(:, :), spare(:, :)
-    integer :: step, i, j
+    integer :: step, side, i, j
     allocate (a(0:n+1, 0:n+1))
     do concurrent (i = 0:n+1, j = 0:n+1)
       a(i, j) = mod(7*i + 13*j, 31)
@@ -31,6 +31,7 @@ contains
     next => b
     total = 0
     !$omp target data map(tofrom: a, b, c) if(on_device)
+    side = n
     do step = 1, steps
       select case (kind)
       case ('copying')
@@ -52,6 +53,9 @@ contains
       case ('filling')
         call fill(c, step)
         call add_up(c)
+      case ('shrinking')
+        n = n - 1
+        call smooth(a, b, step)
       case ('peeking')
         call smooth(a, b, step)
         call copy(b, a)
@@ -61,6 +65,7 @@ contains
         !$omp target update to(a(:, 2)) if(on_device)
       end select
     end do
+    n = side
     !$omp end target data
   end subroutine
 

@@ -33,6 +33,10 @@ def test_a_long_time_loop_is_cut_into_few_launches(tmp_path):
     assert 2 <= run(tmp_path, "copying", 1100, side=33)["launches"] <= 4
 
 
+def test_loops_whose_bounds_keep_moving_are_not_worth_planning(tmp_path):
+    assert run(tmp_path, "shrinking", 100, side=110)["launches"] == 100
+
+
 def test_a_reduction_leaves_the_loops_that_it_does_not_need(tmp_path):
     steps = 12
     used = run(tmp_path, "summing", steps)

@@ -31,7 +31,9 @@ char* __wrap_{FIND}(char* first, long* bytes, int how) {{
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("touches")
     support.execute(folder, "gcc", "-c", support.write(folder, "forgetful.c", FORGETFUL)).succeeded()
-    support.fortlift(folder, "fc", SOURCE, "forgetful.o", f"-Wl,--wrap={TOUCH},--wrap={FIND}", "-o", "touches").succeeded()
+    support.fortlift(
+        folder, "fc", SOURCE, "forgetful.o", f"-Wl,--wrap={TOUCH},--wrap={FIND}", "-o", "touches"
+    ).succeeded()
     return lambda steps, **env: support.execute(folder, "./touches", str(steps), env=env)
 
 

@@ -7,6 +7,7 @@
 #include "arena.h"
 #include "chain/estimate.h"
 #include "chain/search.h"
+#include "launch/share.h"
 #include "watchdog.h"
 
 namespace fortlift::aie::chain {
@@ -15,6 +16,13 @@ namespace {
 constexpr size_t most_round_tiles = 2048;
 constexpr size_t most_remembered = 512;
 constexpr size_t most_tilings_tried = 6;  // in full, of those whose sample fits
+
+// Planning is the host's work, which no model counts.
+struct Stopwatch {
+  static inline double seconds = 0;
+  const double started = seconds_now();
+  ~Stopwatch() { seconds += seconds_now() - started; }
+};
 
 std::vector<TileWork> work_of(Storage& storage, const Pass& pass, const Tiling& tiling) {
   std::vector<TileWork> works;
@@ -27,6 +35,7 @@ std::vector<TileWork> work_of(Storage& storage, const Pass& pass, const Tiling& 
 }
 
 std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Tiling& tiling) {
+  const Stopwatch timed;
   auto plan = std::make_shared<Plan>(Plan{Storage(pass), {}});
   const std::vector<TileWork> works = work_of(plan->storage, pass, tiling);
   const Table table(pass);
@@ -72,11 +81,11 @@ void describe(const Pass& pass, const Tiling& tiling, const Plan& plan) {
   }
   std::fprintf(stderr,
                "fortlift: a pass of %ld loops stores %ld of its %zu fields; tiles of %ld x %ld x %ld, in blocks of %ld "
-               "slices; %zu DMA tasks; an estimate of %.0f cycles\n",
+               "slices; %zu DMA tasks; an estimate of %.0f cycles; %.0f ms of planning so far\n",
                count(pass.stages, [](const Stage& each) { return each.link && !each.earlier_parts; }),
                count(plan.storage.boxes, [](const Boxes& each) { return !each.empty(); }), pass.fields.size(),
                long(tiling.size[X]), long(tiling.size[Y]), long(tiling.size[Z]), long(tiling.slices), tasks,
-               tiling.cycles);
+               tiling.cycles, 1e3 * Stopwatch::seconds);
 }
 
 struct Known {
@@ -90,6 +99,7 @@ Known& known(const Pass& pass, const Design& design) {
   std::vector<Index> signature = pass.signature();
   signature.push_back(design.chain_bytes);
   if (const auto found = passes.find(signature); found != passes.end()) return found->second;
+  const Stopwatch timed;
   if (passes.size() >= most_remembered) passes.clear();
   return passes[std::move(signature)] = {{}, best_tiling(pass, design.chain_bytes / word_bytes, {}), nullptr};
 }
@@ -108,6 +118,7 @@ std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design) {
     if (std::getenv("FORTLIFT_PASSES")) describe(pass, *entry.best, *entry.plan);
     return entry.plan;
   }
+  const Stopwatch timed;
   entry.failed.push_back(*entry.best);
   entry.best.reset();
   if (entry.failed.size() < most_tilings_tried)

@@ -4,55 +4,23 @@
 
 #include "chain/batch.h"
 #include "elements.h"
-#include "npu.h"
 #include "run.h"
 
 namespace fortlift::aie::chain {
 namespace {
 
-constexpr double doubt = 1.4;  // by which an estimate may be off
-constexpr double large_run_cycles = 3.0 * chip::rates::launch;
 constexpr Range everywhere{0, std::numeric_limits<Address>::max()};
-
-double change(const Design*& loaded, const Design* next) {
-  return npu::change_cycles(std::exchange(loaded, next), *next);
-}
-
-const Design* own_design(const Waiting& run) { return run.loop->graphs.begin()->design; }
 
 }  // namespace
 
 void Runner::run(const std::vector<Waiting>& runs) {
   const Chain chain(runs);
-  const bool chains = choice_ == Choice::chains || should_chain(chain, runs);
+  const bool chains = choice_ == Choice::chains || chooser_.should_chain(chain, runs);
   for (size_t next = 0; next < runs.size();) {
     const size_t first = next;
     if (chains) next = run_chained(chain, runs, first);
     if (next == first) run_by_itself(runs[next++]);
   }
-}
-
-// Another design costs as much as many loops. So unless one for chains is there, or can stay for good, chains must
-// first have shown that they would have paid for the change, and for the change back.
-bool Runner::should_chain(const Chain& chain, const std::vector<Waiting>& runs) {
-  const Design* const loaded = npu::loaded_design();
-  const bool is_there = loaded && loaded->chain_bytes, can_stay = chain.link(0).program.has_all;
-  double alone = 0, chained = chip::rates::launch;
-  const Design *own = loaded, *shared = is_there ? loaded : chain.link(0).design;
-  for (size_t loop = 0; loop < chain.loops(); ++loop)
-    alone += chain.cycles_alone(loop) + change(own, own_design(runs[loop]));
-  for (size_t loop = 0; loop < chain.loops();) {
-    const std::optional<Stretch> pass = next_pass(chain, loop);
-    chained += pass ? pass->cycles : chain.cycles_alone(loop) + chip::rates::launch;
-    chained += change(shared, pass ? chain.link(loop).design : own_design(runs[loop]));
-    loop = pass ? pass->end : loop + 1;
-  }
-  // A loop's own design was planned with more care. But where later runs stand to gain, starting here saves a change.
-  const bool is_promising = chain.link(0).program.keeps_data || alone > large_run_cycles;
-  if (chain.loops() == 1 && !is_there) chained *= can_stay && is_promising && !loaded ? 1 / doubt : doubt;
-  if (chained >= alone) return false;
-  forgone_ += alone - chained;
-  return is_there || !loaded || (can_stay && chain.loops() > 1) || forgone_ >= 2.0 * chip::rates::reconfiguration;
 }
 
 // Runs the loops from `first` on, for as long as they have one design and fit. Gives the first that is left.
@@ -103,7 +71,7 @@ void Runner::bring_home(Range range) {
 
 void Runner::make_way() {
   bring_home(everywhere);
-  forgone_ = 0;
+  chooser_.note_a_loop_that_cannot_chain();
 }
 
 }  // namespace fortlift::aie::chain

@@ -1,7 +1,7 @@
 // Runs deferred loops in their order: as chains where that pays, and else one by one.
 #pragma once
 
-#include "chain/division.h"
+#include "chain/choice.h"
 #include "chain/homes.h"
 
 namespace fortlift::aie::chain {
@@ -19,12 +19,11 @@ class Runner {
   Homes homes;
 
  private:
-  bool should_chain(const Chain& chain, const std::vector<Waiting>& runs);
   size_t run_chained(const Chain& chain, const std::vector<Waiting>& runs, size_t first);
   void run_by_itself(const Waiting& run);
 
   const Choice choice_;
-  double forgone_ = 0;  // the cycles that chains would have saved, since a loop ran that cannot be in one
+  Chooser chooser_;
   const Design* last_design_ = nullptr;
   const char* last_place_ = nullptr;
 };
