@@ -56,6 +56,10 @@ TileCycles estimate(const Pass& pass, const TileWork& work, Index slices) {
   const double streams = tile_cores * std::max(in.words * (1 + 1.0 / chip::rates::words_per_read_stall), out.words);
   const double memory = std::max(streams, chip::columns * std::max(in.memory_cycles, out.memory_cycles));
   const double tasks = chip::columns * (in.tasks + out.tasks) * chip::rates::task_gap;
+  // Where the cores are the limit, they also wait for the part of each block's packets that the buffers cannot hold.
+  const double held = (chip::chains::depth + chip::chains::core_depth) * double(work.tile.size(Z)) / slices;
+  const double beyond = std::max(0.0, in.packets - held) * in_words + std::max(0.0, out.packets - held) * out_words;
+  if (usual > memory) usual += tile_cores * beyond * (1 - memory / usual);
   // The largest decides, but buffers are too small to hide all of the others.
   const double together = std::pow(std::pow(usual + moving, 4) + std::pow(memory, 4) + std::pow(tasks, 4), 0.25);
   return {together, slowest + 4 * (moving + memory + tasks)};

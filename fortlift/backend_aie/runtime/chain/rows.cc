@@ -101,6 +101,13 @@ class RowWriter {
         for (Index y = due.begin[Y]; y < due.end[Y]; ++y) compute(core, stage, box - boxes.begin(), y, slice);
       }
     }
+    write_work();
+  }
+
+  // Work is written after all the takes that it has led to. If the first core worked between those, the others would
+  // wait for their packets meanwhile, and it would then wait for them.
+  void write_work() {
+    for (const auto& write : std::exchange(unwritten_, {})) write();
   }
 
   void store(const Convoy& block) {
@@ -126,6 +133,7 @@ class RowWriter {
       }
       // A core may give while the later ones' packets are still to be read. One more packet shows that they have been.
       if (contested == takes_) take({}, {Transfer::linear(filler_slot, 0, in_words).repeated(tile_cores, 0)});
+      write_work();
       column_.exchange(false, moves, transfers_of(block, cover, packet, true));
     }
   }
@@ -274,8 +282,11 @@ class RowWriter {
     std::vector<Index> firsts;
     for (const Stage::Count& count : stage.counted)
       firsts.push_back(count.offset + (count.follows == Reference::constant ? 0 : row.begin[count.follows]));
-    script.add_call(link.kernel, row.size(X), Table::first + table.scalars[number], operands, firsts);
-    column_.cycles[core] += link.cycles.row + link.cycles.vector * lanes / vector_words;
+    const Index scalars = Table::first + table.scalars[number];
+    unwritten_.push_back([=, &script, &link, &cycles = column_.cycles[core]] {
+      script.add_call(link.kernel, row.size(X), scalars, operands, firsts);
+      cycles += link.cycles.row + link.cycles.vector * lanes / vector_words;
+    });
     return known;
   }
 
@@ -311,7 +322,8 @@ class RowWriter {
         spots[read] =
             start + (reads[read].elements(iterations).begin[X] - each.row.begin[X]) * pass_.fields[each.field].words;
     }
-    if (!moves.empty()) column_.scripts[core].add_moves(chip::commands::move, moves);
+    Script& script = column_.scripts[core];
+    if (!moves.empty()) unwritten_.push_back([&script, moves] { script.add_moves(chip::commands::move, moves); });
     return spots;
   }
 
@@ -342,6 +354,7 @@ class RowWriter {
   const Index slices_;
   std::vector<Load> loads_;
   Index takes_ = 0;
+  std::vector<std::function<void()>> unwritten_;  // calls and moves
   // For each core, stage, box and row, the first buffer of its results.
   std::array<std::vector<std::vector<std::vector<int>>>, tile_cores> computed_;
 };
