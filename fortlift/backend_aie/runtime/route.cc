@@ -1,15 +1,31 @@
 #include "route.h"
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 
 #include "transfer.h"
 
 namespace fortlift::aie {
+namespace {
+
+constexpr int sparsest_copy = 16;  // bytes that are copied for each that is read
+constexpr Index burst_bytes = 256;
+
+}  // namespace
 
 Routes::Routes(const Call& call, const Graph& graph) : call(call), graph(graph) {
   for (const Dimension& dimension : graph.dimensions) axes_.push_back(dimension.axis);
   add(graph.in, false);
   add(graph.out, true);
+  std::map<int, std::vector<Route*>> elsewhere;  // the reads that DMA could make, if it reached their variable
+  for (const Window* window : windows_) {
+    Route& route = routes_.at(window);
+    if (!route.is_store && !graph.design->panels.rows && suits_dma(route) && !arena::holding(route.memory)) {
+      elsewhere[window->access.variable].push_back(&route);
+    }
+  }
+  for (const auto& [variable, reads] : elsewhere) copy_if_read_again(reads);
   for (const Window* window : windows_) {
     Route& route = routes_.at(window);
     if (suits_dma(route) && !may_be_overwritten(route)) route.buffer = buffer_holding(route);
@@ -22,7 +38,8 @@ void Routes::add(const Traffic& traffic, bool is_store) {
       for (const Window& window : packet) {
         const Access& access = window.access;
         const bool happens = access.guard_varies || call.happens(access, {});
-        routes_[&window] = {&window, is_store, happens, access.linear ? call.lattice(access, axes_) : Lattice{}};
+        const Lattice lattice = access.linear ? call.lattice(access, axes_) : Lattice{};
+        routes_[&window] = {&window, is_store, happens, lattice, call.mapped(access)};
         windows_.push_back(&window);
       }
     }
@@ -102,8 +119,38 @@ bool Routes::may_be_overwritten(const Route& route) const {
          });
 }
 
+// Staging would copy an element for each window and halo that has it. One copy in device memory serves them all.
+void Routes::copy_if_read_again(const std::vector<Route*>& reads) {
+  const Window& first = *reads[0]->window;
+  const auto has_halo = [](const Span& span) { return span.halo > 0; };
+  if (reads.size() == 1 && std::none_of(first.spans.begin(), first.spans.end(), has_halo)) return;
+  Range hull{reads[0]->memory.end, reads[0]->memory.begin};
+  for (const Route* route : reads) {
+    const Range range = reach(*route);
+    if (!range.empty()) hull = {std::min(hull.begin, range.begin), std::max(hull.end, range.end)};
+  }
+  double read = double(first.element_bytes) * reads.size();
+  for (const int axis : axes_) read *= call.extent(axis);
+  const Index bytes = hull.end - hull.begin;
+  char* memory = hull.empty() || bytes > sparsest_copy * read ? nullptr : arena::allocate(bytes + burst_bytes);
+  if (!memory) return;
+  copies_.emplace_back(memory, arena::release);
+
+  const Address begin = address_of(memory) + hull.begin % burst_bytes, moved = begin - hull.begin;
+  touch(pointer_to(hull.begin), bytes, Touch::reads);
+  arena::before_cpu({begin, begin + bytes}, Touch::writes);
+  std::memcpy(pointer_to(begin), pointer_to(hull.begin), bytes);
+  record_host_work(HostWork::copy, bytes);
+  for (Route* route : reads) {
+    Lattice& lattice = route->lattice;
+    lattice.origin += moved;
+    lattice.bytes = {lattice.bytes.begin + moved, lattice.bytes.end + moved};
+    route->memory = {begin, begin + bytes};
+  }
+}
+
 int Routes::buffer_holding(const Route& route) {
-  arena::Chunk* chunk = arena::holding(call.mapped(route.window->access));
+  arena::Chunk* chunk = arena::holding(route.memory);
   auto found = std::find(chunks.begin(), chunks.end(), chunk);
   if (found == chunks.end()) {
     if (!chunk || chunks.size() + 1 == chip::launch_buffers) return staging_buffer;
@@ -124,9 +171,8 @@ Coordinates Routes::corner(const Tile& tile) const {
   return at;
 }
 
-// The bytes that DMA may touch, with the halo. There are none if the host stages the window.
+// The bytes that DMA may touch, with the halo.
 Range Routes::reach(const Route& route) const {
-  if (!route.is_direct()) return {};
   Range range = route.lattice.bytes;
   for (const Span& span : route.window->spans) {
     for (const Index steps : {span.first, span.first + span.halo}) {
@@ -134,20 +180,21 @@ Range Routes::reach(const Route& route) const {
       (bytes < 0 ? range.begin : range.end) += bytes;
     }
   }
-  return range & call.mapped(route.window->access);
+  return range & route.memory;
 }
 
 void Routes::before_launch() const {
   for (const Window* window : windows_) {
     const Route& route = routes_.at(window);
-    if (const Range range = reach(route); !range.empty()) arena::before_launch(*chunks[route.buffer - 1], range);
+    const Range range = route.is_direct() ? reach(route) : Range{};
+    if (!range.empty()) arena::before_launch(*chunks[route.buffer - 1], range);
   }
 }
 
 void Routes::after_launch() const {
   for (const Window* window : windows_) {
     const Route& route = routes_.at(window);
-    const Range range = reach(route);
+    const Range range = route.is_direct() ? reach(route) : Range{};
     if (route.is_store && !range.empty()) arena::note_results(*chunks[route.buffer - 1], range);
   }
 }

@@ -1,6 +1,7 @@
 // How each window of a graph travels in this run: straight from the device copy, or staged by the host.
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include "arena.h"
@@ -25,6 +26,7 @@ struct Route {
   bool is_store;
   bool happens = true;          // false for a store whose guard fails everywhere
   Lattice lattice;              // if the access is linear
+  Range memory;                 // the variable's bytes
   int buffer = staging_buffer;  // of the launch
 
   bool is_direct() const { return buffer != staging_buffer; }
@@ -58,9 +60,11 @@ class Routes {
   bool suits_dma(const Route& route) const;
   bool has_whole_words(const Route& route) const;
   bool may_be_overwritten(const Route& route) const;
+  void copy_if_read_again(const std::vector<Route*>& reads);
   int buffer_holding(const Route& route);
   Range reach(const Route& route) const;
 
+  std::vector<std::unique_ptr<char, decltype(&arena::release)>> copies_;
   std::vector<int> axes_;
   std::vector<const Window*> windows_;
   std::unordered_map<const Window*, Route> routes_;
