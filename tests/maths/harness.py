@@ -21,6 +21,8 @@ MACHINE = Path(__file__).with_name("machine.cc")
 
 NUMPY = {"i1": np.int32, "i32": np.int32, "i64": np.int64, "f32": np.float32, "f64": np.float64}
 MEMORY = {"i1": "fortlift::logical", "i32": "int32_t", "i64": "int64_t", "f32": "float", "f64": "double"}
+PAIRED = ("first", "second")  # the results of a routine that takes two vectors
+SCALINGS = {"up": 3, "down": -8}
 NUMBERS = ("i32", "i64", "f32", "f64")
 
 
@@ -39,7 +41,12 @@ class Call:
         return "_".join(filter(None, (self.op, self.type, self.how)))
 
     def expression(self, *operands: str) -> str:
+        if self.how in PAIRED:  # beside a plain operation, so that only these operands choose the routine's path
+            both = [*operands, "fl::splat(1.0)", f"fl::splat({-1.0 if self.op == 'sub' else 1.0})"]
+            return f"fl::{self.op}_both({', '.join(both if self.how == 'first' else both[2:] + both[:2])}).{self.how}"
         function = {"and": "bit_and", "or": "bit_or", "xor": "bit_xor", "not": "bit_not"}.get(self.op, self.op)
+        if self.op == "scaled":
+            operands += (str(SCALINGS[self.how]),)
         if self.op == "convert":
             function += f"<fl::{self.result}>"
         return f"fl::{function}({', '.join(operands)})"
@@ -99,11 +106,6 @@ def _fast_calls() -> Iterator[FastCall]:
     yield FastCall(
         "halved", "f32", 1, "fast::Checked<fl::f32>{fast::halved<8>(a), fast::is_tiny<8>(a) | fast::is_huge(a)}"
     )
-    for name in ("add", "sub", "mul"):
-        yield FastCall(name, "f64", 2, f"unpacked(a, b, b, [](auto x, auto y, auto) {{ return {name}_of(x, y); }})")
-    for first, second in itertools.product(("add", "mul"), repeat=2):
-        steps = f"auto t = {first}_of(x, y), u = {second}_of(t.value, z); u.doubt |= t.doubt; return u;"
-        yield FastCall(f"{first}_{second}", "f64", 3, f"unpacked(a, b, c, [](auto x, auto y, auto z) {{ {steps} }})")
 
 
 FAST_CALLS = {f"{call.name}_{call.type}": call for call in _fast_calls()}
@@ -113,17 +115,6 @@ namespace fl = fortlift::vector;
 namespace fast = fortlift::fast;
 
 fast::Checked<fl::f32> ending(fl::f32 value, fl::mask doubt) { return {value, doubt | fast::is_huge(value)}; }
-FORTLIFT_ROUTINE auto unpack(fl::f64 x) { return fast::unpack(x); }
-FORTLIFT_ROUTINE auto add_of(fast::Unpacked x, fast::Unpacked y) { return fast::add(x, y); }
-FORTLIFT_ROUTINE auto sub_of(fast::Unpacked x, fast::Unpacked y) { return fast::sub(x, y); }
-FORTLIFT_ROUTINE auto mul_of(fast::Unpacked x, fast::Unpacked y) { return fast::mul(x, y); }
-
-fast::Checked<fl::f64> unpacked(fl::f64 a, fl::f64 b, fl::f64 c, auto compute) {
-  const auto x = unpack(a), y = unpack(b), z = unpack(c);
-  const auto result = compute(x.value, y.value, z.value);
-  const auto packed = fast::pack(result.value);
-  return {packed.value, x.doubt | y.doubt | z.doubt | result.doubt | packed.doubt};
-}
 """
 
 
@@ -228,6 +219,10 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.calls = {call.name: call for call in (*operations(), *extras())}
         kinds = "".join(wrappers(f"{kind}s", kind, self.calls.values()) for kind in ("vector", "scalar"))
+        pairs = [Call(op, "f64", ("f64", "f64"), "f64", how) for op in ("add", "sub", "mul") for how in PAIRED]
+        others = [*pairs, *(Call("scaled", "f64", ("f64",), "f64", how) for how in SCALINGS)]
+        kinds += wrappers("vectors", "vector", others)
+        self.calls |= {call.name: call for call in others}
         self.shared = _load(folder / "careful.so", whole_library() + kinds)
 
     def run(self, kind: str, name: str, *operands: np.ndarray) -> np.ndarray:

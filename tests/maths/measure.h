@@ -15,6 +15,9 @@ FORTLIFT_INLINE void each_part(T& value, auto visit) {
   if constexpr (requires { value.doubt; }) {
     each_part(value.value, visit);
     visit(value.doubt, 4 * step - 1);
+  } else if constexpr (requires { value.second; }) {
+    each_part(value.first, visit);
+    visit(value.second.bits.limb[0], 2 * step), visit(value.second.bits.limb[1], 3 * step);
   } else if constexpr (requires { value.whole; }) {
     each_part(value.whole, visit);
     visit(value.reciprocal, 4 * step);

@@ -39,7 +39,7 @@ _OF_ONE_FLOAT = (
 _OF_ONE_FLOAT += " tan atan sinh cosh erf floor ceil trunc round"
 _OF_TWO_FLOATS = "add add_closely add_exactly mul_exactly div pow atan2"
 _CPP = {"i1": "fl::mask", "pieces": "fast::Pieces", "factor": "fast::Factor<3>"}
-_CPP |= {"unpacked": "fast::Unpacked", "double_divisor": "fast::DoubleDivisor"}
+_CPP |= {"double_divisor": "fast::DoubleDivisor"}
 _CPP |= {**{type: f"fl::{type}" for type in harness.NUMBERS}}
 _LOAD_AND_STORE = 9  # cycles
 _VECTORS = 5  # in the largest operand
@@ -65,7 +65,8 @@ def _uses() -> Iterator[Use]:
 
     yield from (fast(f"{name} f32", "f32") for name in _OF_ONE_FLOAT.split())
     yield from (fast(f"{name} f32", "f32", "f32") for name in _OF_TWO_FLOATS.split())
-    yield from (fast(f"{name} f64", "unpacked", "unpacked") for name in ("add", "sub", "mul"))
+    yield from (Use((f"{op}_both f64",), f"fl::{op}_both(a, b, b, c)", ("f64",) * 3) for op in ("add", "sub", "mul"))
+    yield Use(("scaled f64",), "fl::scaled(a, 2)", ("f64",))
     yield fast("with_sign_of_product f32", "f32", "f32", "f32")
     yield fast("with_sign_of f32", "f32", "f32")
     yield fast("mul f32", "pieces", "factor")
@@ -75,10 +76,9 @@ def _uses() -> Iterator[Use]:
         for form, own, members in stages:
             yield fast(f"{form} f32", *["f32"] * len(own), *["i32"] * given)
             given = len(members) or 1
-    yield from (fast(f"{name} f64", "f64") for name in ("unpack", "divisor", "sqrt"))
+    yield from (fast(f"{name} f64", "f64") for name in ("divisor", "sqrt"))
     yield fast("div f64", "f64", "f64")
     yield fast("div_by f64", "f64", "double_divisor")
-    yield fast("pack f64", "unpacked")
 
 
 @dataclass(frozen=True)

@@ -79,3 +79,11 @@ def ulps(got: np.ndarray, exact: np.ndarray) -> np.ndarray:
     error = np.abs(np.ldexp(got - exact, info.nmant - exponent))
     error = np.where(np.isnan(error) | (np.signbit(got) != np.signbit(exact)), np.inf, error)
     return np.where((np.isinf(got) & (got == rounded)) | (np.isnan(got) & np.isnan(exact)), 0, error)
+
+
+def runs_of_bits(type: str, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Sums of a few powers of two. They lie beside powers of two, cancel, carry and tie."""
+    digits = np.finfo(NUMPY[type]).nmant
+    powers = rng.choice([-1, 0, 1], (3, count)) * 2.0 ** -rng.integers(0, digits + 2, (3, count))
+    scale = 2.0 ** np.where(rng.random(count) < 0.5, rng.integers(-1, 2, count), rng.integers(-digits - 9, 8, count))
+    return (rng.choice([-1, 1], count) * (1 + powers.sum(axis=0)) * scale).astype(NUMPY[type])

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.maths.harness import LANES, NUMBERS, NUMPY
-from tests.maths.samples import assert_same, bits, operands, random
+from tests.maths.harness import LANES, NUMBERS, NUMPY, SCALINGS
+from tests.maths.samples import assert_same, bits, operands, random, runs_of_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 kinds = pytest.mark.parametrize("kind", ["vector", "scalar"])
@@ -50,6 +50,29 @@ def test_doubles_that_cancel_tie_or_underflow(library):
     x, y = rng.uniform(1, 2, (2, 4000)) * 2.0 ** rng.integers(-545, -505, (2, 4000))
     assert_same(library.run("vector", "mul_f64", x, y), x * y, x, y)
     assert_same(library.run("vector", "div_f64", x, 1 / y), x / (1 / y), x, y)
+
+
+@pytest.mark.parametrize("how", ["", "_first", "_second"])
+@pytest.mark.parametrize("op", ["add", "sub", "mul"])
+def test_doubles_on_each_path_of_their_routines(library, op, how):
+    """A vector takes the long path if any lane needs it, so lanes that need the same are put together."""
+    rng, count = np.random.default_rng(4), 16_000
+    scales = 2.0 ** rng.choice([0, 0, -511, -1000, -1022, -1050, 511, 1015], count)
+    dense = rng.uniform(-2, 2, (2, count)) * 2.0 ** rng.integers(-35, 2, (2, count))
+    sparse = runs_of_bits("f64", 2 * count, rng).reshape(2, count)
+    a, b = np.hstack([operands("f64", "f64", count=1000), dense, sparse, dense * scales, sparse * scales])
+    want = (SHARED | REAL)[op](a, b)
+    sizes = abs(np.array([a, b, want]))
+    order = np.lexsort([np.signbit(a) == np.signbit(b), ~(sizes < 2.0**1023).all(0), (sizes < 2.0**-1021).any(0)])
+    assert_same(library.run("vector", f"{op}_f64{how}", a[order], b[order]), want[order], a[order], b[order])
+
+
+@pytest.mark.parametrize("how", SCALINGS)
+def test_doubles_times_a_power_of_two(library, how):
+    """Each value has a vector to itself, so no other sends it the long way."""
+    ends = 1.3 * 2.0 ** np.r_[-1024:-1010, 1016:1024]
+    x = np.repeat(np.concatenate([*operands("f64", count=50), ends, -ends]), LANES)
+    assert_same(library.run("vector", f"scaled_f64_{how}", x), x * 2.0 ** SCALINGS[how], x)
 
 
 def test_negative_integers_just_short_of_a_power_of_two_convert_exactly(library):

@@ -6,27 +6,17 @@ import numpy as np
 import pytest
 
 from tests.maths.harness import FAST_CALLS, NUMPY, FastLibrary
-from tests.maths.samples import assert_same, bits, operands, ulps
+from tests.maths.samples import assert_same, bits, operands, runs_of_bits, ulps
 from tests.maths.test_functions import REFERENCES, arguments
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 FUNCTIONS = ("exp", "log", "log10", "pow", "sin", "cos", "tan", "atan", "atan2", "sinh", "cosh", "tanh", "erf")
 IEEE = {"add_exactly_f32": np.add, "sub_exactly_f32": np.subtract, "mul_exactly_f32": np.multiply}
-IEEE |= {"div_f32": np.divide, "sqrt_f32": np.sqrt, "add_f64": np.add, "sub_f64": np.subtract, "mul_f64": np.multiply}
+IEEE |= {"div_f32": np.divide, "sqrt_f32": np.sqrt}
 IEEE |= {"div_f64": np.divide, "sqrt_f64": np.sqrt, "floor_f32": np.floor, "ceil_f32": np.ceil, "trunc_f32": np.trunc}
 IEEE |= {"halved_f32": lambda x: x / 256}
 IEEE |= {"round_f32": lambda x: np.copysign(np.floor(abs(x.astype(np.float64)) + 0.5), x)}
-IEEE |= {"add_add_f64": lambda a, b, c: a + b + c, "add_mul_f64": lambda a, b, c: (a + b) * c}
-IEEE |= {"mul_add_f64": lambda a, b, c: a * b + c, "mul_mul_f64": lambda a, b, c: a * b * c}
-
-
-def runs_of_bits(type: str, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Sums of a few powers of two. They lie beside powers of two, cancel, carry and tie."""
-    digits = np.finfo(NUMPY[type]).nmant
-    powers = rng.choice([-1, 0, 1], (3, count)) * 2.0 ** -rng.integers(0, digits + 2, (3, count))
-    scale = 2.0 ** np.where(rng.random(count) < 0.5, rng.integers(-1, 2, count), rng.integers(-digits - 9, 8, count))
-    return (rng.choice([-1, 1], count) * (1 + powers.sum(axis=0)) * scale).astype(NUMPY[type])
 
 
 def corners(name: str, count: int = 20_000) -> list[np.ndarray]:

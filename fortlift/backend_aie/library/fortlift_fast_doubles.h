@@ -1,5 +1,5 @@
-// The fast forms of doubles, which stay unpacked from one operation to the next. Each result is still rounded as IEEE
-// says. There is doubt of any operand or result that is neither zero nor between 2^-1022 and 2^1023.
+// The fast forms of the quotient and the root of doubles, which are rounded as IEEE says.
+// There is doubt of any operand or result that is neither zero nor between 2^-1022 and 2^1023.
 #pragma once
 
 #include "fortlift_fast_functions.h"
@@ -16,7 +16,7 @@ struct Unpacked {
   mask negative;
 };
 
-constexpr int32 limb_bits = (1 << 30) - 1, double_unit = 1 << 20;
+constexpr int32 limb_bits = (1 << 30) - 1;
 
 FORTLIFT_INLINE mask is_extreme(const i32& exponent) { return is_outside(exponent, double_unit, 2046 * double_unit); }
 
@@ -33,76 +33,12 @@ FORTLIFT_INLINE Checked<Unpacked> unpack(const f64& x) {
 }
 
 // The significand's first bit adds the 1 that is taken from the exponent.
-FORTLIFT_INLINE Checked<f64> pack(const Unpacked& x) {
+FORTLIFT_INLINE f64 pack(const Unpacked& x) {
   const Product raised(x.high, 24);
   const i32 lower = aie::bit_or(raised.to_vector<int32>(0), aie::downshift(x.low, 6));
   const i32 base = aie::max(aie::sub(x.exponent, double_unit), 0);
   const i32 upper = aie::add(raised.to_vector<int32>(32), aie::select(base, aie::bit_or(sign_bit, base), x.negative));
-  return {{{as_unsigned(lower), as_unsigned(upper)}}, mask(false)};
-}
-
-// Rounds a significand that has two more bits at its lower end, of which the last few may only say that more follow.
-FORTLIFT_INLINE Checked<Unpacked> rounded(const i32& high, const i32& low, const i32& exponent, const mask& negative) {
-  const i32 half = aie::min(aie::bit_or(127, aie::bit_and(256, low)), 128);
-  const Product sum = aie::add(Product(as_unsigned(high), 30), aie::add(low, half));
-  const mask is_zero = is_nothing(high);
-  return {{sum.to_vector<int32>(32), aie::bit_and(limb_bits - 63, sum.to_vector<int32>(2)),
-           aie::select(exponent, high, is_zero), negative},
-          is_extreme(exponent) & ~is_zero};
-}
-
-// 1 where any bit is set.
-FORTLIFT_INLINE i32 sticky(const i32& lost) { return as_signed(aie::min(as_unsigned(lost), 1u)); }
-
-FORTLIFT_INLINE Unpacked neg(const Unpacked& x) { return {x.high, x.low, x.exponent, ~x.negative}; }
-
-FORTLIFT_INLINE Checked<Unpacked> add(const Unpacked& a, const Unpacked& b) {
-  // The smaller term moves down by a limb if it must, and then by a product that also gives it its sign.
-  const i32 gap = aie::abs(aie::sub(a.exponent, b.exponent));
-  const mask is_far = aie::ge(gap, 30 * double_unit);
-  const i32 shift = aie::min(as_unsigned(gap), as_unsigned(aie::min(aie::sub(gap, 30 * double_unit), 29 * double_unit)))
-                        .cast_to<int32>();
-  const i32 one = aie::select(127 * double_unit, (256 + 127) * double_unit, differ(a.negative, b.negative));
-  const i32 factor = aie::to_fixed_floor<int32>(narrowed<uint16>(aie::sub(one, shift), 13).cast_to<bfloat16>(), 30);
-  const mask has_less = aie::lt(a.high, b.high) | (aie::le(a.high, b.high) & aie::lt(a.low, b.low));
-  const mask swap = aie::lt(a.exponent, b.exponent) | (aie::le(a.exponent, b.exponent) & has_less);
-  const i32 small_high = aie::select(b.high, a.high, swap), small_low = aie::select(b.low, a.low, swap);
-  const Product tail = aie::mul(aie::select(small_low, aie::bit_or(small_high, sticky(small_low)), is_far), factor);
-  const Product larger = aie::add(Product(aie::select(a.high, b.high, swap), 30), aie::select(a.low, b.low, swap));
-  const Product sum = aie::add(aie::mac(larger, aie::select(small_high, 0, is_far), factor), tail.to_vector<int32>(30));
-
-  // The first bit is found as the exponent of a float. One float would round up, so there is one for each third.
-  const auto third = [&](int shift) __attribute__((always_inline)) {
-    return bits(as_float(aie::bit_and(fraction_bits, sum.to_vector<int32>(shift)), shift));
-  };
-  const i32 place = exponent_of(aie::max(aie::max(third(0), third(15)), third(38)));
-  const i32 lost = sticky(aie::bit_and(limb_bits, tail.to_vector<int32>(0))), sum_high = sum.to_vector<int32>(30);
-  const i32 sum_low = aie::bit_or(aie::bit_and(limb_bits, sum.to_vector<int32>(0)), lost);
-  const mask is_short = is_nothing(sum_high);
-  const i32 high = aie::select(sum_high, sum_low, is_short), low = aie::select(sum_low, sum_high, is_short);
-  const i32 raise = power(aie::sub(aie::select(int32(284u * unit), 254 * unit, is_short), place), 30);
-  const Product raised = aie::mul(low, raise);
-  const i32 base = aie::sub(aie::max(a.exponent, b.exponent), (127 + 58) * double_unit);
-  const mask negative = choose(is_nothing(high), a.negative & b.negative, choose(swap, b.negative, a.negative));
-  return rounded(aie::add(times(high, raise, 0), raised.to_vector<int32>(30)),
-                 aie::bit_and(limb_bits, raised.to_vector<int32>(0)), aie::add(base, aie::downshift(place, 3)),
-                 negative);
-}
-
-FORTLIFT_INLINE Checked<Unpacked> sub(const Unpacked& a, const Unpacked& b) { return add(a, neg(b)); }
-
-FORTLIFT_INLINE Checked<Unpacked> mul(const Unpacked& a, const Unpacked& b) {
-  const Product least = aie::mul(a.low, b.low);
-  const Product middle = aie::add(aie::mac(aie::mul(a.high, b.low), a.low, b.high), least.to_vector<int32>(30));
-  const Product most = aie::add(aie::mul(a.high, b.high), middle.to_vector<int32>(30));
-  const i32 lost = sticky(aie::bit_and(limb_bits, aie::bit_or(least.to_vector<int32>(0), middle.to_vector<int32>(0))));
-  const i32 halved = most.to_vector<int32>(27), tail = aie::upshift(most.to_vector<int32>(0), 3);
-  const mask carries = aie::ge(as_unsigned(halved), 1u << 30);
-  const i32 low = aie::bit_or(aie::bit_and(limb_bits, doubled_where(~carries, tail)), lost);
-  const i32 exponent =
-      aie::sub(aie::add(a.exponent, b.exponent), aie::select(1023 * double_unit, 1022 * double_unit, carries));
-  return rounded(aie::select(most.to_vector<int32>(26), halved, carries), low, exponent,
-                 differ(a.negative, b.negative));
+  return {{as_unsigned(lower), as_unsigned(upper)}};
 }
 
 // A quotient or a root is two digits of 27 bits, in Q54. The second is moved to the midpoint between two doubles, and
@@ -114,8 +50,7 @@ FORTLIFT_INLINE i32 at_midpoint(const i32& digit) { return aie::bit_or(2, aie::b
 FORTLIFT_INLINE f64 from_digits(const i32& first, const i32& second, const mask& is_below, const i32& exponent,
                                 const mask& negative) {
   const Product whole = aie::add(Product(first, 31), Product(aie::add(second, aie::select(2, -2, is_below)), 4));
-  return pack({whole.to_vector<int32>(30), aie::bit_and(limb_bits, whole.to_vector<int32>(0)), exponent, negative})
-      .value;
+  return pack({whole.to_vector<int32>(30), aie::bit_and(limb_bits, whole.to_vector<int32>(0)), exponent, negative});
 }
 
 FORTLIFT_INLINE Product joined(const Unpacked& x) { return aie::add(Product(x.high, 30), x.low); }

@@ -10,6 +10,7 @@ using i16 = aie::vector<int16, lanes>;
 
 // The parts of a float's bits. `unit` is one step of the exponent, and the place of the significand's hidden bit.
 constexpr int32 unit = 1 << 23, fraction_bits = unit - 1, exponent_bits = 255 * unit, sign_bit = INT32_MIN;
+constexpr int32 double_unit = 1 << 20;  // the same step in a double's upper word
 
 consteval int32 float_bits(float x) { return __builtin_bit_cast(int32, x); }
 consteval int32 in_q(int point, double x) { return int32(x * double(int64_t{1} << point) + (x < 0 ? -0.5 : 0.5)); }

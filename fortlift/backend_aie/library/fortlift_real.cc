@@ -97,9 +97,7 @@ namespace fortlift::vector {
 using namespace detail;
 
 FORTLIFT_ROUTINE f32 add(const f32& a, const f32& b) { return from_bits<f32>(rounded_sum(bits_of(a), bits_of(b))); }
-FORTLIFT_ROUTINE f64 add(const f64& a, const f64& b) { return {rounded_sum(a.bits, b.bits)}; }
 f32 sub(const f32& a, const f32& b) { return add(a, vector::neg(b)); }  // or aie::neg would match too
-f64 sub(const f64& a, const f64& b) { return add(a, neg(b)); }
 FORTLIFT_ROUTINE f32 mul(const f32& a, const f32& b) { return from_bits<f32>(rounded_product(bits_of(a), bits_of(b))); }
 FORTLIFT_ROUTINE f64 mul(const f64& a, const f64& b) { return {rounded_product(a.bits, b.bits)}; }
 

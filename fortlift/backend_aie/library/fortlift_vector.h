@@ -199,8 +199,18 @@ f32 add(const f32& a, const f32& b);
 f32 sub(const f32& a, const f32& b);
 f32 mul(const f32& a, const f32& b);
 f64 add(const f64& a, const f64& b);
-f64 sub(const f64& a, const f64& b);
 f64 mul(const f64& a, const f64& b);
+
+// The same of two vectors, a with b and c with d, in much less than twice the time.
+struct Doubles {
+  f64 first, second;
+};
+
+Doubles add_both(const f64& a, const f64& b, const f64& c, const f64& d);
+Doubles mul_both(const f64& a, const f64& b, const f64& c, const f64& d);
+
+// The product by 2^count, which only moves the exponent unless that is near an end of its range.
+f64 scaled(const f64& x, int count);
 
 // Reals of either size.
 
@@ -224,6 +234,9 @@ inline T neg(const T& a) {
   bits.top() = aie::add(bits.top(), detail::top_bit);
   return from_bits<T>(bits);
 }
+
+inline f64 sub(const f64& a, const f64& b) { return add(a, neg(b)); }
+inline Doubles sub_both(const f64& a, const f64& b, const f64& c, const f64& d) { return add_both(a, neg(b), c, neg(d)); }
 
 template <Real T>
 inline T abs(const T& a) {

@@ -27,6 +27,7 @@ MOST_KERNELS = 2**ChainCommands.kernel_bits
 MOST_OPERANDS = 100
 # The smallest body that a loop takes to share a design is at most so many times slower than its fastest.
 SLOWEST_BODY = 1.6
+MOST_LOST = 150  # and by at most so many cycles a vector, which on a large grid is more than changing designs costs
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,9 @@ def share(plans: Sequence[RowPlan], costs: Costs) -> Iterator[dict[int, RowPlan]
     for number, plan in enumerate(map(_without_slow_bodies, plans)):
         cuts = [each.cut for each in (*group.values(), plan) if each.cut]
         smallest = [replace(cut, bodies=cut.bodies[-1:]) for cut in cuts]
-        if len(cuts) > 1 and (len(cuts) > MOST_KERNELS or not _fit(smallest, plan.device, costs)):
+        # Their fastest bodies may take less room than their smallest, if those call the same routines.
+        fits = _fit(smallest, plan.device, costs) or _fit(cuts, plan.device, costs)
+        if len(cuts) > 1 and (len(cuts) > MOST_KERNELS or not fits):
             yield _with_room(group, costs)
             group = {}
         group[number] = plan
@@ -168,7 +171,8 @@ def _with_bodies(plan: RowPlan, bodies: Sequence[FastBody]) -> RowPlan:
 def _without_slow_bodies(plan: RowPlan) -> RowPlan:
     """A body must be faster than every smaller one."""
     cycles = [(body, _with_bodies(plan, [body]).cycles[0]) for body in (plan.cut.bodies if plan.cut else ())]
-    bearable = SLOWEST_BODY * min((each for _, each in cycles), default=0)
+    least = min((each for _, each in cycles), default=0)
+    bearable = min(SLOWEST_BODY * least, least + MOST_LOST)
     kept = list[FastBody]()
     for body, own in reversed(cycles):
         if own <= bearable:

@@ -1,14 +1,16 @@
 """Shares a graph's operations among the cores of a pipeline."""
 
 import bisect
+import copy
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import networkx as nx
 
-from fortlift.decompose.aie.fast import long_forms, spare_bytes, tally
+from fortlift.decompose.aie.fast import Forms, Pairs, long_forms, pairs_for, spare_bytes, tally, use_for_both
 from fortlift.decompose.aie.plan import Choices, Costs, Cut, FastBody, use_of
 from fortlift.decompose.aie.tiling import lanes_for
 from fortlift.decompose.aie.windows import launch_scalars
@@ -31,16 +33,19 @@ BASE_STACK_BYTES = 3072
 LIBRARY_STACK_BYTES = 4096
 FRAME_STACK_BYTES = 1024  # under a fast body, which calls little
 SHORT_LIBRARY_BYTES = 3500  # routines with less code than this need no stack of their own
-SPILLS = 2  # vectors that a fast body may spill for each value that is alive, with its pieces
+SPILLS = 2  # vectors that a fast body may spill for each value that is alive: a float and its pieces, or a double
 MOST_SPILLED_BYTES = 5120
 IN_FLIGHT = (2, 1)  # vectors in a pass of the loop; with more, a long body's values no longer fit the registers
 RECURRENCES_IN_FLIGHT = (8, 4, *IN_FLIGHT)  # whose loop is never pipelined
+KEPT_FOR_PASSING_ON = (1024, 2048, 4096)  # bytes of code
 MOST_PLACES = 48  # at which to consider a cut, which bounds the search
 
 
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
     """Estimates the code of one core that holds all these kernels."""
-    uses = frozenset().union(*(cut.uses for cut in cuts))
+    uses = frozenset().union(
+        *(cut.uses - cut.fast.spared | cut.fast.routines if cut.fast else cut.uses for cut in cuts)
+    )
     fast = sum(cut.fast.code_bytes for cut in cuts if cut.fast)
     return FRAME_CODE_BYTES + costs.code_bytes(uses) + sum(cut.code_bytes for cut in cuts) + fast
 
@@ -67,6 +72,7 @@ class Operations:
         if choices.arithmetic is Rounding.STRICT:
             self._care |= {node: Care.EXACT for node in self._combining if node.type is Type.F32}
         self._limit, self._lanes = int(device.program_bytes / CODE_MARGIN), lanes_for(graph, device)
+        self._kept_free = 0
         self._dependences = dependences = Dependences(graph)
         order, scalars = dependences.order, set(launch_scalars(graph, device))
         # Windows arrive at the first core. Carried values go round within one core: the last, which also stores.
@@ -86,8 +92,27 @@ class Operations:
         """A quick lower bound, from the size of the code."""
         return ceil_div(self._costs.code_bytes(map(use_of, self._movable)), self._limit)
 
+    @property
+    def fits_one_core(self) -> bool:
+        return self.fewest_stages <= 1 and self._fits(self._movable + self._dependences.in_order(self._last))
+
     def cut(self, stages: int) -> tuple[Cut, ...]:
-        """That many stages of about equal work, or more where the code of one would not fit a core."""
+        """That many stages of about equal work, or more where the code of one would not fit a core.
+
+        What a stage passes on is known only once all are cut. If it crowds out a fast body, they are cut shorter.
+        """
+        first = self._cut(stages)
+        if len(first) > 1 and self._offers_bodies(self._movable) and not all(cut.bodies for cut in first):
+            for kept in KEPT_FOR_PASSING_ON:
+                shorter = copy.copy(self)
+                shorter._kept_free = kept
+                with suppress(KeepOnCpu):
+                    cuts = shorter._cut(stages)
+                    if len(cuts) <= self._choices.most_cores and all(cut.bodies for cut in cuts):
+                        return cuts
+        return first
+
+    def _cut(self, stages: int) -> tuple[Cut, ...]:
         groups = [part for group in self._balanced(stages) for part in self._within_program_memory(group)]
         last = self._dependences.in_order(self._last)
         if not groups or stages > len(self._movable) or not self._fits(groups[-1] + last):
@@ -115,28 +140,40 @@ class Operations:
             sends = dependences.in_order(needed)
         return tuple(reversed(cuts))
 
+    def _offers_bodies(self, nodes: Iterable[Node]) -> bool:
+        """A power's rare operands take so long that running it twice would halve the loops that the watchdog allows."""
+        return self._leaves_room and not (self._graph.serial and any(node.op is Op.POWI for node in nodes))
+
     def _with_fast_bodies(self, cut: Cut, is_recurrent: bool) -> Cut:
         """Offers as many vectors in flight as the core has room for, in code and on the stack."""
-        # A power's rare operands take so long that running it twice would halve the loops that the watchdog allows.
-        if not self._leaves_room or (self._graph.serial and any(node.op is Op.POWI for node in cut.nodes)):
+        if not self._offers_bodies(cut.nodes):
             return cut
         varying = [node for node in cut.nodes if node.axes]
-        spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots])
+        spilled = SPILLS * self._lanes * _most_alive(varying, [*cut.sends, *self._graph.roots], self._device.word_bytes)
         # A vector that may be skipped takes a branch of its own.
         wanted = (1,) if self._graph.live else RECURRENCES_IN_FLIGHT if is_recurrent else IN_FLIGHT
         counts = tuple(count for count in wanted if count == 1 or count * spilled <= MOST_SPILLED_BYTES)
-        offered = [*self._bodies(cut, counts, is_lean=False), *self._bodies(cut, [1], is_lean=True)]
+        offered = (self._body(cut, *shape) for shape in self._shapes(cut, counts))
         bodies = [each for each in offered if code_bytes([replace(cut, bodies=(each,))], self._costs) <= self._limit]
         spills = (FRAME_STACK_BYTES + each.in_flight * spilled for each in bodies if each.in_flight > 1)
         spare = max((each.spare_bytes for each in bodies), default=0)
         return replace(cut, bodies=tuple(bodies), stack_bytes=max([cut.stack_bytes, *spills]) + spare)
 
-    def _bodies(self, cut: Cut, counts: Iterable[int], is_lean: bool) -> Iterator[FastBody]:
-        """A lean one calls the long operations, and has only the short ones inline."""
+    def _shapes(self, cut: Cut, counts: Sequence[int]) -> Iterable[tuple[int, Forms, Pairs]]:
+        """The vectors in flight, the long forms and the routines for pairs, from the fastest body to the smallest."""
+        forms, pairs = long_forms(self._with_reductions(cut.nodes), self._costs), pairs_for(cut.nodes, self._costs)
+        # A product gains most from its routine for two vectors, even if there is only one.
+        products = pairs & {use_for_both(Op.MUL, Type.F64)}
+        shapes = [(count, forms, pairs) for count in counts if count > 1]
+        if pairs and len(counts) > 1:
+            shapes += [(counts[-2], forms, products or pairs), (counts[-2], Forms(), pairs)]
+        return dict.fromkeys([*shapes, (1, forms, products), (1, forms, Pairs()), (1, Forms(), Pairs())])
+
+    def _body(self, cut: Cut, in_flight: int = 1, forms: Forms = frozenset(), pairs: Pairs = frozenset()) -> FastBody:
+        """The smallest calls the careful forms of the long operations, and has only the short ones inline."""
         nodes = self._with_reductions(cut.nodes)
-        forms = frozenset() if is_lean else long_forms(nodes, self._costs)
         arithmetic = self._choices.arithmetic
-        found = tally(self._graph, nodes, self._care, arithmetic, forms, self._costs)
+        found = tally(self._graph, nodes, self._care, arithmetic, forms, pairs, in_flight, self._costs)
         spare = spare_bytes(self._graph, found)
         cycles, loads = found.cycles, [node for node in cut.nodes if node.op in READS]
         for node in loads:
@@ -146,10 +183,14 @@ class Operations:
             cycles[frozenset()] += round(self._costs.cycles(f"fast::reduce_{op}" if is_fast else f"reduce_{op}", type))
         ends = [*loads, *cut.sends, *(root for root in self._graph.roots if root in cut.nodes)]
         size = found.varying_bytes + ACCESS_CODE_BYTES * sum(self._registers(node) for node in ends if node.axes)
-        for count in counts:  # with no fast form in it, it takes the careful body's place
-            added = LOOP_CODE_BYTES + found.invariant_bytes + size if found.has_fast_form else 0
-            code = added + (count - 1) * size
-            yield FastBody(arithmetic, self._care, forms, cycles, found.latency, code, self._costs, count, spare)
+        code, spared = (in_flight - 1) * size, set[tuple[str, str]]()
+        if found.has_fast_form:
+            code += LOOP_CODE_BYTES + found.invariant_bytes + size
+        else:  # it takes the careful body's place, whose routines for one vector only a reduction then needs
+            spared = {use_of(node) for node in cut.nodes if use_for_both(node.op, node.type) in pairs}
+            spared -= set(map(use_of, nodes[len(cut.nodes) :]))
+        body = FastBody(arithmetic, self._care, forms, cycles, found.latency, code, self._costs, in_flight, spare)
+        return replace(body, routines=found.routines, spared=frozenset(spared))
 
     def _with_reductions(self, nodes: Sequence[Node]) -> list[Node]:
         return [*nodes, *(step for step in self._combining if step.args[0] in nodes)]
@@ -196,8 +237,8 @@ class Operations:
         loads = sum(arg not in nodes for arg in set(operands))
         cut = self._describe(list(nodes), [])
         if self._leaves_room:
-            cut = replace(cut, bodies=tuple(self._bodies(cut, [1], is_lean=True)))
-        return code_bytes([cut], self._costs) + loads * ACCESS_CODE_BYTES <= self._limit
+            cut = replace(cut, bodies=(self._body(cut),))
+        return code_bytes([cut], self._costs) + loads * ACCESS_CODE_BYTES <= self._limit - self._kept_free
 
     def _describe(self, nodes: list[Node], sends: list[Node]) -> Cut:
         costs, load = self._costs, self._device.rates.load
@@ -217,13 +258,13 @@ class Operations:
         return ceil_div(self._lanes * node.type.bytes, self._device.vector_bytes)
 
 
-def _most_alive(nodes: list[Node], results: list[Node]) -> int:
+def _most_alive(nodes: list[Node], results: list[Node], most_each: int = Type.F64.bytes) -> int:
     """The most bytes of one lane that are alive at once, all of which might be spilled."""
     last_use = {arg: place for place, node in enumerate(nodes) for arg in node.args}
     last_use |= dict.fromkeys(results, len(nodes))
     changes = [0] * (len(nodes) + 2)
     for place, node in enumerate(nodes):
-        changes[place] += node.type.bytes
+        changes[place] += min(most_each, node.type.bytes)
         if node.axes:  # a value that does not vary stays for the whole loop
-            changes[last_use.get(node, place) + 1] -= node.type.bytes
+            changes[last_use.get(node, place) + 1] -= min(most_each, node.type.bytes)
     return max(itertools.accumulate(changes))

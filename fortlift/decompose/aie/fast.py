@@ -1,5 +1,6 @@
 """Estimates a stage's fast body: which of the library's forms it uses, and what they cost."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,16 +12,19 @@ from fortlift.ops import Number, Op, Type
 from fortlift.tensor.arithmetic import Care, Rounding
 from fortlift.tensor.builder import constant_of
 from fortlift.tensor.care import SUMS
-from fortlift.tensor.graph import Axis, Graph, Node
+from fortlift.tensor.graph import Axis, Graph, Node, walk
 
 SPARE_BYTES = {0: 0, 60: 2048, 110: 4096}  # from these latencies on, since a longer body has more values waiting
 FEWEST_IN_A_BLOCK = 4  # vectors, that the parts of a split loop go through in turn
 LONGEST_LIGHT = 24  # cycles; a longer operation is measured as a whole pass of a loop
 # Light operations take so many cycles for each slot: in one pass that runs out of registers, and in pipelined parts.
 CROWDED, PARTED = 2.8, 1.55
+SCALED, MOST_SCALINGS = ("scaled", "f64"), 64  # the product of a double and a power of two, and that power
 _ARITHMETIC = SUMS | {Op.MUL}
 _BESIDE = frozenset({"is_tiny", "is_grainy", "cut_invariant"})  # steps that the result does not wait for alone
 _SUM_FORMS = {Care.PLAIN: "add", Care.CLOSE: "add_closely", Care.EXACT: "add_exactly"}
+Use = tuple[str, str]
+Pairs = frozenset[Use]  # of the routines that take two vectors
 Forms = frozenset[tuple[Op, Type]]
 
 
@@ -65,6 +69,22 @@ def halvings(factor: Number | None) -> int:
     return {0.5**count: count for count in range(1, 9)}.get(factor or 0, 0)
 
 
+def scalings(factor: Number | None) -> int:
+    """By how much a product by that constant raises a double's exponent, or 0 if it is no modest power of two."""
+    fraction, exponent = math.frexp(factor or 0)
+    return exponent - 1 if fraction == 0.5 and abs(exponent) <= MOST_SCALINGS else 0
+
+
+def use_for_both(op: Op, type: Type) -> Use:
+    """How the cost tables would name a routine that performs the operation on two vectors."""
+    return f"{op.label}_both", type.value
+
+
+def pairs_for(nodes: Sequence[Node], costs: Costs) -> Pairs:
+    wanted = (use_for_both(node.op, node.type) for node in nodes if node.axes and not _is_scaling(node))
+    return frozenset(use for use in wanted if costs.offers(*use))
+
+
 def long_forms(nodes: Sequence[Node], costs: Costs) -> Forms:
     """Those of the operations that the library has inline, at a great cost in code. For floats, the exact ones."""
     reals = (node for node in nodes if node.args and node.type.is_real)
@@ -81,11 +101,22 @@ class Tally:
     varying_bytes: int  # of code, for each vector in flight
     invariant_bytes: int
     has_fast_form: bool
+    routines: frozenset[Use]  # that the careful body does not call
 
 
 def tally(
-    graph: Graph, nodes: Sequence[Node], care: Mapping[Node, Care], arithmetic: Rounding, forms: Forms, costs: Costs
+    graph: Graph,
+    nodes: Sequence[Node],
+    care: Mapping[Node, Care],
+    arithmetic: Rounding,
+    forms: Forms,
+    pairs: Pairs,
+    in_flight: int,
+    costs: Costs,
 ) -> Tally:
+    def sharers(use: Use) -> int:
+        return min(2, in_flight) if use in pairs else 1
+
     uses: dict[_Step | Node, tuple[tuple[str, str], frozenset[Axis]]] = {}
     ready: dict[Node, float] = {}
     innermost = frozenset(graph.serial[-1:] or graph.parallel)
@@ -96,24 +127,30 @@ def tally(
             steps = [step for step in steps if not step.form.startswith("is_")]
         uses |= {step: (step.use, step.on.axes) for step in steps}
         if not steps:
-            uses[node] = use_of(node), node.axes
+            both = use_for_both(node.op, node.type)
+            uses[node] = SCALED if _is_scaling(node) else both if both in pairs else use_of(node), node.axes
         waits = [step.use for step in steps if step.form not in _BESIDE and step.on.axes & innermost]
-        own = sum(costs.latency(*use) for use in ([use_of(node)] if node in uses and node.axes & innermost else waits))
+        waits += [uses[node][0]] if node in uses and node.axes & innermost else []
+        own = sum(costs.latency(*use) / sharers(use) for use in waits)
         ready[node] = own + max(ready.get(arg, 0) for arg in node.args)
     cycles: Counter[frozenset[Axis]] = Counter()
     sizes: Counter[bool] = Counter()
     for use, axes in uses.values():
-        cycles[axes] += round(costs.cycles(*use))
-        sizes[bool(axes)] += costs.code_bytes([use, use]) - costs.code_bytes([use])  # routines are counted already
+        cycles[axes] += round(costs.cycles(*use) / sharers(use))
+        own_bytes = costs.code_bytes([use, use]) - costs.code_bytes([use])  # routines are counted already
+        sizes[bool(axes)] += own_bytes // sharers(use)
     has_fast_form = any(isinstance(each, _Step) for each in uses)
-    inner = [costs.cycles(*use) for use, axes in uses.values() if axes & innermost]
+    inner = [costs.cycles(*use) / sharers(use) for use, axes in uses.values() if axes & innermost]
     crowded = sum(each * (CROWDED if each <= LONGEST_LIGHT else 1) for each in inner) if not graph.serial else 0
-    return Tally(cycles, max([round(crowded), *ready.values()]), sizes[True], sizes[False], has_fast_form)
+    routines = pairs | {SCALED for node in nodes if _is_scaling(node)}
+    return Tally(cycles, max([round(crowded), *ready.values()]), sizes[True], sizes[False], has_fast_form, routines)
 
 
 def spare_bytes(graph: Graph, found: Tally) -> int:
-    """Of the stack, for a body that may be too long to be pipelined in one piece."""
-    return 0 if graph.serial else max(size for latency, size in SPARE_BYTES.items() if found.latency >= latency)
+    """Of the stack, for a body that may be too long to be pipelined in one piece. Only words can wait there."""
+    if graph.serial or not any(node.axes and node.type in (Type.F32, Type.I32) for node in walk(graph.roots)):
+        return 0
+    return max(size for latency, size in SPARE_BYTES.items() if found.latency >= latency)
 
 
 def waits(fast: FastBody, slots: float, in_flight: int, rates: AieRates, may_split: bool) -> float:
@@ -124,7 +161,11 @@ def waits(fast: FastBody, slots: float, in_flight: int, rates: AieRates, may_spl
 
 
 def _is_arithmetic(node: Node) -> bool:
-    return node.op in _ARITHMETIC and node.type.is_real
+    return node.op in _ARITHMETIC and node.type is Type.F32
+
+
+def _is_scaling(node: Node) -> bool:
+    return node.type is Type.F64 and node.op is Op.MUL and any(scalings(constant_of(arg)) for arg in node.args)
 
 
 def _adds_a_constant(node: Node) -> bool:
@@ -148,8 +189,6 @@ def _steps(node: Node, care: Mapping[Node, Care], forms: Forms, factors: Counter
         else:
             yield from (_Step("cut_invariant", steady), _Step("cut", varying), _Step("mul", node))
     elif (node.op, node.type) in forms:
-        if _is_arithmetic(node):
-            yield from (_Step("unpack", arg) for arg in node.args if not _is_arithmetic(arg))
         if stages := STAGES.get((node.op, node.type)):
             yield from (_Step(form, node.args[own[0]] if len(own) == 1 else node) for form, own, _ in stages)
         elif node.op is Op.DIV and node.args[1].axes < node.axes:

@@ -99,6 +99,8 @@ class FastBody:
     costs: Costs
     in_flight: int = 1  # vectors, at most
     spare_bytes: int = 0  # of the stack, in which values may wait between the parts of a loop
+    routines: frozenset[tuple[str, str]] = frozenset()  # its uses that the careful body lacks, such as those for pairs
+    spared: frozenset[tuple[str, str]] = frozenset()  # the careful body's uses that those leave no need of
 
 
 @dataclass(frozen=True)

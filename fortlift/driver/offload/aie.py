@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
 from fortlift.backend_aie.host import ChainLink, Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie import sharing
+from fortlift.decompose.aie.distribution import distribute
 from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
-from fortlift.decompose.aie.search import Decomposition, decompose
+from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.aie.verify import verify
 from fortlift.decompose.schedule import Switches
 from fortlift.driver.cache import digest
@@ -49,7 +50,9 @@ class SharedDesign:
 
 def plan(loop: LoopGraphs) -> AieLoop:
     choices = choices_of(loop.options)
-    return PlannedLoop(loop, loop.program, tuple(decompose(graph, choices, COSTS) for graph in loop.program.graphs))
+    parts = [part for graph in loop.program.graphs for part in distribute(graph, choices, COSTS)]
+    program = replace(loop.program, graphs=tuple(graph for graph, _ in parts))
+    return PlannedLoop(loop, program, tuple(planned for _, planned in parts))
 
 
 def choices_of(options: Options) -> Choices:
@@ -70,7 +73,7 @@ def pays(apart: Sequence[Decomposition], fused: Sequence[Decomposition]) -> bool
     saved = sum(part.cycles(part.plan) for part in apart) - sum(part.cycles(part.plan) for part in fused)
     # A longer pipeline would need a design to itself.
     is_longer = any(len(part.plan.stages) > max(len(each.plan.stages) for each in apart) for part in fused)
-    return not is_longer and saved + apart[0].plan.device.rates.launch >= 0
+    return not is_longer and len(fused) < len(apart) and saved + apart[0].plan.device.rates.launch >= 0
 
 
 def emulation_remark(nodes: Sequence[Node]) -> str:

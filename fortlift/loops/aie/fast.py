@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from fortlift.decompose.aie.fast import STAGES, FormStage, doublings, halvings
+from fortlift.decompose.aie.fast import STAGES, FormStage, doublings, halvings, scalings
 from fortlift.decompose.aie.plan import FastBody
 from fortlift.hostcode.citations import Origins
 from fortlift.loops import ir
@@ -42,7 +42,6 @@ class _Traits:
     is_sizable: bool = False  # it is zero or large enough to be a factor
     lacks_minus_zero: bool = False
     unsigned: Expr | None = None  # the same product, but that its zero is always positive
-    unpacked: Expr | None = None  # the same double
 
     @property
     def negated(self) -> "_Traits":
@@ -231,12 +230,8 @@ class _Rewriter:
                 return self._product(name, left, right)
             case Compute(Op.NEG, Type.F32, (operand,)):
                 return self._define(name, value, self._of(operand).negated)
-            case Compute(op, Type.F64, args) if op in _ARITHMETIC and (op, Type.F64) in self._forms:
-                parts = [self._unpacked(arg) for arg in args]
-                return self._packed(name, self._checked(op.label, parts, f"{name.name}_unpacked"))
-            case Compute(Op.NEG, Type.F64, (operand,)) if unpacked := self._of(operand).unpacked:
-                negated = self._define(replace(name), _fast("neg", [unpacked], Type.F64), self._of(unpacked))
-                return self._packed(name, negated)
+            case Compute(Op.MUL, Type.F64, (Constant(factor), other) | (other, Constant(factor))) if scalings(factor):
+                value = ir.Invoke("fl::scaled", (other, ir.Sum(scalings(factor))), Type.F64, other.vector)
             case Compute(op, type, args) if (op, type) in self._forms and (op, type) in STAGES:
                 return self._staged(STAGES[op, type], args, name.name)
             case Compute(op, type, args) if (op, type) in self._forms:
@@ -333,14 +328,6 @@ class _Rewriter:
             whole = self._call(function, [*(args[each] for each in own), *so_far], function, Type.I32)
             so_far = [self._named(each, ir.Member(whole, each, Type.I32)) for each in members] or [whole]
         return self._checked(stages[-1].form, [*args, *so_far], name)
-
-    def _unpacked(self, value: Expr) -> Expr:
-        return self._of(value).unpacked or self._checked("unpack", [value], f"{_name_of(value)}_unpacked")
-
-    def _packed(self, name: Local, unpacked: Local) -> Expr:
-        packed = self._checked("pack", [unpacked], name.name)
-        self._facts[packed] = replace(self._facts[packed], unpacked=unpacked)
-        return packed
 
 
 def _fast(function: str, args: Iterable[Expr], type: Type = Type.F32) -> ir.Invoke:

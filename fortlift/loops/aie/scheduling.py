@@ -9,6 +9,7 @@ from fortlift.loops import ir
 from fortlift.loops.aie.doubts import join_notes
 from fortlift.loops.aie.fission import split
 from fortlift.loops.aie.pace import LONGEST_INTERVAL, latency_of, pace_of
+from fortlift.loops.aie.pairs import in_pairs
 from fortlift.loops.ir import Local, Name, Statement, Statements
 from fortlift.loops.passes.blocks import interleave
 from fortlift.loops.passes.hoisting import hoist
@@ -30,8 +31,10 @@ def scheduled(body: Statements, fast: FastBody, doubts: Local) -> Statements:
             else:
                 yield with_blocks(statement, parted)
 
-    body = hoist(join_notes(tuple(parted(body)), doubts))
-    return tuple(_interleaved(inline(_sparing_registers(body)), in_flight, fast.in_flight))
+    body = _sparing_registers(hoist(join_notes(tuple(parted(body)), doubts)))
+    if fast.routines:
+        return inline(tuple(in_pairs(tuple(_interleaved(body, in_flight, fast.in_flight)), fast)))
+    return tuple(_interleaved(inline(body), in_flight, fast.in_flight))
 
 
 def _is_straight(loop: ir.For) -> bool:
