@@ -24,18 +24,26 @@ struct Box {
   Index rows() const { return empty() ? 0 : size(Y) * size(Z); }
   Index volume() const { return size(X) * rows(); }
   bool operator==(const Box& other) const { return begin == other.begin && end == other.end; }
-  bool holds(const Box& inner) const { return (*this & inner) == inner; }
-  bool meets(const Box& other) const { return !(*this & other).empty(); }
+  bool holds(const Box& inner) const {
+    const auto spans = [&](int d) { return begin[d] <= inner.begin[d] && inner.end[d] <= end[d]; };
+    return spans(Z) && spans(X) && spans(Y);
+  }
+  bool meets(const Box& other) const {
+    const auto overlaps = [&](int d) { return std::max(begin[d], other.begin[d]) < std::min(end[d], other.end[d]); };
+    return overlaps(Z) && overlaps(X) && overlaps(Y);
+  }
 
-  Box operator&(Box other) const {
-    for (int d : {X, Y, Z}) other = other.with(d, std::max(begin[d], other.begin[d]), std::min(end[d], other.end[d]));
-    return other;
+  Box operator&(const Box& other) const {
+    const Triple &from = other.begin, &to = other.end;
+    return {{std::max(begin[X], from[X]), std::max(begin[Y], from[Y]), std::max(begin[Z], from[Z])},
+            {std::min(end[X], to[X]), std::min(end[Y], to[Y]), std::min(end[Z], to[Z])}};
   }
   // The least box that holds both.
-  Box operator|(Box other) const {
+  Box operator|(const Box& other) const {
     if (empty() || other.empty()) return empty() ? other : *this;
-    for (int d : {X, Y, Z}) other = other.with(d, std::min(begin[d], other.begin[d]), std::max(end[d], other.end[d]));
-    return other;
+    const Triple &from = other.begin, &to = other.end;
+    return {{std::min(begin[X], from[X]), std::min(begin[Y], from[Y]), std::min(begin[Z], from[Z])},
+            {std::max(end[X], to[X]), std::max(end[Y], to[Y]), std::max(end[Z], to[Z])}};
   }
   Box with(int d, Index from, Index to) const {
     Box box = *this;
@@ -44,11 +52,12 @@ struct Box {
     return box;
   }
   Box moved(int d, Index by) const { return with(d, begin[d] + by, end[d] + by); }
-  Box row(Index y, Index z) const { return with(Y, y, y + 1).with(Z, z, z + 1); }
+  Box row(Index y, Index z) const { return {{begin[X], y, z}, {end[X], y + 1, z + 1}}; }
 
   // Visits what is left without `hole`, which lies within it. Rows stay whole where they can.
   template <typename Visit>
   void around(const Box& hole, Visit visit) const {
+    if (hole.holds(*this)) return;
     Box rest = *this;
     for (int d : {Z, Y, X}) {
       if (rest.begin[d] < hole.begin[d]) visit(rest.with(d, rest.begin[d], hole.begin[d]));

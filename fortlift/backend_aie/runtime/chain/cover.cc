@@ -65,11 +65,13 @@ Cover::Cover(const Convoy& block, const Field& field, bool is_store)
   shape_[Z] = std::min(size_[Z], runs / shape_[Y]);
   Cover other = *this;
   other.has_filler_ = false;
+  double least = cost();
   for (const Index run : divisors_of(words)) {
     for (const Index height : divisors_of(words)) {
-      if (run % field.words || words % (run * height) || height >= 2 * size_[Y]) continue;
+      if (height >= 2 * size_[Y] || run % field.words || words % (run * height)) continue;
       other.shape_ = {run, height, words / run / height};
-      if (!other.is_allowed() || other.cost() >= cost()) continue;
+      if (!other.is_allowed() || other.cost() >= least) continue;
+      least = other.cost();
       shape_ = other.shape_;
       has_filler_ = false;
     }

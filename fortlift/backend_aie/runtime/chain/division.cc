@@ -66,15 +66,17 @@ std::optional<Stretch> next_pass(const Chain& chain, size_t first) {
     return true;
   };
   const size_t most = end - first, period = period_of(chain, first, end);
-  size_t failures = 0;
-  for (size_t steps = 1; failures < 2; steps += 1 + steps / 4) {
-    failures += !improves(std::min(steps * period, most));
-    if (!best || steps * period >= most) break;
-  }
+  for (size_t steps = 1; improves(std::min(steps * period, most)) && steps * period < most;) steps += 1 + steps / 4;
   // A whole step may not fit, or only in tiles that are too small.
   for (size_t loops = period; loops > 1 && (!best || best->end <= first + period);) {
     loops = loops * 3 / 4;
     if (!improves(loops) && best && 2 * loops < best->end - first) break;
+  }
+  // The last pass stores the most, so it always seems the worst. But putting it off only adds one more.
+  if (best && best->end < end && end - best->end <= best->end - first && end == chain.loops()) {
+    const std::optional<double> rest = cycles_of(chain.pass(best->end, end), design);
+    const std::optional<double> whole = rest ? cycles_of(chain.pass(first, end), design) : std::nullopt;
+    if (whole && *whole < best->cycles + *rest) return Stretch{end, *whole};
   }
   return best;
 }

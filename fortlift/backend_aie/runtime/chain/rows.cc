@@ -22,8 +22,8 @@ using Pieces = std::vector<Piece>;
 // A block of a convoy that has reached the cores.
 struct Loaded {
   Cover cover;
-  std::array<int, tile_cores> buffers;
-  Index takes;  // of the tile, up to its last packet
+  std::array<int, tile_cores> buffers;  // the first of each core's
+  Index takes;                          // of the tile, up to its last packet
 };
 
 struct Load {
@@ -173,9 +173,14 @@ class RowWriter {
     if (load.blocks[number]) return *load.blocks[number];
     const Convoy block = block_of(load.convoy, number, load.slices);
     Loaded& loaded = load.blocks[number].emplace(Loaded{Cover(block, pass_.fields[block.field], false), {}, 0});
-    const Box whole{{}, loaded.cover.reach()};
-    for (int core = 0; core < tile_cores; ++core)
-      loaded.buffers[core] = column_.scripts[core].add_buffer(whole.volume());
+    const Triple reach = loaded.cover.reach();
+    const Index planes = planes_in_a_buffer(reach);
+    for (int core = 0; core < tile_cores; ++core) {
+      for (Index plane = 0; plane < reach[Z]; plane += planes) {
+        const int buffer = column_.scripts[core].add_buffer(reach[X] * reach[Y] * planes);
+        if (plane == 0) loaded.buffers[core] = buffer;
+      }
+    }
     for (Index each = 0; each < loaded.cover.packets(); ++each) {
       const Box packet = loaded.cover.packet(each);
       Column::Moves moves;
@@ -188,9 +193,13 @@ class RowWriter {
     return loaded;
   }
 
+  // Large slices have a buffer each, so that one is freed while the next is still needed.
+  static Index planes_in_a_buffer(const Triple& reach) { return reach[X] * reach[Y] < out_words ? reach[Z] : 1; }
+
   static Spot spot_of(const Loaded& loaded, int core, const Triple& place) {
     const Triple reach = loaded.cover.reach();
-    return {loaded.buffers[core], place[X] + reach[X] * (place[Y] + reach[Y] * place[Z])};
+    const Index planes = planes_in_a_buffer(reach), run = place[Y] + reach[Y] * (place[Z] % planes);
+    return {loaded.buffers[core] + int(place[Z] / planes), place[X] + reach[X] * run};
   }
 
   static std::vector<Move> scatter(const Loaded& loaded, int core, const Box& packet) {
@@ -226,8 +235,8 @@ class RowWriter {
 
   // How many of the row's first elements a box has.
   static Index share_of(const Box& row, const Box& box) {
-    const Box part = row & box;
-    return part.empty() || part.begin[X] != row.begin[X] ? 0 : part.size(X);
+    const auto has_first = [&](int d) { return box.begin[d] <= row.begin[d] && row.begin[d] < box.end[d]; };
+    return has_first(X) && has_first(Z) && has_first(Y) ? std::min(row.end[X], box.end[X]) - row.begin[X] : 0;
   }
 
   Piece loaded_piece(int core, const Source& source) {

@@ -159,7 +159,8 @@ Box Reference::elements(const Box& iterations) const {
 }
 
 Box Reference::iterations(const Box& elements) const {
-  return elements.moved(X, -offset[X]).moved(Y, -offset[Y]).moved(Z, -offset[Z]);
+  const auto back = [&](const Triple& at) { return Triple{at[X] - offset[X], at[Y] - offset[Y], at[Z] - offset[Z]}; };
+  return {back(elements.begin), back(elements.end)};
 }
 
 bool Stage::counts_once() const {
