@@ -64,10 +64,7 @@ class RowWriter {
       loads_.push_back({convoy, own, std::vector<std::optional<Loaded>>(parts_of(convoy.any().size(Z), own))});
     }
     for (int core = 0; core < tile_cores; ++core) {
-      for (const Boxes& boxes : work.computed[core]) {
-        auto& own = computed_[core].emplace_back();
-        for (const Box& box : boxes) own.emplace_back(box.rows(), not_yet);
-      }
+      for (const Boxes& boxes : work.computed[core]) computed_[core].emplace_back(boxes.size());
     }
   }
 
@@ -88,8 +85,6 @@ class RowWriter {
   }
 
  private:
-  static constexpr int not_yet = -1;
-
   void reduce(int stage, Index z) {
     for (int core = 0; core < tile_cores; ++core) {
       const Box& own = work_.reduced[core][stage];
@@ -266,23 +261,27 @@ class RowWriter {
     return {spot, source.first, count, row.begin[X] == box->begin[X], row.begin[X] + count == box->end[X]};
   }
 
-  // Gives the buffer of its first write.
-  int compute(int core, int number, size_t which, Index y, Index z) {
-    const Box& box = work_.computed[core][number][which];
-    int& known = computed_[core][number][which][y - box.begin[Y] + (z - box.begin[Z]) * box.size(Y)];
-    if (known != not_yet) return known;
+  // Gives the buffer of its first write. A box's rows are computed in order, which keeps the fewest operands waiting.
+  int compute(int core, int stage, size_t which, Index y, Index z) {
+    const Box& box = work_.computed[core][stage][which];
+    std::vector<int>& done = computed_[core][stage][which];
+    const Index height = box.size(Y), wanted = y - box.begin[Y] + (z - box.begin[Z]) * height;
+    for (Index next = done.size(); next <= wanted; ++next)
+      done.push_back(call(core, stage, which, box.row(box.begin[Y] + next % height, box.begin[Z] + next / height)));
+    return done[wanted];
+  }
 
+  int call(int core, int number, size_t which, const Box& row) {
     const Stage& stage = pass_.stages[number];
     const Link& link = *stage.link;
-    const Box row = box.row(y, z);
     const Index lanes = lanes_for(link, row.size(X));
     Script& script = column_.scripts[core];
     std::vector<Spot> operands = operands_of(core, number, row);
-    known = 0;
+    int first_buffer = 0;
     for (const Reference& write : stage.writes) {
       const int words = pass_.fields[write.field].words;
       operands.push_back({script.add_buffer(words * (fringe + std::max(lanes, row.size(X) + fringe))), words * fringe});
-      if (&write == &stage.writes[0]) known = operands.back().buffer;
+      if (&write == &stage.writes[0]) first_buffer = operands.back().buffer;
     }
     const Table& table = column_.table;
     const Index totals = work_.counts(pass_, core, number, which) ? table.totals[number] : table.end_of_totals;
@@ -296,7 +295,7 @@ class RowWriter {
       script.add_call(link.kernel, row.size(X), scalars, operands, firsts);
       cycles += link.cycles.row + link.cycles.vector * lanes / vector_words;
     });
-    return known;
+    return first_buffer;
   }
 
   // Reads of one row that lies in several pieces, as it does at a boundary.
