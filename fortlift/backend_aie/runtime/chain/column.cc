@@ -5,9 +5,15 @@
 namespace fortlift::aie::chain {
 namespace {
 
-// A kernel reads on past the end of a short row, even of the last in scratch: by up to two vectors of doubles in a
-// pass.
-constexpr Index overrun_words = (2 * 2 * chip::chains::least_passes + 1) * chip::vector_bytes / word_bytes;
+// A kernel reads on past the end of a short row, even of the last in scratch.
+Index overrun_words(const Pass& pass) {
+  Index most = 0;
+  for (const Stage& stage : pass.stages) {
+    for (const Reference& read : stage.reads)
+      most = std::max(most, stage.copies() ? 0 : lanes_for(*stage.link, 1) * pass.fields[read.field].words);
+  }
+  return most + chip::vector_bytes / word_bytes;
+}
 
 }  // namespace
 
@@ -41,7 +47,7 @@ bool Column::add_tile(const TileWork& work, Index slices, Index scratch_words) {
   }
   write_rows(*this, work, slices);
   const auto fits = [&](Script& each) {
-    return each.place_buffers(Table::first + table.words, scratch_words - overrun_words);
+    return each.place_buffers(Table::first + table.words, scratch_words - overrun_words(pass));
   };
   return std::all_of(scripts.begin(), scripts.end(), fits);
 }

@@ -9,13 +9,17 @@ namespace {
 
 constexpr Index vector_words = chip::vector_bytes / word_bytes;
 // A computed row has room at both ends for the boundary values beside it, so that a stencil need not copy the row.
-constexpr Index fringe = vector_words;
+constexpr Index fringe = vector_words, least_fringe = 2;
+
+Index room_for(const Link& link, Index count) {
+  return std::max(lanes_for(link, count), rounded_up(count + least_fringe, vector_words));
+}
 
 // Adjacent elements of a row in a core's memory.
 struct Piece {
   Spot spot;
   Index first, count;  // among those that were asked for
-  bool has_room_before, has_room_after;
+  Index room_before, room_after;
 };
 using Pieces = std::vector<Piece>;
 
@@ -245,7 +249,7 @@ class RowWriter {
     const Loaded& loaded = fetch(load, row.begin[Z]);
     const Triple element{row.begin[X] - box.begin[X], row.begin[Y] - box.begin[Y],
                          (row.begin[Z] - box.begin[Z]) % load.slices};
-    return {spot_of(loaded, core, loaded.cover.place(element)), source.first, share(load), false, false};
+    return {spot_of(loaded, core, loaded.cover.place(element)), source.first, share(load), 0, 0};
   }
 
   Piece computed_piece(int core, const Source& source) {
@@ -258,7 +262,9 @@ class RowWriter {
     const int buffer = compute(core, source.stage, box - boxes.begin(), row.begin[Y], row.begin[Z]) + source.which;
     const int words = pass_.fields[pass_.stages[source.stage].writes[source.which].field].words;
     const Spot spot{buffer, words * (fringe + row.begin[X] - box->begin[X])};
-    return {spot, source.first, count, row.begin[X] == box->begin[X], row.begin[X] + count == box->end[X]};
+    const Index after = room_for(*pass_.stages[source.stage].link, box->size(X)) - box->size(X);
+    return {spot, source.first, count, row.begin[X] == box->begin[X] ? fringe : 0,
+            row.begin[X] + count == box->end[X] ? after : 0};
   }
 
   // Gives the buffer of its first write. A box's rows are computed in order, which keeps the fewest operands waiting.
@@ -280,7 +286,7 @@ class RowWriter {
     int first_buffer = 0;
     for (const Reference& write : stage.writes) {
       const int words = pass_.fields[write.field].words;
-      operands.push_back({script.add_buffer(words * (fringe + std::max(lanes, row.size(X) + fringe))), words * fringe});
+      operands.push_back({script.add_buffer(words * (fringe + room_for(link, row.size(X)))), words * fringe});
       if (&write == &stage.writes[0]) first_buffer = operands.back().buffer;
     }
     const Table& table = column_.table;
@@ -341,7 +347,7 @@ class RowWriter {
     const Piece& main =
         *std::max_element(pieces.begin(), pieces.end(), [](auto& a, auto& b) { return a.count < b.count; });
     const Index before = main.first - patchwork.row.begin[X], after = patchwork.row.size(X) - before - main.count;
-    const bool has_room = before <= fringe * main.has_room_before && after <= fringe * main.has_room_after;
+    const bool has_room = before <= main.room_before && after <= main.room_after;
     const bool stays = has_room && std::none_of(moves.begin(), moves.end(),
                                                 [&](const Move& each) { return each.to.buffer == main.spot.buffer; });
     // In a new buffer the longest piece is aligned.
