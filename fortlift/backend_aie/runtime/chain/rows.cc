@@ -59,6 +59,12 @@ std::vector<Transfer> transfers_of(const Convoy& block, const Cover& cover, cons
   return {transfers[0].repeated(tile_cores, transfers[1].offset - transfers[0].offset)};
 }
 
+// A take, a call or some moves, before it is known what else must come first.
+struct Pending {
+  Index place;
+  std::function<void()> write;
+};
+
 class RowWriter {
  public:
   RowWriter(Column& column, const TileWork& work, Index slices)
@@ -100,13 +106,19 @@ class RowWriter {
         for (Index y = due.begin[Y]; y < due.end[Y]; ++y) compute(core, stage, box - boxes.begin(), y, slice);
       }
     }
-    write_work();
+    write_pending();
   }
 
-  // Work is written after all the takes that it has led to. If the first core worked between those, the others would
-  // wait for their packets meanwhile, and it would then wait for them.
-  void write_work() {
-    for (const auto& write : std::exchange(unwritten_, {})) write();
+  // Each core's work follows the last take that it needs. If the first core worked between the takes that its rows lead
+  // to, and the others after them all, they would wait for each other. If all worked after, all rows would wait at
+  // once.
+  void write_pending() {
+    std::stable_sort(pending_.begin(), pending_.end(), [](auto& a, auto& b) { return a.place < b.place; });
+    for (const Pending& each : std::exchange(pending_, {})) each.write();
+  }
+
+  void add_work(int core, std::function<void()> write) {
+    pending_.push_back({2 * needed_[core] + 1, std::move(write)});
   }
 
   void store(const Convoy& block) {
@@ -132,7 +144,7 @@ class RowWriter {
       }
       // A core may give while the later ones' packets are still to be read. One more packet shows that they have been.
       if (contested == takes_) take({}, {Transfer::linear(filler_slot, 0, in_words).repeated(tile_cores, 0)});
-      write_work();
+      write_pending();
       column_.exchange(false, moves, transfers_of(block, cover, packet, true));
     }
   }
@@ -146,8 +158,7 @@ class RowWriter {
   }
 
   void take(const Column::Moves& moves, std::vector<Transfer> transfers) {
-    column_.exchange(true, moves, std::move(transfers));
-    ++takes_;
+    pending_.push_back({2 * ++takes_, [this, moves, transfers] { column_.exchange(true, moves, transfers); }});
   }
 
   std::vector<Move> gather(int core, const Convoy& block, const Cover& cover, const Box& packet) {
@@ -247,6 +258,7 @@ class RowWriter {
     if (!share(load)) fail("a chain needs a row that it does not load");
     const Box& box = load.convoy.boxes[core];
     const Loaded& loaded = fetch(load, row.begin[Z]);
+    needed_[core] = std::max(needed_[core], loaded.takes);
     const Triple element{row.begin[X] - box.begin[X], row.begin[Y] - box.begin[Y],
                          (row.begin[Z] - box.begin[Z]) % load.slices};
     return {spot_of(loaded, core, loaded.cover.place(element)), source.first, share(load), 0, 0};
@@ -297,7 +309,7 @@ class RowWriter {
     for (const Stage::Count& count : stage.counted)
       firsts.push_back(count.offset + (count.follows == Reference::constant ? 0 : row.begin[count.follows]));
     const Index scalars = Table::first + table.scalars[number];
-    unwritten_.push_back([=, &script, &link, &cycles = column_.cycles[core]] {
+    add_work(core, [=, &script, &link, &cycles = column_.cycles[core]] {
       script.add_call(link.kernel, row.size(X), scalars, operands, firsts);
       cycles += link.cycles.row + link.cycles.vector * lanes / vector_words;
     });
@@ -337,7 +349,7 @@ class RowWriter {
             start + (reads[read].elements(iterations).begin[X] - each.row.begin[X]) * pass_.fields[each.field].words;
     }
     Script& script = column_.scripts[core];
-    if (!moves.empty()) unwritten_.push_back([&script, moves] { script.add_moves(chip::commands::move, moves); });
+    if (!moves.empty()) add_work(core, [&script, moves] { script.add_moves(chip::commands::move, moves); });
     return spots;
   }
 
@@ -368,7 +380,8 @@ class RowWriter {
   const Index slices_;
   std::vector<Load> loads_;
   Index takes_ = 0;
-  std::vector<std::function<void()>> unwritten_;  // calls and moves
+  std::array<Index, tile_cores> needed_{};  // of those, by each core's work so far
+  std::vector<Pending> pending_;
   // For each core, stage, box and row, the first buffer of its results.
   std::array<std::vector<std::vector<std::vector<int>>>, tile_cores> computed_;
 };
