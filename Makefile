@@ -2,14 +2,18 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test test-quick benchmark lint format demo-setup quick-setup test-setup clean
+.PHONY: demo test all-tests test-quick benchmark lint format demo-setup quick-setup test-setup clean
 
 demo: demo-setup
 	@mkdir -p build
 	FORTLIFT_REPORT=build/heat.json $(BIN)/fortlift run examples/heat.f90
 	@$(BIN)/python scripts/summarize_report.py build/heat.json
 
-test: lint
+# The linters take one core, so they run beside the tests.
+test: test-setup
+	@$(MAKE) --no-print-directory --jobs=2 --old-file=test-setup lint all-tests
+
+all-tests: test-setup
 	$(BIN)/pytest --numprocesses auto --dist worksteal -q
 
 test-quick: quick-setup

@@ -1,7 +1,7 @@
 ! Smooths a grid as many times as the input says.
 program chain
   implicit none
-  integer, parameter :: n = 1000
+  integer, parameter :: n = 700
   real :: u(0:n+1, 0:n+1), v(n, n)
   integer :: i, j, step, steps
 

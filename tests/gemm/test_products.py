@@ -206,7 +206,7 @@ def test_the_host_builds_the_sequence_that_the_design_shows(tmp_path):
     (design,) = (tmp_path / "out").glob("*.mlir")
     assert "builds for 256 x 256 x 32 iterations" in design.read_text()
     npu = tmp_path / "out/support/backend_aie/runtime/npu.cc"
-    launch = "  Context& context = load(design, usage);\n"
+    launch = "  xrt::run launch(context.kernel);\n"
     spy = '  for (auto word : instructions) __builtin_printf("%u\\n", word);\n'
     npu.write_text(npu.read_text().replace(launch, spy + launch))
     execute(tmp_path / "out", "make", "sim").succeeded()

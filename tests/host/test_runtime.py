@@ -130,10 +130,11 @@ def test_check_finds_the_worst_element_and_goes_on_with_the_cpus_results(build, 
     result = build({"p.f90": source}).run(FORTLIFT_CHECK="check.json").succeeded()
     assert result.stdout == "40.5\n"
     doubled, both_nan, zero = json.loads((tmp_path / "check.json").read_text())["loops"]
+    assert not any(doubled[kind].pop("chained") for kind in ("absolute", "relative"))
     assert doubled["absolute"] == {"difference": 1, "variable": "spoiled", "index": [2, 1], "device": 9, "cpu": 8}
     assert doubled["relative"].pop("difference") == pytest.approx(6 / 40.5)  # 0.5 is below the array's mean
     assert doubled["relative"] == {"variable": "spoiled", "index": [3, 2], "device": 1.5, "cpu": 0.5}
-    assert both_nan == {"file": "p.f90", "line": 12, "runs": 1, "absolute": None, "relative": None}
+    assert both_nan == {"file": "p.f90", "line": 12, "runs": 1, "chains": 0, "absolute": None, "relative": None}
     assert zero["relative"]["difference"] == math.inf
 
 
