@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from fortlift.backend_aie.watchdog import slowest_cycles, slowest_row_cycles
 from fortlift.decompose.aie.chains import RowPlan
@@ -24,14 +24,22 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Company:
+    """The program that a loop is in."""
+
+    has_all: bool  # it has several loops, and all are in designs for chains
+    keeps_data: bool  # on the device, from one region to the next
+    is_crowded: bool  # one of its loops is much slower for sharing its own design
+
+
+@dataclass(frozen=True)
 class ChainLink:
     """A loop as a part of chains."""
 
     plan: RowPlan
     design: str
     kernel: int | None
-    has_all: bool  # the program has several loops, and all are in designs for chains
-    keeps_data: bool  # on the device, from one region to the next
+    program: Company
 
 
 def design_table(design: Design) -> list[str]:
@@ -84,7 +92,7 @@ def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
     reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
     return [
         f".design = &{link.design},",
-        f".program = {record(has_all=link.has_all, keeps_data=link.keeps_data)},",
+        f".program = {record(**asdict(link.program))},",
         f".kernel = {-1 if link.kernel is None else link.kernel},",
         f".axes = {braced(tables.axes[axis] for axis in plan.graph.axes)},",
         *listed("reads", (tables.access(node.access) for node in plan.reads)),

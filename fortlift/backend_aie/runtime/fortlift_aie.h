@@ -129,6 +129,7 @@ struct RowCycles {
 struct Company {
   bool has_all;     // it has several loops, and all are in designs for chains
   bool keeps_data;  // on the device, from one region to the next
+  bool is_crowded;  // one of its loops is much slower for sharing its own design
 };
 
 // A loop as a part of chains. Its kernel computes one row, and has the reads, writes and reductions as operands.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fortlift.backend_aie.host import ChainLink
+from fortlift.backend_aie.host import ChainLink, Company
 from fortlift.decompose.aie import chains
 from fortlift.decompose.aie.plan import Choices
 from fortlift.diagnostics import KeepOnCpu
@@ -32,7 +32,8 @@ def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: boo
     If a program `keeps_data` nowhere, each loop runs alone. It may still run better here than in a design that has had
     to suit several loops, since these tiles are chosen for the run.
     """
-    if not (keeps_data or any(_loses_by_sharing(tenant) for design in own for tenant in design.tenants)):
+    is_crowded = any(_loses_by_sharing(tenant) for design in own for tenant in design.tenants)
+    if not (keeps_data or is_crowded):
         return []
     usual = [loop for loop in loops if not loop.graphs.is_spare]
     by_options: dict[Options, dict[AieLoop, chains.RowPlan]] = defaultdict(dict)
@@ -43,7 +44,7 @@ def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: boo
     for plans in by_options.values() if keeps_data or has_all else ():
         for group in chains.share(list(plans.values()), COSTS):
             members = {[*plans][number]: plan for number, plan in group.items()}
-            designs.append(_design(members, has_all, keeps_data))
+            designs.append(_design(members, Company(has_all, keeps_data, is_crowded)))
     return designs
 
 
@@ -63,11 +64,11 @@ def _plan(loop: AieLoop) -> chains.RowPlan | None:
     return None
 
 
-def _design(plans: Mapping[AieLoop, chains.RowPlan], has_all: bool, keeps_data: bool) -> ChainDesign:
+def _design(plans: Mapping[AieLoop, chains.RowPlan], program: Company) -> ChainDesign:
     # Two libraries of one program may each link a source with other company, and their names must differ.
     name = f"{next(iter(plans)).graphs.source}_chain_{digest([loop.symbol for loop in plans])[:8]}"
     kernels = {loop: number for number, loop in enumerate(loop for loop, plan in plans.items() if plan.cut)}
-    links = {loop.symbol: ChainLink(plan, name, kernels.get(loop), has_all, keeps_data) for loop, plan in plans.items()}
+    links = {loop.symbol: ChainLink(plan, name, kernels.get(loop), program) for loop, plan in plans.items()}
     return ChainDesign(name, list(plans), links)
 
 

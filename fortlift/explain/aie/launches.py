@@ -41,7 +41,7 @@ def built(loop: AieLoop, linked: Linked) -> Realization:
     }
     sharing = [shared_design(loop, home) for home, _ in homes]
     payoff, link = payoff_of(plans), linked.links.get(loop.symbol)
-    if link and link.keeps_data:
+    if link and link.program.keeps_data:
         payoff = replace(payoff, text=f"{payoff.text}. That is alone: it can also run in a chain, which may pay more")
     return Realization(tuple(map(_launch, plans, designs, sharing)), payoff, code)
 

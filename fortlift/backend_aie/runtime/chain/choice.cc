@@ -58,7 +58,8 @@ bool Chooser::should_chain(const Chain& chain, const std::vector<Waiting>& runs)
   if (planning >= alone) return false;
 
   // A loop's own design was planned with more care. But where later runs stand to gain, starting here saves a change.
-  const bool is_a_good_start = !loaded && program.has_all && (program.keeps_data || alone > large_run_cycles);
+  const bool is_a_good_start =
+      !loaded && program.has_all && program.is_crowded && (program.keeps_data || alone > large_run_cycles);
   const double handicap = !is_lone || is_there ? 1 : is_a_good_start ? 1 / doubt : doubt;
   const double saved = alone - planning - handicap * cycles_in_passes(chain, runs, is_there ? loaded : nullptr);
   if (saved <= 0) return false;
