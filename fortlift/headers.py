@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from fortlift import parameters
-from fortlift.devices import CORAL, FIRST_CORE_ROW, AieDevice
+from fortlift.devices import CORAL, FIRST_CORE_ROW, LAPTOP_CPU, AieDevice
 
 _CORAL_HEADER = "fortlift_coral_chip.h"
 _OPENING = ("// Written by fortlift from devices.py, where each constant is explained.", "#pragma once", "")
@@ -31,6 +31,7 @@ def _aie_header(chip: AieDevice) -> str:
     lines = [*_OPENING, "#include <stdint.h>", "", "namespace fortlift::chip {", "", *_constants(chip)]
     lines += [_constant(name, value) for name, value in derived.items()]
     lines += ["", "namespace commands {", *_constants(parameters.ChainCommands()), "}  // namespace commands"]
+    lines += ["", "namespace assumed_cpu {", *_constants(LAPTOP_CPU), "}  // namespace assumed_cpu"]
     for block in (parameters.pipeline_parameters(chip), parameters.product_parameters(chip)):
         lines += ["", *_struct(block)]
     return "\n".join([*lines, "", "}  // namespace fortlift::chip", ""])

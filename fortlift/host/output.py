@@ -44,14 +44,15 @@ class Output:
         self._calls[statement.scope.unit] += lines
         return lines
 
-    def place(self, position: Position) -> str:
-        """A loop's key in the report. Its file's checksum follows, which tells apart two files of one name."""
-        return f"{string(position)}//{string(self._checksums[position.file])}"
+    def place(self, loop: Statement) -> str:
+        """A loop's key in the report. Its file's checksum, which tells apart files of one name, and routine follow."""
+        position = loop.position
+        return f"{string(position)}//{string(f'{self._checksums[position.file]} {loop.scope.unit.name}')}"
 
     def counting(self, placement: Placement, every_thread: bool = False) -> str:
         """The call that enters a run on the CPU in the report."""
         reason = string(str(placement.reason)[:_LONGEST_REASON])
-        return f"call fortlift_count({self.place(placement.position)}, {reason}, {int(every_thread)}_8)"
+        return f"call fortlift_count({self.place(placement.first)}, {reason}, {int(every_thread)}_8)"
 
     def loop_name(self, statement: Statement, symbol: str) -> str:
         """The Fortran name of a device loop, in the statement's unit."""

@@ -111,7 +111,7 @@ class TargetRewriter:
         at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
         lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
         call = (
-            f"fortlift_{routine}({self.output.place(at.position)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
+            f"fortlift_{routine}({self.output.place(at)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
         )
         return [*lines, f"if ({call}) then"]
 
@@ -119,7 +119,7 @@ class TargetRewriter:
         first, *others = fused.members
         text = first.candidate.outermost
         may_split = any(member.launch and member.launch.split for member in fused.members)
-        lines = [f"call fortlift_fused({self.output.place(member.placement.position)})" for member in others]
+        lines = [f"call fortlift_fused({self.output.place(member.placement.first)})" for member in others]
         self._before(text, [*lines, *self._launch("launch_fused", text, first, fused.launch, may_split)])
 
     def _end_shared_loops(self) -> None:

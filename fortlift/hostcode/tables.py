@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from fortlift.hostcode.cpu_work import CpuWork, cpu_work
 from fortlift.hostcode.functions import HostFunctions
 from fortlift.hostcode.names import CppNames, comment, quoted
 from fortlift.ops import Op, Type
@@ -25,6 +26,7 @@ def loop_axes(program: Program, graphs: Iterable[Graph]) -> list[Axis]:
     add(axis for graph in graphs for axis in graph.axes)
     add(axis for footprint in program.footprints for axis in footprint.axes)
     add(axis for array in program.temporaries for axis in array.shape)
+    add(axis for graph in program.graphs for axis in graph.axes)
     return list(ordered)
 
 
@@ -83,6 +85,7 @@ class NestTables:
             *listed("axes", map(self._axis, self.axes)),
             *field("footprints", list(map(self._footprint, program.footprints))),
             *listed("doubts", doubts),
+            *listed("cpu_work", map(self._cpu_work, cpu_work(program.graphs))),
         ]
         return field("nest", lines)
 
@@ -116,6 +119,10 @@ class NestTables:
         outer = self._list(each for each in self.axes if each in axis.varies_along)
         trips, room = self._functions.trips(axis), self._functions.room(axis)
         return record(name=quoted(axis.shown), trips=trips, varies_along=outer, most=axis.most, room=room)
+
+    def _cpu_work(self, work: CpuWork) -> str:
+        axes = self._list(each for each in self.axes if each in work.axes)
+        return record(axes=axes, cycles=work.cycles, bytes=work.bytes)
 
     def _footprint(self, each: Footprint) -> str:
         access, axes = self.access(each.access, each.guard), self._list(each.axes)

@@ -48,16 +48,21 @@ def test_report_names_the_loop(settings):
     share = {"kernels": 0, "launches": launch, "reconfigurations": 0, "first_load": 0, "staging": 0}
     seconds = result.report["modelled_seconds"]
     assert seconds == share | {"total": launch + seconds["copies"], "flushes": 0, "copies": seconds["copies"]}
+    no_work = {"bytes": 0, "seconds": 0}  # the stand-in device gives no extents
     assert result.report == {
         "format": 1,
         "runtime": "sim",
         "chip": "phoenix",
         "reconfigurations": 0,
         "modelled_seconds": seconds,
+        "assumed_cpu": no_work,
+        "chains": [],
+        "copies": result.report["copies"],
         "loops": [
             {"file": NAME, "line": 12, "device": "aie", "reason": None, "runs": 1, "host_runs": 0, "vectorized": True}
             | {"cores": 2, "launches": 1, "bytes_in": 0, "bytes_out": 0, "bytes_staged": 0, "cycles": 0}
-            | {"reconfigurations": 0, "modelled_seconds": share}
+            | {"reconfigurations": 0, "modelled_seconds": share, "routine": "settings", "sizes": [], "alone": []}
+            | {"assumed_cpu": no_work, "chained": {"runs": 0, "cycles": 0, "estimated_cycles": 0}}
         ],
     }
 

@@ -49,6 +49,7 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
              "what another writes, run it in shorter ranges, in order, and keep its running values in arrays";
     }
   }
+  call.report_extents(*usage);
   if (chain::defer(loop, call, *usage)) return nullptr;
   if (usage->split) {
     const int axis = outermost_axis(loop.nest);

@@ -44,8 +44,14 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
       std::find_if(staged.begin(), staged.end(), [](const StagedWindow& each) { return each.route->is_store; });
   const Index boundary = stores == staged.end() ? packer.staging_words : stores->offset;
   xrt::bo& staging = staging_of_at_least(packer.staging_words);
+  const auto count_staged = [&](const StagedWindow& window, Index bytes) {
+    usage.bytes_staged += bytes;
+    if (bytes <= usage.most_staged_bytes) return;
+    usage.most_staged_bytes = bytes;
+    usage.most_staged = routes.call.variable(window.route->window->access).name;
+  };
   for (auto each = staged.begin(); each != stores; ++each) {
-    usage.bytes_staged += gather(routes, *each, staging.map<char*>());
+    count_staged(*each, gather(routes, *each, staging.map<char*>()));
   }
   if (stores != staged.begin()) {
     const Index first = staged.front().offset;  // what lies before it may be the device's own work
@@ -63,7 +69,7 @@ void submit(const Routes& routes, Packer& packer, const Instructions& instructio
   std::stable_sort(stores, staged.end(),
                    [](auto& a, auto& b) { return a.route->window->order < b.route->window->order; });
   for (auto each = stores; each != staged.end(); ++each) {
-    usage.bytes_staged += scatter(routes, *each, staging.map<char*>());
+    count_staged(*each, scatter(routes, *each, staging.map<char*>()));
   }
 }
 

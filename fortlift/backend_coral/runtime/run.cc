@@ -183,6 +183,7 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   Call call(loop.nest, arguments);
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
+  call.report_extents(*usage);
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs) {
     if (has_points(call, graph)) Launches(call, loop, graph, *usage).run();

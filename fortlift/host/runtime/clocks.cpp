@@ -7,12 +7,17 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "fortlift_loop.h"
+#include "report/occasion.h"
+
+static void before_a_clock() {
+  const fortlift::Occasion occasion("clock");
+  fortlift::finish_deferred_work();
+}
 
 #define FORTLIFT_CLOCK(name, Result, parameters, arguments) \
   Result __real_##name parameters;                          \
   Result __wrap_##name parameters {                         \
-    fortlift::finish_deferred_work();                       \
+    before_a_clock();                                       \
     return __real_##name arguments;                         \
   }
 
@@ -21,7 +26,7 @@
 #define FORTLIFT_MPI_CLOCK(name)                                     \
   [[gnu::weak]] double __real_##name();                              \
   double __wrap_##name() {                                           \
-    fortlift::finish_deferred_work();                                \
+    before_a_clock();                                                \
     return __real_##name ? __real_##name() : __real_omp_get_wtime(); \
   }
 
@@ -71,7 +76,7 @@ FORTLIFT_MPI_CLOCK(mpi_wtime__)
 FORTLIFT_MPI_CLOCK(mpi_wtime_f08_)
 
 // Many Fortran programs have a timer that is written in C.
-FORTLIFT_CLOCK(gettimeofday, int, (timeval* now, void* zone), (now, zone))
+FORTLIFT_CLOCK(gettimeofday, int, (timeval * now, void* zone), (now, zone))
 FORTLIFT_CLOCK(clock_gettime, int, (clockid_t clock, timespec* now), (clock, now))
 FORTLIFT_CLOCK(getrusage, int, (int whose, rusage* usage), (whose, usage))
 

@@ -9,6 +9,7 @@ namespace fortlift {
 using Index = std::int64_t;
 
 constexpr int max_rank = 15;
+constexpr int most_loop_axes = 64;  // no loop has the last, so a back end can use it to mean none
 
 // A variable as the device sees it. A scalar has rank 0.
 struct Argument {
@@ -24,6 +25,7 @@ struct Argument {
 };
 
 class Split;
+struct Nest;
 
 // What one run of a loop cost. A back end adds to it.
 struct Usage {
@@ -32,6 +34,7 @@ struct Usage {
   Index change_cycles;  // modelled, of the others
   Index bytes_in, bytes_out, bytes_staged;
   Index cycles;                            // modelled by the simulator
+  Index chained_cycles, estimated_cycles;  // those that were in chains, and what the runtime had expected of them
   Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
@@ -39,6 +42,11 @@ struct Usage {
   Split* split;       // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
   const char* place;  // set by the runtime if the back end may defer this run, and then report its cost under this name
   const char* checked_place;  // set instead under `fortlift check`, so that the back end can check what it would defer
+
+  const Nest* nest;  // null unless the back end has given the extents of its axes
+  Index extents[most_loop_axes];
+  const char* most_staged;  // the name of the variable with the most bytes in one staging
+  Index most_staged_bytes;
 };
 
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,

@@ -14,8 +14,6 @@ using List = std::initializer_list<T>;
 using Variables = const Argument*;  // the loop's arguments, and then its temporaries
 using Point = const Index*;         // an iteration, counted from 0, of each axis of the loop
 
-constexpr int most_loop_axes = 64;  // no loop has the last, so a back end can use it to mean none
-
 enum class Kind { integer, real, logical };
 
 struct Variable {
@@ -64,12 +62,20 @@ struct Scalar {
   Index (*value)(Variables, Point);
 };
 
+// What the assumed CPU would do at each point of these axes.
+struct CpuWork {
+  List<int> axes;
+  double cycles;  // of one core
+  int bytes;
+};
+
 struct Nest {
   List<Variable> variables;
   int arguments;
   List<Axis> axes;
   List<Footprint> footprints;
   List<Doubt> doubts;
+  List<CpuWork> cpu_work;
 };
 
 }  // namespace fortlift

@@ -88,6 +88,9 @@ bool Batch::add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan
   Slots slots = fields;
   slots[commands_slot] = {address_of(plan->commands.get()), address_of(plan->commands.get()) + plan->command_bytes};
   if (!are_few(with_chunks_of(slots, {}))) return false;
+  // The passes of a launch pay by their estimates.
+  double whole = 0;
+  for (const Payer& payer : payers) whole += payer.part;
   for (const Round& round : plan->rounds) {
     const bool is_full = slowest_ + round.slowest > longest_launch_cycles ||
                          instructions_.words().size() > most_instruction_words ||
@@ -96,7 +99,8 @@ bool Batch::add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan
     chunks_ = with_chunks_of(slots, chunks_);
     slowest_ += round.slowest;
     plans_.push_back(plan);
-    for (const auto& [place, part] : payers) payers_.emplace_back(place, part / plan->rounds.size());
+    for (const Payer& payer : payers)
+      payers_.emplace_back(payer).part *= plan->effort.estimate / whole / plan->rounds.size();
     for (int slot = 0; slot < int(slots.size()); ++slot) {
       if (!slots[slot].empty())
         touched_.emplace_back(slots[slot], slot >= first_field_slot && slot % 2 != first_field_slot % 2);
@@ -163,7 +167,7 @@ void Batch::submit() {
   for (const auto& [range, is_written] : touched_) arena::before_launch(*arena::holding(range), range);
 
   Usage usage = {};
-  usage.place = payers_[0].first;
+  usage.place = payers_[0].place;
   npu::run(design_, instructions_.words(), buffers, usage);
   report(usage);
 
@@ -180,9 +184,9 @@ void Batch::submit() {
 // The launch counts under its first loop. The counters are shared out, in parts that add up to the whole.
 void Batch::report(const Usage& usage) const {
   double whole = 0, so_far = 0;
-  for (const auto& [place, part] : payers_) whole += part;
+  for (const Payer& payer : payers_) whole += payer.part;
   Usage left = usage;
-  for (const auto& [place, part] : payers_) {
+  for (const auto& [place, part, pass] : payers_) {
     so_far += part;
     Usage own = left;
     for (Index Usage::* counter :
@@ -190,7 +194,10 @@ void Batch::report(const Usage& usage) const {
       left.*counter = usage.*counter - Index(usage.*counter * (so_far / whole));
       own.*counter -= left.*counter;
     }
+    own.chained_cycles = own.cycles;
+    own.estimated_cycles = part;
     record_deferred_work(place, own);
+    record_pass_work(pass, own);
     left.launches = left.reconfigurations = left.first_loads = left.change_cycles = 0;
   }
 }

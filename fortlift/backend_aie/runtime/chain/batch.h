@@ -7,11 +7,17 @@
 #include "chain/homes.h"
 #include "chain/plan.h"
 #include "instructions.h"
+#include "report/passes.h"
 
 namespace fortlift::aie::chain {
 
-// The loops that a pass serves, by their places, with the part of its cost that falls to each.
-using Payers = std::vector<std::pair<const char*, double>>;
+// A loop that a pass serves, with the part of the cost that falls to it.
+struct Payer {
+  const char* place;
+  double part;
+  PassRecord* pass = nullptr;  // in the report
+};
+using Payers = std::vector<Payer>;
 
 class Batch {
  public:

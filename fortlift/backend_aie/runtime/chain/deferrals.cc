@@ -1,5 +1,7 @@
 #include "chain/deferrals.h"
 
+#include "report/occasion.h"
+
 namespace fortlift::aie::chain {
 
 constexpr size_t most_waiting = 1024;  // loops
@@ -13,8 +15,10 @@ bool Deferrals::add(const Loop& loop, const Call& call, const char* place) {
   const bool can_wait = run->can_wait;
   push(std::move(*run));
   if (waiting_.size() >= most_waiting) {
+    const Occasion occasion("queue_full");
     finish();
   } else if (!can_wait) {
+    const Occasion occasion(loop.link.reductions.size() ? "reduction" : "host_data", place);
     finish_the_last();
   }
   return true;

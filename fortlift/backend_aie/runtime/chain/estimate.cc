@@ -36,19 +36,21 @@ Traffic traffic_of(const Pass& pass, const std::vector<Convoy>& convoys, Index s
 }  // namespace
 
 TileCycles estimate(const Pass& pass, const TileWork& work, Index slices) {
-  double usual = 0, slowest = 0;
+  double usual = 0, slowest = 0, arithmetic = 0;
   for (const std::vector<Boxes>& core : work.computed) {
-    double own = 0, own_slowest = 0;
+    double own = 0, own_slowest = 0, own_arithmetic = 0;
     for (size_t stage = 0; stage < core.size(); ++stage) {
       for (const Box& box : core[stage]) {
         const Link& link = *pass.stages[stage].link;
         const double vectors = lanes_for(link, box.size(X)) / lanes, copies = link.reads.size();
         own += box.rows() * (call_cycles + link.cycles.row + vectors * link.cycles.vector);
+        own_arithmetic += box.rows() * vectors * link.cycles.vector;
         own_slowest += box.rows() * (call_cycles * (1 + copies) + link.cycles.slowest_row +
                                      vectors * (link.cycles.slowest + 4 * copies));
       }
     }
     usual = std::max(usual, own);
+    arithmetic = std::max(arithmetic, own_arithmetic);
     slowest = std::max(slowest, own_slowest);
   }
   const Traffic in = traffic_of(pass, work.loads, slices, false), out = traffic_of(pass, work.stores, slices, true);
@@ -56,13 +58,26 @@ TileCycles estimate(const Pass& pass, const TileWork& work, Index slices) {
   const double streams = tile_cores * std::max(in.words * (1 + 1.0 / chip::rates::words_per_read_stall), out.words);
   const double memory = std::max(streams, chip::columns * std::max(in.memory_cycles, out.memory_cycles));
   const double tasks = chip::columns * (in.tasks + out.tasks) * chip::rates::task_gap;
+  const CycleParts parts{arithmetic, usual - arithmetic + moving, memory, tasks};
   // Where the cores are the limit, they also wait for the part of each block's packets that the buffers cannot hold.
   const double held = (chip::chains::depth + chip::chains::core_depth) * double(work.tile.size(Z)) / slices;
   const double beyond = std::max(0.0, in.packets - held) * in_words + std::max(0.0, out.packets - held) * out_words;
   if (usual > memory) usual += tile_cores * beyond * (1 - memory / usual);
   // The largest decides, but buffers are too small to hide all of the others.
   const double together = std::pow(std::pow(usual + moving, 4) + std::pow(memory, 4) + std::pow(tasks, 4), 0.25);
-  return {together, slowest + 4 * (moving + memory + tasks)};
+  return {together, slowest + 4 * (moving + memory + tasks), parts};
+}
+
+void PassEffort::add(const TileWork& work, const CycleParts& parts) {
+  for (auto part : {&CycleParts::arithmetic, &CycleParts::rows, &CycleParts::memory, &CycleParts::tasks})
+    cycles.*part += parts.*part / chip::columns;
+  for (size_t field = 0; field < loaded.size(); ++field) {
+    for (const Box& box : work.read[field]) loaded[field] += box.volume();
+  }
+}
+
+double arithmetic_cycles(const Stage& stage) {
+  return stage.iterations.volume() / lanes / (chip::columns * tile_cores) * stage.link->cycles.vector;
 }
 
 double cycles_alone(const Stage& stage, const std::vector<Field>& fields) {

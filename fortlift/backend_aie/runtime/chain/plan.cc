@@ -5,7 +5,6 @@
 #include <map>
 
 #include "arena.h"
-#include "chain/estimate.h"
 #include "chain/search.h"
 #include "launch/share.h"
 #include "watchdog.h"
@@ -38,16 +37,22 @@ std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Ti
   const Stopwatch timed;
   auto plan = std::make_shared<Plan>(Plan{Storage(pass), {}});
   const std::vector<TileWork> works = work_of(plan->storage, pass, tiling);
+  plan->effort.estimate = tiling.cycles;
+  plan->effort.loaded.resize(pass.fields.size());
+  std::vector<double> slowest_of;  // each tile
+  for (const TileWork& work : works) {
+    const TileCycles cycles = estimate(pass, work, tiling.slices);
+    plan->effort.add(work, cycles.parts);
+    slowest_of.push_back(cycles.slowest);
+  }
   const Table table(pass);
   const size_t width = design.feeds.size();
   std::vector<std::uint16_t> commands;
   for (size_t first = 0, end = 0; first < works.size(); first = end) {
     Round& round = plan->rounds.emplace_back();
     while (end < works.size() && end - first < most_round_tiles) {
-      double slowest = 0;
       const size_t next = std::min(end + width, works.size());
-      for (size_t each = end; each < next; ++each)
-        slowest = std::max(slowest, estimate(pass, works[each], tiling.slices).slowest);
+      const double slowest = *std::max_element(slowest_of.begin() + end, slowest_of.begin() + next);
       if (round.slowest + slowest > longest_launch_cycles) break;
       round.slowest += slowest;
       end = next;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "chain/column.h"
+#include "chain/estimate.h"
 
 namespace fortlift::aie::chain {
 
@@ -18,6 +19,7 @@ struct Plan {
   std::vector<Round> rounds;
   std::unique_ptr<char, bool (*)(char*)> commands{nullptr, nullptr};  // in device memory
   Index command_bytes = 0;
+  PassEffort effort = {};
 };
 
 // An estimate, without a launch. Nothing if the pass does not fit the cores.

@@ -3,6 +3,7 @@
 #include <cfenv>
 
 #include "arena.h"
+#include "chain/record.h"
 #include "chain/rehearsal.h"
 
 namespace fortlift::aie::chain {
@@ -42,6 +43,8 @@ std::recursive_mutex& device_mutex() {
 bool defer(const Loop& loop, const Call& call, const Usage& usage) {
   if (usage.checked_place) rehearsal().add(loop, call, usage.checked_place);
   if (usage.place && loop.link.design && deferrals().add(loop, call, usage.place)) return true;
+  if (usage.place) record_refusal(loop, call, usage.place);
+  const Occasion occasion("loop", usage.place);
   deferrals().make_way();
   return false;
 }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "chain/batch.h"
+#include "chain/record.h"
 #include "elements.h"
 #include "run.h"
 
@@ -34,10 +35,12 @@ size_t Runner::run_chained(const Chain& chain, const std::vector<Waiting>& runs,
     const Pass pass = chain.pass(first, stretch->end);
     const std::shared_ptr<const Plan> plan = plan_of(pass, design);
     if (!plan) continue;  // its estimate has risen, and another pass may now be better
+    const RecordedPass recorded(chain, runs, first, stretch->end, pass, *plan);
     Payers payers;
     for (size_t loop = first; loop < stretch->end; ++loop)
-      payers.emplace_back(runs[loop].place, chain.cycles_alone(loop) - chip::rates::launch);
+      payers.push_back({runs[loop].place, chain.cycles_alone(loop) - chip::rates::launch, recorded.record});
     if (!batch.add(pass, plan, payers, &last)) break;
+    recorded.count();
     last_place_ = runs[first].place;
     last_design_ = &design;
     first = stretch->end;
@@ -59,6 +62,7 @@ void Runner::run_by_itself(const Waiting& run) {
   usage.place = run.place;
   run_alone(*run.loop, call, usage);
   record_deferred_work(run.place, usage);
+  record_run_by_itself(run);
 }
 
 void Runner::bring_home(Range range) {

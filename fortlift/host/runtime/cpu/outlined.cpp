@@ -10,6 +10,8 @@
 #include "elements.h"
 #include "cpu/private_copy.h"
 #include "cpu/view.h"
+#include "report/copies.h"
+#include "report/occasion.h"
 
 extern "C" void __real_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** addresses,
                                        std::size_t* sizes, unsigned short* kinds, unsigned flags, void** depend,
@@ -246,8 +248,9 @@ void run_as_device(void* addresses) {
 extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::size_t count, char** given,
                                        std::size_t* sizes, unsigned short* kinds, unsigned flags, void** depend,
                                        void** arguments) {
-  finish_deferred_work();
   Construct* const region = current_construct();
+  const Occasion occasion("cpu_region", region && region->reach ? region->place : nullptr);
+  finish_deferred_work();
   if (!region || !region->reach || region->is_in_text) {  // a region that fortlift did not compile
     return __real_GOMP_target_ext(device, text, count, given, sizes, kinds, flags, depend, arguments);
   }
@@ -255,6 +258,7 @@ extern "C" void __wrap_GOMP_target_ext(int device, void (*text)(void*), std::siz
   if (region->is_separate) turn_to_device(*region, addresses);
   for (const Item& item : region->items) {
     if (item.span.empty()) continue;
+    record_change_on_device(item.span);
     if (item.has(firstprivate)) addresses.make_private(item);
     if (item.has(local) && item.has(written)) view_of(*region);
   }

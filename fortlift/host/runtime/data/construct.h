@@ -12,6 +12,7 @@ struct Construct {
   const char* place;
   const char* why_host = nullptr;  // set if it does not use the device at all
   bool is_separate = false;        // it uses the device, whose memory is not the host's
+  bool is_update = false;
   std::vector<Item> items;
   Entries exposed;  // for use_device_addr, where gfortran would not take another address
 

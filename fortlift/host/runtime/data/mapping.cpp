@@ -8,6 +8,8 @@
 
 #include "data/computed.h"
 #include "data/structure.h"
+#include "report/copies.h"
+#include "report/occasion.h"
 
 namespace fortlift {
 namespace {
@@ -40,17 +42,27 @@ void refresh_descriptors(const Item& item, const Entry& entry) {
   }
 }
 
-void copy_in(const Item& item, Entry& entry, const Entries& spared = {}) {
-  entry.transfer(item.span, Direction::to_device, spared);
+void copy_item(const Construct& construct, const Item& item, Entry& entry, Direction direction, const Entries& spared) {
+  record_copy(construct, item, entry, direction, entry.transfer(item.span, direction, spared));
+}
+
+Occasion occasion_of_copy(const Construct& construct, const Item& item) {
+  return Occasion(construct.is_update ? "update" : "map", construct.place, item.name);
+}
+
+void copy_in(const Construct& construct, const Item& item, Entry& entry, const Entries& spared = {}) {
+  const Occasion occasion = occasion_of_copy(construct, item);
+  copy_item(construct, item, entry, Direction::to_device, spared);
   entry.blank_at = -1;
   entry.repointed.erase(entry.repointed.lower_bound(item.span.begin), entry.repointed.lower_bound(item.span.end));
   note_sent(entry, item.span);
 }
 
 void copy_out(const Construct& construct, const Item& item, Entry& entry, const Entries& spared = {}) {
+  const Occasion occasion = occasion_of_copy(construct, item);
   refresh_descriptors(item, entry);
   check_computed(construct, item, entry);
-  entry.transfer(item.span, Direction::to_host, spared);
+  copy_item(construct, item, entry, Direction::to_host, spared);
 }
 
 // An item that a clause names overrules one that came with its structure, and that one an implicit item.
@@ -102,9 +114,10 @@ class Mapper {
       if (item.has(deep | with_structure)) note_structure(item, *entry);
       if (!item.has(to)) continue;
       if (item.has(always) || (item.has(component) && entry->blank_at == regions_begun())) {
-        copy_in(item, *entry);
+        copy_in(construct_, item, *entry);
       } else if (created_.count(entry) && (!item.has(implicit) || implied_.count(entry))) {
-        copy_in(item, *entry, neighbours_of(entry, [&](const auto& each) { return !created_.count(each); }));
+        copy_in(construct_, item, *entry,
+                neighbours_of(entry, [&](const auto& each) { return !created_.count(each); }));
       }
     }
   }
@@ -130,9 +143,14 @@ class Mapper {
     if (item.has(to)) return entry;
     const Entries neighbours = neighbours_of(entry, [](const auto&) { return true; });
     if (item.has(linked)) {
-      entry->transfer(item.span, Direction::to_device, neighbours);
+      copy_item(construct_, item, *entry, Direction::to_device, neighbours);
     } else {
-      for (const auto& [host, bytes] : entry->runs_outside(neighbours)) poison(entry->on_device(host), bytes);
+      Index filled = 0;
+      for (const auto& [host, bytes] : entry->runs_outside(neighbours)) {
+        poison(entry->on_device(host), bytes);
+        filled += bytes;
+      }
+      record_fill(construct_, item, filled);
       refresh_descriptors(item, *entry);
     }
     if (entry->came_with_structure) entry->blank_at = regions_begun();
@@ -170,6 +188,7 @@ void map_items(Construct& construct) {
 }
 
 void unmap_items(Construct& construct) {
+  const Occasion occasion("unmap", construct.place);
   EntrySet counted;
   std::map<std::shared_ptr<Entry>, int> strongest;  // the items that decide whether an entry comes back
   std::vector<std::pair<const Item*, Entries>> held;
@@ -200,10 +219,11 @@ void unmap_items(Construct& construct) {
 }
 
 void update_items(Construct& construct) {
+  construct.is_update = true;
   for (const Item& item : construct.items) {
     if (!is_mapped(item)) continue;
     for (const auto& entry : entries_of(construct, item)) {
-      item.has(to) ? copy_in(item, *entry) : copy_out(construct, item, *entry);
+      item.has(to) ? copy_in(construct, item, *entry) : copy_out(construct, item, *entry);
     }
   }
 }

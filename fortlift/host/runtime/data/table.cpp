@@ -183,9 +183,10 @@ char* Entry::address_for_program(char* host) {
   return on_device(host);
 }
 
-void Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
+Index Entry::transfer(const Span& part, Direction direction, const Entries& spared) {
   const bool into_copy = (direction == Direction::to_device) != copy->exposure.has_value();
   char *const first = std::max(part.begin, span.begin), *const end = std::min(part.end, span.end);
+  Index copied = 0;
   for (char* next = first; next < end;) {
     Index piece = end - next;
     char* const place =
@@ -195,12 +196,14 @@ void Entry::transfer(const Span& part, Direction direction, const Entries& spare
       const Index bytes = std::min(run + run_bytes, next + piece) - host;
       if (bytes <= 0) return;
       char* const other = place + (host - next);
-      record_host_work(HostWork::copy, bytes);
+      copied += bytes;
       if (!into_copy) return copy_changes(host, other, bytes);
       if (other != host) std::memcpy(other, host, bytes);
     });
     next += piece;
   }
+  record_host_work(HostWork::copy, copied);
+  return copied;
 }
 
 std::vector<std::pair<char*, Index>> Entry::runs_outside(const Entries& spared) const {

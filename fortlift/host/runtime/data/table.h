@@ -75,8 +75,8 @@ struct Entry {
 
   char* address_for_program(char* host);
 
-  // These leave out the bytes that the `spared` entries hold.
-  void transfer(const Span& part, Direction direction, const Entries& spared = {});
+  // These leave out the bytes that the `spared` entries hold. The first gives the bytes that it has copied.
+  Index transfer(const Span& part, Direction direction, const Entries& spared = {});
   std::vector<std::pair<char*, Index>> runs_outside(const Entries& spared) const;
 
   // Puts the device's values at the host's addresses, and back. Both take time in proportion to the bytes.

@@ -78,6 +78,11 @@ void Call::allocate_temporaries() {
   }
 }
 
+void Call::report_extents(Usage& usage) const {
+  usage.nest = &nest;
+  std::copy(extents_.begin(), extents_.end(), usage.extents);
+}
+
 Range Call::mapped(const Access& access) const { return mapped_bytes(variables_[access.variable]); }
 
 bool Call::happens(const Access& access, const Coordinates& at) const {

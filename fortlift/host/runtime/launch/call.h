@@ -50,6 +50,7 @@ class Call {
   void allocate_temporaries();
   Variables variables() const { return variables_.data(); }
   Index extent(int axis) const { return extents_[axis]; }
+  void report_extents(Usage& usage) const;
   const Variable& variable(const Access& access) const { return nth(nest.variables, access.variable); }
   Range mapped(const Access& access) const;
 

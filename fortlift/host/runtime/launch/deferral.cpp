@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "data/table.h"
+#include "report/occasion.h"
 
 namespace fortlift {
 namespace {
@@ -15,7 +16,10 @@ std::atomic<bool> may_have_work{false};
 
 // A thread's own objects are the first to go when it calls exit. By the time of the report, XRT's may have gone.
 struct FinishAtExit {
-  ~FinishAtExit() { finish_deferred_work(); }
+  ~FinishAtExit() {
+    const Occasion occasion("exit");
+    finish_deferred_work();
+  }
 };
 
 }  // namespace

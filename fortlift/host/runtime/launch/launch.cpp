@@ -9,6 +9,7 @@
 #include "device.h"
 #include "elements.h"
 #include "launch/guards.h"
+#include "report/copies.h"
 #include "report/report.h"
 #include "launch/split.h"
 #include "cpu/view.h"
@@ -58,8 +59,10 @@ thread_local std::vector<const char*> fused_places;
 
 Launch take_launch(const Construct& region, const char* place, const char* device, DeviceLoop* loop) {
   Launch launch{place, device, loop, take_items()};
-  if (!region.is_in_text || !region.view) return launch;
-  for (Item& item : launch.items) launch.has_sections |= region.view->restore_address(item);
+  for (Item& item : launch.items) {
+    if (region.is_in_text && region.view) launch.has_sections |= region.view->restore_address(item);
+    if (item.has(written) && !item.has(temporary)) record_change_on_device(item.span);
+  }
   return launch;
 }
 
@@ -114,6 +117,7 @@ std::string start_together(const Construct& region, const Launch& launch) {
 std::string offer(Construct& region, const Launch& launch, bool splits) {
   if (const char* reason = foreign_arithmetic()) return reason;
   const KeptFlags flags;
+  const Occasion occasion("host_data", launch.place);
   // Where the text runs too, both must find the data in the same place.
   if (region.is_separate && (splits || checking())) view_of(region);
   // A thread that starts just as its side is paused would miss that, unless it waits for others as OpenMP's do.

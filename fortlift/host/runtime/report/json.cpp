@@ -18,6 +18,12 @@ int sequence_length(const char* text) {
   return length;
 }
 
+std::string bracketed(const std::vector<std::string>& values, const char* before_first, const char* between) {
+  std::string text = "[";
+  for (const std::string& value : values) text += (&value == &values[0] ? before_first : between) + value;
+  return text + "]";
+}
+
 }  // namespace
 
 std::string quoted(const std::string& text) {
@@ -37,6 +43,11 @@ std::string quoted(const std::string& text) {
   }
   return result + '"';
 }
+
+std::string quoted_or_null(const std::string& text) { return text.empty() ? "null" : quoted(text); }
+
+std::string array(const std::vector<std::string>& values) { return bracketed(values, "", ", "); }
+std::string lines(const std::vector<std::string>& values) { return bracketed(values, "\n  ", ",\n  "); }
 
 std::string number(double value) {
   if (std::isnan(value)) return "NaN";

@@ -1,6 +1,5 @@
 #include "report/report.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -13,8 +12,12 @@
 
 #include "data/item.h"
 #include "fortlift_chip.h"
+#include "report/copies.h"
 #include "report/json.h"
+#include "report/passes.h"
+#include "report/records.h"
 #include "report/seconds.h"
+#include "report/sizes.h"
 
 // The link line defines this for a program whose AIE loops run on the NPU.
 extern "C" __attribute__((weak)) void fortlift_linked_with_xrt();
@@ -25,11 +28,14 @@ namespace {
 using json::field, json::number, json::quoted;
 
 struct LoopRecord {
-  std::string device = "host", reason;
-  Index runs = 0, host_runs = 0, checked_runs = 0, checked_chains = 0;
+  std::string device = "host", reason, routine, most_staged;
+  Index runs = 0, host_runs = 0, chained_runs = 0, checked_runs = 0, checked_chains = 0;
   Usage usage = {};
   Mixture mixture = {};
+  RunSizes sizes;
+  Endings alone;
   long line = 0;
+  Index number = 0;  // in the report
   const LoopRecord* fused_into = nullptr;
   bool remarked = false;
   Difference absolute, relative;
@@ -84,34 +90,28 @@ Records& records() {
 
 std::atomic<Index> flushed_bytes{0}, copied_bytes{0};
 
-pthread_mutex_t records_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-struct RecordsLock {
-  RecordsLock() { pthread_mutex_lock(&records_mutex); }
-  ~RecordsLock() { pthread_mutex_unlock(&records_mutex); }
-};
-
 LoopRecord& record_of(const char* place) {
   LoopRecord*& record = records().by_address[place];
   if (!record) {
     std::string text = decoded(place);
     std::size_t colon = text.rfind(':');
     const long line = std::atol(text.c_str() + colon + 1);
-    const char* checksum = place;
-    while (*checksum++ != '$') continue;
-    record = &records().loops[{text.substr(0, colon), line, decoded(checksum)}];
+    const char* second = place;
+    while (*second++ != '$') continue;
+    const std::string origin = decoded(second);  // the checksum, a blank and the routine; a model has neither
+    const std::size_t blank = origin.find(' ');
+    record = &records().loops[{text.substr(0, colon), line, origin.substr(0, blank)}];
     record->line = line;
+    if (blank != std::string::npos) record->routine = origin.substr(blank + 1);
   }
   return *record;
 }
 
-void add_usage(Usage& sum, const Usage& usage) {
-  for (Index Usage::* counter :
-       {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
-        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads, &Usage::change_cycles}) {
-    sum.*counter += usage.*counter;
-  }
-  sum.cores |= usage.cores;
+void add_to_loop(LoopRecord& loop, const Usage& usage) {
+  add_usage(loop.usage, usage);
+  if (usage.most_staged_bytes <= loop.usage.most_staged_bytes) return;
+  loop.usage.most_staged_bytes = usage.most_staged_bytes;
+  loop.most_staged = usage.most_staged;
 }
 
 std::string mixture_fields(const Mixture& mixture) {
@@ -126,29 +126,35 @@ std::string report_fields(const LoopRecord& loop) {
   const Usage& seen = loop.fused_into ? loop.fused_into->usage : usage;
   const bool mostly_vectors = seen.vector_elements / 9 >= seen.scalar_elements;  // 90% or more
   const bool vectorized = loop.runs > loop.host_runs && mostly_vectors;
-  const bool on_chip = fortlift_linked_with_xrt && loop.device == "aie";
+  const bool on_chip = runs_on_a_chip() && loop.device == "aie";
   const ModelledSeconds seconds(usage, loop.device == "coral");
   const auto simulators = [&](const char* name, const auto& value) {  // only a simulator sees these
     return on_chip ? field(name, "null") : field(name, value);
   };
-  return field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
-         field("runs", loop.runs) + field("host_runs", loop.host_runs) +
-         simulators("vectorized", vectorized ? "true" : "false") +
+  const std::string chained = "{\"runs\": " + std::to_string(loop.chained_runs) +
+                              simulators("cycles", usage.chained_cycles) +
+                              field("estimated_cycles", usage.estimated_cycles) + "}";
+  return field("routine", json::quoted_or_null(loop.routine)) + field("device", quoted(loop.device)) +
+         field("reason", loop.host_runs ? quoted(loop.reason) : "null") + field("runs", loop.runs) +
+         field("host_runs", loop.host_runs) + simulators("vectorized", vectorized ? "true" : "false") +
          simulators("cores", __builtin_popcount(usage.cores)) + field("launches", usage.launches) +
          simulators("bytes_in", usage.bytes_in) + simulators("bytes_out", usage.bytes_out) +
          field("bytes_staged", usage.bytes_staged) + simulators("cycles", usage.cycles) +
          field("reconfigurations", usage.reconfigurations) + simulators("modelled_seconds", seconds.of_a_loop()) +
          (usage.bytes_staged ? field("staging_seconds", number(seconds.staging)) : "") +
+         (loop.most_staged.empty() ? "" : field("staged", quoted(loop.most_staged))) +
+         field("sizes", loop.sizes.json()) + field("assumed_cpu", loop.sizes.cpu.json()) + field("chained", chained) +
+         field("alone", endings_json(loop.alone)) +
          (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
          (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
 }
 
 std::string worst(const Difference& difference) {
   if (difference.size == 0) return "null";
-  std::string index;
-  for (Index subscript : difference.index) index += (index.empty() ? "" : ", ") + std::to_string(subscript);
+  std::vector<std::string> index;
+  for (Index subscript : difference.index) index.push_back(std::to_string(subscript));
   return "{\"difference\": " + number(difference.size) + field("variable", quoted(difference.variable)) +
-         field("index", "[" + index + "]") + field("device", number(difference.device)) +
+         field("index", json::array(index)) + field("device", number(difference.device)) +
          field("cpu", number(difference.cpu)) + field("chained", difference.is_of_a_chain ? "true" : "false") + "}";
 }
 
@@ -158,17 +164,36 @@ std::string check_fields(const LoopRecord& loop) {
          field("absolute", worst(loop.absolute)) + field("relative", worst(loop.relative));
 }
 
-void write(const std::string& path, const std::string& header, std::string (*fields_of)(const LoopRecord&)) {
-  if (path.empty()) return;
-  std::string loops;
+std::string loops_field(std::string (*fields_of)(const LoopRecord&)) {
+  std::vector<std::string> loops;
   for (const auto& [place, loop] : records().loops) {
-    std::string fields = fields_of(loop);
-    if (fields.empty()) continue;
-    loops += loops.empty() ? "\n" : ",\n";
-    loops += "  {\"file\": " + quoted(place.file) + field("line", place.line) + fields + "}";
+    const std::string fields = fields_of(loop);
+    if (!fields.empty()) loops.push_back("{\"file\": " + quoted(place.file) + field("line", place.line) + fields + "}");
   }
+  return field("loops", json::lines(loops));
+}
+
+std::string report_members() {
+  Index reconfigurations = 0, loops = 0;
+  ModelledSeconds seconds = ModelledSeconds::of_host_work(flushed_bytes, copied_bytes);
+  CpuCost cpu;
+  for (auto& [place, loop] : records().loops) {
+    loop.number = loops++;
+    reconfigurations += loop.usage.reconfigurations;
+    seconds += ModelledSeconds(loop.usage, loop.device == "coral");
+    cpu += loop.sizes.cpu;
+  }
+  const std::string passes = passes_json([](const char* place) { return record_of(place).number; });
+  return field("runtime", quoted(runs_on_a_chip() ? "xrt" : "sim")) +
+         field("chip", quoted(seconds.is_coral ? "coral" : chip::model)) + field("reconfigurations", reconfigurations) +
+         field("modelled_seconds", runs_on_a_chip() ? "null" : seconds.of_a_program()) +
+         field("assumed_cpu", cpu.json()) + loops_field(report_fields) + field("chains", passes) +
+         field("copies", copies_json());
+}
+
+void write(const std::string& path, const std::string& members) {
   std::FILE* file = std::fopen(path.c_str(), "w");
-  if (file) std::fprintf(file, "{\"format\": 1%s, \"loops\": [%s]}\n", header.c_str(), loops.c_str());
+  if (file) std::fprintf(file, "{\"format\": 1%s}\n", members.c_str());
   if (!file || std::fclose(file) != 0) {
     std::fprintf(stderr, "fortlift: cannot write %s: %s\n", path.c_str(), std::strerror(errno));
   }
@@ -178,21 +203,11 @@ void write(const std::string& path, const std::string& header, std::string (*fie
 
 // Each shared library may carry a copy of the runtime. As this name is external, all report the copy that is in use.
 void write_at_exit() {
+  const Occasion occasion("exit");
   finish_deferred_work();
   RecordsLock lock;
-  Index reconfigurations = 0;
-  ModelledSeconds seconds = ModelledSeconds::of_host_work(flushed_bytes, copied_bytes);
-  for (const auto& [place, loop] : records().loops) {
-    reconfigurations += loop.usage.reconfigurations;
-    seconds += ModelledSeconds(loop.usage, loop.device == "coral");
-  }
-  const char* runtime = fortlift_linked_with_xrt ? "xrt" : "sim";
-  const std::string header = field("runtime", quoted(runtime)) +
-                             field("chip", quoted(seconds.is_coral ? "coral" : chip::model)) +
-                             field("reconfigurations", reconfigurations) +
-                             field("modelled_seconds", fortlift_linked_with_xrt ? "null" : seconds.of_a_program());
-  write(records().report_path, header, report_fields);
-  write(records().check_path, "", check_fields);
+  if (reporting()) write(records().report_path, report_members());
+  if (checking()) write(records().check_path, loops_field(check_fields));
 }
 
 [[maybe_unused]] static const int registered = (records(), std::atexit(write_at_exit));
@@ -203,6 +218,18 @@ void write_report_and_start_afresh() {
   records().loops.clear();
   records().by_address.clear();
   flushed_bytes = copied_bytes = 0;
+  forget_passes();
+  forget_copies();
+}
+
+void add_usage(Usage& sum, const Usage& usage) {
+  for (Index Usage::* counter :
+       {&Usage::launches, &Usage::reconfigurations, &Usage::bytes_in, &Usage::bytes_out, &Usage::bytes_staged,
+        &Usage::cycles, &Usage::vector_elements, &Usage::scalar_elements, &Usage::first_loads, &Usage::change_cycles,
+        &Usage::chained_cycles, &Usage::estimated_cycles}) {
+    sum.*counter += usage.*counter;
+  }
+  sum.cores |= usage.cores;
 }
 
 void record_host_work(HostWork work, Index bytes) { (work == HostWork::flush ? flushed_bytes : copied_bytes) += bytes; }
@@ -212,12 +239,23 @@ void record_device_run(const char* place, const char* device, const Usage& usage
   LoopRecord& loop = record_of(place);
   if (loop.runs == loop.host_runs) loop.device = decoded(device);  // its first run there
   ++loop.runs;
-  add_usage(loop.usage, usage);
+  add_to_loop(loop, usage);
+  if (usage.nest && reporting()) loop.sizes.add(*usage.nest, usage.extents);
+}
+
+void record_chained_run(const char* place) {
+  RecordsLock lock;
+  ++record_of(place).chained_runs;
+}
+
+void record_run_alone(const char* place, const Ending& why) {
+  RecordsLock lock;
+  ++record_of(place).alone[why];
 }
 
 void record_deferred_work(const char* place, const Usage& usage) {
   RecordsLock lock;
-  add_usage(record_of(place).usage, usage);
+  add_to_loop(record_of(place), usage);
 }
 
 void record_fused_run(const char* place, const char* device, const char* into) {
@@ -256,5 +294,13 @@ void record_check(const char* place, const Difference& absolute, const Differenc
 }
 
 bool checking() { return !records().check_path.empty(); }
+bool reporting() { return !records().report_path.empty(); }
+bool runs_on_a_chip() { return fortlift_linked_with_xrt; }
+
+std::string place_fields(const std::string& place) {
+  const std::size_t colon = place.rfind(':');
+  if (colon == std::string::npos) return field("file", "null") + field("line", "null");
+  return field("file", quoted(place.substr(0, colon))) + field("line", std::atol(place.c_str() + colon + 1));
+}
 
 }  // namespace fortlift

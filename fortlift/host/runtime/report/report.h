@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "launch/share.h"
+#include "report/occasion.h"
 
 namespace fortlift {
 
@@ -19,6 +20,8 @@ struct Difference {
 
 // A place is "file:line", as `decoded` takes it.
 void record_device_run(const char* place, const char* device, const Usage& usage);
+void record_chained_run(const char* place);
+void record_run_alone(const char* place, const Ending& why);  // outside any chain
 void record_fused_run(const char* place, const char* device, const char* into);
 void record_mixture(const char* place, const Mixture& mixture);
 void record_host_run(const char* place, const std::string& reason, bool say_so);
@@ -29,5 +32,10 @@ void write_report_and_start_afresh();
 
 // Whether `fortlift check` is running the program.
 bool checking();
+
+// Whether AIE loops run on an NPU, which does not count what a simulator does.
+bool runs_on_a_chip();
+
+void add_usage(Usage& sum, const Usage& usage);
 
 }  // namespace fortlift
