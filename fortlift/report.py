@@ -233,9 +233,7 @@ class _Members:
         return key in self._values
 
     def fault(self, key: str, wanted: str) -> _NoReport:
-        return _NoReport(
-            f"this is no report: {self._name}{key} is " + (f"not {wanted}" if key in self else "missing")
-        )
+        return _NoReport(f"this is no report: {self._name}{key} is " + (f"not {wanted}" if key in self else "missing"))
 
     def optional_number(self, key: str) -> float | None:
         value = self._values.get(key)
@@ -384,7 +382,9 @@ def _chain(entry: _Members, loops: tuple[LoopRuns, ...]) -> ChainRuns:
         raise entry.fault("loops", "a list of the report's loops")
     if len(arithmetic) != len(numbers):
         raise entry.fault("arithmetic", "a figure for each loop")
-    arrays = (ChainArray(each.text("name"), each.count("loaded"), each.count("stored")) for each in entry.parts("arrays"))
+    arrays = (
+        ChainArray(each.text("name"), each.count("loaded"), each.count("stored")) for each in entry.parts("arrays")
+    )
     return ChainRuns(
         loops=tuple(loops[number] for number in numbers),
         length=entry.count("length", least=len(numbers)),

@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fortlift.diagnostics import Position, Remark
+from fortlift.diagnostics import Remark
 from fortlift.encoding import encode
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source

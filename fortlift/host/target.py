@@ -110,9 +110,7 @@ class TargetRewriter:
     ) -> list[str]:
         at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
         lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
-        call = (
-            f"fortlift_{routine}({self.output.place(at)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
-        )
+        call = f"fortlift_{routine}({self.output.place(at)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
         return [*lines, f"if ({call}) then"]
 
     def _open_fused(self, fused: Fused) -> None:
