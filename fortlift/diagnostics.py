@@ -1,6 +1,6 @@
 """Source positions, remarks and errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, order=True)
@@ -9,6 +9,7 @@ class Position:
 
     file: str
     line: int
+    caller: "Position | None" = field(default=None, compare=False, repr=False)  # that it was inlined into
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -16,6 +17,16 @@ class Position:
     def seen_from(self, remark: "Position") -> str:
         """The position as a remark cites it. A line of an inlined procedure may be in another file."""
         return f"line {self.line}" if self.file == remark.file else str(self)
+
+
+def statements_behind(*positions: Position | None) -> frozenset[Position]:
+    """Those statements, and the ones that they were inlined into."""
+    found = set()
+    for position in positions:
+        while position:
+            found.add(Position(position.file, position.line))
+            position = position.caller
+    return frozenset(found)
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class KeepOnCpu(Exception):
 
     def __init__(self, text: str, *culprits: Position | None) -> None:
         super().__init__(text)
-        self.culprits = frozenset(filter(None, culprits))  # the statements at fault, where they are known
+        self.culprits = statements_behind(*culprits)  # the statements at fault, where they are known
 
 
 class InvalidIR(Exception):

@@ -7,7 +7,7 @@ from fortlift.decompose.tiles import ceil_div
 from fortlift.hlaie import ir
 from fortlift.hlaie.routines import STRUCTURES
 from fortlift.hlaie.rows import COUNT, RESERVED
-from fortlift.hostcode.citations import cite
+from fortlift.hostcode.citations import cite, cited
 from fortlift.hostcode.names import CppNames, comment
 from fortlift.hostcode.tables import braced, record
 from fortlift.loops.ir import Pointer
@@ -26,6 +26,7 @@ def firmware_fields(design: ir.Design, stage: int) -> dict[str, object]:
     return {
         "symbol": firmware.symbol,
         "multiplier": firmware.multiplier,
+        "multiplies": cited("", {origin for each in firmware.routines if each.scale for origin in each.scale.origins}),
         "scratch_bytes": firmware.scratch_bytes,
         "library": firmware.library,
         "routines": [_row(each) if firmware.chain_bytes else _routine(each, firmware) for each in firmware.routines],

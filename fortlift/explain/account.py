@@ -67,14 +67,9 @@ def _offload(call: DeviceCall, members: Sequence[Placement], translation: Transl
 
 
 def _with_inlined(program: Program, lines: Sequence[SourceLine], listings: Listings) -> tuple[SourceLine, ...]:
-    """The lines of the procedures follow, and a statement covers those that work for it."""
+    """The lines of the procedures follow. Their operations also name the statements that call them."""
     used = frozenset().union(*map(graphs.graph_origins, program.graphs))
-    if inlined := used - {line.position for line in lines}:
-        callees = {each: graphs.inlined_into(each, program, inlined) for line in lines if (each := line.statement)}
-        lines = [
-            replace(line, covers=line.covers.union(*(callees.get(each, ()) for each in line.covers))) for line in lines
-        ]
-    return (*lines, *listings.inlined(inlined))
+    return (*lines, *listings.inlined(used - {line.position for line in lines}))
 
 
 def offload_of(loop: PlannedLoop[Any], linked: Linked, before: tuple[Program, ...]) -> Offload:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from fortlift.decompose.extents import largest_extent
-from fortlift.diagnostics import Position
+from fortlift.diagnostics import statements_behind
 from fortlift.explain.words import listed
 from fortlift.hostcode.citations import Origins
 from fortlift.ops import READS
@@ -15,7 +15,7 @@ from fortlift.tensor.text import access_text
 def origins(nodes: Iterable[Node], stores: Iterable[Store] = ()) -> Origins:
     """Constants and counters are shared too widely to belong to any statement."""
     own = (node.position for node in nodes if node.args or node.op in READS)
-    return frozenset(filter(None, (*own, *(store.position for store in stores))))
+    return statements_behind(*own, *(store.position for store in stores))
 
 
 def graph_origins(graph: Graph) -> Origins:
@@ -80,14 +80,3 @@ def guards(program: Program) -> list[str]:
         clash = f"write the same {write}" if write == other else f"meet at {write} and {other}"
         sentences.append(f"each run first checks that no two iterations {clash}; if any do, it is on the CPU")
     return list(dict.fromkeys(sentences))
-
-
-def inlined_into(position: Position, program: Program, inlined: Origins) -> Origins:
-    """The lines of procedures whose results a statement takes."""
-    nodes = walk(node for graph in program.graphs for node in graph.roots)
-    stores = (store for graph in program.graphs for store in graph.stores if store.position == position)
-    reached = {store.value for store in stores} | {node for node in nodes if node.position == position}
-    for node in reversed(nodes):
-        if node in reached and (node.position == position or node.position in inlined):
-            reached.update(node.args)
-    return origins(node for node in reached if node.args) & inlined

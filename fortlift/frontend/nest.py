@@ -59,6 +59,7 @@ class Variable:
 class Const:
     value: Number
     type: Type
+    spelling: str = field(default="", compare=False)  # of the real(8) literal or named constant that it comes from
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ class Scale:
     constant: float
     scalar: int | None  # its offset
     applies_to: Literal["product", "left", "right"]
+    origins: frozenset[Position]  # the statements that multiply and add
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fortlift.decompose.aie.plan import Packet, Plan, Stage, Traffic, has_chunks
 from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Content, Window, holding
+from fortlift.diagnostics import statements_behind
 from fortlift.hlaie.ir import Binding, BufferName, Period, Routine, Scale, StreamParcel
 from fortlift.hostcode.names import CppNames
 from fortlift.loops import ir
@@ -91,7 +92,9 @@ class _Core:
         verify(procedure)
         scale = None
         if product := plan.product:
-            scale = Scale(product.constant, scalars[product.factor].offset if product.factor else None, product.scaled)
+            factor = scalars[product.factor].offset if product.factor else None
+            origins = statements_behind(*(node.position for node in product.arithmetic))
+            scale = Scale(product.constant, factor, product.scaled, origins)
         return Routine(
             procedure,
             self._program.position,

@@ -6,6 +6,7 @@ from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Nest, Reduction, Variable
+from fortlift.lifting import doubles
 from fortlift.lifting.classify import classify, live_nodes
 from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
@@ -27,7 +28,10 @@ def lift(nest: Nest, real8: str = "host") -> Program:
         live_out = nest.live_out - {each.variable for each in unnamed}
         with suppress(KeepOnCpu):  # the loop may use them for more than reducing
             return _lift(replace(nest, reductions=nest.reductions + unnamed, live_out=live_out), real8)
-    return _lift(nest, real8)
+    try:
+        return _lift(nest, real8)
+    except doubles.NeedsDoubles:
+        raise doubles.refusal(nest) from None
 
 
 def _lift(nest: Nest, real8: str) -> Program:

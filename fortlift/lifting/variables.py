@@ -1,14 +1,9 @@
 """The array that each variable is on the device, under the user's choice for real(8)."""
 
-from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Variable
+from fortlift.lifting.doubles import NeedsDoubles
 from fortlift.ops import Type
 from fortlift.tensor.graph import Array
-
-DOUBLE_PRECISION = (
-    "it computes in real(8), which the cores lack; "
-    "pass --real8 demote to compute in real(4), or --real8 emulate for double precision in software"
-)
 
 
 class Variables:
@@ -18,7 +13,7 @@ class Variables:
 
     def device_type(self, type: Type) -> Type:
         if type is Type.F64 and self._real8 == "host":
-            raise KeepOnCpu(DOUBLE_PRECISION)
+            raise NeedsDoubles("it computes in real(8)")
         return Type.F32 if type is Type.F64 and self._real8 == "demote" else type
 
     def array(self, variable: Variable) -> Array:

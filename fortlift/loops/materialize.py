@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from fortlift.diagnostics import Position
-from fortlift.hostcode.citations import Origins
+from fortlift.diagnostics import Position, statements_behind
 from fortlift.loops import ir
 from fortlift.loops.ir import Address, Expr, Local, Statement, Statements, Sum
 from fortlift.loops.walks import names_in
@@ -131,7 +130,8 @@ class _Materializer:
             trip = self._trips[depth]
             self._block.append(ir.For(trip.counter, trip.extent, tuple(body), trip.most))
         for number, (result, op) in reductions.items():
-            place, total, origins = self._address(result.place), self._totals.pop(number), _origins(result.position)
+            place, total = self._address(result.place), self._totals.pop(number)
+            origins = statements_behind(result.position)
             overwrite, combine = (ir.Save(place, total, combiner, origins) for combiner in (None, op))
             if isinstance(result.fresh, bool):
                 self._block.append(overwrite if result.fresh else combine)
@@ -203,7 +203,7 @@ class _Materializer:
         effects: list[Statement] = []
         for number in results:
             result = self._work.results[number]
-            value, origins = self._value(result.value), _origins(result.position)
+            value, origins = self._value(result.value), statements_behind(result.position)
             if result.combiner:
                 effects.append(ir.Put(self._totals[number], value, result.combiner, origins))
             elif self._in_place.get(result.value) != result.place:
@@ -216,7 +216,9 @@ class _Materializer:
             if isinstance(value, Local) and value.mutable:
                 self._block.append(ir.Let(before := Local(f"{value.name}_before", value.type), value))
                 value = before
-            effects.append(ir.Put(local, value, carry.next.op if term else None, _origins(carry.next.position)))
+            effects.append(
+                ir.Put(local, value, carry.next.op if term else None, statements_behind(carry.next.position))
+            )
         self._block += effects
 
     # Values
@@ -250,7 +252,7 @@ class _Materializer:
         if not isinstance(value, Local | ir.Constant):
             names = self._work.names
             local = Local(names.get(node) or _noun(node, value), node.type, named=node in names)
-            self._block.append(ir.Let(local, value, _origins(position)))
+            self._block.append(ir.Let(local, value, statements_behind(position)))
             value = local
         self._known[node] = value
 
@@ -265,10 +267,6 @@ class _Materializer:
                     term *= self._iterations[factor.axis] if factor.op is Op.IOTA else self._value(factor)
                 index += term
         return Address(array.pointer, index)
-
-
-def _origins(position: Position | None) -> Origins:
-    return frozenset(filter(None, [position]))
 
 
 def _name_of(carry: Carry) -> str:

@@ -21,6 +21,11 @@ class MatrixProduct:
     factor: Node | None  # a scalar in memory
     scaled: Literal["product", "left", "right"]  # what the text multiplies by those first
 
+    @property
+    def arithmetic(self) -> list[Node]:
+        """The operations that make a term, and add it."""
+        return [node for node in walk([self.carry.next]) if node.args]
+
 
 def matrix_product(graph: Graph, i: Axis) -> MatrixProduct | None:
     """`i` is one of the parallel axes."""

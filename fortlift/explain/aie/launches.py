@@ -97,7 +97,7 @@ def _working(plan: Plan, design: Design) -> tuple[KernelOp, ...]:
 
 def _stage(plan: Plan, stage: planned.Stage) -> StageWork:
     graph, is_last = plan.graph, stage is plan.stages[-1]
-    nodes = [*stage.cut.nodes, *(carry.next for carry in graph.carries if plan.product)]
+    nodes = [*stage.cut.nodes, *(plan.product.arithmetic if plan.product else ())]
     working = [node for node in nodes if node.args]
     labels = [node.op.label for node in working]
     labels += [store.combiner.label for store in graph.stores if store.combiner and is_last]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
+from fortlift.diagnostics import statements_behind
 from fortlift.explain.listing import shortened
 from fortlift.explain.pictures import svg
 from fortlift.explain.pictures.layers import Box, in_layers, spread
@@ -122,7 +123,7 @@ def _value_box(node: Node, names: Mapping[Node, str], inputs: list[Box]) -> Box:
     label = _label(node)
     label = f"{names[node]} = {label}" if node in names and node.args else label
     tip = f"{node.op.label}: {label}, {node.type.value}" if not node.args else f"{label}, {node.type.value}"
-    origins = {node.position} if node.position and kind != "other" else set()
+    origins = set(statements_behind(node.position)) if kind != "other" else set()
     return Box(shortened(label, LONGEST_LABEL), tip, kind, origins, inputs)
 
 
@@ -151,4 +152,5 @@ def _store_box(store: Store, value: Box) -> Box:
     tip = f"{'reduce into' if store.combiner else 'store'} {target}"
     if store.guard.detail is not True:
         tip += ", under a guard"
-    return Box(f"{shortened(target, LONGEST_LABEL)} {sign}", tip, "out", {store.position}, [value])
+    kind = "compute" if store.combiner else "out"  # a reduction's own operation has no node
+    return Box(f"{shortened(target, LONGEST_LABEL)} {sign}", tip, kind, set(statements_behind(store.position)), [value])

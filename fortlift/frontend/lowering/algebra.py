@@ -45,7 +45,15 @@ def convert(expr: Expr, type: Type) -> Expr:
 def _folded(op: Op, args: tuple[Expr, ...], type: Type) -> Expr:
     values = [arg.value for arg in args if isinstance(arg, Const)]
     value = fold(op, type, values) if len(values) == len(args) else None
-    return Apply(op, args, type) if value is None else Const(value, type)
+    if value is None:
+        return Apply(op, args, type)
+    spellings = (arg.spelling for arg in args if isinstance(arg, Const) and type is Type.F64)
+    return Const(value, type, next(filter(None, spellings), ""))
+
+
+def spelled(expr: Expr, spelling: str) -> Expr:
+    """A real(8) constant remembers how it was written, for the remark that blames it."""
+    return Const(expr.value, expr.type, spelling) if isinstance(expr, Const) and expr.type is Type.F64 else expr
 
 
 def is_nan(expr: Expr) -> Expr:

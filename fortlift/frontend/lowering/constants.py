@@ -14,7 +14,7 @@ from fortlift.frontend.fortran.kinds import specified_type
 from fortlift.frontend.fortran.parser import Tree, constructor_parts
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import DataType, Symbol
-from fortlift.frontend.lowering.algebra import ONE, minus, plus, times, trip_count
+from fortlift.frontend.lowering.algebra import ONE, minus, plus, spelled, times, trip_count
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
 from fortlift.frontend.lowering.intrinsics import by_keyword
@@ -60,14 +60,19 @@ def named_constant(frame: Frame, symbol: Symbol) -> Value:
 def _as_declared(frame: Frame, symbol: Symbol, value: Value) -> Value:
     """The value as it is now, with the type and bounds of a constant or a component."""
     type = type_of(symbol)
+
+    def named(element: Value) -> Element:
+        typed = _element(frame, element, type)
+        return typed.map(lambda part: spelled(part, symbol.name)) if isinstance(typed, Scalar) else typed
+
     if not symbol.rank:
-        return _element(frame, value, type)
+        return named(value)
     spans = frame.within(symbol.scope).spans(symbol)
     is_implied = symbol.dimensions[-1].endswith("*") and isinstance(value, ArrayValue)
     extents = value.extents if isinstance(value, ArrayValue) and is_implied else [trip_count(*span) for span in spans]
     _check_size(extents)
     elements = [element_of(value, at) for at in positions(extents)]
-    flat = table(frame.out, type, [_element(frame, element, type) for element in elements])
+    flat = table(frame.out, type, [named(element) for element in elements])
     shaped = array(type, extents, lambda at: flat.element([plus(offset_of(at, lambda d: extents[d]), ONE)]))
     return replace(rebased(shaped, [lower for lower, _ in spans]), is_fixed=True)
 

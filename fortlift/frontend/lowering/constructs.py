@@ -68,7 +68,7 @@ class NestContext:
 def run_body(region: NestContext, frame: Frame) -> None:
     """The statements of a procedure."""
     scope = frame.scope
-    body = Body(region, frame, Jumps(frame.out), is_callee=True)
+    body = Body(region, frame, Jumps(frame.out), caller=frame.out.position)
     with body.jumps.target("return"):
         body.sequence(scope.first + 1, scope.contains or scope.last, scope.source.statements[scope.last])
 
@@ -80,8 +80,15 @@ class Body:
     region: NestContext
     frame: Frame
     jumps: Jumps
-    is_callee: bool = False
+    caller: Position | None = None  # of the call, if it is a procedure
     depth: int = 0
+
+    @property
+    def is_callee(self) -> bool:
+        return self.caller is not None
+
+    def _position_of(self, statement: Statement) -> Position:
+        return replace(statement.position, caller=self.caller) if self.caller else statement.position
 
     def sequence(self, first: int, stop: int, closing: Statement | None = None) -> None:
         """The statements from index `first` to before `stop`. A GO TO may also reach the `closing` one."""
@@ -109,7 +116,7 @@ class Body:
 
     @contextmanager
     def _placing(self, statement: Statement) -> Iterator[None]:
-        self.frame.out.position = position = statement.position
+        self.frame.out.position = position = self._position_of(statement)
         try:
             yield
         except _Placed:
@@ -240,7 +247,7 @@ class Body:
                     initialise(frame, storage.value(), storage.is_used)
             body[:0] = defaults
         private = tuple(each for each in (*fresh, *self._private(statement)) if each != index.variable)
-        out.emit(Loop(index.variable, start, stop, step, tuple(body), statement.position, private))
+        out.emit(Loop(index.variable, start, stop, step, tuple(body), self._position_of(statement), private))
 
     def _private_storage(self, loop: Statement) -> list[Storage]:
         names = () if self.is_callee else sorted(self.region.sharing.private.get(loop.index, ()))
@@ -281,7 +288,7 @@ class Body:
             with out.collect() as body:
                 if chosen != FALSE:
                     self.sequence(arm.index + 1, following.index, end)
-            lowered.append((before, chosen, body, arm.position))
+            lowered.append((before, chosen, body, self._position_of(arm)))
             if chosen == TRUE:
                 break
         rest: Sequence[Stmt] = ()

@@ -18,7 +18,7 @@ from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
 from fortlift.frontend.fortran.text import COMPARISON_SYMBOLS
 from fortlift.frontend.lowering import arithmetic, calls, constants
-from fortlift.frontend.lowering.algebra import ONE, constant
+from fortlift.frontend.lowering.algebra import ONE, constant, spelled
 from fortlift.frontend.lowering.assignments import frozen, viewed_as
 from fortlift.frontend.lowering.defaults import start_local
 from fortlift.frontend.lowering.emitter import Emitter
@@ -136,7 +136,7 @@ class Frame:
             number = None
         if number is None or math.isinf(number.value):
             raise KeepOnCpu(f"{digits[:40]} is out of the range of {type}")
-        return Scalar(type, (number,))
+        return Scalar(type, (spelled(number, str(literal).lower()),))
 
     def _complex(self, parts: list[Scalar]) -> Scalar:
         kinds = [part.type.kind or 0 for part in parts if part.type.base == "real"]
