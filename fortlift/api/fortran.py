@@ -37,7 +37,7 @@ class BuiltFortran:
         """`texts` holds those of the command's inputs that are not files."""
         program, self._translations, interfaces = _build(command, options, texts)
         named = {position.file for each in self._translations for position in each.source.positions}
-        self._files = snapshot(named, texts)
+        self._files, self._options = snapshot(named, texts), options
         self._interfaces = {each.full_name: each for each in interfaces}
         self._session = Session(program, interfaces)
         self.signatures = {name: str(each) for name, each in self._interfaces.items()}
@@ -49,7 +49,7 @@ class BuiltFortran:
         self._session.close()
 
     def explain(self) -> list[Explanation]:
-        return explain(self._translations, self._files)
+        return explain(self._translations, self._options, self._files)
 
     def emit(self, level: str) -> str:
         return level_of_sources(level, self._translations)

@@ -15,7 +15,7 @@ from fortlift.decompose.coral.kernel import Identifiers
 from fortlift.decompose.coral.memory import MemoryPlan, MemoryRegion, plan_memory
 from fortlift.decompose.coral.plan import CoralChoices, CoralPlan
 from fortlift.decompose.coral.search import plan_kernel
-from fortlift.diagnostics import Position
+from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.hostcode.names import comment
 from fortlift.loops.coral.lower import lower
 from fortlift.loops.ir import Procedure
@@ -54,6 +54,8 @@ def build(name: str, model: Model, choices: CoralChoices) -> Standalone:
         return fitted(partial(_attempt, name, model, graphs), choices, memory.MODEL_RESERVE)
     except DoesNotFit as overflow:
         raise NeedsHost(f"as one program, {str(overflow).replace('the program', 'it', 1)}") from None
+    except KeepOnCpu as refusal:  # a launch by a host has all of DTCM for its tiles
+        raise NeedsHost(f"as one program, {refusal}") from None
 
 
 def _attempt(name: str, model: Model, graphs: Sequence[Graph], choices: CoralChoices, budget: int) -> Standalone:

@@ -42,7 +42,7 @@ def main(words: Sequence[str]) -> int:
     request = read_request(others)
     with workshop_for(request.command, request.options) as workshop:
         translations, _ = translate_program(request, workshop, workshop.check_syntax, quiet=True)
-    loops = explain(translations)
+    loops = explain(translations, request.options)
     explained = {line.position for loop in loops for line in loop.lines if not line.is_inlined}
     show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
     _show(loops, [text.file.path for text in request.texts], own)

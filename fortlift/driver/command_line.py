@@ -148,10 +148,18 @@ def relocated(command: Command) -> Command:
                 items.append(replace(item, path=absolute(path)))
             case Flag(name, str(path)) if name in _PATH_FLAGS:
                 items.append(Flag(name, absolute(path)))
+            case Flag(name) if opt_info_file(name):
+                items.append(Flag(f"{name.partition('=')[0]}={absolute(opt_info_file(name))}"))
             case Flag(name) if not item.is_for_dependencies and name != "-J":
                 items.append(item)
     # gfortran searches the folder of -J after all those of -I.
     return Command((*items, *(Flag("-I", absolute(path)) for path in command.values("-J"))))
+
+
+def opt_info_file(flag: str) -> str:
+    """The file that a flag such as `-fopt-info-all=FILE` names, unless that is a standard stream."""
+    file = flag.partition("=")[2] if flag.startswith("-fopt-info") else ""
+    return "" if file in ("stderr", "stdout", "-") else file
 
 
 def absolute(path: str) -> str:

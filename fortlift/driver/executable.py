@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from fortlift.diagnostics import FortliftError
-from fortlift.driver import keys
+from fortlift.driver import keys, opt_info
 from fortlift.driver.cache import cached, digest, stamps
 from fortlift.driver.command_line import Command, relocated, words_of
 from fortlift.driver.hardware.choice import choose_runtime, has_device_loops
@@ -41,11 +41,13 @@ def build(request: Request) -> Path:
             workshop.link(objects, entry / "program", device_code)
         remarks = "".join(f"{remark}\n" for translation in done for remark in translation.remarks)
         (entry / "remarks").write_bytes(os.fsencode(remarks))
+        (entry / "opt-info").write_bytes(b"".join(opt_info.remarks(translation, command) for translation in done))
         built_now = True
 
     entry = cached("program", partial(program_key, request), fill, f"building {request.texts[0].file.path}")
     if not built_now:
         relay((entry / "remarks").read_bytes())
+        opt_info.write((entry / "opt-info").read_bytes(), request.command)
     return entry / "program"
 
 

@@ -10,7 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from fortlift.driver.cache import PACKAGE, digest, files_under, stamps
-from fortlift.driver.command_line import Command, expand_response_files, words_of
+from fortlift.driver.command_line import Command, expand_response_files, opt_info_file, words_of
 from fortlift.driver.sources import OPENMP
 from fortlift.driver.tools import ARCHIVER, CXX, FORTRAN, LINKER, Tool, attempt
 from fortlift.simulator.aie.processor import processor
@@ -87,7 +87,7 @@ def _words(line: str) -> Iterator[str]:
 
 def fortran_plan(command: Command) -> CompilerPlan:
     """The plan for compiling a source with the command's flags, and linking it."""
-    flags = words_of([flag for flag in command.flags if not flag.is_for_dependencies])
+    flags = words_of([flag for flag in command.flags if not (flag.is_for_dependencies or opt_info_file(flag.name))])
     return CompilerPlan.of(FORTRAN, [*flags, *OPENMP, "-x", "f95", os.devnull, "-lstdc++"])
 
 

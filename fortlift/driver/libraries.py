@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _SIMULATOR = PACKAGE / "simulator" / "aie"
 _CORAL_SIMULATOR = PACKAGE / "simulator" / "coral"
+_TIMELINE = PACKAGE / "simulator" / "timeline.h"  # which both simulators include
 _WRAPPER = re.compile(r"(?:\b__wrap_|^FORTLIFT_\w*CLOCK\()(\w+)", re.MULTILINE)
 # libgomp.a has the device routines too, and the first definition counts. libgfortran.a calls these functions of a
 # program with threads, but refers to them only weakly.
@@ -143,7 +144,7 @@ def simulator_library(support: Support) -> Path:
 
         build_machine(folder / "machine.o", support.toolchain)
 
-    return _archive("simulator", support, files_under(_SIMULATOR), build)
+    return _archive("simulator", support, [*files_under(_SIMULATOR), _TIMELINE], build)
 
 
 def _host_runtime(support: Support) -> Path:
@@ -169,7 +170,7 @@ def _coral_simulator(support: Support) -> Path:
 
         shutil.copyfile(machine_object(), folder / "machine.o")
 
-    return _archive("coral_simulator", support, files_under(_CORAL_SIMULATOR), build)
+    return _archive("coral_simulator", support, [*files_under(_CORAL_SIMULATOR), _TIMELINE], build)
 
 
 def _cxx_sources(folder: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fortlift.driver import opt_info
 from fortlift.driver.cargo import Cargo, trial_link
 from fortlift.driver.command_line import Command, relocated, words_of
 from fortlift.driver.libraries import Support, link_words
@@ -123,6 +124,7 @@ def translate_program(
             objects += finish(translation.generated.unit)
         if not quiet:
             show_remarks(translation.remarks)
+            opt_info.write(opt_info.remarks(translation, command), command)
             require_offload(translation, options)
         translations.append(translation)
     return translations, objects

@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from fortlift.driver import opt_info
 from fortlift.driver.cargo import stow
 from fortlift.driver.command_line import Command, Goal, words_of
 from fortlift.driver.libraries import Support
@@ -31,6 +32,7 @@ def compile_rewritten(text: Text, source: Source, command: Command, options: Opt
     elif command.goal is Goal.OBJECT:
         _compile_object(translation, fortran, command, options, scratch, command.output or f"{stem}.o")
     show_remarks(translation.remarks)
+    opt_info.write(opt_info.remarks(translation, command), command)
     require_offload(translation, options)
     if command.has("-M", "-MM", "-MD", "-MMD"):
         _write_dependencies(translation, fortran, command, scratch)

@@ -6,38 +6,72 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fortlift.diagnostics import KeepOnCpu
-from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
+from fortlift.driver.offload.loop import PlannedLoop
 from fortlift.driver.options import OPTIONS, Options, take
-from fortlift.driver.pipeline import Linked, link, link_sources
+from fortlift.driver.pipeline import Linked, link_sources, translate
 from fortlift.driver.units import Translation
 from fortlift.explain import graphs
 from fortlift.explain.explanation import Alternative, Explanation, Offload, PayoffAccount, Realization, SourceLine
 from fortlift.explain.listing import Listings
+from fortlift.explain.setting import Setting, Size
 from fortlift.explain.words import listed
-from fortlift.host.interface import DeviceCall, Placement
+from fortlift.host.interface import Placement
 from fortlift.tensor.graph import Program
 
-Describe = Callable[[PlannedLoop[Any], Linked], Realization]
+Describe = Callable[[Sequence[PlannedLoop[Any]], Setting], Realization]
 
 
-def explain(translations: Sequence[Translation], files: Mapping[str, bytes] | None = None) -> list[Explanation]:
+class _Build:
+    """A program, as one set of options compiles and links it."""
+
+    def __init__(self, translations: Sequence[Translation], options: Options) -> None:
+        self.setting = Setting(link_sources(translations), any(each.keeps_data for each in translations))
+        self.placements = [(each, placement) for each in translations for placement in each.placements]
+        self._translations, self._options = translations, options
+        self._others: dict[str, _Build] = {}
+
+    def built_with(self, numbers: Sequence[int], size: Size, flags: str) -> Realization | str:
+        """What becomes of those loops, or why they stay on the CPU. All is planned anew, since loops share designs."""
+        if flags not in self._others:
+            options = with_flags(self._options, flags)
+            again = [translate(each.source, options) if each.placements else each for each in self._translations]
+            self._others[flags] = _Build(again, options)
+        other = self._others[flags]
+        placements = [other.placements[number][1] for number in numbers]
+        if reason := next((each.reason for each in placements if not each.call), None):
+            return reason
+        symbols = dict.fromkeys(call.symbol for each in placements if (call := each.fused_call or each.call))
+        return realization([other.setting.linked.loops[each] for each in symbols], replace(other.setting, size=size))
+
+
+def explain(
+    translations: Sequence[Translation], options: Options, files: Mapping[str, bytes] | None = None
+) -> list[Explanation]:
     """One for each outermost loop nest of a target region, and for its other work, in the order of the text."""
-    linked = link_sources(translations)
+    build = _Build(translations, options)
     listings = Listings([translation.source for translation in translations], files)
-    return [explanation for each in translations for explanation in _of_source(each, linked, listings)]
+
+    def launch_of(number: int) -> object:
+        placement = build.placements[number][1]
+        return placement.fused_call or number
+
+    groups = itertools.groupby(range(len(build.placements)), key=launch_of)
+    return [explanation for _, numbers in groups for explanation in _of_launch(list(numbers), build, listings)]
 
 
-def _of_source(translation: Translation, linked: Linked, listings: Listings) -> Iterator[Explanation]:
-    for _, group in itertools.groupby(translation.placements, key=lambda each: each.fused_call or each.first):
-        members = list(group)
-        leader, *followers = plain = [_without_a_plan(member, translation, linked, listings) for member in members]
-        if call := members[0].fused_call or members[0].call:
-            offload = _offload(call, members, translation, linked)
-            lines = list(dict.fromkeys(line for each in plain for line in each.lines))
-            leader = replace(leader, lines=_with_inlined(offload.after, lines, listings), offload=offload)
-        yield leader
-        yield from (replace(each, offload=leader.offload, fused_into=leader.position) for each in followers)
+def _of_launch(numbers: Sequence[int], build: _Build, listings: Listings) -> Iterator[Explanation]:
+    """There are several loops if they are fused."""
+    translation, setting = build.placements[numbers[0]][0], build.setting
+    members = [build.placements[number][1] for number in numbers]
+    leader, *followers = plain = [_without_a_plan(member, translation, setting.linked, listings) for member in members]
+    if call := members[0].fused_call or members[0].call:
+        before = tuple(translation.lifted[member.call.symbol] for member in members if member.call)
+        built_with = partial(build.built_with, numbers, setting.size)
+        offload = _in_its_region(offload_of(setting.linked.loops[call.symbol], setting, before, built_with), members)
+        lines = list(dict.fromkeys(line for each in plain for line in each.lines))
+        leader = replace(leader, lines=_with_inlined(offload.after, lines, listings), offload=offload)
+    yield leader
+    yield from (replace(each, offload=leader.offload, fused_into=leader.position) for each in followers)
 
 
 def _without_a_plan(placement: Placement, translation: Translation, linked: Linked, listings: Listings) -> Explanation:
@@ -52,12 +86,11 @@ def _without_a_plan(placement: Placement, translation: Translation, linked: Link
         culprits=placement.culprits,
         notes=tuple(text for text in remarks if not text.startswith("kept on the CPU")),
         transfers=placement.account,
+        routine=placement.first.scope.unit.name or "main",
     )
 
 
-def _offload(call: DeviceCall, members: Sequence[Placement], translation: Translation, linked: Linked) -> Offload:
-    before = tuple(translation.lifted[member.call.symbol] for member in members if member.call)
-    offload = offload_of(linked.loops[call.symbol], linked, before)
+def _in_its_region(offload: Offload, members: Sequence[Placement]) -> Offload:
     if others := [str(member.position.line) for member in members[1:]]:
         which, lines = "loops" if others[1:] else "loop", "lines" if len(set(others)) > 1 else "line"
         loops = f"the {which} at {lines} {listed(others)}"
@@ -72,26 +105,33 @@ def _with_inlined(program: Program, lines: Sequence[SourceLine], listings: Listi
     return (*lines, *listings.inlined(used - {line.position for line in lines}))
 
 
-def offload_of(loop: PlannedLoop[Any], linked: Linked, before: tuple[Program, ...]) -> Offload:
-    program, (describe, _) = loop.program, _target(loop.graphs.options)
-    proofs, guards = tuple(graphs.proofs(program)), tuple(graphs.guards(program))
+def offload_of(
+    loop: PlannedLoop[Any],
+    setting: Setting,
+    before: tuple[Program, ...],
+    built_with: Callable[[str], Realization | str],
+) -> Offload:
+    """`built_with` gives what other flags make of the loop, or why they refuse it."""
+    program = loop.program
     if all(map(graphs.is_empty, program.graphs)):
         cause = "it has no iterations" if program.graphs else "nothing that it computes can be used afterwards"
         idle = Realization((), PayoffAccount(False, None, 0.0, "no: there is nothing to do", ""), {})
         return Offload(before, program, (f"{cause}, so nothing is launched",), (), idle, list)
-    return Offload(before, program, proofs, guards, describe(loop, linked), partial(_alternatives, loop.graphs))
+
+    def alternatives() -> list[Alternative]:
+        others = ((name, flags, built_with(flags)) for name, flags in _target(loop.graphs.options)[1].items())
+        return [
+            Alternative(name, flags, None, other) if isinstance(other, str) else Alternative(name, flags, other)
+            for name, flags, other in others
+        ]
+
+    proofs, guards = tuple(graphs.proofs(program)), tuple(graphs.guards(program))
+    can_chain = setting.keeps_data and loop.symbol in setting.linked.links
+    return Offload(before, program, proofs, guards, realization([loop], setting), alternatives, can_chain)
 
 
-def _alternatives(loop: LoopGraphs) -> list[Alternative]:
-    describe, table = _target(loop.options)
-    found = []
-    for name, flags in table.items():
-        try:
-            alone = link([replace(loop, options=with_flags(loop.options, flags))])
-            found.append(Alternative(name, flags, describe(alone.loops[loop.symbol], alone)))
-        except KeepOnCpu as refusal:
-            found.append(Alternative(name, flags, None, str(refusal)))
-    return found
+def realization(loops: Sequence[PlannedLoop[Any]], setting: Setting) -> Realization:
+    return _target(loops[0].graphs.options)[0](loops, setting)
 
 
 def with_flags(options: Options, flags: str) -> Options:

@@ -1,7 +1,6 @@
 """Explains a loop's plans for Coral."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from fortlift.backend_coral.binary import Binary
 from fortlift.backend_coral.hosted import HostedPart
@@ -12,13 +11,13 @@ from fortlift.decompose.coral.plan import CoralPlan
 from fortlift.decompose.extents import largest_extent
 from fortlift.decompose.windows import Window
 from fortlift.driver.offload.coral import CoralLoop
-from fortlift.driver.pipeline import Linked
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Allocation, LaunchAccount, MemoryUse, Pace, PayoffAccount, Phase, Realization
 from fortlift.explain.graphs import graph_origins, has_fixed_size, users_of
+from fortlift.explain.setting import Setting
 from fortlift.explain.words import about, counted
 from fortlift.hostcode.citations import Origins
-from fortlift.tensor.graph import Array
+from fortlift.tensor.graph import Array, Axis
 from fortlift.tensor.text import access_text
 
 ALTERNATIVES = {
@@ -30,25 +29,27 @@ ALTERNATIVES = {
 PREMISE = f"Payoff is {payoff.PREMISE}."
 
 
-def built(loop: CoralLoop, linked: Linked) -> Realization:
-    parts = [_at_its_size(part) for part in loop.parts]
+def built(loops: Sequence[CoralLoop], setting: Setting) -> Realization:
+    parts = [part for loop in loops for part in loop.parts]
+    known = {axis: size for loop in loops for axis, size in setting.extents(loop).items()}
     code = {
         "plan": "\n\n".join("\n".join(printer.show(part.plan)) for part in parts),
         "kernel": "\n".join(excerpts.file_ending(".c", part.binary.sources) for part in parts),
-        "host": excerpts.host_tables(loop.graphs.symbol, excerpts.file_ending("_host.cc", linked.files)),
+        "host": excerpts.host_tables([loop.symbol for loop in loops], setting.linked.files),
     }
-    is_fixed = all(has_fixed_size(part.packed.graph) for part in parts)
+    extents = {axis: size for part in parts for axis, size in extents_for(part.plan, known).items()}
+    fixed = [has_fixed_size(part.packed.graph, known) for part in parts]
     launches = tuple(
-        launch_of(part.plan, part.binary, has_fixed_size(part.packed.graph), _titles(part)) for part in parts
+        launch_of(part.plan, part.binary, extents, is_fixed, _titles(part))
+        for part, is_fixed in zip(parts, fixed, strict=True)
     )
-    return Realization(launches, payoff_of([part.plan for part in parts], is_fixed), code)
+    return Realization(launches, payoff_of([part.plan for part in parts], extents, all(fixed)), code)
 
 
-def _at_its_size(part: HostedPart) -> HostedPart:
+def extents_for(plan: CoralPlan, known: Mapping[Axis, int]) -> dict[Axis, int]:
     """The plan was made for typical extents, also where an axis has bounds that vary among constants."""
-    kernel = part.plan.kernel
-    extents = {axis: largest_extent(axis) or typical for axis, typical in kernel.typical.items()}
-    return replace(part, plan=replace(part.plan, kernel=replace(kernel, typical=extents)))
+    typical = plan.kernel.typical.items()
+    return {axis: max(known.get(axis, largest_extent(axis) or extent), 1) for axis, extent in typical}
 
 
 def _titles(part: HostedPart) -> dict[Array, str]:
@@ -58,10 +59,15 @@ def _titles(part: HostedPart) -> dict[Array, str]:
 
 
 def launch_of(
-    plan: CoralPlan, binary: Binary, is_fixed: bool, titles: Mapping[Array, str], resident: Sequence[Allocation] = ()
+    plan: CoralPlan,
+    binary: Binary,
+    extents: Mapping[Axis, int],
+    is_fixed: bool,
+    titles: Mapping[Array, str],
+    resident: Sequence[Allocation] = (),
 ) -> LaunchAccount:
     """`resident` is what a model keeps in DTCM throughout."""
-    guess, lanes, graph = estimate(plan), plan.lanes, plan.kernel.graph
+    guess, lanes, graph = estimate(plan, extents), plan.lanes, plan.kernel.graph
     tiling = plan.tiling if guess.external else None
     written = dict.fromkeys(store.access.array for store in graph.stores)
     read = dict.fromkeys(access.array for access in plan.kernel.reads)
@@ -89,6 +95,8 @@ def _reasons(plan: CoralPlan, guess: CoralEstimate) -> Iterable[str]:
         yield f"its data exceeds {device.external.name}, so the host brings it there in parts, with a launch for each"
     if not guess.external:
         yield f"at this size all of its data fits {device.dtcm.name}, so nothing is copied"
+    elif not plan.tiling and plan.choices.compact:
+        yield f"the core works in {device.external.name}, since the code for tiles would overfill {device.itcm.name}"
     elif not plan.tiling:
         yield f"the core works in {device.external.name}, since copying tiles to {device.dtcm.name} would save nothing"
     else:
@@ -167,12 +175,15 @@ def _pace(plan: CoralPlan, guess: CoralEstimate, is_fixed: bool) -> Pace:
     )
 
 
-def payoff_of(plans: Sequence[CoralPlan], is_fixed: bool) -> PayoffAccount:
-    found = [(payoff.payoff(plan), estimate(plan).cycles) for plan in plans]
-    speedup = sum(each.speedup * cycles for each, cycles in found) / sum(cycles for _, cycles in found)
-    speed = f"{about(speedup, 2)} times the speed of scalar code"
-    if speedup <= 1:
-        return PayoffAccount(False, None, speedup, f"no: {speed}", PREMISE)
-    least = None if is_fixed else max(each.break_even or 1 for each, _ in found)
+def payoff_of(plans: Sequence[CoralPlan], extents: Mapping[Axis, int], is_fixed: bool) -> PayoffAccount:
+    found = payoff.payoff(plans, extents)
+    if not any(plan.lanes.axis for plan in plans):
+        return PayoffAccount(False, None, found.speedup, "no: it is scalar code itself", PREMISE)
+    speed = f"{about(found.speedup, 2)} times the speed of scalar code"
+    launches = "its launch" if len(plans) == 1 else "its launches"
+    sums = (f"{about(found.cycles)} cycles with {launches}, against {about(found.scalar_cycles)}",)
+    if not found.break_even:
+        return PayoffAccount(False, None, found.speedup, f"no: at that size, {speed}", PREMISE, sums)
+    least = None if is_fixed else found.break_even
     text = f"from about {about(least, 2)} iterations; at the size above, {speed}" if least else f"yes: {speed}"
-    return PayoffAccount(True, least, speedup, text, PREMISE)
+    return PayoffAccount(True, least, found.speedup, text, PREMISE, sums)

@@ -13,6 +13,7 @@ def loop_data(loop: Explanation) -> dict[str, object]:
     return {
         "file": loop.position.file,
         "line": loop.position.line,
+        "routine": loop.routine,
         "device": loop.device,
         "reason": loop.reason,
         **({"fused_into": loop.fused_into.line} if loop.fused_into else {}),
@@ -45,5 +46,10 @@ def _launch(launch: LaunchAccount) -> dict[str, object]:
             for number, stage in enumerate(mesh.stages if mesh else ())
         ],
         "memory": [{"name": each.name, "bytes": each.used, "capacity": each.capacity} for each in launch.memories],
-        "estimate": {"extents": dict(pace.extents), "cycles": round(pace.cycles), "limit": pace.limit},
+        "estimate": {
+            "extents": dict(pace.extents),
+            "cycles": round(pace.cycles),
+            "limit": pace.limit,
+            "assumed": pace.is_assumed,
+        },
     }

@@ -1,7 +1,7 @@
 """One loop's part of the files that were emitted, so that a reader sees the very code that runs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from fortlift.diagnostics import InvalidIR
 
@@ -15,10 +15,11 @@ def kernel_function(name: str, code: str) -> str:
     return _found(rf'^(//[^\n]*\n)?(extern "C" )?void {re.escape(name)}\(.*?^}}', code)
 
 
-def host_tables(symbol: str, code: str) -> str:
-    """The tables that describe the loop to the runtime, and the function that Fortran calls."""
-    name = re.escape(symbol)
-    return _found(rf'^namespace {{\nnamespace {name}_tables .*?^extern "C" const char\* {name}\(.*?^}}', code)
+def host_tables(symbols: Iterable[str], files: Mapping[str, bytes]) -> str:
+    """The tables that describe each loop to the runtime, and the function that Fortran calls."""
+    code, names = file_ending("_host.cc", files), map(re.escape, symbols)
+    patterns = (rf'^namespace {{\nnamespace {name}_tables .*?^extern "C" const char\* {name}\(.*?^}}' for name in names)
+    return "\n\n".join(_found(pattern, code) for pattern in patterns)
 
 
 def _found(pattern: str, code: str) -> str:

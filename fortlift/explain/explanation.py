@@ -67,6 +67,11 @@ class Pace:
     peak_operations: float
     peak_bytes: float
 
+    @property
+    def size(self) -> str:
+        extents = " x ".join(f"{extent:,}" for extent in self.extents.values()) or "1"
+        return f"an assumed {extents}" if self.is_assumed else extents
+
 
 @dataclass(frozen=True)
 class StageWork:
@@ -104,9 +109,10 @@ class LaunchAccount:
 class PayoffAccount:
     pays: bool
     from_iterations: int | None  # where the size is not fixed
-    speedup: float  # at the fixed size, or at a very large one
+    speedup: float  # at the size of the estimate
     text: str
     premise: str
+    details: tuple[str, ...] = ()  # the sums behind it
 
 
 @dataclass(frozen=True)
@@ -125,10 +131,15 @@ class Realization:
     def cycles(self) -> float:
         return sum(launch.pace.cycles for launch in self.launches)
 
+    @property
+    def size(self) -> str:
+        """That of its longest launch."""
+        return max(self.launches, key=lambda launch: launch.pace.cycles).pace.size if self.launches else ""
+
 
 @dataclass(frozen=True)
 class Alternative:
-    """What other options would make of the loop, with a design to itself."""
+    """What other options for the whole program would make of the loop."""
 
     name: str
     flags: str
@@ -144,6 +155,37 @@ class Offload:
     guards: tuple[str, ...]  # what is left to check at run time
     built: Realization
     alternatives: Callable[[], list[Alternative]]  # each is compiled, so they are made on demand
+    can_chain: bool = False
+
+
+@dataclass(frozen=True)
+class ChainAccount:
+    """Loops that ran together, in passes of one kind. Its figures are sums over those."""
+
+    loops: tuple[Position, ...]  # in order
+    steps: int  # how often a pass goes through them
+    passes: int
+    cycles: int | None  # the simulator's
+    estimate: float | None  # the runtime's, by which it planned
+    limit: str
+    loaded: tuple[str, ...]  # the arrays that come from main memory
+    stored: tuple[str, ...]
+    kept: tuple[str, ...]  # and those that stay on the chip
+
+
+@dataclass(frozen=True)
+class RunAccount:
+    """What a report says of the loop, in all its runs."""
+
+    runs: int
+    host_runs: int
+    chained_runs: int
+    launches: int
+    sizes: int  # how many different ones it had
+    cycles: int | None  # the simulator's
+    estimate: float | None  # for the same runs, from the plans
+    seconds: float | None  # modelled, with all that `payoff` counts
+    payoff: PayoffAccount | None
 
 
 @dataclass(frozen=True)
@@ -158,6 +200,24 @@ class Explanation:
     notes: tuple[str, ...] = ()
     transfers: str = ""  # what the host does for its region
     is_model: bool = False
+    routine: str = ""
+    run: RunAccount | None = None
+    chains: tuple[ChainAccount, ...] = ()  # that it ran in, the dearest first
+
+    @property
+    def cost(self) -> float | None:
+        """The estimated cycles of all the runs in a report, or else of one."""
+        if not self.offload or self.fused_into:
+            return None
+        return self.run.estimate if self.run else self.offload.built.cycles
+
+    @property
+    def size(self) -> str:
+        return self.offload.built.size if self.offload else ""
+
+    @property
+    def payoff(self) -> PayoffAccount | None:
+        return (self.run and self.run.payoff) or (self.offload.built.payoff if self.offload else None)
 
     @property
     def verdict(self) -> str:

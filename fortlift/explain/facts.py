@@ -1,14 +1,23 @@
 """A plan in words, as rows of a label and sentences, for the terminal and the page alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fortlift.diagnostics import Position
-from fortlift.explain.explanation import Explanation, LaunchAccount, MemoryUse, Pace
+from fortlift.explain.explanation import (
+    ChainAccount,
+    Explanation,
+    LaunchAccount,
+    MemoryUse,
+    Pace,
+    Realization,
+    RunAccount,
+)
 from fortlift.explain.words import about, counted, listed
 
 Row = tuple[str, tuple[str, ...]]
 MOST_PLACES = 12  # in a sentence
+MOST_CHAINS = 3  # under one loop
 
 
 def summary(loops: Sequence[Explanation]) -> list[str]:
@@ -57,7 +66,57 @@ def memory_text(memory: MemoryUse) -> str:
 
 
 def estimate_text(pace: Pace) -> str:
-    size = " x ".join(f"{extent:,}" for extent in pace.extents.values()) or "1"
-    size = f"an assumed {size}" if pace.is_assumed else size
-    size += " iteration" if math.prod(pace.extents.values()) == 1 else " iterations"
-    return f"{about(pace.cycles)} cycles for {size}, limited by {pace.limit}"
+    iterations = "iteration" if math.prod(pace.extents.values()) == 1 else "iterations"
+    return f"{about(pace.cycles)} cycles for {pace.size} {iterations}, limited by {pace.limit}"
+
+
+def payoff_rows(account: Realization | Explanation) -> list[Row]:
+    return [("pays", (payoff.text, *payoff.details))] if (payoff := account.payoff) else []
+
+
+def run_rows(loop: Explanation) -> list[Row]:
+    """What a report adds."""
+    rows = [("run", tuple(_of_runs(loop.run)) if loop.run else ())]
+    rows += [("chain", tuple(_of_chain(chain, loop.position))) for chain in loop.chains[:MOST_CHAINS]]
+    if loop.chains[MOST_CHAINS:]:
+        rows.append(("", (f"and {counted(len(loop.chains) - MOST_CHAINS, 'cheaper chain')}",)))
+    return [row for row in rows if row[1]]
+
+
+def chains(loops: Sequence[Explanation]) -> list[ChainAccount]:
+    distinct = dict.fromkeys(chain for loop in loops for chain in loop.chains)
+    return sorted(distinct, key=lambda chain: -(chain.cycles or chain.estimate or 0))
+
+
+def _of_runs(run: RunAccount) -> Iterator[str]:
+    on_device = run.runs - run.host_runs
+    kinds = [
+        (on_device - run.chained_runs, "by itself"),
+        (run.chained_runs, "in chains"),
+        (run.host_runs, "on the CPU"),
+    ]
+    places = [f"{counted(count, 'time')} {where}" for count, where in kinds if count]
+    sizes = f", at {run.sizes} sizes; the estimate above is for the one with most work" if run.sizes > 1 else ""
+    yield f"it ran {listed(places)}{sizes}" if places else "it never ran"
+    if on_device and (cycles := _both(run.estimate, run.cycles)):
+        yield f"in all, {cycles}"
+
+
+def _of_chain(chain: ChainAccount, own: Position) -> Iterator[str]:
+    loops = listed(position.seen_from(own) for position in chain.loops)
+    steps = f", {chain.steps} times over in each" if chain.steps > 1 else ""
+    yield f"{chain.passes:,} {'pass' if chain.passes == 1 else 'passes'} through {loops}{steps}"
+    arrays = [("reads", chain.loaded, ""), ("stores", chain.stored, ""), ("keeps", chain.kept, " on the chip")]
+    if moves := "; ".join(f"{verb} {listed(names)}{where}" for verb, names, where in arrays if names):
+        yield f"it {moves}"
+    if cycles := _both(chain.estimate, chain.cycles):
+        yield f"{cycles}; limited by {chain.limit}"
+
+
+def _both(estimate: float | None, counted_cycles: int | None) -> str:
+    if estimate is None:
+        return f"{counted_cycles:,} cycles by the simulator" if counted_cycles else ""
+    if not counted_cycles:
+        return f"{about(estimate)} cycles by the estimate"
+    error = f"{estimate / counted_cycles - 1:+.0%}"
+    return f"{about(estimate)} cycles by the estimate, and {counted_cycles:,} by the simulator ({error})"

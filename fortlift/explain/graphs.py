@@ -1,7 +1,7 @@
 """What a loop's tensor graphs tell a reader: where they come from, why they are parallel, and how much they compute."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from fortlift.decompose.extents import largest_extent
 from fortlift.diagnostics import statements_behind
@@ -32,8 +32,8 @@ def users_of(array: Array, graph: Graph) -> Origins:
     return origins(nodes, (store for store in graph.stores if store.access.array is array or reads_it(store.value)))
 
 
-def has_fixed_size(graph: Graph) -> bool:
-    return all(largest_extent(axis) is not None for axis in graph.axes)
+def has_fixed_size(graph: Graph, known: Container[Axis] = ()) -> bool:
+    return all(axis in known or largest_extent(axis) is not None for axis in graph.axes)
 
 
 def is_empty(graph: Graph) -> bool:

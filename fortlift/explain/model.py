@@ -7,13 +7,15 @@ from functools import cache, partial
 from fortlift.backend_coral.source import functions
 from fortlift.backend_coral.standalone import NeedsHost, Standalone
 from fortlift.decompose.coral import printer
+from fortlift.diagnostics import FortliftError
 from fortlift.driver.models import hosted
 from fortlift.driver.models.build import build_standalone
 from fortlift.driver.options import Options
 from fortlift.explain import coral, graphs
-from fortlift.explain.account import offload_of, with_flags
+from fortlift.explain.account import offload_of, realization, with_flags
 from fortlift.explain.explanation import Allocation, Alternative, Explanation, Offload, Realization
 from fortlift.explain.listing import Listings
+from fortlift.explain.setting import Setting
 from fortlift.tensor.graph import Program
 from fortlift.tensor.model import Model
 
@@ -41,8 +43,19 @@ def explain_model(
 
 
 def _hosted(model: Model, options: Options) -> Iterator[Offload]:
-    linked = hosted.generate(model, options).linked
-    return (offload_of(loop, linked, ()) for loop in linked.loops.values())
+    @cache
+    def setting_with(flags: str) -> Setting | str:
+        try:
+            return Setting(hosted.generate(model, with_flags(options, flags)).linked)
+        except FortliftError as refusal:
+            return str(refusal)
+
+    def built_with(symbol: str, flags: str) -> Realization | str:
+        other = setting_with(flags)
+        return other if isinstance(other, str) else realization([other.linked.loops[symbol]], other)
+
+    setting = Setting(hosted.generate(model, options).linked)
+    return (offload_of(loop, setting, (), partial(built_with, name)) for name, loop in setting.linked.loops.items())
 
 
 def _in_one_program(model: Model, options: Options) -> Iterator[Offload]:
@@ -78,9 +91,9 @@ def _step(program: Standalone, number: int) -> Realization:
     ]
     views = (access.array for access in step.plan.kernel.accesses)
     titles = {view: step.arrays[view.name].name for view in views if view.name in step.arrays}
-    launch = coral.launch_of(step.plan, program.binary, True, titles, resident)
+    launch = coral.launch_of(step.plan, program.binary, step.plan.kernel.typical, True, titles, resident)
     code = {
         "plan": "\n".join(printer.show(step.plan)),
         "kernel": "\n".join(functions(step.plan, step.procedures)).rstrip(),
     }
-    return Realization((launch,), coral.payoff_of([step.plan], is_fixed=True), code)
+    return Realization((launch,), coral.payoff_of([step.plan], step.plan.kernel.typical, is_fixed=True), code)

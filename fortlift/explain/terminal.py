@@ -47,7 +47,8 @@ def _loop(loop: Explanation, screen: Screen) -> Iterator[str]:
             if len(built.launches) > 1:
                 yield screen.paint(f"  launch {number} of {len(built.launches)}", _BOLD)
             yield from _launch(launch, screen)
-        yield from _rows([("pays", (built.payoff.text,))], screen)
+    if not loop.fused_into:
+        yield from _rows([*facts.run_rows(loop), *facts.payoff_rows(loop)], screen)
 
 
 def _launch(launch: LaunchAccount, screen: Screen) -> Iterator[str]:

@@ -12,6 +12,10 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def duration(seconds: float) -> str:
+    return f"{about(seconds, 2)} s" if seconds >= 1 else f"{about(1e3 * seconds, 2)} ms"
+
+
 def about(value: float, digits: int = 3) -> str:
     """The number, with no more digits than an estimate deserves."""
     return f"{float(f'{value:.{digits}g}'):,.15g}"

@@ -50,6 +50,8 @@ def test_only_an_engine_with_two_buffers_hides_the_copies():
 
 
 def test_vectors_pay_once_the_launch_is_amortised_and_scalar_code_never_does():
-    vectors = payoff(plan_of(kernels.saxpy(2560)))
+    vectors = payoff([plan_of(kernels.saxpy(2560))])
     assert 2 < vectors.break_even < 64 and vectors.speedup > 8
-    assert payoff(plan_of(kernels.saxpy(2560), "--no-vectorize")).break_even is None
+    for kernel in (kernels.saxpy(2560), kernels.matmul(96, 128, 128)):  # the second gains by its tiles
+        scalar = payoff([plan_of(kernel, "--no-vectorize")])
+        assert scalar.break_even is None and 0.99 < scalar.speedup < 1

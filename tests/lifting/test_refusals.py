@@ -58,7 +58,7 @@ def remark(body, reductions=(), live_out=(), private=()):
         ("do i = 1, n; u(i) = t; t = v(i)", f"t {CARRIES}if its old value is never needed, set it"),
         ("do i = 1, n; if (v(i) > 0) exit; u(i) = 0", "an iteration can end the whole loop"),
         ("do i = 1, n; u(int(v(i))) = 1", "which elements of u it touches depends on values that it computes"),
-        ("do i = 1, n; u(i) = v(i) * 1d0 / 3", "it computes in real(8), which the cores lack; pass --real8 demote"),
+        ("do i = 1, n; u(i) = v(i) * 1d0 / 3", "the constant 1d0 is real(8), which the cores lack; write 1.0, or"),
         ("do i = 1, n; do j = 1, int(v(i)); g(j, i) = 0; end do", "the bounds of the loop at line 7 come from real"),
         (
             "do i = 1, n; p(i) = i; do j = 1, list(p(i)) + p(s); g(j, i) = 0; end do",

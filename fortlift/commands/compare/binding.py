@@ -1,7 +1,6 @@
 """Matches a design's buffers with Fortran variables, and judges what the design wrote."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fortlift.commands.compare.compiled import CapturedVariable
-from fortlift.commands.compare.rival import Buffer, Rival
-from fortlift.diagnostics import FortliftError
+from fortlift.commands.compare.rival import Buffer, named_after
+from fortlift.diagnostics import FortliftError, Position
 from fortlift.ops import Op, Type, identity
 
 _FOLDS: dict[Op, np.ufunc] = {
@@ -33,16 +32,18 @@ class Agreement:
     element: int  # with the largest relative difference, counted from 1 in Fortran's order
 
 
-def bind(rival: Rival, variables: Mapping[str, CapturedVariable]) -> list[CapturedVariable | None]:
+def bind(
+    buffers: Sequence[Buffer], variables: Mapping[str, CapturedVariable], place: Position
+) -> list[CapturedVariable | None]:
     """Binds by name, or failing that in order. A buffer that the design writes and reads back may be scratch."""
-    named = [variables.get(each.name) or variables.get(re.sub(r"_(in|out)$", "", each.name)) for each in rival.buffers]
+    named = [named_after(each.name, variables) for each in buffers]
 
     def unclaimed(writes: bool) -> list[CapturedVariable]:
-        claimed = [v for b, v in zip(rival.buffers, named, strict=True) if (b.is_written if writes else b.is_read)]
+        claimed = [v for b, v in zip(buffers, named, strict=True) if (b.is_written if writes else b.is_read)]
         used = (v for v in variables.values() if (v.after is not None if writes else v.is_read and v.rank))
         return sorted((v for v in used if not any(v is other for other in claimed)), key=lambda v: not v.rank)
 
-    for number, buffer in enumerate(rival.buffers):
+    for number, buffer in enumerate(buffers):
         if named[number] or not (buffer.is_read or buffer.is_written):
             continue
         candidates = unclaimed(buffer.is_written)
@@ -50,12 +51,12 @@ def bind(rival: Rival, variables: Mapping[str, CapturedVariable]) -> list[Captur
             candidates = [each for each in candidates if each.is_read]
         elif not candidates:
             raise FortliftError(
-                f"no variable is left for %{buffer.name}; name each buffer after one of {', '.join(variables)}",
-                rival.position,
+                f"no variable is left for {buffer.name}; name each buffer after one of {', '.join(variables)}",
+                place,
             )
         named[number] = candidates[0] if candidates else None
-    if not any(b.is_written and v and v.after is not None for b, v in zip(rival.buffers, named, strict=True)):
-        raise FortliftError("the design writes none of the variables that the Fortran loops write", rival.position)
+    if not any(b.is_written and v and v.after is not None for b, v in zip(buffers, named, strict=True)):
+        raise FortliftError("the design writes none of the variables that the Fortran loops write", place)
     return named
 
 

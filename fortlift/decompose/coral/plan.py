@@ -27,6 +27,7 @@ class CoralChoices:
     arithmetic: Rounding = Rounding.DEFAULT  # by default, only the products that a loop sums are fused
     switches: Switches = field(default_factory=Switches)
     compact: bool = False  # small code before fast code
+    tile: tuple[int, ...] = ()  # the extents along the innermost loops, from the inside out
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class CoralPlan:
     lanes: Lanes
     tiling: DtcmTiling | None  # without one, the kernel works on its operands where they lie
     choices: CoralChoices
+    room: int  # the DTCM that is free for its tiles
 
     @property
     def scratch_bytes(self) -> int:
@@ -114,8 +116,7 @@ def may_reorder_serial(graph: Graph, reassociate: bool) -> bool:
     return not any(store.value in running for store in graph.stores if graph.is_in_loop(store))
 
 
-def verify(plan: CoralPlan, room: int) -> None:
-    """`room` is the DTCM that is free for its tiles."""
+def verify(plan: CoralPlan) -> None:
     graph, lanes, tiling = plan.kernel.graph, plan.lanes, plan.tiling
     require(lanes.lmul in (1, 2, 4, 8), "LMUL is not a power of two up to 8")
     require(lanes.axis in (None, *graph.parallel, *graph.serial[-1:]), "the lanes lie along an outer serial axis")
@@ -124,7 +125,7 @@ def verify(plan: CoralPlan, room: int) -> None:
     require(lanes.rows is None or lanes.rows in set(graph.parallel) - {lanes.axis}, "the rows are not parallel")
     require(not (lanes.rows and any(store.combiner for store in graph.stores)), "a row might be reduced twice")
     require(all(store.guard.detail is True for store in graph.stores if store.combiner), "a reduction has a guard")
-    require(plan.scratch_bytes <= max(room, 0), "the tiles overflow DTCM")
+    require(plan.scratch_bytes <= max(plan.room, 0), "the tiles overflow DTCM")
     if tiling:
         require(not (tiling.splits_serial(graph) and needs_two_passes(graph)), "a tile needs a later tile's result")
         for outer, inner in zip(graph.serial, graph.serial[1:], strict=False):

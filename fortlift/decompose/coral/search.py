@@ -12,6 +12,6 @@ from fortlift.tensor.graph import Axis
 def plan_kernel(kernel: Kernel, choices: CoralChoices, axes: Iterable[Axis], room: int) -> CoralPlan:
     """`axes` are those that vectors may run along, and `room` is the DTCM that is free for tiles."""
     lanes = choose_lanes(kernel, choices, axes)
-    plan = CoralPlan(kernel, lanes, choose_tiling(kernel, lanes, choices, room), choices)
-    verify(plan, room)
+    plan = CoralPlan(kernel, lanes, choose_tiling(kernel, lanes, choices, room), choices, room)
+    verify(plan)
     return plan

@@ -2,7 +2,7 @@
 
 The core reads external memory itself at three cycles a row instead of one, and a copy costs more than that. So without
 a DMA engine only data that is used several times is copied, and the rest streams straight through the registers.
-An engine that the user asks for is used, whether or not it pays.
+An engine or a tile that the user asks for is used, whether or not it pays.
 """
 
 import math
@@ -13,7 +13,9 @@ from fortlift.decompose import schedule
 from fortlift.decompose.coral import costs
 from fortlift.decompose.coral.kernel import ArrayView, Kernel, needs_two_passes
 from fortlift.decompose.coral.plan import ROW_BYTES, CoralChoices, DtcmTiling, Lanes
+from fortlift.decompose.tiles import round_up
 from fortlift.decompose.windows import Window, by_subscript, is_box, written_box
+from fortlift.diagnostics import KeepOnCpu
 from fortlift.ops import READS
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Store
@@ -25,6 +27,8 @@ def choose_tiling(kernel: Kernel, lanes: Lanes, choices: CoralChoices, room: int
     if choices.compact or not all(kernel.typical.values()):
         return None
     planner = _Planner(kernel, lanes, choices, room, _schedule(choices))
+    if choices.tile:
+        return planner.as_asked(tuple(_windows(kernel, choices)))
     useful = tuple(window for window in _windows(kernel, choices) if planner.may_pay(window))
     if not useful:
         return None
@@ -68,6 +72,7 @@ class _Planner:
         self._overlaps = plan.overlaps
         self._two_passes = needs_two_passes(kernel.graph)
         self._savings: dict[Window, float] = {}
+        self._asked = dict(zip(reversed(self._loops), choices.tile, strict=False))
 
     def _saving(self, window: Window) -> float:
         """What the kernel's own accesses gain by finding the window in DTCM."""
@@ -113,17 +118,38 @@ class _Planner:
             tile, tuple(axis for axis in self._loops if tile[axis] != extents[axis]), self._schedule, windows
         )
 
+    def as_asked(self, windows: tuple[Window, ...]) -> DtcmTiling | None:
+        """The planner still chooses the extents that the user has left out."""
+        if not windows or not self._smallest():
+            return None
+        tilings = [tiling for thrift in (0, 0.5, 1) if (tiling := self.grow(windows, thrift))]
+        if not tilings:
+            raise KeepOnCpu(f"the operands of one tile do not fit {self._device.dtcm.name}; choose a smaller --tile")
+        return max(tilings, key=self.gain)
+
+    def _smallest(self) -> dict[Axis, int] | None:
+        """A tile holds whole vectors and register blocks, and keeps the order of the serial loops."""
+        kernel, serial = self._kernel, self._kernel.graph.serial
+        tile = {axis: min(self._lanes.step(axis), kernel.typical[axis]) for axis in self._loops}
+        for axis, size in self._asked.items():
+            whole, extent = round_up(size, self._lanes.step(axis)), kernel.extents[axis]
+            tile[axis] = min(whole, extent) if isinstance(extent, int) else whole
+        if self._two_passes:
+            is_known = all(isinstance(kernel.extents[axis], int) for axis in serial)
+            return tile | {axis: kernel.typical[axis] for axis in serial} if is_known else None
+        for place, axis in enumerate(serial):
+            if any(tile[inner] != kernel.extents[inner] for inner in serial[place + 1 :]):
+                tile[axis] = 1
+        return tile
+
     def grow(self, windows: tuple[Window, ...], thrift: float) -> DtcmTiling | None:
         """Starts from the smallest tile, and keeps enlarging it along the axis where that gains most.
 
         With a `thrift` of 1 the gain is counted for each byte that it takes, and with 0 whatever it takes.
         """
-        kernel, graph = self._kernel, self._kernel.graph
-        tile = {axis: min(self._lanes.step(axis), kernel.typical[axis]) for axis in self._loops}
-        if self._two_passes:
-            if any(isinstance(kernel.extents[axis], str) for axis in graph.serial):
-                return None
-            tile |= {axis: kernel.typical[axis] for axis in graph.serial}
+        graph = self._kernel.graph
+        if (tile := self._smallest()) is None:
+            return None
         tiling, best = self._tiling(tile, windows), None
         while tiling.scratch_bytes(graph) <= self._room:
             best = max(filter(None, [best, tiling]), key=self.gain)
@@ -141,7 +167,7 @@ class _Planner:
         for axis in self._loops:
             inner = graph.serial[graph.serial.index(axis) + 1 :] if axis in graph.serial else ()
             step, extent = self._lanes.step(axis), self._kernel.typical[axis]
-            if tiling.tile[axis] < extent and set(inner).isdisjoint(tiling.split):
+            if axis not in self._asked and tiling.tile[axis] < extent and set(inner).isdisjoint(tiling.split):
                 size = min(math.ceil(tiling.tile[axis] * factor / step) * step, extent)
                 found.append(self._tiling({**tiling.tile, axis: size}, tiling.windows))
         return [each for each in found if each.scratch_bytes(graph) <= self._room]

@@ -76,6 +76,19 @@ def pays(apart: Sequence[Decomposition], fused: Sequence[Decomposition]) -> bool
     return not is_longer and len(fused) < len(apart) and saved + apart[0].plan.device.rates.launch >= 0
 
 
+def summary(part: Decomposition) -> list[str]:
+    (design,) = sharing.share([part], COSTS)
+    (plan,) = design.values()
+    if plan.product:
+        return ["a matrix product"]
+    vectors = f"vectors of {plan.lanes} along {plan.along.lane.shown}" if plan.lanes > 1 else "scalar code"
+    windows = plan.stages[0].receives.windows + plan.stages[-1].sends.windows
+    staged = (each.in_memory for each in windows if not each.is_direct and not (each.store and each.store.combiner))
+    names = dict.fromkeys(access.array.shown for access in staged if access)
+    pipeline = [f"a pipeline of {len(plan.stages)} cores"] if plan.stages[1:] else []
+    return [vectors, *pipeline, *([f"the host stages {', '.join(names)}"] if names else [])]
+
+
 def emulation_remark(nodes: Sequence[Node]) -> str:
     double, single = (sum(costs.cycles(n.op.label, type.value) for n in nodes) for type in (Type.F64, Type.F32))
     if double < 2 * single:

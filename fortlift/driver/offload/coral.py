@@ -22,7 +22,7 @@ CoralLoop = PlannedLoop[hosted.HostedPart]
 def choices_for(options: Options, reassociate: bool) -> CoralChoices:
     device = coral_device(int(options.coral_core), options.high_memory, options.dma)
     switches = Switches(ping_pong=options.double_buffer, dma=options.async_dma)
-    return CoralChoices(device, options.vectorize, reassociate, options.arithmetic, switches)
+    return CoralChoices(device, options.vectorize, reassociate, options.arithmetic, switches, tile=options.tile)
 
 
 def plan(loop: LoopGraphs) -> CoralLoop:
@@ -46,6 +46,12 @@ def pays(apart: Sequence[hosted.HostedPart], fused: Sequence[hosted.HostedPart])
         and 2 * fused[0].plan.lanes.lmul >= narrowest
         and all(fused[0].plan.lanes.axis or not part.plan.lanes.axis for part in apart)
     )
+
+
+def summary(part: hosted.HostedPart) -> list[str]:
+    lanes = part.plan.lanes
+    vectors = f"vectors of {lanes.width} along {lanes.axis.shown}" if lanes.axis else "scalar code"
+    return [vectors, *(["tiles in DTCM, if its data does not fit there"] if part.plan.tiling else [])]
 
 
 def emulation_remark(nodes: Sequence[Node]) -> str:

@@ -130,8 +130,25 @@ def remarks_on_precision(loop: PlannedLoop[Any]) -> list[Remark]:
     return [Remark(program.position, text) for text in texts]
 
 
+def summary(loop: PlannedLoop[Any]) -> str:
+    """What a source already knows of how the loop runs. Its tiles and cores are the link's to settle."""
+    target, graphs = _target(loop.graphs.options), loop.program.graphs
+    facts, deepest = [], max((len(graph.axes) for graph in graphs), default=0)
+    for graph, part in zip(graphs, loop.parts, strict=True):
+        if len(graph.axes) < deepest:
+            continue
+        for axes, how in ((graph.parallel, "in parallel"), (graph.serial, "in order")):
+            facts += [f"{', '.join(dict.fromkeys(axis.shown for axis in axes))} {how}"] if axes else []
+        facts += target.summary(part) if graph.axes else []
+        facts += [
+            f"{each.access.array.shown} reduced by {each.combiner.label}" for each in graph.stores if each.combiner
+        ]
+    facts += [f"{len(graphs)} launches"] if graphs[1:] else []
+    return "; ".join(dict.fromkeys(facts)) or ("one launch" if graphs else "nothing to compute")
+
+
 def _target(options: Options) -> ModuleType:
-    """Its `plan`, `pays` and `emulation_remark`. It is loaded only once a loop has got this far."""
+    """Its `plan`, `pays`, `summary` and `emulation_remark`. It loads only once a loop has got this far."""
     return import_module(f"fortlift.driver.offload.{options.target}")
 
 

@@ -1,22 +1,27 @@
 """Explains a loop's plans for the AIE array."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie import plan as planned
+from fortlift.decompose.aie.payoff import Surroundings
 from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.tiles import ceil_div
 from fortlift.driver.offload.aie import AieLoop, homes_of
 from fortlift.driver.pipeline import Linked
 from fortlift.explain import excerpts
-from fortlift.explain.aie.pace import extents_for, pace_of, payoff_of
+from fortlift.explain.aie.pace import extents_for, pace_of
+from fortlift.explain.aie.payoff import payoff_of
 from fortlift.explain.aie.reasons import buffering, code_limit, division, shared_design, streams
 from fortlift.explain.aie.windows import data_memory, program_memory, window_text, windows_of
 from fortlift.explain.explanation import LaunchAccount, Mesh, Realization, StageWork
 from fortlift.explain.graphs import origins
+from fortlift.explain.setting import Setting
 from fortlift.explain.words import counted
 from fortlift.hlaie import printer
 from fortlift.hlaie.ir import Design, KernelOp
+from fortlift.tensor.graph import Axis
 
 ALTERNATIVES = {
     "Split the iterations": "--strategy iterations",
@@ -26,8 +31,10 @@ ALTERNATIVES = {
 }
 
 
-def built(loop: AieLoop, linked: Linked) -> Realization:
-    homes, files = homes_of(loop, linked.designs), linked.files
+def built(loops: Sequence[AieLoop], setting: Setting) -> Realization:
+    """The loops run in turn. There are several only where other options keep apart what is otherwise fused."""
+    linked, known = setting.linked, {axis: size for loop in loops for axis, size in setting.extents(loop).items()}
+    homes, files = [home for loop in loops for home in homes_of(loop, linked.designs)], linked.files
     designs = [_with_only(linked.arrays[home.name], home.tenants.index(tenant)) for home, tenant in homes]
     plans = [tenant.plan for _, tenant in homes]
     kernels = excerpts.file_ending("_kernels.cc", files)
@@ -37,13 +44,22 @@ def built(loop: AieLoop, linked: Linked) -> Realization:
     code = {
         "hlaie": "\n\n".join(map(printer.show, designs)),
         "kernel": "\n\n".join(functions),
-        "host": excerpts.host_tables(loop.graphs.symbol, excerpts.file_ending("_host.cc", files)),
+        "host": excerpts.host_tables([loop.symbol for loop in loops], files),
     }
-    sharing = [shared_design(loop, home) for home, _ in homes]
-    payoff, link = payoff_of(plans), linked.links.get(loop.symbol)
-    if link and link.program.keeps_data:
-        payoff = replace(payoff, text=f"{payoff.text}. That is alone: it can also run in a chain, which may pay more")
-    return Realization(tuple(map(_launch, plans, designs, sharing)), payoff, code)
+    launches = (
+        _launch(tenant.plan, design, shared_design(tenant.loop, home), known)
+        for (home, tenant), design in zip(homes, designs, strict=True)
+    )
+    surroundings = Surroundings(not setting.keeps_data, _changes([home.name for home, _ in homes], linked))
+    can_chain = setting.keeps_data and all(loop.symbol in linked.links for loop in loops)
+    return Realization(tuple(launches), payoff_of(plans, known, surroundings, can_chain), code)
+
+
+def _changes(own: Sequence[str], linked: Linked) -> int:
+    """How many designs a run loads. If other loops have others, one of those is taken to have run before it."""
+    used = {design.name for design in linked.designs if not all(each.loop.graphs.is_spare for each in design.tenants)}
+    before = [own[-1] if used <= set(own) else None, *own]
+    return sum(earlier != later for earlier, later in itertools.pairwise(before))
 
 
 def _with_only(design: Design, kernel: int) -> Design:
@@ -51,11 +67,11 @@ def _with_only(design: Design, kernel: int) -> Design:
     return replace(design, firmware=tuple(replace(each, routines=(each.routines[kernel],)) for each in design.firmware))
 
 
-def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> LaunchAccount:
+def _launch(plan: Plan, design: Design, sharing: Sequence[str], known: Mapping[Axis, int]) -> LaunchAccount:
     first, last = plan.stages[0], plan.stages[-1]
     stages = tuple(_stage(plan, stage) for stage in plan.stages)
-    fullest, pace = max(plan.stages, key=plan.memory_bytes), pace_of(plan, stages)
-    working = _working(plan, design)
+    fullest, pace = max(plan.stages, key=plan.memory_bytes), pace_of(plan, stages, known)
+    working = _working(plan, design, extents_for(plan, known))
     spare = len(design.kernels) - len(working)
     short = [f"at this size there is no tile for the other {counted(spare, 'core')}"] if spare else []
     return LaunchAccount(
@@ -80,9 +96,9 @@ def _launch(plan: Plan, design: Design, sharing: Sequence[str]) -> LaunchAccount
     )
 
 
-def _working(plan: Plan, design: Design) -> tuple[KernelOp, ...]:
+def _working(plan: Plan, design: Design, extents: Mapping[Axis, int]) -> tuple[KernelOp, ...]:
     """The cores that the runtime deals a tile to."""
-    extents, panels = extents_for(plan), plan.wiring.panels
+    panels = plan.wiring.panels
     if not panels:
         tiles = plan.tiling.count(plan.parallel, extents)
         return design.kernels[: tiles * plan.wiring.stages]

@@ -1,33 +1,27 @@
-"""How fast a plan for the AIE array should be, and whether that pays."""
+"""How fast a plan for the AIE array should be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fortlift.decompose.aie.estimate import Estimate, estimate, typical_extents
-from fortlift.decompose.aie.payoff import EVEN, payoff
 from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.aie.product import TYPICAL_POINTS
 from fortlift.decompose.aie.tiling import lanes_for
-from fortlift.devices import LAPTOP_CPU
 from fortlift.explain.aie.windows import users
-from fortlift.explain.explanation import Pace, PayoffAccount, Phase, StageWork
+from fortlift.explain.explanation import Pace, Phase, StageWork
 from fortlift.explain.graphs import has_fixed_size, operation_count
-from fortlift.explain.words import about
 from fortlift.tensor.graph import Axis
 
-PREMISE = (
-    f"Payoff is against an assumed laptop CPU ({LAPTOP_CPU.cores} cores, {LAPTOP_CPU.hertz / 1e9:g} GHz, "
-    f"{LAPTOP_CPU.bytes_per_second / 1e9:g} GB/s), with the data already on the device."
-)
 
-
-def extents_for(plan: Plan) -> dict[Axis, int]:
+def extents_for(plan: Plan, known: Mapping[Axis, int]) -> dict[Axis, int]:
+    """Typical ones, but for those that a run has shown."""
     graph = plan.graph
     is_cubic = (len(graph.parallel), len(graph.serial)) == (2, 1)  # as a product is, whichever plan it has
-    return typical_extents(graph, TYPICAL_POINTS) if is_cubic else typical_extents(graph)
+    typical = typical_extents(graph, TYPICAL_POINTS) if is_cubic else typical_extents(graph)
+    return {axis: max(known.get(axis, extent), 1) for axis, extent in typical.items()}
 
 
-def pace_of(plan: Plan, stages: Sequence[StageWork]) -> Pace:
-    graph, device, extents = plan.graph, plan.wiring.device, extents_for(plan)
+def pace_of(plan: Plan, stages: Sequence[StageWork], known: Mapping[Axis, int]) -> Pace:
+    graph, device, extents = plan.graph, plan.wiring.device, extents_for(plan, known)
     guess, block = estimate(plan, extents), device.product
     inward, outward = _copy_cycles(plan, guess)
     names = ["compute"] if len(stages) == 1 else [f"stage {number}" for number in range(1, len(stages) + 1)]
@@ -39,7 +33,7 @@ def pace_of(plan: Plan, stages: Sequence[StageWork]) -> Pace:
     )
     return Pace(
         extents={axis.name: extents[axis] for axis in plan.axes},
-        is_assumed=not has_fixed_size(graph),
+        is_assumed=not has_fixed_size(graph, known),
         cycles=guess.cycles,
         limit=_limit(plan, guess),
         steps=guess.steps,
@@ -64,25 +58,3 @@ def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
         return max(inward, guess.tasks) / guess.steps, outward / guess.steps
     waiting = max(0.0, guess.cycles - inward - outward - guess.steps * sum(guess.stage_cycles)) / 2
     return (inward + waiting) / guess.steps, (outward + waiting) / guess.steps
-
-
-def payoff_of(plans: Sequence[Plan]) -> PayoffAccount:
-    found, rates = payoff(plans), plans[0].wiring.device.rates
-    speed = f"{about(found.speedup, 3 if 0.9 < found.speedup < 1.1 else 2)} times the CPU's speed"
-    is_fixed = all(has_fixed_size(plan.graph) for plan in plans)
-    if found.break_even:
-        text = f"yes: {speed}" if is_fixed else f"from about {about(found.break_even, 2)} iterations, and up to {speed}"
-        return PayoffAccount(True, None if is_fixed else found.break_even, found.speedup, text, PREMISE)
-    if found.speedup > 1 / EVEN:
-        return PayoffAccount(
-            False, None, found.speedup, f"{'about even' if is_fixed else 'about even, at best'}: {speed}", PREMISE
-        )
-    largest = ((plan, estimate(plan, typical_extents(plan.graph, 2**30))) for plan in plans)
-    slowest, guess = max(largest, key=lambda pair: pair[1].cycles)
-    if guess.cycles < rates.launch:
-        cause = f"starting it takes {1e6 * rates.launch / rates.hertz:.0f} us, longer than its work"
-    else:
-        cause = f"it is limited by {_limit(slowest, guess)}"
-    return PayoffAccount(
-        False, None, found.speedup, f"{'no' if is_fixed else 'no, at any size'}: {speed}; {cause}", PREMISE
-    )

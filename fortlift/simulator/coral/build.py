@@ -21,7 +21,8 @@ _run = partial(output_of, purpose="building the Coral simulator")
 
 def own_files() -> list[Path]:
     """Every file that can change what these functions write: the stuff of a cache key."""
-    return [Path(__file__), *sorted(path for path in _HERE.rglob("*") if path.suffix in (".cc", ".h"))]
+    sources = sorted(path for path in _HERE.rglob("*") if path.suffix in (".cc", ".h"))
+    return [Path(__file__), _HERE.parent / "timeline.h", *sources]
 
 
 def build_machine(output: Path, cxx: str = "g++") -> None:

@@ -105,13 +105,15 @@ int coral_sim_run(coral_sim* sim, uint64_t limit) {
   return coral::attempt(sim, [&] {
     coral::DefaultFloats floats;
     sim->counters = {};
-    coral::Core core(sim->config, sim->memories, sim->counters);
+    coral::Trace trace(sim->program);
+    coral::Core core(sim->config, sim->memories, sim->counters, trace);
     try {
       core.run(sim->program, sim->code, limit ? limit : uint64_t(1) << 31);
     } catch (const coral::Fault& fault) {
       sim->error = coral::describe(*sim, core, fault);
     }
     sim->counters.cycles = core.timing.idle();
+    trace.end(sim->counters.cycles);
     sim->counters.load_store_cycles = core.timing.load_store_cycles();
   });
 }

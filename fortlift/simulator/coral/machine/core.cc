@@ -13,10 +13,24 @@ constexpr unsigned sp = 2;
 constexpr uint32_t float_state = 0x6000, vector_state = 0x600;  // the fields FS and VS of mstatus
 
 enum Csr : unsigned {
-  csr_fflags = 0x001, csr_frm = 0x002, csr_fcsr = 0x003, csr_vstart = 0x008, csr_vxsat = 0x009, csr_vxrm = 0x00a,
-  csr_vcsr = 0x00f, csr_mstatus = 0x300, csr_mtvec = 0x305, csr_mscratch = 0x340, csr_mcycle = 0xb00,
-  csr_minstret = 0xb02, csr_mcycleh = 0xb80, csr_minstreth = 0xb82, csr_vl = 0xc20, csr_vtype = 0xc21,
-  csr_vlenb = 0xc22, csr_mhartid = 0xf14,
+  csr_fflags = 0x001,
+  csr_frm = 0x002,
+  csr_fcsr = 0x003,
+  csr_vstart = 0x008,
+  csr_vxsat = 0x009,
+  csr_vxrm = 0x00a,
+  csr_vcsr = 0x00f,
+  csr_mstatus = 0x300,
+  csr_mtvec = 0x305,
+  csr_mscratch = 0x340,
+  csr_mcycle = 0xb00,
+  csr_minstret = 0xb02,
+  csr_mcycleh = 0xb80,
+  csr_minstreth = 0xb82,
+  csr_vl = 0xc20,
+  csr_vtype = 0xc21,
+  csr_vlenb = 0xc22,
+  csr_mhartid = 0xf14,
 };
 
 Instruction decode(uint32_t word, const coral_sim_config& config) {
@@ -32,8 +46,12 @@ Instruction decode(uint32_t word, const coral_sim_config& config) {
 
 }  // namespace
 
-Core::Core(const coral_sim_config& config, Memories& memories, coral_sim_counters& counters)
-    : config(config), memories(memories), counters(counters), dma(memories, counters, config.external_wait) {
+Core::Core(const coral_sim_config& config, Memories& memories, coral_sim_counters& counters, Trace& trace)
+    : config(config),
+      memories(memories),
+      counters(counters),
+      trace(trace),
+      dma(memories, counters, trace, config.external_wait) {
   std::memset(r, 0xfb, sizeof r);
   std::memset(v, 0xfb, sizeof v);
   r[0] = 0;
@@ -70,6 +88,8 @@ void Core::run(const Program& program, std::vector<Instruction>& code, uint64_t 
     counters.instructions++;
     timing.account(in, pc, next_pc, busy_cycles, work);
     count_arithmetic(in, address);
+    if (trace.is_recording()) [[unlikely]]
+      trace.go_to(next_pc, timing.idle());
     if (in.rd == sp && in.rs1 == sp) check_stack();
   }
   if (dma.in_flight()) fail("the program halts before it has seen the DMA engine finish");

@@ -22,7 +22,7 @@ struct VectorType {
 };
 
 struct Core {
-  Core(const coral_sim_config& config, Memories& memories, coral_sim_counters& counters);
+  Core(const coral_sim_config& config, Memories& memories, coral_sim_counters& counters, Trace& trace);
 
   // Runs to mpause. On a Fault, `pc` is the instruction at fault.
   void run(const Program& program, std::vector<Instruction>& code, uint64_t limit);
@@ -44,6 +44,7 @@ struct Core {
   const coral_sim_config& config;
   Memories& memories;
   coral_sim_counters& counters;
+  Trace& trace;
   Dma dma;
   Timing timing;
 

@@ -45,7 +45,9 @@ void Dma::start(uint64_t now) {
     Memory& to = memories_.find(descriptor.to, to_fixed ? beat : bytes, "a DMA write");
     if (&to == &memories_.itcm) fail("the DMA descriptor at 0x%x writes to ITCM, which is not modelled", address);
     // Its state machine fetches two rows, and then for each beat checks the poll flag, reads and writes.
-    now += 2 * round_trip(home) + uint64_t(bytes / beat) * (1 + round_trip(from) + round_trip(to));
+    const uint64_t cycles = 2 * round_trip(home) + uint64_t(bytes / beat) * (1 + round_trip(from) + round_trip(to));
+    if (trace_.is_recording()) trace_.transfer(to.name, now, now + cycles);
+    now += cycles;
     chain_.push_back({address, descriptor.from, descriptor.to, bytes, beat, from_fixed, to_fixed, now});
     address = descriptor.next;
   } while (address);
@@ -97,8 +99,8 @@ void Dma::check_race(uint32_t address, uint32_t size, bool store) const {
     if (ranges_meet(address, size, transfer.to, transfer.to_fixed ? transfer.beat : transfer.bytes) ||
         (store && (ranges_meet(address, size, transfer.from, transfer.from_fixed ? transfer.beat : transfer.bytes) ||
                    ranges_meet(address, size, transfer.descriptor, descriptor_bytes))))
-      fail("%s at 0x%x races with the DMA transfer from 0x%x to 0x%x", store ? "store" : "load", address,
-           transfer.from, transfer.to);
+      fail("%s at 0x%x races with the DMA transfer from 0x%x to 0x%x", store ? "store" : "load", address, transfer.from,
+           transfer.to);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "coral_sim.h"
 #include "memory.h"
+#include "trace.h"
 
 namespace coral {
 
@@ -10,8 +11,8 @@ class Dma {
  public:
   static constexpr uint32_t base = 0x40050000;
 
-  Dma(Memories& memories, coral_sim_counters& counters, uint32_t external_wait)
-      : memories_(memories), counters_(counters), external_wait_(external_wait) {}
+  Dma(Memories& memories, coral_sim_counters& counters, Trace& trace, uint32_t external_wait)
+      : memories_(memories), counters_(counters), trace_(trace), external_wait_(external_wait) {}
 
   static bool owns(uint32_t address) { return address - base < 4096; }
   uint32_t read(uint32_t address, uint64_t now);
@@ -34,6 +35,7 @@ class Dma {
 
   Memories& memories_;
   coral_sim_counters& counters_;
+  Trace& trace_;
   uint32_t external_wait_;
   uint32_t control_ = 0, first_descriptor_ = 0;
   bool aborted_ = false;

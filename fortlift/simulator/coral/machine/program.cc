@@ -31,10 +31,10 @@ void read_symbols(const File& file, const Elf32_Shdr& table, const Elf32_Shdr& s
     auto symbol = file.record<Elf32_Sym>(table.sh_offset, i);
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= strings.sh_size) continue;
     const char* name = names + symbol.st_name;
-    program.symbols.push_back({{name, strnlen(name, strings.sh_size - symbol.st_name)},
-                               symbol.st_value,
-                               symbol.st_size,
-                               ELF32_ST_TYPE(symbol.st_info) == STT_FUNC});
+    const std::string text(name, strnlen(name, strings.sh_size - symbol.st_name));
+    if (ELF32_ST_TYPE(symbol.st_info) == STT_FILE && program.name.empty() && text.ends_with(".c"))
+      program.name = text.substr(0, text.size() - 2);
+    program.symbols.push_back({text, symbol.st_value, symbol.st_size, ELF32_ST_TYPE(symbol.st_info) == STT_FUNC});
   }
 }
 
@@ -72,12 +72,17 @@ const Symbol* Program::find(const char* name) const {
   return nullptr;
 }
 
+const Symbol* Program::function_at(uint32_t pc) const {
+  for (auto symbol = symbols.rbegin(); symbol != symbols.rend(); ++symbol)
+    if (symbol->is_function && pc - symbol->address < symbol->bytes) return &*symbol;
+  return nullptr;
+}
+
 std::string Program::place(uint32_t pc) const {
   char text[200];
   std::snprintf(text, sizeof text, "pc 0x%x", pc);
-  for (const Symbol& symbol : symbols)
-    if (symbol.is_function && pc - symbol.address < symbol.bytes)
-      std::snprintf(text, sizeof text, "pc 0x%x (%.150s+0x%x)", pc, symbol.name.c_str(), pc - symbol.address);
+  if (const Symbol* symbol = function_at(pc))
+    std::snprintf(text, sizeof text, "pc 0x%x (%.150s+0x%x)", pc, symbol->name.c_str(), pc - symbol->address);
   return text;
 }
 
