@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from fortlift.backend_aie.watchdog import slowest_cycles, slowest_row_cycles
-from fortlift.decompose.aie.chains import RowPlan
+from fortlift.decompose.aie.chains import RowPace, RowPlan
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.windows import Window
@@ -40,6 +40,7 @@ class ChainLink:
     design: str
     kernel: int | None
     program: Company
+    pace: RowPace
 
 
 def design_table(design: Design) -> list[str]:
@@ -79,12 +80,13 @@ def loop_tables(program: Program, launches: Sequence[Launch], link: ChainLink | 
     return [*tables.definitions(), "", "const Loop loop{", *(f"  {line}" for line in lines), "};"]
 
 
-def _row_cycles(plan: RowPlan, own: Plan) -> str:
-    (vector, row), slowest = plan.cycles, slowest_row_cycles(plan)
+def _row_cycles(link: ChainLink, own: Plan) -> str:
+    pace, slowest = link.pace, slowest_row_cycles(link.plan)
     extents = typical_extents(own.graph)
     vectors_on_a_core = math.prod(extents.values()) / (own.device.lanes * own.device.cores)
     alone = round(estimate(own, extents).cycles / vectors_on_a_core)
-    return record(vector=round(vector), row=round(row), slowest=slowest.step, slowest_row=slowest.tile, alone=alone)
+    usual = {"vector": round(pace.vector), "block": round(pace.block), "row": round(pace.row)}
+    return record(**usual, slowest=slowest.step, slowest_row=slowest.tile, alone=alone)
 
 
 def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
@@ -100,8 +102,8 @@ def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
         *listed("reductions", reductions),
         *listed("scalars", map(tables.scalar, plan.scalars)),
         *listed("counted", (tables.axes[axis] for axis in plan.counted)),
-        f".lanes = {plan.in_flight * plan.device.lanes},",
-        f".cycles = {_row_cycles(plan, own)},",
+        f".lanes = {plan.in_flight * plan.device.lanes}, .block = {link.pace.block_elements},",
+        f".cycles = {_row_cycles(link, own)},",
     ]
 
 

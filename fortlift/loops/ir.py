@@ -247,6 +247,13 @@ class Save:
     length: Expr | None = None  # of the vector, if that is not the loop's
 
 
+class Pace(NamedTuple):
+    """An estimate of a loop's cycles."""
+
+    start: float
+    vector: float
+
+
 @dataclass(frozen=True)
 class For:
     """Counts from 0. In a loop over vectors, `length` says how many of the `step` lanes are active."""
@@ -258,6 +265,7 @@ class For:
     step: int = 1
     length: Local | None = None
     unrolled: bool = False
+    pace: Pace | None = None
 
     @property
     def even_length(self) -> int | None:

@@ -121,7 +121,7 @@ struct Reduction {
 };
 
 struct RowCycles {
-  int vector, row;           // estimates for each vector of a row, and for the row besides
+  int vector, block, row;    // estimates for each vector of a row, each block of those, and the row besides
   int slowest, slowest_row;  // the most that those take
   int alone;                 // an estimate for a vector on every core, if the loop runs on its own design
 };
@@ -142,7 +142,7 @@ struct Link {
   List<Reduction> reductions;
   List<Scalar> scalars;
   List<int> counted;  // the axes whose iteration it computes with
-  int lanes;          // in a pass of its loop
+  int lanes, block;   // the elements in a pass of its loop, and those that its parts go through in turn
   RowCycles cycles;
 };
 

@@ -31,6 +31,16 @@ MOST_LOST = 150  # and by at most so many cycles a vector, which on a large grid
 
 
 @dataclass(frozen=True)
+class RowPace:
+    """A kernel's estimated cycles: for each vector of a row, for each block of those, and for the row besides."""
+
+    vector: float = 0
+    block: float = 0
+    row: float = 0
+    block_elements: int = 1
+
+
+@dataclass(frozen=True)
 class RowPlan:
     """A graph with only parallel axes, as work on one row."""
 

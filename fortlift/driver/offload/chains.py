@@ -12,9 +12,9 @@ from fortlift.diagnostics import KeepOnCpu
 from fortlift.driver.cache import digest
 from fortlift.driver.offload.aie import COSTS, AieLoop, SharedDesign, Tenant, choices_of
 from fortlift.driver.options import Options
-from fortlift.hlaie.ir import Design
+from fortlift.hlaie.ir import Design, Routine
 from fortlift.hlaie.lower import lower_for_chains
-from fortlift.hlaie.rows import row_routine
+from fortlift.hlaie.rows import row_pace, row_routine
 
 BEARABLE_LOSS = 0.2  # of a loop's cycles
 
@@ -24,6 +24,7 @@ class ChainDesign:
     name: str
     loops: Sequence[AieLoop]
     links: Mapping[str, ChainLink]  # by the symbol of each of those
+    routines: Sequence[Routine]
 
 
 def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: bool) -> list[ChainDesign]:
@@ -67,19 +68,22 @@ def _plan(loop: AieLoop) -> chains.RowPlan | None:
 def _design(plans: Mapping[AieLoop, chains.RowPlan], program: Company) -> ChainDesign:
     # Two libraries of one program may each link a source with other company, and their names must differ.
     name = f"{next(iter(plans)).graphs.source}_chain_{digest([loop.symbol for loop in plans])[:8]}"
-    kernels = {loop: number for number, loop in enumerate(loop for loop, plan in plans.items() if plan.cut)}
-    links = {loop.symbol: ChainLink(plan, name, kernels.get(loop), program) for loop, plan in plans.items()}
-    return ChainDesign(name, list(plans), links)
+    routines, links = list[Routine](), {}
+    for loop, plan in plans.items():
+        links[loop.symbol] = ChainLink(plan, name, None, program, chains.RowPace())
+        if plan.cut:
+            routines.append(row_routine(f"{loop.symbol}_row", loop.program, plan))
+            links[loop.symbol] = ChainLink(plan, name, len(routines) - 1, program, row_pace(routines[-1], plan))
+    return ChainDesign(name, list(plans), links, routines)
 
 
 def lower(design: ChainDesign) -> Design:
-    plans = {loop: design.links[loop.symbol].plan for loop in design.loops}
-    routines = [row_routine(f"{loop.symbol}_row", loop.program, plan) for loop, plan in plans.items() if plan.cut]
-    return lower_for_chains(design.name, chains.wiring(plans[design.loops[0]].device), routines)
+    device = design.loops[0].graphs.options.chip
+    return lower_for_chains(design.name, chains.wiring(device), design.routines)
 
 
 def show(link: ChainLink) -> str:
     if link.kernel is None:
         return f"in chains, a copy that needs no kernel, with {link.design}"
-    vector, row = link.plan.cycles
+    vector, row = link.pace.vector, link.pace.block + link.pace.row
     return f"in chains, kernel {link.kernel} of {link.design}: about {vector:.0f} cycles a vector, and {row:.0f} a row"

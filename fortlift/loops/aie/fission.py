@@ -19,7 +19,7 @@ from fortlift.loops.ir import Address, Expr, Local, Name, Pointer, Statement, St
 from fortlift.loops.walks import changed_by, copied, function_of, is_definition, names_in, parts
 from fortlift.ops import Type
 
-BLOCKS = (32, 24, 16, 12, 8, 6, FEWEST_IN_A_BLOCK)  # in vectors
+BLOCKS = (36, 32, 24, 18, 16, 12, 8, 6, FEWEST_IN_A_BLOCK)  # in vectors
 TYPICAL_ROW = 12  # vectors, unless there is room for more
 BLOCK_START = 20  # cycles
 MOST_STEPS = 24  # in a part, if it can end sooner; this bounds the search
@@ -38,7 +38,8 @@ def split(loop: ir.For, fast: FastBody, doubts: Local) -> Fission:
     assert loop.length
     assert loop.most
     room, typical = loop.most // loop.step, max(TYPICAL_ROW, loop.most // loop.step)
-    least, count = _quickest(pace_of(loop.body, loop.step, fast.costs), typical, room, fast.in_flight)
+    whole = pace_of(loop.body, loop.step, fast.costs)
+    least, count = _quickest(whole, typical, room, fast.in_flight)
     if fast.spare_bytes and room >= FEWEST_IN_A_BLOCK and not _works_in_place(loop):
         steps = _Steps(loop, fast, doubts)
         for block in BLOCKS:
@@ -49,7 +50,8 @@ def split(loop: ir.For, fast: FastBody, doubts: Local) -> Fission:
             if sum(row.element_bytes for row in set(rows.values())) * block * loop.step <= fast.spare_bytes:
                 return _in_parts(loop, steps, spans, rows, block)
     new: dict[Name, Expr] = {loop.length: (own := replace(loop.length))}
-    return Fission((replace(loop, length=own, body=tuple(copied(each, new) for each in loop.body)),), {own: count})
+    body = tuple(copied(each, new) for each in loop.body)
+    return Fission((replace(loop, length=own, body=body, pace=whole.steady(room, count)),), {own: count})
 
 
 def _works_in_place(loop: ir.For) -> bool:
@@ -69,6 +71,7 @@ class _Span:
     start: int
     end: int
     in_flight: int
+    pace: ir.Pace
 
 
 class _Steps:
@@ -130,7 +133,7 @@ class _Steps:
                 pace = self._pace(start, end)
                 cycles, count = _quickest(pace, vectors, self._room, 1 if pace.has_call else self._fast.in_flight)
                 if (total := best[start][0] + cycles) < best[end][0]:
-                    best[end] = total, [*best[start][1], _Span(start, end, count)]
+                    best[end] = total, [*best[start][1], _Span(start, end, count, pace.steady(self._room, count))]
         return best[self._ends[-1]]
 
     def _left(self, start: int, end: int) -> list[int]:
@@ -195,7 +198,9 @@ def _in_parts(
         counter, length, in_block = loop.counter, replace(loop.length), Local("in_block")
         new: dict[Name, Expr] = {counter: origin + counter, in_block: counter, loop.length: length}
         part = tuple(copied(each, new) for each in steps.part(span.start, span.end, rows, Sum.of(in_block)))
-        body.append(ir.For(counter, Sum.of(end) - origin, part, min(loop.most, size), loop.step, length))
+        body.append(
+            ir.For(counter, Sum.of(end) - origin, part, min(loop.most, size), loop.step, length, pace=span.pace)
+        )
         in_flight[length] = span.in_flight
     blocks = ir.For(block, Sum.of(ir.Invoke("fast::blocks_in", (loop.extent, Sum(vectors)))), tuple(body))
     reserved = (ir.Reserve(row, size) for row in dict.fromkeys(rows.values()))

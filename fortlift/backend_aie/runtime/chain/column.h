@@ -26,7 +26,7 @@ class Column {
   Column(const Pass& pass, const Storage& storage, const Table& table);
 
   // Rows are computed when a result needs them, and are kept until their last use.
-  bool add_tile(const TileWork& work, Index slices, Index scratch_words);
+  bool add_tile(const TileWork& work, Blocking blocking, Index scratch_words);
   // Adds its packets of commands, and gives its channel in and its channel out. Nothing if a command is too long.
   std::optional<std::array<Queue, 2>> finish(const Feed& feed, std::vector<std::uint16_t>& commands);
 
@@ -47,5 +47,8 @@ class Column {
   };
   std::vector<Exchange> exchanges_;
 };
+
+// An estimate for the slowest core.
+double exchange_cycles(const Column::Moves& moves);
 
 }  // namespace fortlift::aie::chain

@@ -122,6 +122,13 @@ Transfer Cover::transfer(const Box& packet, int core, int buffer) const {
   return run.repeated(packet.size(Y), field_.pitch(Y)).repeated(packet.size(Z), field_.pitch(Z));
 }
 
+// A load's runs arrive whole, and a store is gathered row by row.
+double Cover::moves() const {
+  const double runs = packets() * shape_[Y] * shape_[Z];
+  if (!is_store_) return count(X) == 1 ? packets() : runs;
+  return rows_in_a_run_ == 1 ? runs : runs * (1 + double(shape_[X]) / row_words_);
+}
+
 double Cover::memory_cycles() const {
   namespace rates = chip::rates;
   const Index run_bytes = rounded_up(shape_[X] * word_bytes, rates::dram_line_bytes) + rates::dram_run_bytes;

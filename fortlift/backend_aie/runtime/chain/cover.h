@@ -10,6 +10,12 @@ namespace fortlift::aie::chain {
 
 constexpr Index in_words = chip::chains::in_bytes / word_bytes, out_words = chip::chains::out_bytes / word_bytes;
 
+// How a tile's rows travel.
+struct Blocking {
+  Index slices;  // of results that leave together
+  Index slack;   // the words by which a core may take ahead of its need, and give behind its work
+};
+
 // A convoy travels in blocks of so many slices: `slices`, unless it is too thin to fill a packet with those.
 Index block_slices(const Convoy& convoy, const Field& field, Index slices, bool is_store);
 Convoy block_of(const Convoy& convoy, Index number, Index slices);
@@ -23,13 +29,13 @@ class Cover {
   Box packet(Index number) const;             // in words, runs and planes of those, from the start of the block
   Triple place(const Triple& element) const;  // the same, from an element's distance to the block's first
   Triple element(const Triple& place) const;
-  Index row_words() const { return row_words_; }
 
   // A load's packets fill a box of this size.
   Triple reach() const { return {count(X) * shape_[X], count(Y) * shape_[Y], count(Z) * shape_[Z]}; }
   // The words that a packet has for the core, counted from the start of the field.
   Transfer transfer(const Box& packet, int core, int buffer) const;
 
+  double moves() const;  // that a core makes
   double memory_cycles() const;
   double tasks() const;
 

@@ -3,21 +3,33 @@
 #include <cmath>
 #include <set>
 
+#include "chain/pacing.h"
 #include "chain/rows.h"
 
 namespace fortlift::aie::chain {
 namespace {
 
 constexpr double lanes = chip::vector_bytes / word_bytes;
-// What the commands take around a kernel, and to pass a packet on.
-constexpr double call_cycles = 120, packet_cycles = 120, moved_word_cycles = 0.2;
+// What the commands take around a kernel, and for a move.
+constexpr double call_cycles = 90, operand_cycles = 9, move_start_cycles = 90, moved_word_cycles = 0.125;
 constexpr double alone_efficiency = 0.85;  // of main memory, for a loop with its own design
 
-struct Traffic {
-  double packets = 0, words = 0, memory_cycles = 0, tasks = 0;
-};
+}  // namespace
 
-Traffic traffic_of(const Pass& pass, const std::vector<Convoy>& convoys, Index slices, bool is_store) {
+double row_cycles(const Link& link, Index elements) {
+  const Index count = lanes_for(link, elements);
+  const double around = call_cycles + operand_cycles * (link.reads.size() + link.writes.size()) + link.cycles.row;
+  return around + parts_of(count, link.block) * link.cycles.block + count / lanes * link.cycles.vector;
+}
+
+double move_cycles(const std::vector<Move>& moves) {
+  double cycles = 0;
+  for (const Move& move : moves) cycles += move_start_cycles + move.words * moved_word_cycles;
+  return cycles;
+}
+
+Estimate::Traffic Estimate::traffic_of(const Pass& pass, const std::vector<Convoy>& convoys, Index slices,
+                                       bool is_store) {
   Traffic sum;
   for (const Convoy& convoy : convoys) {
     const Field& field = pass.fields[convoy.field];
@@ -25,47 +37,56 @@ Traffic traffic_of(const Pass& pass, const std::vector<Convoy>& convoys, Index s
     for (const auto& [number, times] : {std::pair<Index, Index>(0, blocks - 1), {blocks - 1, 1}}) {
       const Cover cover(block_of(convoy, number, own), field, is_store);
       sum.packets += times * cover.packets();
+      sum.moves += times * cover.moves();
       sum.memory_cycles += times * cover.memory_cycles();
       sum.tasks += times * cover.tasks();
     }
   }
-  sum.words = sum.packets * (is_store ? out_words : in_words);
   return sum;
 }
 
-}  // namespace
-
-TileCycles estimate(const Pass& pass, const TileWork& work, Index slices) {
-  double usual = 0, slowest = 0, arithmetic = 0;
+Estimate::Estimate(const Pass& pass, const TileWork& work, Index slices)
+    : in_(traffic_of(pass, work.loads, slices, false)),
+      out_(traffic_of(pass, work.stores, slices, true)),
+      blocks_(double(work.tile.size(Z)) / slices) {
   for (const std::vector<Boxes>& core : work.computed) {
-    double own = 0, own_slowest = 0, own_arithmetic = 0;
+    double usual = 0, arithmetic = 0, slowest = 0;
     for (size_t stage = 0; stage < core.size(); ++stage) {
       for (const Box& box : core[stage]) {
         const Link& link = *pass.stages[stage].link;
         const double vectors = lanes_for(link, box.size(X)) / lanes, copies = link.reads.size();
-        own += box.rows() * (call_cycles + link.cycles.row + vectors * link.cycles.vector);
-        own_arithmetic += box.rows() * vectors * link.cycles.vector;
-        own_slowest += box.rows() * (call_cycles * (1 + copies) + link.cycles.slowest_row +
-                                     vectors * (link.cycles.slowest + 4 * copies));
+        usual += box.rows() * row_cycles(link, box.size(X));
+        arithmetic += box.rows() * vectors * link.cycles.vector;
+        slowest += box.rows() * (packet_cycles * (1 + copies) + link.cycles.slowest_row +
+                                 vectors * (link.cycles.slowest + 4 * copies));
       }
     }
-    usual = std::max(usual, own);
-    arithmetic = std::max(arithmetic, own_arithmetic);
-    slowest = std::max(slowest, own_slowest);
+    usual_ = std::max(usual_, usual);
+    arithmetic_ = std::max(arithmetic_, arithmetic);
+    slowest_ = std::max(slowest_, slowest);
   }
-  const Traffic in = traffic_of(pass, work.loads, slices, false), out = traffic_of(pass, work.stores, slices, true);
-  const double moving = (in.packets + out.packets) * packet_cycles + (in.words + out.words) * moved_word_cycles;
-  const double streams = tile_cores * std::max(in.words * (1 + 1.0 / chip::rates::words_per_read_stall), out.words);
-  const double memory = std::max(streams, chip::columns * std::max(in.memory_cycles, out.memory_cycles));
-  const double tasks = chip::columns * (in.tasks + out.tasks) * chip::rates::task_gap;
-  const CycleParts parts{arithmetic, usual - arithmetic + moving, memory, tasks};
-  // Where the cores are the limit, they also wait for the part of each block's packets that the buffers cannot hold.
-  const double held = (chip::chains::depth + chip::chains::core_depth) * double(work.tile.size(Z)) / slices;
-  const double beyond = std::max(0.0, in.packets - held) * in_words + std::max(0.0, out.packets - held) * out_words;
-  if (usual > memory) usual += tile_cores * beyond * (1 - memory / usual);
+}
+
+TileCycles Estimate::cycles(Index slack) const {
+  const double words_in = in_.packets * in_words, words_out = out_.packets * out_words;
+  const double moving = (in_.packets + out_.packets) * packet_cycles + (in_.moves + out_.moves) * move_start_cycles +
+                        (words_in + words_out) * moved_word_cycles;
+  const double streams = tile_cores * std::max(words_in * (1 + 1.0 / chip::rates::words_per_read_stall), words_out);
+  const double memory = std::max(streams, chip::columns * std::max(in_.memory_cycles, out_.memory_cycles));
+  const double tasks = chip::columns * (in_.tasks + out_.tasks) * chip::rates::task_gap;
+  // The cores wait for the part of each block that the buffers cannot hold.
+  const auto beyond = [&](double words, Index packet_words) {
+    return std::max(0.0, words - blocks_ * (packets_held * packet_words + slack));
+  };
+  const double waits = tile_cores * (beyond(words_in, in_words) + beyond(words_out, out_words));
+  const double cores = usual_ + moving + 0.6 * waits * usual_ / (usual_ + memory);
   // The largest decides, but buffers are too small to hide all of the others.
-  const double together = std::pow(std::pow(usual + moving, 4) + std::pow(memory, 4) + std::pow(tasks, 4), 0.25);
-  return {together, slowest + 4 * (moving + memory + tasks), parts};
+  const double sharpness = slack ? 5 : 4;
+  double sum = 0;
+  for (const double each : {cores, memory, tasks}) sum += std::pow(each, sharpness);
+  return {std::pow(sum, 1 / sharpness),
+          slowest_ + 4 * (moving + memory + tasks),
+          {arithmetic_, usual_ - arithmetic_ + moving, memory, tasks}};
 }
 
 void PassEffort::add(const TileWork& work, const CycleParts& parts) {

@@ -1,9 +1,14 @@
 // Estimates of modelled cycles, by which the runtime chooses passes and tiles.
 #pragma once
 
-#include "chain/tile.h"
+#include "chain/script.h"
 
 namespace fortlift::aie::chain {
+
+constexpr double packet_cycles = 150;  // for a core to take or give one, and to find its next command
+
+double row_cycles(const Link& link, Index elements);
+double move_cycles(const std::vector<Move>& moves);
 
 // What each would take if it were all that there is to do.
 struct CycleParts {
@@ -25,7 +30,22 @@ struct PassEffort {
   void add(const TileWork& work, const CycleParts& parts);
 };
 
-TileCycles estimate(const Pass& pass, const TileWork& work, Index slices);
+// Of a tile in blocks of so many slices.
+class Estimate {
+ public:
+  Estimate(const Pass& pass, const TileWork& work, Index slices);
+  TileCycles cycles(Index slack) const;
+
+ private:
+  struct Traffic {
+    double packets = 0, moves = 0, memory_cycles = 0, tasks = 0;
+  };
+  static Traffic traffic_of(const Pass& pass, const std::vector<Convoy>& convoys, Index slices, bool is_store);
+
+  const Traffic in_, out_;
+  const double blocks_;
+  double usual_ = 0, arithmetic_ = 0, slowest_ = 0;  // of the kernels on the busiest core
+};
 
 // If all cores shared it evenly, and did nothing else.
 double arithmetic_cycles(const Stage& stage);

@@ -41,7 +41,7 @@ std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Ti
   plan->effort.loaded.resize(pass.fields.size());
   std::vector<double> slowest_of;  // each tile
   for (const TileWork& work : works) {
-    const TileCycles cycles = estimate(pass, work, tiling.slices);
+    const TileCycles cycles = Estimate(pass, work, tiling.blocking.slices).cycles(tiling.blocking.slack);
     plan->effort.add(work, cycles.parts);
     slowest_of.push_back(cycles.slowest);
   }
@@ -61,7 +61,7 @@ std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Ti
     for (size_t number = 0; number < std::min(width, end - first); ++number) {
       Column column(pass, plan->storage, table);
       for (size_t each = first + number; each < end; each += width) {
-        if (!column.add_tile(works[each], tiling.slices, design.chain_bytes / word_bytes)) return nullptr;
+        if (!column.add_tile(works[each], tiling.blocking, design.chain_bytes / word_bytes)) return nullptr;
       }
       const auto queues = column.finish(nth(design.feeds, number), commands);
       if (!queues) return nullptr;
@@ -84,13 +84,14 @@ void describe(const Pass& pass, const Tiling& tiling, const Plan& plan) {
   for (const Round& round : plan.rounds) {
     for (const Queue& queue : round.queues) tasks += queue.tasks.size();
   }
-  std::fprintf(stderr,
-               "fortlift: a pass of %ld loops stores %ld of its %zu fields; tiles of %ld x %ld x %ld, in blocks of %ld "
-               "slices; %zu DMA tasks; an estimate of %.0f cycles; %.0f ms of planning so far\n",
-               count(pass.stages, [](const Stage& each) { return each.link && !each.earlier_parts; }),
-               count(plan.storage.boxes, [](const Boxes& each) { return !each.empty(); }), pass.fields.size(),
-               long(tiling.size[X]), long(tiling.size[Y]), long(tiling.size[Z]), long(tiling.slices), tasks,
-               tiling.cycles, 1e3 * Stopwatch::seconds);
+  std::fprintf(
+      stderr,
+      "fortlift: a pass of %ld loops stores %ld of its %zu fields; tiles of %ld x %ld x %ld, in blocks of %ld "
+      "slices with %ld words of slack; %zu DMA tasks; an estimate of %.0f cycles; %.0f ms of planning so far\n",
+      count(pass.stages, [](const Stage& each) { return each.link && !each.earlier_parts; }),
+      count(plan.storage.boxes, [](const Boxes& each) { return !each.empty(); }), pass.fields.size(),
+      long(tiling.size[X]), long(tiling.size[Y]), long(tiling.size[Z]), long(tiling.blocking.slices),
+      long(tiling.blocking.slack), tasks, tiling.cycles, 1e3 * Stopwatch::seconds);
 }
 
 struct Known {

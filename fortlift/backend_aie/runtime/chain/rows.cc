@@ -1,7 +1,7 @@
 #include "chain/rows.h"
 
-#include <functional>
-
+#include "chain/estimate.h"
+#include "chain/pacing.h"
 #include "packing.h"
 
 namespace fortlift::aie::chain {
@@ -62,7 +62,7 @@ std::vector<Transfer> transfers_of(const Convoy& block, const Cover& cover, cons
 // A take, a call or some moves, before it is known what else must come first.
 struct Pending {
   Index place;
-  std::function<void()> write;
+  Event event;
 };
 
 class RowWriter {
@@ -78,7 +78,7 @@ class RowWriter {
     }
   }
 
-  void write() {
+  std::vector<Event> events() {
     std::vector<Index> stored(work_.stores.size());  // blocks of each
     for (Index z = work_.tile.begin[Z]; z < work_.tile.end[Z]; z += slices_) {
       for (size_t number = 0; number < stored.size(); ++number) {
@@ -92,6 +92,7 @@ class RowWriter {
       }
       for (int stage = 0; stage < int(pass_.stages.size()); ++stage) reduce(stage, z);
     }
+    return std::move(events_);
   }
 
  private:
@@ -106,19 +107,28 @@ class RowWriter {
         for (Index y = due.begin[Y]; y < due.end[Y]; ++y) compute(core, stage, box - boxes.begin(), y, slice);
       }
     }
-    write_pending();
+    order_pending();
   }
 
   // Each core's work follows the last take that it needs. If the first core worked between the takes that its rows lead
   // to, and the others after them all, they would wait for each other. If all worked after, all rows would wait at
   // once.
-  void write_pending() {
+  void order_pending() {
     std::stable_sort(pending_.begin(), pending_.end(), [](auto& a, auto& b) { return a.place < b.place; });
-    for (const Pending& each : std::exchange(pending_, {})) each.write();
+    for (Pending& each : pending_) events_.push_back(std::move(each.event));
+    pending_.clear();
   }
 
-  void add_work(int core, std::function<void()> write) {
-    pending_.push_back({2 * needed_[core] + 1, std::move(write)});
+  void add_work(int core, double cycles, std::function<void()> write) {
+    const auto timed = [&clock = column_.cycles[core], cycles, write = std::move(write)] { write(), clock += cycles; };
+    pending_.push_back({2 * needed_[core] + 1, {Event::work, core, cycles, std::move(timed)}});
+  }
+
+  Event exchange(Event::Kind kind, Column::Moves moves, std::vector<Transfer> transfers) {
+    const double cycles = exchange_cycles(moves);
+    return {kind, 0, cycles, [&column = column_, kind, moves = std::move(moves), transfers = std::move(transfers)] {
+              column.exchange(kind == Event::take, moves, transfers);
+            }};
   }
 
   void store(const Convoy& block) {
@@ -144,8 +154,8 @@ class RowWriter {
       }
       // A core may give while the later ones' packets are still to be read. One more packet shows that they have been.
       if (contested == takes_) take({}, {Transfer::linear(filler_slot, 0, in_words).repeated(tile_cores, 0)});
-      write_pending();
-      column_.exchange(false, moves, transfers_of(block, cover, packet, true));
+      order_pending();
+      events_.push_back(exchange(Event::give, std::move(moves), transfers_of(block, cover, packet, true)));
     }
   }
 
@@ -157,8 +167,8 @@ class RowWriter {
     return false;
   }
 
-  void take(const Column::Moves& moves, std::vector<Transfer> transfers) {
-    pending_.push_back({2 * ++takes_, [this, moves, transfers] { column_.exchange(true, moves, transfers); }});
+  void take(Column::Moves moves, std::vector<Transfer> transfers) {
+    pending_.push_back({2 * ++takes_, exchange(Event::take, std::move(moves), std::move(transfers))});
   }
 
   std::vector<Move> gather(int core, const Convoy& block, const Cover& cover, const Box& packet) {
@@ -197,7 +207,7 @@ class RowWriter {
       for (int core = 0; core < tile_cores; ++core) {
         if (!block.boxes[core].empty()) moves[core] = scatter(loaded, core, packet);
       }
-      take(moves, transfers_of(block, loaded.cover, packet, false));
+      take(std::move(moves), transfers_of(block, loaded.cover, packet, false));
     }
     loaded.takes = takes_;
     return loaded;
@@ -292,7 +302,6 @@ class RowWriter {
   int call(int core, int number, size_t which, const Box& row) {
     const Stage& stage = pass_.stages[number];
     const Link& link = *stage.link;
-    const Index lanes = lanes_for(link, row.size(X));
     Script& script = column_.scripts[core];
     std::vector<Spot> operands = operands_of(core, number, row);
     int first_buffer = 0;
@@ -309,10 +318,8 @@ class RowWriter {
     for (const Stage::Count& count : stage.counted)
       firsts.push_back(count.offset + (count.follows == Reference::constant ? 0 : row.begin[count.follows]));
     const Index scalars = Table::first + table.scalars[number];
-    add_work(core, [=, &script, &link, &cycles = column_.cycles[core]] {
-      script.add_call(link.kernel, row.size(X), scalars, operands, firsts);
-      cycles += link.cycles.row + link.cycles.vector * lanes / vector_words;
-    });
+    add_work(core, row_cycles(link, row.size(X)),
+             [=, &script, &link] { script.add_call(link.kernel, row.size(X), scalars, operands, firsts); });
     return first_buffer;
   }
 
@@ -349,7 +356,8 @@ class RowWriter {
             start + (reads[read].elements(iterations).begin[X] - each.row.begin[X]) * pass_.fields[each.field].words;
     }
     Script& script = column_.scripts[core];
-    if (!moves.empty()) add_work(core, [&script, moves] { script.add_moves(chip::commands::move, moves); });
+    if (!moves.empty())
+      add_work(core, move_cycles(moves), [&script, moves] { script.add_moves(chip::commands::move, moves); });
     return spots;
   }
 
@@ -382,12 +390,15 @@ class RowWriter {
   Index takes_ = 0;
   std::array<Index, tile_cores> needed_{};  // of those, by each core's work so far
   std::vector<Pending> pending_;
+  std::vector<Event> events_;
   // For each core, stage, box and row, the first buffer of its results.
   std::array<std::vector<std::vector<std::vector<int>>>, tile_cores> computed_;
 };
 
 }  // namespace
 
-void write_rows(Column& column, const TileWork& work, Index slices) { RowWriter(column, work, slices).write(); }
+void write_rows(Column& column, const TileWork& work, Blocking blocking) {
+  write_paced(RowWriter(column, work, blocking.slices).events(), blocking.slack);
+}
 
 }  // namespace fortlift::aie::chain

@@ -10,7 +10,6 @@ inline Index lanes_for(const Link& link, Index count) {
   return rounded_up(std::max<Index>(count, chip::chains::least_passes * link.lanes), link.lanes);
 }
 
-// Results leave so many slices at a time.
-void write_rows(Column& column, const TileWork& work, Index slices);
+void write_rows(Column& column, const TileWork& work, Blocking blocking);
 
 }  // namespace fortlift::aie::chain

@@ -16,6 +16,9 @@ constexpr Index sample_blocks = 4;
 constexpr List<Index> widths = {1056, 1024, 1000, 780, 528, 512, 500, 390, 264, 256, 250, 170, 128, 84, 60};
 constexpr List<Index> row_lengths = {1024, 512, 256, 128, 64}, heights = {24, 16, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1};
 
+constexpr List<Index> slacks = {0, in_words, 2 * in_words, 4 * in_words};
+constexpr double worth_slack = 0.98;  // of the cycles without that much
+
 // Where fields lie far apart, most tiles would have nothing to do.
 bool is_compact(const Pass& pass, const Box& span) {
   return std::any_of(pass.fields.begin(), pass.fields.end(), [&](const Field& field) {
@@ -53,11 +56,11 @@ class Search {
 
   // A few slices at two corners show it, since boundaries take the most.
   bool fits(const Tiling& tiling) const {
-    const Triple size{tiling.size[X], tiling.size[Y], std::min(tiling.size[Z], sample_blocks * tiling.slices)};
+    const Triple size{tiling.size[X], tiling.size[Y], std::min(tiling.size[Z], sample_blocks * tiling.blocking.slices)};
     const Box first = first_tile(size), last = first.with(Z, span_.end[Z] - first.size(Z), span_.end[Z]);
     const auto has_room = [&](const Box& tile) {
       const TileWork work(pass_, storage_.boxes, tile, tiling.axis);
-      return Column(pass_, storage_, table_).add_tile(work, tiling.slices, scratch_words_);
+      return Column(pass_, storage_, table_).add_tile(work, tiling.blocking, scratch_words_);
     };
     return has_room(first) && has_room(last);
   }
@@ -76,11 +79,15 @@ class Search {
     for (Index bands = chip::columns / (has_leftover ? 1 : std::gcd<Index>(groups, chip::columns));; bands *= 2) {
       const Index depth = parts_of(span_.size(Z), bands);
       const TileWork work(pass_, storage_.boxes, first_tile({x, y, depth}), axis);
-      if (estimate(pass_, work, 1).slowest > 0.8 * longest_launch_cycles && depth > 1) continue;
+      if (Estimate(pass_, work, 1).cycles(0).slowest > 0.8 * longest_launch_cycles && depth > 1) continue;
       for (Index slices = 1; slices == 1 || (slices < 2 * depth && slices * share <= 4 * in_words); slices *= 2) {
         const Index z = rounded_up(depth, slices), tiles = groups * parts_of(span_.size(Z), z);
-        const double cycles = estimate(pass_, work, slices).usual * z / depth * parts_of(tiles, chip::columns);
-        all.push_back({axis, {x, y, z}, slices, cycles + pass_cycles});
+        const Estimate estimate(pass_, work, slices);
+        for (const Index slack : slacks) {
+          const double cycles = estimate.cycles(slack).usual * z / depth * parts_of(tiles, chip::columns) + pass_cycles;
+          if (!slack || cycles < worth_slack * all.back().cycles)
+            all.push_back({axis, {x, y, z}, {slices, slack}, cycles});
+        }
       }
       return;
     }
@@ -112,12 +119,13 @@ Boxes tiles_of(const Box& span, const Tiling& tiling) {
 
 std::optional<Tiling> best_tiling(const Pass& pass, Index scratch_words, std::vector<Tiling> too_large) {
   const Storage storage(pass);
-  if (storage.span.empty()) return Tiling{X, {1, 1, 1}, 1, 0};
+  if (storage.span.empty()) return Tiling{X, {1, 1, 1}, {1, 0}, 0};
   if (!is_compact(pass, storage.span)) return {};
   const Search search(pass, storage, scratch_words);
   for (const Tiling& each : search.tilings()) {
     const auto is_smaller = [&](const Tiling& other) {
-      return other.size[X] <= each.size[X] && other.size[Y] <= each.size[Y] && other.slices <= each.slices;
+      return other.size[X] <= each.size[X] && other.size[Y] <= each.size[Y] &&
+             other.blocking.slices <= each.blocking.slices && other.blocking.slack <= each.blocking.slack;
     };
     if (std::any_of(too_large.begin(), too_large.end(), is_smaller)) continue;
     if (search.fits(each)) return each;

@@ -1,6 +1,7 @@
 // Chooses a pass's tiles, with the real extents.
 #pragma once
 
+#include "chain/cover.h"
 #include "chain/storage.h"
 
 namespace fortlift::aie::chain {
@@ -8,7 +9,7 @@ namespace fortlift::aie::chain {
 struct Tiling {
   int axis;  // along which a column's cores share a tile
   Triple size;
-  Index slices;   // in a block
+  Blocking blocking;
   double cycles;  // an estimate for the pass
 };
 
