@@ -1,13 +1,14 @@
 #include "chain/record.h"
 
 #include "chain/estimate.h"
+#include "report/copies.h"
 #include "report/records.h"
 #include "report/report.h"
 
 namespace fortlift::aie::chain {
 namespace {
 
-// Each field goes by the name that the first of these loops to use it has for it.
+// The name that the first of these loops to use each field has for it.
 std::map<Address, const char*> names_of_fields(const std::vector<Waiting>& runs, size_t first, size_t end) {
   std::map<Address, const char*> names;
   for (size_t loop = first; loop < end; ++loop) {
@@ -25,12 +26,13 @@ std::map<Address, const char*> names_of_fields(const std::vector<Waiting>& runs,
   return names;
 }
 
-// The components of an array count together.
+// The components of an array count together. One dummy may stand for many arrays, so a directive's name comes first.
 std::vector<PassRun::Array> arrays_of(const Pass& pass, const Plan& plan, const std::map<Address, const char*>& names) {
   std::vector<PassRun::Array> arrays;
   for (size_t number = 0; number < pass.fields.size(); ++number) {
     const Field& field = pass.fields[number];
-    const std::string name = names.at(field.home);
+    std::string name = mapped_name(pointer_to(field.home));
+    if (name.empty()) name = names.at(field.home);
     auto array = std::find_if(arrays.begin(), arrays.end(), [&](const auto& each) { return each.name == name; });
     if (array == arrays.end()) array = arrays.insert(array, {name, 0, 0});
     array->loaded += plan.effort.loaded[number] * field.words * word_bytes;

@@ -138,6 +138,7 @@ class Mapper {
     const auto entry = add_entry(item.span);
     if (!entry) refuse_part(item);
     created_.insert(entry);
+    record_new_entry(item, *entry);
     if (item.has(implicit)) implied_.insert(entry);
     entry->came_with_structure = item.has(with_structure);
     if (item.has(to)) return entry;

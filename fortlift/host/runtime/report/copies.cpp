@@ -21,6 +21,7 @@ struct CopyRecords {
   std::map<std::tuple<std::string, std::string, std::string, std::string>, CopyCounts> counts;
   // The values that the device had last, of host bytes from one address to another. They outlast the device's copy.
   std::map<std::pair<char*, char*>, std::size_t> hashes;
+  std::map<const char*, std::pair<const char*, std::string>> names;  // of device memory, from one address to another
 };
 
 CopyRecords& copy_records() {
@@ -74,6 +75,25 @@ void record_fill(const Construct& construct, const Item& item, Index bytes) {
   count_copy(construct, item, "fill", bytes, /*is_unchanged=*/false);
 }
 
+void record_new_entry(const Item& item, const Entry& entry) {
+  if (!reporting()) return;
+  const char *const first = entry.memory(), *const end = first + (entry.span.end - entry.span.begin);
+  const std::string name = decoded(item.name);
+  RecordsLock lock;
+  auto& names = copy_records().names;
+  names.erase(names.lower_bound(first), names.lower_bound(end));
+  names[first] = {end, name};
+}
+
+std::string mapped_name(const char* on_device) {
+  RecordsLock lock;
+  const auto& names = copy_records().names;
+  const auto after = names.upper_bound(on_device);
+  if (after == names.begin()) return "";
+  const auto& [end, name] = std::prev(after)->second;
+  return on_device < end ? name : "";
+}
+
 void record_change_on_device(const Span& span) {
   if (!reporting()) return;
   RecordsLock lock;
@@ -92,6 +112,6 @@ std::string copies_json() {
   return json::lines(all);
 }
 
-void forget_copies() { copy_records() = {}; }
+void forget_copies() { copy_records().counts.clear(); }
 
 }  // namespace fortlift

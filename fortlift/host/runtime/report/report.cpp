@@ -143,8 +143,8 @@ std::string report_fields(const LoopRecord& loop) {
          field("reconfigurations", usage.reconfigurations) + simulators("modelled_seconds", seconds.of_a_loop()) +
          (usage.bytes_staged ? field("staging_seconds", number(seconds.staging)) : "") +
          (loop.most_staged.empty() ? "" : field("staged", quoted(loop.most_staged))) +
-         field("sizes", loop.sizes.json()) + field("assumed_cpu", loop.sizes.cpu.json()) + field("chained", chained) +
-         field("alone", endings_json(loop.alone)) +
+         field("sizes", loop.sizes.json()) + field("assumed_cpu", loop.sizes.cpu.json()) +
+         (loop.chained_runs ? field("chained", chained) : "") + field("alone", endings_json(loop.alone)) +
          (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
          (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
 }
