@@ -84,6 +84,8 @@ class LoopRuns:
 
     position: Position
     routine: str | None
+    options: tuple[str, ...]  # those that bear on its speed, and are not the default
+    real8: bool
     device: str
     reason: str | None
     runs: int
@@ -287,6 +289,10 @@ class _Members:
         items, keys = self.listed(key)
         return [items.count(each) for each in keys]
 
+    def texts(self, key: str) -> list[str]:
+        items, keys = self.listed(key)
+        return [items.text(each) for each in keys]
+
     def position(self) -> Position:
         return Position(self.text("file"), self.count("line"))
 
@@ -339,6 +345,8 @@ def _loop(entry: _Members) -> LoopRuns:
     return LoopRuns(
         position=entry.position(),
         routine=entry.optional_text("routine"),
+        options=tuple(entry.texts("options")),
+        real8=bool(entry.optional_truth("real8")),
         device=entry.text("device"),
         reason=entry.optional_text("reason"),
         runs=entry.count("runs", least=host_runs),

@@ -51,6 +51,18 @@ class Options:
         return Rounding.STRICT if self.never_contracts else Rounding.FAST if self.fast_math else Rounding.DEFAULT
 
     @property
+    def for_report(self) -> list[str]:
+        """As they are written, those that bear on a loop's speed and are not the default."""
+        words = [] if self.arithmetic is Rounding.DEFAULT else [self.arithmetic.value]
+        others = ("target", "runtime", "passes", "require_offload", "openmp40_scalars")
+        for option in OPTIONS:
+            value = getattr(self, option.field)
+            if option.field not in others and value != getattr(Options, option.field):
+                text = ",".join(map(str, value)) if isinstance(value, tuple) else value
+                words.append(f"{option.name}={text}" if option.value else option.name)
+        return words
+
+    @property
     def chip(self) -> AieDevice:
         return PHOENIX
 

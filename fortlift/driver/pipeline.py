@@ -42,7 +42,7 @@ def translate(source: Source, options: Options) -> Translation:
     plans = each_loop(planning.optimize_and_plan, graphs)
     verdicts = decide(regions, nests, each_loop(planning.call_of, plans))
     fusions = planning.fuse(verdicts, graphs, plans)
-    rewritten = rewrite(source, regions, verdicts, list(fusions), options.target)
+    rewritten = rewrite(source, regions, verdicts, list(fusions), options.target, options.for_report)
 
     loops = tuple(planning.launched(verdicts, plans, fusions))
     precision = (each for loop in loops if loop not in fusions.values() for each in planning.remarks_on_precision(loop))

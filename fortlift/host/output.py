@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fortlift.diagnostics import Remark
 from fortlift.encoding import encode
@@ -23,8 +23,9 @@ _HEADING = (Kind.HEADER, Kind.USE, Kind.IMPORT, Kind.IMPLICIT, Kind.INCLUDE)
 
 
 class Output:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, options: Sequence[str]) -> None:
         self.source = source
+        self._options = options
         self.splicer = Splicer(source)
         self.remarks: list[Remark] = []
         self.placements: list[Placement] = []
@@ -45,9 +46,10 @@ class Output:
         return lines
 
     def place(self, loop: Statement) -> str:
-        """A loop's key in the report. Its file's checksum, which tells apart files of one name, and routine follow."""
-        position = loop.position
-        return f"{string(position)}//{string(f'{self._checksums[position.file]} {loop.scope.unit.name}')}"
+        """A loop's key in the report. Its file's checksum follows, which tells apart two files of one name, and then
+        its routine and the options."""
+        origin = (str(self._checksums[loop.position.file]), loop.scope.unit.name, *self._options)
+        return f"{string(loop.position)}//{string(' '.join(origin))}"
 
     def counting(self, placement: Placement, every_thread: bool = False) -> str:
         """The call that enters a run on the CPU in the report."""

@@ -38,9 +38,10 @@ def rewrite(
     decisions: Sequence[Decision],
     fusions: Sequence[Fused] = (),
     device: str = "aie",
+    options: Sequence[str] = (),
 ) -> Rewritten:
-    """`device` is as the report names it. Raises FortliftError for an invalid directive."""
-    output, by_directive = Output(source), {region.node.first: region for region in regions}
+    """`device` and `options` are as the report names them. Raises FortliftError for an invalid directive."""
+    output, by_directive = Output(source, options), {region.node.first: region for region in regions}
     data_regions: list[_DataRegion] = []
     done = -1  # the last statement of the latest compute region
     marked = -1  # and of the latest bare DO CONCURRENT

@@ -62,7 +62,7 @@ def test_report_names_the_loop(settings):
             {"file": NAME, "line": 12, "device": "aie", "reason": None, "runs": 1, "host_runs": 0, "vectorized": True}
             | {"cores": 2, "launches": 1, "bytes_in": 0, "bytes_out": 0, "bytes_staged": 0, "cycles": 0}
             | {"reconfigurations": 0, "modelled_seconds": share, "routine": "settings", "sizes": [], "alone": []}
-            | {"assumed_cpu": no_work}
+            | {"assumed_cpu": no_work, "options": [], "real8": False}
         ],
     }
 

@@ -32,6 +32,7 @@ struct LoopRecord {
   Index runs = 0, host_runs = 0, chained_runs = 0, checked_runs = 0, checked_chains = 0;
   Usage usage = {};
   Mixture mixture = {};
+  std::vector<std::string> options;
   RunSizes sizes;
   Endings alone;
   long line = 0;
@@ -98,11 +99,12 @@ LoopRecord& record_of(const char* place) {
     const long line = std::atol(text.c_str() + colon + 1);
     const char* second = place;
     while (*second++ != '$') continue;
-    const std::string origin = decoded(second);  // the checksum, a blank and the routine; a model has neither
-    const std::size_t blank = origin.find(' ');
-    record = &records().loops[{text.substr(0, colon), line, origin.substr(0, blank)}];
+    std::vector<std::string> origin(1);  // the checksum, the routine and the options; a model has none
+    for (const char each : decoded(second)) each == ' ' ? void(origin.emplace_back()) : origin.back().push_back(each);
+    record = &records().loops[{text.substr(0, colon), line, origin[0]}];
     record->line = line;
-    if (blank != std::string::npos) record->routine = origin.substr(blank + 1);
+    if (origin.size() > 1) record->routine = origin[1];
+    if (origin.size() > 2) record->options.assign(origin.begin() + 2, origin.end());
   }
   return *record;
 }
@@ -134,17 +136,21 @@ std::string report_fields(const LoopRecord& loop) {
   const std::string chained = "{\"runs\": " + std::to_string(loop.chained_runs) +
                               simulators("cycles", usage.chained_cycles) +
                               field("estimated_cycles", usage.estimated_cycles) + "}";
-  return field("routine", json::quoted_or_null(loop.routine)) + field("device", quoted(loop.device)) +
-         field("reason", loop.host_runs ? quoted(loop.reason) : "null") + field("runs", loop.runs) +
-         field("host_runs", loop.host_runs) + simulators("vectorized", vectorized ? "true" : "false") +
+  std::vector<std::string> options;
+  for (const std::string& option : loop.options) options.push_back(quoted(option));
+  return field("routine", json::quoted_or_null(loop.routine)) + field("options", json::array(options)) +
+         field("device", quoted(loop.device)) + field("reason", loop.host_runs ? quoted(loop.reason) : "null") +
+         field("runs", loop.runs) + field("host_runs", loop.host_runs) +
+         simulators("vectorized", vectorized ? "true" : "false") +
          simulators("cores", __builtin_popcount(usage.cores)) + field("launches", usage.launches) +
          simulators("bytes_in", usage.bytes_in) + simulators("bytes_out", usage.bytes_out) +
          field("bytes_staged", usage.bytes_staged) + simulators("cycles", usage.cycles) +
          field("reconfigurations", usage.reconfigurations) + simulators("modelled_seconds", seconds.of_a_loop()) +
          (usage.bytes_staged ? field("staging_seconds", number(seconds.staging)) : "") +
          (loop.most_staged.empty() ? "" : field("staged", quoted(loop.most_staged))) +
-         field("sizes", loop.sizes.json()) + field("assumed_cpu", loop.sizes.cpu.json()) +
-         (loop.chained_runs ? field("chained", chained) : "") + field("alone", endings_json(loop.alone)) +
+         field("real8", loop.sizes.has_doubles ? "true" : "false") + field("sizes", loop.sizes.json()) +
+         field("assumed_cpu", loop.sizes.cpu.json()) + (loop.chained_runs ? field("chained", chained) : "") +
+         field("alone", endings_json(loop.alone)) +
          (loop.fused_into ? field("fused_into", loop.fused_into->line) : "") +
          (cpu_share_asked() ? mixture_fields(loop.mixture) : "");
 }

@@ -38,6 +38,7 @@ std::string CpuCost::json() const {
 void RunSizes::add(const Nest& nest, const Index* extents) {
   const CpuCost cost = cpu_cost(nest, extents);
   cpu += cost;
+  for (const Variable& variable : nest.variables) has_doubles |= variable.kind == Kind::real && variable.bytes == 8;
   Size size{{}, 1, cost.seconds};
   for (std::size_t axis = 0; axis < nest.axes.size(); ++axis)
     size.extents.emplace_back(nth(nest.axes, axis).name, extents[axis]);

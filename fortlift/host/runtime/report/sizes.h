@@ -20,7 +20,8 @@ class RunSizes {
   void add(const Nest& nest, const Index* extents);
   std::string json() const;
 
-  CpuCost cpu;  // of all the runs, also those whose size was not kept
+  CpuCost cpu;               // of all the runs, also those whose size was not kept
+  bool has_doubles = false;  // among the arrays and scalars in main memory
 
  private:
   struct Size {
