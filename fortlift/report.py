@@ -163,7 +163,7 @@ class Copies:
 
     position: Position
     variable: str
-    construct: str  # "region", "data" or "update"
+    construct: str  # "region", "data", "update", or "always" for a clause with that modifier
     direction: str  # "to", "from", or "fill" for a device copy that gets no values
     count: int
     bytes: int

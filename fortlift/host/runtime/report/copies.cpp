@@ -30,7 +30,10 @@ CopyRecords& copy_records() {
 }
 
 void count_copy(const Construct& construct, const Item& item, const char* direction, Index bytes, bool is_unchanged) {
-  const char* const kind = construct.reach ? "region" : construct.is_update ? "update" : "data";
+  const char* const kind = construct.is_update ? "update"
+                           : item.has(always)  ? "always"
+                           : construct.reach   ? "region"
+                                               : "data";
   CopyCounts& counts = copy_records().counts[{decoded(construct.place), decoded(item.name), direction, kind}];
   ++counts.count;
   counts.bytes += bytes;
