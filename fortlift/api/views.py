@@ -16,6 +16,7 @@ from fortlift.explain.pictures.graph import graph_picture
 from fortlift.explain.pictures.memory import memory_picture
 from fortlift.explain.pictures.mesh import mesh_picture
 from fortlift.explain.pictures.roofline import roofline_picture
+from fortlift.explain.pictures.svg import standalone
 from fortlift.explain.pictures.timeline import timeline_picture
 from fortlift.explain.terminal import Screen, as_text
 
@@ -84,7 +85,7 @@ def level_view(level: Level, loops: Sequence[Explanation], emit: Callable[[str],
     if level == "kernel":
         return LevelView("\n\n".join(offload.built.code["kernel"] for _, offload in offloads) or _NOTHING)
     figures = [
-        _Figure(f"{place}: {caption}", str(svg))
+        _Figure(f"{place}: {caption}", standalone(svg))
         for place, offload in offloads
         for caption, svg in _pictures(level, offload)
     ]

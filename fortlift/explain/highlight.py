@@ -1,7 +1,8 @@
 """Source text as HTML, line by line."""
 
+import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 
 from markupsafe import Markup, escape
@@ -9,7 +10,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Number, String, is_token_subtype
 
-from fortlift.diagnostics import Position
+from fortlift.explain.explanation import SourceLine
 from fortlift.explain.listing import printable
 from fortlift.explain.pictures.svg import tokens
 from fortlift.hostcode.citations import cite
@@ -18,6 +19,9 @@ LONGEST_COLOURED = 400  # characters; the lexers are slow on longer lines
 _TAGS = ((Comment, "i"), (Keyword, "b"), (Number, "u"), (String, "u"))  # short, since a page holds many
 _BREAKS = frozenset("=+-*/")  # a line without blanks wraps after these
 _CITATION = re.compile(r";?  // (.*:\d+)$")
+# Pygments would take longer over a large program's generated code than the compiler does. The groups are the tags.
+_KEYWORDS = "auto|bool|break|char|const|constexpr|double|else|extern|float|for|if|int|namespace|return|static|void|while"
+_WORDS = re.compile(rf'(?P<i>//.*|^\s*#.*)|(?P<u>"[^"]*"|\b\d[\w.]*)|(?P<b>\b(?:{_KEYWORDS})\b)')
 
 
 @cache
@@ -39,10 +43,17 @@ def coloured(line: str, language: str) -> Markup:
     return Markup().join(pieces)
 
 
-def code_lines(code: str, statements: Iterable[Position]) -> Iterator[tuple[Markup, str | None]]:
-    """Each line of generated code, with the statements that its comment cites."""
-    known = {cite(position): position for position in statements}
+def generated(code: str, source: Iterable[SourceLine]) -> Markup:
+    """Generated code, with each line tied to the statements that its comment cites."""
+    known = {cite(line.position): line.position for line in source}
+    lines = []
     for line in code.rstrip("\n").split("\n"):
         found = _CITATION.search(line)
-        cited = (position for text, position in known.items() if found and f", {text}, " in f", {found[1]}, ")
-        yield coloured(line, "cpp"), tokens(cited)
+        cited = found and tokens(position for text, position in known.items() if f", {text}, " in f", {found[1]}, ")
+        lines.append(f'<div data-at="{cited}">' if cited else "<div>")
+        lines.append(f"{_WORDS.sub(_tagged, html.escape(printable(line), quote=False))}</div>")
+    return Markup("".join(lines))
+
+
+def _tagged(word: re.Match[str]) -> str:
+    return f"<{word.lastgroup}>{word[0]}</{word.lastgroup}>"

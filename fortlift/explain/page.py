@@ -1,6 +1,8 @@
 """The explanations as one HTML page that needs no other file."""
 
-from collections.abc import Sequence
+import base64
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,59 +10,94 @@ import jinja2
 from markupsafe import Markup
 
 from fortlift import __version__
-from fortlift.explain import facts, highlight, listing
+from fortlift.explain import facts, highlight, listing, overview
 from fortlift.explain.explanation import Explanation, Offload, Pace, Realization
+from fortlift.explain.overview import Entry
 from fortlift.explain.pictures import svg
 from fortlift.explain.pictures.graph import graph_picture
 from fortlift.explain.pictures.memory import memory_picture
 from fortlift.explain.pictures.mesh import mesh_picture
 from fortlift.explain.pictures.roofline import roofline_picture
 from fortlift.explain.pictures.timeline import timeline_picture
-from fortlift.explain.words import about, listed
+from fortlift.explain.words import about, counted, listed
 from fortlift.progress import step
 from fortlift.tensor.graph import Graph
+
+MOST_COMPARED = 40  # loops with a plan; each other strategy takes as long as planning the whole program did
+MOST_PLAIN = 500_000  # characters in the loops' views; those beyond are packed, and unpacked when they are shown
+LONGEST_TITLE = 120
 
 
 @dataclass(frozen=True)
 class _Choice:
-    """A setting of the switch. Those that come to the same plan share a panel."""
+    """A setting of the switch. Those that come to the same plan share the panel of the first, their `twin`."""
 
     name: str
     flags: str
     built: Realization | None
     panel: int | None
-    remark: str | None = None
+    twin: str | None = None
+    refusal: str | None = None
+
+    @property
+    def has_a_panel(self) -> bool:
+        return bool(self.built and not self.twin)
+
+
+@dataclass(frozen=True)
+class _Article:
+    plain: Markup
+    packed: str = ""
 
 
 def as_page(explanations: Sequence[Explanation], title: str) -> str:
-    loops = []
-    for loop in explanations:
-        with step(f"comparing the strategies for {loop.position}"):
-            has_a_plan = loop.offload and loop.offload.built.launches and not loop.fused_into
-            loops.append((loop, _choices(loop.offload) if loop.offload and has_a_plan else []))
-    footer = [*facts.summary(explanations), *facts.premises(explanations)]
-    return (
-        _templates()
-        .get_template("page.html.jinja")
-        .render(title=title, loops=loops, footer=footer, version=__version__)
+    entries = overview.entries_of(explanations)
+    page = _templates().get_template("page.html.jinja")
+    return page.render(
+        title=listing.shortened(title, LONGEST_TITLE),
+        entries=entries,
+        articles=zip(entries, _articles(entries), strict=True),
+        has_a_report=any(entry.has_a_report for entry in entries),
+        kinds=overview.kinds_among(entries),
+        chains=overview.chains_among(entries),
+        summary=facts.summary(explanations)[0],
+        premises=facts.premises(explanations),
+        version=__version__,
     )
 
 
-def _choices(offload: Offload) -> list[_Choice]:
+def _articles(entries: Sequence[Entry]) -> Iterator[_Article]:
+    template, room = _templates().get_template("loop.html.jinja"), MOST_PLAIN
+    compares = sum(entry.has_a_plan for entry in entries) <= MOST_COMPARED
+    leaders = {entry.loop.position: entry for entry in entries if not entry.loop.fused_into}
+    for entry in entries:
+        loop = entry.loop
+        with step(f"drawing {loop.position}"):
+            choices = _choices(loop.offload, compares) if loop.offload and entry.has_a_plan else []
+            leader = leaders.get(loop.fused_into) if loop.fused_into else None
+            text = template.render(entry=entry, choices=choices, compares=compares, leader=leader)
+        room -= len(text)
+        yield _Article(Markup(text)) if room >= 0 else _Article(Markup(), _packed(text))
+
+
+def _packed(text: str) -> str:
+    return base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+def _choices(offload: Offload, compares: bool) -> list[_Choice]:
     choices = [_Choice("As built", "", offload.built, 0)]
-    for other in offload.alternatives():
-        launches = other.built.launches if other.built else None
-        if twin := next((each for each in choices if each.built and each.built.launches == launches), None):
-            choices.append(_Choice(other.name, other.flags, twin.built, twin.panel, f"same as “{twin.name}”"))
+    for other in offload.alternatives() if compares else ():
+        if not other.built:
+            choices.append(_Choice(other.name, other.flags, None, None, refusal=other.refusal))
+        elif twin := next((each for each in choices if each.built and each.built.launches == other.built.launches), None):
+            choices.append(_Choice(other.name, other.flags, twin.built, twin.panel, twin=twin.name))
         else:
-            choices.append(
-                _Choice(other.name, other.flags, other.built, len(choices) if other.built else None, other.refusal)
-            )
+            choices.append(_Choice(other.name, other.flags, other.built, len(choices)))
     return choices
 
 
 def _rivals(choices: Sequence[_Choice], own: Realization, launch: int) -> list[tuple[str, Pace]]:
-    others = ((each.name, each.built) for each in choices if each.built is not own and not each.remark)
+    others = ((each.name, each.built) for each in choices if each.has_a_panel and each.built is not own)
     return [
         (name, built.launches[launch].pace)
         for name, built in others
@@ -75,6 +112,11 @@ def _axes(graph: Graph) -> str:
 
 def _is_unchanged(offload: Offload) -> bool:
     return [program.graphs for program in offload.before] == [offload.after.graphs]
+
+
+def _passes(offload: Offload) -> str:
+    names = ", ".join(dict.fromkeys(offload.after.passes)) or "none"
+    return f"{names}; the graph is the same before and after them" if _is_unchanged(offload) else names
 
 
 def _finish(value: object) -> object:
@@ -92,17 +134,9 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=_finish,
     )
-    pictures = (graph_picture, memory_picture, mesh_picture, roofline_picture, timeline_picture)
-    helpers = (
-        highlight.coloured,
-        highlight.code_lines,
-        listing.margin,
-        about,
-        svg.token,
-        svg.tokens,
-        _axes,
-        _is_unchanged,
-        _rivals,
-    )
-    templates.globals |= {"facts": facts} | {each.__name__.lstrip("_"): each for each in (*pictures, *helpers)}
+    pictures = (graph_picture, memory_picture, mesh_picture, roofline_picture, timeline_picture, svg.stylesheet)
+    words = (about, counted, overview.chain_caption, _axes, _passes)
+    code = (highlight.coloured, highlight.generated, listing.margin, svg.token, svg.tokens)
+    helpers = (*pictures, *words, *code, _is_unchanged, _rivals)
+    templates.globals |= {"facts": facts} | {each.__name__.lstrip("_"): each for each in helpers}
     return templates

@@ -8,34 +8,30 @@ from markupsafe import Markup
 from fortlift.diagnostics import statements_behind
 from fortlift.explain.listing import shortened
 from fortlift.explain.pictures import svg
-from fortlift.explain.pictures.layers import Box, in_layers, spread
+from fortlift.explain.pictures.layers import Box, by_layer, in_layers, spread
+from fortlift.explain.pictures.svg import Point
 from fortlift.explain.words import counted
 from fortlift.ops import READS, Op
 from fortlift.tensor.graph import ArrayBound, Cell, Graph, Node, Store, walk
 from fortlift.tensor.text import access_text, constant_text
 
-MOST_NODES = 400  # more could not be read
 HEIGHT, MARGIN = 26, 6
 BETWEEN_ROWS, BETWEEN_COLUMNS = 18, 28
 NARROW = 560
 LONGEST_LABEL = 28
 _COMBINERS = {Op.ADD: "+=", Op.MUL: "*="}
 
-Point = tuple[float, float]
-
 
 def graph_picture(graph: Graph, names: Mapping[Node, str]) -> Markup:
-    description = f"The tensor graph, of {counted(len(nodes := walk(graph.roots)), 'value')}"
-    if len(nodes) > MOST_NODES:
-        words = f"{len(nodes):,} values are too many to draw; see --emit tensor"
-        return svg.picture(460, 40, description, [svg.text(230, 20, words, fill=svg.FAINT)])
+    description = f"The tensor graph, of {counted(len(walk(graph.roots)), 'value')}"
     boxes = in_layers(_boxes(graph, names))
     downward, sideways = _downward(boxes), _sideways(boxes)
     is_sideways = _extent(downward)[0] > max(NARROW, _extent(sideways)[0])
     centres = sideways if is_sideways else downward
-    edges = [_edge(box, port, centres, is_sideways) for box in boxes for port in range(len(box.inputs))]
+    steps = "".join(_edge(box, port, centres, is_sideways) for box in boxes for port in range(len(box.inputs)))
+    edges = svg.element("path", d=steps, class_="other", stroke_width=1.3)
     drawn = [_drawn(box, *centres[box]) for box in boxes if box.label]
-    return svg.picture(*_extent(centres), description, edges + drawn)
+    return svg.picture(*_extent(centres), description, [edges, *drawn])
 
 
 def _width(box: Box) -> float:
@@ -54,8 +50,8 @@ def _downward(boxes: Sequence[Box]) -> dict[Box, Point]:
 
 def _sideways(boxes: Sequence[Box]) -> dict[Box, Point]:
     """The boxes of a layer end at one line."""
-    layers = range(max(box.layer for box in boxes), -1, -1)
-    widths = (max(_width(box) for box in boxes if box.layer == layer) + BETWEEN_COLUMNS for layer in layers)
+    layers = dict(reversed(by_layer(boxes).items()))
+    widths = (max(map(_width, layer)) + BETWEEN_COLUMNS for layer in layers.values())
     ends, down = dict(zip(layers, itertools.accumulate(widths), strict=True)), spread(boxes, _height)
     return {box: (MARGIN + ends[box.layer] - BETWEEN_COLUMNS - _width(box) / 2, MARGIN + down[box]) for box in boxes}
 
@@ -65,7 +61,7 @@ def _extent(centres: Mapping[Box, Point]) -> Point:
     return right + MARGIN, max(y for _, y in centres.values()) + HEIGHT / 2 + MARGIN
 
 
-def _edge(user: Box, port: int, centres: Mapping[Box, Point], is_sideways: bool) -> Markup:
+def _edge(user: Box, port: int, centres: Mapping[Box, Point], is_sideways: bool) -> str:
     """It bends between the layers, and runs straight within them. Operands arrive in their order."""
     source = user.inputs[port]
     (x, y), (to_x, to_y) = centres[source], centres[user]
@@ -77,13 +73,17 @@ def _edge(user: Box, port: int, centres: Mapping[Box, Point], is_sideways: bool)
     else:
         to_x, bend = to_x + offset * min(_width(user), 60), (y + to_y) / 2
         curve = [(x, y + HEIGHT / 2), (x, bend), (to_x, bend), (to_x, to_y - HEIGHT / 2), (to_x, to_y)]
-    steps = "M{} L{} C{} {} {} L{}".format(*(f"{a:.0f} {b:.0f}" for a, b in (centres[source], *curve)))
-    return svg.element("path", d=steps, fill="none", stroke=svg.FAINT, stroke_width=1.3)
+    # Steps from the point before recur all over a graph, so that a large one packs well.
+    start, leaving, *bends, end = [(round(a), round(b)) for a, b in (centres[source], *curve)]
+    moves = [(leaving, start), *((each, leaving) for each in bends), (end, bends[-1])]
+    steps = (f"{a - from_a} {b - from_b}" for (a, b), (from_a, from_b) in moves)
+    return "M{} {}l{}c{} {} {}l{}".format(*start, *steps)
 
 
 def _drawn(box: Box, x: float, y: float) -> Markup:
     is_operation = box.kind == "compute"
-    shape = svg.box(x - _width(box) / 2, y - HEIGHT / 2, _width(box), HEIGHT, box.kind, 13 if is_operation else 4)
+    x, y, width = round(x), round(y), round(_width(box))
+    shape = svg.box(x - width // 2, y - HEIGHT // 2, width, HEIGHT, box.kind, 13 if is_operation else 4)
     return svg.linked("op" if is_operation else "value", box.origins, box.tip, shape, svg.text(x, y, box.label))
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from fortlift.diagnostics import Position
 
 GAP = 8  # between the boxes of a layer
+LONGEST_EDGE = 8  # in layers
 
 
 @dataclass(eq=False)
@@ -29,7 +31,22 @@ def in_layers(boxes: Sequence[Box]) -> list[Box]:
     """The boxes come after their inputs. Each goes just before the first of its users."""
     for box in reversed(boxes):
         box.layer = max((user.layer + 1 for user in box.users), default=0)
-    return [each for box in boxes for each in (_passed_on(box) if box.inputs else _repeated(box))]
+    numbers = itertools.count(1)
+    return [each for box in boxes for each in (_with_edges(box, numbers) if box.inputs else _repeated(box))]
+
+
+def _with_edges(box: Box, numbers: Iterator[int]) -> list[Box]:
+    """No eye could follow a very long edge. The box gets a number instead, which stands beside each far user."""
+    far = [user for user in box.users if box.layer - user.layer > LONGEST_EDGE]
+    if not far:
+        return _passed_on(box)
+    mark = f"[{next(numbers)}]"
+    name, is_named, _ = box.label.partition(" = ")
+    mention = Box(f"{mark} {name}" if is_named else mark, f"{mark} is {box.tip}", "other", set(), [], far)
+    for user in far:
+        user.inputs = [mention if each is box else each for each in user.inputs]
+    box.label, box.users = f"{mark} {box.label}", [user for user in box.users if box.layer - user.layer <= LONGEST_EDGE]
+    return [*_passed_on(box), *_repeated(mention)]
 
 
 def _repeated(leaf: Box) -> list[Box]:
@@ -54,13 +71,18 @@ def _passed_on(box: Box) -> list[Box]:
     return chain
 
 
-def spread(boxes: Sequence[Box], size: Callable[[Box], float]) -> dict[Box, float]:
-    """The centre of each box along its layer: as near to the middle of its users as its neighbours allow."""
+def by_layer(boxes: Sequence[Box]) -> dict[int, list[Box]]:
+    """From the results back."""
     layers: dict[int, list[Box]] = defaultdict(list)
     for box in boxes:
         layers[box.layer].append(box)
+    return dict(sorted(layers.items()))
+
+
+def spread(boxes: Sequence[Box], size: Callable[[Box], float]) -> dict[Box, float]:
+    """The centre of each box along its layer: as near to the middle of its users as its neighbours allow."""
     centres: dict[Box, float] = {}
-    for _, layer in sorted(layers.items()):
+    for layer in by_layer(boxes).values():
         # The nudge keeps operands in their order.
         wishes = {box: fmean([centres[u] + u.inputs.index(box) / 100 for u in box.users] or [0]) for box in layer}
         centres |= _packed(sorted(layer, key=wishes.__getitem__), wishes, size)
@@ -70,23 +92,14 @@ def spread(boxes: Sequence[Box], size: Callable[[Box], float]) -> dict[Box, floa
 
 def _packed(layer: Sequence[Box], wishes: Mapping[Box, float], size: Callable[[Box], float]) -> dict[Box, float]:
     """Boxes that would overlap form a run, which is centred on what its members wish."""
-    centres: dict[Box, float] = {}
-
-    def settle(run: Sequence[Box]) -> None:
-        edge = 0.0
-        for box in run:
-            centres[box], edge = edge + size(box) / 2, edge + size(box) + GAP
-        shift = fmean(wishes[box] - centres[box] for box in run)
-        centres.update({box: centres[box] + shift for box in run})
-
-    def overlap(first: Box, second: Box) -> bool:
-        return centres[second] - centres[first] < (size(first) + size(second)) / 2 + GAP
-
-    runs: list[list[Box]] = []
+    ends = itertools.accumulate(size(box) + GAP for box in layer)
+    tight = {box: end - size(box) / 2 for box, end in zip(layer, ends, strict=True)}
+    runs: list[tuple[float, int]] = []  # how far its members would move from their tight places, and how many they are
     for box in layer:
-        runs.append([box])
-        settle(runs[-1])
-        while len(runs) > 1 and overlap(runs[-2][-1], runs[-1][0]):
-            runs[-2:] = [runs[-2] + runs[-1]]
-            settle(runs[-1])
-    return centres
+        shift, count = wishes[box] - tight[box], 1
+        while runs and runs[-1][0] > shift:
+            other, more = runs.pop()
+            shift, count = (shift * count + other * more) / (count + more), count + more
+        runs.append((shift, count))
+    shifts = (shift for shift, count in runs for _ in range(count))
+    return {box: tight[box] + shift for box, shift in zip(layer, shifts, strict=True)}

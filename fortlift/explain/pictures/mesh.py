@@ -8,38 +8,41 @@ from markupsafe import Markup
 from fortlift.devices import MEMORY_ROW, SHIM_ROW, AieDevice, Coordinates
 from fortlift.explain.explanation import Mesh
 from fortlift.explain.pictures import svg
+from fortlift.explain.pictures.svg import Point
 from fortlift.explain.words import counted
 from fortlift.hlaie.ir import Design, StreamOp
 
-WIDTH, HEIGHT = 66, 46  # of a tile
-GUTTER, GAP = 22, 22  # for streams: on each side of a column, and between rows
-TRACK = 4.0  # between streams that run side by side
-PITCH = WIDTH + 2 * GUTTER + 4
-
-Point = tuple[float, float]
+WIDTH, HEIGHT = 62, 36  # of a tile
+GUTTER, GAP = 19, 17  # for streams: on each side of a column, and between rows
+TRACK = 3.0  # between streams that run side by side
+PITCH = WIDTH + 2 * GUTTER
+UNUSABLE = 42  # the width of a column that has no shim
 
 
 def mesh_picture(mesh: Mesh) -> Markup:
     design, chip = mesh.design, mesh.design.device
-    floor, width = _centre(chip, Coordinates(0, SHIM_ROW))[1] + HEIGHT / 2 + GAP, chip.silicon_columns * PITCH
+    floor = _centre(chip, Coordinates(0, SHIM_ROW))[1] + HEIGHT / 2 + GAP
+    width = chip.usable_columns * PITCH + (chip.silicon_columns - chip.usable_columns) * UNUSABLE
     parts = [*_idle_tiles(design), *_Router(design).streams(), *_working_tiles(mesh)]
     for column in {external.place.column for external in design.externals if external.place}:
         x = _centre(chip, Coordinates(column, SHIM_ROW))[0]
-        parts.append(svg.arrow([(x - 10, floor), (x - 10, floor - GAP)], svg.COLOURS["in"][0], 2))
-        parts.append(svg.arrow([(x + 10, floor - GAP), (x + 10, floor)], svg.COLOURS["out"][0], 2))
-    parts += [svg.box(GUTTER, floor, width - 2 * GUTTER, 26, "other"), svg.text(width / 2, floor + 13, "main memory")]
+        parts.append(svg.arrow([(x - 10, floor), (x - 10, floor - GAP)], "in", 2))
+        parts.append(svg.arrow([(x + 10, floor - GAP), (x + 10, floor)], "out", 2))
+    parts += [svg.box(GUTTER, floor, width - 2 * GUTTER, 22, "other"), svg.text(width / 2, floor + 11, "main memory")]
     for number, (kind, words) in enumerate({"in": "operands", "compute": "between cores", "out": "results"}.items()):
-        x = GUTTER + (0, 150, 345)[number]
-        parts.append(svg.arrow([(x, floor + 44), (x + 28, floor + 44)], svg.COLOURS[kind][0], 2))
-        parts.append(svg.text(x + 34, floor + 44, words, "start", fill=svg.FAINT))
+        x = GUTTER + (0, 125, 295)[number]
+        parts.append(svg.arrow([(x, floor + 35), (x + 22, floor + 35)], kind, 2))
+        parts.append(svg.text(x + 28, floor + 35, words, "start faint"))
     description = (
         f"The {chip.silicon_columns} by {chip.core_rows} mesh, with {counted(len(mesh.working), 'core')} at work"
     )
-    return svg.picture(width, floor + 58, description, parts)
+    return svg.picture(width, floor + 45, description, parts)
 
 
 def _centre(chip: AieDevice, place: Coordinates) -> Point:
-    return (place.column + 0.5) * PITCH, 4 + HEIGHT / 2 + (chip.rows - 1 - place.row) * (HEIGHT + GAP)
+    usable = min(place.column + 0.5, chip.usable_columns)
+    x = usable * PITCH + (place.column + 0.5 - usable) * UNUSABLE
+    return x, 2 + HEIGHT / 2 + (chip.rows - 1 - place.row) * (HEIGHT + GAP)
 
 
 def _tile(chip: AieDevice, place: Coordinates, kind: str) -> Markup:
@@ -51,18 +54,19 @@ def _idle_tiles(design: Design) -> Iterator[Markup]:
     chip, used = design.device, {part.place for part in design.parts.values()}
     for place in (Coordinates(column, row) for column in range(chip.silicon_columns) for row in range(chip.rows)):
         x, y = _centre(chip, place)
-        if place.row == SHIM_ROW and place.column >= chip.usable_columns:
-            yield svg.text(x, y, "no shim", fill=svg.FAINT)
+        is_usable = place.column < chip.usable_columns
+        if place.row == SHIM_ROW and not is_usable:
+            yield svg.text(x, y - 8, "no", "faint") + svg.text(x, y + 8, "shim", "faint")
         elif place not in used:
-            corner = {"x": x - WIDTH / 2, "y": y - HEIGHT / 2, "width": WIDTH, "height": HEIGHT}
-            yield svg.element("rect", rx=5, fill="none", stroke=svg.RULE, stroke_dasharray="4 3", **corner)
-            yield svg.text(x, y, "idle", fill=svg.FAINT)
+            width = WIDTH if is_usable else UNUSABLE - 2
+            yield svg.box(x - width / 2, y - HEIGHT / 2, width, HEIGHT, "rule", stroke_dasharray="4 3")
+            yield svg.text(x, y, "idle", "faint")
 
 
 def _working_tiles(mesh: Mesh) -> Iterator[Markup]:
     design, chip = mesh.design, mesh.design.device
     for place in (kernel.place for kernel in design.kernels if kernel.place and kernel not in mesh.working):
-        yield _tile(chip, place, "other") + svg.text(*_centre(chip, place), "no tile", fill=svg.FAINT)
+        yield _tile(chip, place, "other") + svg.text(*_centre(chip, place), "no tile", "faint")
     for kernel in mesh.working:
         assert kernel.place
         stage, (x, y) = mesh.stages[kernel.stage], _centre(chip, kernel.place)
@@ -75,12 +79,12 @@ def _working_tiles(mesh: Mesh) -> Iterator[Markup]:
             else "copy"
         )
         title = f"stage{kernel.stage + 1:2}" if len(mesh.stages) > 1 else "core"
-        labels = svg.text(x, y - 10, title, font_size=13), svg.text(x, y + 10, work, font_size=16, font_weight="bold")
+        labels = svg.text(x, y - 8, title, "small"), svg.text(x, y + 8, work, "strong")
         tip = f"core {tuple(kernel.place)}: {', '.join(stage.operations) or 'copy'}"
         yield svg.linked("core", stage.origins, tip, _tile(chip, kernel.place, "compute"), *labels)
     for name, parts in (("memory", design.memories), ("shim", design.externals)):
         for place in sorted({part.place for part in parts if part.place}):
-            yield _tile(chip, place, "other") + svg.text(*_centre(chip, place), name, font_size=16)
+            yield _tile(chip, place, "other") + svg.text(*_centre(chip, place), name)
 
 
 class _Router:
@@ -103,7 +107,7 @@ class _Router:
                 kind, routes = "out", [route[::-1] for route in self._by_gutter(targets[0], [source], 1)]
             else:
                 kind, routes = "compute", [_between_neighbours(self._chip, source, targets[0])]
-            arrows = (svg.arrow(route, svg.COLOURS[kind][0], 2.2 if kind == "compute" else 1.5) for route in routes)
+            arrows = (svg.arrow(route, kind, 2.2 if kind == "compute" else 1.5) for route in routes)
             yield svg.linked("stream", (), f"{stream.name}: {stream.bytes:,} bytes at a time", *arrows)
 
     def _height(self, stream: StreamOp) -> int:
@@ -118,7 +122,7 @@ class _Router:
         side = -1 if source is shim else 1
         offset = side * (8 + 13 * self._next(f"shim {side}", shim.column))
         (x, y), (to_x, to_y) = _centre(self._chip, shim), _centre(self._chip, memory)
-        bend = (y + to_y) / 2 + side * 3 + 2
+        bend = (y + to_y) / 2 + side * 2 + 1
         route = [(x + offset, y - HEIGHT / 2), (x + offset, bend), (to_x + offset, bend)][: 1 if x == to_x else 3]
         route.append((to_x + offset, to_y + HEIGHT / 2))
         return route if source is shim else route[::-1]
@@ -127,7 +131,7 @@ class _Router:
         """Each route leads from the memory tile to one of the cores."""
         track = self._next(f"gutter {side}", memory.column)
         x, y = _centre(self._chip, memory)
-        gutter, level = x + side * (WIDTH / 2 + 8 + TRACK * track), y - HEIGHT / 2 + 7 + 6.5 * track
+        gutter, level = x + side * (WIDTH / 2 + 8 + TRACK * track), y - HEIGHT / 2 + 6 + 5 * track
         start = [(x + side * WIDTH / 2, level), (gutter, level)]
         is_a_column = all(core.column == memory.column for core in cores)
         routes = []
@@ -135,7 +139,7 @@ class _Router:
             if is_a_column:
                 routes.append([*start, (gutter, core_y + 10), (core_x + side * WIDTH / 2, core_y + 10)])
             else:
-                below, port = core_y + HEIGHT / 2 + 12 + side * 2, core_x + side * 18
+                below, port = core_y + HEIGHT / 2 + 10 + side * 2, core_x + side * 18
                 routes.append([*start, (gutter, below), (port, below), (port, core_y + HEIGHT / 2)])
         return routes
 

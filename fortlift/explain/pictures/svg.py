@@ -1,27 +1,20 @@
-"""The few elements that the pictures are drawn with. All text is escaped here."""
+"""The few elements that the pictures are drawn with. All text is escaped here, and pictures.css has the colours."""
 
+import re
 import zlib
 from collections.abc import Iterable
-from typing import Literal
+from importlib.resources import files
 
 from markupsafe import Markup, escape
 
 from fortlift.diagnostics import Position
 from fortlift.explain.listing import printable
 
-INK, FAINT, RULE, PAPER = "#1b2330", "#566173", "#c3cad4", "#ffffff"
-# A line and a fill for each kind of thing. They stay apart for readers who confuse red and green.
-COLOURS = {
-    "in": ("#0b63b6", "#dcecfb"),
-    "out": ("#a3358f", "#f8e3f3"),
-    "compute": ("#0a7560", "#dcf3ea"),
-    "code": ("#0a7560", "#dcf3ea"),
-    "other": ("#566173", "#edf0f4"),
-}
 FONT_SIZE = 14
 CHARACTER_WIDTH = 8.5  # of the monospaced font, or a little more
 
 Value = str | float | None
+Point = tuple[float, float]
 
 
 def token(position: Position) -> str:
@@ -50,44 +43,51 @@ def picture(width: float, height: float, description: str, parts: Iterable[Marku
     return element(
         "svg",
         element("title", description),
-        element("rect", width=width, height=height, fill=PAPER),
         *parts,
         xmlns="http://www.w3.org/2000/svg",
         viewBox=f"0 0 {width:.0f} {height:.0f}",
         width=round(width),
         height=round(height),
         role="img",
-        font_family="ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace",
-        font_size=FONT_SIZE,
-        fill=INK,
+        class_="picture",
     )
 
 
-def text(
-    x: float, y: float, words: str, anchor: Literal["start", "middle", "end"] = "middle", **attributes: Value
-) -> Markup:
-    """The text is centred on y, rather than standing on it."""
-    return element("text", words, x=x, y=y + 0.35 * FONT_SIZE, text_anchor=anchor, **attributes)
+def stylesheet() -> Markup:
+    return Markup(files(__package__).joinpath("pictures.css").read_text(encoding="utf-8"))
 
 
-def box(x: float, y: float, width: float, height: float, kind: str, radius: float = 5) -> Markup:
-    line, fill = COLOURS[kind]
-    return element("rect", x=x, y=y, width=width, height=height, rx=radius, fill=fill, stroke=line)
+def standalone(drawn: Markup) -> str:
+    """The picture as a file of its own, in the light colours."""
+    rules = re.sub(r"light-dark\((#\w+), #\w+\)", r"\1", stylesheet())
+    return f"{str(drawn).removesuffix('</svg>')}<style>{rules}</style></svg>"
 
 
-def path(points: Iterable[tuple[float, float]], colour: str, width: float = 1.5, **attributes: Value) -> Markup:
-    steps = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-    return element("polyline", points=steps, fill="none", stroke=colour, stroke_width=width, **attributes)
+def text(x: float, y: float, words: str, style: str | None = None) -> Markup:
+    """The text is centred on y, and on x unless `style` has `start` or `end` among its classes."""
+    return element("text", words, x=x, y=y + 0.35 * FONT_SIZE, class_=style)
 
 
-def arrow(points: list[tuple[float, float]], colour: str, width: float = 1.5) -> Markup:
+def box(x: float, y: float, width: float, height: float, kind: str, radius: float = 5, **attributes: Value) -> Markup:
+    return element("rect", x=x, y=y, width=width, height=height, rx=radius, class_=kind, **attributes)
+
+
+def path(points: Iterable[Point], kind: str, width: float = 1.5, **attributes: Value) -> Markup:
+    return element("path", d=f"M{_spelled(points)}", class_=kind, stroke_width=width, **attributes)
+
+
+def arrow(points: list[Point], kind: str, width: float = 1.5) -> Markup:
     """The head is drawn, since a marker needs an id, and a page holds many pictures."""
     (from_x, from_y), (x, y) = points[-2:]
     length = max(abs(x - from_x), abs(y - from_y), 1e-9)
     along, down = (x - from_x) / length, (y - from_y) / length
     corners = [(x, y), *((x - 6 * along + side * down, y - 6 * down + side * along) for side in (-3.5, 3.5))]
-    head = element("polygon", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in corners), fill=colour)
-    return path([*points[:-1], (x - 4 * along, y - 4 * down)], colour, width) + head
+    head = element("polygon", points=_spelled(corners), class_=kind)
+    return path([*points[:-1], (x - 4 * along, y - 4 * down)], kind, width) + head
+
+
+def _spelled(points: Iterable[Point]) -> str:
+    return " ".join(f"{round(x, 1):g},{round(y, 1):g}" for x, y in points)
 
 
 def linked(role: str, origins: Iterable[Position], tip: str, *parts: Markup) -> Markup:

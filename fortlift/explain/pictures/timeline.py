@@ -12,7 +12,7 @@ from fortlift.explain.words import about
 
 MOST_STEPS = 6
 BUFFERS = 2  # between phases that overlap
-LEFT, RIGHT, ROW, BAR = 84, 524, 38, 28
+LEFT, RIGHT, ROW, BAR = 76, 412, 34, 26
 
 
 class Interval(NamedTuple):
@@ -53,10 +53,10 @@ def timeline_picture(pace: Pace) -> Markup:
 
 
 def _axis(total: float, scale: float, floor: float) -> Iterator[Markup]:
-    power = 10 ** max(math.floor(math.log10(total / 4)), 0)
-    spacing = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= total / 4)
+    power = 10 ** max(math.floor(math.log10(total / 3)), 0)
+    spacing = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= total / 3)
     for tick in range(0, int(total) + 1, spacing):
         x = LEFT + tick * scale
-        yield svg.path([(x, 2), (x, floor)], svg.RULE, 0.7)
-        yield svg.text(x, floor + 11, f"{tick:,}", "end" if x > RIGHT - 30 else "middle", fill=svg.FAINT)
+        yield svg.path([(x, 2), (x, floor)], "rule", 0.7)
+        yield svg.text(x, floor + 11, f"{tick:,}", "end faint" if x > RIGHT - 30 else "faint")
     yield svg.text((LEFT + RIGHT) / 2, floor + 32, "estimated cycles")

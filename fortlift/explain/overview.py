@@ -1,0 +1,125 @@
+"""What the page's overview says of each loop and of each chain."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fortlift.explain import facts
+from fortlift.explain.explanation import ChainAccount, Explanation, PayoffAccount
+from fortlift.explain.listing import shortened
+from fortlift.explain.words import about, counted
+
+KINDS = ("all", "on the device", "on the CPU", "pays", "does not pay", "can chain", "chained")
+LONGEST_GIST = 100
+_DEVICES = {"host": "CPU", "aie": "AIE", "coral": "Coral"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A loop, as one row of the table."""
+
+    id: str
+    loop: Explanation
+    has_a_report: bool
+
+    @property
+    def place(self) -> str:
+        return f"{self.loop.position.file.rpartition('/')[2]}:{self.loop.position.line}"
+
+    @property
+    def device(self) -> str:
+        return _DEVICES[self.loop.device]
+
+    @property
+    def has_a_plan(self) -> bool:
+        """A fused loop has that of its launch's first loop, and an idle one has none."""
+        return bool(self.loop.offload and self.loop.offload.built.launches and not self.loop.fused_into)
+
+    @property
+    def can_chain(self) -> bool:
+        return bool(self.loop.offload and self.loop.offload.can_chain)
+
+    @property
+    def gist(self) -> str:
+        """A reader knows a loop by its last statement, which mostly stores its result."""
+        own = [line for line in self.loop.lines if line.statement and not line.is_inlined]
+        words = (word for line in own if line.statement == own[-1].statement for word in line.text.split())
+        return shortened(" ".join(word for word in words if word != "&"), LONGEST_GIST)
+
+    @property
+    def detail(self) -> str:
+        loop, run = self.loop, self.loop.run
+        if not loop.offload:
+            return loop.cause_and_remedy[0]
+        if loop.fused_into:
+            return f"in one launch with line {loop.fused_into.line}"
+        if not self.has_a_plan:
+            return "nothing to launch"
+        if not self.has_a_report:
+            return "can run in a chain" if self.can_chain else ""
+        if not run or not run.runs:
+            return "never ran"
+        parts = ((run.chained_runs, "in chains"), (run.host_runs, "on the CPU"))
+        return ", ".join([counted(run.runs, "run"), *(f"{count:,} {where}" for count, where in parts if count)])
+
+    @property
+    def _has_figures(self) -> bool:
+        """Beside a run's figures, those for an assumed size would mislead."""
+        run = self.loop.run
+        return self.has_a_plan and (not self.has_a_report or bool(run and run.runs > run.host_runs))
+
+    @property
+    def cost(self) -> float | None:
+        if not self._has_figures:
+            return None
+        return (self.loop.run and self.loop.run.cycles) or self.loop.cost
+
+    @property
+    def size(self) -> str:
+        run = self.loop.run
+        return f"at {run.sizes} sizes" if run and run.sizes > 1 else f"for {self.loop.size}"
+
+    @property
+    def payoff(self) -> PayoffAccount | None:
+        return self.loop.payoff if self._has_figures else None
+
+    @property
+    def pays(self) -> str:
+        assert self.payoff
+        if least := self.payoff.from_iterations:
+            return f"pays from {about(least, 2)}"
+        return "pays" if self.payoff.pays else "does not pay"
+
+    @property
+    def kinds(self) -> list[str]:
+        """The filters that keep it."""
+        kinds = ["all", "on the device" if self.loop.offload else "on the CPU"]
+        if self.payoff:
+            kinds.append("pays" if self.payoff.pays else "does not pay")
+        if self.loop.chains if self.has_a_report else self.can_chain:
+            kinds.append("chained" if self.has_a_report else "can chain")
+        return kinds
+
+
+def entries_of(loops: Sequence[Explanation]) -> list[Entry]:
+    has_a_report = any(loop.run for loop in loops)
+    return [Entry(f"loop-{number}", loop, has_a_report) for number, loop in enumerate(loops, 1)]
+
+
+def kinds_among(entries: Sequence[Entry]) -> dict[str, int]:
+    counts = Counter(kind for entry in entries for kind in entry.kinds)
+    return {kind: counts[kind] for kind in KINDS if counts[kind]}
+
+
+def chains_among(entries: Sequence[Entry]) -> list[tuple[ChainAccount, list[tuple[str, Entry | None]]]]:
+    """Each chain with the places of its loops. `--line` may have left some of those off the page."""
+    at = {entry.loop.position: entry for entry in reversed(entries)}
+    chains = facts.chains([entry.loop for entry in entries])
+    return [(chain, [(str(position), at.get(position)) for position in chain.loops]) for chain in chains]
+
+
+def chain_caption(chain: ChainAccount) -> str:
+    passes = f"{chain.passes:,} {'pass' if chain.passes == 1 else 'passes'}"
+    steps = f", going {chain.steps} times through these loops in each" if chain.steps > 1 else ""
+    cycles = f"; {about(chain.cycles)} modelled cycles" if chain.cycles else ""
+    return f"{passes}{steps}{cycles}; limited by {chain.limit}"
