@@ -146,11 +146,18 @@ qemu() {
   exit 1
 }
 
-browser() {
-  have chromium || have chromium-browser || have google-chrome && return
-  from_apt chromium fonts-dejavu-core && return
-  say "Chromium is missing, and conda-forge has none. As root, run: apt-get install chromium"
+chromium_browser() { # the driver's package brings the browser
+  have chromedriver && return
+  from_apt chromium-driver fonts-dejavu-core && return
+  say "Chromium's driver is missing, and conda-forge has no Chromium. As root, run: apt-get install chromium-driver"
   exit 1
+}
+
+firefox_browser() {
+  have firefox-esr || have firefox && return
+  from_apt firefox-esr && return
+  from_conda firefox firefox gtk3 alsa-lib && link firefox firefox && return
+  give_up Firefox firefox-esr
 }
 
 programs() {
@@ -161,7 +168,8 @@ programs() {
   cmake_tool
   git_tool
   qemu
-  browser
+  chromium_browser
+  firefox_browser
 }
 
 python_environment
