@@ -43,6 +43,8 @@ class Entry:
     def gist(self) -> str:
         """A reader knows a loop by its last statement, which mostly stores its result."""
         own = [line for line in self.loop.lines if line.statement and not line.is_inlined]
+        if own and not self.loop.is_model:  # the lines of fused loops follow
+            own = [line for line in own if line.statement in own[0].covers]
         words = (word for line in own if line.statement == own[-1].statement for word in line.text.split())
         return shortened(" ".join(word for word in words if word != "&"), LONGEST_GIST)
 
@@ -77,7 +79,7 @@ class Entry:
     @property
     def size(self) -> str:
         run = self.loop.run
-        return f"at {run.sizes} sizes" if run and run.sizes > 1 else f"for {self.loop.size}"
+        return f"at {run.sizes} sizes" if run and run.sizes > 1 else f"for {self.loop.size} iterations"
 
     @property
     def payoff(self) -> PayoffAccount | None:

@@ -105,6 +105,10 @@ def _rivals(choices: Sequence[_Choice], own: Realization, launch: int) -> list[t
     ]
 
 
+def _estimates(built: Realization) -> list[str]:
+    return [facts.estimate_text(launch.pace) for launch in built.launches]
+
+
 def _axes(graph: Graph) -> str:
     groups = (("parallel along", graph.parallel), ("in order along", graph.serial))
     return "; ".join(f"{words} {listed(axis.name for axis in axes)}" for words, axes in groups if axes) or "once"
@@ -135,7 +139,7 @@ def _templates() -> jinja2.Environment:
         finalize=_finish,
     )
     pictures = (graph_picture, memory_picture, mesh_picture, roofline_picture, timeline_picture, svg.stylesheet)
-    words = (about, counted, overview.chain_caption, _axes, _passes)
+    words = (about, counted, overview.chain_caption, _estimates, _axes, _passes)
     code = (highlight.coloured, highlight.generated, listing.margin, svg.token, svg.tokens)
     helpers = (*pictures, *words, *code, _is_unchanged, _rivals)
     templates.globals |= {"facts": facts} | {each.__name__.lstrip("_"): each for each in helpers}

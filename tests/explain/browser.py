@@ -50,6 +50,13 @@ const pointOn = (element) => {
   return [Math.round(box.left + Math.min(box.width / 2, 60)), Math.round(box.top + box.height / 2)];
 };
 const inView = (element) => element.contains(document.elementFromPoint(...pointOn(element)));
+function scrollToSee(element) {
+  const box = element.closest(".code, .figures, .rows"), frame = box?.getBoundingClientRect();
+  const [x, y] = pointOn(element);
+  if (box && !inView(element)) box.scrollBy(x - frame.left - frame.width / 2, y - frame.top - frame.height / 2);
+  if (!inView(element)) scrollBy(0, pointOn(element)[1] - innerHeight / 2);
+  return pointOn(element);
+}
 while (document.querySelector("[aria-busy]")) await new Promise((resume) => setTimeout(resume, 10));
 """
 
@@ -60,7 +67,7 @@ class Tab:
     def __init__(self, socket, capabilities):
         self._socket, self._numbers, self.faults = socket, itertools.count(), []
         self._send("session.new", capabilities={"alwaysMatch": capabilities})
-        self._context = self._send("browsingContext.getTree")["contexts"][0]["context"]
+        self._context = self._send("browsingContext.create", type="tab")["context"]  # the first tab lacks the focus
         self._send("session.subscribe", events=["log.entryAdded"])
 
     def _send(self, method, **parameters):
@@ -71,9 +78,9 @@ class Tab:
         assert message["type"] == "success", message
         return message["result"]
 
-    def open(self, file, size):
+    def open(self, file, size, view=""):
         self._send("browsingContext.setViewport", context=self._context, viewport={"width": size[0], "height": size[1]})
-        address = f"{file.as_uri()}?{next(self._numbers)}"  # or the browser might keep the page as it is
+        address = f"{file.as_uri()}?{next(self._numbers)}#{view}"  # the number forces a fresh load
         self._send("browsingContext.navigate", context=self._context, url=address, wait="complete")
 
     def back(self):
@@ -105,8 +112,7 @@ class Tab:
 
     def scroll_to(self, selector, text=""):
         """Gives a point on the first such element. It scrolls only if that is out of view."""
-        scroll = "inView(it) || it.scrollIntoView({block: 'center', inline: 'nearest'})"
-        return self.run(f"((it) => ({scroll}, pointOn(it)))(find(...args)[0])", selector, text)
+        return self.run("scrollToSee(find(...args)[0])", selector, text)
 
     def click(self, selector, text=""):
         x, y = self.scroll_to(selector, text)

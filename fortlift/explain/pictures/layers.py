@@ -25,10 +25,13 @@ class Box:
     inputs: list[Box]
     users: list[Box] = field(default_factory=list)
     layer: int = 0  # counted back from the results
+    depth: int = 1  # of the longest path to it
 
 
 def in_layers(boxes: Sequence[Box]) -> list[Box]:
     """The boxes come after their inputs. Each goes just before the first of its users."""
+    for box in boxes:
+        box.depth = 1 + max((source.depth for source in box.inputs), default=0)
     for box in reversed(boxes):
         box.layer = max((user.layer + 1 for user in box.users), default=0)
     numbers = itertools.count(1)
@@ -91,15 +94,19 @@ def spread(boxes: Sequence[Box], size: Callable[[Box], float]) -> dict[Box, floa
 
 
 def _packed(layer: Sequence[Box], wishes: Mapping[Box, float], size: Callable[[Box], float]) -> dict[Box, float]:
-    """Boxes that would overlap form a run, which is centred on what its members wish."""
+    """Boxes that would overlap form a run, which is centred on what its members wish.
+
+    Deep boxes count for more, or a long computation would drift sideways with each operand that joins it.
+    """
     ends = itertools.accumulate(size(box) + GAP for box in layer)
     tight = {box: end - size(box) / 2 for box, end in zip(layer, ends, strict=True)}
-    runs: list[tuple[float, int]] = []  # how far its members would move from their tight places, and how many they are
+    runs: list[tuple[float, int, int]] = []  # how far it moves from its tight place, its weight, and its length
     for box in layer:
-        shift, count = wishes[box] - tight[box], 1
+        shift, weight, count = wishes[box] - tight[box], box.depth**2, 1
         while runs and runs[-1][0] > shift:
-            other, more = runs.pop()
-            shift, count = (shift * count + other * more) / (count + more), count + more
-        runs.append((shift, count))
-    shifts = (shift for shift, count in runs for _ in range(count))
+            other, heavier, more = runs.pop()
+            shift = (shift * weight + other * heavier) / (weight + heavier)
+            weight, count = weight + heavier, count + more
+        runs.append((shift, weight, count))
+    shifts = (shift for shift, _, count in runs for _ in range(count))
     return {box: tight[box] + shift for box, shift in zip(layer, shifts, strict=True)}

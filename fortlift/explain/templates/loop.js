@@ -64,7 +64,7 @@ function bringInto(box, target) {
   if (!target) return;
   const [outer, inner] = [box, target].map((each) => each.getBoundingClientRect());
   const [left, top] = [inner.left - outer.left, inner.top - outer.top];
-  if (top < 0 || top + inner.height > box.clientHeight) box.scrollTop += top - (box.clientHeight - inner.height) / 3;
+  if (top < 0 || top + inner.height > 0.75 * box.clientHeight) box.scrollTop += top - box.clientHeight / 3;
   if (box.matches(".code")) return;
   if (left < 0 || left + inner.width > box.clientWidth) box.scrollLeft += left - (box.clientWidth - inner.width) / 2;
 }
@@ -106,10 +106,9 @@ function followClick(loop, target) {
     select(loop, button.getAttribute("aria-pressed") === "true" ? null : button, button);
   } else if (part && getSelection().isCollapsed) {
     const origins = part.dataset.at.split(" ");
-    const statements = statementsOf(loop);
-    const own = statements.find((each) => origins.includes(each.dataset.statement));
-    const covering = statements.findLast((each) => each.dataset.covers.split(" ").some((at) => origins.includes(at)));
-    select(loop, own ?? covering, part);
+    const statements = statementsOf(loop).filter((each) => origins.includes(each.dataset.statement));
+    // A line that serves several statements gives the result of the last. A call says more than the callee's line.
+    select(loop, statements.findLast((each) => !each.matches(".from ~ *")) ?? statements[0], part);
   }
 }
 
