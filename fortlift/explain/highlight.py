@@ -20,7 +20,9 @@ _TAGS = ((Comment, "i"), (Keyword, "b"), (Number, "u"), (String, "u"))  # short,
 _BREAKS = frozenset("=+-*/")  # a line without blanks wraps after these
 _CITATION = re.compile(r";?  // (.*:\d+)$")
 # Pygments would take longer over a large program's generated code than the compiler does. The groups are the tags.
-_KEYWORDS = "auto|bool|break|char|const|constexpr|double|else|extern|float|for|if|int|namespace|return|static|void|while"
+_KEYWORDS = (
+    "auto|bool|break|char|const|constexpr|double|else|extern|float|for|if|int|namespace|return|static|void|while"
+)
 _WORDS = re.compile(rf'(?P<i>//.*|^\s*#.*)|(?P<u>"[^"]*"|\b\d[\w.]*)|(?P<b>\b(?:{_KEYWORDS})\b)')
 
 

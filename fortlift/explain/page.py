@@ -89,7 +89,9 @@ def _choices(offload: Offload, compares: bool) -> list[_Choice]:
     for other in offload.alternatives() if compares else ():
         if not other.built:
             choices.append(_Choice(other.name, other.flags, None, None, refusal=other.refusal))
-        elif twin := next((each for each in choices if each.built and each.built.launches == other.built.launches), None):
+        elif twin := next(
+            (each for each in choices if each.built and each.built.launches == other.built.launches), None
+        ):
             choices.append(_Choice(other.name, other.flags, twin.built, twin.panel, twin=twin.name))
         else:
             choices.append(_Choice(other.name, other.flags, other.built, len(choices)))

@@ -128,7 +128,9 @@ class Tab:
 
     def screenshot(self, file):
         self.run("new Promise(requestAnimationFrame)")
-        file.write_bytes(base64.b64decode(self._send("browsingContext.captureScreenshot", context=self._context)["data"]))
+        file.write_bytes(
+            base64.b64decode(self._send("browsingContext.captureScreenshot", context=self._context)["data"])
+        )
 
 
 @contextmanager
@@ -136,14 +138,25 @@ def tab_in(browser):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         if browser == "firefox":
-            lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in FIREFOX_PREFERENCES.items())
+            lines = (
+                f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in FIREFOX_PREFERENCES.items()
+            )
             (folder / "user.js").write_text("".join(lines))
-            command = [_program("firefox-esr", "firefox"), "--headless", "--profile", folder, "--remote-debugging-port=0"]
+            command = [
+                _program("firefox-esr", "firefox"),
+                "--headless",
+                "--profile",
+                folder,
+                "--remote-debugging-port=0",
+            ]
             capabilities = {}
         else:
             command = [_program("chromedriver"), "--port=0"]
             capabilities = {"goog:chromeOptions": {"args": CHROMIUM_FLAGS}}
-        with _server(command, folder) as port, connect(f"ws://127.0.0.1:{port}/session", proxy=None, max_size=None) as ws:
+        with (
+            _server(command, folder) as port,
+            connect(f"ws://127.0.0.1:{port}/session", proxy=None, max_size=None) as ws,
+        ):
             yield Tab(ws, capabilities)
 
 

@@ -57,7 +57,7 @@ def stylesheet() -> Markup:
     return Markup(files(__package__).joinpath("pictures.css").read_text(encoding="utf-8"))
 
 
-def standalone(drawn: Markup) -> str:
+def standalone(drawn: str) -> str:
     """The picture as a file of its own, in the light colours."""
     rules = re.sub(r"light-dark\((#\w+), #\w+\)", r"\1", stylesheet())
     return f"{str(drawn).removesuffix('</svg>')}<style>{rules}</style></svg>"
