@@ -108,6 +108,11 @@ def entries_of(loops: Sequence[Explanation]) -> list[Entry]:
     return [Entry(f"loop-{number}", loop, has_a_report) for number, loop in enumerate(loops, 1)]
 
 
+def extent_of(entries: Sequence[Entry]) -> str:
+    """A title for a program whose files are too many to name."""
+    return f"{counted(len(entries), 'loop')} in {counted(len({entry.loop.position.file for entry in entries}), 'file')}"
+
+
 def kinds_among(entries: Sequence[Entry]) -> dict[str, int]:
     counts = Counter(kind for entry in entries for kind in entry.kinds)
     return {kind: counts[kind] for kind in KINDS if counts[kind]}

@@ -25,7 +25,7 @@ from fortlift.tensor.graph import Graph
 
 MOST_COMPARED = 40  # loops with a plan; each other strategy takes as long as planning the whole program did
 MOST_PLAIN = 500_000  # characters in the loops' views; those beyond are packed, and unpacked when they are shown
-LONGEST_TITLE = 120
+LONGEST_TITLE = 80
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def as_page(explanations: Sequence[Explanation], title: str) -> str:
     entries = overview.entries_of(explanations)
     page = _templates().get_template("page.html.jinja")
     return page.render(
-        title=listing.shortened(title, LONGEST_TITLE),
+        title=title if len(title) <= LONGEST_TITLE else overview.extent_of(entries),
         entries=entries,
         articles=zip(entries, _articles(entries), strict=True),
         has_a_report=any(entry.has_a_report for entry in entries),

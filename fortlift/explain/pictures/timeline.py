@@ -53,8 +53,8 @@ def timeline_picture(pace: Pace) -> Markup:
 
 
 def _axis(total: float, scale: float, floor: float) -> Iterator[Markup]:
-    power = 10 ** max(math.floor(math.log10(total / 3)), 0)
-    spacing = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= total / 3)
+    power = 10 ** max(math.floor(math.log10(total / 4)), 0)
+    spacing = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= total / 4)
     for tick in range(0, int(total) + 1, spacing):
         x = LEFT + tick * scale
         yield svg.path([(x, 2), (x, floor)], "rule", 0.7)

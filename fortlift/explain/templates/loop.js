@@ -77,7 +77,7 @@ function tally(loop) {
     [all(panel, ".kernel .lit").length, "kernel line"],
   ];
   const parts = counts.filter(([count]) => count).map(([count, noun]) => `${count} ${noun}${count > 1 ? "s" : ""}`);
-  return parts.join(", ") || "folded away, or the host's work";
+  return parts.join(", ") || "unused, folded, or the host's work";
 }
 
 function showStrategy(loop, radio) {
