@@ -191,7 +191,7 @@ class _Core:
         (content,), store, graph = window.contents, window.store, self._plan.graph
         place = self._address(window, pointer, content)
         if not store:
-            self._results.append(Result(content.node, place, not content.node.axes.isdisjoint(graph.serial[-1:])))
+            self._results.append(Result(content.node, place, not content.node.axes.isdisjoint(graph.serial)))
             return
         # A core's share of a whole reduction grows from step to step. Any other is sent after each.
         fresh: Local | bool = FIRST_STEP if every == "launch" else True

@@ -38,6 +38,11 @@ def test_pipelines_pass_operands_on(run_checked, source, size, strategy):
     assert run_checked(source, size, "--strategy", strategy)["cores"] > 1
 
 
+def test_a_pipeline_passes_on_a_value_that_varies_only_along_an_outer_serial_loop(run_checked):
+    corners = "do k = j, j + 1; do m = i, i + 1; c(i, j) = c(i, j) + a(m, k)**2; end do; end do"
+    assert run_checked(programs.on_grids(corners), 20, "--strategy=operations")["cores"] > 1
+
+
 def test_add_and_multiply_sit_on_neighbouring_cores_four_times_over(run_checked, emit):
     options = ("--strategy", "mixed", "--cores", "8")
     stages = re.findall(r"stage \d: (.*)\n +on: (.*)", emit(programs.SCALED_SUM, "plan", *options))
