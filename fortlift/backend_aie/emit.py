@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from fortlift.backend_aie.cpu_kernels import cpu_kernel, symbol_on_cpu
 from fortlift.backend_aie.design import mlir_fields
 from fortlift.backend_aie.host import ChainLink, Launch, design_table, loop_tables
 from fortlift.backend_aie.kernels import firmware_fields
@@ -65,10 +66,21 @@ def emit_host(loops: Sequence[DeviceLoop], designs: Sequence[Design]) -> str:
         designs={design.name: design_table(design) for design in designs},
         configured=_configured(designs),
         loops=[
-            (loop_tables(each.program, each.launches, each.link), each.symbol, cite(each.program.position))
+            (loop_tables(each.symbol, each.program, each.launches, each.link), each.symbol, cite(each.program.position))
             for each in loops
         ],
+        on_cpu=[symbol_on_cpu(each.symbol) for each in loops if each.link and each.link.plan.cut],
     )
+
+
+def emit_cpu_kernels(loops: Sequence[DeviceLoop]) -> str | None:
+    kernels = [
+        (symbol_on_cpu(each.symbol), cite(each.program.position), cpu_kernel(each.program, each.link.plan))
+        for each in loops
+        if each.link and each.link.plan.cut
+    ]
+    source = _sources(loop.program.position for loop in loops)
+    return _TEMPLATES.get_template("cpu.cc.jinja").render(source=source, kernels=kernels) if kernels else None
 
 
 def _configured(designs: Sequence[Design]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from fortlift.backend_aie.cpu_kernels import symbol_on_cpu
 from fortlift.backend_aie.watchdog import slowest_cycles, slowest_row_cycles
 from fortlift.decompose.aie.chains import RowPace, RowPlan
 from fortlift.decompose.aie.estimate import estimate, typical_extents
@@ -73,10 +74,10 @@ def design_table(design: Design) -> list[str]:
     return [f"static constexpr Design {name}{{", *(f"  {line}" for line in lines), "};"]
 
 
-def loop_tables(program: Program, launches: Sequence[Launch], link: ChainLink | None) -> list[str]:
+def loop_tables(symbol: str, program: Program, launches: Sequence[Launch], link: ChainLink | None) -> list[str]:
     tables = NestTables(program, [*(launch.plan.graph for launch in launches), *([link.plan.graph] if link else [])])
     lines = tables.nest() + field("graphs", [line for launch in launches for line in _graph(tables, launch)])
-    lines += field("link", _link(tables, link, launches[0].plan) if link else [])
+    lines += field("link", _link(symbol, tables, link, launches[0].plan) if link else [])
     return [*tables.definitions(), "", "const Loop loop{", *(f"  {line}" for line in lines), "};"]
 
 
@@ -89,13 +90,14 @@ def _row_cycles(link: ChainLink, own: Plan) -> str:
     return record(**usual, slowest=slowest.step, slowest_row=slowest.tile, alone=alone)
 
 
-def _link(tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
+def _link(symbol: str, tables: NestTables, link: ChainLink, own: Plan) -> list[str]:
     plan = link.plan
     reductions = (record(access=tables.access(s.access), combiner=combiner(s.combiner)) for s in plan.reductions)
     return [
         f".design = &{link.design},",
         f".program = {record(**asdict(link.program))},",
         f".kernel = {-1 if link.kernel is None else link.kernel},",
+        f".on_cpu = {symbol_on_cpu(symbol) if plan.cut else 'nullptr'},",
         f".axes = {braced(tables.axes[axis] for axis in plan.graph.axes)},",
         *listed("reads", (tables.access(node.access) for node in plan.reads)),
         *listed("writes", (tables.access(store.access) for store in plan.writes)),

@@ -18,7 +18,7 @@ from fortlift.driver.objects import fortran_flags
 from fortlift.driver.options import Options
 from fortlift.driver.rendering import template
 from fortlift.driver.tools import FORTRAN
-from fortlift.driver.units import Unit
+from fortlift.driver.units import CPU_FILE_ENDING, CPU_KERNEL_FLAGS, Unit
 
 SUPPORT = "support"
 
@@ -51,6 +51,8 @@ def _vendors_rules(options: Options) -> dict[str, object]:
         "compile_design": partial(commands.compile_design, vendor),
         "encode_configuration": partial(commands.encode_configuration, vendor),
         "host_flags": support.cxx_flags,
+        "cpu_ending": CPU_FILE_ENDING,
+        "cpu_flags": CPU_KERNEL_FLAGS,
         "link_xrt": commands.link_xrt(xrt),
     }
 

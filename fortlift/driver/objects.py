@@ -17,7 +17,15 @@ from fortlift.driver.libraries import Support, maths_library
 from fortlift.driver.options import Options
 from fortlift.driver.sources import OPENMP, uses_device
 from fortlift.driver.tools import CXX, call, side_by_side
-from fortlift.driver.units import Generated, Translation, Unit, as_written, unique_name
+from fortlift.driver.units import (
+    CPU_FILE_ENDING,
+    CPU_KERNEL_FLAGS,
+    Generated,
+    Translation,
+    Unit,
+    as_written,
+    unique_name,
+)
 from fortlift.frontend.fortran.source import Source
 
 _PREPROCESSOR_FLAGS = ("-cpp", "-nocpp", "-fpreprocessed", "-P", "-D", "-U")
@@ -79,8 +87,9 @@ def _compiled(generated: Generated, folder: Path, support: Support, xclbins: Seq
 
 def _compile_host(source: Path, support: Support, output: Path) -> None:
     """The ELFs or xclbins that the source holds lie beside it. The assembler looks in its working directory first."""
-    # This code runs once for each launch, and leaves its loops to the runtime, so it is not worth optimising.
-    call(CXX, [*support.cxx_flags, "-O0", "-c", source, "-o", output], source.parent)
+    # The rest runs once for each launch, and leaves its loops to the runtime, so it is not worth optimising.
+    flags = CPU_KERNEL_FLAGS if source.name.endswith(CPU_FILE_ENDING) else ["-O0"]
+    call(CXX, [*support.cxx_flags, *flags, "-c", source, "-o", output], source.parent)
 
 
 def _compile_for_simulator(unit: Unit, folder: Path, support: Support, output: Path) -> None:

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from fortlift.host.interface import Placement, Rewritten
     from fortlift.tensor.graph import Program
 
+CPU_FILE_ENDING = "_cpu.cc"  # of host code that holds kernels
+# These let their rows be vectorised, and change no result.
+CPU_KERNEL_FLAGS = ("-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
+
 
 @dataclass(frozen=True)
 class Unit:

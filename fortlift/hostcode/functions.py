@@ -8,7 +8,7 @@ from fortlift.hostcode.names import CppNames
 from fortlift.ops import READS, Op, Type
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node, operands, walk
 
-_TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
+INTEGER_TYPES = {Type.BOOL: "bool", Type.I32: "int32_t", Type.I64: "int64_t"}
 _OPERATORS = {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.AND: "&", Op.OR: "|", Op.XOR: "^"}
 _LOGICAL = {Op.AND: "&&", Op.OR: "||", Op.XOR: "!="}
 LONGEST_UNNAMED = 60  # characters
@@ -41,7 +41,7 @@ class HostFunctions:
         is_wide = axis.counts_in is Type.I64
         if not (is_wide or axis.start.axes or (axis.stop.axes and axis.stop.type is Type.I64)):
             return None
-        return self._of_bounds(axis, "room", f"<{_TYPES[axis.counts_in]}>")
+        return self._of_bounds(axis, "room", f"<{INTEGER_TYPES[axis.counts_in]}>")
 
     def _of_bounds(self, axis: Axis, function: str, template: str = "") -> str:
         lines, text = self._values(axis.bounds)
@@ -78,12 +78,11 @@ class HostFunctions:
         for node in nodes:
             text[node] = self._spell(node, text)
             if len(text[node]) > LONGEST_UNNAMED or (node.args and uses[node] > 1):
-                lines.append(f"const {_TYPES[node.type]} T{len(lines)} = {text[node]};")
+                lines.append(f"const {INTEGER_TYPES[node.type]} T{len(lines)} = {text[node]};")
                 text[node] = f"T{len(lines) - 1}"
         return lines, text
 
     def _spell(self, node: Node, text: Mapping[Node, str]) -> str:
-        args, type = [text[arg] for arg in node.args], _TYPES[node.type]
         if isinstance(node.detail, int):
             return str(node.detail).lower() if node.type is Type.BOOL else integer_literal(node.detail, node.type)
         if isinstance(bound := node.detail, ArrayBound):
@@ -93,19 +92,24 @@ class HostFunctions:
             array, subscripts = node.access.array, ", ".join(_sum(each, text) for each in node.access.subscripts)
             value = f"element(v[{self._variables[array]}], {array.element_bytes}, {{{subscripts}}})"
             return f"({value} != 0)" if node.type is Type.BOOL else value
-        match node.op:
-            case Op.IOTA:
-                return f"at[{self._axes[node.axis]}]"
-            case Op.SELECT:
-                return f"({args[0]} ? {args[1]} : {args[2]})"
-            case Op.CONVERT:
-                return f"{type}({args[0]})"
-            case Op.NOT:
-                return ("!" if node.type is Type.BOOL else "~") + args[0]
-            case op if op in _OPERATORS:
-                is_logical = node.args[0].type is Type.BOOL and op in _LOGICAL
-                return f"({args[0]} {_LOGICAL[op] if is_logical else _OPERATORS[op]} {args[1]})"
-        return f"index::{node.op.label}<{type}>({', '.join(args)})"
+        if node.op is Op.IOTA:
+            return f"at[{self._axes[node.axis]}]"
+        return spell_plainly(node.op, node.type, node.args[0].type, [text[arg] for arg in node.args])
+
+
+def spell_plainly(op: Op, type: Type, given: Type, args: Sequence[str]) -> str:
+    """A choice, a comparison, or an operation on integers or logicals. `given` is the type of the first operand."""
+    match op:
+        case Op.SELECT:
+            return f"({args[0]} ? {args[1]} : {args[2]})"
+        case Op.CONVERT:
+            return f"{INTEGER_TYPES[type]}({args[0]})"
+        case Op.NOT:
+            return ("!" if type is Type.BOOL else "~") + args[0]
+        case op if op in _OPERATORS:
+            is_logical = given is Type.BOOL and op in _LOGICAL
+            return f"({args[0]} {_LOGICAL[op] if is_logical else _OPERATORS[op]} {args[1]})"
+    return f"index::{op.label}<{INTEGER_TYPES[type]}>({', '.join(args)})"
 
 
 def _sum(subscript: Index, text: Mapping[Node, str]) -> str:

@@ -11,6 +11,11 @@ constexpr Index cache_line_bytes = 64;
 
 }  // namespace
 
+Range whole_lines(Range range) {
+  if (range.empty()) return {};
+  return {range.begin & -cache_line_bytes, (range.end + cache_line_bytes - 1) & -cache_line_bytes};
+}
+
 void Addresses::add(Range range) {
   for (auto next = first_reaching(range.begin); next != ends_.end() && next->first <= range.end;) {
     range = {std::min(range.begin, next->first), std::max(range.end, next->second)};
@@ -53,7 +58,7 @@ void Coherence::before_launch(Range range) {
 
 // The CPU takes whole lines, and writes whole lines back.
 void Coherence::before_cpu(Range range, Touch how) {
-  const Range lines{range.begin & -cache_line_bytes, (range.end + cache_line_bytes - 1) & -cache_line_bytes};
+  const Range lines = whole_lines(range);
   for (const Range part : results_.remove(lines)) flush(part, XCL_BO_SYNC_BO_FROM_DEVICE);
   if (how == Touch::writes) flushed_.remove(lines);
 }

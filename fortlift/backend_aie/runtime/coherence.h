@@ -10,6 +10,9 @@
 
 namespace fortlift::aie {
 
+// The cache lines that hold any of those bytes.
+Range whole_lines(Range range);
+
 class Addresses {
  public:
   void add(Range range);

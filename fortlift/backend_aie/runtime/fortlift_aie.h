@@ -137,6 +137,7 @@ struct Link {
   const Design* design;  // null if it cannot be in a chain
   Company program;
   int kernel;  // -1 if each write is just a copy of the read with its number
+  void (*on_cpu)(const std::uint16_t* command, std::int32_t* scratch);  // the same kernel
   List<int> axes;
   List<Access> reads, writes;
   List<Reduction> reductions;

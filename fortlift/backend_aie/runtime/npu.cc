@@ -180,6 +180,8 @@ void run(const Design& design, const std::vector<std::uint32_t>& work, const std
   }
   ++usage.launches;
   count(usage);
+  usage.modelled_seconds =
+      (usage.cycles + usage.launches * chip::rates::launch + usage.change_cycles) / chip::rates::hertz;
 }
 
 }  // namespace fortlift::aie::npu

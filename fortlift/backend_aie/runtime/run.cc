@@ -29,10 +29,10 @@ void run_alone(const Loop& loop, Call& call, Usage& usage) {
   call.allocate_temporaries();
   for (const Graph& graph : loop.graphs)
     (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, usage);
-  usage.modelled_seconds = (usage.cycles + usage.launches * chip::rates::launch) / chip::rates::hertz;
 }
 
 const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, Usage* usage) try {
+  if (usage->must_defer && !loop.link.design) return not_deferred;
   const std::lock_guard hold(chain::device_mutex());
   usage->simulated = npu::is_simulated;
   static std::string& reason = *new std::string;
@@ -51,6 +51,7 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
   }
   call.report_extents(*usage);
   if (chain::defer(loop, call, *usage)) return nullptr;
+  if (usage->must_defer) return not_deferred;
   if (usage->split) {
     const int axis = outermost_axis(loop.nest);
     if (axis >= 0 && is_parallel_along(loop, axis)) usage->split->offer(call, axis);

@@ -177,6 +177,7 @@ bool has_points(const Call& call, const Graph& graph) {
 }  // namespace
 
 const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
+  if (usage->must_defer) return not_deferred;
   usage->simulated = true;
   static std::string& reason = *new std::string;
   for (int number = 0; number < loop.nest.arguments; ++number) touch(arguments[number], Touch::writes);  // by the host

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from fortlift.backend_aie.emit import DeviceLoop, emit_host, emit_kernels
+from fortlift.backend_aie.emit import DeviceLoop, emit_cpu_kernels, emit_host, emit_kernels
 from fortlift.backend_aie.host import ChainLink, Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
@@ -17,7 +17,7 @@ from fortlift.decompose.schedule import Switches
 from fortlift.driver.cache import digest
 from fortlift.driver.offload.loop import LoopGraphs, PlannedLoop
 from fortlift.driver.options import Options
-from fortlift.driver.units import Generated, Unit
+from fortlift.driver.units import CPU_FILE_ENDING, Generated, Unit
 from fortlift.hlaie.ir import Design, Routine
 from fortlift.hlaie.routines import routines
 from fortlift.ops import Type
@@ -168,6 +168,8 @@ def emit(
         name = loops[0].graphs.source
         called = [DeviceLoop(x.symbol, x.program, launches_of(x, designs), links.get(x.symbol)) for x in loops]
         host = {f"{name}_host.cc": emit_host(called, list(arrays.values()))}
+        if on_cpu := emit_cpu_kernels(called):
+            host[name + CPU_FILE_ENDING] = on_cpu
         generated.append(Generated.of_texts(Unit(name, host=tuple(host)), host))
     return generated
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "fortlift_nest.h"
 
@@ -69,6 +70,22 @@ inline void convert(Kind kind, const void* from, int from_bytes, void* to, int t
 
 inline void to_core(const Variable& variable, const void* element, void* words) {
   convert(variable.kind, element, variable.bytes, words, variable.core_bytes);
+}
+
+// The value that a reduction starts from.
+inline void store_identity(Kind kind, int bytes, Combiner combiner, void* to) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  const Index most = std::numeric_limits<Index>::max() >> (64 - 8 * bytes);
+  const auto put = [&](double real, Index integer) {
+    kind == Kind::real ? store_real(to, bytes, real) : store_integer(to, bytes, integer);
+  };
+  switch (combiner) {
+    case Combiner::mul: return put(1, 1);
+    case Combiner::min: return put(infinity, most);
+    case Combiner::max: return put(-infinity, -most - 1);
+    case Combiner::bit_and: return put(0, kind == Kind::logical ? 1 : -1);
+    default: return put(-0.0, 0);
+  }
 }
 
 inline double combine_reals(Combiner combiner, double a, double b) {

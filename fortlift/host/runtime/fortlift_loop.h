@@ -22,6 +22,13 @@ struct Argument {
   Index lower[max_rank];
   Index extent[max_rank];  // the last is unknown for an assumed-size array, and is then 0
   Index stride[max_rank];  // in bytes
+
+  // To a copy of its bytes.
+  void move_to(char* first) {
+    base += first - begin;
+    end += first - begin;
+    begin = first;
+  }
 };
 
 class Split;
@@ -38,9 +45,10 @@ struct Usage {
   Index vector_elements, scalar_elements;  // arithmetic on array data, as the simulator saw it
   std::uint32_t cores;                     // a bit for each core that worked
   bool simulated;
-  double modelled_seconds;  // the cycles and the launches
+  double modelled_seconds;  // the cycles, the launches and the changes of design
   Split* split;       // set by the runtime if the CPU may take a part of this run; a back end is free to ignore it
   const char* place;  // set by the runtime if the back end may defer this run, and then report its cost under this name
+  bool must_defer;    // if the back end will not, it gives `not_deferred`, and the run is then offered for a split
   const char* checked_place;  // set instead under `fortlift check`, so that the back end can check what it would defer
 
   const Nest* nest;  // null unless the back end has given the extents of its axes
@@ -52,6 +60,7 @@ struct Usage {
 // Runs a loop on the device and returns null. If a run-time guard fails it changes nothing and returns the reason,
 // which stays valid until the next call. The runtime makes one such call at a time.
 using DeviceLoop = const char*(const Argument* arguments, Usage* usage);
+constexpr const char* not_deferred = "it was not deferred";
 
 enum class Touch { reads, writes };
 

@@ -1,9 +1,9 @@
 #include "chain/batch.h"
 
-#include <limits>
-
 #include "elements.h"
 #include "npu.h"
+#include "report/records.h"
+#include "report/report.h"
 #include "submit.h"
 
 namespace fortlift::aie::chain {
@@ -25,21 +25,13 @@ std::vector<arena::Chunk*> with_chunks_of(const std::vector<Range>& slots, std::
 // The staging buffer is one more.
 bool are_few(const std::vector<arena::Chunk*>& chunks) { return chunks.size() < chip::launch_buffers; }
 
-void store_identity(const Variable& variable, Combiner combiner, void* words) {
-  const int bytes = variable.core_bytes;
-  const double infinity = std::numeric_limits<double>::infinity();
-  const Index most = std::numeric_limits<Index>::max() >> (64 - 8 * bytes);
-  const auto put = [&](double real, Index integer) {
-    variable.kind == Kind::real ? store_real(words, bytes, real) : store_integer(words, bytes, integer);
-  };
-  switch (combiner) {
-    case Combiner::mul: return put(1, 1);
-    case Combiner::min: return put(infinity, most);
-    case Combiner::max: return put(-infinity, -most - 1);
-    case Combiner::bit_and: return put(0, variable.kind == Kind::logical ? 1 : -1);
-    default: return put(-0.0, 0);
-  }
+double whole_of(const Payers& payers) {
+  double whole = 0;
+  for (const Payer& payer : payers) whole += payer.part;
+  return whole;
 }
+
+Field at(Address buffer, Field field) { return field.home = buffer, field; }
 
 }  // namespace
 
@@ -61,7 +53,7 @@ bool Batch::add(const Pass& pass, const std::shared_ptr<const Plan>& plan, const
       continue;
     }
     for (const Box& box : plan->storage.boxes[number])
-      copy(field, box, homes_.other(field), homes_.present(field), payers);
+      copy(at(homes_.other(field), field), at(homes_.present(field), field), box, {}, payers);
   }
   return true;
 }
@@ -69,15 +61,20 @@ bool Batch::add(const Pass& pass, const std::shared_ptr<const Plan>& plan, const
 void Batch::bring_home(const Field& field, const char* payer) {
   // As one long row, it travels in the longest runs.
   const Field flat{field.home, {{}, {field.box.volume(), 1, 1}}, field.words};
-  copy(flat, flat.box, homes_.present(field), field.home, {{payer, double(flat.all_words())}});
+  copy(at(homes_.present(field), flat), flat, flat.box, {}, {{payer, double(flat.all_words())}});
   homes_.exchange(field);
 }
 
-void Batch::copy(const Field& field, const Box& box, Address from, Address to, const Payers& payers) {
-  const Reference read{0, {X, Y, Z}, {}}, write{1, {X, Y, Z}, {}};
-  const Pass pass({field, field}, {Stage{nullptr, box, 0, {read}, {write}, {}, {}}}, 0, 1);
+void Batch::pay(const Debt& debt, const char* payer) {
+  copy(at(homes_.other(debt.source), debt.source), at(homes_.present(debt.field), debt.field), debt.box, debt.shift,
+       {{payer, 1}});
+}
+
+void Batch::copy(const Field& source, const Field& target, const Box& box, const Triple& shift, const Payers& payers) {
+  const Reference read{0, {X, Y, Z}, shift}, write{1, {X, Y, Z}, {}};
+  const Pass pass({source, target}, {Stage{nullptr, box, 0, {read}, {write}, {}, {}}}, 0, 1);
   Slots slots(first_field_slot);
-  slots.insert(slots.end(), {range_at(field, from), {}, {}, range_at(field, to)});
+  slots.insert(slots.end(), {source.bytes(), {}, {}, target.bytes()});
   std::shared_ptr<const Plan> plan;
   while (!plan && cycles_of(pass, design_)) plan = plan_of(pass, design_);
   if (!plan || !add_placed(pass, plan, slots, payers, nullptr)) fail("no device memory to copy an array on the NPU");
@@ -88,10 +85,44 @@ bool Batch::add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan
   Slots slots = fields;
   slots[commands_slot] = {address_of(plan->commands.get()), address_of(plan->commands.get()) + plan->command_bytes};
   if (!are_few(with_chunks_of(slots, {}))) return false;
+  cpu_share_asked() ? share_with_cpu(pass, plan, slots, payers, call) : add_rounds(pass, plan, slots, payers, call);
+  return true;
+}
+
+// Each side needs the other's results of the pass before, so every pass is a launch of its own.
+void Batch::share_with_cpu(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& slots,
+                           const Payers& payers, const Call* call) {
+  const Table table(pass);
+  const DeviceWatch watch;
+  spent_ = {};
+  spent_.simulated = npu::is_simulated;
+  CpuSide cpu(pass, *plan, design_, slots, table.contents(pass, call));
+  if (npu::is_simulated && simulator_must_wait()) cpu.wait();
+  add_rounds(pass, plan, slots, payers, call);
+  submit();
+  Mixture run = plan->cut;
+  watch.stop(spent_, run);
+  const std::vector<std::int32_t> totals = cpu.finish();
+  for (size_t packet = 0; packet < totals.size(); packet += out_words) {
+    for (size_t k = 0; k < table.reductions.size(); ++k)
+      shares.push_back({table.reductions[k], load<std::int64_t>(&totals[packet + k * Table::total_words])});
+  }
+  run.cpu_seconds = cpu.seconds();
+  run.seconds = std::max(run.cpu_seconds, run.device_seconds);
+  plan->share->learn(run);
+  for (const Payer& payer : payers) {
+    Mixture own = run;
+    for (double* seconds : {&own.cpu_seconds, &own.device_seconds, &own.seconds})
+      *seconds *= payer.part / whole_of(payers);
+    record_mixture(payer.place, own);
+  }
+}
+
+void Batch::add_rounds(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& slots,
+                       const Payers& payers, const Call* call) {
   // The passes of a launch pay by their estimates.
-  double whole = 0;
-  for (const Payer& payer : payers) whole += payer.part;
-  for (const Round& round : plan->rounds) {
+  const double scale = plan->effort.estimate / whole_of(payers) / plan->npu.rounds.size();
+  for (const Round& round : plan->npu.rounds) {
     const bool is_full = slowest_ + round.slowest > longest_launch_cycles ||
                          instructions_.words().size() > most_instruction_words ||
                          !are_few(with_chunks_of(slots, chunks_));
@@ -99,15 +130,18 @@ bool Batch::add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan
     chunks_ = with_chunks_of(slots, chunks_);
     slowest_ += round.slowest;
     plans_.push_back(plan);
-    for (const Payer& payer : payers)
-      payers_.emplace_back(payer).part *= plan->effort.estimate / whole / plan->rounds.size();
-    for (int slot = 0; slot < int(slots.size()); ++slot) {
-      if (!slots[slot].empty())
-        touched_.emplace_back(slots[slot], slot >= first_field_slot && slot % 2 != first_field_slot % 2);
+    for (const Payer& payer : payers) payers_.emplace_back(payer).part *= scale;
+    touched_.emplace_back(slots[commands_slot], false);
+    for (int number = 0; number < int(pass.fields.size()); ++number) {
+      const auto note = [&](const Box& box, bool is_stored) {
+        const Range range = pass.fields[number].bytes_of(box, slots[slot_of(number, is_stored)].begin);
+        if (!range.empty()) touched_.emplace_back(range, is_stored);
+      };
+      for (const Box& box : plan->npu.read[number]) note(box, false);
+      note(plan->npu.stored[number], true);
     }
     add_round(pass, round, slots, call);
   }
-  return true;
 }
 
 Index Batch::reserve(Index words) {
@@ -117,17 +151,10 @@ Index Batch::reserve(Index words) {
 
 void Batch::add_round(const Pass& pass, const Round& round, const Slots& slots, const Call* call) {
   const Table table(pass);
-  const Index table_at = reserve(rounded_up(table.words, in_words));
-  std::vector<const Reduction*> reductions;
-  for (size_t number = 0; number < pass.stages.size(); ++number) {
-    const Stage& stage = pass.stages[number];
-    std::copy(stage.scalars.begin(), stage.scalars.end(), staged_.begin() + table_at + table.scalars[number]);
-    for (size_t k = 0; stage.reduces() && k < stage.link->reductions.size(); ++k) {
-      const Reduction& reduction = *reductions.emplace_back(&nth(stage.link->reductions, k));
-      const Index place = table_at + table.totals[number] + k * Table::total_words;
-      store_identity(call->variable(reduction.access), reduction.combiner, &staged_[place]);
-    }
-  }
+  const std::vector<const Reduction*>& reductions = table.reductions;
+  const std::vector<std::int32_t> contents = table.contents(pass, call);
+  const Index table_at = staged_.size();
+  staged_.insert(staged_.end(), contents.begin(), contents.end());
 
   std::vector<Queue> queues = round.queues;
   for (Queue& queue : queues) {
@@ -170,6 +197,8 @@ void Batch::submit() {
   usage.place = payers_[0].place;
   npu::run(design_, instructions_.words(), buffers, usage);
   report(usage);
+  add_usage(spent_, usage);
+  spent_.modelled_seconds += usage.modelled_seconds;
 
   for (const auto& [range, is_written] : touched_) {
     if (is_written) arena::note_results(*arena::holding(range), range);
@@ -183,8 +212,8 @@ void Batch::submit() {
 
 // The launch counts under its first loop. The counters are shared out, in parts that add up to the whole.
 void Batch::report(const Usage& usage) const {
-  double whole = 0, so_far = 0;
-  for (const Payer& payer : payers_) whole += payer.part;
+  const double whole = whole_of(payers_);
+  double so_far = 0;
   Usage left = usage;
   for (const auto& [place, part, pass] : payers_) {
     so_far += part;

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "arena.h"
+#include "chain/cpu_side.h"
+#include "chain/debts.h"
 #include "chain/homes.h"
 #include "chain/plan.h"
 #include "instructions.h"
@@ -26,6 +28,7 @@ class Batch {
   // False if it cannot be launched, and then nothing has changed. The reductions are those of `call`.
   bool add(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Payers& payers, const Call* call);
   void bring_home(const Field& field, const char* payer);
+  void pay(const Debt& debt, const char* payer);
   // Runs what has been added.
   void submit();
 
@@ -37,10 +40,14 @@ class Batch {
   std::vector<Share> shares;
 
  private:
-  using Slots = std::vector<Range>;
   bool add_placed(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& slots, const Payers& payers,
                   const Call* call);
-  void copy(const Field& field, const Box& box, Address from, Address to, const Payers& payers);
+  void add_rounds(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& slots, const Payers& payers,
+                  const Call* call);
+  void share_with_cpu(const Pass& pass, const std::shared_ptr<const Plan>& plan, const Slots& slots,
+                      const Payers& payers, const Call* call);
+  // Each field's home is the buffer to use. `box` is of the target, and `shift` leads from there to the source.
+  void copy(const Field& source, const Field& target, const Box& box, const Triple& shift, const Payers& payers);
   void add_round(const Pass& pass, const Round& round, const Slots& slots, const Call* call);
   Index reserve(Index words);
   void report(const Usage& usage) const;
@@ -57,6 +64,8 @@ class Batch {
   std::vector<std::shared_ptr<const Plan>> plans_;
   Payers payers_;
   double slowest_ = 0;
+
+  Usage spent_ = {};  // since a pass began that the CPU shares
 };
 
 }  // namespace fortlift::aie::chain

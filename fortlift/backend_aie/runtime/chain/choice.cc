@@ -37,16 +37,18 @@ double cycles_in_passes(const Chain& chain, const std::vector<Waiting>& runs, co
 }  // namespace
 
 // A time loop has few boxes, and uses its plans again and again. Where bounds move, each plan serves once.
+bool Chooser::needs_a_dear_plan(const Stage& stage) {
+  std::vector<Index> key{reinterpret_cast<Index>(stage.link)};
+  for (const Triple& each : {stage.iterations.begin, stage.iterations.end})
+    key.insert(key.end(), each.begin(), each.end());
+  const bool is_new = seen_.size() < most_seen ? seen_.insert(std::move(key)).second : !seen_.count(key);
+  return is_new && seen_.size() > planned_freely;
+}
+
 double Chooser::planning_cycles(const Chain& chain) {
   double cycles = 0;
-  for (size_t loop = 0; loop < chain.loops(); ++loop) {
-    const Stage& stage = chain.stages[chain.starts[loop]];
-    std::vector<Index> key{reinterpret_cast<Index>(stage.link)};
-    for (const Triple& each : {stage.iterations.begin, stage.iterations.end})
-      key.insert(key.end(), each.begin(), each.end());
-    const bool is_new = seen_.size() < most_seen ? seen_.insert(std::move(key)).second : !seen_.count(key);
-    if (is_new && seen_.size() > planned_freely) cycles += plan_cycles;
-  }
+  for (size_t loop = 0; loop < chain.loops(); ++loop)
+    cycles += plan_cycles * needs_a_dear_plan(chain.stages[chain.starts[loop]]);
   return cycles;
 }
 

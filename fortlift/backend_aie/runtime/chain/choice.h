@@ -10,6 +10,8 @@ namespace fortlift::aie::chain {
 class Chooser {
  public:
   bool should_chain(const Chain& chain, const std::vector<Waiting>& runs);
+  // Whether its boxes are new, after many others have been.
+  bool needs_a_dear_plan(const Stage& stage);
   void note_a_loop_that_cannot_chain() { forgone_ = 0; }
 
  private:

@@ -19,19 +19,6 @@ Index overrun_words(const Pass& pass) {
 
 }  // namespace
 
-Table::Table(const Pass& pass) {
-  Index next = 0;
-  for (const Stage& stage : pass.stages) {
-    scalars.push_back(std::exchange(next, next + rounded_up(stage.scalars.size(), total_words)));
-  }
-  first_total = next;
-  for (const Stage& stage : pass.stages) {
-    totals.push_back(std::exchange(next, next + (stage.link ? total_words * stage.link->reductions.size() : 0)));
-  }
-  end_of_totals = next;
-  words = next ? rounded_up(2 * end_of_totals - first_total, chip::vector_bytes / word_bytes) : 0;
-}
-
 Column::Column(const Pass& pass, const Storage& storage, const Table& table)
     : pass(pass), storage(storage), table(table) {
   for (Index done = 0; done < table.words; done += in_words) {

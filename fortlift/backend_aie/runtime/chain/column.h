@@ -3,23 +3,13 @@
 
 #include "chain/script.h"
 #include "chain/storage.h"
+#include "chain/table.h"
 
 namespace fortlift::aie::chain {
 
 // A plan's transfers name these in place of XRT's buffers. Each field then has one to be read and one to be written.
 enum Slot : int { filler_slot, commands_slot, table_slot, totals_slot, first_field_slot };
 inline int slot_of(int field, bool is_store) { return first_field_slot + 2 * field + is_store; }
-
-// The start of each core's scratch: the commands, and then a table that each launch brings.
-struct Table {
-  explicit Table(const Pass& pass);
-
-  static constexpr Index first = in_words;
-  static constexpr Index total_words = 2;  // for each reduction, whatever its type
-  std::vector<Index> scalars, totals;      // of each stage, from `first`
-  Index first_total, end_of_totals;        // after them is a total for the iterations that must not count
-  Index words;
-};
 
 class Column {
  public:

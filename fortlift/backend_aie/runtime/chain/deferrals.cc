@@ -1,5 +1,6 @@
 #include "chain/deferrals.h"
 
+#include "launch/share.h"
 #include "report/occasion.h"
 
 namespace fortlift::aie::chain {
@@ -10,7 +11,7 @@ bool Deferrals::add(const Loop& loop, const Call& call, const char* place) {
   const auto is_empty = [&](int axis) { return call.extent(axis) == 0; };
   if (std::any_of(loop.link.axes.begin(), loop.link.axes.end(), is_empty)) return true;
   std::optional<Waiting> run = Waiting::of(loop, call, place);
-  if (!run) return false;
+  if (!run || (cpu_share_asked() && !runner_.is_worth_sharing(*run))) return false;
   for (const Field& field : run->fields) make_room_for(field);
   const bool can_wait = run->can_wait;
   push(std::move(*run));
@@ -24,19 +25,29 @@ bool Deferrals::add(const Loop& loop, const Call& call, const char* place) {
   return true;
 }
 
-Range Deferrals::before_cpu_anywhere(Range range, Touch how) {
+void Deferrals::finish_and_settle() {
+  finish();
+  runner_.settle_all();
+}
+
+void Deferrals::finish_if_needed(Range range, Touch how) {
   if ((how == Touch::writes ? used_ : written_).meets(range)) finish();
+}
+
+Range Deferrals::before_cpu_anywhere(Range range, Touch how) {
+  finish_if_needed(range, how);
+  runner_.settle(range);
   return runner_.homes.find(range);
 }
 
 void Deferrals::before_cpu(Range range, Touch how) {
-  if ((how == Touch::writes ? used_ : written_).meets(range)) finish();
+  finish_if_needed(range, how);
   runner_.bring_home(range);
 }
 
 void Deferrals::before_release(Range range) {
-  if (used_.meets(range)) finish();
-  runner_.homes.forget(range);
+  finish_if_needed(range, Touch::writes);
+  runner_.before_release(range);
 }
 
 void Deferrals::make_way() {
@@ -91,9 +102,7 @@ void Deferrals::finish_the_last() {
 
 // The same memory may come back in another shape.
 void Deferrals::make_room_for(const Field& field) {
-  const auto clashes = [&](const Field& known) {
-    return !(known.bytes() & field.bytes()).empty() && !known.is_like(field);
-  };
+  const auto clashes = [&](const Field& known) { return known.clashes_with(field); };
   if (std::none_of(fields_.begin(), fields_.end(), clashes) && !runner_.homes.clashes_with(field)) return;
   finish();
   runner_.bring_home(field.bytes());

@@ -14,7 +14,7 @@ class Deferrals {
 
   // Says whether it has taken the run, whose guards have passed.
   bool add(const Loop& loop, const Call& call, const char* place);
-  void finish() { run(take_all()); }
+  void finish_and_settle();
   // Afterwards all arrays are up to date and at home, for a loop that cannot be in a chain.
   void make_way();
 
@@ -26,6 +26,8 @@ class Deferrals {
   std::atomic<bool> is_idle{true};  // nothing waits, and no array has a second buffer
 
  private:
+  void finish() { run(take_all()); }
+  void finish_if_needed(Range range, Touch how);
   void push(Waiting run);
   std::vector<Waiting> take_all();
   void run(const std::vector<Waiting>& runs);

@@ -40,6 +40,12 @@ Chain::Chain(const std::vector<Waiting>& runs) {
   }
 }
 
+Pass Chain::pass(size_t first, size_t end) const {
+  Pass pass(fields, stages, starts[first], starts[end]);
+  if (may_leave_debts && end == loops() && stages.back().reduces()) pass.put_off_copies();
+  return pass;
+}
+
 double Chain::cycles_alone(size_t loop) const {
   double cycles = chip::rates::launch;
   for (size_t stage = starts[loop]; stage < starts[loop + 1]; ++stage)

@@ -12,10 +12,11 @@ struct Chain {
   std::vector<Field> fields;
   std::vector<Stage> stages;
   std::vector<size_t> starts{0};  // the first stage of each loop, and then their end
+  bool may_leave_debts = false;
 
   size_t loops() const { return starts.size() - 1; }
   const Link& link(size_t loop) const { return *stages[starts[loop]].link; }
-  Pass pass(size_t first, size_t end) const { return Pass(fields, stages, starts[first], starts[end]); }
+  Pass pass(size_t first, size_t end) const;
   // An estimate for the loop on its own design, with its launch.
   double cycles_alone(size_t loop) const;
 };

@@ -45,9 +45,8 @@ void Homes::forget(Range range) {
 }
 
 bool Homes::clashes_with(const Field& field) const {
-  return std::any_of(seconds_.begin(), seconds_.end(), [&](const auto& each) {
-    return !(each.second.field.bytes() & field.bytes()).empty() && !each.second.field.is_like(field);
-  });
+  return std::any_of(seconds_.begin(), seconds_.end(),
+                     [&](const auto& each) { return each.second.field.clashes_with(field); });
 }
 
 }  // namespace fortlift::aie::chain

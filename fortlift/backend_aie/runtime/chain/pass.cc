@@ -5,7 +5,8 @@ namespace {
 
 constexpr size_t most_fragments = 64;
 
-// What is left of the boxes once those that later stages overwrite unread are gone.
+}  // namespace
+
 Boxes still_wanted(Boxes boxes, int field, const std::vector<Stage>& stages, size_t first) {
   for (size_t number = first; number < stages.size() && !boxes.empty() && boxes.size() < most_fragments; ++number) {
     // A loop's later parts read what was there before its first.
@@ -27,8 +28,6 @@ Boxes still_wanted(Boxes boxes, int field, const std::vector<Stage>& stages, siz
   }
   return boxes;
 }
-
-}  // namespace
 
 Pass::Pass(const std::vector<Field>& all_fields, const std::vector<Stage>& all_stages, size_t first, size_t end)
     : stages(all_stages.begin() + first, all_stages.begin() + end) {
@@ -56,6 +55,26 @@ Pass::Pass(const std::vector<Field>& all_fields, const std::vector<Stage>& all_s
     Boxes written;
     for (const Write& write : writes_[field]) include(written, write.elements);
     for (const Box& box : still_wanted(written, numbers[field], all_stages, end)) include(results[field], box);
+  }
+}
+
+void Pass::put_off_copies() {
+  const auto is_mostly_stored = [&](int field) {
+    return results[field].size() == 1 && 2 * results[field][0].volume() >= fields[field].box.volume();
+  };
+  for (int field = 0; field < int(fields.size()); ++field) {
+    const auto is_source = [&](const Owed& each) { return each.source == field; };
+    if (!is_mostly_stored(field) || std::any_of(owed.begin(), owed.end(), is_source)) continue;
+    const Box box = results[field][0];
+    std::vector<Source> found;
+    find_sources(field, stages.size(), box, found);
+    const Source& source = found[0];
+    if (found.size() > 1 || source.stage != Source::memory || source.which == field || !is_mostly_stored(source.which))
+      continue;
+    const Triple& from = source.box.begin;
+    owed.push_back(
+        {field, source.which, box, {from[X] - box.begin[X], from[Y] - box.begin[Y], from[Z] - box.begin[Z]}});
+    results[field].clear();
   }
 }
 
@@ -97,6 +116,7 @@ std::vector<Index> Pass::signature() const {
     add_box(fields[field].box);
     std::for_each(results[field].begin(), results[field].end(), add_box);
   }
+  for (const Owed& each : owed) words.push_back(each.source);
   for (const Stage& stage : stages) {
     add(List<Index>{reinterpret_cast<Index>(stage.link), stage.earlier_parts});
     add_box(stage.iterations);

@@ -14,6 +14,9 @@ struct Source {
   Index first;  // the place along the row, among the elements that were asked for, of the first of these
 };
 
+// What is left of the boxes of a field once those that the stages from `first` on overwrite unread are gone.
+Boxes still_wanted(Boxes boxes, int field, const std::vector<Stage>& stages, size_t first);
+
 struct Pass {
   // Takes the stages from `first` to `end`. The later ones show which results need not be stored.
   Pass(const std::vector<Field>& all_fields, const std::vector<Stage>& all_stages, size_t first, size_t end);
@@ -21,6 +24,14 @@ struct Pass {
   std::vector<Field> fields;  // in order of use, so that the steps of a time loop are alike however pointers rotate
   std::vector<Stage> stages;
   std::vector<Boxes> results;  // of each field
+  // Results that are not stored, since the source's old buffer has them. See debts.h.
+  struct Owed {
+    int field, source;
+    Box box;
+    Triple shift;
+  };
+  std::vector<Owed> owed;
+  void put_off_copies();
 
   // The elements as they are before that stage. A copy costs nothing, since this sees through it.
   void find_sources(int field, int stage, const Box& elements, std::vector<Source>& found) const;

@@ -6,7 +6,7 @@
 
 #include "arena.h"
 #include "chain/search.h"
-#include "launch/share.h"
+#include "device.h"
 #include "watchdog.h"
 
 namespace fortlift::aie::chain {
@@ -15,6 +15,8 @@ namespace {
 constexpr size_t most_round_tiles = 2048;
 constexpr size_t most_remembered = 512;
 constexpr size_t most_tilings_tried = 6;  // in full, of those whose sample fits
+constexpr Index share_steps = 16;
+constexpr double thread_cycles = 100'000;  // of the NPU, for work that is worth starting a thread
 
 // Planning is the host's work, which no model counts.
 struct Stopwatch {
@@ -23,65 +25,134 @@ struct Stopwatch {
   ~Stopwatch() { seconds += seconds_now() - started; }
 };
 
-std::vector<TileWork> work_of(Storage& storage, const Pass& pass, const Tiling& tiling) {
-  std::vector<TileWork> works;
-  for (const Box& tile : tiles_of(storage.span, tiling)) {
-    TileWork work(pass, storage.boxes, tile, tiling.axis);
-    if (storage.provide_for(pass, work)) return work_of(storage, pass, tiling);
-    if (work.has_results()) works.push_back(std::move(work));
-  }
-  return works;
+// The CPU takes the end of the outermost dimension that can be cut.
+int dimension_to_cut(const Box& span) { return span.size(Z) > 1 ? Z : span.size(Y) > 1 ? Y : X; }
+
+// Each cut needs a plan, so one that is being learnt moves in steps.
+Index cpu_part(const CpuShare& share, Index whole) {
+  if (!CpuShare::is_automatic()) return share.cpu_iterations(whole);
+  return parts_of(whole * share.cpu_iterations(share_steps), share_steps);
 }
 
-std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Tiling& tiling) {
-  const Stopwatch timed;
-  auto plan = std::make_shared<Plan>(Plan{Storage(pass), {}});
-  const std::vector<TileWork> works = work_of(plan->storage, pass, tiling);
-  plan->effort.estimate = tiling.cycles;
-  plan->effort.loaded.resize(pass.fields.size());
-  std::vector<double> slowest_of;  // each tile
-  for (const TileWork& work : works) {
-    const TileCycles cycles = Estimate(pass, work, tiling.blocking.slices).cycles(tiling.blocking.slack);
-    plan->effort.add(work, cycles.parts);
-    slowest_of.push_back(cycles.slowest);
-  }
-  const Table table(pass);
-  const size_t width = design.feeds.size();
-  std::vector<std::uint16_t> commands;
-  for (size_t first = 0, end = 0; first < works.size(); first = end) {
-    Round& round = plan->rounds.emplace_back();
-    while (end < works.size() && end - first < most_round_tiles) {
-      const size_t next = std::min(end + width, works.size());
-      const double slowest = *std::max_element(slowest_of.begin() + end, slowest_of.begin() + next);
-      if (round.slowest + slowest > longest_launch_cycles) break;
-      round.slowest += slowest;
-      end = next;
+// As many bands as there were, or as the CPU has threads.
+Boxes tiles_in(const Box& part, const Box& span, Tiling tiling, Index least_bands) {
+  const Index bands = rounded_up(parts_of(span.size(Z), tiling.size[Z]), least_bands);
+  if (part.size(Z) < span.size(Z) || least_bands > 1)
+    tiling.size[Z] = rounded_up(parts_of(part.size(Z), bands), tiling.blocking.slices);
+  return part.empty() ? Boxes() : tiles_of(part, tiling);
+}
+
+class PlanMaker {
+ public:
+  PlanMaker(const Pass& pass, const Design& design, const Tiling& tiling, Plan& plan)
+      : pass_(pass), design_(design), tiling_(tiling), table_(pass), plan_(plan) {}
+
+  // Nothing if a tile does not fit.
+  std::optional<std::vector<std::uint16_t>> commands() {
+    const Index threads = std::clamp<Index>(tiling_.cycles / thread_cycles, 1, omp_get_max_threads());
+    std::vector<TileWork> on_npu, on_cpu;
+    for (bool is_settled = false; !is_settled;) {
+      const Box span = plan_.storage.span;
+      const int d = dimension_to_cut(span);
+      plan_.cut = {span.size(d), cpu_part(*plan_.share, span.size(d))};
+      const Index cut = span.end[d] - plan_.cut.cpu_iterations;
+      is_settled = find_work(tiles_in(span.with(d, span.begin[d], cut), span, tiling_, 1), on_npu) &&
+                   find_work(tiles_in(span.with(d, cut, span.end[d]), span, tiling_, threads), on_cpu);
     }
-    if (end == first) return nullptr;
-    for (size_t number = 0; number < std::min(width, end - first); ++number) {
-      Column column(pass, plan->storage, table);
-      for (size_t each = first + number; each < end; each += width) {
-        if (!column.add_tile(works[each], tiling.blocking, design.chain_bytes / word_bytes)) return nullptr;
+    plan_.effort.estimate =
+        tiling_.cycles * (1 - double(plan_.cut.cpu_iterations) / std::max<Index>(1, plan_.cut.iterations));
+    plan_.effort.loaded.resize(pass_.fields.size());
+    std::vector<double> slowest;
+    for (const TileWork& work : on_npu) {
+      const TileCycles cycles = Estimate(pass_, work, tiling_.blocking.slices).cycles(tiling_.blocking.slack);
+      plan_.effort.add(work, cycles.parts);
+      slowest.push_back(cycles.slowest);
+    }
+    const bool fits = add_rounds(plan_.npu, on_npu, slowest, design_.feeds.size()) &&
+                      add_rounds(plan_.cpu, on_cpu, std::vector<double>(on_cpu.size()), threads);
+    return fits ? std::optional(std::move(commands_)) : std::nullopt;
+  }
+
+ private:
+  // False if a tile has changed what is stored, so that all must be found again.
+  bool find_work(const Boxes& tiles, std::vector<TileWork>& works) {
+    works.clear();
+    for (const Box& tile : tiles) {
+      TileWork work(pass_, plan_.storage.boxes, tile, tiling_.axis);
+      if (plan_.storage.provide_for(pass_, work)) return false;
+      if (work.has_results()) works.push_back(std::move(work));
+    }
+    return true;
+  }
+
+  bool add_rounds(Side& side, const std::vector<TileWork>& works, const std::vector<double>& slowest_of, size_t width) {
+    note_footprint(side, works);
+    for (size_t first = 0, end = 0; first < works.size(); first = end) {
+      Round& round = side.rounds.emplace_back();
+      while (end < works.size() && end - first < most_round_tiles) {
+        const size_t next = std::min(end + width, works.size());
+        const double slowest = *std::max_element(slowest_of.begin() + end, slowest_of.begin() + next);
+        if (round.slowest + slowest > longest_launch_cycles) break;
+        round.slowest += slowest;
+        end = next;
       }
-      const auto queues = column.finish(nth(design.feeds, number), commands);
-      if (!queues) return nullptr;
-      round.queues.insert(round.queues.end(), queues->begin(), queues->end());
+      if (end == first) return false;
+      for (size_t number = 0; number < std::min(width, end - first); ++number) {
+        Column column(pass_, plan_.storage, table_);
+        for (size_t each = first + number; each < end; each += width) {
+          if (!column.add_tile(works[each], tiling_.blocking, design_.chain_bytes / word_bytes)) return false;
+        }
+        const auto queues = column.finish(nth(design_.feeds, number % design_.feeds.size()), commands_);
+        if (!queues) return false;
+        round.queues.insert(round.queues.end(), queues->begin(), queues->end());
+      }
+    }
+    return true;
+  }
+
+  void note_footprint(Side& side, const std::vector<TileWork>& works) const {
+    side.read.resize(pass_.fields.size());
+    side.stored.resize(pass_.fields.size());
+    for (const TileWork& work : works) {
+      for (size_t field = 0; field < side.read.size(); ++field) {
+        const Box& whole = pass_.fields[field].box;
+        for (const Box& box : work.read[field])
+          include(side.read[field], whole.size(Z) > 1 ? whole.with(Z, box.begin[Z], box.end[Z]) : box);
+      }
+      for (const Convoy& store : work.stores) {
+        for (const Box& box : store.boxes) side.stored[store.field] = side.stored[store.field] | box;
+      }
     }
   }
-  if (commands.empty()) return plan;  // later loops overwrite all of its results
-  plan->command_bytes = commands.size() * sizeof commands[0];
+
+  const Pass& pass_;
+  const Design& design_;
+  const Tiling& tiling_;
+  const Table table_;
+  Plan& plan_;
+  std::vector<std::uint16_t> commands_;
+};
+
+std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Tiling& tiling,
+                                std::shared_ptr<CpuShare> share) {
+  const Stopwatch timed;
+  auto plan = std::make_shared<Plan>(Plan{Storage(pass), {}, {}, {}, std::move(share)});
+  const auto commands = PlanMaker(pass, design, tiling, *plan).commands();
+  if (!commands) return nullptr;
+  if (commands->empty()) return plan;  // later loops overwrite all of its results
+  plan->command_bytes = commands->size() * sizeof(std::uint16_t);
   plan->commands = {arena::allocate(plan->command_bytes), arena::release};
   if (!plan->commands) return nullptr;
   const Address first = address_of(plan->commands.get());
   arena::before_cpu({first, first + plan->command_bytes}, Touch::writes);
-  std::copy(commands.begin(), commands.end(), reinterpret_cast<std::uint16_t*>(plan->commands.get()));
+  std::copy(commands->begin(), commands->end(), reinterpret_cast<std::uint16_t*>(plan->commands.get()));
   return plan;
 }
 
 void describe(const Pass& pass, const Tiling& tiling, const Plan& plan) {
   const auto count = [](const auto& list, auto test) { return long(std::count_if(list.begin(), list.end(), test)); };
   size_t tasks = 0;
-  for (const Round& round : plan.rounds) {
+  for (const Round& round : plan.npu.rounds) {
     for (const Queue& queue : round.queues) tasks += queue.tasks.size();
   }
   std::fprintf(
@@ -97,7 +168,8 @@ void describe(const Pass& pass, const Tiling& tiling, const Plan& plan) {
 struct Known {
   std::vector<Tiling> failed;  // in full, although their samples fitted
   std::optional<Tiling> best;
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<CpuShare> share = std::make_shared<CpuShare>();
+  std::map<Index, std::shared_ptr<const Plan>> plans = {};  // by the steps of that share
 };
 
 Known& known(const Pass& pass, const Design& design) {
@@ -107,7 +179,7 @@ Known& known(const Pass& pass, const Design& design) {
   if (const auto found = passes.find(signature); found != passes.end()) return found->second;
   const Stopwatch timed;
   if (passes.size() >= most_remembered) passes.clear();
-  return passes[std::move(signature)] = {{}, best_tiling(pass, design.chain_bytes / word_bytes, {}), nullptr};
+  return passes[std::move(signature)] = {{}, best_tiling(pass, design.chain_bytes / word_bytes, {})};
 }
 
 }  // namespace
@@ -119,10 +191,11 @@ std::optional<double> cycles_of(const Pass& pass, const Design& design) {
 
 std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design) {
   Known& entry = known(pass, design);
-  if (entry.plan || !entry.best) return entry.plan;
-  if ((entry.plan = make_plan(pass, design, *entry.best))) {
-    if (std::getenv("FORTLIFT_PASSES")) describe(pass, *entry.best, *entry.plan);
-    return entry.plan;
+  std::shared_ptr<const Plan>& plan = entry.plans[entry.share->cpu_iterations(share_steps)];
+  if (plan || !entry.best) return plan;
+  if ((plan = make_plan(pass, design, *entry.best, entry.share))) {
+    if (std::getenv("FORTLIFT_PASSES")) describe(pass, *entry.best, *plan);
+    return plan;
   }
   const Stopwatch timed;
   entry.failed.push_back(*entry.best);

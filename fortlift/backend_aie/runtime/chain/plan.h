@@ -5,6 +5,7 @@
 
 #include "chain/column.h"
 #include "chain/estimate.h"
+#include "launch/share.h"
 
 namespace fortlift::aie::chain {
 
@@ -14,9 +15,18 @@ struct Round {
   double slowest = 0;
 };
 
+// The tiles of the NPU, or those of the CPU.
+struct Side {
+  std::vector<Round> rounds;
+  std::vector<Boxes> read;  // of each field
+  std::vector<Box> stored;  // the hull of that, for each field
+};
+
 struct Plan {
   Storage storage;
-  std::vector<Round> rounds;
+  Side npu, cpu;
+  Mixture cut;                                                        // of the slices, or else of the elements
+  std::shared_ptr<CpuShare> share;                                    // which is to learn how that went
   std::unique_ptr<char, bool (*)(char*)> commands{nullptr, nullptr};  // in device memory
   Index command_bytes = 0;
   PassEffort effort = {};

@@ -43,6 +43,7 @@ std::recursive_mutex& device_mutex() {
 bool defer(const Loop& loop, const Call& call, const Usage& usage) {
   if (usage.checked_place) rehearsal().add(loop, call, usage.checked_place);
   if (usage.place && loop.link.design && deferrals().add(loop, call, usage.place)) return true;
+  if (usage.must_defer) return false;
   if (usage.place) record_refusal(loop, call, usage.place);
   const Occasion occasion("loop", usage.place);
   deferrals().make_way();
@@ -56,8 +57,9 @@ char* fortlift_allocate_for_dma(fortlift::Index bytes) { return fortlift::aie::a
 bool fortlift_release_from_dma(char* memory) {
   using namespace fortlift::aie;
   chain::with_deferrals([&](auto& queue) {
-    chain::rehearsal().end_if_it_has(arena::allocation_at(memory));
-    queue.before_release(arena::allocation_at(memory));
+    const fortlift::Range range = arena::allocation_at(memory);
+    chain::rehearsal().end_if_it_has(range);
+    queue.before_release(range);
   });
   return arena::release(memory);
 }
@@ -82,5 +84,5 @@ char* fortlift_find_beside_dma(char* first, fortlift::Index& bytes, fortlift::To
 }
 
 void fortlift_finish_on_device() {
-  fortlift::aie::chain::with_deferrals([](auto& queue) { queue.finish(); });
+  fortlift::aie::chain::with_deferrals([](auto& queue) { queue.finish_and_settle(); });
 }

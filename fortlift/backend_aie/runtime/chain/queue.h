@@ -12,7 +12,8 @@ namespace fortlift::aie::chain {
 // Held around all that uses the queue or the NPU, since any thread may need deferred work done.
 std::recursive_mutex& device_mutex();
 
-// Says whether it has taken the run, whose guards have passed. If not, all arrays are up to date and in their places.
+// Says whether it has taken the run, whose guards have passed. If not, and it need not have, all arrays are up to date
+// and in their places.
 bool defer(const Loop& loop, const Call& call, const Usage& usage);
 
 }  // namespace fortlift::aie::chain

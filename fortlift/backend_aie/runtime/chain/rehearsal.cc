@@ -10,9 +10,7 @@ namespace {
 constexpr size_t most_rehearsed = 64;  // loops, so that differences of rounding stay small
 
 Argument moved_to(char* begin, Argument argument) {
-  argument.base = begin + (argument.base - argument.begin);
-  argument.end = begin + (argument.end - argument.begin);
-  argument.begin = begin;
+  argument.move_to(begin);
   argument.is_hidden = true;
   return argument;
 }

@@ -15,8 +15,10 @@ constexpr Range everywhere{0, std::numeric_limits<Address>::max()};
 }  // namespace
 
 void Runner::run(const std::vector<Waiting>& runs) {
-  const Chain chain(runs);
-  const bool chains = choice_ == Choice::chains || chooser_.should_chain(chain, runs);
+  Chain chain(runs);
+  pay(debts_.due_before(chain));
+  chain.may_leave_debts = debts_.are_worthwhile();
+  const bool chains = choice_ == Choice::chains || cpu_share_asked() || chooser_.should_chain(chain, runs);
   for (size_t next = 0; next < runs.size();) {
     const size_t first = next;
     if (chains) next = run_chained(chain, runs, first);
@@ -41,6 +43,7 @@ size_t Runner::run_chained(const Chain& chain, const std::vector<Waiting>& runs,
       payers.push_back({runs[loop].place, chain.cycles_alone(loop) - chip::rates::launch, recorded.record});
     if (!batch.add(pass, plan, payers, &last)) break;
     recorded.count();
+    debts_.add(pass);
     last_place_ = runs[first].place;
     last_design_ = &design;
     first = stretch->end;
@@ -65,7 +68,23 @@ void Runner::run_by_itself(const Waiting& run) {
   record_run_by_itself(run);
 }
 
+void Runner::pay(const std::vector<Debt>& debts) {
+  if (debts.empty()) return;
+  Batch batch(*last_design_, homes);
+  for (const Debt& debt : debts) batch.pay(debt, last_place_);
+  batch.submit();
+}
+
+void Runner::settle_all() { settle(everywhere); }
+
+void Runner::before_release(Range range) {
+  debts_.forgive(range);
+  settle(range);
+  homes.forget(range);
+}
+
 void Runner::bring_home(Range range) {
+  settle(range);
   const std::vector<Field> fields = homes.away(range);
   if (fields.empty()) return;
   Batch batch(*last_design_, homes);

@@ -138,6 +138,12 @@ Index Field::offset(const Triple& at) const {
   return (at[X] - box.begin[X]) * pitch(X) + (at[Y] - box.begin[Y]) * pitch(Y) + (at[Z] - box.begin[Z]) * pitch(Z);
 }
 
+Range Field::bytes_of(const Box& part, Address first) const {
+  if (part.empty()) return {};
+  const Index end = offset({part.end[X], part.end[Y] - 1, part.end[Z] - 1});
+  return {first + chip::word_bytes * offset(part.begin), first + chip::word_bytes * end};
+}
+
 bool Field::is_like(const Field& other) const {
   const auto has_size = [&](int d) { return box.size(d) == other.box.size(d); };
   return home == other.home && words == other.words && has_size(X) && has_size(Y) && has_size(Z);

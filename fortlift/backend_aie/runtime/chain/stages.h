@@ -19,7 +19,11 @@ struct Field {
   Index all_words() const { return box.volume() * words; }
   Range bytes() const { return {home, home + chip::word_bytes * all_words()}; }
   Index offset(const Triple& at) const;  // in words
+  // From the first element of that part to the last, in a buffer that begins there.
+  Range bytes_of(const Box& part, Address first) const;
   bool is_like(const Field& other) const;
+  // Whether it is some of the same memory, in another shape.
+  bool clashes_with(const Field& other) const { return !(bytes() & other.bytes()).empty() && !is_like(other); }
   // If it has nearly those. They lie back to back, and so travel as one run.
   Box with_whole_rows(const Box& part) const;
 };

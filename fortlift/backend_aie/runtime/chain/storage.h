@@ -16,6 +16,9 @@ struct Storage {
 
   // Says whether anything had to change for that tile.
   bool provide_for(const Pass& pass, const TileWork& work);
+
+ private:
+  void put_aside(const Pass& pass, int field);
 };
 
 }  // namespace fortlift::aie::chain

@@ -9,10 +9,7 @@ constexpr Index most_kept_bytes = 4096;
 
 void keep_value(Argument& argument, std::list<std::vector<char>>& kept) {
   touch(argument, Touch::reads);
-  char* const copy = kept.emplace_back(argument.begin, argument.end).data();
-  argument.base = copy + (argument.base - argument.begin);
-  argument.end = copy + (argument.end - argument.begin);
-  argument.begin = copy;
+  argument.move_to(kept.emplace_back(argument.begin, argument.end).data());
   argument.is_hidden = argument.is_padded = false;
 }
 

@@ -9,18 +9,10 @@
 namespace fortlift {
 namespace {
 
-void move_to(Argument& argument, char* begin) {
-  argument.base += begin - argument.begin;
-  argument.end += begin - argument.begin;
-  argument.begin = begin;
-}
-
 // The other combiners may start from the variable's own value, since taking that twice changes nothing.
 void start_reduction(const Item& item, char* element) {
   if (item.combiner != Combiner::add && item.combiner != Combiner::mul && item.combiner != Combiner::bit_xor) return;
-  const int identity = item.combiner == Combiner::mul ? 1 : 0;
-  if (item.has(real)) return store_real(element, item.element_bytes, identity);
-  store_integer(element, item.element_bytes, identity);
+  store_identity(item.has(real) ? Kind::real : Kind::integer, item.element_bytes, item.combiner, element);
 }
 
 }  // namespace
@@ -58,7 +50,7 @@ void Arguments::add(const Construct& region, const Item& item) {
     }
     const Copy& copy = *found[0]->copy;
     argument.is_padded = copy.allocation && argument.end == copy.host + copy.bytes;
-    move_to(argument, found[0]->for_launch(argument.begin));
+    argument.move_to(found[0]->for_launch(argument.begin));
   } else if (item.assumed_size && argument.base) {
     refusal = "the size of " + decoded(item.name) + " is unknown; map a section of it";
   }
@@ -76,7 +68,7 @@ void Arguments::copy_to_temporary(Argument& argument, const Item& item) {
   temporaries_.emplace_back(copy, free_device);
   touch(argument, Touch::reads);
   std::memcpy(copy, argument.begin, argument.end - argument.begin);
-  move_to(argument, copy);
+  argument.move_to(copy);
 }
 
 void Arguments::separate_reductions(const std::vector<Item>& items) {

@@ -72,17 +72,17 @@ void note_run(const Launch& launch, const Usage& usage, const Mixture& mixture) 
 }
 
 // Gives the reason if the device cannot run it.
-std::string run_on_device(const Construct& region, const Launch& launch) {
+std::string run_on_device(const Construct& region, const Launch& launch, bool must_defer) {
   const Arguments arguments(region, launch.items);
   if (!arguments.refusal.empty()) return arguments.refusal;
   std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments.on_device) : std::vector<Output>();
   Usage usage = {};
-  if (!region.is_in_text && (checking() || !cpu_share_asked()))
-    (checking() ? usage.checked_place : usage.place) = launch.place;
-  const double started = seconds_now();
+  if (!region.is_in_text) (checking() ? usage.checked_place : usage.place) = launch.place;
+  usage.must_defer = must_defer;
+  const DeviceWatch watch;
   if (const char* reason = arguments.run(launch.loop, usage)) return reason;
   Mixture device_alone = {};
-  device_alone.seconds = device_alone.device_seconds = device_seconds(usage, started);
+  if (usage.launches) device_alone.seconds = device_alone.device_seconds = watch.seconds(usage);
   note_run(launch, usage, device_alone);
   if (!checking()) return {};
   undo_outputs(outputs);
@@ -113,15 +113,24 @@ std::string start_together(const Construct& region, const Launch& launch) {
   return {};
 }
 
+// What becomes of a loop that the CPU is to share, unless the back end defers it and shares out the work itself.
+enum class Sharing { none, split, refusal };
+
 // Gives the reason if the device runs no part of it.
-std::string offer(Construct& region, const Launch& launch, bool splits) {
+std::string offer(Construct& region, const Launch& launch, Sharing sharing) {
   if (const char* reason = foreign_arithmetic()) return reason;
   const KeptFlags flags;
   const Occasion occasion("host_data", launch.place);
+  if (sharing != Sharing::none) {
+    const std::string refusal = region.is_in_text ? not_deferred : run_on_device(region, launch, /*must_defer=*/true);
+    if (refusal != not_deferred || sharing == Sharing::refusal) return refusal;
+  }
+  const bool splits = sharing == Sharing::split;
   // Where the text runs too, both must find the data in the same place.
   if (region.is_separate && (splits || checking())) view_of(region);
   // A thread that starts just as its side is paused would miss that, unless it waits for others as OpenMP's do.
-  return splits && !Turns::have_begun() ? start_together(region, launch) : run_on_device(region, launch);
+  if (splits && !Turns::have_begun()) return start_together(region, launch);
+  return run_on_device(region, launch, /*must_defer=*/false);
 }
 
 // The guard may have found that the loop goes beyond a mapped section, where the text must then find the host's data.
@@ -151,8 +160,8 @@ bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, In
   if (region.why_host) {
     record_host_run(place, region.why_host, /*say_so=*/false);
   } else if (!checked.fused) {
-    const std::string refusal =
-        offer(region, launch, wants_cpu_share(may_split) && can_separate_reductions(launch.items));
+    const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
+    const std::string refusal = offer(region, launch, splits ? Sharing::split : Sharing::none);
     region.text_is_due = false;
     if (refusal.empty() && !checking()) return together != nullptr;
     if (!refusal.empty()) {
@@ -191,8 +200,8 @@ bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* lo
   Construct& region = *current_construct();
   const Launch launch = take_launch(region, place, device, loop);
   const std::vector<const char*> others = std::exchange(fused_places, {});
-  if (region.why_host || wants_cpu_share(may_split)) return true;
-  if (!offer(region, launch, /*splits=*/false).empty()) return true;
+  const Sharing sharing = wants_cpu_share(may_split) ? Sharing::refusal : Sharing::none;
+  if (region.why_host || !offer(region, launch, sharing).empty()) return true;
   for (const char* other : others) record_fused_run(other, device, place);
   if (!checking()) return false;
   checked.fused = true;

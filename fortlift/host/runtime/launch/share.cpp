@@ -7,6 +7,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "device.h"
+#include "fortlift_chip.h"
+#include "report/report.h"
+
 // Unlike the program's clocks, the runtime's own does not wait for deferred work.
 extern "C" int __real_clock_gettime(clockid_t clock, timespec* now);
 
@@ -15,6 +19,7 @@ namespace {
 
 constexpr double automatic = -1;
 constexpr double first_guess = 0.25;
+constexpr double most_worth_sharing = 0.9;  // beyond this part, a slow launch would cost more than the device saves
 constexpr int remembered_runs = 4;
 
 double read_setting() {
@@ -47,29 +52,39 @@ double seconds_now() {
   return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
-double device_seconds(const Usage& usage, double started) {
-  return usage.simulated ? usage.modelled_seconds : seconds_now() - started;
+DeviceWatch::DeviceWatch() : started_(seconds_now()), flushed_bytes_(bytes_flushed_so_far()) {}
+
+double DeviceWatch::seconds(const Usage& usage) const {
+  if (!usage.simulated) return seconds_now() - started_;
+  const double flushes = (bytes_flushed_so_far() - flushed_bytes_) / chip::host::flush;
+  return usage.modelled_seconds + flushes + usage.bytes_staged / chip::host::staging;
 }
+
+void DeviceWatch::stop(const Usage& usage, Mixture& run) const {
+  run.device_seconds = seconds(usage);
+  run.fixed_seconds = (usage.launches * chip::rates::launch + usage.change_cycles) / chip::rates::hertz;
+  if (!usage.simulated) run.device_seconds -= usage.first_loads * chip::rates::reconfiguration / chip::rates::hertz;
+}
+
+bool simulator_must_wait() { return omp_get_max_threads() >= omp_get_num_procs(); }
+
+bool CpuShare::is_automatic() { return setting() == automatic; }
 
 CpuShare::CpuShare() : part_(setting() == automatic ? first_guess : setting()) {}
 
 Index CpuShare::cpu_iterations(Index iterations) const { return static_cast<Index>(part_ * iterations + 0.5); }
 
-// The device's rate includes its launches, so the parts settle where both sides finish together.
+// The parts settle where both sides finish together. Once the CPU has it all, it keeps it.
 void CpuShare::learn(const Mixture& run) {
-  if (setting() != automatic || run.cpu_iterations == 0 || run.cpu_seconds <= 0) return;
   const Index device_iterations = run.iterations - run.cpu_iterations;
-  if (device_iterations) device_seconds_ = run.device_seconds;
-  const double cpu_rate = run.cpu_iterations / run.cpu_seconds;
-  const bool cpu_alone_is_faster = run.iterations / cpu_rate <= device_seconds_;
-  if (cpu_alone_is_faster || device_iterations == 0) {
-    part_ = cpu_alone_is_faster ? 1 : 0.5;
-    lessons_ = 0;
-    return;
-  }
-  const double balanced = cpu_rate / (cpu_rate + device_iterations / device_seconds_);
-  // The first run also starts threads and faults in pages, so the second replaces it.
+  if (!is_automatic() || run.cpu_iterations == 0 || device_iterations == 0 || run.cpu_seconds <= 0) return;
+  const double cpu_alone = run.cpu_seconds * run.iterations / run.cpu_iterations;
+  const double device_alone =
+      std::max(0.0, run.device_seconds - run.fixed_seconds) * run.iterations / device_iterations;
+  const double balanced = (run.fixed_seconds + device_alone) / (cpu_alone + device_alone);
+  // The first run also starts threads, faults in pages and flushes what was mapped, so the second replaces it.
   part_ += (balanced - part_) / std::clamp(lessons_++, 1, remembered_runs);
+  if (part_ > most_worth_sharing) part_ = 1;
 }
 
 }  // namespace fortlift

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "device.h"
 #include "launch/arguments.h"
 
 namespace fortlift {
@@ -22,7 +21,7 @@ Split::Split(CpuShare& share, DeviceLoop* loop, const Arguments& arguments, std:
       loop_(loop),
       arguments_(arguments),
       reduced_(std::move(reduced)),
-      has_spare_processor_(omp_get_max_threads() < omp_get_num_procs()) {
+      simulator_must_wait_(simulator_must_wait()) {
   usage.split = this;
   sem_init(&divided_, 0, 0);
   sem_init(&cpu_done_, 0, 0);
@@ -35,9 +34,9 @@ Split::~Split() {
 
 void* Split::work(void* argument) {
   Split& split = *static_cast<Split*>(argument);
-  const double started = seconds_now();
+  const DeviceWatch watch;
   split.refusal = split.arguments_.run(split.loop_, split.usage);
-  split.mixture.device_seconds = device_seconds(split.usage, started);
+  watch.stop(split.usage, split.mixture);
   sem_post(&split.divided_);
   return nullptr;
 }
@@ -49,8 +48,7 @@ void Split::offer(Call& call, int axis) {
   call.shorten(axis, division_.on_device);
   if (mixture.cpu_iterations == 0) return;
   sem_post(&divided_);
-  // A real NPU takes no processor from the CPU's threads, so the simulator must not while they are being timed.
-  if (usage.simulated && !has_spare_processor_) await(cpu_done_);
+  if (usage.simulated && simulator_must_wait_) await(cpu_done_);
 }
 
 bool Split::start() {

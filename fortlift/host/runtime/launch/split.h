@@ -40,7 +40,7 @@ class Split {
   DeviceLoop* const loop_;
   const Arguments& arguments_;
   const std::vector<bool> reduced_;
-  const bool has_spare_processor_;
+  const bool simulator_must_wait_;
   Division division_;
   pthread_t thread_ = {};
   sem_t divided_, cpu_done_;

@@ -240,6 +240,8 @@ void add_usage(Usage& sum, const Usage& usage) {
 
 void record_host_work(HostWork work, Index bytes) { (work == HostWork::flush ? flushed_bytes : copied_bytes) += bytes; }
 
+Index bytes_flushed_so_far() { return flushed_bytes; }
+
 void record_device_run(const char* place, const char* device, const Usage& usage) {
   RecordsLock lock;
   LoopRecord& loop = record_of(place);

@@ -27,6 +27,8 @@ void record_mixture(const char* place, const Mixture& mixture);
 void record_host_run(const char* place, const std::string& reason, bool say_so);
 void record_check(const char* place, const Difference& absolute, const Difference& relative);
 
+Index bytes_flushed_so_far();
+
 // The Python API calls this, since it reports each call of a routine.
 void write_report_and_start_afresh();
 
