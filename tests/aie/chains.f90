@@ -50,6 +50,20 @@ contains
         call smooth(a, b, step)
         call copy(b, a)
         call add_up(c)
+      case ('converging')
+        call smooth(a, b, step)
+        call add_up(b)
+        call copy(b, a)
+      case ('looking back')
+        call smooth(a, b, step)
+        call add_up(b)
+        if (step == 3) call add_up(a)
+        if (step == 5) then
+          !$omp target update from(a(:, 2)) if(on_device)
+          total = total + a(3, 2)
+        end if
+        if (step == steps) exit
+        call copy(b, a)
       case ('filling')
         call fill(c, step)
         call add_up(c)

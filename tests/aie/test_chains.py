@@ -7,16 +7,21 @@ import pytest
 from fortlift.driver.options import Options
 from fortlift.driver.pipeline import link_sources, translate
 from tests.frontend.helpers import read
-from tests.support import FORTLIFT, ROOT, execute, fortlift
+from tests.support import FORTLIFT, ROOT, execute
 
 PROGRAM = Path(__file__).with_name("chains.f90")
 SIDE = 301
 ARRAY_BYTES = 4 * SIDE**2
 
 
-def run(folder, kind, steps, side=SIDE):
-    result = fortlift(folder, "run", PROGRAM, stdin=f"{kind} {side} {steps}").succeeded()
+def checked(folder, kind, steps, side=SIDE, **env):
+    result = execute(folder, FORTLIFT, "run", PROGRAM, stdin=f"'{kind}' {side} {steps}", env=env).succeeded()
     assert result.stdout == "ok\n"
+    return result
+
+
+def run(folder, kind, steps, side=SIDE):
+    result = checked(folder, kind, steps, side)
     assert result.report["reconfigurations"] <= 2  # a first loop that runs alone may have its own design
     return {key: sum(loop[key] for loop in result.loops) for key in ("launches", "bytes_in", "bytes_out")}
 
@@ -44,6 +49,27 @@ def test_a_reduction_leaves_the_loops_that_it_does_not_need(tmp_path):
     assert used["bytes_out"] < steps * ARRAY_BYTES * 0.75
 
 
+def test_a_copy_before_a_reduction_is_not_stored(tmp_path):
+    steps = 12
+    assert run(tmp_path, "converging", steps)["bytes_out"] < steps * ARRAY_BYTES * 1.75  # with it, over 2
+
+
+def test_a_copy_that_was_put_off_is_there_for_a_loop_an_update_and_the_end(tmp_path):
+    assert run(tmp_path, "looking back", 7)["launches"] > 8
+
+
+# With one thread, the CPU and the simulator work at the same time.
+@pytest.mark.parametrize(
+    ("kind", "share", "threads"), [("periodic", 0.3, "3"), ("looking back", 0.5, "1"), ("swapping", 1, "3")]
+)
+def test_the_cpu_takes_its_share_of_each_pass(tmp_path, kind, share, threads):
+    result = checked(tmp_path, kind, 24, FORTLIFT_CPU_SHARE=str(share), OMP_NUM_THREADS=threads)
+    loops = [loop for loop in result.loops if loop["runs"] > loop["host_runs"]]
+    assert [loop["cpu_share"] for loop in loops] == pytest.approx([share] * len(loops), abs=0.01)
+    assert max(chain["length"] for chain in result.report["chains"]) > 2
+    assert any(loop["launches"] for loop in loops) == (share < 1)
+
+
 def test_a_tile_that_only_reduces_counts_although_it_moves_no_row(tmp_path):
     assert run(tmp_path, "filling", 2)["launches"] == 2
 
@@ -53,8 +79,8 @@ def test_an_update_finds_an_array_in_its_second_buffer(tmp_path):
 
 
 def test_check_also_runs_the_chains(tmp_path):
-    checked = execute(tmp_path, FORTLIFT, "check", PROGRAM, stdin="periodic 40 3").succeeded()
-    assert "the table includes 2 results of chains" in checked.stdout
+    result = execute(tmp_path, FORTLIFT, "check", PROGRAM, stdin="periodic 40 3").succeeded()
+    assert "the table includes 2 results of chains" in result.stdout
 
 
 def links(statement, loops="do j = 1, n; do i = 1, n", clauses="", keeps=True, **options):
@@ -82,6 +108,7 @@ def links(statement, loops="do j = 1, n; do i = 1, n", clauses="", keeps=True, *
         ("a(i, j) = v(i)", 1, True),
         ("c(i, j, 2) = v(j)*a(i, j) + j", 2, True),
         ("if (a(i, j) > 0) b(i, j) = 1", 2, True),
+        ("c(i, j, :n) = [a(i, j), 1.0, 2*b(i, j)]", 2, True),
     ],
 )
 def test_a_loop_over_rows_can_be_in_a_chain(statement, reads, has_kernel):

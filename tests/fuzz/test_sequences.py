@@ -33,6 +33,12 @@ def test_sequences_agree_with_gfortran_and_share_launches(pair):
     assert sum(launches(pair, each) for each in SCRIPTS) < sum(map(device_loops, SCRIPTS)) / 2
 
 
+@pytest.mark.parametrize("share", ["0.4", "auto"])
+def test_the_cpu_can_share_them(pair, share, monkeypatch):
+    monkeypatch.setitem(pair.env, "FORTLIFT_CPU_SHARE", share)
+    assert sum(launches(pair, each) for each in SCRIPTS[::2])
+
+
 def test_a_clock_waits_for_the_loops_before_it(pair):
     script = SCRIPTS[0]
     timed = replace(script, steps=tuple(each for step in script.steps for each in (step, Step(("clock /",)))))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from fortlift.devices import PHOENIX
 from tests.support import EXAMPLES, execute, fortlift
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -47,13 +46,19 @@ def test_every_share_gives_the_same_results(split, share, threads):
 
 
 def test_the_cpu_takes_its_share_where_the_writes_lie_apart(split):
-    result, rates = split("0.3"), PHOENIX.rates
+    result = split("0.3")
     shares = {loop["line"]: loop["cpu_share"] for loop in result.loops}
     wanted = {line: 0.3 if mark == "splits" else 0 for line, mark in marks("split.f90").items()}
     assert shares == pytest.approx(wanted, abs=0.01)
     for loop in result.loops:
-        assert loop["device_seconds"] == pytest.approx((loop["cycles"] + loop["launches"] * rates.launch) / rates.hertz)
         assert (loop["cpu_seconds"] > 0) == (loop["cpu_iterations"] > 0)
+
+
+def test_the_devices_time_has_all_its_costs(split):
+    result = split("0.3")
+    parts = result.report["modelled_seconds"]
+    own = sum(parts[name] for name in ("kernels", "launches", "reconfigurations", "staging"))
+    assert own < sum(loop["device_seconds"] for loop in result.loops) <= own + parts["flushes"]
 
 
 def test_a_share_of_one_launches_nothing_that_the_cpu_can_take(split):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.derived import bound_specifics, is_finalised, is_indirect
 from fortlift.frontend.fortran.symbols import DataType
-from fortlift.frontend.lowering.algebra import ONE
+from fortlift.frontend.lowering.algebra import ONE, linear
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import temporary
@@ -32,6 +32,8 @@ MAX_BUFFERED = 256  # elements of an array that is copied because the two sides 
 
 def assign(out: Emitter, target: Value, value: Value) -> None:
     check_assignable(target, value)
+    if out.in_loop and isinstance(target, ArrayValue) and isinstance(value, ArrayValue):
+        target = _conforming(target, value)
     size = known_size(target.extents) if isinstance(target, ArrayValue) else None
     if not isinstance(target, ArrayValue) or (out.in_loop and size is not None and size <= MAX_UNROLLED):
         store(out, target, value)
@@ -45,6 +47,18 @@ def assign(out: Emitter, target: Value, value: Value) -> None:
         assign(out, target, copy_of(out, "copy", value))
     else:
         out.statements += loops
+
+
+def _conforming(target: ArrayValue, value: ArrayValue) -> ArrayValue:
+    """Both sides have one shape, so `q(i, j, :) = [a, b, c]` needs no loop although only its right side shows that."""
+    sizes = ((each, known_size(each.extents)) for each in (value, *value.alike))
+    small = next((each for each, size in sizes if size is not None and size <= MAX_UNROLLED), None)
+    if not small or known_size(target.extents) is not None:
+        return target
+    spans = [
+        (target.lower(d), linear((1, target.lower(d)), (1, size), (-1, ONE))) for d, size in enumerate(small.extents)
+    ]
+    return replace(target, span=spans.__getitem__)
 
 
 def check_assignable(target: Value, value: Value) -> None:

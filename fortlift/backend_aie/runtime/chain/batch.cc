@@ -1,5 +1,6 @@
 #include "chain/batch.h"
 
+#include "chain/plans.h"
 #include "elements.h"
 #include "npu.h"
 #include "report/records.h"

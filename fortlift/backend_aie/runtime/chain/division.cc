@@ -1,7 +1,7 @@
 #include "chain/division.h"
 
 #include "chain/estimate.h"
-#include "chain/plan.h"
+#include "chain/plans.h"
 
 namespace fortlift::aie::chain {
 namespace {

@@ -46,7 +46,7 @@ void pace(const std::vector<Event>& events, std::vector<double>& starts, Event::
 
 }  // namespace
 
-void write_paced(const std::vector<Event>& events, Index slack) {
+std::vector<size_t> paced_order(const std::vector<Event>& events, Index slack) {
   std::vector<size_t> order(events.size());
   std::iota(order.begin(), order.end(), 0);
   if (slack) {
@@ -54,7 +54,7 @@ void write_paced(const std::vector<Event>& events, Index slack) {
     for (const Event::Kind kind : {Event::take, Event::give}) pace(events, starts, kind, slack);
     std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return starts[a] < starts[b]; });
   }
-  for (const size_t number : order) events[number].write();
+  return order;
 }
 
 }  // namespace fortlift::aie::chain

@@ -22,6 +22,6 @@ struct Event {
 };
 
 // Takes move ahead and gives fall back, each by at most `slack` words, which must then wait in scratch.
-void write_paced(const std::vector<Event>& events, Index slack);
+std::vector<size_t> paced_order(const std::vector<Event>& events, Index slack);
 
 }  // namespace fortlift::aie::chain

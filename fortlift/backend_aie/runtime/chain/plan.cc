@@ -1,11 +1,8 @@
 #include "chain/plan.h"
 
-#include <cstdio>
-#include <cstdlib>
-#include <map>
+#include <future>
 
 #include "arena.h"
-#include "chain/search.h"
 #include "device.h"
 #include "watchdog.h"
 
@@ -13,22 +10,12 @@ namespace fortlift::aie::chain {
 namespace {
 
 constexpr size_t most_round_tiles = 2048;
-constexpr size_t most_remembered = 512;
-constexpr size_t most_tilings_tried = 6;  // in full, of those whose sample fits
-constexpr Index share_steps = 16;
-constexpr double thread_cycles = 100'000;  // of the NPU, for work that is worth starting a thread
-
-// Planning is the host's work, which no model counts.
-struct Stopwatch {
-  static inline double seconds = 0;
-  const double started = seconds_now();
-  ~Stopwatch() { seconds += seconds_now() - started; }
-};
+// The NPU's cycles for a pass that is worth a thread: for each that runs it, and for each that plans it.
+constexpr double thread_cycles = 100'000, planning_thread_cycles = 500'000;
 
 // The CPU takes the end of the outermost dimension that can be cut.
 int dimension_to_cut(const Box& span) { return span.size(Z) > 1 ? Z : span.size(Y) > 1 ? Y : X; }
 
-// Each cut needs a plan, so one that is being learnt moves in steps.
 Index cpu_part(const CpuShare& share, Index whole) {
   if (!CpuShare::is_automatic()) return share.cpu_iterations(whole);
   return parts_of(whole * share.cpu_iterations(share_steps), share_steps);
@@ -97,17 +84,27 @@ class PlanMaker {
         end = next;
       }
       if (end == first) return false;
-      for (size_t number = 0; number < std::min(width, end - first); ++number) {
-        Column column(pass_, plan_.storage, table_);
-        for (size_t each = first + number; each < end; each += width) {
-          if (!column.add_tile(works[each], tiling_.blocking, design_.chain_bytes / word_bytes)) return false;
-        }
-        const auto queues = column.finish(nth(design_.feeds, number % design_.feeds.size()), commands_);
+      std::vector<std::future<std::optional<Column>>> columns;
+      const auto how = tiling_.cycles > planning_thread_cycles ? std::launch::async : std::launch::deferred;
+      for (size_t own = first; own < std::min(first + width, end); ++own)
+        columns.push_back(std::async(how, [=, &works] { return column_for(works, own, end, width); }));
+      for (size_t number = 0; number < columns.size(); ++number) {
+        std::optional<Column> column = columns[number].get();
+        const Feed& feed = nth(design_.feeds, number % design_.feeds.size());
+        const auto queues = column ? column->finish(feed, commands_) : std::nullopt;
         if (!queues) return false;
         round.queues.insert(round.queues.end(), queues->begin(), queues->end());
       }
     }
     return true;
+  }
+
+  std::optional<Column> column_for(const std::vector<TileWork>& works, size_t first, size_t end, size_t step) const {
+    Column column(pass_, plan_.storage, table_);
+    for (size_t each = first; each < end; each += step) {
+      if (!column.add_tile(works[each], tiling_.blocking, design_.chain_bytes / word_bytes)) return {};
+    }
+    return column;
   }
 
   void note_footprint(Side& side, const std::vector<TileWork>& works) const {
@@ -133,9 +130,10 @@ class PlanMaker {
   std::vector<std::uint16_t> commands_;
 };
 
+}  // namespace
+
 std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Tiling& tiling,
                                 std::shared_ptr<CpuShare> share) {
-  const Stopwatch timed;
   auto plan = std::make_shared<Plan>(Plan{Storage(pass), {}, {}, {}, std::move(share)});
   const auto commands = PlanMaker(pass, design, tiling, *plan).commands();
   if (!commands) return nullptr;
@@ -147,62 +145,6 @@ std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Ti
   arena::before_cpu({first, first + plan->command_bytes}, Touch::writes);
   std::copy(commands->begin(), commands->end(), reinterpret_cast<std::uint16_t*>(plan->commands.get()));
   return plan;
-}
-
-void describe(const Pass& pass, const Tiling& tiling, const Plan& plan) {
-  const auto count = [](const auto& list, auto test) { return long(std::count_if(list.begin(), list.end(), test)); };
-  size_t tasks = 0;
-  for (const Round& round : plan.npu.rounds) {
-    for (const Queue& queue : round.queues) tasks += queue.tasks.size();
-  }
-  std::fprintf(
-      stderr,
-      "fortlift: a pass of %ld loops stores %ld of its %zu fields; tiles of %ld x %ld x %ld, in blocks of %ld "
-      "slices with %ld words of slack; %zu DMA tasks; an estimate of %.0f cycles; %.0f ms of planning so far\n",
-      count(pass.stages, [](const Stage& each) { return each.link && !each.earlier_parts; }),
-      count(plan.storage.boxes, [](const Boxes& each) { return !each.empty(); }), pass.fields.size(),
-      long(tiling.size[X]), long(tiling.size[Y]), long(tiling.size[Z]), long(tiling.blocking.slices),
-      long(tiling.blocking.slack), tasks, tiling.cycles, 1e3 * Stopwatch::seconds);
-}
-
-struct Known {
-  std::vector<Tiling> failed;  // in full, although their samples fitted
-  std::optional<Tiling> best;
-  std::shared_ptr<CpuShare> share = std::make_shared<CpuShare>();
-  std::map<Index, std::shared_ptr<const Plan>> plans = {};  // by the steps of that share
-};
-
-Known& known(const Pass& pass, const Design& design) {
-  static auto& passes = *new std::map<std::vector<Index>, Known>;
-  std::vector<Index> signature = pass.signature();
-  signature.push_back(design.chain_bytes);
-  if (const auto found = passes.find(signature); found != passes.end()) return found->second;
-  const Stopwatch timed;
-  if (passes.size() >= most_remembered) passes.clear();
-  return passes[std::move(signature)] = {{}, best_tiling(pass, design.chain_bytes / word_bytes, {})};
-}
-
-}  // namespace
-
-std::optional<double> cycles_of(const Pass& pass, const Design& design) {
-  const std::optional<Tiling>& best = known(pass, design).best;
-  return best ? std::optional(best->cycles) : std::nullopt;
-}
-
-std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design) {
-  Known& entry = known(pass, design);
-  std::shared_ptr<const Plan>& plan = entry.plans[entry.share->cpu_iterations(share_steps)];
-  if (plan || !entry.best) return plan;
-  if ((plan = make_plan(pass, design, *entry.best, entry.share))) {
-    if (std::getenv("FORTLIFT_PASSES")) describe(pass, *entry.best, *plan);
-    return plan;
-  }
-  const Stopwatch timed;
-  entry.failed.push_back(*entry.best);
-  entry.best.reset();
-  if (entry.failed.size() < most_tilings_tried)
-    entry.best = best_tiling(pass, design.chain_bytes / word_bytes, entry.failed);
-  return nullptr;
 }
 
 }  // namespace fortlift::aie::chain

@@ -1,10 +1,11 @@
-// A pass's plan: its tiles, and the commands and DMA tasks for those. A time loop needs few, and each is made once.
+// A pass's plan: its tiles, and the commands and DMA tasks for those.
 #pragma once
 
 #include <memory>
 
 #include "chain/column.h"
 #include "chain/estimate.h"
+#include "chain/search.h"
 #include "launch/share.h"
 
 namespace fortlift::aie::chain {
@@ -32,9 +33,10 @@ struct Plan {
   PassEffort effort = {};
 };
 
-// An estimate, without a launch. Nothing if the pass does not fit the cores.
-std::optional<double> cycles_of(const Pass& pass, const Design& design);
-// Null if the tiles of that estimate do not fit after all. Then the estimate moves on to the next best.
-std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design);
+constexpr Index share_steps = 16;  // each cut needs a plan, so one that is being learnt moves in these
+
+// Null if a tile does not fit a core, or there is no memory.
+std::shared_ptr<Plan> make_plan(const Pass& pass, const Design& design, const Tiling& tiling,
+                                std::shared_ptr<CpuShare> share);
 
 }  // namespace fortlift::aie::chain

@@ -120,8 +120,7 @@ class RowWriter {
   }
 
   void add_work(int core, double cycles, std::function<void()> write) {
-    const auto timed = [&clock = column_.cycles[core], cycles, write = std::move(write)] { write(), clock += cycles; };
-    pending_.push_back({2 * needed_[core] + 1, {Event::work, core, cycles, std::move(timed)}});
+    pending_.push_back({2 * needed_[core] + 1, {Event::work, core, cycles, std::move(write)}});
   }
 
   Event exchange(Event::Kind kind, Column::Moves moves, std::vector<Transfer> transfers) {
@@ -239,10 +238,11 @@ class RowWriter {
 
   // The elements of a row as they are before the stage. Whatever they need is loaded and computed first.
   Pieces pieces_of(int core, int field, int stage, const Box& row) {
-    std::vector<Source> sources;
-    pass_.find_sources(field, stage, row, sources);
+    const size_t first = sources_.size();
+    pass_.find_sources(field, stage, row, sources_);
     Pieces pieces;
-    for (Source source : sources) {
+    for (size_t number = first; number < sources_.size(); ++number) {
+      Source source = sources_[number];
       while (!source.box.empty()) {
         const Piece& piece = pieces.emplace_back(source.stage == Source::memory ? loaded_piece(core, source)
                                                                                 : computed_piece(core, source));
@@ -250,6 +250,7 @@ class RowWriter {
         source.first += piece.count;
       }
     }
+    sources_.resize(first);
     return pieces;
   }
 
@@ -318,8 +319,9 @@ class RowWriter {
     for (const Stage::Count& count : stage.counted)
       firsts.push_back(count.offset + (count.follows == Reference::constant ? 0 : row.begin[count.follows]));
     const Index scalars = Table::first + table.scalars[number];
-    add_work(core, row_cycles(link, row.size(X)),
-             [=, &script, &link] { script.add_call(link.kernel, row.size(X), scalars, operands, firsts); });
+    add_work(core, row_cycles(link, row.size(X)), [=, &script, &link, operands = std::move(operands)] {
+      script.add_call(link.kernel, row.size(X), scalars, operands, firsts);
+    });
     return first_buffer;
   }
 
@@ -334,6 +336,7 @@ class RowWriter {
   std::vector<Spot> operands_of(int core, int number, const Box& iterations) {
     const std::vector<Reference>& reads = pass_.stages[number].reads;
     std::vector<Spot> spots;
+    spots.reserve(reads.size() + pass_.stages[number].writes.size());
     std::vector<Patchwork> patchworks;
     for (const Reference& read : reads) {
       const Box row = read.elements(iterations);
@@ -391,6 +394,7 @@ class RowWriter {
   std::array<Index, tile_cores> needed_{};  // of those, by each core's work so far
   std::vector<Pending> pending_;
   std::vector<Event> events_;
+  std::vector<Source> sources_;  // a stack, for the rows that are being found
   // For each core, stage, box and row, the first buffer of its results.
   std::array<std::vector<std::vector<std::vector<int>>>, tile_cores> computed_;
 };
@@ -398,7 +402,12 @@ class RowWriter {
 }  // namespace
 
 void write_rows(Column& column, const TileWork& work, Blocking blocking) {
-  write_paced(RowWriter(column, work, blocking.slices).events(), blocking.slack);
+  const std::vector<Event> events = RowWriter(column, work, blocking.slices).events();
+  for (const size_t number : paced_order(events, blocking.slack)) {
+    const Event& event = events[number];
+    event.write();
+    if (event.kind == Event::work) column.cycles[event.core] += event.cycles;
+  }
 }
 
 }  // namespace fortlift::aie::chain

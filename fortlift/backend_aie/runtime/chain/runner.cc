@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "chain/batch.h"
+#include "chain/plans.h"
 #include "chain/record.h"
 #include "elements.h"
 #include "run.h"
