@@ -22,7 +22,7 @@ def symbol_on_cpu(symbol: str) -> str:
 
 def cpu_kernel(program: Program, plan: RowPlan) -> list[str]:
     """Its operands are in the order of the cores' kernel: the reads, the writes, the totals, and first iterations."""
-    fresh = CppNames(("call", "command", "scratch", "cpu", "index", "lane")).fresh
+    fresh = CppNames(("call", "command", "scratch", "cpu", "index", "lane", "count")).fresh
     before, inside, after = list[str](), list[str](), list[str]()
     text: dict[Node, str] = {}
 
@@ -53,8 +53,8 @@ def cpu_kernel(program: Program, plan: RowPlan) -> list[str]:
             before.append(f"const int32_t {(first := fresh('first'))} = call.integer({firsts[node.axis]});")
             define(node, f"{first} + lane" if node.axis is plan.lane else first, node.axis.name, varies(node))
         else:
-            value = _spell(node.op, node.type, node.args[0].type, [text[arg] for arg in node.args])
-            define(node, value, node.op.label, varies(node))
+            computed = _spell(node.op, node.type, node.args[0].type, [text[arg] for arg in node.args])
+            define(node, computed, node.op.label, varies(node))
     for number, store in enumerate(stores, len(plan.reads)):
         value, name = store.value, row(number, f"{store.access.array.name}_out", store.value.type)
         if store.combiner:
