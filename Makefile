@@ -7,7 +7,7 @@ BIN := .venv/bin
 demo: demo-setup
 	@mkdir -p build
 	FORTLIFT_REPORT=build/heat.json $(BIN)/fortlift run examples/heat.f90
-	@$(BIN)/python scripts/summarize_report.py build/heat.json
+	@echo && $(BIN)/fortlift profile build/heat.json
 
 # The linters take one core, so they run beside the tests.
 test: test-setup

@@ -32,6 +32,7 @@ SUBCOMMANDS = {
     "fc": Subcommand("[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
     "compile": Subcommand("[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"),
     "explain": Subcommand("[OPTIONS] FILE... [--json] [--html OUT]", "say what happens to each loop, and why"),
+    "profile": Subcommand("REPORT.json... [--json] [--all]", "say where a run's time went, and what would help"),
     "check": Subcommand("[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"),
     "compare": Subcommand("[OPTIONS] FILE... --against DIR [-- ARGS]", "run your own design beside the compiled loops"),
     "doctor": Subcommand("[--selftest]", "say which tools and NPU were found, and how to get the rest"),

@@ -1,0 +1,111 @@
+"""The runs of loops outside any chain, as expenses."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fortlift.explain.words import counted
+from fortlift.profile import advice
+from fortlift.profile.chains import LIMIT_WORDS, WORTH_WHILE, added, overhead_limit
+from fortlift.profile.model import Advice, Expense, Run, bytes_text, places
+from fortlift.report import LoopRuns, Seconds
+
+MEMORY_BOUND = 0.7  # of main memory's rate, from which on that is what limits a loop
+
+
+def expenses_of_loops(run: Run) -> Iterator[Expense]:
+    for loop in run.whole.loops:
+        if loop.device_runs > loop.chained_runs and (loop.launches or loop.cycles):
+            yield _expense(run, loop)
+
+
+def _expense(run: Run, loop: LoopRuns) -> Expense:
+    runs, cycles = loop.device_runs - loop.chained_runs, max((loop.cycles or 0) - (loop.chained_cycles or 0), 0)
+    launches = max(loop.launches - sum(chain.launches for chain in run.whole.chains if chain.loops[0] is loop), 0)
+    seconds = _seconds_alone(run, loop, cycles)
+    cpu = None if loop.cpu_seconds is None else loop.cpu_seconds * runs / loop.device_runs
+    limit = _limit(run, loop, seconds)
+    file, line = loop.position.file, loop.position.line
+    fused = [each.position for each in run.whole.loops if (each.position.file, each.fused_into) == (file, line)]
+    facts = counted(runs, "run")
+    if loop.sizes:
+        facts += " of " + (" x ".join(f"{extent:,}" for _, extent in loop.sizes[0].extents[::-1]) or "1")
+        facts += " and other sizes" * (len(loop.sizes) > 1)
+    if cycles and loop.cycles and loop.cores:
+        moved = ((loop.bytes_in or 0) + (loop.bytes_out or 0)) * cycles / loop.cycles
+        facts += f" on {counted(loop.cores, 'core')}, {bytes_text(moved)}"
+    return Expense(
+        kind="loop",
+        title=f"{'fused loops' if fused else 'loop'} at {places([loop.position, *fused])}",
+        amount=run.amount(seconds, cycles, cpu, launches),
+        limit=limit,
+        limit_words=LIMIT_WORDS.get(limit or "", ""),
+        advice=advice.for_coral(loop) if loop.device == "coral" else _advice(run, loop, limit, seconds),
+        seconds=seconds,
+        cpu_seconds=cpu,
+        facts=facts,
+        positions=(loop.position, *fused),
+        routines=(loop.routine,) if loop.routine else (),
+        endings=added(loop.alone),
+    )
+
+
+def _seconds_alone(run: Run, loop: LoopRuns, cycles: int) -> Seconds | None:
+    """A chain's launches and changes of design are among those of its first loop."""
+    if not loop.seconds:
+        return None
+    led = sum((chain.seconds or Seconds() for chain in run.whole.chains if chain.loops[0] is loop), Seconds())
+    return replace(
+        loop.seconds,
+        kernels=loop.seconds.kernels * cycles / loop.cycles if loop.cycles else 0,
+        launches=max(loop.seconds.launches - led.launches, 0),
+        reconfigurations=max(loop.seconds.reconfigurations - led.reconfigurations, 0),
+        first_load=0,
+    )
+
+
+def _limit(run: Run, loop: LoopRuns, seconds: Seconds | None) -> str | None:
+    """The counters tell what it is not, but not how the rest divides between the cores and DMA."""
+    scalar = "scalar" if loop.vectorized is False else None
+    if loop.device == "coral" or not (seconds and loop.cycles):
+        return scalar
+    memory_cycles = max(loop.bytes_in or 0, loop.bytes_out or 0) / run.whole.device.rates.dram_bytes
+    return overhead_limit(seconds) or ("memory" if memory_cycles > MEMORY_BOUND * loop.cycles else scalar or "cores")
+
+
+def _advice(run: Run, loop: LoopRuns, limit: str | None, seconds: Seconds | None) -> Advice:
+    if limit == "staging" or (not seconds and loop.bytes_staged):
+        return advice.against_staging(loop)
+    if found := advice.against_options(loop):
+        return found
+    if limit == "reconfigurations" or (not seconds and run.recurs(loop.reconfigurations)):
+        return advice.against_designs([loop], run)
+    is_dear = loop.real8 or loop.vectorized is False or "-ffp-contract=off" in loop.options
+    if not (is_dear and limit in ("cores", "scalar")) and (found := _for_a_chain(run, loop, limit)):
+        return found
+    if limit in ("cores", "scalar"):
+        return advice.against_arithmetic(loop)
+    if seconds and seconds.staging > WORTH_WHILE * seconds.total:
+        return advice.against_staging(loop)
+    if seconds and limit == "launches":
+        return advice.against_launches(seconds.kernels / (loop.device_runs - loop.chained_runs), run)
+    if limit == "memory":
+        return Advice(None, "Nothing would help this loop by itself: it moves its data about as fast as memory allows.")
+    return Advice(None, "Nothing in the report points to a change. A run on the simulator would say what limits it.")
+
+
+def _for_a_chain(run: Run, loop: LoopRuns, limit: str | None) -> Advice | None:
+    endings = added(loop.alone)
+    if not run.recurs(loop.device_runs - loop.chained_runs):
+        return None
+    would_gain = limit in ("launches", "memory")
+    if not run.whole.is_detailed and would_gain:
+        return Advice("rebuild", "Rebuild it with this release, which runs loops as chains if their data stays mapped.")
+    if any(each.cause == "no_kernel" for each in endings):
+        # A program that keeps no data has no kernels for chains. The loop's region is the last to begin before it.
+        maps = (each.position for each in run.whole.copies if each.construct == "region")
+        region = max((each for each in maps if each.file == loop.position.file and each <= loop.position), default=None)
+        if region and region in run.on_copies:
+            return run.on_copies[region]
+        if would_gain and not loop.real8 and any(each.construct == "data" for each in run.whole.copies):
+            return advice.for_its_form(loop.position)
+    return advice.against_ending(run, endings)
