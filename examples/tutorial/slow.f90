@@ -1,10 +1,11 @@
-! Smooths a grid 20 times, and prints its peak now and then.
+! Smooths a grid 20 times, and prints its peak as often as the input says.
 program slow
   implicit none
   integer, parameter :: n = 700, steps = 20
   real :: u(0:n+1, 0:n+1), v(n, n)
-  integer :: i, j, step
+  integer :: i, j, step, every
 
+  read *, every
   u = 1.0
   u(n/2, n/2) = 99.0
   do step = 1, steps
@@ -20,7 +21,7 @@ program slow
         u(i, j) = v(i, j)
       end do
     end do
-    if (mod(step, 10) == 0) then
+    if (mod(step, every) == 0) then
       print '(a, i3, a, f6.3)', 'step', step, ', peak', maxval(u)
     end if
   end do

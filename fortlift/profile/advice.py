@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fortlift.diagnostics import Position
 from fortlift.profile.copies import rarer_update
-from fortlift.profile.model import Advice, Run, few, places, time_text
+from fortlift.profile.model import Advice, ProfiledRun, few, places, time_text
 from fortlift.report import Ending, LoopRuns
 
 SHORT_ROW = 250  # elements, below which a row's start costs more than its arithmetic
@@ -15,7 +15,7 @@ _FAST_MATH = (
 )
 
 
-def against_ending(run: Run, endings: Iterable[Ending]) -> Advice | None:
+def against_ending(run: ProfiledRun, endings: Iterable[Ending]) -> Advice | None:
     """How to have more loops wait together, if the program keeps making them run."""
     for ending in endings:
         if run.recurs(ending.count) and (advice := _against(run, ending)):
@@ -23,7 +23,7 @@ def against_ending(run: Run, endings: Iterable[Ending]) -> Advice | None:
     return None
 
 
-def _against(run: Run, ending: Ending) -> Advice | None:
+def _against(run: ProfiledRun, ending: Ending) -> Advice | None:
     place, name = ending.position, ending.variable or "an array"
     match ending.cause:
         case "reduction":
@@ -69,7 +69,7 @@ def for_its_form(place: Position) -> Advice:
     )
 
 
-def _first_after(run: Run, region: Ending) -> list[LoopRuns]:
+def _first_after(run: ProfiledRun, region: Ending) -> list[LoopRuns]:
     """The region's first loop on the CPU, if it has one."""
     start = region.position
     loops = (loop for loop in run.whole.loops if loop.host_runs)
@@ -111,7 +111,7 @@ def against_arithmetic(loop: LoopRuns) -> Advice:
     )
 
 
-def against_designs(loops: Sequence[LoopRuns], run: Run) -> Advice:
+def against_designs(loops: Sequence[LoopRuns], run: ProfiledRun) -> Advice:
     everywhere = [loop for loop in run.whole.loops if loop.device_runs]
     if len({loop.options for loop in everywhere}) > 1:
         return Advice(
@@ -143,7 +143,7 @@ def against_staging(loop: LoopRuns) -> Advice:
     )
 
 
-def against_launches(kernel_seconds: float, run: Run) -> Advice:
+def against_launches(kernel_seconds: float, run: ProfiledRun) -> Advice:
     rates = run.whole.device.rates
     return Advice(
         None,
@@ -152,7 +152,8 @@ def against_launches(kernel_seconds: float, run: Run) -> Advice:
     )
 
 
-def against_rows(row: int, loop: LoopRuns) -> Advice:
+def against_rows(row: int, loop: LoopRuns, arithmetic: float) -> Advice:
+    """`arithmetic` is its share of the cores' work."""
     longest = max((extent for size in loop.sizes[:1] for _, extent in size.extents), default=0)
     if row < SHORT_ROW and longest >= 2 * row:
         return Advice(
@@ -160,7 +161,9 @@ def against_rows(row: int, loop: LoopRuns) -> Advice:
             f"Make the dimension of {longest:,} the first of the arrays of {loop.position}, in all of their uses, so "
             f"that rows have that many elements and not {row:,}.",
         )
-    return Advice(None, f"Nothing but rows of more than {row:,} elements would help.")
+    if arithmetic > 1 / 3:
+        return against_arithmetic(loop)
+    return Advice(None, f"Nothing but a first dimension of more than {row:,} elements would help.")
 
 
 def for_coral(loop: LoopRuns) -> Advice:

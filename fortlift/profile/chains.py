@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from fortlift.explain.words import counted
 from fortlift.profile import advice
-from fortlift.profile.model import Advice, ChainMember, Expense, Run, bytes_text, places
-from fortlift.report import LIMITS, ChainArray, ChainRuns, Ending, LoopRuns, Seconds
+from fortlift.profile.model import Advice, ChainMember, Expense, ProfiledRun, bytes_text, places
+from fortlift.report import ChainArray, ChainRuns, Ending, LoopRuns, Seconds
 
 WORTH_WHILE = 0.2  # of an expense: what a change must stand to save
 LIMIT_WORDS = {
@@ -23,7 +23,7 @@ LIMIT_WORDS = {
 }
 
 
-def expenses_of_chains(run: Run) -> Iterator[Expense]:
+def expenses_of_chains(run: ProfiledRun) -> Iterator[Expense]:
     groups: dict[frozenset[LoopRuns], list[ChainRuns]] = {}
     for chain in sorted(run.whole.chains, key=lambda each: -len(set(each.loops))):
         own = frozenset(chain.loops)
@@ -47,7 +47,7 @@ def overhead_limit(seconds: Seconds | None) -> str | None:
     return None if limit == "kernels" else limit
 
 
-def _expense(run: Run, passes: Sequence[ChainRuns]) -> Expense:
+def _expense(run: ProfiledRun, passes: Sequence[ChainRuns]) -> Expense:
     members = _members(passes)
     loops = sorted((member.loop for member in members), key=lambda loop: loop.position)
     seconds = run.whole.seconds and replace(
@@ -82,7 +82,7 @@ def _expense(run: Run, passes: Sequence[ChainRuns]) -> Expense:
     )
 
 
-def _estimated_seconds(run: Run, passes: Sequence[ChainRuns], loops: Sequence[LoopRuns]) -> Seconds:
+def _estimated_seconds(run: ProfiledRun, passes: Sequence[ChainRuns], loops: Sequence[LoopRuns]) -> Seconds:
     """For a chip, which counts only launches and changes of design. Each of the latter is taken for the cheap kind."""
     rates = run.whole.device.rates
     changes = sum(loop.reconfigurations for loop in loops) if run.recurs(run.whole.reconfigurations) else 0
@@ -110,7 +110,7 @@ def _arrays(passes: Sequence[ChainRuns]) -> tuple[ChainArray, ...]:
 
 
 def _advice(
-    run: Run,
+    run: ProfiledRun,
     passes: Sequence[ChainRuns],
     members: Sequence[ChainMember],
     limit: str,
@@ -129,16 +129,20 @@ def _advice(
     if changes_design or (seconds and seconds.reconfigurations > WORTH_WHILE * seconds.total):
         return advice.against_designs(loops, run)
     if limit == "rows":
-        return advice.against_rows(max(each.row for each in passes), busiest)
+        arithmetic, rows = (_estimate(passes, part) for part in ("arithmetic", "rows"))
+        return advice.against_rows(max(each.row for each in passes), busiest, arithmetic / (arithmetic + rows or 1))
     if limit == "launches":
         kernels = (seconds or _estimated_seconds(run, passes, loops)).kernels
         return advice.against_launches(kernels / sum(each.runs for each in passes), run)
     return Advice(None, "Nothing but fewer or smaller arrays would help: a pass loads and stores each at most once.")
 
 
-def _longer_passes_would_help(run: Run, passes: Sequence[ChainRuns]) -> bool:
+def _longer_passes_would_help(run: ProfiledRun, passes: Sequence[ChainRuns]) -> bool:
     """They would spare traffic and launches, but none of the cores' work."""
-    cycles = {limit: sum(each.estimate[limit] for each in passes) for limit in LIMITS}
     launching = run.whole.device.rates.launch * sum(each.launches for each in passes)
     whole = sum(each.estimated_cycles for each in passes) + launching
-    return cycles["arithmetic"] + cycles["rows"] < (1 - WORTH_WHILE) * whole
+    return _estimate(passes, "arithmetic") + _estimate(passes, "rows") < (1 - WORTH_WHILE) * whole
+
+
+def _estimate(passes: Sequence[ChainRuns], part: str) -> int:
+    return sum(each.estimate[part] for each in passes)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from fortlift.diagnostics import Position
 from fortlift.explain.words import counted
-from fortlift.profile.model import Advice, Expense, Measure, Run, bytes_text, few, places
+from fortlift.profile.model import Advice, Expense, Measure, ProfiledRun, bytes_text, few, places
 from fortlift.report import Copies, Seconds
 
 SCALAR_BYTES = 16  # so little is a scalar or a reduction's result, which has to travel
 
 
-def expenses_of_copies(run: Run) -> Iterator[Expense]:
+def expenses_of_copies(run: ProfiledRun) -> Iterator[Expense]:
     arrays = [each for each in run.whole.copies if each.bytes > SCALAR_BYTES * each.count]
     explicit = [each for each in arrays if each.construct in ("update", "always")]
     for copies in _grouped(explicit, lambda each: each.position):
@@ -33,7 +33,7 @@ def _count(copies: Iterable[Copies], *directions: str) -> int:
     return sum(each.count for each in copies if not directions or each.direction in directions)
 
 
-def _is_mapped_again(run: Run, copies: Sequence[Copies]) -> bool:
+def _is_mapped_again(run: ProfiledRun, copies: Sequence[Copies]) -> bool:
     """A dummy's name may stand for many arrays, so a few maps of it count only if their values show that it is one."""
     return bool(_resent(copies)) or run.recurs(_count(copies, "to", "fill"))
 
@@ -49,7 +49,7 @@ def _sharing_directives(variables: Iterable[list[Copies]]) -> list[list[list[Cop
     return groups
 
 
-def _expense(run: Run, kind: str, copies: Sequence[Copies], advice: Advice) -> Expense:
+def _expense(run: ProfiledRun, kind: str, copies: Sequence[Copies], advice: Advice) -> Expense:
     size, positions = sum(each.bytes for each in copies), tuple(sorted({each.position for each in copies}))
     seconds = Seconds(copies=size / run.whole.device.host.copy)
     facts = f"{counted(_count(copies), 'time')}, {bytes_text(size)}"
@@ -68,7 +68,7 @@ def _expense(run: Run, kind: str, copies: Sequence[Copies], advice: Advice) -> E
     )
 
 
-def _advice_on_maps(run: Run, variables: Sequence[Sequence[Copies]]) -> Advice:
+def _advice_on_maps(run: ProfiledRun, variables: Sequence[Sequence[Copies]]) -> Advice:
     clauses: dict[str, list[str]] = {}
     for copies in variables:
         kind = "to" * bool(_count(copies, "to")) + "from" * bool(_count(copies, "from"))
@@ -92,12 +92,12 @@ def _resent(copies: Iterable[Copies]) -> int:
     return sum(each.unchanged for each in copies if each.direction == "to")
 
 
-def _arrives_changed(run: Run, copies: Sequence[Copies]) -> bool:
+def _arrives_changed(run: ProfiledRun, copies: Sequence[Copies]) -> bool:
     """Whether more maps brought new values than each rank's first."""
     return _count(copies, "to") - _resent(copies) > (0 if _count(copies, "fill") else len(run.ranks))
 
 
-def _advice_on_updates(run: Run, copies: Sequence[Copies]) -> Advice:
+def _advice_on_updates(run: ProfiledRun, copies: Sequence[Copies]) -> Advice:
     place, is_update = copies[0].position, copies[0].construct == "update"
     by_variable = sorted(_grouped(copies, lambda each: (each.variable, each.direction)), key=_bytes, reverse=True)
     for same in by_variable:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from fortlift.profile.chains import expenses_of_chains
 from fortlift.profile.copies import expenses_of_copies
 from fortlift.profile.loops import expenses_of_loops
-from fortlift.profile.model import Expense, Measure, Profile, Run
+from fortlift.profile.model import Expense, Measure, Profile, ProfiledRun
 from fortlift.profile.ranks import merged
 from fortlift.report import RunReport
 
 
 def profile_of(reports: Sequence[RunReport]) -> Profile:
-    run = Run(tuple(reports), merged(reports))
+    run = ProfiledRun(tuple(reports), merged(reports))
     whole, copies = run.whole, _dearest_first(list(expenses_of_copies(run)))
     on_copies = {place: each.advice for each in reversed(copies) if each.advice.change for place in each.positions}
     run = replace(run, on_copies=on_copies)

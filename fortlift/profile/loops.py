@@ -6,19 +6,19 @@ from dataclasses import replace
 from fortlift.explain.words import counted
 from fortlift.profile import advice
 from fortlift.profile.chains import LIMIT_WORDS, WORTH_WHILE, added, overhead_limit
-from fortlift.profile.model import Advice, Expense, Run, bytes_text, places
+from fortlift.profile.model import Advice, Expense, ProfiledRun, bytes_text, places
 from fortlift.report import LoopRuns, Seconds
 
 MEMORY_BOUND = 0.7  # of main memory's rate, from which on that is what limits a loop
 
 
-def expenses_of_loops(run: Run) -> Iterator[Expense]:
+def expenses_of_loops(run: ProfiledRun) -> Iterator[Expense]:
     for loop in run.whole.loops:
         if loop.device_runs > loop.chained_runs and (loop.launches or loop.cycles):
             yield _expense(run, loop)
 
 
-def _expense(run: Run, loop: LoopRuns) -> Expense:
+def _expense(run: ProfiledRun, loop: LoopRuns) -> Expense:
     runs, cycles = loop.device_runs - loop.chained_runs, max((loop.cycles or 0) - (loop.chained_cycles or 0), 0)
     launches = max(loop.launches - sum(chain.launches for chain in run.whole.chains if chain.loops[0] is loop), 0)
     seconds = _seconds_alone(run, loop, cycles)
@@ -49,7 +49,7 @@ def _expense(run: Run, loop: LoopRuns) -> Expense:
     )
 
 
-def _seconds_alone(run: Run, loop: LoopRuns, cycles: int) -> Seconds | None:
+def _seconds_alone(run: ProfiledRun, loop: LoopRuns, cycles: int) -> Seconds | None:
     """A chain's launches and changes of design are among those of its first loop."""
     if not loop.seconds:
         return None
@@ -63,7 +63,7 @@ def _seconds_alone(run: Run, loop: LoopRuns, cycles: int) -> Seconds | None:
     )
 
 
-def _limit(run: Run, loop: LoopRuns, seconds: Seconds | None) -> str | None:
+def _limit(run: ProfiledRun, loop: LoopRuns, seconds: Seconds | None) -> str | None:
     """The counters tell what it is not, but not how the rest divides between the cores and DMA."""
     scalar = "scalar" if loop.vectorized is False else None
     if loop.device == "coral" or not (seconds and loop.cycles):
@@ -72,7 +72,7 @@ def _limit(run: Run, loop: LoopRuns, seconds: Seconds | None) -> str | None:
     return overhead_limit(seconds) or ("memory" if memory_cycles > MEMORY_BOUND * loop.cycles else scalar or "cores")
 
 
-def _advice(run: Run, loop: LoopRuns, limit: str | None, seconds: Seconds | None) -> Advice:
+def _advice(run: ProfiledRun, loop: LoopRuns, limit: str | None, seconds: Seconds | None) -> Advice:
     if limit == "staging" or (not seconds and loop.bytes_staged):
         return advice.against_staging(loop)
     if found := advice.against_options(loop):
@@ -93,7 +93,7 @@ def _advice(run: Run, loop: LoopRuns, limit: str | None, seconds: Seconds | None
     return Advice(None, "Nothing in the report points to a change. A run on the simulator would say what limits it.")
 
 
-def _for_a_chain(run: Run, loop: LoopRuns, limit: str | None) -> Advice | None:
+def _for_a_chain(run: ProfiledRun, loop: LoopRuns, limit: str | None) -> Advice | None:
     endings = added(loop.alone)
     if not run.recurs(loop.device_runs - loop.chained_runs):
         return None

@@ -56,7 +56,7 @@ class Expense:
 
 
 @dataclass(frozen=True)
-class Run:
+class ProfiledRun:
     ranks: tuple[RunReport, ...]
     whole: RunReport  # their sum
     on_copies: Mapping[Position, Advice] = field(default_factory=dict)  # what would spare a directive its copies
@@ -89,7 +89,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Profile:
-    run: Run
+    run: ProfiledRun
     total: float  # in the run's measure
     once: float | None  # the modelled seconds of the first load, and of copies that are made once
     cpu_seconds: float | None
