@@ -247,7 +247,7 @@ class Save:
     length: Expr | None = None  # of the vector, if that is not the loop's
 
 
-class Pace(NamedTuple):
+class LoopCycles(NamedTuple):
     """An estimate of a loop's cycles."""
 
     start: float
@@ -265,7 +265,7 @@ class For:
     step: int = 1
     length: Local | None = None
     unrolled: bool = False
-    pace: Pace | None = None
+    pace: LoopCycles | None = None
 
     @property
     def even_length(self) -> int | None:

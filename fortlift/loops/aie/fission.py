@@ -71,7 +71,7 @@ class _Span:
     start: int
     end: int
     in_flight: int
-    pace: ir.Pace
+    pace: ir.LoopCycles
 
 
 class _Steps:

@@ -47,9 +47,9 @@ class LoopPace:
             return LOOP_START + alone + (passes - 1) * interval
         return LOOP_START + passes * alone * (SPILLING if self.slots > LONGEST_INTERVAL else 1)
 
-    def steady(self, promised: int, in_flight: int) -> ir.Pace:
+    def steady(self, promised: int, in_flight: int) -> ir.LoopCycles:
         one, two = (self.cycles(passes * in_flight, promised, in_flight) for passes in (1, 2))
-        return ir.Pace(2 * one - two, (two - one) / in_flight)
+        return ir.LoopCycles(2 * one - two, (two - one) / in_flight)
 
 
 def pace_of(body: Iterable[Statement], lanes: int, costs: Costs) -> LoopPace:
