@@ -7,7 +7,7 @@ variable that is first mentioned there.
 import re
 from collections.abc import Iterable, Mapping
 
-from fortlift.host.splice import literal
+from fortlift.host.literals import literal
 
 _DUMMIES = {
     "index": "integer(c_int64_t), value :: {}",

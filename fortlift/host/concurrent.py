@@ -15,8 +15,8 @@ from fortlift.frontend.fortran.statements import COUNTED_DO, Kind, Statement, is
 from fortlift.frontend.fortran.symbols import Category, Shape
 from fortlift.frontend.fortran.text import NAME, bracketed, names_in, split
 from fortlift.host.describe import describe
+from fortlift.host.literals import string
 from fortlift.host.output import Output
-from fortlift.host.splice import string
 
 _MOST_DETAIL = 32  # iterations
 _SHIFTED = re.compile(rf"({NAME})([-+]\d+)?")

@@ -6,6 +6,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Clause, Directive, MapItem
 from fortlift.frontend.directives.environment import explicit_items
 from fortlift.frontend.directives.regions import directive_of
+from fortlift.frontend.fortran.splice import omp
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, Shape
 from fortlift.frontend.fortran.text import leading_name
@@ -13,7 +14,6 @@ from fortlift.host import account
 from fortlift.host.describe import has_second_way
 from fortlift.host.directives import as_task, describe_item, if_separate, opening, remarks_on_layouts, resolve
 from fortlift.host.output import Output
-from fortlift.host.splice import omp
 
 _COMMON_CLAUSES = ("if", "device", "depend", "nowait")
 _ADDRESS_CLAUSES = ("use_device_ptr", "use_device_addr")

@@ -10,9 +10,9 @@ from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host.bindings import interfaces
 from fortlift.host.describe import describe
+from fortlift.host.literals import string
 from fortlift.host.output import Output
 from fortlift.host.reached import DECLARED, describe_reached, is_keyed, key_of, keys_and_names
-from fortlift.host.splice import string
 from fortlift.host.structures import used_layout
 
 _PROCEDURES = (ScopeKind.SUBROUTINE, ScopeKind.FUNCTION, ScopeKind.MODULE_PROCEDURE)

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.usage import triplet
 from fortlift.frontend.fortran.scopes import ScopeKind
+from fortlift.frontend.fortran.splice import in_block
 from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Shape, Symbol
 from fortlift.frontend.fortran.text import bracketed, leading_name, split
 from fortlift.host.inquiries import asking, with_inquiries
-from fortlift.host.splice import in_block, string
+from fortlift.host.literals import string
 
 _GUARDS = {"optional": "present", "allocatable": "allocated", "pointer": "associated"}
 _PLAIN_TYPES = ("integer", "real", "complex", "logical", "character")

@@ -7,11 +7,12 @@ from fortlift.frontend.directives.directives import Clause, Directive, MapItem
 from fortlift.frontend.directives.environment import category_of, is_variable
 from fortlift.frontend.directives.liveness import NONE, Names
 from fortlift.frontend.directives.usage import holds_descriptors
+from fortlift.frontend.fortran.splice import omp
 from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
 from fortlift.frontend.fortran.text import leading_name, names_in, split
 from fortlift.host.describe import describe
-from fortlift.host.splice import omp, string
+from fortlift.host.literals import string
 from fortlift.host.structures import mapped_layout, unknown_layout
 
 
@@ -59,7 +60,8 @@ def describe_item(item: MapItem, statement: Statement, roles: Iterable[str] = ()
         roles.append("linked")
     if len(parts) == 1 or "allocatable" not in last.attributes:
         roles = [role for role in roles if role != "component"]
-    roles = [role for role in roles if layout or role != "deep"]
+    if not layout or "shallow" in item.modifiers:  # the layout still keeps the host's descriptors from harm
+        roles = [role for role in roles if role not in ("deep", "shallow")]
     return [*describe(item.code, symbols, " ".join(roles), statement), *layout]
 
 

@@ -10,9 +10,9 @@ from fortlift.frontend.directives.directives import Directive
 from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, with_common
 from fortlift.frontend.directives.regions import RegionNode, read_unit
 from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.splice import Splicer, omp
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
-from fortlift.host.splice import Splicer, omp
 
 _DEFAULT_NONE = re.compile(r"default\s*\(\s*none\s*\)", re.IGNORECASE)
 _WITH_A_DEFAULT = ("parallel", "teams", "task", "taskloop")

@@ -10,10 +10,10 @@ from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, Name
 from fortlift.frontend.directives.loops import Candidate
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import do_variable, has_step, usage_of
+from fortlift.frontend.fortran.splice import Splicer, omp
 from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
 from fortlift.frontend.fortran.text import leading_name
-from fortlift.host.splice import Splicer, omp
 
 # The runtime has seen to these.
 _HANDLED = (

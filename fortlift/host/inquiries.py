@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.splice import in_block
 from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Category
 from fortlift.frontend.fortran.text import bracketed, names_in
-from fortlift.host.splice import in_block
 
 _INQUIRIES = ("lbound", "ubound", "storage_size")
 

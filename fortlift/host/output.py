@@ -8,13 +8,14 @@ from fortlift.diagnostics import Remark
 from fortlift.encoding import encode
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.fortran.splice import Splicer
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import openacc, standards
 from fortlift.host.bindings import interfaces
 from fortlift.host.enclosing import Construct
 from fortlift.host.interface import Placement, Rewritten
-from fortlift.host.splice import Splicer, string
+from fortlift.host.literals import string
 
 _LONGEST_REASON = 1000  # characters, in the report
 _DECLARATIVE = ("declare", "threadprivate", "requires")

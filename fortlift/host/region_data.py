@@ -13,9 +13,9 @@ from fortlift.frontend.fortran.text import leading_name, split
 from fortlift.host.decisions import Decision
 from fortlift.host.describe import describe, has_second_way, pin_in_memory
 from fortlift.host.directives import describe_item, if_separate, opening
+from fortlift.host.literals import string
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.reached import ANYTHING, describe_reached, keys_and_names
-from fortlift.host.splice import string
 from fortlift.host.structures import mapped_layout, unknown_layout, used_layout
 from fortlift.host.text_use import TextUse
 

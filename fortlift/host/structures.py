@@ -13,7 +13,7 @@ from fortlift.frontend.directives.references import ReferencePart
 from fortlift.frontend.fortran.layout import Layout, Link, UnknownLayout, layout_of
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.fortran.text import split
-from fortlift.host.splice import string
+from fortlift.host.literals import string
 
 _ATTRIBUTES = ("allocatable", "pointer", "inline")
 

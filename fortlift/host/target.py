@@ -1,6 +1,5 @@
 """A target region: its data, a launch for each loop that goes to the device, and its own text for the CPU."""
 
-import re
 from dataclasses import replace
 
 from fortlift.diagnostics import Remark
@@ -12,11 +11,11 @@ from fortlift.host.arguments import describe_argument
 from fortlift.host.decisions import Decision, Fused, HostLaunch
 from fortlift.host.directives import as_task, remarks_on_layouts
 from fortlift.host.interface import Placement
+from fortlift.host.literals import string
 from fortlift.host.output import Output
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.region_data import RegionData
 from fortlift.host.regions import TargetRegion
-from fortlift.host.splice import string
 from fortlift.host.text_use import TextUse
 
 _NO_WORK = "this region has no loop and no array statement, which are all that is offloaded"
@@ -54,7 +53,7 @@ class TargetRewriter:
         for fused in fusions:
             self._after(fused.members[-1].candidate.outermost, ["call fortlift_ran_fused()", "end if"])
         self._after(region, ["call fortlift_end_target()", *after])
-        self._end_shared_loops()
+        self.output.splicer.end_shared_loops(region.first, (region.body or [region])[-1].last, region.last)
         self._tell(decisions, fusions, leftovers)
 
     def _before(self, text: RegionNode, lines: list[str]) -> None:
@@ -119,19 +118,6 @@ class TargetRewriter:
         may_split = any(member.launch and member.launch.split for member in fused.members)
         lines = [f"call fortlift_fused({self.output.place(member.placement.first)})" for member in others]
         self._before(text, [*lines, *self._launch("launch_fused", text, first, fused.launch, may_split)])
-
-    def _end_shared_loops(self) -> None:
-        """A DO loop around the region may end at the region's own last statement. It gets an END DO instead."""
-        source, region = self.output.source, self.region
-        last = region.body[-1].last if region.body else region.last
-        if last.label is None:
-            return
-        for index in sorted(first for first, end in source.ends.items() if end == last.index):
-            outer = source.statements[index]
-            if index < region.first.index:
-                label = "" if outer.label is None else f"{outer.label} "
-                self.output.splicer.replace(outer, [label + re.sub(r"^do\d+,?", "do ", outer.code)])
-                self.output.splicer.after(region.last, ["end do"])
 
     def _tell(self, decisions: list[Decision], fusions: list[Fused], leftovers: list[Placement]) -> None:
         output = self.output

@@ -5,9 +5,10 @@ construct itself, and in the file of the base procedure. So the base procedure i
 """
 
 from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.fortran.splice import omp
 from fortlift.frontend.fortran.variants import Variant, chosen, variants_of
+from fortlift.host.literals import literal
 from fortlift.host.output import Output
-from fortlift.host.splice import literal, omp
 
 _INTERFACE = (
     "interface",

@@ -34,8 +34,16 @@ _BLOCK_WORDS = frozenset(
 )
 _STANDALONE = (("target", "enter"), ("target", "exit"), ("declare", "target"))
 _MAP_TYPES = ("to", "from", "tofrom", "alloc", "release", "delete")
-_MAP_MODIFIERS = ("always", "close", "present")
-_MAP_PREFIX = re.compile(rf"(?:(?:{'|'.join(_MAP_MODIFIERS)}|ompx_hold),?)*({'|'.join(_MAP_TYPES)})?")
+# Those of ompx_ give OpenACC's data clauses their meaning: see `Role` in the runtime's data/item.h.
+_MAP_MODIFIERS = {
+    "always": "always",
+    "close": None,
+    "present": "present",
+    "ompx_hold": "hold",
+    "ompx_no_alloc": "lookup",
+    "ompx_shallow": "shallow",
+}
+_MAP_PREFIX = re.compile(rf"(?:(?:{'|'.join(_MAP_MODIFIERS)}),?)*({'|'.join(_MAP_TYPES)})?")
 
 
 @dataclass(frozen=True)
@@ -93,6 +101,11 @@ class Directive:
         """Whether it is `target` or a combined form of it."""
         return self.words[0] == "target" and self.words[1:2] not in (("data",), ("enter",), ("exit",), ("update",))
 
+    @property
+    def offer(self) -> str | None:
+        """For a `target` that `--offload` has put around a loop, the kind of loop: concurrent, threads or team."""
+        return next((clause.argument for clause in self.all("ompx_offer")), None)
+
     def has(self, *words: str) -> bool:
         return any(word in self.words for word in words)
 
@@ -108,7 +121,7 @@ class Directive:
 class MapItem:
     code: str  # a designator, or /name/ for a COMMON block
     type: str  # to, from, tofrom, alloc, release or delete
-    modifiers: tuple[str, ...] = ()  # always, present
+    modifiers: tuple[str, ...] = ()  # always, present, hold, lookup, shallow
 
 
 def parse_directive(code: str, position: Position) -> Directive:
@@ -145,7 +158,7 @@ def map_items(directive: Directive, position: Position) -> list[MapItem]:
             raise FortliftError(f"{directive.name} cannot have the map type {kind}", position)
         if not clause.items or not all(clause.items):
             raise FortliftError(f"a variable is missing in {clause}", position)
-        modifiers = tuple(word for word in ("always", "present") if word in clause.modifier)
+        modifiers = tuple(role for word, role in _MAP_MODIFIERS.items() if role and word in clause.modifier)
         items += [MapItem(item, kind, modifiers) for item in clause.items]
     return items
 

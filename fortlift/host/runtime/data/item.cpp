@@ -35,6 +35,7 @@ constexpr struct {
     {"always", always},
     {"delete", remove},
     {"present", present},
+    {"hold", hold},
     {"implicit", implicit},
     {"lookup", lookup},
     {"spare", spare},

@@ -40,6 +40,8 @@ enum Role : unsigned {
   structure = 1 << 22,       // of a derived type
   with_structure = 1 << 23,  // a component that no directive names
   spared = 1 << 24,          // a spare item that got no copy
+  // Mapped by OpenACC's structured count, which no `exit data` lowers.
+  hold = 1 << 25,
 };
 
 struct Layout;

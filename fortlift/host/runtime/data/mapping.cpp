@@ -18,6 +18,8 @@ using EntrySet = std::set<std::shared_ptr<Entry>>;
 
 bool is_mapped(const Item& item) { return !item.has(lookup | firstprivate | spared) && !item.span.empty(); }
 
+Index& count_for(const Item& item, Entry& entry) { return item.has(hold) ? entry.holds : entry.references; }
+
 [[noreturn]] void refuse(const Construct& construct, const Item& item, const char* complaint) {
   fail("%s: %s %s", decoded(construct.place).c_str(), decoded(item.name).c_str(), complaint);
 }
@@ -110,7 +112,7 @@ class Mapper {
     }
     if (needs_entry(item, found)) found = {create(item)};
     for (const auto& entry : found) {
-      if (counted_.insert(entry).second) ++entry->references;
+      if (counted_.insert(entry).second) ++count_for(item, *entry);
       if (item.has(deep | with_structure)) note_structure(item, *entry);
       if (!item.has(to)) continue;
       if (item.has(always) || (item.has(component) && entry->blank_at == regions_begun())) {
@@ -172,7 +174,7 @@ class Mapper {
 void add_components(Construct& construct) {
   for (std::size_t i = 0, count = construct.items.size(); i < count; ++i) {
     if (!construct.items[i].has(deep)) continue;
-    const unsigned inherited = construct.items[i].roles & (to | from | always | remove | spare);
+    const unsigned inherited = construct.items[i].roles & (to | from | always | remove | spare | hold);
     for (Item& item : components_of(construct.items[i])) {
       item.roles |= inherited | implicit | with_structure;
       construct.items.push_back(std::move(item));
@@ -196,12 +198,12 @@ void unmap_items(Construct& construct) {
   for (const Item& item : construct.items) {
     if (!is_mapped(item)) continue;
     for (const auto& entry : held.emplace_back(&item, entries_of(construct, item)).second) {
-      if (counted.insert(entry).second) --entry->references;
+      if (counted.insert(entry).second && count_for(item, *entry) > 0) --count_for(item, *entry);
       if (item.has(remove)) entry->references = 0;
       strongest[entry] = std::max(strongest[entry], strength_of(item));
     }
   }
-  const auto stays = [](const auto& entry) { return entry->references > 0 || entry->permanent; };
+  const auto stays = [](const auto& entry) { return entry->references > 0 || entry->holds > 0 || entry->permanent; };
   for (const auto& [item, entries] : held) {
     for (const auto& entry : entries) {
       const bool is_wanted = item->has(from) && strength_of(*item) == strongest[entry];

@@ -54,6 +54,7 @@ struct Entry {
   std::shared_ptr<Copy> copy;
   Index serial = 0;  // older entries have lower ones
   Index references = 0;
+  Index holds = 0;  // the references of items that have that role
   bool permanent = false;
   bool has_components = false;  // its allocatable components, at any depth, were mapped with it, and none has left
   bool may_have_more = false;   // those were a polymorphic item's, which are only its declared type's

@@ -14,7 +14,6 @@ from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Statement
 
 _SENTINEL = "!$omp "
-_LITERAL_LENGTH = 48
 _TOKEN = re.compile(r"""'[^']{0,60}'|"[^"]{0,60}"|[\w$]{1,60}|.""")
 _CLINGING = re.compile(
     r"(?:\s*!|[c*])(?:gcc\$\s*(?:unroll|ivdep|vector|novector)|\$acc[ \t0]\s*(?:parallel|kernels|serial|loop|atomic))",
@@ -29,18 +28,9 @@ def omp(directive: object) -> str:
     return f"{_SENTINEL}{directive}"
 
 
-def string(text: object) -> str:
-    """A literal as the runtime reads it: it ends with $, and spells as %XX whatever some compiler flag would alter."""
-    data = encode(str(text))
-    plain = "".join(
-        chr(byte) if 32 <= byte < 127 and chr(byte) not in "%$'\"\\&!;" else f"%{byte:02x}" for byte in data
-    )
-    return literal(f"{plain}$")
-
-
-def literal(plain: str) -> str:
-    """A literal of text without quotes, in pieces so that none has to be continued on another line."""
-    return "//".join(f"'{plain[at : at + _LITERAL_LENGTH]}'" for at in range(0, len(plain), _LITERAL_LENGTH))
+def labelled(statement: Statement, line: str) -> str:
+    """The line, with the statement's label if it has one."""
+    return line if statement.label is None else f"{statement.label} {line}"
 
 
 def in_block(declarations: Sequence[str], lines: Sequence[str]) -> list[str]:
@@ -70,6 +60,17 @@ class Splicer:
 
     def after(self, statement: Statement, lines: Iterable[str]) -> None:
         self._after[statement.index] += [(line, statement.position) for line in lines]
+
+    def end_shared_loops(self, first: Statement, last: Statement, end: Statement) -> None:
+        """A DO loop that starts before `first` may end at `last` too. It gets an END DO after `end` instead."""
+        source = self._source
+        if last.label is None:
+            return
+        for index in sorted(start for start, own_end in source.ends.items() if own_end == last.index):
+            outer = source.statements[index]
+            if index < first.index:
+                self.replace(outer, [labelled(outer, re.sub(r"^do\d+,?", "do ", outer.code))])
+                self.after(end, ["end do"])
 
     def text(self) -> str:
         source = self._source
@@ -122,8 +123,8 @@ def _fixed(line: str) -> list[str]:
         return [line]
     if line.startswith(_SENTINEL):
         start, margin, line = _SENTINEL, "!$omp&", line.removeprefix(_SENTINEL)
-    elif labelled := _LABEL.fullmatch(line):
-        start, margin, line = labelled[1].ljust(6), "     &", labelled[2]
+    elif found := _LABEL.fullmatch(line):
+        start, margin, line = found[1].ljust(6), "     &", found[2]
     else:
         start, margin = " " * 6, "     &"
     return [(margin if count else start) + piece for count, piece in enumerate(_pieces(line, 66))]
