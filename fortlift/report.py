@@ -28,6 +28,7 @@ _CAUSES = {
     "pass_full": "the size that pays best",
     "design": "a change of design",
     "no_kernel": "having no kernel for chains",
+    "shared_region": "sharing the region{at}",
     "host_memory": "{variable}, which the host can see",
     "layout": "the layout of its arrays",
 }
@@ -104,6 +105,7 @@ class LoopRuns:
     cpu_share: float | None
     sizes: tuple[RunSize, ...]  # the few that had the most work, from the most on
     cpu_bytes: int | None  # of its device runs, had the assumed CPU run them
+    cpu_arithmetic: int | None  # cycles of one core
     cpu_seconds: float | None
     chained_runs: int
     chained_cycles: int | None
@@ -365,6 +367,7 @@ def _loop(entry: _Members) -> LoopRuns:
         cpu_share=entry.optional_number("cpu_share"),
         sizes=tuple(map(_size, entry.parts("sizes"))),
         cpu_bytes=cpu.optional_count("bytes"),
+        cpu_arithmetic=cpu.optional_count("arithmetic"),
         cpu_seconds=cpu.optional_number("seconds"),
         chained_runs=chained.optional_count("runs") or 0,
         chained_cycles=chained.optional_count("cycles"),

@@ -46,6 +46,12 @@ def _against(run: ProfiledRun, ending: Ending) -> Advice | None:
             remedy = next((loop.reason for loop in _first_after(run, ending) if loop.reason), None)
             why = f" It stays there because {remedy}." if remedy else ""
             return Advice("offload", f"Offload {ending.words}, which makes all that wait run.{why}")
+        case "shared_region":
+            return Advice(
+                "own_regions",
+                f"Give each loop of the region at {place} a `target` directive of its own, within a `target data` that "
+                "maps all that passes between them. Only such loops can be in a chain.",
+            )
         case "host_memory":
             return Advice(
                 "hide_data",
@@ -138,8 +144,9 @@ def against_staging(loop: LoopRuns) -> Advice:
         )
     return Advice(
         "direct_access",
-        f"The host rearranges {name} for every run of {loop.position}, since DMA cannot follow the access. Map it, "
-        "give it subscripts that step evenly forwards, and store under no condition on the indices.",
+        f"The host rearranges {name} for every run of {loop.position}, since DMA cannot follow the access. If you "
+        "can, keep it in the order in which the loop uses it, so that its subscripts step evenly forwards, and store "
+        "under no condition on the indices.",
     )
 
 
@@ -173,7 +180,11 @@ def for_coral(loop: LoopRuns) -> Advice:
         return against_arithmetic(loop)
     if loop.vectorized is False and "--coral-core=2025" in loop.options:
         return Advice(None, f"The core of 2025 has vectors only of integers. {_see(loop)}")
-    return against_options(loop) or Advice(None, f"Nothing in the report points to a change. {_see(loop)}")
+    return against_options(loop) or nothing_known(loop)
+
+
+def nothing_known(loop: LoopRuns) -> Advice:
+    return Advice(None, f"Nothing in the report points to a change. {_see(loop)}")
 
 
 def _see(loop: LoopRuns) -> str:

@@ -15,7 +15,7 @@ LIMIT_WORDS = {
     "rows": "starting and sending rows",
     "memory": "main memory",
     "tasks": "the number of DMA tasks",
-    "cores": "the cores, or DMA in small pieces",
+    "pieces": "moving data in small pieces",
     "scalar": "scalar code",
     "launches": "launches",
     "reconfigurations": "changes of design",

@@ -10,6 +10,9 @@ from fortlift.profile.model import Advice, Expense, ProfiledRun, bytes_text, pla
 from fortlift.report import LoopRuns, Seconds
 
 MEMORY_BOUND = 0.7  # of main memory's rate, from which on that is what limits a loop
+# The counters do not say how long the cores computed. Roughly, one takes this many cycles for each of the CPU's,
+CORE_CYCLES = 4
+DEAR = 10  # and so many times more if it has to give the CPU's very bits
 
 
 def expenses_of_loops(run: ProfiledRun) -> Iterator[Expense]:
@@ -45,7 +48,7 @@ def _expense(run: ProfiledRun, loop: LoopRuns) -> Expense:
         facts=facts,
         positions=(loop.position, *fused),
         routines=(loop.routine,) if loop.routine else (),
-        endings=added(loop.alone),
+        endings=added(loop.alone) if loop.device == "aie" else (),
     )
 
 
@@ -64,12 +67,21 @@ def _seconds_alone(run: ProfiledRun, loop: LoopRuns, cycles: int) -> Seconds | N
 
 
 def _limit(run: ProfiledRun, loop: LoopRuns, seconds: Seconds | None) -> str | None:
-    """The counters tell what it is not, but not how the rest divides between the cores and DMA."""
     scalar = "scalar" if loop.vectorized is False else None
     if loop.device == "coral" or not (seconds and loop.cycles):
         return scalar
-    memory_cycles = max(loop.bytes_in or 0, loop.bytes_out or 0) / run.whole.device.rates.dram_bytes
-    return overhead_limit(seconds) or ("memory" if memory_cycles > MEMORY_BOUND * loop.cycles else scalar or "cores")
+    if overhead := overhead_limit(seconds):
+        return overhead
+    if max(loop.bytes_in or 0, loop.bytes_out or 0) / run.whole.device.rates.dram_bytes > MEMORY_BOUND * loop.cycles:
+        return "memory"
+    if scalar or loop.cpu_arithmetic is None:
+        return scalar
+    arithmetic = CORE_CYCLES * loop.cpu_arithmetic / (loop.cores or 1) * (DEAR if _is_dear(loop) else 1)
+    return "arithmetic" if arithmetic > loop.cycles / 3 else "pieces"
+
+
+def _is_dear(loop: LoopRuns) -> bool:
+    return "-ffp-contract=off" in loop.options or (loop.real8 and "--real8=emulate" in loop.options)
 
 
 def _advice(run: ProfiledRun, loop: LoopRuns, limit: str | None, seconds: Seconds | None) -> Advice:
@@ -79,25 +91,24 @@ def _advice(run: ProfiledRun, loop: LoopRuns, limit: str | None, seconds: Second
         return found
     if limit == "reconfigurations" or (not seconds and run.recurs(loop.reconfigurations)):
         return advice.against_designs([loop], run)
-    is_dear = loop.real8 or loop.vectorized is False or "-ffp-contract=off" in loop.options
-    if not (is_dear and limit in ("cores", "scalar")) and (found := _for_a_chain(run, loop, limit)):
-        return found
-    if limit in ("cores", "scalar"):
+    if limit in ("arithmetic", "scalar"):
         return advice.against_arithmetic(loop)
+    if found := _for_a_chain(run, loop, limit):
+        return found
     if seconds and seconds.staging > WORTH_WHILE * seconds.total:
         return advice.against_staging(loop)
     if seconds and limit == "launches":
         return advice.against_launches(seconds.kernels / (loop.device_runs - loop.chained_runs), run)
     if limit == "memory":
         return Advice(None, "Nothing would help this loop by itself: it moves its data about as fast as memory allows.")
-    return Advice(None, "Nothing in the report points to a change. A run on the simulator would say what limits it.")
+    return advice.nothing_known(loop)
 
 
 def _for_a_chain(run: ProfiledRun, loop: LoopRuns, limit: str | None) -> Advice | None:
     endings = added(loop.alone)
     if not run.recurs(loop.device_runs - loop.chained_runs):
         return None
-    would_gain = limit in ("launches", "memory")
+    would_gain = limit in ("launches", "memory", "pieces")
     if not run.whole.is_detailed and would_gain:
         return Advice("rebuild", "Rebuild it with this release, which runs loops as chains if their data stays mapped.")
     if any(each.cause == "no_kernel" for each in endings):

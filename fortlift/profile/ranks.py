@@ -9,7 +9,8 @@ from fortlift.diagnostics import FortliftError
 from fortlift.report import LoopRuns, RunReport, Seconds
 
 _COUNTERS = ["runs", "host_runs", "launches", "reconfigurations", "bytes_in", "bytes_out", "bytes_staged", "cycles"]
-_COUNTERS += ["seconds", "cpu_bytes", "cpu_seconds", "chained_runs", "chained_cycles", "estimated_cycles", "alone"]
+_COUNTERS += ["seconds", "cpu_bytes", "cpu_seconds", "cpu_arithmetic"]
+_COUNTERS += ["chained_runs", "chained_cycles", "estimated_cycles", "alone"]
 
 
 def merged(reports: Sequence[RunReport]) -> RunReport:

@@ -1,5 +1,6 @@
 """A profile as text. All of it goes through `_text`, so that no name of the user's is taken for markup or a control."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
@@ -21,9 +22,17 @@ _PARTS = {"reconfigurations": "changes of design", "first_load": "first load"}
 
 def as_renderable(profile: Profile, most: int | None) -> RenderableType:
     """`most` limits each list."""
-    sections = [_summary(profile), _ranks(profile, most), *_expenses(profile, most), _on_host(profile, most)]
+    folder = _common_folder(profile)
+    sections = [_summary(profile), _ranks(profile, most), *_expenses(profile, most, folder)]
+    sections += [_on_host(profile, most, folder), iter([_text(f"The files are in {folder}", "dim")] * bool(folder))]
     blocks = [Group(*parts) for section in sections if (parts := list(section))]
     return Group(*(Padding(block, (int(number > 0), 0, 0, 0), expand=False) for number, block in enumerate(blocks)))
+
+
+def _common_folder(profile: Profile) -> str:
+    """Build tools give whole paths, which would fill the lines."""
+    folder = os.path.dirname(os.path.commonprefix([loop.position.file for loop in profile.run.whole.loops]))
+    return f"{folder}/" if os.path.isabs(folder) and folder != "/" else ""
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -127,20 +136,20 @@ def _left_out(shown: int, count: int, noun: str) -> Iterator[RenderableType]:
         yield _text(f"`--all` shows {counted(count - shown, 'more ' + noun)}.", "dim")
 
 
-def _expenses(profile: Profile, most: int | None) -> Iterator[Iterator[RenderableType]]:
+def _expenses(profile: Profile, most: int | None, folder: str) -> Iterator[Iterator[RenderableType]]:
     """Copies that have no share are last, and must not be hidden for that."""
     ranked = [each for each in profile.expenses if each.amount is not None]
     shown = [*ranked[:most], *[each for each in profile.expenses if each.amount is None][:most]]
     first_with: dict[Advice, int] = {}
     for number, expense in enumerate(shown, 1):
         first = first_with.setdefault(expense.advice, number)
-        yield _expense(profile, number, expense, expense.advice.text if first == number else f"As for {first}.")
+        yield _expense(profile, number, expense, expense.advice.text if first == number else f"As for {first}.", folder)
     yield _left_out(len(shown), len(profile.expenses), "expense")
 
 
-def _expense(profile: Profile, number: int, expense: Expense, advice: str) -> Iterator[RenderableType]:
+def _expense(profile: Profile, number: int, expense: Expense, advice: str, folder: str) -> Iterator[RenderableType]:
     where = f" in {few(expense.routines)}" if expense.routines else ""
-    yield _text(f"{number}. {expense.title}{where}", "bold")
+    yield _text(f"{number}. {expense.title.replace(folder, '')}{where}", "bold")
     table = _columns("<", "<")
     table.columns[0].min_width, table.columns[0].no_wrap = len("alone due to"), True
     rows = {
@@ -153,8 +162,8 @@ def _expense(profile: Profile, number: int, expense: Expense, advice: str) -> It
     }
     for label, text in rows.items():
         if text:
-            table.add_row(_text(label, "dim"), _text(text))
-    table.add_row(_text("advice", "dim"), _text(advice, "green" if expense.advice.change else ""))
+            table.add_row(_text(label, "dim"), _text(text.replace(folder, "")))
+    table.add_row(_text("advice", "dim"), _text(advice.replace(folder, ""), "green" if expense.advice.change else ""))
     yield _indented(table, 3)
 
 
@@ -189,12 +198,14 @@ def _endings(endings: Sequence[Ending]) -> str:
     return "; ".join(each.words + f" ({each.count:,} times)" * (each.count > 1) for each in endings[:MOST_IN_A_ROW])
 
 
-def _on_host(profile: Profile, most: int | None) -> Iterator[RenderableType]:
+def _on_host(profile: Profile, most: int | None, folder: str) -> Iterator[RenderableType]:
     if not profile.on_host:
         return
     yield _text("These ran on the CPU, which no figure above counts:", "bold")
     table = _columns("<", ">", "<")
     for loop in profile.on_host[:most]:
-        table.add_row(_text(_where(loop)), _text(counted(loop.host_runs, "run")), _text(loop.reason or ""))
+        table.add_row(
+            _text(_where(loop).removeprefix(folder)), _text(counted(loop.host_runs, "run")), _text(loop.reason or "")
+        )
     yield _indented(table)
     yield from _left_out(len(profile.on_host[:most]), len(profile.on_host), "loop")

@@ -48,7 +48,7 @@ def test_report_names_the_loop(settings):
     share = {"kernels": 0, "launches": launch, "reconfigurations": 0, "first_load": 0, "staging": 0}
     seconds = result.report["modelled_seconds"]
     assert seconds == share | {"total": launch + seconds["copies"], "flushes": 0, "copies": seconds["copies"]}
-    no_work = {"bytes": 0, "seconds": 0}  # the stand-in device gives no extents
+    no_work = {"bytes": 0, "arithmetic": 0, "seconds": 0}  # the stand-in device gives no extents
     assert result.report == {
         "format": 1,
         "runtime": "sim",

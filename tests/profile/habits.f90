@@ -58,6 +58,11 @@ program habits
     if (habit == 'clock') call cpu_time(now)
     if (habit == 'reduction') top = peak(n, u)
     if (habit == 'cpu') call accumulate(n, u)
+    if (habit /= 'region') cycle
+    !$omp target
+    top = n
+    v(1:top) = u(1:top)
+    !$omp end target
   end do
   !$omp end target data
 end program

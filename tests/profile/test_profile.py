@@ -28,7 +28,11 @@ def test_the_report_has_sizes_routines_and_the_cpus_work(report_of):
     (loop,) = json.loads(report_of("none"))["loops"]
     assert (loop["routine"], loop["sizes"]) == ("smooth", [{"extents": [["i", N]], "runs": 8}])
     seconds = 8 * (LAPTOP_CPU.start_seconds + 8 * N / LAPTOP_CPU.bytes_per_second)
-    assert loop["assumed_cpu"] == {"bytes": 8 * 8 * N, "seconds": pytest.approx(seconds)}
+    assert loop["assumed_cpu"] == {
+        "bytes": 8 * 8 * N,
+        "arithmetic": 8 * N * LAPTOP_CPU.simple_cycles,
+        "seconds": pytest.approx(seconds),
+    }
 
 
 def test_only_the_largest_sizes_are_kept_but_all_are_counted(report_of):
@@ -82,6 +86,7 @@ def test_the_total_is_the_reports_and_the_expenses_are_within_it(report_of, prof
         ("update", "rarer_update", "If the host reads u only in some steps, copy it at habits.f90:56"),
         ("clock", "rarer_clock", "Read the clock before and after"),
         ("reduction", "rarer_reduction", "later loops need the result of habits.f90:17"),
+        ("region", "own_regions", "Give each loop of the region at habits.f90:62"),
         ("cpu", "offload", "Offload a region on the CPU at habits.f90:24"),
     ],
 )
@@ -107,16 +112,18 @@ def test_loops_on_the_cpu_are_listed_with_their_reasons(report_of, profile):
 
 
 LONG = {"cycles": 10**9, "modelled_seconds": {"kernels": 10**9 / PHOENIX.rates.hertz}, "alone": []}
+LONG |= {"assumed_cpu": {"arithmetic": 4 * 10**9}}
 
 
 @pytest.mark.parametrize(
     ("loop", "limit", "change"),
     [
-        (LONG, "cores", "fast_math"),
-        (LONG | {"options": ["-ffast-math"]}, "cores", None),
-        (LONG | {"options": ["-ffp-contract=off"]}, "cores", "contract"),
-        (LONG | {"options": ["--real8=emulate"], "real8": True}, "cores", "real4"),
+        (LONG, "arithmetic", "fast_math"),
+        (LONG | {"options": ["-ffast-math"]}, "arithmetic", None),
+        (LONG | {"options": ["-ffp-contract=off"]}, "arithmetic", "contract"),
+        (LONG | {"options": ["--real8=emulate"], "real8": True}, "arithmetic", "real4"),
         (LONG | {"options": ["--no-vectorize"], "vectorized": False}, "scalar", "options"),
+        (LONG | {"assumed_cpu": {"arithmetic": 0}}, "pieces", None),
         (LONG | {"bytes_in": 14 * 10**9}, "memory", None),
         ({"modelled_seconds": {"staging": 1}, "staged": "to"}, "staging", "direct_access"),
         ({"modelled_seconds": {"reconfigurations": 1}}, "reconfigurations", "fast_math"),
@@ -184,6 +191,11 @@ def test_long_lists_are_cut_unless_all_is_asked_for(profile):
     report = kept("early")
     report["loops"] = [report["loops"][0] | {"line": line} for line in range(1, 13)]
     assert "`--all` shows 2 more expenses" in profile(report) and "12. loop" in profile(report, options=["--all"])
+
+
+def test_a_folder_of_all_the_sources_is_named_once(report_of, profile):
+    text = profile(report_of("cpu").replace("habits.f90", "/home/me/model/habits.f90"))
+    assert text.count("/home/me/model/") == 1 and " chain of habits.f90:8 " in text
 
 
 def test_the_users_text_stays_text(report_of, profile):

@@ -10,6 +10,7 @@
 #include "elements.h"
 #include "launch/guards.h"
 #include "report/copies.h"
+#include "report/records.h"
 #include "report/report.h"
 #include "launch/split.h"
 #include "cpu/view.h"
@@ -84,6 +85,7 @@ std::string run_on_device(const Construct& region, const Launch& launch, bool mu
   Mixture device_alone = {};
   if (usage.launches) device_alone.seconds = device_alone.device_seconds = watch.seconds(usage);
   note_run(launch, usage, device_alone);
+  if (region.is_in_text && reporting()) record_run_alone(launch.place, {"shared_region", decoded(region.place), ""});
   if (!checking()) return {};
   undo_outputs(outputs);
   checked = {launch.place, std::move(outputs)};

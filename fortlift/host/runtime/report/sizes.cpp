@@ -20,19 +20,22 @@ CpuCost cpu_cost(const Nest& nest, const Index* extents) {
     bytes += points * work.bytes;
   }
   namespace cpu = chip::assumed_cpu;
-  return {bytes, cpu::start_seconds + std::max(cycles / (cpu::cores * cpu::hertz), bytes / cpu::bytes_per_second)};
+  return {bytes, cycles,
+          cpu::start_seconds + std::max(cycles / (cpu::cores * cpu::hertz), bytes / cpu::bytes_per_second)};
 }
 
 }  // namespace
 
 CpuCost& CpuCost::operator+=(const CpuCost& other) {
   bytes += other.bytes;
+  cycles += other.cycles;
   seconds += other.seconds;
   return *this;
 }
 
 std::string CpuCost::json() const {
-  return "{\"bytes\": " + json::number(bytes) + json::field("seconds", json::number(seconds)) + "}";
+  return "{\"bytes\": " + json::number(bytes) + json::field("arithmetic", json::number(cycles)) +
+         json::field("seconds", json::number(seconds)) + "}";
 }
 
 void RunSizes::add(const Nest& nest, const Index* extents) {

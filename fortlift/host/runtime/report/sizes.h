@@ -9,7 +9,7 @@
 namespace fortlift {
 
 struct CpuCost {
-  double bytes = 0, seconds = 0;
+  double bytes = 0, cycles = 0, seconds = 0;
 
   CpuCost& operator+=(const CpuCost& other);
   std::string json() const;
