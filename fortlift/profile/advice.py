@@ -25,7 +25,9 @@ def against_ending(run: ProfiledRun, endings: Iterable[Ending]) -> Advice | None
 
 def _against(run: ProfiledRun, ending: Ending) -> Advice | None:
     place, name = ending.position, ending.variable or "an array"
-    match ending.cause:
+    reasons = (each for loop in run.whole.loops for each in loop.alone)
+    is_shared = any((each.cause, each.position) == ("shared_region", place) for each in reasons)
+    match "shared_region" if ending.cause == "cpu_region" and is_shared else ending.cause:
         case "reduction":
             return Advice(
                 "rarer_reduction",

@@ -119,8 +119,9 @@ def _advice(
 ) -> Advice:
     loops = [member.loop for member in members]
     busiest = loops[0]
-    if limit == "reconfigurations":
-        return advice.against_designs(loops, run)
+    if limit == "reconfigurations":  # a loop that is in no chain has another design than those that are
+        outsiders = (ending for ending in endings if ending.cause in ("loop", "cpu_region"))
+        return advice.against_ending(run, outsiders) or advice.against_designs(loops, run)
     if _longer_passes_would_help(run, passes) and (found := advice.against_ending(run, endings)):
         return found
     changes_design = any(ending.cause == "design" and run.recurs(ending.count) for ending in endings)

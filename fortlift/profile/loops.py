@@ -90,7 +90,8 @@ def _advice(run: ProfiledRun, loop: LoopRuns, limit: str | None, seconds: Second
     if found := advice.against_options(loop):
         return found
     if limit == "reconfigurations" or (not seconds and run.recurs(loop.reconfigurations)):
-        return advice.against_designs([loop], run)
+        joining = _for_a_chain(run, loop, "reconfigurations") if run.whole.chains else None
+        return joining or advice.against_designs([loop], run)
     if limit in ("arithmetic", "scalar"):
         return advice.against_arithmetic(loop)
     if found := _for_a_chain(run, loop, limit):
@@ -108,7 +109,7 @@ def _for_a_chain(run: ProfiledRun, loop: LoopRuns, limit: str | None) -> Advice 
     endings = added(loop.alone)
     if not run.recurs(loop.device_runs - loop.chained_runs):
         return None
-    would_gain = limit in ("launches", "memory", "pieces")
+    would_gain = limit in ("launches", "memory", "pieces", "reconfigurations")
     if not run.whole.is_detailed and would_gain:
         return Advice("rebuild", "Rebuild it with this release, which runs loops as chains if their data stays mapped.")
     if any(each.cause == "no_kernel" for each in endings):

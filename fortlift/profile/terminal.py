@@ -31,8 +31,9 @@ def as_renderable(profile: Profile, most: int | None) -> RenderableType:
 
 def _common_folder(profile: Profile) -> str:
     """Build tools give whole paths, which would fill the lines."""
-    folder = os.path.dirname(os.path.commonprefix([loop.position.file for loop in profile.run.whole.loops]))
-    return f"{folder}/" if os.path.isabs(folder) and folder != "/" else ""
+    folders = [os.path.dirname(loop.position.file) for loop in profile.run.whole.loops]
+    folder = os.path.commonpath(folders) if folders and all(map(os.path.isabs, folders)) else "/"
+    return "" if folder == "/" else f"{folder}/"
 
 
 def _text(text: str, style: str = "") -> Text:
