@@ -119,6 +119,15 @@ def against_arithmetic(loop: LoopRuns) -> Advice:
     )
 
 
+def against_rare_values(excess: float) -> Advice:
+    return Advice(
+        "rare_values",
+        f"It takes {excess:.0f} times the cycles that ordinary values would, so it meets infinities, NaN or values "
+        "under 1e-31, as a field does that fades to zero. If it is the last, and those may lose their digits and "
+        "others their last bits, compile all files with `-ffast-math`.",
+    )
+
+
 def against_designs(loops: Sequence[LoopRuns], run: ProfiledRun) -> Advice:
     everywhere = [loop for loop in run.whole.loops if loop.device_runs]
     if len({loop.options for loop in everywhere}) > 1:

@@ -7,15 +7,17 @@ from dataclasses import replace
 from fortlift.explain.words import counted
 from fortlift.profile import advice
 from fortlift.profile.model import Advice, ChainMember, Expense, ProfiledRun, bytes_text, places
-from fortlift.report import ChainArray, ChainRuns, Ending, LoopRuns, Seconds
+from fortlift.report import LIMITS, ChainArray, ChainRuns, Ending, LoopRuns, Seconds
 
 WORTH_WHILE = 0.2  # of an expense: what a change must stand to save
+UNEXPECTED = 3  # times the estimate. Ordinary data stays within 1.5 of it
 LIMIT_WORDS = {
+    "careful": "rows that are done again, with care",
     "arithmetic": "the cores' arithmetic",
     "rows": "starting and sending rows",
     "memory": "main memory",
     "tasks": "the number of DMA tasks",
-    "pieces": "moving data in small pieces",
+    "pieces": "moving data in small pieces, or values that need care",
     "scalar": "scalar code",
     "launches": "launches",
     "reconfigurations": "changes of design",
@@ -58,6 +60,8 @@ def _expense(run: ProfiledRun, passes: Sequence[ChainRuns]) -> Expense:
     for each in passes:
         limits[each.limit] += each.estimated_cycles
     limit = overhead_limit(seconds or _estimated_seconds(run, passes, loops)) or limits.most_common(1)[0][0]
+    if limit in LIMITS and _excess(passes) > UNEXPECTED and any("-ffast-math" not in loop.options for loop in loops):
+        limit = "careful"
     endings = added(ending for each in passes for ending in each.ended_by)
     runs, launches = sum(each.runs for each in passes), sum(each.launches for each in passes)
     loop_runs = sum(each.runs * each.length for each in passes)
@@ -80,6 +84,11 @@ def _expense(run: ProfiledRun, passes: Sequence[ChainRuns]) -> Expense:
         arrays=_arrays(passes),
         endings=endings,
     )
+
+
+def _excess(passes: Sequence[ChainRuns]) -> float:
+    """Cycles over their estimate, which assumes that no value needs a kernel's careful body."""
+    return sum(each.cycles or 0 for each in passes) / max(sum(each.estimated_cycles for each in passes), 1)
 
 
 def _estimated_seconds(run: ProfiledRun, passes: Sequence[ChainRuns], loops: Sequence[LoopRuns]) -> Seconds:
@@ -122,6 +131,8 @@ def _advice(
     if limit == "reconfigurations":  # a loop that is in no chain has another design than those that are
         outsiders = (ending for ending in endings if ending.cause in ("loop", "cpu_region"))
         return advice.against_ending(run, outsiders) or advice.against_designs(loops, run)
+    if limit == "careful":
+        return advice.against_rare_values(_excess(passes))
     if _longer_passes_would_help(run, passes) and (found := advice.against_ending(run, endings)):
         return found
     changes_design = any(ending.cause == "design" and run.recurs(ending.count) for ending in endings)

@@ -136,6 +136,14 @@ def test_advice_follows_the_limit_and_the_options(report_of, profile, loop, limi
     assert (first["kind"], first["limit"], first["change"]) == ("loop", limit, change)
 
 
+def test_a_chain_far_over_its_estimate_has_met_rare_values(report_of, profile):
+    report = json.loads(report_of("none"))
+    for chain in report["chains"]:
+        chain |= {"cycles": 12 * chain["estimated_cycles"], "modelled_seconds": {"kernels": 1}}
+    (only,) = profile(report, options=JSON)["expenses"]
+    assert (only["limit"], only["change"]) == ("careful", "rare_values") and "12 times" in only["advice"]
+
+
 def test_ranks_are_added_up_and_compared(report_of, profile):
     one, other = (profile(report_of(habit), options=JSON) for habit in ("none", "update"))
     both = profile(report_of("none"), report_of("update"), options=JSON)
