@@ -8,7 +8,7 @@ import pytest
 from fortlift.diagnostics import FortliftError
 from fortlift.driver.hardware.releases import accept_release
 from fortlift.driver.hardware.stack import stack_needs
-from fortlift.driver.hardware.verify import disagreement, verify_configuration, verify_design
+from fortlift.driver.hardware.verify import disagreement, records, verify_configuration, verify_design
 from fortlift.simulator.aie.configuration import build_configuration
 from fortlift.simulator.aie.reader import read_design
 from tests.support import ROOT, execute, write
@@ -46,6 +46,24 @@ def test_a_configuration_must_load_every_core(tmp_path, damage, complaint):
     verify_configuration(design, write(tmp_path, "single.cfg", whole), release)
     with pytest.raises(FortliftError, match=complaint):
         verify_configuration(design, write(tmp_path, "single.cfg", damage(whole)), release)
+
+
+def what_a_core_gets(words):
+    """Its single writes in order, and its descriptors without their buffers' addresses."""
+    in_core = [record for record in records(words) if 0x200000 <= record[2] <= 0x232000]
+    descriptors = {each[2]: (each[4] & 0x3FFF, *each[5:]) for each in in_core if each[2] >> 8 == 0x21D0}
+    return [list(record) for record in in_core if record[0] != 1], descriptors
+
+
+def test_the_simulator_loads_a_core_as_mlir_aie_does(tmp_path):
+    """The recording has 16 bytes of zeros for Peano's code, and as many for its tables."""
+    design, theirs = ROOT / "tests/simulator/designs/single.mlir", recorded("single_configuration")
+    file = write(tmp_path, "single.cfg", struct.pack(f"<{len(theirs)}I", *theirs))
+    verify_configuration(design, file, accept_release("1.4.4"))
+    ours = memoryview(build_configuration(read_design(design))).cast("I")
+    writes, descriptors = what_a_core_gets(theirs)
+    assert (len(writes), len(descriptors)) == (40, 6)
+    assert what_a_core_gets(ours) == (writes, descriptors)
 
 
 def test_parameters_may_be_written_in_a_block_but_not_elsewhere():

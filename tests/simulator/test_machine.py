@@ -389,7 +389,7 @@ def test_a_stream_gives_a_core_other_code_and_pays_for_its_whole_program_memory(
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        (without(CORE_CONTROL), "writes to 0x1DE00 while the core is enabled"),
+        (without(CORE_CONTROL), "writes to 0x1DE10 while the core is enabled"),
         (without(CORE_CONTROL, 2), "no reset has followed its new code"),
         (without(CORE_CONTROL, 1), "a parameter is written before all the cores have their new code"),
         (without(PROGRAM), "enabled with its old code"),

@@ -49,13 +49,13 @@ def verify_configuration(design: Path, configuration: Path, release: Release) ->
 def _configuration_fault(design: Path, words: Sequence[int]) -> str | None:
     unreadable = "is in a format that fortlift cannot read"
     try:
-        records = list(_records(words))
+        found = list(records(words))
     except (IndexError, ValueError):
         return unreadable
     is_ours = words[0] == instruction_words(design)[0] and words[3] == 4 * len(words)
-    if not is_ours or any(record[0] not in (_WRITE, _BLOCK_WRITE, _MASKED_WRITE) for record in records):
+    if not is_ours or any(record[0] not in (_WRITE, _BLOCK_WRITE, _MASKED_WRITE) for record in found):
         return unreadable
-    written = {address for record in records for address in record[2:3]}
+    written = {address for record in found for address in record[2:3]}
     for core in read_design(design).cores:
         base = core.tile.column << 25 | core.tile.row << 20
         if not {base | offset for offset in (_PROGRAM, _CORE_CONTROL, *_CORE_CHANNELS)} <= written:
@@ -92,7 +92,7 @@ def disagreement(ours: Sequence[int], theirs: Sequence[int]) -> str | None:
     return None
 
 
-def _records(words: Sequence[int]) -> Iterator[Sequence[int]]:
+def records(words: Sequence[int]) -> Iterator[Sequence[int]]:
     place = _HEADER_BYTES // 4
     while place < len(words):
         kind = words[place] & 0xFF
@@ -109,7 +109,7 @@ def _records(words: Sequence[int]) -> Iterator[Sequence[int]]:
 
 
 def _addresses_written(words: Sequence[int]) -> Iterator[int]:
-    for record in _records(words):
+    for record in records(words):
         if (kind := record[0] & 0xFF) == _BLOCK_WRITE:
             yield from (record[2] + 4 * number for number in range(len(record) - 4))
         elif kind == _WRITE:

@@ -27,11 +27,11 @@ def build_configuration(design: ParsedDesign) -> bytes:
     for tile in tiles:
         records += [_masked(tile, _CORE_CONTROL, value, _RESET) for value in (_RESET, 0)]
         records += [_write(tile, _LOCKS + 0x10 * lock, 0) for lock in range(device.core.locks)]
-    for tile in tiles:
-        records += _fifos(layout, tile)
     for value, buffer in design.buffers.items():
         if buffer.initial:
             records.append(_block(buffer.tile, layout.addresses[value], _repeated(buffer.initial, buffer.type.bytes)))
+    for tile in tiles:
+        records += _fifos(layout, tile)
     records += _wiring(layout)
     records += [_masked(tile, _CORE_CONTROL, _ENABLE, _ENABLE) for tile in tiles]
     body, version = b"".join(records), device.rows << 24 | device.generation << 16 | 0x0100
@@ -43,7 +43,7 @@ def _programs(design: ParsedDesign, tiles: Sequence[Tile]) -> Iterator[bytes]:
     room = device.program_bytes - WORD_BYTES
     if len(image) > room * len(tiles):
         raise FortliftError(f"{design.name}: the cores' bodies do not fit in their program memories")
-    channels = [_CHANNELS + 8 * number for number in range(2 * device.core.channels)]
+    channels = [_channel(sends, number) for sends in (True, False) for number in range(device.core.channels)]
     for number, tile in enumerate(tiles):
         own = image[number * room :][:room]
         yield _masked(tile, _CORE_CONTROL, 0, _ENABLE)
@@ -69,9 +69,9 @@ def _fifos(layout: DesignLayout, tile: Tile) -> Iterator[bytes]:
             chain = (first + (turn + 1) % ring.depth) << 27 | 1 << 26 | 1 << 25
             last = chain | 1 << 18 | gives << 13 | 1 << 12 | 0x7F << 5 | takes
             yield _block(tile, _DESCRIPTORS + 0x20 * (first + turn), _words(ring.bytes // WORD_BYTES, 0, 0, 0, 0, last))
-        control = _CHANNELS + 0x10 * sends + 8 * port.channel
+        control = _channel(sends, port.channel)
         yield _write(tile, control + 4, first)
-        yield _masked(tile, control, _ENABLE, 0)  # this generation's channels have no such bit
+        yield _write(tile, control, _ENABLE)  # this generation's channels have no such bit
         first += ring.depth
 
 
@@ -87,6 +87,10 @@ def _wiring(layout: DesignLayout) -> Iterator[bytes]:
 def _ports(layout: DesignLayout) -> Iterator[tuple[Port, bool]]:
     for stream in layout.streams.values():
         yield from ((port, port is stream.source) for port in (stream.source, *stream.targets))
+
+
+def _channel(sends: bool, number: int) -> int:
+    return _CHANNELS + 0x10 * sends + 8 * number
 
 
 def _repeated(pattern: bytes, size: int) -> bytes:
