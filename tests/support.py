@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.forking import can_fork, run_forked
+
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 FORTLIFT = str(Path(sys.executable).with_name("fortlift"))
@@ -54,16 +56,20 @@ def execute(folder: Path, *command: str | Path, env: Mapping[str, str] | None = 
     """Run any command in a folder, and collect the report if it writes one."""
     report = folder / "report.json"
     report.unlink(missing_ok=True)
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env={**os.environ, "FORTLIFT_REPORT": str(report), **(env or {})},
-        input=stdin,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=PATIENCE_S,
-    )
+    environment = {**os.environ, "FORTLIFT_REPORT": str(report), **(env or {})}
+    if command[0] in (FORTLIFT, FORTLIFT_FC) and can_fork(environment):
+        done = run_forked(command, folder, environment, stdin, PATIENCE_S)
+    else:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=PATIENCE_S,
+        )
     assert "Traceback (most recent" not in done.stderr, done.stderr
     return Result(
         done.stdout, done.stderr, done.returncode, json.loads(report.read_text()) if report.exists() else None

@@ -3,7 +3,6 @@
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fortlift.devices import PHOENIX
-from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_machine
+from fortlift.driver.libraries import Support, simulator_library
+from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
 from fortlift.simulator.aie.sequence import instruction_words
@@ -58,12 +58,9 @@ def _build(cases: Sequence[Case], designs: dict[str, Path], folder: Path) -> Non
     (folder / "kernels.cc").write_text(
         '#include "kernels.h"\n#include "traced.h"\n' + "".join(definitions), encoding="utf-8"
     )
-    with ThreadPoolExecutor() as pool:
-        machine = pool.submit(build_machine, folder / "machine.o")
-        build_designs(designs, [folder / "kernels.cc"], folder / "designs.o", [_HERE])
-        machine.result()
-    toolchain = Toolchain()
-    command = [toolchain.cxx, "-std=c++17", f"-I{INCLUDE_DIRECTORY}", str(_HERE / "host.cc"), "designs.o", "machine.o"]
+    build_designs(designs, [folder / "kernels.cc"], folder / "designs.o", [_HERE])
+    toolchain, machine = Toolchain(), str(simulator_library(Support()))
+    command = [toolchain.cxx, "-std=c++17", f"-I{INCLUDE_DIRECTORY}", str(_HERE / "host.cc"), "designs.o", machine]
     subprocess.run([*command, "-o", "host", *toolchain.link_flags], cwd=folder, check=True)
 
 

@@ -103,7 +103,7 @@ class Support:
 def link_words(support: Support, command: Command, targets: Collection[str] = ("aie",)) -> list[str]:
     """The end of a link line. These are archives, so each is left out if it is not used or a shared library has it."""
     plain = replace(support, vendor=None)
-    jobs: list[Callable[[], Path]] = [partial(_host_runtime, plain)]
+    jobs: list[Callable[[], Path]] = [partial(host_library, plain)]
     xrt = []
     if "aie" in targets and support.vendor:
         from fortlift.driver.hardware.commands import link_xrt
@@ -147,7 +147,7 @@ def simulator_library(support: Support) -> Path:
     return _archive("simulator", support, [*files_under(_SIMULATOR), _TIMELINE], build)
 
 
-def _host_runtime(support: Support) -> Path:
+def host_library(support: Support) -> Path:
     return _runtime("host", support, _cxx_sources(support.host_runtime))
 
 

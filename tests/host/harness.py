@@ -18,12 +18,12 @@ RUNTIME_DIRECTORY = ROOT / "fortlift" / "host" / "runtime"
 OPENMP = ["-fopenmp", "-foffload=disable"]
 
 
-def compile_runtime(folder: Path, *flags: str) -> Path:
+def compile_runtime(folder: Path) -> Path:
     """One translation unit, since the library's headers are most of the work."""
     sources = sorted(RUNTIME_DIRECTORY.rglob("*.cpp"))
     unity = write(folder, "runtime.cpp", "".join(f'#include "{source}"\n' for source in sources))
     write_chip_headers(PHOENIX, folder)
-    flags += (f"-I{RUNTIME_DIRECTORY}", f"-I{folder}")
+    flags = (f"-I{RUNTIME_DIRECTORY}", f"-I{folder}")
     subprocess.run(["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *flags, "-c", unity], cwd=folder, check=True)
     return folder / "runtime.o"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from fortlift.driver.libraries import Support, host_library
 from tests.host import harness
 from tests.support import run
 
@@ -68,7 +69,7 @@ def test_each_loop_of_a_block_runs_where_it_should(build):
 
 def test_runtime_is_clean_under_sanitizers(tmp_path):
     sanitize = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
-    runtime = harness.compile_runtime(tmp_path, *sanitize)
+    runtime = host_library(Support(sanitize=True))
     unchecked = "-fno-sanitize=signed-integer-overflow"  # gfortran 12's own size of an assumed-rank array overflows
     for name in ("data_environment.f90", "mapping.f90", "cpu_views.f90"):
         built = harness.build(tmp_path, runtime, program(name), *sanitize, unchecked)

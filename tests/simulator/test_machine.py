@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,8 @@ import pytest
 
 from fortlift.devices import PHOENIX
 from fortlift.diagnostics import FortliftError
-from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_library, build_machine
+from fortlift.driver.libraries import Support, simulator_library
+from fortlift.simulator.aie.build import INCLUDE_DIRECTORY, Toolchain, build_designs, build_library
 from fortlift.simulator.aie.configuration import build_configuration
 from fortlift.simulator.aie.image import build_image
 from fortlift.simulator.aie.reader import read_design
@@ -47,12 +47,10 @@ def host(tmp_path_factory):
     declarations = "".join(f"func.func private @{name}({', '.join(['memref<4xi32>'] * 4)})\n" for name in others[1:])
     designs = {name: DESIGNS / f"{name}.mlir" for name in ("array16", "pipeline", "window")}
     designs["single"] = edited(directory, "single", ("func.func", declarations + "func.func"))
-    with ThreadPoolExecutor() as pool:
-        machine = pool.submit(build_machine, directory / "machine.o", toolchain)
-        build_designs(designs, [HERE / "kernels.cc"], directory / "designs.o", toolchain=toolchain)
-        subprocess.run(["ar", "rc", "designs.a", "designs.o"], cwd=directory, check=True)
-        machine.result()
-    command = ["g++", "-std=c++17", f"-I{INCLUDE_DIRECTORY}", HERE / "host.cc", "designs.a", "machine.o", "-o", "host"]
+    build_designs(designs, [HERE / "kernels.cc"], directory / "designs.o", toolchain=toolchain)
+    subprocess.run(["ar", "rc", "designs.a", "designs.o"], cwd=directory, check=True)
+    machine = simulator_library(Support(sanitize=True))
+    command = ["g++", "-std=c++17", f"-I{INCLUDE_DIRECTORY}", HERE / "host.cc", "designs.a", machine, "-o", "host"]
     subprocess.run([*command, *toolchain.link_flags], cwd=directory, check=True)
     return directory / "host"
 

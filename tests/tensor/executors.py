@@ -17,6 +17,9 @@ IREE_FLAGS = [
     "--iree-llvmcpu-target-cpu=generic",
     "--iree-input-demote-f64-to-f32=false",
     "--iree-llvmcpu-link-embedded=false",  # f64 maths comes from the C library
+    # These save two fifths of IREE's time. It still verifies its input, but not the result of each of its own passes.
+    *("--verify=false", "--mlir-disable-threading"),
+    *("--iree-llvmcpu-debug-symbols=false", "--iree-llvmcpu-disable-distribution"),
 ]
 
 
