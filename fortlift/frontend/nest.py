@@ -154,3 +154,5 @@ class Nest:
     position: Position
     reductions: tuple[Reduction, ...] = ()  # may be combined in any order, into the variable's present value
     live_out: frozenset[Variable] = frozenset()  # scalars whose last value may be read after the nest
+    # Updates that have no fixed order, as atomic ones and an intrinsic's own total do. They may also run as written.
+    may_reduce: tuple[Reduction, ...] = ()

@@ -23,7 +23,7 @@ class Split:
 def split_of(candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liveness, temporary: Names) -> Split | None:
     """How the loop may be split, or None if it must run whole. Lifting has shown its iterations to be independent."""
     index_bytes = _index_bytes(nest)
-    if index_bytes is None or nest.live_out or not _can_shorten(candidate.nest, liveness):
+    if index_bytes is None or nest.live_out or nest.may_reduce or not _can_shorten(candidate.nest, liveness):
         return None
     reduced = {reduction.variable for reduction in nest.reductions}
     results = set()

@@ -13,7 +13,7 @@ from fortlift.lifting.execute import execute
 from fortlift.lifting.guards import guards
 from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
-from fortlift.lifting.unnamed_reductions import unnamed_reductions
+from fortlift.lifting.unnamed_reductions import guessed_reductions
 from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Program
@@ -24,14 +24,23 @@ from fortlift.tensor.verify import verify
 
 def lift(nest: Nest, real8: str = "host") -> Program:
     """Raises KeepOnCpu where the graphs cannot be shown to mean what the nest does."""
-    if unnamed := unnamed_reductions(nest):
-        live_out = nest.live_out - {each.variable for each in unnamed}
-        with suppress(KeepOnCpu):  # the loop may use them for more than reducing
-            return _lift(replace(nest, reductions=nest.reductions + unnamed, live_out=live_out), real8)
+    refusal = None
+    for guess in guessed_reductions(nest):
+        live_out = nest.live_out - {each.variable for each in guess}
+        try:
+            program = _lift(replace(nest, reductions=nest.reductions + guess, live_out=live_out), real8)
+        except KeepOnCpu as reason:  # the loop may use them for more than reducing
+            refusal = reason if nest.may_reduce and not isinstance(reason, doubles.NeedsDoubles) else None
+            continue
+        doubted = {doubt.write.access.array.variable for doubt in program.doubts}
+        if doubted.isdisjoint(each.variable for each in nest.may_reduce):
+            return program
     try:
         return _lift(nest, real8)
     except doubles.NeedsDoubles:
         raise doubles.refusal(nest) from None
+    except KeepOnCpu as reason:
+        raise refusal or reason from None
 
 
 def _lift(nest: Nest, real8: str) -> Program:

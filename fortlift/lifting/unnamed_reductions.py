@@ -7,8 +7,18 @@ from fortlift.ops import Op
 _EXACT_ON_INTEGERS = (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.AND, Op.OR, Op.XOR)
 
 
-def unnamed_reductions(nest: Nest) -> tuple[Reduction, ...]:
-    """This is only a guess. `Reductions` refuses any use of these scalars that is not a reduction's."""
+def guessed_reductions(nest: Nest) -> list[tuple[Reduction, ...]]:
+    """The sets to try, in order. `Reductions` refuses any use of their variables that is not a reduction's.
+
+    An array is first tried as plain memory, since each iteration may have elements of its own.
+    """
+    named = {each.variable for each in nest.reductions}
+    found = {each.variable: each for each in (*_exact(nest), *nest.may_reduce) if each.variable not in named}
+    scalars, everything = tuple(each for each in found.values() if not each.variable.rank), tuple(found.values())
+    return list(dict.fromkeys([scalars, everything])) if found else []
+
+
+def _exact(nest: Nest) -> tuple[Reduction, ...]:
     statements = list(statements_in(nest.body))
     found = dict(filter(None, map(_exact_update, statements)))
     allowed = nest.live_out - {each.variable for each in nest.reductions}

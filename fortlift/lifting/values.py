@@ -86,6 +86,10 @@ class Values:
     def is_reduction(self, variable: Variable) -> bool:
         return self._variables.array(variable) in self.reductions.combiners
 
+    def _reduces(self, variable: Variable, place: RunPlace) -> bool:
+        """Before and after its loops, a reduction's variable is plain memory."""
+        return bool(place.loops) and self.is_reduction(variable)
+
     def make_private(self, variable: Variable, loops: tuple[Axis, ...]) -> None:
         if variable.rank:
             self._private[variable] = loops
@@ -135,7 +139,7 @@ class Values:
     def assign(self, target: Ref, value: Node, place: RunPlace, position: Position) -> None:
         build, variable = self._build, target.variable
         subscripts = [self.evaluate(each, place) for each in target.subscripts]
-        if self.is_reduction(variable):
+        if self._reduces(variable, place):
             self.reductions.assign(self.access(variable, subscripts, place), value, place, position)
         elif elements := self.scalars_of(variable):
             for element, hit in self._candidates(elements, subscripts):
@@ -147,7 +151,7 @@ class Values:
 
     def access(self, variable: Variable, subscripts: list[Node], place: RunPlace) -> Access:
         indices = tuple(map(index.of, subscripts))
-        if variable.home and variable not in self._private:
+        if (variable.home and variable not in self._private) or self.is_reduction(variable):
             return Access(self._variables.array(variable), indices)
         if variable not in self._temporaries:
             self._temporaries[variable] = self._temporary(variable, place)
@@ -174,7 +178,7 @@ class Values:
         return _Temporary(array, lower_bounds, tuple(index.of(build.iota(axis)) for axis in loops))
 
     def _load(self, variable: Variable, subscripts: list[Node], place: RunPlace) -> Node:
-        if self.is_reduction(variable):
+        if self._reduces(variable, place):
             return self.reductions.running_value(self.access(variable, subscripts, place))
         if not (elements := self.scalars_of(variable)):
             return self._load_each_choice(self.access(variable, subscripts, place), place, MOST_CHOICES)

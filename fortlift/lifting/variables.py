@@ -19,5 +19,6 @@ class Variables:
     def array(self, variable: Variable) -> Array:
         if variable not in self._arrays:
             type = self.device_type(variable.type)
-            self._arrays[variable] = Array(variable.name, type, variable.rank, variable, spelling=variable.spelling)
+            in_host = variable if variable.home else None
+            self._arrays[variable] = Array(variable.name, type, variable.rank, in_host, spelling=variable.spelling)
         return self._arrays[variable]

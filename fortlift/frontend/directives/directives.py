@@ -26,6 +26,10 @@ _BARE_CLAUSE = re.compile(
     r"nowait|untied|mergeable|nogroup|ordered(?!\()|indirect(?!\()|unified_shared_memory|unified_address"
     r"|reverse_offload|dynamic_allocators|self_maps"
 )
+# An ATOMIC READ may be waiting for another thread, which a device would never hear from.
+_ATOMIC_STORE = re.compile(
+    r"endatomic|atomic(?:,?(?:update|write|capture|seq_cst|acq_rel|release|relaxed|hint\(\w+\)))*"
+)
 _CLAUSE_START = re.compile(rf"({NAME})\(")
 _LOOP_WORDS = frozenset({"distribute", "do", "simd", "loop", "taskloop"})
 _BLOCK_WORDS = frozenset(
@@ -140,6 +144,10 @@ def parse_directive(code: str, position: Position) -> Directive:
         if words[0] in ("target", "declare", "requires"):
             raise FortliftError(f"invalid {' '.join(words)} directive: {error}", position) from None
         return Directive(words, (), is_end, understood=False)
+
+
+def is_atomic_store(code: str) -> bool:
+    return _ATOMIC_STORE.fullmatch(code) is not None
 
 
 def map_items(directive: Directive, position: Position) -> list[MapItem]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.directives.directives import Directive
+from fortlift.frontend.directives.directives import Directive, is_atomic_store
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names, associated_loops, own_indices, with_common
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import is_array_statement
-from fortlift.frontend.directives.work import reduces_an_array
+from fortlift.frontend.directives.work import calls_shared_loop, reduces_an_array, shares_a_loop
 from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.fortran.text import leading_name
 from fortlift.frontend.sharing import COMBINERS, Sharing
@@ -85,7 +85,8 @@ class Candidate:
 def candidates_in(around: tuple[RegionNode, ...]) -> Iterator[Candidate]:
     """The candidates in the body of the innermost of these constructs."""
     for node in around[-1].body:
-        if node.first.kind is Kind.DO or is_array_statement(node.first) or reduces_an_array(node.first):
+        first = node.first
+        if first.kind is Kind.DO or is_array_statement(first) or reduces_an_array(first) or calls_shared_loop(first):
             yield Candidate(node, around)
         else:
             yield from candidates_in((*around, node))
@@ -93,8 +94,8 @@ def candidates_in(around: tuple[RegionNode, ...]) -> Iterator[Candidate]:
 
 def is_control_loop(candidate: Candidate) -> bool:
     """Whether it may stay on the CPU to start the loops inside it, as a time loop does."""
-    inner = (node.directive for node in candidate.nest.walk())
-    return not candidate.own and any(d and d.is_loop and d.words != ("simd",) for d in inner)
+    inner = [node for child in candidate.nest.body for node in child.walk()]
+    return not candidate.own and any(shares_a_loop(node.first) or calls_shared_loop(node.first) for node in inner)
 
 
 def why_whole_on_cpu(region: RegionNode, liveness: Liveness) -> str | None:
@@ -147,8 +148,8 @@ def private_to(nodes: Sequence[RegionNode], liveness: Liveness) -> Names:
 
 def _check_sequential(node: RegionNode, directive: Directive) -> None:
     line = node.first.position.line
-    if directive.has("atomic"):
-        raise KeepOnCpu(f"it has an atomic at line {line}; if the loop needs only the final total, use a reduction")
+    if is_atomic_store(node.first.code):
+        return
     if not directive.understood or not _SEQUENTIAL_WORDS.issuperset(directive.words):
         raise KeepOnCpu(
             f"it has the directive `{directive.name}` at line {line}; remove it, or give its work a loop of its own"

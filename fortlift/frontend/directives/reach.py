@@ -23,6 +23,7 @@ class Reach:
     procedures: set[str] = field(default_factory=set)  # in other files, and so known only at the link
     c_procedures: set[str] = field(default_factory=set)  # the same, with BIND(C)
     bindings: set[str] = field(default_factory=set)  # that an extension of a type may override
+    bodies: list[Scope] = field(default_factory=list)  # of the callees that can be read
     is_open: bool = False  # some callee is chosen at run time, or cannot be read
     calls: bool = False
 
@@ -49,14 +50,23 @@ class _Follower:
         self.reach = Reach()
         self.waiting: list[Scope] = []
         self._seen: set[Scope | Symbol] = set()
+        self._types: dict[DataType, Scope] = {}  # those that a polymorphic dummy may be given, and where each is named
 
     def finish(self) -> Reach:
+        self._follow_overriders()
         while self.waiting:
             if (procedure := self.waiting.pop()) not in self._seen:
                 self._seen.add(procedure)
                 self._read(procedure)
+            self._follow_overriders()
         self.reach.calls |= not self.reach.is_known
         return self.reach
+
+    def _follow_overriders(self) -> None:
+        for type, caller in list(self._types.items()) if self.reach.bindings else ():
+            for each in bindings_of(type):
+                if each.keyword == "procedure" and each.name in self.reach.bindings:
+                    self._follow(each.procedure, caller)
 
     def follow_calls(self, statement: Statement) -> None:
         scope = statement.scope
@@ -74,6 +84,7 @@ class _Follower:
 
     def _read(self, procedure: Scope) -> None:
         self.reach.calls = True
+        self.reach.bodies.append(procedure)
         end = procedure.contains or procedure.last
         for statement in procedure.source.statements[procedure.first + 1 : end]:
             if statement.scope.unit is procedure and statement.scope.kind is not ScopeKind.TYPE:
@@ -136,6 +147,7 @@ class _Follower:
         symbols = reference.symbols(statement.scope)
         last, rest = symbols[-1], reference.parts[len(symbols) :]
         type = DataType("type", None, last.definition) if last.category is Category.TYPE else last.type
+        self._types |= dict.fromkeys(types_within(type), statement.scope)
         if len(symbols) > 1 and "external" in last.attributes:
             self.reach.is_open = True
         elif type and type.is_derived and rest:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fortlift.frontend.directives.reach import reach_of
 from fortlift.frontend.directives.references import Reference, references_in
+from fortlift.frontend.directives.regions import directive_of
 from fortlift.frontend.directives.usage import action_of, triplet
 from fortlift.frontend.fortran.derived import parts_of
 from fortlift.frontend.fortran.scopes import Scope
@@ -27,6 +28,17 @@ def reduces_an_array(statement: Statement) -> bool:
     is_atomic = before.kind is Kind.DIRECTIVE and before.code.startswith("atomic")
     is_plain = statement.kind is Kind.ASSIGNMENT and not is_atomic
     return is_plain and _array_in(statement) is not None and not reach_of([statement]).calls
+
+
+def shares_a_loop(statement: Statement) -> bool:
+    directive = directive_of(statement)
+    return bool(directive and directive.is_loop and not directive.is_end and directive.words != ("simd",))
+
+
+def calls_shared_loop(statement: Statement) -> bool:
+    """Whether it is a CALL that leads to a loop which a directive shares out."""
+    callees = reach_of([statement]).bodies if statement.kind is Kind.CALL else ()
+    return any(any(map(shares_a_loop, each.source.statements[each.first : each.last])) for each in callees)
 
 
 def why_work(statement: Statement) -> str | None:

@@ -9,7 +9,7 @@ from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
 from fortlift.frontend.fortran.text import NAME, split
 
-_BINDING = re.compile(rf"(procedure|generic|final)(?:\(({NAME})\))?(?:.*::)?(.*)")
+_BINDING = re.compile(rf"(procedure|generic|final)(?:\(({NAME})\))?(?:(.*)::)?(.*)")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,13 @@ class TypeBinding:
     name: str  # such as area or operator(+)
     target: str  # of a generic, the name of another binding
     owner: Scope
+    attributes: tuple[str, ...] = ()  # such as nopass or pass(self)
+
+    @property
+    def is_private(self) -> bool:
+        after_contains = (each for each in self.owner.statements if each.index > (self.owner.contains or 0))
+        by_default = any(each.code == "private" for each in after_contains)
+        return "private" in self.attributes or (by_default and "public" not in self.attributes)
 
     @property
     def procedure(self) -> Symbol:
@@ -85,8 +92,9 @@ def bindings_of(type: DataType) -> list[TypeBinding]:
 def own_bindings(owner: Scope) -> Iterator[TypeBinding]:
     for statement in owner.statements:
         if owner.contains and statement.index > owner.contains and (found := _BINDING.fullmatch(statement.code)):
-            keyword, interface, items = found.groups()
+            keyword, interface, attributes, items = found.groups()
             generic, _, items = items.rpartition("=>") if keyword == "generic" else ("", "", items)
             for name, _, target in (item.partition("=>") for item in split(items)):
                 kind = "deferred" if interface else keyword
-                yield TypeBinding(kind, operator_name(generic or name), interface or target or name, owner)
+                bound, words = operator_name(generic or name), tuple(split(attributes or ""))
+                yield TypeBinding(kind, bound, interface or target or name, owner, words)

@@ -14,8 +14,11 @@ from fortlift.frontend.lowering.names import Names
 from fortlift.frontend.lowering.storage import NAME_THE_COMPONENT
 from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.frontend.nest_verify import verify_nest
+from fortlift.frontend.nest_walk import references
 from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.ops import Op
+
+_ROUNDED = (Op.ADD, Op.MUL)
 
 
 def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) -> Nest:
@@ -54,7 +57,8 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
     reductions = tuple(_reductions(names, sharing))
     _check_callees(names, reductions)
     _check_fixed_subscripts(names)
-    nest = Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing))
+    may_reduce = _may_reduce(out, any(source.options.never_contracts for source in sources))
+    nest = Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing), may_reduce)
     verify_nest(nest)
     check_arithmetic(nest, sources)
     return nest
@@ -76,6 +80,12 @@ def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:
                 "multiply the moduli and add the phases, in two real reductions"
             )
         yield from (Reduction(variable, combiner) for variable in storage.variables)
+
+
+def _may_reduce(out: Emitter, keeps_order: bool) -> tuple[Reduction, ...]:
+    used = {ref.variable for ref in references(out.statements)} if out.may_reduce else set()
+    found = (Reduction(variable, op) for variable, op in out.may_reduce.items() if variable in used)
+    return tuple(each for each in found if not (keeps_order and each.variable.type.is_real and each.op in _ROUNDED))
 
 
 def _check_callees(names: Names, reductions: tuple[Reduction, ...]) -> None:

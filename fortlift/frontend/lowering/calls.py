@@ -14,9 +14,10 @@ from fortlift.frontend.fortran.variants import chosen, variants_of
 from fortlift.frontend.lowering.algebra import constant
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
+from fortlift.frontend.lowering.bound import bound_call, bound_operation
 from fortlift.frontend.lowering.constants import construct_record
 from fortlift.frontend.lowering.elementals import ELEMENTALS
-from fortlift.frontend.lowering.generics import Actual, Arguments, check_not_bound, specific
+from fortlift.frontend.lowering.generics import Actual, Arguments, specific
 from fortlift.frontend.lowering.inlining import inline
 from fortlift.frontend.lowering.intrinsics import STATUSES, call_intrinsic, is_intrinsic_name
 from fortlift.frontend.lowering.sites import Site
@@ -73,16 +74,27 @@ def call_subroutine(frame: Frame, name: str, arguments: tuple[Tree, ...]) -> Non
     call(frame, procedure, actuals, ScopeKind.SUBROUTINE)
 
 
+def bound_function(frame: Frame, owner: Value, name: str, arguments: tuple[Tree, ...]) -> Value:
+    procedure, actuals = bound_call(owner, name, _actuals(frame, arguments, pinned=True))
+    return _result(frame, procedure, name, actuals)
+
+
+def call_bound(frame: Frame, owner: Value, name: str, arguments: tuple[Tree, ...]) -> None:
+    procedure, actuals = bound_call(owner, name, _actuals(frame, arguments, pinned=True))
+    call(frame, procedure, actuals, ScopeKind.SUBROUTINE)
+
+
 def defined_operator(frame: Frame, operator: str, operands: list[Value]) -> Value:
-    check_not_bound(f"operator({operator})", operands)
+    generic = f"operator({operator})"
     actuals = [(None, _held(frame, operand)) for operand in operands]
-    procedure = specific(frame.scope.lookup(f"operator({operator})"), actuals)
+    procedure = bound_operation(generic, operands) or specific(frame.scope.lookup(generic), actuals)
     return _result(frame, procedure, f"{operator} for {' and '.join(str(each.type) for each in operands)}", actuals)
 
 
 def defined_assignment(frame: Frame, target: Value, value: Value) -> Symbol | None:
     """The subroutine that an assignment stands for, if any."""
-    check_not_bound("assignment(=)", [target, value])
+    if bound := bound_operation("assignment(=)", [target, value]):
+        return bound
     symbol = frame.scope.lookup("assignment(=)")
     if symbol.category is Category.UNKNOWN:
         raise unusable(symbol, "a defined assignment")

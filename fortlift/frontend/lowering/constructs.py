@@ -10,27 +10,23 @@ from itertools import pairwise
 from fparser.two import Fortran2003 as rules
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.fortran.parser import Tree, listed, parse, tree_of
+from fortlift.frontend.fortran.parser import Tree, listed, path_of, tree_of
 from fortlift.frontend.fortran.scopes import ScopeKind
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.text import split
-from fortlift.frontend.lowering import calls
+from fortlift.frontend.lowering import calls, worksharing
 from fortlift.frontend.lowering.algebra import FALSE, ONE, TRUE, apply, convert
 from fortlift.frontend.lowering.arithmetic import binary
 from fortlift.frontend.lowering.assignments import assign, frozen
+from fortlift.frontend.lowering.bound import is_binding
 from fortlift.frontend.lowering.concurrent import concurrent
 from fortlift.frontend.lowering.defaults import initialise
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.masks import where
-from fortlift.frontend.lowering.storage import Storage, local
-from fortlift.frontend.lowering.understood import (
-    check_callee_directive,
-    check_reduction,
-    loop_directive,
-    refused_directive,
-)
-from fortlift.frontend.lowering.values import ArrayValue, Scalar, Value, condition, rank_of, scalar
+from fortlift.frontend.lowering.storage import Storage
+from fortlift.frontend.lowering.understood import check_reduction, refused_directive
+from fortlift.frontend.lowering.values import ArrayValue, Scalar, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.sharing import Sharing
 from fortlift.ops import Op
@@ -82,6 +78,7 @@ class Body:
     jumps: Jumps
     caller: Position | None = None  # of the call, if it is a procedure
     depth: int = 0
+    scratch: tuple[int, Sequence[Variable]] = (-1, ())  # the index of a DO, and what its directive makes private
 
     @property
     def is_callee(self) -> bool:
@@ -95,15 +92,21 @@ class Body:
         if self.depth > MAX_NESTING:
             raise KeepOnCpu(f"constructs are nested more than {MAX_NESTING} deep; flatten them, with ELSE IF or CYCLE")
         items = list(self._items(first, stop))
-        inner = replace(self, depth=self.depth + 1)
+        around = [(stop, replace(self, depth=self.depth + 1))]  # with the end of each OpenMP construct that is open
         labels = [each.label for each in (*items, closing) if each and each.label is not None]
         with self.jumps.labels(labels) as arrive:
             for statement in items:
                 arrive(statement.label)
                 if self.jumps.has_left:
                     continue  # it cannot run, and may use an absent argument
+                *_, inner = (body for last, body in around if statement.index <= last)
                 with self._placing(statement):
-                    inner._statement(statement)
+                    if not (self.is_callee and statement.kind is Kind.DIRECTIVE):
+                        inner._statement(statement)
+                    elif node := worksharing.callee_construct(statement):
+                        frame, scratch = worksharing.enter(inner.frame, node)
+                        scratched = (statement.index + 1, scratch)
+                        around.append((node.last.index, replace(inner, frame=frame, scratch=scratched)))
 
     def _items(self, first: int, stop: int) -> Iterator[Statement]:
         """The statements of a range that no construct within it holds."""
@@ -129,9 +132,7 @@ class Body:
     def _statement(self, statement: Statement) -> None:
         scope = self.frame.scope
         if statement.kind is Kind.DIRECTIVE:
-            if self.is_callee:
-                check_callee_directive(statement)
-            elif statement in self.region.directives:
+            if statement in self.region.directives:
                 raise refused_directive(statement)
         elif statement.kind in (Kind.INCLUDE, Kind.ENTRY):
             raise KeepOnCpu(f"'{statement.text}' cannot be followed; write out the statements that it stands for")
@@ -174,7 +175,7 @@ class Body:
     def _action(self, statement: Statement) -> None:
         match statement.kind:
             case Kind.ASSIGNMENT:
-                self._assignment(tree_of(statement))
+                self._assignment(tree_of(statement), worksharing.follows_atomic(statement))
             case Kind.IF:
                 if (test := condition(self.frame.evaluate(tree_of(statement.opening).items[0]))) != FALSE:
                     with self.frame.out.when(test):
@@ -192,14 +193,15 @@ class Body:
 
     def _call(self, call: Tree) -> None:
         procedure, arguments = call.items
-        if not isinstance(procedure, rules.Name):
-            raise KeepOnCpu(
-                "a type-bound procedure is called, which is not inlined; "
-                "if no extension overrides it, call the procedure that it is bound to"
-            )
-        calls.call_subroutine(self.frame, str(procedure), listed(arguments))
+        if isinstance(procedure, rules.Name):
+            return calls.call_subroutine(self.frame, str(procedure), listed(arguments))
+        *path, binding = path_of(procedure)
+        owner = self.frame.designator(tuple(path), pinned=True)
+        if not is_binding(owner.type, binding.name):
+            raise KeepOnCpu(f"{binding.name} is a procedure pointer, so it cannot be inlined")
+        calls.call_bound(self.frame, owner, binding.name, binding.arguments or listed(arguments))
 
-    def _assignment(self, assignment: Tree) -> None:
+    def _assignment(self, assignment: Tree, is_atomic: bool) -> None:
         left, _, right = assignment.items
         out, value = self.frame.out, self.frame.evaluate(right)
         with out.collect() as subscripts:
@@ -214,9 +216,11 @@ class Body:
         else:
             out.statements += subscripts
             assign(out, target, value)
+            if is_atomic:
+                worksharing.note_atomic(out, target, right)
 
     def _do(self, statement: Statement, control: Tree | None, end: Statement) -> None:
-        frame, out = self.frame.shadowing(self._copies(statement)), self.frame.out
+        frame, out = self.frame, self.frame.out
         if statement.position == self.region.position:
             for operator, name in self.region.sharing.reductions:
                 check_reduction(operator, name, statement.scope)
@@ -254,18 +258,8 @@ class Body:
         return [storage for name in names if (storage := self.frame.names.homes.get(loop.scope.lookup(name)))]
 
     def _private(self, loop: Statement) -> list[Variable]:
-        return [each for storage in self._private_storage(loop) for each in storage.variables]
-
-    def _copies(self, loop: Statement) -> dict[str, Value]:
-        """What a callee's own loop directive makes private. The originals keep their values."""
-        directive = loop_directive(loop.scope.source.statements[loop.index - 1]) if self.is_callee else None
-        copies = {}
-        for name in sorted(directive.listed("private")) if directive else ():
-            original = self.frame.evaluate(parse(name))
-            spans = tuple(map(original.span, range(original.rank))) if isinstance(original, ArrayValue) else ()
-            copies[name] = local(self.frame.out, name, original.type, spans)
-            initialise(self.frame, copies[name], lambda path: True)
-        return copies
+        scratch = self.scratch[1] if self.scratch[0] == loop.index else ()
+        return [*scratch, *(each for storage in self._private_storage(loop) for each in storage.variables)]
 
     def _forall(self, header: Tree, emit: Callable[[Body], None]) -> None:
         concurrent(self.frame, header, lambda inner: emit(replace(self, frame=inner)), lambda: [], unordered=True)

@@ -10,7 +10,7 @@ from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.frontend.lowering.algebra import ONE
 from fortlift.frontend.nest import Apply, Assign, Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.nest_walk import references, walk
-from fortlift.ops import Type
+from fortlift.ops import Op, Type
 
 MAX_STEPS = 100_000  # statements, operands and inlined calls in one nest
 _SMALL = 8  # nodes of an expression that may be written more than once
@@ -22,6 +22,7 @@ class Emitter:
         self.statements: list[Stmt] = []
         self.fixed: set[Variable] = set()  # that keep their value for as long as anything made now can read them
         self.assigned: set[Variable] = set()
+        self.may_reduce: dict[Variable, Op] = {}  # as in `Nest`
         self.fresh: list[list[Variable]] = [[]]  # made outside all loops, then within each open loop
         self._counts: dict[str, int] = {}
         self._steps = 0

@@ -20,6 +20,7 @@ from fortlift.frontend.fortran.text import COMPARISON_SYMBOLS
 from fortlift.frontend.lowering import arithmetic, calls, constants
 from fortlift.frontend.lowering.algebra import ONE, constant, spelled
 from fortlift.frontend.lowering.assignments import frozen, viewed_as
+from fortlift.frontend.lowering.bound import is_binding
 from fortlift.frontend.lowering.defaults import start_local
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.names import Names
@@ -83,7 +84,7 @@ class Frame:
         """With `pinned`, a variable stays the same one even if what its subscripts read is assigned later."""
         self.out.spend()
         if path := path_of(tree):
-            return self._designator(path, pinned)
+            return self.designator(path, pinned)
         if is_literal(tree) or type(tree) in _RADIXES:
             return self._literal(tree)
         match tree:
@@ -173,7 +174,7 @@ class Frame:
             return self.wrapped(result)
         return elementwise(self.out, partial(arithmetic.converted, type=self.logical), [result])
 
-    def _designator(self, segments: tuple[Subscripted, ...], pinned: bool) -> Value:
+    def designator(self, segments: tuple[Subscripted, ...], pinned: bool) -> Value:
         first = segments[0]
         symbol = self.scope.lookup(first.name)
         is_data = symbol.category in (Category.VARIABLE, Category.CONSTANT, Category.ASSOCIATE)
@@ -181,9 +182,12 @@ class Frame:
             if symbol.type and symbol.type.base == "character":
                 raise KeepOnCpu(CHARACTER_DATA)  # a substring
             return calls.function_reference(self, symbol, first.name, first.arguments)
-        keep = self.out.hold if pinned else self.out.hoist
         value = self._named(symbol, first.name)
+        pinned = pinned or _ends_in_a_call(value.type, segments)
+        keep = self.out.hold if pinned else self.out.hoist
         for at, segment in enumerate(segments):
+            if at and is_binding(value.type, segment.name):
+                return calls.bound_function(self, value, segment.name, segment.arguments or ())
             if at and (parent := _parent_named(value.type, segment.name)):
                 value = viewed_as(value, parent)
                 continue
@@ -237,6 +241,15 @@ def _parent_named(type: DataType, name: str) -> DataType | None:
     """The type of a parent component, which has the name of a type that this one extends."""
     ancestors = type.definition.lineage[1:] if type.definition and name not in type.components else ()
     return next((DataType("type", None, each) for each in ancestors if each.name == name), None)
+
+
+def _ends_in_a_call(type: DataType | None, segments: tuple[Subscripted, ...]) -> bool:
+    for segment in segments[1:]:
+        if type is None or is_binding(type, segment.name):
+            return type is not None
+        symbol = type.components.get(segment.name)
+        type = symbol.type if symbol else _parent_named(type, segment.name)
+    return False
 
 
 def _may_be_array(value: Value, later: tuple[Subscripted, ...]) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.fortran.derived import bound_specifics
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.symbols import Category, DataType, Shape, Symbol
 from fortlift.frontend.lowering.intrinsics import by_keyword
@@ -22,9 +21,9 @@ def specific(generic: Symbol, actuals: Arguments) -> Symbol | None:
     level: Symbol | None = generic
     while level:
         members = [scope.lookup(name) for scope, name in level.specifics]
-        known = [(member, interface) for member in members if (interface := _interface(member))]
+        known = [(member, interface) for member in members if (interface := interface_of(member))]
         for elemental in (False, True):
-            if fitting := [member for member, interface in known if _accepts(interface, actuals, elemental)]:
+            if fitting := [member for member, interface in known if accepts(interface, actuals, elemental)]:
                 _check_absent(generic, actuals)
                 return fitting[0]
             if level.category is Category.UNKNOWN or "incomplete" in level.attributes or len(known) < len(members):
@@ -34,21 +33,6 @@ def specific(generic: Symbol, actuals: Arguments) -> Symbol | None:
                 )
         level = level.outer
     return None
-
-
-def check_not_bound(generic: str, operands: Sequence[Value]) -> None:
-    """An operator or assignment that an operand's type binds comes before those of interface blocks."""
-    actuals = [(None, operand) for operand in operands]
-    for type in (operand.type for operand in operands):
-        if any(part.category is Category.UNKNOWN for part in type.components.values()):
-            raise KeepOnCpu(f"{type} extends a type that is not known; compile its module with fortlift")
-        for member in bound_specifics(type, generic):
-            interface = _interface(member)
-            if not interface or _accepts(interface, actuals, False) or _accepts(interface, actuals, True):
-                raise KeepOnCpu(
-                    f"{generic} is bound to {type}, and type-bound calls are not inlined; "
-                    f"if no extension overrides it, call {member.name} by name"
-                )
 
 
 def agree(dummy: DataType, actual: DataType) -> bool:
@@ -75,7 +59,7 @@ def _may_be_one_type(first: Scope, second: Scope) -> bool:
     return first.name == second.name and any(code == "sequence" or "bind(" in code for code in codes)
 
 
-def _interface(member: Symbol) -> Scope | None:
+def interface_of(member: Symbol) -> Scope | None:
     known = member.definition
     return known if known and known.kind in (ScopeKind.FUNCTION, ScopeKind.SUBROUTINE) else None
 
@@ -86,7 +70,7 @@ def _check_absent(generic: Symbol, actuals: Arguments) -> None:
         raise KeepOnCpu(f"an absent argument is passed on to the generic {generic.name}; call the specific procedure")
 
 
-def _accepts(procedure: Scope, actuals: Arguments, elemental: bool) -> bool:
+def accepts(procedure: Scope, actuals: Arguments, elemental: bool) -> bool:
     dummies = procedure.header.dummies if procedure.header else ()
     named = by_keyword(actuals, dummies)
     if named is None or (elemental and "elemental" not in procedure.prefixes):

@@ -40,6 +40,7 @@ from fortlift.frontend.lowering.values import (
     scalar,
 )
 from fortlift.frontend.nest import Expr, Ref
+from fortlift.frontend.sharing import COMBINERS
 from fortlift.ops import Op, Type
 
 # What combines the elements of each: an operator, or an elemental function.
@@ -78,7 +79,11 @@ def _accumulate(
     with out.over(extents) as at:
         following = _combine(out, name, total, scalar(term(at)))
         _store(out, targets, following.map(out.share) if name == "product" and len(targets) > 1 else following)
-    return total
+    if out.in_loop or name == "norm2":
+        return total
+    # Outside any loop, this is the work that the cores share.
+    out.may_reduce |= {each.variable: COMBINERS[(_OPERATORS | _FUNCTIONS)[name]] for each in targets}
+    return total.map(out.copy)
 
 
 def _store(out: Emitter, targets: list[Ref], value: Scalar) -> None:
@@ -134,9 +139,22 @@ def _count(site: Site, mask: Value, dim: Value | None = None, kind: Value | None
 
 
 def _norm2(site: Site, x: Value, dim: Value | None = None) -> Value:
-    """A chain of HYPOTs, since the squares might overflow."""
-    sizes = elementwise(site.out, partial(ELEMENTALS["abs"].rule, site.out), [x])
-    return _reduce(site.out, "norm2", as_array(sizes), dim)
+    """The squares might overflow. So it is a chain of HYPOTs, or else, for the cores to share, a scaled sum."""
+    out = site.out
+    sizes = as_array(elementwise(out, partial(ELEMENTALS["abs"].rule, out), [x]))
+    if out.in_loop or (dim and sizes.rank > 1):
+        return _reduce(out, "norm2", sizes, dim)
+    largest = out.share(scalar(_reduce(out, "maxval", sizes, None)).expr)
+    zero, infinity = (constant(value, largest.type) for value in (0, float("inf")))
+    is_usable = apply(Op.AND, apply(Op.LT, zero, largest), apply(Op.LT, largest, infinity))
+    scale = out.copy(select(is_usable, largest, constant(1, largest.type)), "scale")
+
+    def square(at: Subscripts) -> Scalar:
+        scaled = out.share(apply(Op.DIV, scalar(sizes.element(at)).expr, scale))
+        return Scalar(sizes.type, (apply(Op.MUL, scaled, scaled),))
+
+    total = _accumulate(out, "sum", sizes.type, sizes.extents, square)
+    return total.map(lambda squares: apply(Op.MUL, scale, apply(Op.SQRT, squares)))
 
 
 def _location(name: str, site: Site, array: Value, dim: Value | None = None, mask: Value | None = None) -> Value:
@@ -147,6 +165,9 @@ def _location(name: str, site: Site, array: Value, dim: Value | None = None, mas
     if source.rank != 1:
         raise KeepOnCpu(f"{name.upper()} is available on the device only for rank 1; search one column at a time")
     chosen = as_array(elementwise(out, lambda _, each: each, [source, mask])) if mask else None
+    if not out.in_loop:
+        found = _shared_location(out, name, source, chosen)
+        return per_dimension(site, source, dim, lambda _: site.integer(found))
     best, place = out.local("best", machine_type(source.type)), out.local(name, Type.I32)
     out.assign(best, constant(0, best.type))
     out.assign(place, ZERO)
@@ -159,6 +180,28 @@ def _location(name: str, site: Site, array: Value, dim: Value | None = None, mas
             out.assign(best, value)
             out.assign(place, convert(at[0], Type.I32))
     return per_dimension(site, source, dim, lambda _: site.integer(place))
+
+
+def _shared_location(out: Emitter, name: str, source: ArrayValue, chosen: ArrayValue | None) -> Expr:
+    """Two reductions: the extreme value, and then the least place that has it."""
+    extreme, places = name.replace("loc", "val"), DataType("integer", 4)
+    nowhere = _start("minval", places).expr
+
+    def among_chosen(at: Subscripts, value: Expr, otherwise: Expr) -> Expr:
+        return select(condition(chosen.element(at)), value, otherwise) if chosen else value
+
+    def value(at: Subscripts) -> Scalar:
+        return scalar(source.element(at)).map(lambda each: among_chosen(at, each, _start(extreme, source.type).expr))
+
+    best = out.share(_accumulate(out, extreme, source.type, source.extents, value).expr)
+
+    def place(at: Subscripts) -> Scalar:
+        is_best = apply(Op.EQ, scalar(source.element(at)).expr, best)
+        is_best = apply(Op.OR, is_best, is_nan(best)) if best.type.is_real else is_best
+        return Scalar(places, (among_chosen(at, select(is_best, at[0], nowhere), nowhere),))
+
+    least = out.share(_accumulate(out, "minval", places, source.extents, place).expr)
+    return select(apply(Op.EQ, least, nowhere), ZERO, least)
 
 
 def _inner_product(out: Emitter, types: list[DataType], extent: Expr, pair: Callable[[Expr], list[Element]]) -> Scalar:

@@ -53,10 +53,7 @@ def component_type(type: DataType, name: str) -> DataType:
     if type.base == "complex" and name in ("re", "im"):
         return DataType("real", type.kind)
     if name not in type.components:
-        raise KeepOnCpu(
-            f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
-            "call the procedure that it is bound to"
-        )
+        raise KeepOnCpu(f"{name} is not a data component or a binding of {type}")
     return type_of(type.components[name])
 
 

@@ -110,8 +110,8 @@ class Storage:
             symbol = type.components.get(name)
             if symbol is None or "external" in symbol.attributes:
                 raise KeepOnCpu(
-                    f"{name} is not a data component of {type}, and type-bound calls are not inlined; "
-                    "if it is a binding that no extension overrides, call its procedure by name"
+                    f"{name} is a procedure pointer, so it cannot be inlined; "
+                    "if it always stands for one procedure, call that by its own name"
                 )
             if is_indirect(symbol) and self.symbol is None:
                 raise KeepOnCpu(f"{name} is an allocatable or pointer component of a local variable")

@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.directives.directives import Directive, parse_directive
+from fortlift.frontend.directives.directives import parse_directive
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
-from fortlift.frontend.fortran.text import leading_name, names_in
+from fortlift.frontend.fortran.text import names_in
 
 _REFUSED_ATTRIBUTES = {
     "volatile": "is VOLATILE; if nothing else reads or changes it during the loop, use a copy that is not",
@@ -18,10 +18,7 @@ _REFUSED_ATTRIBUTES = {
 }
 # These give the variables that they name no lasting property.
 _NOT_ABOUT_STORAGE = ("declare", "atomic", "critical", "ordered", "flush", "cancel")
-_DECLARATIVE = re.compile(r"declare(?:target|simd|reduction|variant)")
-_LOOP_CLAUSES = frozenset(
-    {"aligned", "bind", "collapse", "if", "lastprivate", "nontemporal", "order", "private", "safelen", "simdlen"}
-)
+DECLARATIVE = re.compile(r"declare(?:target|simd|reduction|variant|mapper)")
 _NUMBERS = ("integer", "real", "complex")
 # The types that each of OpenMP's own reductions has. For others, a DECLARE REDUCTION may give it any meaning.
 _REDUCED_TYPES = {
@@ -65,35 +62,8 @@ def check_procedure(procedure: Scope) -> None:
         if found and not _HARMLESS_GCC.fullmatch("".join(found[1].split()).lower()):
             raise KeepOnCpu(f"the directive '!GCC$ {_shown(found[1])}' at {source.positions[number]} is not understood")
     for statement in procedure.statements if procedure.interface else ():
-        if statement.kind is Kind.DIRECTIVE and not _DECLARATIVE.match(statement.code):
+        if statement.kind is Kind.DIRECTIVE and not DECLARATIVE.match(statement.code):
             raise KeepOnCpu(f"the directive '{_shown(statement.text)}' at {statement.position} is not understood")
-
-
-def check_callee_directive(statement: Statement) -> None:
-    if _DECLARATIVE.match(statement.code):
-        if statement.code.startswith("declaretarget") and "device_type(host)" in statement.code:
-            raise KeepOnCpu(f"{statement.scope.unit.name} is declared for the host alone, by device_type(host)")
-        return
-    directive = loop_directive(statement)
-    if directive is None:
-        raise refused_directive(statement)
-    following = statement.scope.source.statements[statement.index + 1]
-    for clause in directive.clauses:
-        if clause.name == "reduction":
-            for item in clause.items:
-                check_reduction(clause.modifier, leading_name(item)[0], statement.scope)
-        elif clause.name == "linear" and re.match(rf"do\d*,?{re.escape(','.join(clause.items))}=", following.code):
-            continue  # the loop's own index
-        elif clause.name not in _LOOP_CLAUSES or (clause.name == "private" and "/" in clause.value):
-            raise KeepOnCpu(f"the clause {clause} is not understood in a procedure that is inlined")
-
-
-def loop_directive(statement: Statement) -> Directive | None:
-    """The directive of a statement that is `simd` or `loop`, or the end of one."""
-    if statement.kind is not Kind.DIRECTIVE or not re.match("(?:end)?(?:simd|loop)", statement.code):
-        return None
-    directive = parse_directive(statement.code, statement.position)
-    return directive if directive.understood else None
 
 
 def refused_directive(statement: Statement) -> KeepOnCpu:
