@@ -149,5 +149,5 @@ def _window(tables: NestTables, plan: Plan, window: Window) -> str:
         element_bytes=window.element_bytes,
         spans=braced(spans),
         order=plan.graph.stores.index(store) if store else None,
-        combiner=combiner(store.combiner if store else None),
+        combiner=combiner((store.combiner or store.host_combiner) if store else None),
     )

@@ -68,7 +68,7 @@ def _window(tables: NestTables, graph: Graph, parcel: Parcel) -> str:
     window, store, type = parcel.window, parcel.window.store, parcel.window.type
     access = tables.access(window.in_memory, store.guard if store else None) if window.in_memory else "{}"
     spans = braced(record(axis=tables.axes[span.axis], first=span.first, halo=span.halo) for span in window.spans[::-1])
-    op = store.combiner if store else None
+    op = (store.combiner or store.host_combiner) if store else None
     at_the_end = store is not None and not graph.is_in_loop(store)
     bits = int.from_bytes(struct.pack(f"<{_FORMATS[type]}", identity(op, type)), "little") if op else 0
     return record(

@@ -140,10 +140,14 @@ class Leave:
 Stmt = Assign | If | Loop | Block | Leave
 
 
+FEW_ELEMENTS = 256  # of a reduction: so few that each iteration can be offered to each of them
+
+
 @dataclass(frozen=True)
 class Reduction:
     variable: Variable
     op: Op  # ADD, MUL, MIN, MAX, AND, OR, XOR; or EQ, for .eqv.
+    may_be_large: bool = False  # an array that is not known to have FEW_ELEMENTS or fewer
 
 
 @dataclass(frozen=True)

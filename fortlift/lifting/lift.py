@@ -7,6 +7,7 @@ from functools import partial
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.lifting import doubles
+from fortlift.lifting.bins import by_size
 from fortlift.lifting.classify import classify, live_nodes
 from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
@@ -44,12 +45,22 @@ def lift(nest: Nest, real8: str = "host") -> Program:
 
 
 def _lift(nest: Nest, real8: str) -> Program:
+    """Where the host cannot combine the terms of a large array, a guard sees to it that the array is small."""
+    if any(each.may_be_large for each in nest.reductions):
+        with suppress(KeepOnCpu):
+            return _program(nest, real8)
+    small = tuple(replace(each, may_be_large=False) for each in nest.reductions)
+    return _program(replace(nest, reductions=small), real8)
+
+
+def _program(nest: Nest, real8: str) -> Program:
     build = Builder()
     trace = execute(build, nest, real8)
     verdict = classify(build, trace, partial(_reduces, nest, real8))
     graphs = distribute(build, trace, verdict, nest.position)
     graphs = [carry_recurrences(build, graph, trace.results, nest.position) for graph in graphs]
     graphs = without_dead_stores(graphs)  # or a private array that nothing reads could keep the nest on the CPU
+    graphs = [each for graph in graphs for each in by_size(build, graph)]
     graphs = [each for graph in graphs for each in compute_subscripts_first(build, graph, nest.position)]
 
     program = Program(nest.position, (), (), tuple(graphs), *guards(build, graphs, verdict, trace.results), build.names)

@@ -3,15 +3,12 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.frontend.nest import Home, Variable
+from fortlift.frontend.nest import Home, Reduction, Variable
+from fortlift.lifting.bins import over_bins
 from fortlift.lifting.memory import RunPlace, SymbolicMemory
 from fortlift.ops import Op, Type, identity
-from fortlift.tensor import index
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Cell, Node, Store, walk
-
-# Every iteration is offered to every element of the array, so the work grows with their product.
-MOST_BINS = 256
+from fortlift.tensor.graph import Access, Array, Cell, Node, Store, walk
 
 
 def _survives_narrowing(combiner: Op, wide: Type, narrow: Type) -> bool:
@@ -48,12 +45,13 @@ def _misfit(array: Array, value: Node, running: Node, line: str) -> str:
 
 
 class Reductions:
-    def __init__(self, build: Builder, memory: SymbolicMemory, operators: dict[Array, Op], nest: Position) -> None:
+    def __init__(self, build: Builder, memory: SymbolicMemory, named: dict[Array, Reduction], nest: Position) -> None:
         self._nest = nest
         self._build = build
         self._memory = memory
         # .eqv. is the exclusive or of the negated terms.
-        self.combiners = {array: Op.XOR if op is Op.EQ else op for array, op in operators.items()}
+        self.combiners = {array: Op.XOR if each.op is Op.EQ else each.op for array, each in named.items()}
+        self._large = {array for array, each in named.items() if each.may_be_large}
         self._running: dict[Access, Node] = {}
 
     def running_value(self, access: Access) -> Node:
@@ -82,12 +80,18 @@ class Reductions:
         term = self._term(value, self.running_value(access), combiner, nothing)
         if term is None:
             raise KeepOnCpu(_misfit(array, value, self.running_value(access), position.seen_from(self._nest)), position)
-        self._running = {other: node for other, node in self._running.items() if other.array is not array}
+        for other in [each for each in self._running if each.array is array]:
+            if build.same_element(other, access) is not build.false:
+                del self._running[other]
         term = build.select(build.both(place.in_range, place.mask), term, nothing)
         store = Store(access, term, build.true, place.loops, position, combiner)
         spans_every_loop = access.axes and access.axes >= set(place.loops)
         if spans_every_loop or not all(map(self._memory.is_addressable, access.atoms)):
-            store = self._over_bins(store, nothing)
+            if array in self._large:
+                guard = build.both(place.in_range, self._memory.known_part(place.mask))
+                store = replace(store, guard=guard, host_combiner=combiner)
+            else:
+                store = over_bins(build, store, self._memory.is_addressable, build.true)
             self._memory.begin_span(store.axes)
             self._memory.add_result(store)
             self._memory.begin_span(place.loops)
@@ -124,18 +128,3 @@ class Reductions:
             return None
         rest = self._term(inner, running, combiner, nothing)
         return other if rest is nothing else rest and build.apply(combiner, rest, other)
-
-    def _over_bins(self, store: Store, nothing: Node) -> Store:
-        """A core has no scatter, so each element of the array sums, over all iterations, the terms meant for it."""
-        build, array = self._build, store.access.array
-        subscripts, axes, value = list(store.access.subscripts), store.axes, store.value
-        for dimension, subscript in enumerate(store.access.subscripts):
-            if not subscript.axes and all(map(self._memory.is_addressable, subscript.atoms)):
-                continue
-            lower, upper = (build.bound(ArrayBound(array, dimension, upper)) for upper in (False, True))
-            bins = Axis(f"{array.name}_bin", lower, upper, build.splat(1, Type.I64), MOST_BINS)
-            wanted, offered = build.from_index(subscript), build.index_value(bins)
-            # The bins are so few that the low words of their subscripts tell them apart.
-            value = build.select(build.apply(Op.EQ, build.low_word(wanted), build.low_word(offered)), value, nothing)
-            subscripts[dimension], axes = index.of(offered), (*axes, bins)
-        return replace(store, access=Access(array, tuple(subscripts)), value=value, axes=axes)

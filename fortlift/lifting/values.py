@@ -65,7 +65,7 @@ class Values:
         self._temporaries: dict[Variable, _Temporary] = {}
         self.scalars: Scalars = ChainMap()
         self.memory = SymbolicMemory(build, self._written)
-        reduced = {variables.array(each.variable): each.op for each in nest.reductions if each.variable not in private}
+        reduced = {variables.array(each.variable): each for each in nest.reductions if each.variable not in private}
         self._written.update(reduced)
         self.reductions = Reductions(build, self.memory, reduced, nest.position)
 

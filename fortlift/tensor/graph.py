@@ -186,6 +186,8 @@ class Store:
     axes: tuple[Axis, ...]
     position: Position
     combiner: Op | None = None
+    # The host applies this as it scatters the terms. So to a planner, which drops `combiner`, it is a plain store.
+    host_combiner: Op | None = None
 
 
 @dataclass(frozen=True)

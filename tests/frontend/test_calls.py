@@ -93,7 +93,6 @@ def generic(name, *specifics):
         ("real :: d, p(2), q(2); data (p(k), q(k), k = 1, 2) /4*1.0/; d = q(1)", "real :: v(9)", "q is saved"),
         ("real :: d\n!GCC$ ATTRIBUTES weak :: take", "real :: v(9)", r"'!GCC\$ ATTRIBUTES weak :: take' at prog"),
         ("real :: d\n!$omp declare target device_type(host)", "real :: v(9)", "for the host alone"),
-        ("real :: d\n!$omp declare mapper(plain :: p) map(p)", "real :: v(9)", "'declare mapper'"),
         ("real :: d\n!$omp simd linear(j)\ndo k = 1, 2\nd = j\nend do", "real :: v(9)", r"the clause linear\(j\)"),
         ("real :: d\n!$omp simd reduction(mine: d)\ndo k = 1, 2\nd = k\nend do", "real :: v(9)", "user-defined"),
     ],
@@ -127,7 +126,6 @@ OPTIONAL = "elemental integer function either(i, j)\nintent(in) i, j\noptional j
         ("a(i) = abs(i)", ("module procedure far\nfar = 1\nend", SEPARATE + generic("abs", "far")), "not every"),
         ("a(i) = iabs(i)", (function("f", "entry iabs(i)"),), "iabs is an ENTRY"),
         ("p(i) = p(1)", (OTHER_ROW, generic("assignment(=)", "copy_row"), "type(row) p(9)"), "defined twice"),
-        ("a(i) = p(i) + p(1)", (ADD_ROWS, generic("operator(+)", "add_rows"), "type(summed) p(9)"), "call add_summed"),
         ("a(i) = p(i)%x", ("", "", "type(sized) p(9)"), "the declaration 'integer, kind :: k = 8'"),
         ("p(i) = more(plain(1), 2)", ("", "", "type(more) p(9)"), r"is given type\(plain\) in the place of integer"),
         ("block; type(heir) :: h; end block", (), "the local variable h is finalised"),
@@ -150,6 +148,11 @@ OPTIONAL = "elemental integer function either(i, j)\nintent(in) i, j\noptional j
 def test_what_a_name_may_mean(statement, parts, reason):
     with pytest.raises(KeepOnCpu, match=reason):
         nest(statement, *parts)
+
+
+def test_a_bound_operator_comes_before_a_generic_one():
+    parts = (ADD_ROWS, generic("operator(+)", "add_rows"), "type(summed) p(9)")
+    assert "add_summed = 1" in nest("a(i) = p(i) + p(1)", *parts)
 
 
 def test_harmless_directives():

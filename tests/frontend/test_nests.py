@@ -43,7 +43,7 @@ contains
     y = endless(x)
   end function
   real function erf(x)
-    !$omp atomic
+    !$omp flush
     x = x + 1
   end function
   real function either(x)
@@ -147,7 +147,7 @@ def test_form(body, expected):
         ("w = transfer(a, w)", "only a scalar integer or real"),
         ("x = 1e39", r"1e39 is out of the range of real\(4\)"),
         ("call random_number(x)", "the intrinsic RANDOM_NUMBER"),
-        ("x = erf(x)", "at line 23, the directive 'atomic'"),
+        ("x = erf(x)", "at line 23, the directive 'flush'"),
         ("x = hidden(x)", "secret, which is private to module m"),
         ("x = counted(x)", "calls is saved"),
         ("x = endless(x)", "endless is recursive"),

@@ -87,7 +87,8 @@ CASES = {
         OUTSIDE.format("v"),
     ),
     "few_bins": (BINS, {"u": "u(:8)"}, None),
-    "many_bins": (BINS, {}, "it reduces into an array of more than 256 elements"),
+    "many_bins": (BINS, {}, None),
+    "whole_array_reductions": ("total = sum(g) + maxval(v) + maxloc(u, 1)", {}, None),
     "largest_in_each_bin": (
         "!$omp target parallel do reduction(max: u)\ndo i = 1, n; if (v(i) > u(list(i))) u(list(i)) = v(i); end do",
         {"u": "u(:3)"},

@@ -93,9 +93,10 @@ void unpack(const Call& call, const Window& window, const Box& box, const char* 
   const Access& access = window.access;
   const int bytes = window.element_bytes;
   const Variable& variable = call.variable(access);
+  const bool combines = window.combiner != Combiner::none && window.role != Role::total;
   for_each_row(window, box, [&](Row row) {
     const char* from = packed + row.offset;
-    const bool is_plain = window.role != Role::share && !access.guard_varies && call.happens(access, row.at);
+    const bool is_plain = !combines && !access.guard_varies && call.happens(access, row.at);
     if (char* to = is_plain ? contiguous(call, access, row, bytes) : nullptr) {
       std::memcpy(to, from, row.length * bytes);
       return;
@@ -103,7 +104,7 @@ void unpack(const Call& call, const Window& window, const Box& box, const char* 
     for (Index i = 0; i < row.length; ++i, ++row.at[row.axis], from += bytes) {
       char* element = call.happens(access, row.at) ? call.element(access, row.at) : nullptr;
       if (!element) continue;
-      if (window.role == Role::share) {
+      if (combines) {
         combine(variable, window.combiner, from, element);
       } else {
         convert(variable.kind, from, bytes, element, variable.bytes);

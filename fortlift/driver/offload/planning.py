@@ -43,12 +43,22 @@ def label_for(line: int, ordinal: int) -> str:
 
 def plan(loop: LoopGraphs) -> PlannedLoop[Any]:
     """Raises KeepOnCpu. The link calls this again on the same value, so it accepts what the source accepted."""
-    loop = replace(loop, options=loop.options.for_device)
+    loop = replace(loop, options=loop.options.for_device, program=_for_cores(loop.program))
     _require_few_axes(loop.program, loop.program.graphs)  # before the search, which takes far longer
     planned: PlannedLoop[Any] = _target(loop.options).plan(loop)
     if loop.options.target == "aie":  # whose planner may add axes
         _require_few_axes(loop.program, [part.plan.graph for part in planned.parts])
     return planned
+
+
+def _for_cores(program: Program) -> Program:
+    """Terms that the host combines are plain results to a core."""
+
+    def plain(graph: Graph) -> Graph:
+        stores = (replace(each, combiner=None) if each.host_combiner else each for each in graph.stores)
+        return replace(graph, stores=tuple(stores))
+
+    return replace(program, graphs=tuple(map(plain, program.graphs)))
 
 
 def optimize_and_plan(lifted: LoopGraphs) -> PlannedLoop[Any]:

@@ -192,13 +192,13 @@ def _reductions(candidate: Candidate, liveness: Liveness) -> dict[str, str]:
         if candidate.own:
             operators |= _reduced(directive)
     inner = {name: op for node in nest.walk() if node.directive for name, op in _reduced(node.directive).items()}
-    for name, operator in (inner | operators).items():
-        if operator not in COMBINERS:
+    operators |= {name: op for name, op in inner.items() if _only_reduced(nest, name, op, liveness)}
+    for name, operator in inner.items():
+        if operator not in COMBINERS and operators.get(name) != operator:
             raise KeepOnCpu(
-                f"the reduction `{operator}` into {name} is not one of OpenMP's own; "
+                f"the reduction `{operator}` into {name} is user-defined, which only the outermost loop's may be; "
                 "reduce with +, *, max, min or a logical or bitwise operator"
             )
-    operators |= {name: op for name, op in inner.items() if _only_reduced(nest, name, op, liveness)}
     return {name: op for name, op in operators.items() if name in liveness.effect[nest].changes}
 
 

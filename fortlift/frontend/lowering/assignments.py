@@ -76,7 +76,7 @@ def check_assignable(target: Value, value: Value) -> None:
 
 def store(out: Emitter, target: Value, value: Value) -> list[Ref]:
     """Assigns without a loop, and says to what."""
-    pairs = list(_pairs(out, target, value))
+    pairs = list(paired_parts(out, target, value))
     targets = [ref for ref, _ in pairs]
     if len(pairs) > 1:
         # An earlier store must not change a later one's value or subscripts, whatever is aliased.
@@ -86,7 +86,7 @@ def store(out: Emitter, target: Value, value: Value) -> list[Ref]:
     return targets
 
 
-def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Expr]]:
+def paired_parts(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Expr]]:
     out.spend()
     if isinstance(target, ArrayValue):
         size = known_size(target.extents)
@@ -97,7 +97,7 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
             )
         value = value.map(out.hold) if isinstance(value, Scalar) else value
         for at in positions(target.extents):
-            yield from _pairs(out, target.element(at), element_of(value, at))
+            yield from paired_parts(out, target.element(at), element_of(value, at))
     elif isinstance(target, Record):
         definition = target.type.definition
         if not isinstance(value, Record) or definition is None or value.type.definition is not definition:
@@ -111,7 +111,7 @@ def _pairs(out: Emitter, target: Value, value: Value) -> Iterator[tuple[Ref, Exp
                 "if no type, allocation or pointer has to change, assign each component"
             )
         for name in components:
-            yield from _pairs(out, target.component(name), value.component(name))
+            yield from paired_parts(out, target.component(name), value.component(name))
     else:
         for ref, part in zip(target.parts, converted(scalar(value), target.type).parts, strict=True):
             assert isinstance(ref, Ref)

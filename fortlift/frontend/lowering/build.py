@@ -6,19 +6,22 @@ from fortlift.diagnostics import FortliftError, KeepOnCpu
 from fortlift.frontend.fortran.flag_checks import check_arithmetic, check_locals, check_text
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.symbols import Shape
 from fortlift.frontend.lowering.constructs import Body, NestContext, run_body
+from fortlift.frontend.lowering.declared_reductions import declared_operators
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.names import Names
-from fortlift.frontend.lowering.storage import NAME_THE_COMPONENT
-from fortlift.frontend.nest import Nest, Reduction, Variable
+from fortlift.frontend.lowering.sites import as_array
+from fortlift.frontend.lowering.storage import NAME_THE_COMPONENT, Storage
+from fortlift.frontend.lowering.understood import is_own_reduction
+from fortlift.frontend.lowering.values import known_size
+from fortlift.frontend.nest import FEW_ELEMENTS, Nest, Reduction, Variable
 from fortlift.frontend.nest_verify import verify_nest
 from fortlift.frontend.nest_walk import references
 from fortlift.frontend.sharing import COMBINERS, Sharing
 from fortlift.ops import Op
-
-_ROUNDED = (Op.ADD, Op.MUL)
 
 
 def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) -> Nest:
@@ -47,6 +50,7 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
         names = Names(out, scope, private)
         frame = Frame(names, first.scope, run_callee)
         Body(region, frame, Jumps(out)).sequence(first.index, first.index + 1)
+        reductions = tuple(_reductions(frame, sharing))
     except RecursionError:
         raise KeepOnCpu(
             "its expressions, constructs and calls are nested too deeply; "
@@ -54,38 +58,50 @@ def build_nest(statements: Sequence[Statement], scope: Scope, sharing: Sharing) 
         ) from None
     except FortliftError as error:
         raise KeepOnCpu(str(error)) from None
-    reductions = tuple(_reductions(names, sharing))
     _check_callees(names, reductions)
     _check_fixed_subscripts(names)
-    may_reduce = _may_reduce(out, any(source.options.never_contracts for source in sources))
+    may_reduce = tuple(_may_reduce(names, any(source.options.never_contracts for source in sources)))
     nest = Nest(tuple(out.statements), first.position, reductions, _live_out(names, sharing), may_reduce)
     verify_nest(nest)
     check_arithmetic(nest, sources)
     return nest
 
 
-def _reductions(names: Names, sharing: Sharing) -> Iterator[Reduction]:
+def _reductions(frame: Frame, sharing: Sharing) -> Iterator[Reduction]:
+    names = frame.names
     for operator, name in sharing.reductions:
         storage = names.homes.get(names.root.lookup(name))
         if storage is None:
             continue
-        combiner = COMBINERS.get(operator)
-        if combiner is None or storage.type.is_derived:
-            raise KeepOnCpu(
-                f"the reduction of {name} is user-defined; reduce plain numbers with OpenMP's own operators"
-            )
-        if storage.type.base == "complex" and combiner is not Op.ADD:
+        if not is_own_reduction(operator, name, frame.scope):
+            operators = declared_operators(frame, operator, storage)
+        elif storage.type.base == "complex" and COMBINERS[operator] is not Op.ADD:
             raise KeepOnCpu(
                 f"the reduction of {name} is a complex product; "
                 "multiply the moduli and add the phases, in two real reductions"
             )
-        yield from (Reduction(variable, combiner) for variable in storage.variables)
+        else:
+            operators = dict.fromkeys(storage.variables, COMBINERS[operator])
+        yield from (Reduction(each, op, _may_be_large(each, storage)) for each, op in operators.items())
 
 
-def _may_reduce(out: Emitter, keeps_order: bool) -> tuple[Reduction, ...]:
+def _may_reduce(names: Names, keeps_order: bool) -> Iterator[Reduction]:
+    out = names.out
     used = {ref.variable for ref in references(out.statements)} if out.may_reduce else set()
-    found = (Reduction(variable, op) for variable, op in out.may_reduce.items() if variable in used)
-    return tuple(each for each in found if not (keeps_order and each.variable.type.is_real and each.op in _ROUNDED))
+    owners = {variable: storage for storage in names.homes.values() for variable in storage.variables}
+    for variable, op in out.may_reduce.items():
+        storage = owners.get(variable)
+        has_no_size = storage and storage.symbol and storage.symbol.shape is Shape.ASSUMED_SIZE
+        is_ordered = keeps_order and variable.type.is_real and op in (Op.ADD, Op.MUL)
+        if variable in used and (storage or not variable.rank) and not (has_no_size or is_ordered):
+            yield Reduction(variable, op, storage is not None and _may_be_large(variable, storage))
+
+
+def _may_be_large(variable: Variable, storage: Storage) -> bool:
+    if not variable.rank or storage.type.is_derived:
+        return bool(variable.rank)
+    size = known_size(as_array(storage.value()).extents)
+    return size is None or size > FEW_ELEMENTS
 
 
 def _check_callees(names: Names, reductions: tuple[Reduction, ...]) -> None:

@@ -25,7 +25,7 @@ from fortlift.frontend.lowering.expressions import Frame
 from fortlift.frontend.lowering.jumps import Jumps
 from fortlift.frontend.lowering.masks import where
 from fortlift.frontend.lowering.storage import Storage
-from fortlift.frontend.lowering.understood import check_reduction, refused_directive
+from fortlift.frontend.lowering.understood import refused_directive
 from fortlift.frontend.lowering.values import ArrayValue, Scalar, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.sharing import Sharing
@@ -221,9 +221,6 @@ class Body:
 
     def _do(self, statement: Statement, control: Tree | None, end: Statement) -> None:
         frame, out = self.frame, self.frame.out
-        if statement.position == self.region.position:
-            for operator, name in self.region.sharing.reductions:
-                check_reduction(operator, name, statement.scope)
 
         def iteration(inner: Frame) -> None:
             with self.jumps.target("cycle", *([f"cycle {statement.name}"] if statement.name else [])):

@@ -124,6 +124,7 @@ def _associate(frame: Frame, dummy: Symbol, actual: Value) -> Value:
     out, type = frame.out, type_of(dummy)
     check_usable(dummy)
     where = f"the argument {dummy.name} of {dummy.scope.name}"
+    actual = as_dynamic(actual) if type.base == "class" else actual  # an overriding binding takes the extension
     if not agree(type, actual.type) and not type.base == actual.type.base == "logical":
         raise KeepOnCpu(f"{where} is {type}, but is given {actual.type}; make the two types agree")
     if dummy.intent == "out" and is_indirect(dummy):

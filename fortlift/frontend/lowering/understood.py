@@ -71,11 +71,16 @@ def refused_directive(statement: Statement) -> KeepOnCpu:
 
 
 def check_reduction(operator: str, name: str, scope: Scope) -> None:
+    if not is_own_reduction(operator, name, scope):
+        raise KeepOnCpu(f"the reduction of {name} is user-defined, which only the outermost loop's may be")
+
+
+def is_own_reduction(operator: str, name: str, scope: Scope) -> bool:
+    """Whether it is one of OpenMP's own."""
     type, function = scope.lookup(name).type, scope.lookup(operator)
     if function.category is Category.INTRINSIC and function.name != operator:
         raise KeepOnCpu(f"the reduction of {name} calls {function.name} by the name {operator}; give its own name")
-    if type and type.base not in _REDUCED_TYPES.get(operator, ()):
-        raise KeepOnCpu(f"the reduction of {name} is user-defined, and the device has only OpenMP's own")
+    return not type or type.base in _REDUCED_TYPES.get(operator, ())
 
 
 @lru_cache(maxsize=256)
