@@ -25,7 +25,7 @@ from fortlift.frontend.lowering.storage import Storage, temporary
 from fortlift.frontend.lowering.values import ArrayValue, Scalar, Value
 from fortlift.frontend.nest import Apply, Assign, Block, Const, Expr, If, Ref, Stmt, Variable
 from fortlift.frontend.sharing import COMBINERS
-from fortlift.ops import DTYPES, Op, identity
+from fortlift.ops import Op, identity
 
 _REMEDY = "reduce plain variables with OpenMP's own operators"
 
@@ -153,6 +153,10 @@ def _is_neutral(start: Expr | None, op: Op, original: Expr) -> bool:
     if not isinstance(start, Const):
         return False
     if op in (Op.MIN, Op.MAX):
-        huge = float(np.finfo(DTYPES[type]).max) if type.is_real else identity(Op.MIN, type)
+        huge = (
+            float(np.finfo(np.float64 if type.bytes == 8 else np.float32).max)
+            if type.is_real
+            else identity(Op.MIN, type)
+        )
         return start.value >= huge if op is Op.MIN else start.value <= -huge
     return start.value == (True if op is Op.EQ else identity(op, type))
