@@ -59,6 +59,10 @@ class KeepOnCpu(Exception):
         self.culprits = statements_behind(*culprits)  # the statements at fault, where they are known
 
 
+class Sequential(KeepOnCpu):
+    """The iterations of an outermost loop must run in order. The loops inside it may yet be parallel."""
+
+
 class InvalidIR(Exception):
     """A level's verifier failed, which is a fault in fortlift itself."""
 

@@ -21,6 +21,8 @@ from fortlift.loops.ir import Procedure
 from fortlift.loops.text import indented, wrapped
 from fortlift.ops import Type
 from fortlift.tensor.graph import Graph, Program
+from fortlift.tensor.passes.editing import with_pieces
+from fortlift.tensor.rounds import in_rounds
 
 MOST_SPLITS = 6  # so up to 64 programs for one graph
 
@@ -47,7 +49,12 @@ def build(name: str, program: Program, choices: CoralChoices) -> tuple[Program, 
                 parts.append(fitted(attempt, choices, HOSTED_RESERVE))
                 return
             except DoesNotFit as overflow:
-                if splits == MOST_SPLITS or not (halves := split.halves(graph)):
+                halves = split.halves(graph) if splits < MOST_SPLITS else None
+                if not halves and not program.passes and (rounds := in_rounds(graph)):
+                    for piece in rounds:
+                        add(piece, 0)
+                    return
+                if not halves:
                     larger = (
                         "use --high-memory for a core that has it, or " if choices.device.itcm == CORAL.itcm else ""
                     )
@@ -58,10 +65,7 @@ def build(name: str, program: Program, choices: CoralChoices) -> tuple[Program, 
 
     for graph in program.graphs:
         add(graph, 0)
-    graphs = tuple(part.packed.graph for part in parts)
-    stored = (store.access.array for graph in graphs for store in graph.stores)
-    temporaries = dict.fromkeys([*program.temporaries, *(array for array in stored if array not in program.arguments)])
-    return replace(program, graphs=graphs, temporaries=tuple(temporaries)), tuple(parts)
+    return with_pieces(program, (part.packed.graph for part in parts)), tuple(parts)
 
 
 def _attempt(name: str, title: str, bound: Packed, choices: CoralChoices, budget: int) -> HostedPart:

@@ -19,7 +19,7 @@ from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.nest import Nest
 from fortlift.host.decisions import decide
 from fortlift.host.interface import each_loop
-from fortlift.host.regions import nests_of, regions_of
+from fortlift.host.regions import nests_of, outermost_first, regions_of
 from fortlift.host.rewrite import rewrite
 from fortlift.lifting.lift import lift
 from fortlift.tensor.graph import Program
@@ -36,7 +36,7 @@ def translate(source: Source, options: Options) -> Translation:
 
     regions = regions_of(source, options.openmp40_scalars)
     nests = nests_of(regions)
-    lifted = each_loop(partial(lift, real8=options.real8), nests)
+    lifted = outermost_first(partial(lift, real8=options.real8), nests)
     name = unique_name(source, options, encode([each for each in lifted.values() if isinstance(each, Program)]))
     graphs = planning.named(lifted, name, options)
     plans = each_loop(planning.optimize_and_plan, graphs)

@@ -66,6 +66,10 @@ def proofs(program: Program) -> list[str]:
         cells = [carry.value.detail.name for carry in graph.carries if isinstance(carry.value.detail, Cell)]
         carrying = f", carrying {listed(cells)}" if cells else ""
         sentences.append(f"those of {listed(axis.name for axis in graph.serial)} run in order{carrying}")
+    for rounds in program.rounds:
+        over = listed(axis.name for axis in rounds.axes)
+        how = "until every lane has left a loop that has no count" if rounds.unfinished else f"for each of {over}"
+        sentences.append(f"the host repeats launches {how}, and the estimates are for one round")
     for store in (store for graph in graphs for store in graph.stores if store.combiner):
         assert store.combiner
         sentences.append(f"{store.access.array.name} is a reduction by {store.combiner.label}, taken in any order")
@@ -74,7 +78,7 @@ def proofs(program: Program) -> list[str]:
 
 def guards(program: Program) -> list[str]:
     """The doubts that a run must clear. Every loop's bounds and overlaps are checked as well."""
-    sentences = []
+    sentences = ["each run first checks that arrays have the shapes that it expects"] if program.assumptions else []
     for doubt in program.doubts:
         write, other = (access_text(each.access) for each in (doubt.write, doubt.other))
         clash = f"write the same {write}" if write == other else f"meet at {write} and {other}"

@@ -97,6 +97,9 @@ class Assign:
     target: Ref
     value: Expr
     position: Position
+    # With this, the value is a condition that only opens a shortcut. It may be taken as false; or as true, behind a
+    # guard that gives this reason when it fails.
+    objection: str = ""
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,7 @@ class Loop:
     position: Position
     private: tuple[Variable, ...] = ()  # undefined whenever an iteration starts: by a clause, or as its locals
     unordered: bool = False  # array syntax or FORALL: right only if no iteration depends on another
+    is_uncounted: bool = False  # DO WHILE, or a bare DO: only a jump ends it, and nothing uses its index or its limits
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ def _format(body: Sequence[Stmt], indent: str) -> Iterator[str]:
             case Loop(index, start, stop, step, inner, _, private, unordered):
                 limits = ", ".join(map(format_expr, (start, stop, step)))
                 clause = f" private({', '.join(each.name for each in private)})" if private else ""
-                yield f"{indent}{'forall' if unordered else 'do'} {index.name} = {limits}{clause}"
+                control = "" if statement.is_uncounted else f" {index.name} = {limits}"
+                yield f"{indent}{'forall' if unordered else 'do'}{control}{clause}"
                 yield from _format(inner, indent + "  ")
             case Block(label, inner):
                 yield f"{indent}block {label}"

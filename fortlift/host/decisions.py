@@ -1,18 +1,23 @@
 """The verdict on each loop of a region: how the host launches it, or why it stays on the CPU."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.directives.liveness import NONE, Names
-from fortlift.frontend.directives.loops import Candidate, private_to
+from fortlift.frontend.directives.loops import Candidate, is_control_loop, private_to
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.fortran.symbols import Symbol
-from fortlift.frontend.nest import Nest, Reduction
+from fortlift.frontend.lowering.algebra import known, trip_count
+from fortlift.frontend.nest import Loop, Nest, Reduction
+from fortlift.frontend.nest_walk import statements_in
 from fortlift.host.arguments import LoopArgument, located
 from fortlift.host.interface import DeviceCall, Outcomes, Placement
 from fortlift.host.regions import TargetRegion
 from fortlift.host.split import Split, split_of
+
+FEWEST_ITERATIONS = 16  # one vector
 
 
 @dataclass(frozen=True)
@@ -46,20 +51,36 @@ class Fused:
 def decide(regions: Sequence[TargetRegion], nests: Outcomes[Nest], calls: Outcomes[DeviceCall]) -> list[Decision]:
     """One for each outermost loop, or for the loops inside it if it stays on the CPU only to start them."""
     by_node = {region.node: region for region in regions}
-    decisions = []
-    launched: set[RegionNode] = set()
+    launches: dict[Candidate, HostLaunch | KeepOnCpu] = {}
     for candidate, nest in nests.items():
-        region, first = by_node[candidate.around[0]], candidate.nest.first
-        if not launched.isdisjoint(candidate.around):
-            continue
         try:
-            launch = _launch(region, candidate, nest, calls[candidate])
-            decisions.append(Decision(region, candidate, Placement(first, launch.call, None), launch))
-            launched.add(candidate.nest)
+            launches[candidate] = _launch(by_node[candidate.around[0]], candidate, nest, calls[candidate])
         except KeepOnCpu as refusal:
-            if not region.holds_candidates(candidate):
-                decisions.append(Decision(region, candidate, Placement(first, None, str(refusal), refusal.culprits)))
+            launches[candidate] = refusal
+    worthwhile = (each for each in nests if isinstance(launches[each], HostLaunch) and not _is_short(nests[each]))
+    starting = {node for each in worthwhile for node in each.around}
+    decisions = []
+    decided: set[RegionNode] = set()
+    for candidate, launch in launches.items():
+        region, first = by_node[candidate.around[0]], candidate.nest.first
+        if not decided.isdisjoint(candidate.around):
+            continue
+        if isinstance(launch, HostLaunch):
+            decisions.append(Decision(region, candidate, Placement(first, launch.call, None), launch))
+        elif region.holds_candidates(candidate) and (is_control_loop(candidate) or candidate.nest in starting):
+            continue
+        else:
+            decisions.append(Decision(region, candidate, Placement(first, None, str(launch), launch.culprits)))
+        decided.add(candidate.nest)
     return decisions
+
+
+def _is_short(nest: Nest | KeepOnCpu) -> bool:
+    """Whether it is known to have too few iterations for a launch in each iteration of a loop around it."""
+    assert isinstance(nest, Nest)
+    loops = (each for each in statements_in(nest.body) if isinstance(each, Loop))
+    counts = [known(trip_count(each.start, each.stop, each.step)) for each in loops]
+    return None not in counts and math.prod(count or 0 for count in counts) < FEWEST_ITERATIONS
 
 
 def neighbours(decisions: Sequence[Decision]) -> list[list[Decision]]:

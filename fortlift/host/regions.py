@@ -1,10 +1,10 @@
 """The target regions of a source, and the nest of each loop in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from fortlift.diagnostics import KeepOnCpu
+from fortlift.diagnostics import KeepOnCpu, Sequential
 from fortlift.frontend.directives.afterwards import dead_after
 from fortlift.frontend.directives.directives import Directive
 from fortlift.frontend.directives.environment import Environment, environment_of
@@ -18,7 +18,7 @@ from fortlift.frontend.fortran.statements import Kind
 from fortlift.frontend.lowering.build import build_nest
 from fortlift.frontend.nest import Nest
 from fortlift.host.enclosing import Enclosing
-from fortlift.host.interface import Outcomes, each_loop
+from fortlift.host.interface import Outcomes, T, each_loop, outcome
 from fortlift.host.outsiders import Originals
 
 
@@ -34,7 +34,7 @@ class TargetRegion:
 
     def holds_candidates(self, candidate: Candidate) -> bool:
         """Whether the loops inside this one are tried, should it stay on the CPU itself."""
-        return not self.refusal and is_control_loop(candidate)
+        return not self.refusal and not candidate.own and candidate.nest.first.kind is Kind.DO
 
 
 def regions_of(source: Source, openmp40_scalars: bool = False) -> list[TargetRegion]:
@@ -61,6 +61,19 @@ def nests_of(regions: Sequence[TargetRegion]) -> Outcomes[Nest]:
     for region in regions:
         nests |= each_loop(partial(_nest, region), {each: each for each in _candidates(region, (region.node,))})
     return nests
+
+
+def outermost_first(step: Callable[[Nest], T], nests: Outcomes[Nest]) -> Outcomes[T]:
+    """A loop inside one that has no directives at all is tried only if that one must run in order."""
+    outcomes: dict[Candidate, T | KeepOnCpu] = {}
+    closed: set[RegionNode] = set()
+    for candidate, nest in nests.items():
+        if not closed.isdisjoint(candidate.around):
+            nest = KeepOnCpu("it is a part of the loop around it")
+        outcomes[candidate] = nest if isinstance(nest, KeepOnCpu) else outcome(step, nest)
+        if not (is_control_loop(candidate) or isinstance(outcomes[candidate], Sequential)):
+            closed.add(candidate.nest)
+    return outcomes
 
 
 def _outlasting(region: RegionNode, directive: Directive, environment: Environment) -> Names:

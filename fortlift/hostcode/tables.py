@@ -7,7 +7,7 @@ from fortlift.hostcode.functions import HostFunctions
 from fortlift.hostcode.names import CppNames, comment, quoted
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
-from fortlift.tensor.graph import Access, Array, Axis, Footprint, Graph, Node, Program
+from fortlift.tensor.graph import Access, Array, Assumption, Axis, Footprint, Graph, Node, Program, Rounds
 from fortlift.tensor.text import access_text
 
 MOST_LOOP_AXES = 63  # the runtime has room for 64, and keeps the last to mean none
@@ -27,6 +27,7 @@ def loop_axes(program: Program, graphs: Iterable[Graph]) -> list[Axis]:
     add(axis for footprint in program.footprints for axis in footprint.axes)
     add(axis for array in program.temporaries for axis in array.shape)
     add(axis for graph in program.graphs for axis in graph.axes)
+    add(axis for rounds in program.rounds for axis in rounds.axes)
     return list(ordered)
 
 
@@ -86,6 +87,8 @@ class NestTables:
             *field("footprints", list(map(self._footprint, program.footprints))),
             *listed("doubts", doubts),
             *listed("cpu_work", map(self._cpu_work, cpu_work(program.graphs))),
+            *listed("assumptions", map(self._assumption, program.assumptions)),
+            *listed("rounds", map(self._rounds, program.rounds)),
         ]
         return field("nest", lines)
 
@@ -119,6 +122,19 @@ class NestTables:
         outer = self._list(each for each in self.axes if each in axis.varies_along)
         trips, room = self._functions.trips(axis), self._functions.room(axis)
         return record(name=quoted(axis.shown), trips=trips, varies_along=outer, most=axis.most, room=room)
+
+    def _assumption(self, each: Assumption) -> str:
+        return record(holds=self._functions.guard(each.condition), objection=quoted(each.objection))
+
+    def _rounds(self, rounds: Rounds) -> str:
+        places = [place for place, graph in enumerate(self._program.graphs) if graph.rounds is rounds]
+        return record(
+            first=places[0],
+            end=places[-1] + 1,
+            axes=self._list(rounds.axes),
+            counters=braced(self.variables[counter] for counter in rounds.counters),
+            unfinished=self._functions.guard(rounds.unfinished) if rounds.unfinished else None,
+        )
 
     def _cpu_work(self, work: CpuWork) -> str:
         axes = self._list(each for each in self.axes if each in work.axes)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fortlift.diagnostics import KeepOnCpu
+from fortlift.diagnostics import KeepOnCpu, Sequential
 from fortlift.lifting import reasons
 from fortlift.lifting.dependence import Conflict
 from fortlift.lifting.pairs import Pair, conflicts
@@ -24,16 +24,20 @@ class Verdict:
 
 def classify(build: Builder, trace: Trace, reduces: reasons.Reduces) -> Verdict:
     live = live_nodes(trace)
-    footprints = _footprints(trace, live)
+    footprints = footprints_of(trace, live)
     serial: set[Axis] = set()
     summing: set[Axis] = set()
     doubted: dict[Pair, None] = {}
     inside: dict[Axis, list[Footprint]] = defaultdict(list)
     for footprint in footprints:
-        for axis in footprint.axes:
+        for axis in () if footprint.access.array in trace.turned else footprint.axes:
             inside[axis].append(footprint)
     for loop in trace.loops:
+        if loop.left:
+            serial.add(loop.axis)
+            continue
         may_be_serial = loop.outer and not loop.unordered
+        refusal = KeepOnCpu if loop.unordered else Sequential
         if carries := loop.live_carries(live):
             if loop.outer and serial.isdisjoint(loop.outer) and _sums_inner_results(loop, trace, live):
                 summing.add(loop.axis)
@@ -42,19 +46,19 @@ def classify(build: Builder, trace: Trace, reduces: reasons.Reduces) -> Verdict:
                 continue
             else:
                 reason = reasons.of_carried_values(loop, carries, reduces)
-                raise KeepOnCpu(reason, *(carry.next.position for carry in carries))
-        doubts, conflict = _through_memory(build, loop, inside[loop.axis], serial)
+                raise refusal(reason, *(carry.next.position for carry in carries))
+        doubts, conflict = through_memory(build, loop, inside[loop.axis], serial)
         if conflict is None:
             doubted.update(dict.fromkeys(doubts))
         elif may_be_serial:
             serial.add(loop.axis)
         else:
             reason = reasons.of_conflict(build, loop, doubts[0], conflict, inside[loop.axis], reduces)
-            raise KeepOnCpu(reason, *(footprint.position for footprint in doubts[0]))
+            raise refusal(reason, *(footprint.position for footprint in doubts[0]))
     return Verdict(frozenset(serial), frozenset(summing - serial), live, footprints, tuple(doubted))
 
 
-def _through_memory(
+def through_memory(
     build: Builder, loop: TracedLoop, footprints: Sequence[Footprint], serial: set[Axis]
 ) -> tuple[list[Pair], Conflict | None]:
     """The pairs that a guard must clear; or else one pair that none can, and how its iterations meet."""
@@ -79,6 +83,7 @@ def _needed(trace: Trace) -> list[Node]:
     """What the stores and the bounds of the loops use."""
     stores = [store for span in trace.spans for store in span.stores]
     stored = [node for store in stores for node in (store.value, store.guard, *store.access.atoms)]
+    stored += [loop.left for loop in trace.loops if loop.left]
     return stored + [node for loop in trace.loops for node in (loop.axis.start, loop.axis.stop, loop.axis.step)]
 
 
@@ -112,7 +117,7 @@ def live_nodes(trace: Trace) -> frozenset[Node]:
     return frozenset(live)
 
 
-def _footprints(trace: Trace, live: frozenset[Node]) -> tuple[Footprint, ...]:
+def footprints_of(trace: Trace, live: frozenset[Node]) -> tuple[Footprint, ...]:
     """Each distinct access once: a write at its first place in the text and a read at its last, the worst cases."""
     distinct: dict[Footprint, Footprint] = {}
     for touch in trace.touches:

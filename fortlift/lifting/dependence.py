@@ -147,7 +147,7 @@ class _Pair:
             step = constant_of(axis.step)
             value, stop = self._value(self._build.index_value(axis), side), self._value(axis.stop, side)
             if not step or value is None or stop is None:
-                self.exact = False
+                self.exact &= axis in self._same  # which iteration both are in does not decide whether they meet
             else:
                 points &= value.le_set(stop) if step > 0 else value.ge_set(stop)
         return points

@@ -12,30 +12,24 @@ from fortlift.lifting import dependence
 from fortlift.lifting.classify import Verdict
 from fortlift.lifting.trace import Trace, TracedLoop, TracedSpan
 from fortlift.ops import READS, Op
-from fortlift.tensor import index
 from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
-from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Node, Store, walk
+from fortlift.tensor.graph import Axis, Carry, Cell, Graph, Node, Store, walk
 from fortlift.tensor.rewrite import rewrite
+from fortlift.tensor.rounds import spill
 
 
-@dataclass
+@dataclass(eq=False)
 class _Part:
     """The spans of one graph: a single one, or all those of a serial loop. A summing loop's carries have none."""
 
     spans: list[TracedSpan]
     serial_loop: TracedLoop | None
     spills: list[Store] = field(default_factory=list)
+    is_turned: bool = False  # its outermost loop runs in order, inside the others
 
     def lies_in(self, axis: Axis) -> bool:
         return axis in (self.serial_loop.outer if self.serial_loop else self.spans[0].loops)
-
-
-def spill(build: Builder, node: Node, axes: tuple[Axis, ...], name: str, position: Position) -> Store:
-    """A store of a value to a new temporary."""
-    shape = axes[::-1]
-    subscripts = tuple(index.of(build.iota(axis)) for axis in shape)
-    return Store(Access(Array(name, node.type, len(shape), shape=shape), subscripts), node, build.true, axes, position)
 
 
 def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Position) -> list[Graph]:
@@ -45,9 +39,12 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
         """The outermost serial loop around the span. Without one, a key that no other span has."""
         return next((loops[axis] for axis in span.loops if axis in verdict.serial), span.epoch)
 
+    def only(span: TracedSpan, turned: bool) -> TracedSpan:
+        return replace(span, stores=[each for each in span.stores if (each.access.array in trace.turned) is turned])
+
     parts = [
         _Part(list(spans), key if isinstance(key, TracedLoop) else None)
-        for key, spans in itertools.groupby(trace.spans, outermost_serial)
+        for key, spans in itertools.groupby((only(span, False) for span in trace.spans), outermost_serial)
     ]
     for loop in reversed(trace.loops):
         if loop.axis in verdict.summing:
@@ -55,6 +52,9 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
             parts.insert(max(ends), _Part([], loop))
     by_epoch = {span.epoch: part for part in parts for span in part.spans}
     by_final = {carry.final: part for part in parts if part.serial_loop for carry in part.serial_loop.carries}
+    # A graph that runs last can read for itself what has not been stored since.
+    settled = {store.access.array: part for part in parts for span in part.spans for store in span.stores}
+    parts += [_Part([turned], None, is_turned=True) for span in trace.spans if (turned := only(span, True)).stores]
     spilled: dict[Node, Node] = {}
     graphs = []
     for part in reversed(parts):  # a part's spills are known once the later ones are made
@@ -62,6 +62,12 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
         replacements = {}
         for node in walk(all_roots(graph), through_subscripts=True):
             owner = by_epoch.get(node.access.epoch) if node.op in READS else by_final.get(node)
+            if owner and part.is_turned and node.op in READS:
+                writer = settled.get(node.access.array)
+                if not writer or parts.index(writer) < parts.index(owner):
+                    continue
+                if owner.serial_loop:
+                    raise KeepOnCpu(f"{node.access.array.shown} changes in a loop that must run in order")
             if owner and owner is not part:
                 if node not in spilled:
                     name = node.detail.name if isinstance(node.detail, Cell) else node.access.array.name
@@ -76,6 +82,9 @@ def distribute(build: Builder, trace: Trace, verdict: Verdict, position: Positio
 
 def _parallel_graph(part: _Part) -> Graph:
     (span,) = part.spans
+    if part.is_turned:
+        parallel, serial = span.loops[1:], span.loops[:1]
+        return Graph(parallel, serial, (), tuple(replace(store, axes=parallel + serial) for store in span.stores))
     return Graph(span.loops, (), (), (*span.stores, *part.spills))
 
 

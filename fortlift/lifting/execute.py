@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fortlift.diagnostics import KeepOnCpu
-from fortlift.frontend.nest import Assign, Block, If, Leave, Loop, Nest, Ref, Stmt, Variable
+from fortlift.frontend.nest import Assign, Block, Const, If, Leave, Loop, Nest, Ref, Stmt, Variable
 from fortlift.frontend.nest_walk import references, statements_in
 from fortlift.lifting import survey
+from fortlift.lifting.classify import live_nodes
+from fortlift.lifting.conditions import Weakening
+from fortlift.lifting.dependence import is_parameter
 from fortlift.lifting.memory import RunPlace
-from fortlift.lifting.trace import JUMP, Trace, TracedLoop
+from fortlift.lifting.trace import JUMP, Switches, Trace, TracedLoop
+from fortlift.lifting.uncounted import ITERATIONS_IN_A_ROUND
 from fortlift.lifting.values import HeldScalar, Values
 from fortlift.lifting.variables import Variables
 from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder, constant_of
-from fortlift.tensor.graph import Access, Axis, Carry, Cell, Node, Store
+from fortlift.tensor.graph import Access, Assumption, Axis, Carry, Cell, Node, Store
 
 # An inner loop with constant bounds is unrolled while its body is copied at most so often. The allowance is greater
 # where that makes the subscripts of a small private array constant.
@@ -23,7 +27,15 @@ MOST_NODES = 50_000
 
 
 def execute(build: Builder, nest: Nest, real8: str) -> Trace:
-    return _Run(build, nest, Variables(real8)).trace()
+    """A scalar that is set only under a switch seems to be carried. A second run, which knows the switch, can tell."""
+    variables = Variables(real8)
+    trace = _Run(build, nest, variables, {}).trace()
+    if trace.switches:
+        live = live_nodes(trace)
+        cells = (carry.value.detail for loop in trace.loops for carry in loop.live_carries(live))
+        if any(isinstance(cell, Cell) and cell.variable in trace.switches for cell in cells):
+            return _Run(build, nest, variables, trace.switches).trace()
+    return trace
 
 
 def _left(label: str) -> HeldScalar:
@@ -37,7 +49,7 @@ def _stopped_at(loop: Loop, type: Type) -> HeldScalar:
 
 
 class _Run:
-    def __init__(self, build: Builder, nest: Nest, variables: Variables) -> None:
+    def __init__(self, build: Builder, nest: Nest, variables: Variables, switches: Switches) -> None:
         self._build = build
         self._nest = nest
         self._variables = variables
@@ -45,6 +57,9 @@ class _Run:
         self._memory = self._values.memory
         self._loops: list[TracedLoop] = []
         self._copies = 1
+        self._switches = switches
+        self._uniform = Weakening(build, lambda atom: is_parameter([atom], ()))
+        self._assigned_if: dict[Variable, Node] = {}
         self._unsaved: dict[Variable, None] = {}  # live after the nest, and assigned in the open span
 
     def trace(self) -> Trace:
@@ -53,7 +68,9 @@ class _Run:
         self._end_span(outside, ())
         results = {*self._values.reductions.combiners, *map(self._variables.array, self._nest.live_out)}
         loops = sorted(self._loops, key=lambda loop: len(loop.outer))
-        return Trace(tuple(self._memory.spans), tuple(loops), tuple(self._memory.touches), frozenset(results))
+        switches = {each: node for each, node in self._assigned_if.items() if node is not self._build.true}
+        spans, touches = tuple(self._memory.spans), tuple(self._memory.touches)
+        return Trace(spans, tuple(loops), touches, frozenset(results), self._values.assumptions.made, switches)
 
     def _statements(self, body: Sequence[Stmt], place: RunPlace) -> None:
         for number, statement in enumerate(body, 1):
@@ -69,9 +86,11 @@ class _Run:
     def _statement(self, statement: Stmt, place: RunPlace) -> None:
         values = self._values
         match statement:
+            case Assign(target, value, _, objection) if objection:
+                values.expected[target.variable] = Assumption(values.evaluate(value, place), objection)
             case Assign(target, value, position):
                 values.assign(target, values.evaluate(value, place), place, position)
-                self._note_assignment(target.variable)
+                self._note_assignment(target.variable, place)
             case If():
                 self._if(statement, place)
             case Loop():
@@ -82,7 +101,10 @@ class _Run:
             case Leave(label):
                 values.scalars[_left(label)] = self._build.true
 
-    def _note_assignment(self, variable: Variable) -> None:
+    def _note_assignment(self, variable: Variable, place: RunPlace) -> None:
+        if variable.home and not variable.rank:
+            earlier = self._assigned_if.get(variable, self._build.false)
+            self._assigned_if[variable] = self._build.apply(Op.OR, earlier, self._uniform.of(place.mask))
         if variable in self._nest.live_out and not self._values.is_reduction(variable):
             self._unsaved[variable] = None
 
@@ -111,14 +133,22 @@ class _Run:
         if self._is_unconditional(place) and any(isinstance(s, Loop) for s in statements_in((*then, *otherwise))):
             self._save_last_values(place)  # a loop ends the span, and by then the place is conditional
         before, after = values.scalars, []
-        for holds, body in ((condition, then), (build.negation(condition), otherwise)):
+        arms = [replace(place, mask=build.both(place.mask, each)) for each in (condition, build.negation(condition))]
+        for arm, body in zip(arms, (then, otherwise), strict=True):
             values.scalars = before.new_child()
-            self._statements(body, replace(place, mask=build.both(place.mask, holds)))
+            self._statements(body, arm)
             after.append(values.scalars)
         values.scalars = before
         joined = {}
         for scalar in {**after[0].maps[0], **after[1].maps[0]}:
-            yes, no = (arm[scalar] if scalar in arm else self._earlier(scalar, place) for arm in after)
+            # What is known in an arm tells the earlier value of a scalar that is set under a switch.
+            is_switched = scalar.variable in self._switches
+            yes, no = (
+                held[scalar]
+                if scalar in (held.maps[0] if is_switched else held)
+                else self._earlier(scalar, arm if is_switched else place)
+                for held, arm in zip(after, arms, strict=True)
+            )
             joined[scalar] = build.select(condition, yes, no) if yes and no else yes or no
             if scalar.variable and (value := joined[scalar]):
                 build.names.setdefault(value, scalar.label)
@@ -130,6 +160,8 @@ class _Run:
 
     def _loop(self, loop: Loop, place: RunPlace) -> None:
         build, values = self._build, self._values
+        if loop.is_uncounted:
+            loop = replace(loop, stop=Const(ITERATIONS_IN_A_ROUND, Type.I32))
         start, stop, step = (values.evaluate(each, place) for each in (loop.start, loop.stop, loop.step))
         axis = Axis(loop.index.name, start, stop, step, spelling=loop.index.spelling)
         trips = build.trip_count(axis)
@@ -138,7 +170,10 @@ class _Run:
         unset = [scalar for scalar in shared if scalar not in values.scalars]
         if survey.escapes(loop.body):
             values.scalars[_stopped_at(loop, start.type)] = start
-        if isinstance(count := constant_of(trips), int) and self._unrolls(loop, count, place):
+        if loop.is_uncounted:
+            self._leave_unless_reached(loop, place)
+            self._roll(loop, axis, place)
+        elif isinstance(count := constant_of(trips), int) and self._unrolls(loop, count, place):
             self._unroll(loop, axis, count, place)
         else:
             self._roll(loop, self._reached(axis, loop, place), place)
@@ -149,7 +184,15 @@ class _Run:
             del values.scalars[scalar]
         past = build.apply(Op.ADD, start, build.apply(Op.MUL, build.convert(trips, start.type), step))
         self._set_index(loop, values.scalars.pop(_stopped_at(loop, start.type), None) or past)
-        self._note_assignment(loop.index)
+        self._note_assignment(loop.index, place)
+
+    def _leave_unless_reached(self, loop: Loop, place: RunPlace) -> None:
+        """Where the run does not come to a loop that has no count, its values might keep it going for ever."""
+        build, labels = self._build, survey.escapes(loop.body)
+        if not labels:
+            raise KeepOnCpu(f"nothing ends the loop at {loop.position.seen_from(self._nest.position)}")
+        skipped = build.negation(build.both(place.mask, place.in_range))
+        self._values.scalars[_left(labels[0])] = build.apply(Op.OR, self._has_left(labels[:1]), skipped)
 
     def _set_index(self, loop: Loop, value: Node) -> None:
         self._values.scalars.update(dict.fromkeys(self._values.scalars_of(loop.index), value))
@@ -217,7 +260,7 @@ class _Run:
         self._end_span(place, inside.loops)
         cells = {scalar: Cell(scalar.label, scalar.variable) for scalar in changed}
         carried = {scalar: build.carried(Op.CARRY, cells[scalar], scalar.type, inside.loops) for scalar in changed}
-        values.scalars.update(carried)
+        values.scalars.update({each: self._switched(each, value, initial[each]) for each, value in carried.items()})
 
         self._iteration(loop, build.index_value(axis), axis.step, inside)
 
@@ -227,8 +270,16 @@ class _Run:
             final = build.carried(Op.FINAL, cells[scalar], scalar.type, place.loops)
             start = initial[scalar] or build.splat(0, scalar.type)
             carries.append(Carry(value, start, values.scalars.get(scalar) or value, final))
-            values.scalars[scalar] = final
-        self._loops.append(TracedLoop(axis, place.loops, tuple(carries), loop.unordered, loop.position))
+            values.scalars[scalar] = self._switched(scalar, final, initial[scalar])
+        traced = TracedLoop(axis, place.loops, tuple(carries), loop.unordered, loop.position)
+        if loop.is_uncounted:
+            traced = replace(traced, in_range=place.in_range, left=self._has_left(labels))
+        self._loops.append(traced)
+
+    def _switched(self, scalar: HeldScalar, value: Node, initial: Node | None) -> Node:
+        """While its switch is off, a scalar keeps the value that it had before the loop."""
+        switch = self._switches.get(scalar.variable) if scalar.variable else None
+        return self._build.select(switch, value, initial) if switch and initial else value
 
     def _end_span(self, place: RunPlace, next_loops: tuple[Axis, ...]) -> None:
         self._save_last_values(place)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from fortlift.diagnostics import KeepOnCpu
+from fortlift.diagnostics import KeepOnCpu, Sequential
 from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.lifting import doubles
 from fortlift.lifting.bins import by_size
@@ -12,8 +12,11 @@ from fortlift.lifting.classify import classify, live_nodes
 from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
 from fortlift.lifting.guards import guards
+from fortlift.lifting.interchange import interchanged
 from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
+from fortlift.lifting.trace import Trace
+from fortlift.lifting.uncounted import repeated
 from fortlift.lifting.unnamed_reductions import guessed_reductions
 from fortlift.ops import Op, Type
 from fortlift.tensor.builder import Builder
@@ -56,14 +59,29 @@ def _lift(nest: Nest, real8: str) -> Program:
 def _program(nest: Nest, real8: str) -> Program:
     build = Builder()
     trace = execute(build, nest, real8)
+    try:
+        return _of_trace(build, nest, trace, real8)
+    except Sequential:
+        with suppress(KeepOnCpu):
+            if turned := interchanged(build, trace):
+                return _of_trace(build, nest, turned, real8)
+        raise
+
+
+def _of_trace(build: Builder, nest: Nest, trace: Trace, real8: str) -> Program:
     verdict = classify(build, trace, partial(_reduces, nest, real8))
-    graphs = distribute(build, trace, verdict, nest.position)
-    graphs = [carry_recurrences(build, graph, trace.results, nest.position) for graph in graphs]
+    graphs = []
+    for graph in distribute(build, trace, verdict, nest.position):
+        if uncounted := next((loop for loop in trace.loops if loop.left and loop.axis in graph.serial), None):
+            graphs += repeated(build, graph, uncounted, nest.position)
+        else:
+            graphs.append(carry_recurrences(build, graph, trace.results, nest.position))
     graphs = without_dead_stores(graphs)  # or a private array that nothing reads could keep the nest on the CPU
     graphs = [each for graph in graphs for each in by_size(build, graph)]
     graphs = [each for graph in graphs for each in compute_subscripts_first(build, graph, nest.position)]
 
     program = Program(nest.position, (), (), tuple(graphs), *guards(build, graphs, verdict, trace.results), build.names)
+    program = replace(program, assumptions=trace.assumptions)
     arrays = arrays_used(program)
     arguments, temporaries = (tuple(each for each in arrays if bool(each.variable) is own) for own in (True, False))
     program = replace(program, arguments=arguments, temporaries=temporaries)

@@ -23,6 +23,8 @@ def join(first: Program, second: Program) -> Program | None:
     """One graph that does what two lifted nests do in turn, if each is one parallel graph over the same iterations."""
     if not all(len(each.graphs) == 1 and not each.graphs[0].serial and not each.doubts for each in (first, second)):
         return None
+    if first.assumptions or second.assumptions:
+        return None
     build = builder_for(first)
     second = _Translation(build, first, second).program
     (ours,), (theirs,) = first.graphs, second.graphs

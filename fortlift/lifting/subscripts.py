@@ -4,11 +4,11 @@ The device works out such subscripts first, and the host then gathers by them.
 """
 
 from fortlift.diagnostics import KeepOnCpu, Position
-from fortlift.lifting.distribute import spill
 from fortlift.tensor.addressing import is_addressable, subscript_atoms
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Cell, Graph, walk
 from fortlift.tensor.rewrite import rewrite
+from fortlift.tensor.rounds import spill
 
 
 def compute_subscripts_first(build: Builder, graph: Graph, position: Position) -> list[Graph]:
@@ -29,4 +29,7 @@ def compute_subscripts_first(build: Builder, graph: Graph, position: Position) -
     axes = tuple(axis for axis in graph.axes if axis in needed)
     stores = tuple(spill(build, atom, axes, "subscript", position) for atom in hard)
     stored = {store.value: build.read(store.access) for store in stores}
-    return [*compute_subscripts_first(build, Graph(axes, (), (), stores), position), rewrite(build, graph, stored)]
+    return [
+        *compute_subscripts_first(build, Graph(axes, (), (), stores, rounds=graph.rounds), position),
+        rewrite(build, graph, stored),
+    ]

@@ -1,11 +1,16 @@
 """What one symbolic run of a nest leaves: values are nodes, and only loops and memory keep an order."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fortlift.diagnostics import Position
-from fortlift.tensor.graph import Access, Array, Axis, Carry, Footprint, Node, Store
+from fortlift.frontend.nest import Variable
+from fortlift.tensor.graph import Access, Array, Assumption, Axis, Carry, Footprint, Node, Store
 
 JUMP = "a jump"  # starts the name of a value that says whether a block has been left; no variable can have it
+
+# For a scalar that only some runs of the nest assign, a condition that holds in those and is the same throughout.
+Switches = Mapping[Variable, Node]
 
 
 @dataclass
@@ -36,6 +41,10 @@ class TracedLoop:
     carries: tuple[Carry, ...]  # one for each scalar that it assigns; most turn out unused
     unordered: bool
     position: Position
+    # A loop with no count has the iterations of one round. It is over where those around it have no such iteration,
+    # and where its final values say that it has been left.
+    in_range: Node | None = None
+    left: Node | None = None
 
     def live_carries(self, live: frozenset[Node]) -> list[Carry]:
         return [carry for carry in self.carries if carry.value in live or carry.final in live]
@@ -47,3 +56,6 @@ class Trace:
     loops: tuple[TracedLoop, ...]  # outer before inner
     touches: tuple[Touch, ...]
     results: frozenset[Array]  # reductions and last values: stored by every iteration, yet no dependence
+    assumptions: tuple[Assumption, ...]
+    switches: Switches
+    turned: frozenset[Array] = frozenset()  # whose stores run last, with the outermost loop moved inside the others

@@ -9,6 +9,8 @@ from fortlift.diagnostics import KeepOnCpu, Position
 from fortlift.frontend.nest import Apply, Bound, Const, Expr, Loop, Nest, Ref, Variable
 from fortlift.frontend.nest_walk import statements_in
 from fortlift.lifting import survey
+from fortlift.lifting.assumptions import Assumptions
+from fortlift.lifting.blocks import divided
 from fortlift.lifting.conditions import implies
 from fortlift.lifting.memory import RunPlace, SymbolicMemory
 from fortlift.lifting.reductions import Reductions
@@ -16,7 +18,7 @@ from fortlift.lifting.variables import Variables
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.builder import Builder, constant_of
-from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Index, Node
+from fortlift.tensor.graph import Access, Array, ArrayBound, Assumption, Axis, Index, Node
 
 # A private array up to this size is so many scalars. A larger one lives in memory, a copy for each iteration.
 LARGEST_ARRAY_OF_SCALARS = 128
@@ -66,6 +68,8 @@ class Values:
         self.scalars: Scalars = ChainMap()
         self.memory = SymbolicMemory(build, self._written)
         reduced = {variables.array(each.variable): each for each in nest.reductions if each.variable not in private}
+        self.assumptions = Assumptions(build, self.memory)
+        self.expected: dict[Variable, Assumption] = {}  # flags that are assumed only where they are used
         self._written.update(reduced)
         self.reductions = Reductions(build, self.memory, reduced, nest.position)
 
@@ -124,6 +128,10 @@ class Values:
                 return build.splat(value, self._variables.device_type(type))
             case Bound(variable, dimension, upper, type):
                 return build.convert(build.bound(ArrayBound(self._variables.array(variable), dimension, upper)), type)
+            case Ref(variable) if variable in self.expected:
+                return build.true if self.assumptions.assume(self.expected[variable], place.mask) else build.false
+            case Apply(Op.SELECT, (Ref(variable) as flag, yes, no)) if variable in self.expected:
+                return self.evaluate(yes if self.evaluate(flag, place) is build.true else no, place)
             case Ref(variable, subscripts):
                 return self._load(variable, [self.evaluate(each, place) for each in subscripts], place)
             case Apply(op, args, type):
@@ -131,6 +139,9 @@ class Values:
                 if op is Op.SELECT or (type is Type.BOOL and op in (Op.AND, Op.OR)):
                     place = replace(place, lazy=True)
                 operands = [self.evaluate(arg, place) for arg in args]
+                is_division = op in (Op.DIV, Op.REM) and type.is_integer
+                if is_division and (block := divided(build, op, operands[0], operands[1], place.loops)):
+                    return block
                 result = build.convert(operands[0], type) if op is Op.CONVERT else build.apply(op, *operands)
                 if result.type is not type:
                     raise KeepOnCpu("it uses the bits of a real(8), which demotion changes; pass --real8 emulate")

@@ -1,14 +1,15 @@
 """Runs a program of tensor graphs with NumPy. This is what the graphs mean. The compiler runs it only on constants."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from fortlift.ops import DTYPES, READS, Op, Values
-from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, Program, Store, walk
+from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, Program, Rounds, Store, walk
+from fortlift.tensor.rounds import stretches
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,10 @@ def evaluate(program: Program, arguments: Mapping[str, Argument]) -> dict[str, V
         for array in program.temporaries:
             shape = [_extent(axis, memory) for axis in array.shape]
             memory[array] = Argument(np.zeros(shape, DTYPES[array.type]), (0,) * array.rank)
-        for graph in program.graphs:
-            _run(graph, memory)
+        for rounds, graphs in stretches(program.graphs):
+            for _ in _each_round(rounds, memory):
+                for graph in graphs:
+                    _run(graph, memory)
     return {array.name: memory[array].values for array in program.arguments if array in program.written}
 
 
@@ -103,6 +106,19 @@ def _extent(axis: Axis, memory: Mapping[Array, Argument]) -> int:
     points = _Points(memory, _iotas(axis.varies_along, memory))
     start, stop, step = (points.value(node).astype(np.int64) for node in axis.bounds)
     return int(np.max((stop - start + step) // step, initial=0))
+
+
+def _each_round(rounds: Rounds | None, memory: Mapping[Array, Argument]) -> Iterator[None]:
+    if rounds is None:
+        yield
+    elif rounds.unfinished:
+        while _Points(memory, _iotas(rounds.axes, memory)).value(rounds.unfinished).any():
+            yield
+    else:
+        for point in np.ndindex(*(_extent(axis, memory) for axis in rounds.axes)):
+            for counter, iteration in zip(rounds.counters, point, strict=True):
+                memory[counter].values[()] = iteration
+            yield
 
 
 def _run(graph: Graph, memory: Mapping[Array, Argument]) -> None:

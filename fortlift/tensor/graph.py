@@ -190,6 +190,19 @@ class Store:
     host_combiner: Op | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """The host repeats the neighbouring graphs that share this.
+
+    With counters there is a round for each point of the axes, in order. Otherwise there is another round while
+    `unfinished` holds at any of those points.
+    """
+
+    axes: tuple[Axis, ...]
+    counters: tuple[Array, ...] = ()  # for each axis, a temporary scalar in which the host puts the iteration
+    unfinished: Node | None = None
+
+
 @dataclass(frozen=True)
 class Graph:
     """One iteration space. Every read sees memory as it was before the graph; then the stores happen, in order."""
@@ -199,6 +212,7 @@ class Graph:
     carries: tuple[Carry, ...]
     stores: tuple[Store, ...]
     live: Node | None = None  # set by a planner: where this is false, an iteration has no effect and may be skipped
+    rounds: Rounds | None = None
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -239,11 +253,19 @@ class Doubt:
 
 
 @dataclass(frozen=True)
+class Assumption:
+    """A condition on the variables as they are before the nest. It varies along no axis."""
+
+    condition: Node
+    objection: str  # the reason why a run in which it fails stays on the CPU
+
+
+@dataclass(frozen=True)
 class Program:
     """A lifted loop nest: graphs that run one after the other.
 
-    They mean what the nest does if every doubt is cleared, and no written variable overlaps another. As
-    lifted, two graphs with the same parallel axes then meet only within an iteration of those.
+    They mean what the nest does if every assumption holds, every doubt is cleared, and no written variable overlaps
+    another. As lifted, two graphs with the same parallel axes then meet only within an iteration of those.
     """
 
     position: Position
@@ -254,6 +276,11 @@ class Program:
     doubts: tuple[Doubt, ...] = ()
     names: Mapping[Node, str] = field(default_factory=dict)  # the Fortran scalars that held some of the values
     passes: tuple[str, ...] = ()  # those of the optimiser that it has been through, in order
+    assumptions: tuple[Assumption, ...] = ()
+
+    @property
+    def rounds(self) -> list[Rounds]:
+        return list(dict.fromkeys(graph.rounds for graph in self.graphs if graph.rounds))
 
     @property
     def written(self) -> frozenset[Array]:

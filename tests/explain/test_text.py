@@ -222,8 +222,8 @@ def test_time_steps_clauses_and_loose_statements_are_told_apart(tmp_path):
           do k = 1, 10
             do i = 2, n - 1
               b(i) = a(i - 1) + a(i + 1)
+              a(i) = b(i)
             end do
-            a = b
           end do
           s = sum(a)
           !$omp end target

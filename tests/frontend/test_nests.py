@@ -135,7 +135,6 @@ def test_form(body, expected):
         ("print *, i", "at line 43, the loop does input or output"),
         ("if (i > n) error stop", "may STOP"),
         ("word = 'a'", "character data"),
-        ("do while (x > 0); end do", "has no count"),
         ("1 x = 0; go to 1", "jumps backward"),
         ("quad = 1", r"real\(16\)"),
         ("x = flag", "flag is VOLATILE"),

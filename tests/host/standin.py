@@ -7,8 +7,8 @@ outside the bytes that it was given.
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend import nest as n
 from fortlift.host.decisions import decide
-from fortlift.host.interface import DeviceCall, Rewritten, each_loop
-from fortlift.host.regions import nests_of, regions_of
+from fortlift.host.interface import DeviceCall, Rewritten
+from fortlift.host.regions import nests_of, outermost_first, regions_of
 from fortlift.host.rewrite import rewrite
 from fortlift.ops import Type
 
@@ -44,7 +44,7 @@ def rewritten_for(device, source, openmp40_scalars: bool = False) -> Rewritten:
     """`device` takes a nest, and gives its call or raises KeepOnCpu."""
     regions = regions_of(source, openmp40_scalars)
     nests = nests_of(regions)
-    return rewrite(source, regions, decide(regions, nests, each_loop(device, nests)))
+    return rewrite(source, regions, decide(regions, nests, outermost_first(device, nests)))
 
 
 class StandIn:

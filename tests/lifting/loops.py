@@ -50,18 +50,19 @@ contains
 _USUAL = {"n": "n", "m": "n", "s": "0", "u": "u", "v": "v", "g": "g", "h": "h", "p": "shuffled", "list": "clashing"}
 
 
-def run_all(folder, cases: dict[str, tuple[str, dict[str, str]]]) -> dict[str, tuple[bool, dict]]:
-    """Calls each body with its own changes to the usual arguments, all in one build.
-
-    Gives, for each, whether all the data ends as it does under gfortran, and the report's entry.
-    """
+def whole_program(cases: dict[str, tuple[str, dict[str, str]]]) -> str:
+    """Calls each body with its own changes to the usual arguments, and prints a line with all the data after each."""
     text, calls = _HEAD + _DATA, []
     for name, (body, changes) in cases.items():
         text += subroutine(name, body)
         calls += ["call reset()", f"call {name}({', '.join((_USUAL | changes).values())}, total, last)"]
         calls.append(f"call show('{name}')")
-    text += "\n".join(["end module", "use cases", *calls, "end\n"])
-    flag = "-ffree-line-length-none"
+    return text + "\n".join(["end module", "use cases", *calls, "end\n"])
+
+
+def run_all(folder, cases: dict[str, tuple[str, dict[str, str]]]) -> dict[str, tuple[bool, dict]]:
+    """Gives, for each body, whether all the data ends as it does under gfortran, and the report's entry."""
+    text, flag = whole_program(cases), "-ffree-line-length-none"
     result = support.run(folder, text, flag, env={"OMP_NUM_THREADS": "1"}).succeeded()
     expected = support.run_gfortran(folder, text, flag, openmp=False).succeeded()
     entries = sorted(result.loops, key=lambda entry: entry["line"])

@@ -50,6 +50,17 @@ HUGE_LOCALS = """
       end block
     end do
 """
+EXPLICIT_SHAPE = """
+    !$omp target
+    do i = 1, m; call column(g, m, i); end do
+    !$omp end target
+    contains
+    subroutine column(q, rows, i)
+      integer :: rows, i, k
+      real :: q(rows, 7)
+      do k = 2, 7; q(i, k) = q(i, k) + q(i, k - 1); end do
+    end subroutine
+"""
 
 # The body, arguments other than the usual ones, and why it stays on the CPU if it does.
 CASES = {
@@ -78,6 +89,9 @@ CASES = {
         {"v": "u", "m": "0"},
         "overlap in memory",
     ),
+    "dummy_of_the_same_shape": (EXPLICIT_SHAPE, {}, None),
+    "dummy_of_another_shape": (EXPLICIT_SHAPE, {"m": "n - 1"}, "q of column is given an array of another shape"),
+    "loop_with_no_count": ("do i = 1, n; k = 3 * i; do while (k > 2); k = k - 2; end do; p(i) = k; end do", {}, None),
     "within_bounds": (SPILLING, {}, None),
     "past_a_column": (SPILLING, {"s": "1"}, OUTSIDE.format("g")),
     "past_a_column_but_not_reached": ("do i = 1, n; if (i < n) u(i) = g(i + 1, 1); end do", {}, None),

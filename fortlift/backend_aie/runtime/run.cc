@@ -6,6 +6,7 @@
 #include "chain/queue.h"
 #include "grid.h"
 #include "launch/guards.h"
+#include "launch/rounds.h"
 #include "launch.h"
 #include "npu.h"
 #include "product.h"
@@ -27,8 +28,10 @@ bool is_parallel_along(const Loop& loop, int axis) {
 
 void run_alone(const Loop& loop, Call& call, Usage& usage) {
   call.allocate_temporaries();
-  for (const Graph& graph : loop.graphs)
+  for_each_run(call, loop.graphs.size(), [&](int number) {
+    const Graph& graph = nth(loop.graphs, number);
     (graph.design->panels.rows ? product::run_graph : run_graph)(call, graph, usage);
+  });
 }
 
 const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, Usage* usage) try {

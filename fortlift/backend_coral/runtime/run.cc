@@ -5,6 +5,7 @@
 #include "elements.h"
 #include "fortlift_coral_chip.h"
 #include "launch/guards.h"
+#include "launch/rounds.h"
 #include "windows.h"
 
 namespace fortlift::coral {
@@ -186,9 +187,10 @@ const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   if (!reason.empty()) return reason.c_str();
   call.report_extents(*usage);
   call.allocate_temporaries();
-  for (const Graph& graph : loop.graphs) {
+  for_each_run(call, loop.graphs.size(), [&](int number) {
+    const Graph& graph = nth(loop.graphs, number);
     if (has_points(call, graph)) Launches(call, loop, graph, *usage).run();
-  }
+  });
   return nullptr;
 } catch (const std::exception& fault) {
   fail("the NPU could not run a loop: %s", fault.what());

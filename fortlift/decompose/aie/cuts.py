@@ -41,6 +41,10 @@ KEPT_FOR_PASSING_ON = (1024, 2048, 4096)  # bytes of code
 MOST_PLACES = 48  # at which to consider a cut, which bounds the search
 
 
+class TooLongForACore(KeepOnCpu):
+    """Operations that no pipeline can part need more code than a core holds."""
+
+
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
     """Estimates the code of one core that holds all these kernels."""
     uses = frozenset().union(
@@ -119,7 +123,9 @@ class Operations:
             groups.append([])
         groups[-1] = groups[-1] + last
         if not all(map(self._fits, groups)):
-            raise KeepOnCpu(f"its inner loop needs more code than a core holds, by an estimate; {SPLIT_THE_INNER_LOOP}")
+            raise TooLongForACore(
+                f"its inner loop needs more code than a core holds, by an estimate; {SPLIT_THE_INNER_LOOP}"
+            )
         groups[0] = self._first + groups[0]
         return self._connected(groups)
 

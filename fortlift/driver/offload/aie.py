@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fortlift.backend_aie.emit import DeviceLoop, emit_cpu_kernels, emit_host, emit_kernels
 from fortlift.backend_aie.host import ChainLink, Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie import sharing
-from fortlift.decompose.aie.distribution import distribute
+from fortlift.decompose.aie.distribution import in_passes
 from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
 from fortlift.decompose.aie.search import Decomposition
 from fortlift.decompose.aie.verify import verify
@@ -22,6 +22,7 @@ from fortlift.hlaie.ir import Design, Routine
 from fortlift.hlaie.routines import routines
 from fortlift.ops import Type
 from fortlift.tensor.graph import Node
+from fortlift.tensor.passes.editing import with_pieces
 
 COSTS = Costs(costs.cycles, costs.latency, costs.slots, costs.code_bytes, costs.offers)
 AieLoop = PlannedLoop[Decomposition]
@@ -50,8 +51,10 @@ class SharedDesign:
 
 def plan(loop: LoopGraphs) -> AieLoop:
     choices = choices_of(loop.options)
-    parts = [part for graph in loop.program.graphs for part in distribute(graph, choices, COSTS)]
-    program = replace(loop.program, graphs=tuple(graph for graph, _ in parts))
+    parts = [
+        part for graph in loop.program.graphs for part in in_passes(graph, choices, COSTS, not loop.program.passes)
+    ]
+    program = with_pieces(loop.program, (graph for graph, _ in parts))
     return PlannedLoop(loop, program, tuple(planned for _, planned in parts))
 
 

@@ -154,6 +154,7 @@ def summary(loop: PlannedLoop[Any]) -> str:
             f"{each.access.array.shown} reduced by {each.combiner.label}" for each in graph.stores if each.combiner
         ]
     facts += [f"{len(graphs)} launches"] if graphs[1:] else []
+    facts += ["the host repeats some of them"] if loop.program.rounds else []
     return "; ".join(dict.fromkeys(facts)) or ("one launch" if graphs else "nothing to compute")
 
 

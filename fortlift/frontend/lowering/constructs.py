@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from fparser.two import Fortran2003 as rules
 
-from fortlift.diagnostics import KeepOnCpu, Position
+from fortlift.diagnostics import KeepOnCpu, Position, Sequential
 from fortlift.frontend.fortran.parser import Tree, listed, path_of, tree_of
 from fortlift.frontend.fortran.scopes import ScopeKind
 from fortlift.frontend.fortran.statements import Kind, Statement
@@ -29,12 +29,13 @@ from fortlift.frontend.lowering.understood import refused_directive
 from fortlift.frontend.lowering.values import ArrayValue, Scalar, condition, rank_of, scalar
 from fortlift.frontend.nest import Const, Expr, If, Loop, Ref, Stmt, Variable
 from fortlift.frontend.sharing import Sharing
-from fortlift.ops import Op
+from fortlift.ops import Op, Type
 
 MAX_BRANCHES = 100  # of one IF or SELECT CASE
 MAX_NESTING = 50
 
 _MAX_CASE_CHAIN = 16  # tests of one CASE before their result so far is stored, to keep expressions shallow
+_NEVER_REACHED = Const(2**31 - 2, Type.I32)  # the limit of a loop that has none
 _ARMS = (Kind.ELSE_IF, Kind.ELSE, Kind.CASE)
 # These are told by their first word, since the reason must be true whether or not fparser has their syntax.
 _REFUSALS = {
@@ -122,7 +123,7 @@ class Body:
         self.frame.out.position = position = self._position_of(statement)
         try:
             yield
-        except _Placed:
+        except (_Placed, Sequential):
             raise
         except KeepOnCpu as reason:
             place = f"line {position.line}" if position.file == self.region.position.file else str(position)
@@ -228,12 +229,13 @@ class Body:
                 closing = end if end.kind is Kind.END_DO else None
                 replace(self, frame=inner).sequence(statement.index + 1, stop, closing)
 
-        _, counter, _, header = control.items if control else (None, None, None, None)
+        test, counter, _, header = control.items if control else (None, None, None, None)
         if header:
             concurrent(frame, header, iteration, lambda: self._private(statement), unordered=False)
             return
         if not counter:
-            raise KeepOnCpu("a DO loop has no count; give it one that it cannot reach, and leave it with EXIT")
+            self._uncounted(statement, test, lambda: iteration(frame))
+            return
         variable, limits = counter
         index = scalar(frame.evaluate(variable), "integer").expr
         if not isinstance(index, Ref) or index.subscripts:
@@ -249,6 +251,20 @@ class Body:
             body[:0] = defaults
         private = tuple(each for each in (*fresh, *self._private(statement)) if each != index.variable)
         out.emit(Loop(index.variable, start, stop, step, tuple(body), self._position_of(statement), private))
+
+    def _uncounted(self, statement: Statement, test: Tree | None, iteration: Callable[[], None]) -> None:
+        out = self.frame.out
+        if not out.in_loop:
+            raise Sequential("its outermost loop has no count, so its iterations run in order")
+        index = out.local("iteration", Type.I32).variable
+        with out.iteration([index]) as (body, fresh):
+            if test:
+                with out.when(apply(Op.NOT, condition(self.frame.evaluate(test)))):
+                    self.jumps.leave("exit")
+            if not self.jumps.has_left:
+                iteration()
+        position = self._position_of(statement)
+        out.emit(Loop(index, ONE, _NEVER_REACHED, ONE, tuple(body), position, tuple(fresh), is_uncounted=True))
 
     def _private_storage(self, loop: Statement) -> list[Storage]:
         names = () if self.is_callee else sorted(self.region.sharing.private.get(loop.index, ()))

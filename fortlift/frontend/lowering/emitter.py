@@ -63,6 +63,15 @@ class Emitter:
         self.assign(temporary, expr)
         return temporary
 
+    def expect(self, condition: Expr, name: str, objection: str) -> Expr:
+        """A flag that may be true only if the condition is, which it should be in nearly every run."""
+        if isinstance(condition, Const):
+            return condition
+        flag = self.local(name, Type.BOOL)
+        self.fixed.add(flag.variable)
+        self.emit(Assign(flag, condition, self.position, objection))
+        return flag
+
     def share(self, expr: Expr) -> Expr:
         """An equal expression that is cheap to write several times."""
         return expr if _is_small(expr) else self.copy(expr)

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.derived import is_indirect, parts_of
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.symbols import Shape, Symbol
-from fortlift.frontend.lowering.algebra import ONE, known, minus, plus, trip_count
+from fortlift.frontend.lowering.algebra import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    apply,
+    known,
+    minus,
+    plus,
+    select,
+    trip_count,
+    widest,
+)
 from fortlift.frontend.lowering.assignments import as_dynamic, copy_of, frozen, viewed_as
 from fortlift.frontend.lowering.defaults import reset
 from fortlift.frontend.lowering.emitter import Emitter
@@ -27,14 +39,15 @@ from fortlift.frontend.lowering.values import (
     Span,
     Subscripts,
     Value,
-    element_after,
     element_of,
     elementwise,
     offset_of,
+    places_after,
     rebased,
 )
 from fortlift.frontend.nest import Assign, Expr, Ref
 from fortlift.frontend.nest_walk import statements_in
+from fortlift.ops import Op
 
 if TYPE_CHECKING:
     from fortlift.frontend.lowering.expressions import Frame
@@ -177,7 +190,14 @@ def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbo
         start = [trip_count(source.lower(dimension), at) for dimension, at in enumerate(subscripts)]
     is_assumed = dummy.shape is Shape.ASSUMED_SIZE
     extents = [trip_count(*span) for span in spans]
-    is_aligned = _is_aligned(source, start, extents, is_assumed)
+    aligned = _alignment(source, start, extents, is_assumed)
+    # Given the top of a column, a dummy is likely to keep to it. Others of lower rank often span several dimensions.
+    is_top = source is not actual and all(known(at) == 1 for at in subscripts[: len(spans) - 1])
+    is_likely = len(spans) == source.rank if source is actual else is_top and len(spans) >= source.rank - 1
+    if aligned != TRUE and not is_likely:
+        aligned = FALSE
+    objection = f"{where} is given an array of another shape; if that is not meant, declare the two alike"
+    aligned = out.expect(aligned, f"{dummy.name}_aligned", objection)
 
     def span(dimension: int) -> Span:
         if is_assumed and dimension == len(spans) - 1:
@@ -186,21 +206,27 @@ def _sequence(out: Emitter, actual: Value, spans: tuple[Span, ...], dummy: Symbo
 
     def at(subscripts: Subscripts) -> Element:
         steps = [minus(subscript, lower) for subscript, (lower, _) in zip(subscripts, spans, strict=True)]
-        if is_aligned:
-            return source.element([*map(plus, start, steps), *start[len(steps) :]])
+        places = [*map(plus, start, steps), *start[len(steps) :]]
+        if aligned == TRUE:
+            return source.element(places)
         inner = offset_of([plus(step, ONE) for step in steps], extents.__getitem__)
-        return element_after(out, source, plus(offset_of(start, source.extent), inner))
+        in_order = places_after(out, source, plus(offset_of(start, source.extent), inner))
+        if aligned == FALSE:
+            return source.element(in_order)
+        return source.element([select(aligned, *widest(*pair)) for pair in zip(places, in_order, strict=True)])
 
     assumed_from = spans[-1][0] if is_assumed else None
     return ArrayValue(source.type, len(spans), span, at, source.is_variable, source.is_fixed, assumed_from=assumed_from)
 
 
-def _is_aligned(source: ArrayValue, start: Sequence[Expr], extents: Sequence[Expr], is_assumed: bool) -> bool:
-    """Whether each of the dummy's dimensions is sure to run along the same dimension of the actual."""
+def _alignment(source: ArrayValue, start: Sequence[Expr], extents: Sequence[Expr], is_assumed: bool) -> Expr:
+    """The condition that each of the dummy's dimensions runs along the same dimension of the actual."""
     last = len(extents) - 1
-    if last >= source.rank or any(known(start[d]) != 1 or source.extent(d) != extents[d] for d in range(last)):
-        return False
-    if last == source.rank - 1:
-        return True
-    spare = known(minus(trip_count(start[last], source.extent(last)), extents[last]))
-    return not is_assumed and spare is not None and spare >= 0
+    if last >= source.rank or (is_assumed and last < source.rank - 1):
+        return FALSE
+    pairs = [pair for d in range(last) for pair in ((start[d], ONE), (source.extent(d), extents[d]))]
+    tests = [apply(Op.EQ, *widest(minus(one, other), ZERO)) for one, other in pairs]
+    if last < source.rank - 1:
+        spare = minus(trip_count(start[last], source.extent(last)), extents[last])
+        tests.append(apply(Op.LE, *widest(ZERO, spare)))
+    return reduce(partial(apply, Op.AND), tests) if tests else TRUE

@@ -175,6 +175,10 @@ def offset_of(places: Sequence[Expr], extent: Callable[[int], Expr]) -> Expr:
 
 def element_after(out: Emitter, source: ArrayValue, offset: Expr) -> Element:
     """The element that `offset` others come before."""
+    return source.element(places_after(out, source, offset))
+
+
+def places_after(out: Emitter, source: ArrayValue, offset: Expr) -> list[Expr]:
     size = None if source.assumed_from else known_size(source.extents)
     if source.rank > 1 and (size is None or size >= 2**31):
         offset = widened(offset)
@@ -183,7 +187,7 @@ def element_after(out: Emitter, source: ArrayValue, offset: Expr) -> Element:
         offset, extent = widest(out.share(offset), at_least_zero(source.extent(dimension)))
         places.append(plus(apply(Op.REM, offset, extent), ONE))
         offset = apply(Op.DIV, offset, extent)
-    return source.element([*places, plus(offset, ONE)])
+    return [*places, plus(offset, ONE)]
 
 
 def rebased(source: ArrayValue, lowers: Sequence[Expr]) -> ArrayValue:

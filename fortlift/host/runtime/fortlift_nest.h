@@ -69,6 +69,19 @@ struct CpuWork {
   int bytes;
 };
 
+struct Assumption {
+  bool (*holds)(Variables, Point);
+  const char* objection;
+};
+
+// The graphs from `first` to before `end` run for each point of the axes, or else while any point is unfinished.
+struct Rounds {
+  int first, end;
+  List<int> axes;
+  List<int> counters;  // for each axis, the variable that tells the graphs its iteration
+  bool (*unfinished)(Variables, Point);
+};
+
 struct Nest {
   List<Variable> variables;
   int arguments;
@@ -76,6 +89,8 @@ struct Nest {
   List<Footprint> footprints;
   List<Doubt> doubts;
   List<CpuWork> cpu_work;
+  List<Assumption> assumptions;
+  List<Rounds> rounds;
 };
 
 }  // namespace fortlift

@@ -4,12 +4,15 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fortlift.tensor.graph import Array, Graph, Program, Store
+from fortlift.ops import Op, Type
+from fortlift.tensor.graph import Array, Graph, Program, Rounds, Store
 from fortlift.tensor.mlir.carries import carry_out
+from fortlift.tensor.mlir.elementwise import apply
 from fortlift.tensor.mlir.scope import GraphScope, tensor_of
-from fortlift.tensor.mlir.space import Space
+from fortlift.tensor.mlir.space import Space, Value
 from fortlift.tensor.mlir.stores import perform
 from fortlift.tensor.mlir.text import MlirBlock, SsaNames, commas
+from fortlift.tensor.rounds import stretches
 
 HEADER = """\
 // One function for each loop nest.
@@ -45,8 +48,11 @@ def _function(name: str, program: Program) -> str:
 
     for array in program.temporaries:
         memory[array] = _allocate(scope(), array)
-    for graph in program.graphs:
-        memory |= _graph(scope(), graph)
+    for rounds, graphs in stretches(program.graphs):
+        if rounds:
+            memory |= _rounds(scope(), rounds, graphs)
+        for graph in () if rounds else graphs:
+            memory |= _graph(scope(), graph)
     written = [array for array in program.arguments if array in program.written]
     results = [tensor_of(array, memory[array]) for array in written]
     comment = f"{program.position}, which writes {commas(array.name for array in written) or 'nothing'}"
@@ -63,6 +69,38 @@ def _allocate(scope: GraphScope, array: Array) -> str:
     for axis in array.shape:
         scope.measure(axis)
     return space.boxed(space.spread(space.constant(0, array.type), array.shape[::-1])).name
+
+
+def _rounds(scope: GraphScope, rounds: Rounds, graphs: Sequence[Graph]) -> dict[Array, str]:
+    """The new tensors of the arrays that repeated graphs write."""
+    written = list(dict.fromkeys(store.access.array for graph in graphs for store in graph.stores))
+    for axis in rounds.axes:
+        scope.measure(axis)
+
+    def within(space: Space, memory: dict[Array, str]) -> GraphScope:
+        return replace(scope, space=replace(space, extents={}, held={}), memory={**scope.memory, **memory}, known={})
+
+    def one_round(space: Space, names: list[str]) -> list[str]:
+        memory = dict(zip(written, names, strict=True))
+        for axis, counter in zip(rounds.axes, rounds.counters, strict=False):
+            iteration = space.block.emit(f"arith.index_cast {space.held[axis]} : index to i32")
+            memory[counter] = space.boxed(Value(iteration, Type.I32), counter.name).name
+        for graph in graphs:
+            memory |= _graph(within(space, memory), graph)
+        return [memory[array] for array in written]
+
+    def is_unfinished(space: Space, names: list[str]) -> str:
+        assert rounds.unfinished
+        inner = within(space, dict(zip(written, names, strict=True)))
+        for axis in rounds.axes:
+            inner.measure(axis)
+        lanes, none = inner.value(rounds.unfinished), inner.space.constant(False, Type.BOOL)
+        return inner.space.reduce(lanes, none, lambda at, x, y: apply(at, Op.OR, x, y)).name
+
+    tensors, hints = [tensor_of(each, scope.memory[each]) for each in written], [each.name for each in written]
+    if rounds.unfinished:
+        return dict(zip(written, scope.space.repeat_while(is_unfinished, tensors, hints, one_round), strict=True))
+    return dict(zip(written, scope.space.walk(rounds.axes, tensors, hints, one_round), strict=True))
 
 
 def _graph(scope: GraphScope, graph: Graph) -> dict[Array, str]:

@@ -168,6 +168,19 @@ class Space:
         """An scf.for loop, which passes the values from each iteration to the next."""
         return self._loop(self.block.name("turn"), self.block.index(times), initial, hints, step)
 
+    def repeat_while(
+        self, test: Callable[[Space, list[str]], str], initial: Sequence[Typed], hints: Sequence[str], step: Step
+    ) -> list[str]:
+        """An scf.while loop, which passes the values from each iteration to the next."""
+        before, after = self.nested(), self.nested()
+        asked, given = ([each.block.name(hint) for hint in hints] for each in (before, after))
+        first = before.block.region(f"scf.condition({test(before, asked)})", _renamed(initial, asked))
+        label = f"^bb0({commas(f'{each.name}: {each.type}' for each in _renamed(initial, given))}):"
+        second = after.block.region("scf.yield", _renamed(initial, step(after, given)), label)
+        bindings = commas(f"{inside} = {outside.name}" for inside, outside in zip(asked, initial, strict=True))
+        types = commas(each.type for each in initial)
+        return self.block.emit_several(f"scf.while ({bindings}) : ({types}) -> ({types}) {first} do {second}", hints)
+
     def walk(self, axes: Axes, initial: Sequence[Typed], hints: Sequence[str], step: Step) -> list[str]:
         """Repeats over the points of the axes. It is one loop, as IREE loses sizes in nested ones."""
         if not axes:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fortlift.ops import READS
 from fortlift.tensor.addressing import arrays_read
-from fortlift.tensor.graph import Array, Graph
+from fortlift.tensor.graph import Array, Graph, walk
 from fortlift.tensor.model import Model
 from fortlift.tensor.passes.editing import arrays_used, without_unused_carries
 
@@ -19,7 +20,10 @@ def eliminate_dead_code(model: Model) -> Model:
 
 
 def without_dead_stores(graphs: Sequence[Graph]) -> list[Graph]:
-    read: set[Array] = set()
+    # What one round stores, the next may read, or the host.
+    read: set[Array] = {array for graph in graphs if graph.rounds for array in arrays_read(graph)}
+    tests = (graph.rounds.unfinished for graph in graphs if graph.rounds and graph.rounds.unfinished)
+    read |= {node.access.array for node in walk(tests) if node.op in READS}
     kept = []
     for graph in reversed(graphs):
         if stores := tuple(each for each in graph.stores if each.access.array.variable or each.access.array in read):

@@ -17,11 +17,14 @@ def all_nodes(program: Program) -> list[Node]:
         for graph in program.graphs:
             yield from all_roots(graph)
             yield from (node for carry in graph.carries for node in (carry.value, carry.final))
+        yield from (each.condition for each in program.assumptions)
+        yield from (each.unfinished for each in program.rounds if each.unfinished)
         for footprint in program.footprints:
             yield from (footprint.guard, *footprint.access.atoms)
         arrays = {*program.arguments, *program.temporaries, *program.written}
         axes = [axis for array in arrays | {each.access.array for each in program.footprints} for axis in array.shape]
         axes += [axis for footprint in program.footprints for axis in footprint.axes]
+        axes += [axis for rounds in program.rounds for axis in rounds.axes]
         yield from (node for axis in axes for node in axis.bounds)
 
     return walk(roots(), through_subscripts=True)
@@ -34,6 +37,15 @@ def arrays_used(program: Program) -> list[Array]:
     ]
     details = [node.detail for node in all_nodes(program) if isinstance(node.detail, Access | ArrayBound)]
     return list(dict.fromkeys(each.array for each in (*accesses, *details)))
+
+
+def with_pieces(program: Program, graphs: Iterable[Graph]) -> Program:
+    """The program with its graphs cut up, and with the temporaries that the pieces need."""
+    program = replace(program, graphs=tuple(graphs))
+    stored = (store.access.array for graph in program.graphs for store in graph.stores)
+    counters = (counter for rounds in program.rounds for counter in rounds.counters)
+    new = (array for array in (*stored, *counters) if array not in program.arguments)
+    return replace(program, temporaries=tuple(dict.fromkeys([*program.temporaries, *new])))
 
 
 def builder_for(program: Program) -> Builder:

@@ -64,6 +64,8 @@ def optimize(model: Model, passes: Sequence[Pass | str] = ("default",)) -> Model
 
 def optimize_nest(program: Program, passes: Sequence[Pass | str]) -> Program:
     """A Fortran nest is a model that has no constants. Its variables, footprints and doubts stay as they are."""
+    if program.rounds:  # the passes take each graph to run once
+        return program
     return optimize(Model("nest", program, (), (), {}), passes).program
 
 

@@ -197,6 +197,9 @@ std::string too_large(const Call& call) {
 }  // namespace
 
 std::string objection(const Call& call) {
+  for (const Assumption& assumption : call.nest.assumptions) {
+    if (!assumption.holds(call.variables(), nullptr)) return assumption.objection;
+  }
   if (std::string why = too_large(call); !why.empty()) return why;
   std::vector<Reach> reaches;
   for (const Footprint& footprint : call.nest.footprints) {
