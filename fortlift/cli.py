@@ -31,7 +31,9 @@ SUBCOMMANDS = {
     "run": Subcommand("[OPTIONS] FILE... [-- ARGS]", "build a program in the cache and run it"),
     "fc": Subcommand("[OPTIONS] GFORTRAN_ARGS", "stand in for gfortran; also installed as fortlift-fc"),
     "compile": Subcommand("[OPTIONS] FILE... (-o DIR | --emit LEVEL)", "write or print the generated code"),
-    "explain": Subcommand("[OPTIONS] FILE... [--json] [--html OUT]", "say what happens to each loop, and why"),
+    "explain": Subcommand(
+        "[OPTIONS] FILE... [--report REPORT.json] [--json] [--html OUT]", "say what happens to each loop, and why"
+    ),
     "profile": Subcommand("REPORT.json... [--json] [--all]", "say where a run's time went, and what would help"),
     "check": Subcommand("[OPTIONS] FILE... [-- ARGS]", "compare each offloaded loop with the CPU's result"),
     "compare": Subcommand("[OPTIONS] FILE... --against DIR [-- ARGS]", "run your own design beside the compiled loops"),

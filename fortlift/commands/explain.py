@@ -23,10 +23,12 @@ from fortlift.explain.explanation import Explanation
 from fortlift.explain.model import explain_model
 from fortlift.explain.terminal import Screen, as_text
 from fortlift.progress import step
+from fortlift.report import read_report
 
 OWN_OPTIONS = (
     Option("--json", None, "print JSON in place of text"),
     Option("--html", "OUT", "also write a page with pictures and the generated code"),
+    Option("--report", "REPORT.json", "use the sizes, chains and counters of that run", Path),
     Option("--line", "N[,N...]", "only the loops that hold these lines", read_lines),
 )
 
@@ -35,14 +37,19 @@ def main(words: Sequence[str]) -> int:
     own, others = take(OWN_OPTIONS, words)
     if "html" in own:
         _check_destination(own["html"])
+    report = read_report(own["report"]) if "report" in own else None
     if names_a_model(others):
+        if report:
+            raise UsageError(
+                "a model's sizes are fixed, so it needs no --report; `fortlift profile` shows its counters"
+            )
         path, options = read_model_request(others)
         _show(_explain_model(Path(path), options), [path], own)
         return 0
     request = read_request(others)
     with workshop_for(request.command, request.options) as workshop:
         translations, _ = translate_program(request, workshop, workshop.check_syntax, quiet=True)
-    loops = explain(translations, request.options)
+    loops = explain(translations, request.options, report=report)
     explained = {line.position for loop in loops for line in loop.lines if not line.is_inlined}
     show_remarks(remark for each in translations for remark in each.remarks if remark.position not in explained)
     _show(loops, [text.file.path for text in request.texts], own)

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from fortlift.driver.offload.loop import PlannedLoop
@@ -13,12 +15,13 @@ from fortlift.driver.units import Translation
 from fortlift.explain import graphs
 from fortlift.explain.explanation import Alternative, Explanation, Offload, PayoffAccount, Realization, SourceLine
 from fortlift.explain.listing import Listings
+from fortlift.explain.matching import routine_of
+from fortlift.explain.runs import Runs
 from fortlift.explain.setting import Setting, Size
 from fortlift.explain.words import listed
 from fortlift.host.interface import Placement
+from fortlift.report import RunReport
 from fortlift.tensor.graph import Program
-
-Describe = Callable[[Sequence[PlannedLoop[Any]], Setting], Realization]
 
 
 class _Build:
@@ -45,24 +48,24 @@ class _Build:
 
 
 def explain(
-    translations: Sequence[Translation], options: Options, files: Mapping[str, bytes] | None = None
+    translations: Sequence[Translation],
+    options: Options,
+    files: Mapping[str, bytes] | None = None,
+    report: RunReport | None = None,
 ) -> list[Explanation]:
     """One for each outermost loop nest of a target region, and for its other work, in the order of the text."""
-    build = _Build(translations, options)
-    listings = Listings([translation.source for translation in translations], files)
-
-    def launch_of(number: int) -> object:
-        placement = build.placements[number][1]
-        return placement.fused_call or number
-
-    groups = itertools.groupby(range(len(build.placements)), key=launch_of)
-    return [explanation for _, numbers in groups for explanation in _of_launch(list(numbers), build, listings)]
+    build, sources = _Build(translations, options), [translation.source for translation in translations]
+    placements = [placement for _, placement in build.placements]
+    named = list(dict.fromkeys(position.file for source in sources for position in source.positions))
+    listings, runs = Listings(sources, files), Runs(report, placements, named, build.setting) if report else None
+    groups = itertools.groupby(range(len(placements)), key=lambda number: placements[number].fused_call or number)
+    return [each for _, numbers in groups for each in _of_launch(list(numbers), build, listings, runs)]
 
 
-def _of_launch(numbers: Sequence[int], build: _Build, listings: Listings) -> Iterator[Explanation]:
+def _of_launch(numbers: Sequence[int], build: _Build, listings: Listings, runs: Runs | None) -> Iterator[Explanation]:
     """There are several loops if they are fused."""
-    translation, setting = build.placements[numbers[0]][0], build.setting
-    members = [build.placements[number][1] for number in numbers]
+    translation, members = build.placements[numbers[0]][0], [build.placements[number][1] for number in numbers]
+    setting = replace(build.setting, size=runs.size(numbers)) if runs else build.setting
     leader, *followers = plain = [_without_a_plan(member, translation, setting.linked, listings) for member in members]
     if call := members[0].fused_call or members[0].call:
         before = tuple(translation.lifted[member.call.symbol] for member in members if member.call)
@@ -70,6 +73,8 @@ def _of_launch(numbers: Sequence[int], build: _Build, listings: Listings) -> Ite
         offload = _in_its_region(offload_of(setting.linked.loops[call.symbol], setting, before, built_with), members)
         lines = list(dict.fromkeys(line for each in plain for line in each.lines))
         leader = replace(leader, lines=_with_inlined(offload.after, lines, listings), offload=offload)
+    if runs:
+        leader = replace(leader, run=runs.account(numbers, _cycles), chains=runs.chains(numbers))
     yield leader
     yield from (replace(each, offload=leader.offload, fused_into=leader.position) for each in followers)
 
@@ -86,7 +91,7 @@ def _without_a_plan(placement: Placement, translation: Translation, linked: Link
         culprits=placement.culprits,
         notes=tuple(text for text in remarks if not text.startswith("kept on the CPU")),
         transfers=placement.account,
-        routine=placement.first.scope.unit.name or "main",
+        routine=routine_of(placement),
     )
 
 
@@ -119,7 +124,7 @@ def offload_of(
         return Offload(before, program, (f"{cause}, so nothing is launched",), (), idle, list)
 
     def alternatives() -> list[Alternative]:
-        others = ((name, flags, built_with(flags)) for name, flags in _target(loop.graphs.options)[1].items())
+        others = ((name, flags, built_with(flags)) for name, flags in _target(loop.graphs.options).ALTERNATIVES.items())
         return [
             Alternative(name, flags, None, other) if isinstance(other, str) else Alternative(name, flags, other)
             for name, flags, other in others
@@ -131,18 +136,18 @@ def offload_of(
 
 
 def realization(loops: Sequence[PlannedLoop[Any]], setting: Setting) -> Realization:
-    return _target(loops[0].graphs.options)[0](loops, setting)
+    built: Realization = _target(loops[0].graphs.options).built(loops, setting)
+    return built
+
+
+def _cycles(loop: PlannedLoop[Any], setting: Setting) -> float:
+    return float(_target(loop.graphs.options).cycles(loop, setting))
 
 
 def with_flags(options: Options, flags: str) -> Options:
     return replace(options, **take(OPTIONS, flags.split())[0])
 
 
-def _target(options: Options) -> tuple[Describe, Mapping[str, str]]:
-    if options.target == "coral":
-        from fortlift.explain import coral
-
-        return coral.built, coral.ALTERNATIVES
-    from fortlift.explain.aie import launches
-
-    return launches.built, launches.ALTERNATIVES
+def _target(options: Options) -> ModuleType:
+    """Its `built`, `cycles` and `ALTERNATIVES`."""
+    return import_module("fortlift.explain.coral" if options.target == "coral" else "fortlift.explain.aie.launches")

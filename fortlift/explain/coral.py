@@ -13,7 +13,7 @@ from fortlift.decompose.windows import Window
 from fortlift.driver.offload.coral import CoralLoop
 from fortlift.explain import excerpts
 from fortlift.explain.explanation import Allocation, LaunchAccount, MemoryUse, Pace, PayoffAccount, Phase, Realization
-from fortlift.explain.graphs import graph_origins, has_fixed_size, users_of
+from fortlift.explain.graphs import graph_origins, has_fixed_size, has_points, users_of
 from fortlift.explain.setting import Setting
 from fortlift.explain.words import about, counted
 from fortlift.hostcode.citations import Origins
@@ -44,6 +44,13 @@ def built(loops: Sequence[CoralLoop], setting: Setting) -> Realization:
         for part, is_fixed in zip(parts, fixed, strict=True)
     )
     return Realization(launches, payoff_of([part.plan for part in parts], extents, all(fixed)), code)
+
+
+def cycles(loop: CoralLoop, setting: Setting) -> float:
+    """For one run. A graph without iterations is not launched."""
+    known = setting.extents(loop)
+    plans = (part.plan for part in loop.parts if has_points(part.packed.graph, known))
+    return sum(estimate(plan, extents_for(plan, known)).cycles for plan in plans)
 
 
 def extents_for(plan: CoralPlan, known: Mapping[Axis, int]) -> dict[Axis, int]:

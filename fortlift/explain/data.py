@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
-from fortlift.explain.explanation import Explanation, LaunchAccount, Offload
+from fortlift.explain import facts
+from fortlift.explain.explanation import ChainAccount, Explanation, LaunchAccount, Offload, RunAccount
 
 
 def as_data(explanations: Sequence[Explanation]) -> dict[str, object]:
-    return {"format": 1, "loops": list(map(loop_data, explanations))}
+    has_report = any(loop.run for loop in explanations)
+    chains = {"chains": list(map(_chain, facts.chains(explanations)))} if has_report else {}
+    return {"format": 1, "loops": list(map(loop_data, explanations)), **chains}
 
 
 def loop_data(loop: Explanation) -> dict[str, object]:
@@ -18,6 +21,35 @@ def loop_data(loop: Explanation) -> dict[str, object]:
         "reason": loop.reason,
         **({"fused_into": loop.fused_into.line} if loop.fused_into else {}),
         "plan": _plan(loop.offload) if loop.offload else None,
+        **({"run": _run(loop.run)} if loop.run else {}),
+    }
+
+
+def _run(run: RunAccount) -> dict[str, object]:
+    return {
+        "runs": run.runs,
+        "host_runs": run.host_runs,
+        "chained_runs": run.chained_runs,
+        "launches": run.launches,
+        "cycles": run.cycles,
+        "estimated_cycles": None if run.estimate is None else round(run.estimate),
+        "modelled_seconds": run.seconds,
+        "pays": run.payoff and run.payoff.pays,
+        "speedup": run.payoff and float(f"{run.payoff.speedup:.3g}"),
+    }
+
+
+def _chain(chain: ChainAccount) -> dict[str, object]:
+    return {
+        "loops": [{"file": position.file, "line": position.line} for position in chain.loops],
+        "steps": chain.steps,
+        "passes": chain.passes,
+        "cycles": chain.cycles,
+        "estimated_cycles": chain.estimate,
+        "limit": chain.limit,
+        "loaded": list(chain.loaded),
+        "stored": list(chain.stored),
+        "kept": list(chain.kept),
     }
 
 

@@ -186,6 +186,7 @@ class RunAccount:
     estimate: float | None  # for the same runs, from the plans
     seconds: float | None  # modelled, with all that `payoff` counts
     payoff: PayoffAccount | None
+    refusal: str | None = None  # why a guard or a clause sent runs to the CPU
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,10 @@ def premises(loops: Sequence[Explanation]) -> list[str]:
         return []
     checks = "A run stays on the CPU if it would go out of bounds, or if its arrays overlap."
     estimates = "Cycles here are estimates from the plan; a run's report has the simulator's modelled ones."
+    if any(loop.run for loop in loops):
+        estimates = (
+            "Estimates are from the plans, at the report's sizes. The simulator's cycles and all times are modelled."
+        )
     return [*([] if planned.is_model else [checks]), estimates, planned.offload.built.payoff.premise]
 
 
@@ -98,6 +102,8 @@ def _of_runs(run: RunAccount) -> Iterator[str]:
     places = [f"{counted(count, 'time')} {where}" for count, where in kinds if count]
     sizes = f", at {run.sizes} sizes; the estimate above is for the one with most work" if run.sizes > 1 else ""
     yield f"it ran {listed(places)}{sizes}" if places else "it never ran"
+    if run.refusal:
+        yield f"on the CPU, since {run.refusal}"
     if on_device and (cycles := _both(run.estimate, run.cycles)):
         yield f"in all, {cycles}"
 

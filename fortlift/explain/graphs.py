@@ -36,6 +36,10 @@ def has_fixed_size(graph: Graph, known: Container[Axis] = ()) -> bool:
     return all(axis in known or largest_extent(axis) is not None for axis in graph.axes)
 
 
+def has_points(graph: Graph, extents: Mapping[Axis, int]) -> bool:
+    return all(extents.get(axis, 1) for axis in graph.parallel)
+
+
 def is_empty(graph: Graph) -> bool:
     return any(largest_extent(axis) == 0 for axis in graph.parallel)
 

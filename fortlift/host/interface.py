@@ -67,6 +67,7 @@ class Placement:
     fused_call: DeviceCall | None = None  # for it and its neighbours together
     conditions: tuple[str, ...] = ()  # the region's clauses that may keep it on the CPU
     account: str = ""  # of its region
+    region: Position | None = None  # of that one's directive
 
     @property
     def position(self) -> Position:

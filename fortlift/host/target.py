@@ -130,6 +130,7 @@ class TargetRewriter:
         conditions = tuple(name for name in ("if", "device") if self.directive.all(name))
         placements = [replace(each.placement, fused_call=fused_calls.get(each.candidate)) for each in decisions]
         for placement in (*placements, *leftovers):
-            output.placements.append(replace(placement, conditions=conditions, account="\n".join(steps)))
+            in_region = replace(placement, account="\n".join(steps), region=self.region.first.position)
+            output.placements.append(replace(in_region, conditions=conditions))
             if not placement.call:
                 output.remarks.append(Remark(placement.position, f"kept on the CPU: {placement.reason}"))

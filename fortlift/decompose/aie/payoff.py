@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.plan import Plan
 from fortlift.devices import LAPTOP_CPU, Cpu
-from fortlift.ops import COMPARISONS, READS, Op, Type
-from fortlift.tensor.graph import Axis, walk
+from fortlift.hostcode.cpu_work import cpu_work
+from fortlift.tensor.graph import Axis
 
-_SIMPLE = COMPARISONS | {Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.COPYSIGN, Op.SELECT, Op.CONVERT}
-_SIMPLE |= {Op.AND, Op.OR, Op.XOR, Op.NOT, Op.SHL, Op.SHR, Op.SAR, Op.BITCAST}
-_DIVIDING = frozenset({Op.DIV, Op.REM, Op.SQRT, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND})
 EVEN = 1.1  # within this factor, the estimates cannot tell the two apart
 SIZES = [2**power for power in range(10, 31)]
 
@@ -51,8 +48,8 @@ class Payoff:
 
 def balance(runs: Sequence[Run], surroundings: Surroundings = AT_BEST, cpu: Cpu = LAPTOP_CPU) -> Balance:
     """The plans are launched in turn. What a region maps is at least what its loop reads and writes."""
-    device = runs[0][0].device
-    rates, mapped = device.rates, sum(_traffic(*run) for run in runs) * surroundings.maps_data
+    device, (cpu_cycles, traffic) = runs[0][0].device, _on_the_cpu(runs, cpu)
+    rates, mapped = device.rates, traffic * surroundings.maps_data
     parts = {
         "kernels": sum(estimate(*run).cycles for run in runs) / rates.hertz,
         "launches": len(runs) * rates.launch / rates.hertz,
@@ -61,7 +58,7 @@ def balance(runs: Sequence[Run], surroundings: Surroundings = AT_BEST, cpu: Cpu 
         "staging": sum(_staging_seconds(*run) for run in runs),
         "copies": mapped / device.host.copy,
     }
-    return Balance(parts, cpu.start_seconds + sum(_cpu_seconds(*run, cpu) for run in runs))
+    return Balance(parts, cpu.start_seconds + max(cpu_cycles / (cpu.cores * cpu.hertz), traffic / cpu.bytes_per_second))
 
 
 def payoff(plans: Sequence[Plan], surroundings: Surroundings = AT_BEST) -> Payoff:
@@ -82,20 +79,9 @@ def _staging_seconds(plan: Plan, extents: Mapping[Axis, int]) -> float:
     return size / plan.device.host.staging
 
 
-def _cpu_seconds(plan: Plan, extents: Mapping[Axis, int], cpu: Cpu) -> float:
-    nodes = walk(plan.graph.roots)
-
-    def points(axes: frozenset[Axis]) -> int:
-        return math.prod(extents[axis] for axis in axes)
-
-    def cycles(op: Op) -> float:
-        return cpu.simple_cycles if op in _SIMPLE else cpu.divide_cycles if op in _DIVIDING else cpu.function_cycles
-
-    work = sum(cycles(node.op) * node.type.bytes / Type.F32.bytes * points(node.axes) for node in nodes if node.args)
-    return max(work / (cpu.cores * cpu.hertz), _traffic(plan, extents) / cpu.bytes_per_second)
-
-
-def _traffic(plan: Plan, extents: Mapping[Axis, int]) -> int:
-    read = {(node.access.array, node.axes) for node in walk(plan.graph.roots) if node.op in READS}
-    moved = [*read, *((store.access.array, store.access.axes) for store in plan.graph.stores)]
-    return sum(array.type.bytes * math.prod(extents[axis] for axis in axes) for array, axes in moved)
+def _on_the_cpu(runs: Sequence[Run], cpu: Cpu) -> tuple[float, int]:
+    """The cycles of one core, and the bytes."""
+    extents = {axis: extent for _, own in runs for axis, extent in own.items()}
+    graphs = (plan.graph for plan, _ in runs)
+    work = [(each, math.prod(extents[axis] for axis in each.axes)) for each in cpu_work(graphs, cpu)]
+    return sum(each.cycles * points for each, points in work), sum(each.bytes * points for each, points in work)

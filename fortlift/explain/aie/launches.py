@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie import plan as planned
+from fortlift.decompose.aie.estimate import estimate
 from fortlift.decompose.aie.payoff import Surroundings
 from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.tiles import ceil_div
@@ -16,7 +17,7 @@ from fortlift.explain.aie.payoff import payoff_of
 from fortlift.explain.aie.reasons import buffering, code_limit, division, shared_design, streams
 from fortlift.explain.aie.windows import data_memory, program_memory, window_text, windows_of
 from fortlift.explain.explanation import LaunchAccount, Mesh, Realization, StageWork
-from fortlift.explain.graphs import origins
+from fortlift.explain.graphs import has_points, origins
 from fortlift.explain.setting import Setting
 from fortlift.explain.words import counted
 from fortlift.hlaie import printer
@@ -53,6 +54,12 @@ def built(loops: Sequence[AieLoop], setting: Setting) -> Realization:
     surroundings = Surroundings(not setting.keeps_data, _changes([home.name for home, _ in homes], linked))
     can_chain = setting.keeps_data and all(loop.symbol in linked.links for loop in loops)
     return Realization(tuple(launches), payoff_of(plans, known, surroundings, can_chain), code)
+
+
+def cycles(loop: AieLoop, setting: Setting) -> float:
+    """For one run. A graph without iterations is not launched."""
+    known, plans = setting.extents(loop), (tenant.plan for _, tenant in homes_of(loop, setting.linked.designs))
+    return sum(estimate(plan, extents_for(plan, known)).cycles for plan in plans if has_points(plan.graph, known))
 
 
 def _changes(own: Sequence[str], linked: Linked) -> int:
