@@ -18,6 +18,7 @@ from fortlift.explain.words import about, counted, listed
 Row = tuple[str, tuple[str, ...]]
 MOST_PLACES = 12  # in a sentence
 MOST_CHAINS = 3  # under one loop
+FAR = 2  # times the estimate, which its own errors seldom reach
 
 
 def summary(loops: Sequence[Explanation]) -> list[str]:
@@ -80,7 +81,7 @@ def payoff_rows(account: Realization | Explanation) -> list[Row]:
 
 def run_rows(loop: Explanation) -> list[Row]:
     """What a report adds."""
-    rows = [("run", tuple(_of_runs(loop.run)) if loop.run else ())]
+    rows = [("run", tuple(_of_runs(loop.run, loop.device == "aie")) if loop.run else ())]
     rows += [("chain", tuple(_of_chain(chain, loop.position))) for chain in loop.chains[:MOST_CHAINS]]
     if loop.chains[MOST_CHAINS:]:
         rows.append(("", (f"and {counted(len(loop.chains) - MOST_CHAINS, 'cheaper chain')}",)))
@@ -92,7 +93,7 @@ def chains(loops: Sequence[Explanation]) -> list[ChainAccount]:
     return sorted(distinct, key=lambda chain: -(chain.cycles or chain.estimate or 0))
 
 
-def _of_runs(run: RunAccount) -> Iterator[str]:
+def _of_runs(run: RunAccount, on_aie: bool) -> Iterator[str]:
     on_device = run.runs - run.host_runs
     kinds = [
         (on_device - run.chained_runs, "by itself"),
@@ -106,6 +107,8 @@ def _of_runs(run: RunAccount) -> Iterator[str]:
         yield f"on the CPU, since {run.refusal}"
     if on_device and (cycles := _both(run.estimate, run.cycles)):
         yield f"in all, {cycles}"
+    if on_aie and run.estimate and (run.cycles or 0) > FAR * run.estimate:
+        yield "its values may send tiles to the careful body, as tiny or infinite ones do; no estimate can know that"
 
 
 def _of_chain(chain: ChainAccount, own: Position) -> Iterator[str]:

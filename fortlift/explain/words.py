@@ -13,7 +13,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{about(seconds, 2)} s" if seconds >= 1 else f"{about(1e3 * seconds, 2)} ms"
+    size, unit = (1, "s") if seconds >= 1 else (1e-3, "ms")
+    return f"{about(seconds / size, 2)} {unit}" if seconds >= 1e-6 else "under 0.001 ms"
 
 
 def about(value: float, digits: int = 3) -> str:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fortlift.decompose.aie.estimate import estimate, typical_extents
+from fortlift.decompose.aie.estimate import typical_extents
+from fortlift.decompose.aie.forecast import forecast
 from fortlift.decompose.aie.plan import Plan
 from fortlift.devices import LAPTOP_CPU, Cpu
 from fortlift.hostcode.cpu_work import cpu_work
@@ -51,7 +52,7 @@ def balance(runs: Sequence[Run], surroundings: Surroundings = AT_BEST, cpu: Cpu 
     device, (cpu_cycles, traffic) = runs[0][0].device, _on_the_cpu(runs, cpu)
     rates, mapped = device.rates, traffic * surroundings.maps_data
     parts = {
-        "kernels": sum(estimate(*run).cycles for run in runs) / rates.hertz,
+        "kernels": sum(forecast(*run).cycles for run in runs) / rates.hertz,
         "launches": len(runs) * rates.launch / rates.hertz,
         "reconfigurations": surroundings.changes * rates.reconfiguration / rates.hertz,
         "flushes": mapped / device.host.flush,

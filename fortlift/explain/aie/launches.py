@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fortlift.decompose.aie import plan as planned
-from fortlift.decompose.aie.estimate import estimate
+from fortlift.decompose.aie.forecast import forecast
 from fortlift.decompose.aie.payoff import Surroundings
 from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.tiles import ceil_div
@@ -59,7 +59,7 @@ def built(loops: Sequence[AieLoop], setting: Setting) -> Realization:
 def cycles(loop: AieLoop, setting: Setting) -> float:
     """For one run. A graph without iterations is not launched."""
     known, plans = setting.extents(loop), (tenant.plan for _, tenant in homes_of(loop, setting.linked.designs))
-    return sum(estimate(plan, extents_for(plan, known)).cycles for plan in plans if has_points(plan.graph, known))
+    return sum(forecast(plan, extents_for(plan, known)).cycles for plan in plans if has_points(plan.graph, known))
 
 
 def _changes(own: Sequence[str], linked: Linked) -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from fortlift.decompose.aie.estimate import Estimate, estimate, typical_extents
+from fortlift.decompose.aie.estimate import Estimate, typical_extents
+from fortlift.decompose.aie.forecast import forecast
 from fortlift.decompose.aie.plan import Plan
 from fortlift.decompose.aie.product import TYPICAL_POINTS
 from fortlift.decompose.aie.tiling import lanes_for
@@ -22,7 +23,7 @@ def extents_for(plan: Plan, known: Mapping[Axis, int]) -> dict[Axis, int]:
 
 def pace_of(plan: Plan, stages: Sequence[StageWork], known: Mapping[Axis, int]) -> Pace:
     graph, device, extents = plan.graph, plan.wiring.device, extents_for(plan, known)
-    guess, block = estimate(plan, extents), device.product
+    guess, block = forecast(plan, extents), device.product
     inward, outward = _copy_cycles(plan, guess)
     names = ["compute"] if len(stages) == 1 else [f"stage {number}" for number in range(1, len(stages) + 1)]
     computing = zip(names, guess.stage_cycles, stages, strict=True)
@@ -48,7 +49,10 @@ def pace_of(plan: Plan, stages: Sequence[StageWork], known: Mapping[Axis, int]) 
 
 
 def _limit(plan: Plan, guess: Estimate) -> str:
-    return guess.limit if plan.schedule.overlaps or guess.steps == 1 else "the waits for its copies"
+    if not plan.schedule.overlaps and guess.steps > 1:
+        return "the waits for its copies"
+    is_short = 2 * max(guess.cores, guess.main_memory, guess.channels, guess.tasks) < guess.cycles
+    return "starting and ending" if is_short else guess.limit
 
 
 def _copy_cycles(plan: Plan, guess: Estimate) -> tuple[float, float]:
