@@ -56,6 +56,7 @@ def translate(source: Source, options: Options) -> Translation:
         keeps_data=rewritten.keeps_data,
         nests=tuple(nest for each in verdicts if isinstance(nest := nests[each.candidate], Nest)),
         lifted={each.symbol: each.program for each in graphs.values() if isinstance(each, LoopGraphs)},
+        options=tuple(options.for_report),
     )
 
 

@@ -72,6 +72,7 @@ class Translation:
     keeps_data: bool = False  # on the device, from one region to the next
     nests: tuple[Nest, ...] = ()
     lifted: Mapping[str, Program] = field(default_factory=dict)  # before the optimiser, by the symbol of each loop
+    options: tuple[str, ...] = ()  # as a report names them
 
     @property
     def kept_on_cpu(self) -> int:

@@ -56,8 +56,7 @@ def explain(
     """One for each outermost loop nest of a target region, and for its other work, in the order of the text."""
     build, sources = _Build(translations, options), [translation.source for translation in translations]
     placements = [placement for _, placement in build.placements]
-    named = list(dict.fromkeys(position.file for source in sources for position in source.positions))
-    listings, runs = Listings(sources, files), Runs(report, placements, named, build.setting) if report else None
+    listings, runs = Listings(sources, files), Runs(report, translations, build.setting) if report else None
     groups = itertools.groupby(range(len(placements)), key=lambda number: placements[number].fused_call or number)
     return [each for _, numbers in groups for each in _of_launch(list(numbers), build, listings, runs)]
 

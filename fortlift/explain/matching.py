@@ -10,6 +10,7 @@ from fortlift.decompose.extents import largest_extent
 from fortlift.diagnostics import FortliftError, Position
 from fortlift.driver.offload.loop import PlannedLoop
 from fortlift.driver.pipeline import Linked
+from fortlift.driver.units import Translation
 from fortlift.explain.setting import axes_of
 from fortlift.host.interface import Placement
 from fortlift.report import LoopRuns, RunReport
@@ -24,8 +25,11 @@ class Mismatch(FortliftError):
         super().__init__(f"{report.path} does not match these sources: {difference}; {remedy}")
 
 
-def match(report: RunReport, placements: Sequence[Placement], files: Sequence[str]) -> dict[LoopRuns, int]:
+def match(report: RunReport, translations: Sequence[Translation]) -> dict[LoopRuns, int]:
     """The number of each entry's placement. Entries of other files than the sources' have none."""
+    placements = [placement for each in translations for placement in each.placements]
+    options = [each.options for each in translations for _ in each.placements]
+    files = list(dict.fromkeys(position.file for each in translations for position in each.source.positions))
     own = {name: _file_for(name, files) for name in {entry.position.file for entry in report.loops}}
     if own and not any(own.values()):
         raise Mismatch(report, f"its loops are in {', '.join(sorted(own)[:3])}{', ...' if len(own) > 3 else ''}")
@@ -39,6 +43,9 @@ def match(report: RunReport, placements: Sequence[Placement], files: Sequence[st
             raise Mismatch(report, f"it has a loop at {place}, and there is none")
         # A line may hold several loops, and a file may be included in several routines.
         found[entry] = min(there, key=lambda n: (routine_of(placements[n]) != entry.routine, n in found.values()))
+        if report.is_detailed and entry.options != (ours := options[found[entry]]):
+            was, now = (" ".join(words) or "no options" for words in (entry.options, ours))
+            raise Mismatch(report, f"{place} was compiled with {was}, and is now with {now}")
     return found
 
 

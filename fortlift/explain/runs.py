@@ -9,11 +9,11 @@ from typing import Any
 from fortlift.decompose.aie.payoff import Balance
 from fortlift.diagnostics import Position
 from fortlift.driver.offload.loop import PlannedLoop
+from fortlift.driver.units import Translation
 from fortlift.explain.aie.payoff import payoff_of_runs
 from fortlift.explain.explanation import ChainAccount, RunAccount
 from fortlift.explain.matching import loop_of, match
 from fortlift.explain.setting import Setting, Size, axes_of, axis_names
-from fortlift.host.interface import Placement
 from fortlift.hostcode.cpu_work import cpu_work
 from fortlift.report import ChainRuns, LoopRuns, RunReport, RunSize, Seconds
 
@@ -25,9 +25,10 @@ _LIMITS = {"arithmetic": "the cores", "rows": "its short rows", "memory": "main 
 class Runs:
     """Loops are known by the numbers of their placements. Fused ones come together, with their leader first."""
 
-    def __init__(self, report: RunReport, placements: Sequence[Placement], files: Sequence[str], setting: Setting):
-        self._report, self._placements, self._setting = report, placements, setting
-        self._numbers = match(report, placements, files)
+    def __init__(self, report: RunReport, translations: Sequence[Translation], setting: Setting) -> None:
+        self._report, self._setting = report, setting
+        self._placements = [placement for each in translations for placement in each.placements]
+        self._numbers = match(report, translations)
         self._loops = {entry: loop_of(entry, self._symbol(entry), report, setting.linked) for entry in self._numbers}
         self._copied = self._shares_of_copies()
         self._chains = {chain: self._chain(chain) for chain in report.chains}
@@ -102,7 +103,7 @@ class Runs:
                 in_region.setdefault(Position(entry.position.file, region.line), []).append(entry)
         shares: Counter[LoopRuns] = Counter()
         for copies in self._report.copies:
-            payers = in_region.get(copies.position, ()) if copies.construct == "region" else on_device
+            payers = in_region.get(copies.position) or ([] if copies.construct == "region" else on_device)
             traffic = sum(entry.cpu_bytes or 0 for entry in payers)
             shares.update({entry: copies.bytes * (entry.cpu_bytes or 0) // traffic for entry in payers})
         return shares

@@ -1,10 +1,11 @@
 """What `explain` works out for the terminal and the page alike. These need no build."""
 
+import json
 import re
 
 import pytest
 
-from fortlift.diagnostics import Position
+from fortlift.diagnostics import FortliftError, Position
 from fortlift.driver import opt_info
 from fortlift.driver.command_line import parse_command
 from fortlift.driver.options import read_options
@@ -13,6 +14,7 @@ from fortlift.explain.account import explain
 from fortlift.explain.graphs import origins
 from fortlift.explain.terminal import Screen, as_text
 from fortlift.frontend.fortran.source import SourceOptions, read_source
+from fortlift.report import read_report
 from fortlift.tensor.graph import walk
 from tests.explain.programs import PRODUCT
 from tests.support import EXAMPLES
@@ -102,6 +104,51 @@ def test_pays_is_the_sum_of_what_it_lists_and_begins_with_the_estimate():
     assert found.payoff.speedup == pytest.approx(cpu / whole, rel=0.1)
     assert all(part in found.payoff.details[0] for part in ("launching", "flushes", "map copies"))
     assert (found.routine, found.size) == ("work", "an assumed 4,194,304")
+
+
+@pytest.fixture(scope="module")
+def with_report(tmp_path_factory):
+    """Explains one loop with a report that has these changes to its entry."""
+    translation, options = translated(loop("c(i) = 2*a(i)"))
+    path = tmp_path_factory.mktemp("reported") / "run.json"
+    seconds = {"kernels": 2e-3, "launches": 1e-3, "first_load": 3e-3}
+    entry = {"file": "../src/prog.f90", "line": 4, "routine": "work", "device": "aie", "runs": 10, "host_runs": 0}
+    entry |= {"launches": 10, "bytes_staged": 0, "cycles": 3_600_000, "modelled_seconds": seconds}
+    entry |= {"sizes": [{"extents": [["i", 10**6]], "runs": 10}], "assumed_cpu": {"bytes": 8 * 10**7, "seconds": 2e-3}}
+    copies = {"file": entry["file"], "line": 3, "variable": "a", "construct": "region", "direction": "to"}
+    report = {"format": 1, "runtime": "sim", "reconfigurations": 1, "chains": []}
+    report |= {"modelled_seconds": seconds | {"flushes": 1e-3, "copies": 3e-3}}
+    report |= {"copies": [copies | {"count": 10, "bytes": 4 * 10**7, "unchanged": 0}]}
+
+    def with_report(**changes):
+        path.write_text(json.dumps(report | {"loops": [entry | changes]}))
+        (found,) = explain([translation], options, report=read_report(path))
+        return found
+
+    return with_report
+
+
+def test_a_report_gives_the_size_and_all_the_costs_but_not_the_estimate(with_report):
+    found = with_report()
+    assert found.size == "1,000,000"
+    assert found.cost == 10 * found.offload.built.cycles == with_report(cycles=1).cost
+    assert (found.run.seconds, found.payoff.speedup) == pytest.approx((10e-3, 0.2))
+    assert "3,600,000 by the simulator" in as_text([found], Screen())
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"file": "other.f90"}, "its loops are in other.f90"),
+        ({"line": 5}, "it has a loop at prog.f90:5, and there is none"),
+        ({"device": "coral"}, "ran on Coral, and would run on the AIE"),
+        ({"options": ["--cores=4"]}, "was compiled with --cores=4, and is now with no options"),
+        ({"sizes": [{"extents": [["j", 9]], "runs": 10}]}, "had other loops in it"),
+    ],
+)
+def test_a_report_of_other_sources_is_refused(with_report, changes, complaint):
+    with pytest.raises(FortliftError, match=f"run.json does not match these sources: .*{complaint}"):
+        with_report(**changes)
 
 
 @pytest.fixture(scope="module")

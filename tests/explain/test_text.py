@@ -75,9 +75,18 @@ def test_json_agrees_with_the_report_of_a_run(tmp_path, target):
     def verdicts(loops):
         return [[loop.get(key) for key in ("file", "line", "device", "reason", "fused_into")] for loop in loops]
 
-    loops = loops_of(tmp_path, MIXED, "--target", target)
-    assert verdicts(loops) == verdicts(run(tmp_path, MIXED, "--target", target).succeeded().loops)
+    ran = run(tmp_path, MIXED, "--target", target).succeeded().loops
+    (tmp_path / "report.json").rename(tmp_path / "run.json")
+    loops = loops_of(tmp_path, MIXED, "--target", target, "--report", "run.json")
+    assert verdicts(loops) == verdicts(ran)
     assert [loop["plan"] is None for loop in loops] == [loop["device"] == "host" for loop in loops]
+    launched = [(loop, entry) for loop, entry in zip(loops, ran, strict=True) if entry["cycles"]]
+    assert len(launched) == 3
+    for loop, entry in launched:
+        (estimate,) = (launch["estimate"] for launch in loop["plan"]["launches"])
+        assert (estimate["extents"], estimate["assumed"]) == ({"i": 5000}, False)
+        assert loop["run"]["cycles"] == entry["cycles"] != loop["run"]["estimated_cycles"] == estimate["cycles"]
+        assert 0.7 < estimate["cycles"] / entry["cycles"] < 1.4
 
 
 @pytest.mark.parametrize("options", [["--cores", "6"], ["--strategy", "mixed"], ["--target", "coral"]], ids=" ".join)

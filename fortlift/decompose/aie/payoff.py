@@ -68,7 +68,7 @@ def payoff(plans: Sequence[Plan], surroundings: Surroundings = AT_BEST) -> Payof
         runs = [(plan, typical_extents(plan.graph, points)) for plan in plans]
         speedups[max(math.prod(extents.values()) for _, extents in runs)] = balance(runs, surroundings).speedup
     sizes = sorted(speedups)
-    paying = (size for place, size in enumerate(sizes) if all(speedups[each] > 1 for each in sizes[place:]))
+    paying = (size for size in sizes if speedups[size] > 1)  # a larger one that fills its tiles badly may still lose
     return Payoff(next(paying) if speedups[sizes[-1]] > EVEN else None, speedups[sizes[-1]])
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fortlift.decompose.coral.instructions import FUNCTIONS
 from fortlift.decompose.coral.kernel import ByValue, Kernel, view_of
@@ -13,6 +13,7 @@ from fortlift.ops import READS, Op
 from fortlift.tensor.graph import Access, Axis, Node
 
 FUNCTION_OPERATIONS = 24  # in a function of the maths library
+DIVISION = 14  # cycles for each register; integers take as long only if all their bits are in use
 
 RATES = CORAL.rates  # which all of its cores share
 
@@ -64,11 +65,21 @@ def rows_touched(kernel: Kernel, lanes: Lanes, access: Access) -> float:
     return min(active, math.ceil(active * abs(step) * view_of(access).element_bytes / ROW_BYTES))
 
 
-def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: int) -> float:
-    """The cycles with all data in DTCM. `nodes` are the kernel's, and `spilled` the register groups that it lacks."""
+def kernel_cycles(
+    kernel: Kernel,
+    nodes: Sequence[Node],
+    lanes: Lanes,
+    spilled: int,
+    waits: Mapping[int, float] | None = None,
+    integer_division: int = DIVISION,
+) -> float:
+    """`nodes` are the kernel's, and `spilled` the register groups that it lacks.
+
+    All data is in DTCM, but for `waits`: the cycles that memory adds to a pass, by the depth of its loop.
+    """
     graph, loops = kernel.graph, lanes.loops(kernel.graph)
     # Both are for one pass, by the depth of the loop.
-    issue: dict[int, float] = defaultdict(float)  # loads, stores and scalar work, which go one after the other
+    issue = defaultdict(float, waits or {})  # loads, stores and scalar work, which go one after the other
     arithmetic: dict[int, float] = defaultdict(float)
     carried = (node for carry in graph.carries for node in (carry.next, *carry.next.args))
     summing = {node for node in carried if node.op in (Op.ADD, Op.MUL)}
@@ -77,7 +88,7 @@ def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: 
         if node.op in READS and not isinstance(node.access.array, ByValue):
             issue[depth] += copies * (RATES.load + rows_touched(kernel, lanes, node.access))
         elif node.args and lanes.axis in node.axes:
-            each = max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul)
+            each = max(lanes.lmul, 2) / 4 if node in summing else _vector_cycles(node, lanes.lmul, integer_division)
             arithmetic[depth] += copies * each
         elif node.args:
             issue[depth] += copies * _scalar_cycles(node)
@@ -99,12 +110,12 @@ def kernel_cycles(kernel: Kernel, nodes: Sequence[Node], lanes: Lanes, spilled: 
     )
 
 
-def _vector_cycles(node: Node, lmul: int) -> float:
+def _vector_cycles(node: Node, lmul: int, integer_division: int) -> float:
     """Most operations wait for the one before, and that takes as long whatever the LMUL."""
     if node.op in FUNCTIONS:
         return FUNCTION_OPERATIONS * (RATES.latency - 1 + lmul / 8)
     if node.op in (Op.DIV, Op.REM, Op.SQRT):
-        return lmul * 14
+        return lmul * (DIVISION if node.type.is_real else integer_division)
     return max(lmul / 2, RATES.latency - 2 if node.args[-1].type.is_real else 2)
 
 

@@ -5,7 +5,8 @@ host's work.
 """
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.decompose.coral import costs
@@ -20,7 +21,12 @@ from fortlift.tensor.graph import Access, Axis, Node, walk
 
 # In cycles, as the simulator counts them.
 LAUNCH = 70  # the start-up code, reading the request, and the halt
+INNER_LOOP = 10  # starting one whose extent is a parameter, and the branch that is predicted wrongly at its end
+POINTER = 2  # moving one to the next row
+INTEGER_DIVISION = 6  # for each register: 3 and a third of the dividend's bits, taken to be about ten
+LONG_OPERATION, LONG_PRODUCT = 1, 3  # what the upper words of 64-bit integers add
 DOUBLE_OPERATION = 150  # in software
+DOUBLE_DIVISION = 300  # or root
 DOUBLE_FUNCTION = 5000
 
 
@@ -74,9 +80,7 @@ def estimate(plan: CoralPlan, extents: Mapping[Axis, int] | None = None) -> Cora
     external = _uses_external_memory(kernel, device)
     tiling = plan.tiling if external else None
 
-    compute = _cycles_in_dtcm(kernel, lanes)
-    if external:
-        compute += sum(costs.external_cycles(kernel, lanes, access, device) for access in _uncopied(kernel, tiling))
+    compute = _compute_cycles(kernel, lanes, _uncopied(kernel, tiling) if external else [], device)
     if needs_two_passes(kernel.graph):
         compute *= 2
 
@@ -113,16 +117,53 @@ def _uncopied(kernel: Kernel, tiling: DtcmTiling | None) -> list[Access]:
     return list(filter(_is_external, loads + stores))
 
 
-def _cycles_in_dtcm(kernel: Kernel, lanes: Lanes) -> float:
-    nodes = kernel.nodes
+def _compute_cycles(kernel: Kernel, lanes: Lanes, distant: Sequence[Access], device: CoralDevice) -> float:
+    """The core lowers LMUL to the least that holds a short vector, so a row's ragged end is counted by itself."""
+    # The remainder of integers is an instruction, like their quotient.
+    nodes = [replace(n, op=Op.DIV) if n.op is Op.REM and n.type.is_integer else n for n in kernel.nodes]
+    is_a_chain = any(node.op in FUNCTIONS for node in nodes)  # which starts from the loads, and so hides no wait
     spilled = max(busiest_groups(kernel, lanes.axis) - REGISTERS // lanes.lmul, 0) if lanes.axis else 0
+    loops = lanes.loops(kernel.graph)
+
+    def straddles(access: Access) -> bool:
+        """A stencil's neighbour starts within a row of memory, and so touches one more."""
+        first = access.subscripts[0] if access.subscripts else None
+        return bool(first and lanes.axis in first.axes and first.constant % LANES_PER_REGISTER)
+
+    def cycles(part: Kernel, own: Lanes) -> float:
+        passes, waits = costs.passes(part, own), defaultdict[int, float](float)
+        outside = [(access, costs.external_cycles(part, own, access, device)) for access in distant]
+        for access, wait in () if is_a_chain else outside:
+            depth = costs.depth_of(access.axes, loops)
+            waits[depth] += wait / max(passes[depth], 1)
+        for access in filter(straddles, part.reads):
+            waits[costs.depth_of(access.axes, loops)] += own.block if own.rows in access.axes else 1
+        exposed = sum(wait for _, wait in outside) if is_a_chain else 0
+        return exposed + costs.kernel_cycles(part, nodes, own, spilled, waits, INTEGER_DIVISION)
+
+    def along_lanes(extent: int, own: Lanes = lanes) -> float:
+        assert lanes.axis
+        return cycles(replace(kernel, typical={**kernel.typical, lanes.axis: extent}), own)
+
+    if lanes.axis and (end := kernel.typical[lanes.axis] % lanes.width):
+        lowered = replace(lanes, lmul=1 << ((end - 1) // LANES_PER_REGISTER).bit_length())
+        total = along_lanes(kernel.typical[lanes.axis] - end) + along_lanes(end, lowered) - along_lanes(0)
+    else:
+        total = cycles(kernel, lanes)
+    arrays = len({access.array for access in kernel.accesses if access.axes})
+    starts = zip(loops[1:], costs.passes(kernel, lanes)[1:], strict=False)
+    entries = sum(count for axis, count in starts if isinstance(kernel.extents[axis], str))
     software = sum(costs.repeats(kernel, lanes, node.axes) * _software_cycles(node) for node in nodes)
-    return costs.kernel_cycles(kernel, nodes, lanes, spilled) + software
+    return total + entries * (INNER_LOOP + POINTER * arrays) + software
 
 
 def _software_cycles(node: Node) -> int:
+    if node.args and node.type is Type.I64:
+        return LONG_PRODUCT if node.op is Op.MUL else LONG_OPERATION
     if not node.args or node.args[-1].type is not Type.F64 or node.op in (Op.SELECT, Op.NEG, Op.ABS):
         return 0
+    if node.op in (Op.DIV, Op.SQRT):
+        return DOUBLE_DIVISION
     return DOUBLE_FUNCTION if node.op in FUNCTIONS else DOUBLE_OPERATION
 
 
