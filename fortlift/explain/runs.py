@@ -42,7 +42,7 @@ class Runs:
         if not (entries := [entry for entry in self._entries(numbers) if not entry.fused_into]):
             return RunAccount(0, 0, 0, 0, 0, None, None, None, None)
         leader, estimates = entries[0], [self._estimate(entry, cycles) for entry in entries]
-        seconds = self._seconds(entries) if leader.device == "aie" and leader.seconds else None
+        seconds = self._seconds(entries) if leader.device == "aie" and leader.seconds and leader.cycles else None
         cpu_seconds = sum(entry.cpu_seconds or 0 for entry in entries)
         return RunAccount(
             runs=leader.runs,
