@@ -37,7 +37,7 @@ def by_size(build: Builder, graph: Graph) -> list[Graph]:
     """A graph for few elements, and one whose terms the host combines. In any run, one of them has no iterations."""
     if not any(store.host_combiner for store in graph.stores):
         return [graph]
-    if graph.serial or len(graph.stores) > 1:
+    if graph.serial or graph.rounds or len(graph.stores) > 1:
         raise KeepOnCpu("it reduces into a large array from a loop that must run in order")
     (store,) = graph.stores
     array, one = store.access.array, build.splat(1, Type.I64)

@@ -19,6 +19,12 @@ from fortlift.tensor.rewrite import rewrite
 from fortlift.tensor.rounds import spill
 
 
+class Tangled(KeepOnCpu):
+    """A serial loop is more than one graph can be."""
+
+    loop: TracedLoop
+
+
 @dataclass(eq=False)
 class _Part:
     """The spans of one graph: a single one, or all those of a serial loop. A summing loop's carries have none."""
@@ -93,10 +99,11 @@ def _serial_graph(build: Builder, part: _Part, trace: Trace, verdict: Verdict, p
     top = part.serial_loop
     if top.axis in verdict.summing:
         return Graph(top.outer, (top.axis,), _flatten_carries(build, [top], verdict) or (), tuple(part.spills))
-    too_tangled = KeepOnCpu(
+    too_tangled = Tangled(
         f"the loop at {top.position.seen_from(position)} must run in order, and holds more than one plain nest of "
         "work; split it if its parts are independent, or make it a loop around the target region"
     )
+    too_tangled.loop = top
     # All the work must lie along one path of nested loops, with the stores in the innermost.
     inner = [loop for loop in trace.loops if top.axis in (*loop.outer, loop.axis) and loop.live_carries(verdict.live)]
     working = [span for span in part.spans if span.stores]

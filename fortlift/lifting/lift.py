@@ -9,10 +9,10 @@ from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.lifting import doubles
 from fortlift.lifting.bins import by_size
 from fortlift.lifting.classify import classify, live_nodes
-from fortlift.lifting.distribute import distribute
 from fortlift.lifting.execute import execute
 from fortlift.lifting.guards import guards
 from fortlift.lifting.interchange import interchanged
+from fortlift.lifting.levels import by_counter, graphs_of
 from fortlift.lifting.recurrence import carry_recurrences
 from fortlift.lifting.subscripts import compute_subscripts_first
 from fortlift.lifting.trace import Trace
@@ -71,7 +71,7 @@ def _program(nest: Nest, real8: str) -> Program:
 def _of_trace(build: Builder, nest: Nest, trace: Trace, real8: str) -> Program:
     verdict = classify(build, trace, partial(_reduces, nest, real8))
     graphs = []
-    for graph in distribute(build, trace, verdict, nest.position):
+    for graph in graphs_of(build, trace, verdict, nest.position):
         if uncounted := next((loop for loop in trace.loops if loop.left and loop.axis in graph.serial), None):
             graphs += repeated(build, graph, uncounted, nest.position)
         else:
@@ -81,7 +81,7 @@ def _of_trace(build: Builder, nest: Nest, trace: Trace, real8: str) -> Program:
     graphs = [each for graph in graphs for each in compute_subscripts_first(build, graph, nest.position)]
 
     program = Program(nest.position, (), (), tuple(graphs), *guards(build, graphs, verdict, trace.results), build.names)
-    program = replace(program, assumptions=trace.assumptions)
+    program = replace(program, graphs=tuple(by_counter(build, graphs)), assumptions=trace.assumptions)
     arrays = arrays_used(program)
     arguments, temporaries = (tuple(each for each in arrays if bool(each.variable) is own) for own in (True, False))
     program = replace(program, arguments=arguments, temporaries=temporaries)

@@ -59,3 +59,4 @@ class Trace:
     assumptions: tuple[Assumption, ...]
     switches: Switches
     turned: frozenset[Array] = frozenset()  # whose stores run last, with the outermost loop moved inside the others
+    hosted: frozenset[Axis] = frozenset()  # of the serial loops that the host runs

@@ -7,9 +7,9 @@ from dataclasses import replace
 from fortlift.diagnostics import Position
 from fortlift.ops import Op, Type
 from fortlift.tensor import index
-from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Node, Rounds, Store, walk
+from fortlift.tensor.passes.editing import builder_on
 from fortlift.tensor.rewrite import rewrite
 
 
@@ -58,8 +58,7 @@ def in_rounds(graph: Graph) -> list[Graph] | None:
     is_ragged = any(axis.varies_along.intersection(graph.serial) for axis in graph.parallel)
     if not graph.serial or graph.rounds or is_ragged or any(node.op is Op.FINAL for node in in_loop):
         return None
-    carried = (node for carry in graph.carries for node in (carry.value, carry.final))
-    build = Builder.continuing(walk([*all_roots(graph), *carried], through_subscripts=True))
+    build = builder_on(graph)
     counters = tuple(Array(f"{axis.name}_round", Type.I32, 0) for axis in graph.serial)
     states = first_states(build, graph)
     step = one_iteration(build, graph, states, [build.read(Access(counter)) for counter in counters])

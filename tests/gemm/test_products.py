@@ -192,6 +192,12 @@ def test_a_large_product_is_worth_a_design_of_its_own(tmp_path):
     assert products(tmp_path, program(size=1024, after=ANOTHER_LOOP), "--columns=3") == ["f32, 3 x 3 cores"]
 
 
+def test_each_product_of_a_sum_gets_the_design_unless_the_order_must_stay(tmp_path):
+    source = program(step="acc + a(i, k)*b(k, j) - b(i, k)*a(k, j)")
+    assert products(tmp_path, source) == ["f32, 4 x 4 cores"] * 2
+    assert products(tmp_path, source, "-ffp-contract=off") == []
+
+
 def test_hlaie_shows_broadcasts_and_two_streams_in(tmp_path):
     text = emitted(tmp_path, "hlaie", program())
     assert "hlaie.kernel @core1_2 (@left1, @right2) -> (@out1_2) at tile(1, 4)" in text

@@ -3,12 +3,17 @@
 import numpy as np
 import pytest
 
+from fortlift.decompose.aie.overflow import in_passes
+from fortlift.decompose.aie.sums import one_product_each
+from fortlift.ops import Op
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.evaluate import Argument, evaluate
+from fortlift.tensor.graph import walk
 from fortlift.tensor.index import is_linear
 from fortlift.tensor.mlir import export
 from fortlift.tensor.passes.editing import with_pieces
 from fortlift.tensor.passes.pipeline import optimize_nest
+from fortlift.tensor.patterns import made_from
 from fortlift.tensor.rounds import in_rounds
 from fortlift.tensor.verify import verify
 from tests import support
@@ -141,7 +146,38 @@ SWEEPS = {
         end do; end do""",
     "nested_sweeps": "do i = 1, n; do j = 1, m; do k = 1, s; u(i) = h(j, k + i / 2) - u(i); end do; end do; end do",
 }
-BODIES = SLICED | UNCOUNTED | SWEEPS | {"shape_that_varies": SHAPE_THAT_VARIES}
+LEVELS = {
+    "two_nests_in_a_sweep": """
+        do j = 0, 1; do k = 2, m
+          do i = 1, 10; g(i + 10 * j, k) = g(i + 10 * j, k - 1) + h(i + 10 * j, k - 1); end do
+          do i = 1, 10; h(i + 10 * j, k) = g(11 - i + 10 * j, k) - k; end do
+        end do; end do""",
+    "sections_and_a_private_level": """
+        !$omp target parallel do private(w)
+        do j = 1, 4
+          w(:m) = j
+          do k = 1, min(s, 4)
+            g(:m, 4 * j + k) = g(:m, 4 * j + k) + w(:m)
+            w(:m) = 2 * w(:m) - g(:m, 4 * j + k) * k
+          end do
+        end do""",
+    "scalar_beside_the_nests": """
+        do j = 1, n
+          t = j; l = 1
+          do k = 1, 1 + mod(j, s)
+            do i = 1, m; g(i, j) = g(i, j) + t * v(i + l); end do
+            t = t - g(2, j); l = l + k
+            do i = 1, m; t = t + g(i, j); end do
+            do i = 2, m; h(i, j) = h(i - 1, j) + k; end do
+          end do
+          u(j) = t + l
+        end do""",
+}
+PRODUCTS = """
+    do i = 1, n; do j = 1, m; do k = 1, s
+      g(i, j) = g(i, j) + h(k, i) * h(j, k) - (2 * h(i, k) * h(k, j) - h(i, k + 1) * h(j, k))
+    end do; end do; end do"""
+BODIES = SLICED | UNCOUNTED | SWEEPS | LEVELS | {"shape_that_varies": SHAPE_THAT_VARIES, "products": PRODUCTS}
 
 
 @pytest.fixture(scope="module")
@@ -192,6 +228,26 @@ def test_host_can_run_a_sweep_in_rounds(expected, name):
     assert program.rounds
     assert not any(graph.serial for graph in program.graphs)
     check(program, expected, name)
+
+
+@pytest.mark.parametrize("name", ["both_products", "sweep_with_a_result", "two_sweeps", "block_number"])
+def test_passes_keep_every_value(expected, name):
+    """Here each operation that needs no carried value is a pass."""
+    program, pieces = lifted(name), []
+    for graph in program.graphs:
+        carried = made_from(Op.CARRY, graph.roots) | made_from(Op.FINAL, graph.roots)
+        everywhere = (node for node in walk(graph.roots) if node.axes.issuperset(graph.serial))
+        pieces += in_passes(graph, [[node] for node in everywhere if node.args and node not in carried])
+    assert len(pieces) > len(program.graphs)
+    verify(program := with_pieces(program, pieces))
+    check(program, expected, name)
+
+
+def test_a_sum_of_products_is_one_product_after_another(expected):
+    program = lifted("products")
+    verify(program := with_pieces(program, one_product_each(*program.graphs)))
+    assert len(program.graphs) == 3
+    check(program, expected, "products")
 
 
 def test_mlir_opt_accepts_rounds():

@@ -45,6 +45,10 @@ class TooLongForACore(KeepOnCpu):
     """Operations that no pipeline can part need more code than a core holds."""
 
 
+class TooLongForTheArray(KeepOnCpu):
+    """A pipeline would need more cores than there are."""
+
+
 def code_bytes(cuts: Sequence[Cut], costs: Costs) -> int:
     """Estimates the code of one core that holds all these kernels."""
     uses = frozenset().union(
@@ -128,6 +132,23 @@ class Operations:
             )
         groups[0] = self._first + groups[0]
         return self._connected(groups)
+
+    def passes(self) -> list[list[Node]]:
+        """Groups of operations that each fit a core, in order. They have no work on carried values.
+
+        A routine that fills half a core leaves room for little else, so its uses come together where they can.
+        """
+        phase: dict[Node, int] = {}
+        for node in self._movable:
+            is_long = 2 * self._costs.code_bytes([use_of(node)]) > self._limit
+            latest = max(phase.get(arg, 0) for arg in node.args)
+            phase[node] = latest + (latest % 2 != is_long)
+        in_loop = [node for node in self._movable if self._is_in_loop(node)]
+        phases = itertools.groupby(sorted(in_loop, key=phase.__getitem__), phase.__getitem__)
+        return [part for _, group in phases for part in self._within_program_memory(list(group))]
+
+    def _is_in_loop(self, node: Node) -> bool:
+        return not self._graph.serial or not node.axes.isdisjoint(self._graph.serial)
 
     def describe_apart(self, nodes: list[Node]) -> Cut:
         """Describes only these operations, for a core that runs them outside the graph's serial loops."""

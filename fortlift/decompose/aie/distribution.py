@@ -5,25 +5,14 @@ A pipeline passes every operand from core to core, so its tiles are small and it
 
 from dataclasses import replace
 
-from fortlift.decompose.aie.cuts import Operations, TooLongForACore
+from fortlift.decompose.aie.cuts import Operations
 from fortlift.decompose.aie.plan import Choices, Costs
 from fortlift.decompose.aie.search import Decomposition, decompose
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.graph import Graph, Store
-from fortlift.tensor.rounds import in_rounds
 
 LEAST_GAIN = 2  # times, since on a small grid each further design costs more than it saves
-
-
-def in_passes(graph: Graph, choices: Choices, costs: Costs, as_lifted: bool) -> list[tuple[Graph, Decomposition]]:
-    """What a serial loop carries goes round within one core. If that cannot hold the code, the host runs the loop."""
-    try:
-        return distribute(graph, choices, costs)
-    except TooLongForACore:
-        if not (as_lifted and (pieces := in_rounds(graph))):
-            raise
-        return [part for piece in pieces for part in distribute(piece, choices, costs)]
 
 
 def distribute(graph: Graph, choices: Choices, costs: Costs) -> list[tuple[Graph, Decomposition]]:

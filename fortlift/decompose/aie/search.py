@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fortlift.decompose.aie import layout
-from fortlift.decompose.aie.cuts import Operations
+from fortlift.decompose.aie.cuts import Operations, TooLongForTheArray
 from fortlift.decompose.aie.estimate import estimate, typical_extents
 from fortlift.decompose.aie.layout import Outline
 from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
@@ -81,7 +81,9 @@ def _handicap(plan: Plan) -> float:
 
 def _require_cores(needed: int, cores: int) -> None:
     if needed > cores:
-        raise KeepOnCpu(f"its code would fill {needed} cores, by an estimate, and there are {cores}; {SPLIT_THE_LOOP}")
+        raise TooLongForTheArray(
+            f"its code would fill {needed} cores, by an estimate, and there are {cores}; {SPLIT_THE_LOOP}"
+        )
 
 
 def _stage_counts(graph: Graph, choices: Choices, operations: Operations) -> list[int]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
-from fortlift.decompose.coral.kernel import ArrayView, Kernel, builder_on, dense_pitches, steps, view_of
+from fortlift.decompose.coral.kernel import ArrayView, Kernel, dense_pitches, steps, view_of
 from fortlift.ops import Op
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Axis, Index, walk
-from fortlift.tensor.passes.editing import moved
+from fortlift.tensor.passes.editing import builder_on, moved
 from fortlift.tensor.rewrite import rewrite
 
 

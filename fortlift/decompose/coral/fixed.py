@@ -10,7 +10,6 @@ from fortlift.decompose.coral.kernel import (
     ArrayView,
     Identifiers,
     Kernel,
-    builder_on,
     dense_pitches,
     guarded,
     needs,
@@ -21,7 +20,7 @@ from fortlift.ops import READS, Op, Type
 from fortlift.tensor import index
 from fortlift.tensor.graph import Access, Array, ArrayBound, Axis, Graph, Index, Node, walk
 from fortlift.tensor.model import constant_extent, numpy_shape
-from fortlift.tensor.passes.editing import moved
+from fortlift.tensor.passes.editing import builder_on, moved
 from fortlift.tensor.rewrite import rewrite
 
 

@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from fortlift.hostcode.names import CppNames
 from fortlift.ops import READS, Op, Type, identity
 from fortlift.tensor import index
-from fortlift.tensor.addressing import all_roots
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Array, Axis, Carry, Cell, Graph, Index, Node, Store, walk
 
@@ -82,13 +81,6 @@ class Identifiers(CppNames):
 
     def fresh(self, wanted: str) -> str:
         return super().fresh(f"my_{wanted}" if _LIBRARY_NAMES.match(wanted) else wanted)
-
-
-def builder_on(graph: Graph, names: Mapping[Node, str]) -> Builder:
-    carried = (node for carry in graph.carries for node in (carry.value, carry.final))
-    build = Builder.continuing(walk([*all_roots(graph), *carried], through_subscripts=True))
-    build.names.update(names)
-    return build
 
 
 def guarded(build: Builder, store: Store, condition: Node) -> Store:

@@ -15,7 +15,6 @@ from fortlift.decompose.coral.kernel import (
     Identifiers,
     Kernel,
     along,
-    builder_on,
     guarded,
     name_of,
     parameter,
@@ -29,6 +28,7 @@ from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.builder import Builder
 from fortlift.tensor.graph import Access, Axis, Graph, Node, Store, walk
 from fortlift.tensor.model import constant_extent
+from fortlift.tensor.passes.editing import builder_on
 from fortlift.tensor.rewrite import rewrite
 
 TYPICAL_EXTENT = 256  # of an axis whose bounds are not constants

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from fortlift.decompose.coral.costs import FUNCTION_OPERATIONS
 from fortlift.decompose.coral.instructions import FUNCTIONS
-from fortlift.decompose.coral.kernel import along, builder_on
+from fortlift.decompose.coral.kernel import along
 from fortlift.decompose.coral.registers import in_order_of_use
 from fortlift.ops import Op
 from fortlift.tensor.graph import Access, Array, Graph, Node, Store, walk
+from fortlift.tensor.passes.editing import builder_on
 from fortlift.tensor.patterns import made_from
 
 

@@ -9,9 +9,10 @@ from fortlift.backend_aie.host import ChainLink, Launch
 from fortlift.backend_aie.library import costs
 from fortlift.decompose.aie import printer as plan_printer
 from fortlift.decompose.aie import sharing
-from fortlift.decompose.aie.distribution import in_passes
+from fortlift.decompose.aie.overflow import plan_whole
 from fortlift.decompose.aie.plan import Choices, Costs, Plan, Wiring
 from fortlift.decompose.aie.search import Decomposition
+from fortlift.decompose.aie.sums import plan_products
 from fortlift.decompose.aie.verify import verify
 from fortlift.decompose.schedule import Switches
 from fortlift.driver.cache import digest
@@ -51,9 +52,9 @@ class SharedDesign:
 
 def plan(loop: LoopGraphs) -> AieLoop:
     choices = choices_of(loop.options)
-    parts = [
-        part for graph in loop.program.graphs for part in in_passes(graph, choices, COSTS, not loop.program.passes)
-    ]
+    parts = []
+    for graph in loop.program.graphs:
+        parts += plan_products(graph, choices, COSTS) or plan_whole(graph, choices, COSTS, not loop.program.passes)
     program = with_pieces(loop.program, (graph for graph, _ in parts))
     return PlannedLoop(loop, program, tuple(planned for _, planned in parts))
 

@@ -36,7 +36,8 @@ def arrays_used(program: Program) -> list[Array]:
         s.access for graph in program.graphs for s in graph.stores
     ]
     details = [node.detail for node in all_nodes(program) if isinstance(node.detail, Access | ArrayBound)]
-    return list(dict.fromkeys(each.array for each in (*accesses, *details)))
+    counters = [Access(counter) for rounds in program.rounds for counter in rounds.counters]
+    return list(dict.fromkeys(each.array for each in (*accesses, *details, *counters)))
 
 
 def with_pieces(program: Program, graphs: Iterable[Graph]) -> Program:
@@ -51,6 +52,13 @@ def with_pieces(program: Program, graphs: Iterable[Graph]) -> Program:
 def builder_for(program: Program) -> Builder:
     build = Builder.continuing([*program.names, *all_nodes(program)])
     build.names.update(program.names)
+    return build
+
+
+def builder_on(graph: Graph, names: Mapping[Node, str] | None = None) -> Builder:
+    carried = (node for carry in graph.carries for node in (carry.value, carry.final))
+    build = Builder.continuing(walk([*all_roots(graph), *carried], through_subscripts=True))
+    build.names.update(names or {})
     return build
 
 
