@@ -7,6 +7,7 @@ extension, and serves every type, stride and component alike.
 from collections.abc import Sequence
 
 from fortlift.diagnostics import FortliftError
+from fortlift.frontend.directives.directives import MapRange
 from fortlift.frontend.directives.usage import triplet
 from fortlift.frontend.fortran.scopes import ScopeKind
 from fortlift.frontend.fortran.splice import in_block
@@ -39,11 +40,25 @@ def describe(
     elif dimensions:
         calls = [f"call fortlift_dim({dimension})" for dimension in dimensions]
         lines = [*calls, "do while (fortlift_next())", *lines, "end do"]
+    lines = with_inquiries(_guarded(lines, guards, code, at), code, at.scope)
+    return [*lines, f"call fortlift_item({string(code if name is None else name)}, {string(roles)})"]
+
+
+def for_each(values: MapRange, lines: list[str], at: Statement) -> list[str]:
+    """Repeats a description for each value of an iterator."""
+    loop = [f"do {values.name} = {', '.join(values.limits)}", *lines, "end do"]
+    loop = in_block([f"integer(8) :: {values.name}"], loop)
+    if not values.needs:
+        return loop
+    guards, _, _ = _locate(values.needs, at.scope.designator(values.needs), at, may_miss=False)
+    return _guarded(loop, guards, values.needs, at)
+
+
+def _guarded(lines: list[str], guards: _Guards, code: str, at: Statement) -> list[str]:
     for inquiry, condition in reversed(guards):
         lines = [f"if ({condition}) then", *lines, "end if"]
         lines = asking(inquiry, code, at, lines) if inquiry else lines
-    lines = with_inquiries(lines, code, at.scope)
-    return [*lines, f"call fortlift_item({string(code if name is None else name)}, {string(roles)})"]
+    return lines
 
 
 def has_second_way(symbol: Symbol) -> bool:

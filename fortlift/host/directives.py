@@ -11,7 +11,7 @@ from fortlift.frontend.fortran.splice import omp
 from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
 from fortlift.frontend.fortran.text import leading_name, names_in, split
-from fortlift.host.describe import describe
+from fortlift.host.describe import describe, for_each
 from fortlift.host.literals import string
 from fortlift.host.structures import mapped_layout, unknown_layout
 
@@ -62,7 +62,10 @@ def describe_item(item: MapItem, statement: Statement, roles: Iterable[str] = ()
         roles = [role for role in roles if role != "component"]
     if not layout or "shallow" in item.modifiers:  # the layout still keeps the host's descriptors from harm
         roles = [role for role in roles if role not in ("deep", "shallow")]
-    return [*describe(item.code, symbols, " ".join(roles), statement), *layout]
+    lines = [*describe(item.code, symbols, " ".join(roles), statement), *layout]
+    for values in reversed(item.ranges):
+        lines = for_each(values, lines, statement)
+    return lines
 
 
 def remarks_on_layouts(items: Iterable[MapItem], statement: Statement) -> Iterator[Remark]:
@@ -103,7 +106,8 @@ def _deferring(directive: Directive, statement: Statement, copied: Names, mapped
     kept += [name for name, each in others.items() if each.rank and "pointer" in each.attributes and _is_plain(each)]
     shared = [name for name, each in others.items() if category_of(each) == "scalar" and not each.selected]
     lists = (Clause(name, ",".join(names)) for name, names in (("firstprivate", kept), ("shared", shared)) if names)
-    return [Clause("if", "fortlift_defers()"), Clause("default", "shared"), *lists]
+    wanted = "".join(f".and.({clause.argument})" for clause in directive.all("nowait") if clause.argument)
+    return [Clause("if", f"fortlift_defers(){wanted}"), Clause("default", "shared"), *lists]
 
 
 def _can_be_kept(symbol: Symbol) -> bool:

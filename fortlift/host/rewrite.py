@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import MapItem
+from fortlift.frontend.directives.mappers import is_mapper, read_mapper
 from fortlift.frontend.directives.regions import block_end, directive_of
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind, Statement, is_concurrent
@@ -59,6 +60,9 @@ def rewrite(
             data.rewrite_requires(directive, statement, output)
         elif directive.name == "declare target":
             output.splicer.replace(statement, [])  # or gfortran would not hand a region the addresses of these
+        elif is_mapper(statement):
+            read_mapper(statement)  # which reports an invalid one, used or not
+            output.splicer.replace(statement, [])
         elif directive.words[0] != "target":
             if directive.all("detach"):
                 output.startup.append("fortlift_has_detached_tasks")

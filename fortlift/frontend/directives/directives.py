@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError, Position
-from fortlift.frontend.fortran.text import NAME, leading_name, outer_marks, split
+from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, outer_marks, split
 
 # A directive's name is a run of these. Where one starts another, the longer comes first.
 _WORD = re.compile(
@@ -23,7 +23,7 @@ _FIXED_NAMES = (
 )
 _OTHER_NAME = re.compile("atomic|critical|ordered|barrier|flush|declare|threadprivate|cancel|scan|[a-z]*")
 _BARE_CLAUSE = re.compile(
-    r"nowait|untied|mergeable|nogroup|ordered(?!\()|indirect(?!\()|unified_shared_memory|unified_address"
+    r"nowait(?!\()|untied|mergeable|nogroup|ordered(?!\()|indirect(?!\()|unified_shared_memory|unified_address"
     r"|reverse_offload|dynamic_allocators|self_maps"
 )
 # An ATOMIC READ may be waiting for another thread, which a device would never hear from.
@@ -37,6 +37,8 @@ _BLOCK_WORDS = frozenset(
     | {"taskgroup", "scope", "critical", "ordered", "data"}
 )
 _STANDALONE = (("target", "enter"), ("target", "exit"), ("declare", "target"))
+DEFAULT_MAPPER = "default"
+_ITERATOR = re.compile(rf"(?:integer[^:]*::)?({NAME})=(.*)")
 _MAP_TYPES = ("to", "from", "tofrom", "alloc", "release", "delete")
 # Those of ompx_ give OpenACC's data clauses their meaning: see `Role` in the runtime's data/item.h.
 _MAP_MODIFIERS = {
@@ -122,10 +124,21 @@ class Directive:
 
 
 @dataclass(frozen=True)
+class MapRange:
+    """An iterator. Its item stands for one item for each of its values."""
+
+    name: str
+    limits: tuple[str, ...]  # as in a DO statement
+    needs: str = ""  # a designator, without which it has no values
+
+
+@dataclass(frozen=True)
 class MapItem:
     code: str  # a designator, or /name/ for a COMMON block
     type: str  # to, from, tofrom, alloc, release or delete
     modifiers: tuple[str, ...] = ()  # always, present, hold, lookup, shallow
+    ranges: tuple[MapRange, ...] = ()
+    mapper: str = DEFAULT_MAPPER
 
 
 def parse_directive(code: str, position: Position) -> Directive:
@@ -158,7 +171,13 @@ def map_items(directive: Directive, position: Position) -> list[MapItem]:
     }.get(directive.name, ("tofrom", ("to", "from", "tofrom", "alloc")))
     items = []
     for clause in directive.all("to", "from") if directive.name == "target update" else directive.all("map"):
-        prefix = _MAP_PREFIX.fullmatch(clause.modifier)
+        words = split(clause.modifier)
+        given = {
+            leading_name(word)[0]: bracketed(word)[0] for word in words if word.startswith(("mapper(", "iterator("))
+        }
+        ranges = tuple(_range(each, position) for each in split(given.get("iterator", "")))
+        plain = ",".join(word for word in words if leading_name(word)[0] not in given)
+        prefix = _MAP_PREFIX.fullmatch(plain)
         if not prefix or (prefix[1] and clause.name != "map"):
             raise FortliftError(f"the modifier in {clause} is unknown or not supported", position)
         kind = (prefix[1] or default) if clause.name == "map" else clause.name
@@ -166,9 +185,17 @@ def map_items(directive: Directive, position: Position) -> list[MapItem]:
             raise FortliftError(f"{directive.name} cannot have the map type {kind}", position)
         if not clause.items or not all(clause.items):
             raise FortliftError(f"a variable is missing in {clause}", position)
-        modifiers = tuple(role for word, role in _MAP_MODIFIERS.items() if role and word in clause.modifier)
-        items += [MapItem(item, kind, modifiers) for item in clause.items]
+        modifiers = tuple(role for word, role in _MAP_MODIFIERS.items() if role and word in plain)
+        items += [MapItem(item, kind, modifiers, ranges, given.get("mapper", DEFAULT_MAPPER)) for item in clause.items]
     return items
+
+
+def _range(code: str, position: Position) -> MapRange:
+    found = _ITERATOR.fullmatch(code)
+    limits = split(found[2], ":") if found else []
+    if not found or len(limits) not in (2, 3) or not all(limits):
+        raise FortliftError(f"the iterator {code} is not of the form name = first:last or first:last:step", position)
+    return MapRange(found[1], tuple(limits))
 
 
 def _name(code: str) -> tuple[tuple[str, ...], str]:

@@ -18,6 +18,7 @@ from fortlift.frontend.directives.liveness import (
     own_indices,
     with_common,
 )
+from fortlift.frontend.directives.mappers import through_mappers
 from fortlift.frontend.directives.regions import RegionNode, directive_of
 from fortlift.frontend.directives.results import last_indices, unmapped_results
 from fortlift.frontend.directives.usage import action_of
@@ -48,15 +49,16 @@ class Environment:
 
 
 def explicit_items(directive: Directive, statement: Statement) -> list[MapItem]:
-    """A directive's items, with COMMON blocks as their members, and without named constants."""
+    """A directive's items, with COMMON blocks as their members and mappers applied, and without named constants."""
     items = []
     for item in map_items(directive, statement.position):
         if not item.code.startswith("/"):
-            items.append(item)
+            items += through_mappers(item, statement)
         elif members := common_members(item.code, statement.scope):
             items += [replace(item, code=member) for member in members]
         else:
             raise FortliftError(f"there is no COMMON block {item.code} here", statement.position)
+    items = [item for item in items if directive.name != "target update" or item.type != "alloc"]
     return [i for i in items if statement.scope.lookup(leading_name(i.code)[0]).category is not Category.CONSTANT]
 
 
@@ -88,6 +90,9 @@ def environment_of(region: RegionNode, directive: Directive, liveness: Liveness,
             implicit.append(MapItem(name, "alloc", ("present",)))
         else:
             implicit.append(MapItem(name, behaviour))
+    implicit, by_mappers = _with_mappers(implicit, explicit, region.first)
+    explicit += by_mappers
+    listed |= {item.code for item in by_mappers if "%" not in item.code}
     # They start with the host's value, as they would have, even if the device has a copy.
     returned = unmapped_results(liveness, NONE if _asks_for_copies(directive) else frozenset(by_default))
     implicit += [MapItem(name, "tofrom", ("always",)) for name in returned]
@@ -107,6 +112,20 @@ def environment_of(region: RegionNode, directive: Directive, liveness: Liveness,
         maps_scalars,
         tuple(returned.values()),
     )
+
+
+def _with_mappers(
+    implicit: list[MapItem], explicit: list[MapItem], at: Statement
+) -> tuple[list[MapItem], list[MapItem]]:
+    """The items that stay implicit, and those that default mappers name. None acts if a clause names a part."""
+    in_part = {leading_name(item.code)[0] for item in explicit}
+    kept, named = [], []
+    for item in implicit:
+        parts = [item] if item.code in in_part else through_mappers(item, at)
+        if parts == [item] or all(part.code != item.code for part in parts):
+            kept.append(item)
+        named += parts if parts != [item] else []
+    return kept, named
 
 
 def is_variable(symbol: Symbol) -> bool:
