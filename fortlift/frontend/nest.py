@@ -35,7 +35,10 @@ class Home:
     size: int  # bytes of one value
     offset: int = 0  # bytes from the element's start, for an imaginary part
     module: str | None = None  # set when only an inlined procedure can see the first name
-    inquiry: str | None = None  # `present` or `allocated`: the variable is that function of the name, not its data
+    inquiry: str | None = None  # `present`, `allocated` or `associated`: the variable is that function of the names
+    # The last part lies elsewhere for each element. The host copies those to one array, its subscripts first.
+    is_gathered: bool = False
+    bound: int = 0  # of such a part, the variable is the upper bound in this dimension; if negative, the lower
 
     @property
     def picked_by(self) -> list[str]:
@@ -100,6 +103,7 @@ class Assign:
     # With this, the value is a condition that only opens a shortcut. It may be taken as false; or as true, behind a
     # guard that gives this reason when it fails.
     objection: str = ""
+    is_required: bool = False  # the condition is no shortcut: the nest is right only behind that guard
 
 
 @dataclass(frozen=True)
@@ -155,6 +159,16 @@ class Reduction:
 
 
 @dataclass(frozen=True)
+class Alias:
+    """A pointer that may have just the elements of another array."""
+
+    pointer: Variable
+    target: Variable
+    flag: Variable  # whether it has
+    is_shifted: bool  # their lower bounds may differ
+
+
+@dataclass(frozen=True)
 class Nest:
     """An outermost loop of a target region, or an array statement that stands in one."""
 
@@ -164,3 +178,4 @@ class Nest:
     live_out: frozenset[Variable] = frozenset()  # scalars whose last value may be read after the nest
     # Updates that have no fixed order, as atomic ones and an intrinsic's own total do. They may also run as written.
     may_reduce: tuple[Reduction, ...] = ()
+    aliases: tuple[Alias, ...] = ()

@@ -9,6 +9,7 @@ from fortlift.ops import Op
 def format_nest(nest: Nest) -> str:
     lines = [f"reduce {each.op.label} {each.variable.name}" for each in nest.reductions]
     lines += [f"may reduce {each.op.label} {each.variable.name}" for each in nest.may_reduce]
+    lines += [f"may be {each.pointer.name} => {each.target.name}" for each in nest.aliases]
     lines += [f"live {name}" for name in sorted(each.name for each in nest.live_out)]
     return "\n".join([*lines, *_format(nest.body, "")])
 

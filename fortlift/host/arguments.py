@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from fortlift.diagnostics import KeepOnCpu
+from fortlift.frontend.directives.mappers import any_element
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Statement
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.nest import Home, Variable
-from fortlift.host.describe import describe, describe_status
+from fortlift.host.describe import describe, describe_status, for_each
+from fortlift.host.literals import string
 from fortlift.host.outsiders import Outsiders
 
 
@@ -29,7 +31,8 @@ def located(variable: Variable, scope: Scope) -> tuple[Home, Symbol, tuple[Symbo
     if home.inquiry:
         return home, root, ()
     symbols = tuple((root.scope if home.module else scope).designator(path := "%".join(map(str, home.parts))))
-    if [symbol.rank for symbol in symbols] != [part.rank + len(part.fixed) for part in home.parts]:
+    ranks = [part.rank + len(part.fixed) for part in home.parts]
+    if [symbol.rank for symbol in symbols] != ranks and not (home.bound and symbols):
         raise KeepOnCpu(f"the host cannot find the address of {path}; pass it to the loop's procedure as an argument")
     return home, root, symbols
 
@@ -40,14 +43,23 @@ def describe_argument(argument: LoopArgument, at: Statement, outsiders: Outsider
     first, path = home.parts[0].name, "%".join(map(str, home.parts))
     name = outsiders.name_of(argument.outsider) if argument.outsider else first
     if home.inquiry:
-        return describe_status(home.inquiry, first, at)
+        return describe_status(home.inquiry, [part.name for part in home.parts], at)
     code = f"{name}{path.removeprefix(first)}"
     words = " ".join([*argument.roles, "real"] if argument.variable.type.is_real else argument.roles)
     data_type = symbols[-1].type
-    if not data_type or data_type.base != "complex":
-        return describe(code, symbols, words, at, path, may_miss=True)
-    lines = describe(code, symbols, words, at, f"{path}%{'im' if home.offset else 're'}", may_miss=True)
-    return [*lines, f"call fortlift_part({home.offset}_8, {home.size}_8)"]
+    is_half = data_type and data_type.base == "complex" and not home.bound
+    shown = f"{path}%{'im' if home.offset else 're'}" if is_half else path
+    narrowing = [f"call fortlift_part({home.offset}_8, {home.size}_8)"] if is_half else []
+    if not home.is_gathered:
+        return [*describe(code, symbols, words, at, shown, may_miss=True), *narrowing]
+    owner, _, component = code.rpartition("%")
+    element, ranges = any_element(owner, symbols[:-1])
+    lines = describe(f"{element}%{component}", symbols, "row", at, shown, may_miss=True)
+    lines += [*narrowing, *(f"call fortlift_pick({each.name})" for each in ranges)]
+    for values in reversed(ranges):
+        lines = for_each(values, lines, at, symbols)
+    numbers = ", ".join(f"{each}_8" for each in (len(ranges), argument.variable.rank, home.size, home.bound))
+    return [*lines, f"call fortlift_gather({string(shown)}, {string(words)}, {numbers})"]
 
 
 def _root_of(home: Home, scope: Scope) -> Symbol | None:

@@ -30,6 +30,7 @@ _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
     "at": ({"element": "address", "bits": "index"}, None),
     "item": ({"name": "text", "roles": "text"}, None),
     "part": ({"offset": "index", "bytes": "index"}, None),
+    "gather": ({"name": "text", "roles": "text"} | dict.fromkeys(("outer", "rank", "bytes", "bound"), "index"), None),
     "layout": ({"table": "text"}, None),
     "block": ({"number": "index"}, None),
     "pick": ({"subscript": "index"}, None),

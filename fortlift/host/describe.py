@@ -44,13 +44,14 @@ def describe(
     return [*lines, f"call fortlift_item({string(code if name is None else name)}, {string(roles)})"]
 
 
-def for_each(values: MapRange, lines: list[str], at: Statement) -> list[str]:
-    """Repeats a description for each value of an iterator."""
+def for_each(values: MapRange, lines: list[str], at: Statement, symbols: Sequence[Symbol] = ()) -> list[str]:
+    """Repeats a description for each value of an iterator. `symbols` may start with those of what it needs."""
     loop = [f"do {values.name} = {', '.join(values.limits)}", *lines, "end do"]
     loop = in_block([f"integer(8) :: {values.name}"], loop)
     if not values.needs:
         return loop
-    guards, _, _ = _locate(values.needs, at.scope.designator(values.needs), at, may_miss=False)
+    symbols = symbols[: len(split(values.needs, "%"))] or at.scope.designator(values.needs)
+    guards, _, _ = _locate(values.needs, symbols, at, may_miss=True)
     return _guarded(loop, guards, values.needs, at)
 
 
@@ -107,11 +108,12 @@ def _passing(code: str, routine: str, *declarations: str) -> list[str]:
     return in_block(interface, [f"call fortlift_{routine}({code})"])
 
 
-def describe_status(inquiry: str, name: str, at: Statement) -> list[str]:
-    """Hands over PRESENT or ALLOCATED of a variable as one of two constants, since their storage outlasts the call."""
+def describe_status(inquiry: str, names: Sequence[str], at: Statement) -> list[str]:
+    """Hands over PRESENT, ALLOCATED or ASSOCIATED as one of two constants, since their storage outlasts the call."""
+    name = ", ".join(names)
     yes, no = (f"call fortlift_at({value}_4, 32_8)" for value in (1, 0))
     lines = asking(inquiry, name, at, [f"if ({inquiry}({name})) then", yes, "else", no, "end if"])
-    if inquiry != "present" and "optional" in at.scope.lookup(name).attributes:
+    if inquiry != "present" and "optional" in at.scope.lookup(names[0]).attributes:
         lines = asking("present", name, at, [f"if (present({name})) then", *lines, "else", no, "end if"])
     return [*lines, f"call fortlift_item({string(f'{inquiry}({name})')}, {string('local')})"]
 

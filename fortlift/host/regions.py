@@ -1,10 +1,11 @@
 """The target regions of a source, and the nest of each loop in them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from fortlift.diagnostics import KeepOnCpu, Sequential
+from fortlift.frontend.aliases import likely_aliases
 from fortlift.frontend.directives.afterwards import dead_after
 from fortlift.frontend.directives.directives import Directive
 from fortlift.frontend.directives.environment import Environment, environment_of
@@ -100,4 +101,6 @@ def _nest(region: TargetRegion, candidate: Candidate) -> Nest:
     actions = (action_of(node.first) for node in region.node.walk())
     if first.label is not None and any(action in (Kind.GO_TO, Kind.OTHER) for action in actions):
         raise KeepOnCpu("a jump may lead to its label; put the label on a CONTINUE statement before it")
-    return build_nest(first.scope.source.construct(first), first.scope, sharing_of(candidate, region.liveness))
+    nest = build_nest(first.scope.source.construct(first), first.scope, sharing_of(candidate, region.liveness))
+    copied = region.environment.firstprivate.union(*region.liveness.private.values())
+    return replace(nest, aliases=likely_aliases(nest, first.scope, copied))

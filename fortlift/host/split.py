@@ -23,12 +23,7 @@ class Split:
 def split_of(candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liveness, temporary: Names) -> Split | None:
     """How the loop may be split, or None if it must run whole. Lifting has shown its iterations to be independent."""
     index_bytes = _index_bytes(nest)
-    if (
-        index_bytes is None
-        or nest.live_out
-        or _has_loose_reductions(nest)
-        or not _can_shorten(candidate.nest, liveness)
-    ):
+    if index_bytes is None or nest.live_out or _is_up_to_lifting(nest) or not _can_shorten(candidate.nest, liveness):
         return None
     reduced = {reduction.variable for reduction in nest.reductions}
     results = set()
@@ -43,9 +38,9 @@ def split_of(candidate: Candidate, nest: Nest, call: DeviceCall, liveness: Liven
     return Split(index_bytes) if can_run else None
 
 
-def _has_loose_reductions(nest: Nest) -> bool:
-    """Whether only lifting knows if a variable is reduced, or over which axes."""
-    return bool(nest.may_reduce) or any(each.may_be_large for each in nest.reductions)
+def _is_up_to_lifting(nest: Nest) -> bool:
+    """Whether only lifting knows if a variable is reduced, or which axes stand for the loop."""
+    return bool(nest.may_reduce or nest.aliases) or any(each.may_be_large for each in nest.reductions)
 
 
 def _can_stand_in_a_block(text: RegionNode, liveness: Liveness) -> bool:

@@ -86,6 +86,9 @@ class _Run:
     def _statement(self, statement: Stmt, place: RunPlace) -> None:
         values = self._values
         match statement:
+            case Assign(_, value, position, objection, is_required=True):
+                if not values.assumptions.assume(Assumption(values.evaluate(value, place), objection), place.mask):
+                    raise KeepOnCpu(objection, position)
             case Assign(target, value, _, objection) if objection:
                 values.expected[target.variable] = Assumption(values.evaluate(value, place), objection)
             case Assign(target, value, position):

@@ -7,6 +7,7 @@ from functools import partial
 from fortlift.diagnostics import KeepOnCpu, Sequential
 from fortlift.frontend.nest import Nest, Reduction, Variable
 from fortlift.lifting import doubles
+from fortlift.lifting.aliases import in_two_versions
 from fortlift.lifting.bins import by_size
 from fortlift.lifting.classify import classify, live_nodes
 from fortlift.lifting.execute import execute
@@ -28,6 +29,9 @@ from fortlift.tensor.verify import verify
 
 def lift(nest: Nest, real8: str = "host") -> Program:
     """Raises KeepOnCpu where the graphs cannot be shown to mean what the nest does."""
+    if nest.aliases:
+        with suppress(KeepOnCpu):  # as one version, it still serves the runs in which nothing overlaps
+            return lift(in_two_versions(nest), real8)
     refusal = None
     for guess in guessed_reductions(nest):
         live_out = nest.live_out - {each.variable for each in guess}

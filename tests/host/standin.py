@@ -6,6 +6,7 @@ outside the bytes that it was given.
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend import nest as n
+from fortlift.frontend.nest_walk import statements_in
 from fortlift.host.decisions import decide
 from fortlift.host.interface import DeviceCall, Rewritten
 from fortlift.host.regions import nests_of, outermost_first, regions_of
@@ -57,6 +58,8 @@ class StandIn:
         self.code = _PRELUDE
 
     def __call__(self, nest: n.Nest) -> DeviceCall:
+        if any(isinstance(each, n.Assign) and each.is_required for each in statements_in(nest.body)):
+            raise KeepOnCpu("the stand-in has no guards")
         printer = _Printer()
         body = printer.statements(nest.body)
         if self.refuse or any(variable.name == "refused" for variable in printer.variables):

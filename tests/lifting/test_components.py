@@ -1,4 +1,4 @@
-"""Allocatable and pointer components of an array element, which the host picks before the loop."""
+"""Allocatable and pointer components of an array element, which the host picks or gathers before the loop."""
 
 from tests import support
 
@@ -48,6 +48,16 @@ SOURCE = """
       tiles(1)%last = tiles(1)%v(i)
     end do
     !$omp end target
+    do s = 1, 2
+      !$omp target map(tiles)
+      do t = 1, 3
+        do i = 0, ubound(tiles(t)%fields(2)%u, 1)
+          tiles(t)%v(i) = tiles(t)%v(i) + t * tiles(t)%fields(2)%u(i, 1)
+        end do
+      end do
+      !$omp end target
+      tiles(3)%v => tiles(2)%v
+    end do
     print *, (tiles(t)%fields(2)%u, tiles(t)%v, t = 1, 3), tiles(1)%last
     end
 """
@@ -56,6 +66,7 @@ SOURCE = """
 def test_component_of_an_element(tmp_path):
     result = support.run(tmp_path, SOURCE).succeeded()
     assert result.stdout == support.run_gfortran(tmp_path, SOURCE, openmp=False).stdout
-    assert [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27)] == [(3, 0), (1, 0)]
-    assert "component of an array element that the loop chooses" in result.loop(32)["reason"]
+    runs = [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27, 32, 48)]
+    assert runs == [(3, 0), (1, 0), (1, 0), (2, 1)]
+    assert "tiles%v and tiles%v overlap in memory" in result.loop(48)["reason"]
     assert "s chooses an array, and the region maps or changes it" in result.loop(37)["reason"]

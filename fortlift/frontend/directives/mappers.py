@@ -105,7 +105,7 @@ def _applied(mapper: _Mapper, part: MapItem, item: MapItem, symbols: Sequence[Sy
     modifiers = tuple(dict.fromkeys(item.modifiers + part.modifiers))
     if part.code == mapper.variable:
         return MapItem(item.code, type, modifiers, item.ranges)
-    element, ranges = _any_element(item, symbols)
+    element, ranges = any_element(item.code, symbols, item.ranges)
     own = {each.name: f"fortlift_k{number}" for number, each in enumerate(part.ranges, len(ranges))}
 
     def moved(code: str) -> str:
@@ -116,10 +116,10 @@ def _applied(mapper: _Mapper, part: MapItem, item: MapItem, symbols: Sequence[Sy
     return MapItem(moved(part.code), type, modifiers, tuple(ranges), part.mapper)
 
 
-def _any_element(item: MapItem, symbols: Sequence[Symbol]) -> tuple[str, list[MapRange]]:
-    """A designator of one element of the item, and the ranges over which its subscripts run."""
-    element, ranges = "", list(item.ranges)
-    for part, symbol in zip(split(item.code, "%"), symbols, strict=True):
+def any_element(code: str, symbols: Sequence[Symbol], outer: Sequence[MapRange] = ()) -> tuple[str, list[MapRange]]:
+    """A designator of one element of a variable or section, and the ranges over which its subscripts run."""
+    element, ranges = "", list(outer)
+    for part, symbol in zip(split(code, "%"), symbols, strict=True):
         name, rest = leading_name(part)
         element += f"%{name}" if element else name
         subscripts = split(bracketed(rest)[0]) if rest else [":"] * symbol.rank

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial, reduce
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.derived import bound_specifics, is_finalised, is_indirect
 from fortlift.frontend.fortran.symbols import DataType
-from fortlift.frontend.lowering.algebra import ONE, linear
+from fortlift.frontend.lowering.algebra import ONE, ZERO, apply, linear, widest
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.emitter import Emitter
 from fortlift.frontend.lowering.storage import temporary
@@ -26,12 +27,13 @@ from fortlift.frontend.lowering.values import (
 )
 from fortlift.frontend.nest import Expr, Ref
 from fortlift.frontend.nest_walk import references
+from fortlift.ops import Op
 
 MAX_BUFFERED = 256  # elements of an array that is copied because the two sides overlap
 
 
 def assign(out: Emitter, target: Value, value: Value) -> None:
-    check_assignable(target, value)
+    _check_assignable(out, target, value)
     if out.in_loop and isinstance(target, ArrayValue) and isinstance(value, ArrayValue):
         target = _conforming(target, value)
     size = known_size(target.extents) if isinstance(target, ArrayValue) else None
@@ -61,16 +63,19 @@ def _conforming(target: ArrayValue, value: ArrayValue) -> ArrayValue:
     return replace(target, span=spans.__getitem__)
 
 
-def check_assignable(target: Value, value: Value) -> None:
+def _check_assignable(out: Emitter, target: Value, value: Value) -> None:
     if not target.is_variable or rank_of(value) not in (0, rank_of(target)):
         raise KeepOnCpu("the left side of an assignment is not a variable of the right side's rank")
     if not (isinstance(target, ArrayValue) and target.is_allocatable and isinstance(value, ArrayValue)):
         return
     if all(other.extents != target.extents for other in (value, *value.alike)):
-        whole = ",".join(":" * rank_of(target))
-        raise KeepOnCpu(
+        # An array that is not allocated looks empty.
+        same = (apply(Op.EQ, *widest(*pair)) for pair in zip(target.extents, value.extents, strict=True))
+        filled = (apply(Op.LT, *widest(ZERO, extent)) for extent in target.extents)
+        out.require(
+            reduce(partial(apply, Op.AND), (*same, *filled)),
             "an assignment may reallocate its left side; "
-            f"if that always has the right side's shape already, write ({whole}) after its name"
+            f"if that always has the right side's shape already, write ({','.join(':' * target.rank)}) after its name",
         )
 
 

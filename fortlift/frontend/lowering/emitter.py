@@ -72,6 +72,10 @@ class Emitter:
         self.emit(Assign(flag, condition, self.position, objection))
         return flag
 
+    def require(self, condition: Expr, objection: str) -> None:
+        """What follows is right only if the condition holds."""
+        self.emit(Assign(self.local("required", Type.BOOL), condition, self.position, objection, is_required=True))
+
     def share(self, expr: Expr) -> Expr:
         """An equal expression that is cheap to write several times."""
         return expr if _is_small(expr) else self.copy(expr)

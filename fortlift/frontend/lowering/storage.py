@@ -65,6 +65,8 @@ class Storage:
     is_ours: bool = False  # a temporary, which no message names
     _variables: dict[Path, tuple[Variable, ...]] = field(default_factory=dict)
     _elements: dict[Fixed, Storage] = field(default_factory=dict)
+    _is_gathered: set[Path] = field(default_factory=set)
+    _bounds: dict[tuple[Path, int], Variable] = field(default_factory=dict)  # of those, by `Home.bound`
 
     @property
     def variables(self) -> list[Variable]:
@@ -116,11 +118,42 @@ class Storage:
             if is_indirect(symbol) and self.symbol is None:
                 raise KeepOnCpu(f"{name} is an allocatable or pointer component of a local variable")
             check_usable(symbol)
+            if is_indirect(symbol) and self._gathers(symbol, subscripts):
+                return self._gathered((*path, symbol), subscripts)
             if is_indirect(symbol) and subscripts:
                 return self._fixed_at(path, subscripts, name).value((*path, symbol))
             return self.value((*path, symbol), subscripts)
 
         return Record(type, component, is_variable=True)
+
+    def _gathers(self, component: Symbol, subscripts: Subscripts) -> bool:
+        """Whether the loop itself picks the element whose numbers these are."""
+        is_hosts = (
+            _host_subscript(each) is not None and each not in map(Ref, self.out.assigned) for each in subscripts
+        )
+        return not (all(is_hosts) or self.is_private or type_of(component).is_derived)
+
+    def _gathered(self, path: Path, subscripts: Subscripts) -> Value:
+        """Each element's component has bounds of its own, which the host lists."""
+        self._is_gathered.add(path)
+        value = self.value(path, subscripts)
+        if not isinstance(value, ArrayValue):
+            return value
+
+        def bound(which: int) -> Expr:
+            if (path, which) not in self._bounds:
+                data = self._parts(path)[0]
+                assert data.home
+                *parts, last = data.home.parts
+                home = replace(data.home, parts=(*parts, replace(last, rank=0)), size=8, bound=which)
+                name = self.out.name(f"{data.name}_{'upper' if which > 0 else 'lower'}")
+                self._bounds[path, which] = Variable(name, Type.I64, len(subscripts), home, spelling=data.spelling)
+            return Ref(self._bounds[path, which], subscripts)
+
+        def at(own: Subscripts) -> Element:
+            return self._element(path, (*own, *subscripts))
+
+        return replace(value, span=lambda d: (bound(-d - 1), bound(d + 1)), at=at)
 
     def _fixed_at(self, path: Path, subscripts: Subscripts, component: str) -> Storage:
         """Each element has its component somewhere else, so the host must pick the element before the loop."""
@@ -132,7 +165,8 @@ class Storage:
         rest = iter(names)
         parts = zip_longest(self.fixed, self._ranks(path))
         fixed = tuple(earlier or tuple(islice(rest, rank)) for earlier, rank in parts)
-        return self._elements.setdefault(fixed, replace(self, fixed=fixed, _variables={}, _elements={}))
+        element = replace(self, fixed=fixed, _variables={}, _elements={}, _is_gathered=set(), _bounds={})
+        return self._elements.setdefault(fixed, element)
 
     def _parts(self, path: Path) -> tuple[Variable, ...]:
         if path not in self._variables:
@@ -143,7 +177,8 @@ class Storage:
             spelling = "" if self.is_ours else "%".join(map(str, parts))
             variables = []
             for half, suffix in enumerate(("_re", "_im") if type.base == "complex" else ("",)):
-                home = Home(parts, size, half * size, self.module) if self.symbol else None
+                is_gathered = path in self._is_gathered
+                home = Home(parts, size, half * size, self.module, is_gathered=is_gathered) if self.symbol else None
                 name = self.out.name("_".join(names) + suffix)
                 variable = Variable(name, machine, sum(self._ranks(path)), home, spelling=spelling)
                 variables.append(self._with_bounds(variable, path) if self.is_private or not home else variable)

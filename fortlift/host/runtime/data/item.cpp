@@ -53,6 +53,7 @@ constexpr struct {
     {"local", local},
     {"temporary", temporary},
     {"real", real},
+    {"row", row},
     {"add", 0, Combiner::add},
     {"mul", 0, Combiner::mul},
     {"min", 0, Combiner::min},
@@ -181,6 +182,20 @@ void fortlift_part(Index offset, Index bytes) {
   if (item.array.base) item.array.base += offset;
   item.element_bytes = bytes;
   item.span = Span::of_elements(item.array, bytes);
+}
+
+// Makes one item of the rows that have just been described.
+void fortlift_gather(const char* name, const char* roles, Index outer_rank, Index rank, Index bytes, Index bound) {
+  Item item{name, 0, {}, bytes, false, {}};
+  parse_roles(roles, item);
+  auto first = items.end();
+  while (first != items.begin() && first[-1].has(row)) --first;
+  item.rows.assign(first, items.end());
+  items.erase(first, items.end());
+  item.array.rank = int(rank);
+  item.outer_rank = int(outer_rank);
+  item.bound = int(bound);
+  items.push_back(std::move(item));
 }
 
 // These tell more of the last item.

@@ -36,6 +36,7 @@ enum Role : unsigned {
   local = 1 << 19,      // private to the region, so that no device copy stands for it; also of a text
   temporary = 1 << 20,  // private to the loop, so that writes go to a copy
   real = 1 << 21,
+  row = 1 << 30,  // of the argument that is described next
   // Set by the runtime.
   structure = 1 << 22,       // of a derived type
   with_structure = 1 << 23,  // a component that no directive names
@@ -59,6 +60,11 @@ struct Item {
   Index block = 0;                     // a number for its COMMON block, if the text comes to it through that
   char* descriptor = nullptr;          // the one that leads to it, if that is known
   char* slot = nullptr;                // where its structure describes it, if it is a component that no directive names
+
+  // An argument such as q(k)%u(i) has no span. It has a row for each element of q, whose picks are the subscripts.
+  std::vector<Item> rows = {};
+  int outer_rank = 0;
+  int bound = 0;  // it stands for the rows' upper bounds in this dimension; if negative, for the lower ones
 
   bool has(unsigned any_of) const { return roles & any_of; }
 };

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "cpu/view.h"
 #include "elements.h"
 #include "launch/deferral.h"
 #include "report/report.h"
@@ -18,7 +19,8 @@ void start_reduction(const Item& item, char* element) {
 }  // namespace
 
 Arguments::Arguments(const Construct& region, const std::vector<Item>& items) {
-  for (const Item& item : items) add(region, item);
+  for (const Item& item : items) on_device.push_back(item.outer_rank ? gather(region, item) : locate(region, item));
+  if (refusal.empty() && !gathered_.empty()) refusal = overlap_of_rows(items);
 }
 
 const char* Arguments::run(DeviceLoop* loop, Usage& usage) const {
@@ -31,10 +33,13 @@ const char* Arguments::run(DeviceLoop* loop, Usage& usage) const {
   const char* const refusal = loop(on_device.data(), &usage);
   if (usage.place) note_deferred_work();
   touch_shared();
+  for (const Gathered& each : gathered_) {
+    if (!refusal) each.scatter();
+  }
   return refusal;
 }
 
-void Arguments::add(const Construct& region, const Item& item) {
+Argument Arguments::locate(const Construct& region, const Item& item) {
   Argument argument = item.array;
   argument.begin = item.span.begin;
   argument.end = item.span.end;
@@ -58,7 +63,25 @@ void Arguments::add(const Construct& region, const Item& item) {
   if (item.assumed_size) argument.extent[argument.rank - 1] = 0;
   const bool text_runs = region.view || region.is_in_text || checking();
   argument.is_hidden = !text_runs && found.size() == 1 && !found[0]->copy->is_shared();
-  on_device.push_back(argument);
+  return argument;
+}
+
+Argument Arguments::gather(const Construct& region, const Item& item) {
+  std::vector<Argument> rows;
+  for (Item each : item.rows) {
+    each.roles |= item.roles & local;
+    if (region.is_in_text && region.view) region.view->restore_address(each);
+    const Argument& found = rows.emplace_back(locate(region, each));
+    if (!item.bound && found.end - found.begin != each.span.bytes()) {
+      refusal = "only a part of one of the arrays " + decoded(item.name) + " is mapped; map each of them whole";
+    }
+  }
+  if (item.has(written) && item.has(local | temporary)) refusal = decoded(item.name) + " belongs to a private copy";
+  if (item.has(written) && checking()) refusal = "the results in " + decoded(item.name) + " cannot be checked";
+  if (!refusal.empty()) return item.array;
+  const Gathered& gathered = gathered_.emplace_back(item, std::move(rows));
+  refusal = gathered.refusal;
+  return gathered.whole;
 }
 
 void Arguments::copy_to_temporary(Argument& argument, const Item& item) {
@@ -97,6 +120,7 @@ void Arguments::combine_reductions(const std::vector<Item>& items) const {
 
 bool can_separate_reductions(const std::vector<Item>& items) {
   for (const Item& item : items) {
+    if (item.outer_rank) return false;
     if (item.combiner == Combiner::none) continue;
     if (!item.span.dense()) return false;
     for (const Item& other : items) {

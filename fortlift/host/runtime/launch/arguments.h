@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/construct.h"
+#include "launch/gathered.h"
 
 namespace fortlift {
 
@@ -20,14 +21,16 @@ class Arguments {
   void combine_reductions(const std::vector<Item>& items) const;
 
  private:
-  void add(const Construct& region, const Item& item);
+  Argument locate(const Construct& region, const Item& item);
+  Argument gather(const Construct& region, const Item& item);
   void copy_to_temporary(Argument& argument, const Item& item);
 
   std::vector<std::unique_ptr<char, void (*)(char*)>> temporaries_;
+  std::vector<Gathered> gathered_;
   std::vector<Argument> before_separation_;
 };
 
-// Whether each reduction variable is in one piece, and no other argument overlaps it.
+// Whether each reduction variable is in one piece, no other argument overlaps it, and none is gathered.
 bool can_separate_reductions(const std::vector<Item>& items);
 
 }  // namespace fortlift
