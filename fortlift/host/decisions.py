@@ -10,7 +10,7 @@ from fortlift.frontend.directives.loops import Candidate, is_control_loop, priva
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.frontend.lowering.algebra import known, trip_count
-from fortlift.frontend.nest import Loop, Nest, Reduction
+from fortlift.frontend.nest import Assign, Loop, Nest, Reduction
 from fortlift.frontend.nest_walk import statements_in
 from fortlift.host.arguments import LoopArgument, located
 from fortlift.host.interface import DeviceCall, Outcomes, Placement
@@ -25,6 +25,7 @@ class HostLaunch:
     call: DeviceCall
     arguments: tuple[LoopArgument, ...]
     split: Split | None = None
+    may_reallocate: bool = False  # what it writes, if a guard leaves it to the CPU
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +112,9 @@ def _launch(
     assert isinstance(nest, Nest)
     temporary = _temporary(region, candidate)
     split = split_of(candidate, nest, call, region.liveness, temporary)
-    return HostLaunch(call, _arguments(region, candidate, call, temporary, nest.reductions if split else ()), split)
+    arguments = _arguments(region, candidate, call, temporary, nest.reductions if split else ())
+    may_reallocate = any(isinstance(each, Assign) and each.is_required for each in statements_in(nest.body))
+    return HostLaunch(call, arguments, split, may_reallocate)
 
 
 def _local(region: TargetRegion) -> Names:

@@ -121,9 +121,11 @@ def _passed_to_device(launched: Sequence[Decision], explicit: Sequence[MapItem])
     """Each argument of a launch, and each structure that one is a part of.
 
     A component that is mapped by name needs no copy of its structure, whose other parts another thread may be using.
+    What the text may reallocate stays the host's, since mapped data must keep its shape.
     """
     named = {"%".join(leading_name(part)[0] for part in split(item.code, "%")) for item in explicit}
-    arguments = (variable for each in launched if each.launch for variable, _ in each.launch.call.arguments)
+    launches = [each.launch for each in launched if each.launch]
+    arguments = (v for each in launches for v, written in each.call.arguments if not (written and each.may_reallocate))
     paths = ([part.name for part in variable.home.parts] for variable in arguments if variable.home)
     passed: set[str] = set()
     for path in paths:

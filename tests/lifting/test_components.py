@@ -12,7 +12,7 @@ SOURCE = """
       real :: scale
     end type
     type(tile), allocatable :: tiles(:)
-    integer :: t, s, i
+    integer :: t, s, i; real, allocatable :: copy(:)
     allocate (tiles(3))
     do t = 1, 3
       allocate (tiles(t)%fields(2)%u(0:20 * t, 2), tiles(t)%v(-1:99), tiles(t)%last)
@@ -58,6 +58,12 @@ SOURCE = """
       !$omp end target
       tiles(3)%v => tiles(2)%v
     end do
+    do s = 1, 3
+      !$omp target
+      copy = tiles(1)%v(:20 + s / 3) + s
+      !$omp end target
+      print *, copy
+    end do
     print *, (tiles(t)%fields(2)%u, tiles(t)%v, t = 1, 3), tiles(1)%last
     end
 """
@@ -66,7 +72,7 @@ SOURCE = """
 def test_component_of_an_element(tmp_path):
     result = support.run(tmp_path, SOURCE).succeeded()
     assert result.stdout == support.run_gfortran(tmp_path, SOURCE, openmp=False).stdout
-    runs = [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27, 32, 48)]
-    assert runs == [(3, 0), (1, 0), (1, 0), (2, 1)]
+    runs = [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27, 32, 48, 58)]
+    assert runs == [(3, 0), (1, 0), (1, 0), (2, 1), (3, 2)]
     assert "tiles%v and tiles%v overlap in memory" in result.loop(48)["reason"]
     assert "s chooses an array, and the region maps or changes it" in result.loop(37)["reason"]

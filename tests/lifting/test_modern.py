@@ -123,6 +123,9 @@ type(base) :: a, each(:)
 type(child) :: c
 type(pair) :: both
 class(base) :: any_base
+real, target :: t(40)
+real, pointer :: alias(:)
+real, allocatable :: grown(:)
 {}
 end
 """
@@ -130,7 +133,7 @@ N = 40
 U, V = np.arange(N) * 7 % 5 - 2.0, np.arange(N) * 5 % 7 - 3.0
 P, G = np.arange(N) * 3 % 4 + 1, np.arange(3.0 * N).reshape(3, N)
 DATA = {"n": N, "u": U, "v": V, "g": G, "p": P, "bins": np.ones(4), "few": np.ones(4), "total": 1.0, "last": 1}
-DATA |= {"a_k": 3.0, "c_k": 5.0, "each_k": U, "both_low": 0.5, "both_sums": [1.0, 2.0]}
+DATA |= {"a_k": 3.0, "c_k": 5.0, "each_k": U, "grown": U, "both_low": 0.5, "both_sums": [1.0, 2.0]}
 BY_BIN = 1 + np.bincount(P - 1, V)
 
 
@@ -172,6 +175,7 @@ RIGHT = [
         {"last": sum(U > V) + 100 * (np.argmax(V - 9 * (U <= 0)) + 1)},
     ),
     (block("total = norm2(1e30*v)/1e30"), {"total": np.linalg.norm(V)}),
+    (block("grown = u + v"), {"grown": U + V}),
     (block("u = u - minval(u)"), {"u": U + 2}),
     (loop("total = total + v(i)", clauses="reduction(add: total)"), {"total": 1 + V.sum()}),
     (loop("total = max(total, v(i))", clauses="reduction(most: total)"), {"total": 3}),
@@ -226,6 +230,12 @@ def test_the_extreme_of_nothing_and_of_nans(v, largest, place):
 )
 def test_refusal(text, reason):
     assert reason in str(lifted(text))
+
+
+@pytest.mark.parametrize(("is_same", "seen"), [(True, 3 * U), (False, U)])
+def test_a_pointer_may_stand_for_its_target(is_same, seen):
+    found = results(loop("alias(i) = 3*t(i)", "v(i) = t(i)"), t=U, alias=V, alias_is_t=is_same)
+    assert list(found["v"]) == list(seen) and list(found["t" if is_same else "alias"]) == list(3 * U)
 
 
 def test_a_strict_sum_keeps_its_order():

@@ -24,6 +24,7 @@ from fortlift.frontend.lowering.values import (
     machine_type,
 )
 from fortlift.frontend.nest import Bound, Const, Expr, Home, Part, Ref, Variable
+from fortlift.frontend.nest_walk import walk
 from fortlift.ops import Type
 
 Path = tuple[Symbol, ...]  # components, each of the one before
@@ -128,10 +129,8 @@ class Storage:
 
     def _gathers(self, component: Symbol, subscripts: Subscripts) -> bool:
         """Whether the loop itself picks the element whose numbers these are."""
-        is_hosts = (
-            _host_subscript(each) is not None and each not in map(Ref, self.out.assigned) for each in subscripts
-        )
-        return not (all(is_hosts) or self.is_private or type_of(component).is_derived)
+        used = {part.variable for each in subscripts for part in walk(each) if isinstance(part, Ref)}
+        return not (used.isdisjoint(self.out.assigned) or self.is_private or type_of(component).is_derived)
 
     def _gathered(self, path: Path, subscripts: Subscripts) -> Value:
         """Each element's component has bounds of its own, which the host lists."""
