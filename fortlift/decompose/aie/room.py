@@ -32,6 +32,8 @@ def with_room(plans: Mapping[int, Plan], costs: Costs, library_bytes: int = 0) -
     while len(first.stages) == 1 and code_bytes([plan.stages[0].cut for plan in fitted.values()], costs) > limit:
         unknown = (number for number, plan in fitted.items() if number not in losses and plan.stages[0].cut.bodies[1:])
         losses |= {number: _loss(fitted[number]) for number in unknown}
+        if not losses:  # a loop alone, whose loads of doubles take a little of the margin
+            break
         del losses[cheapest := min(losses, key=losses.__getitem__)]
         fitted[cheapest] = _shrunk(fitted[cheapest], 0)
     return fitted
