@@ -61,6 +61,14 @@ EXPLICIT_SHAPE = """
       do k = 2, 7; q(i, k) = q(i, k) + q(i, k - 1); end do
     end subroutine
 """
+LEVELS = """
+    do j = 1, n
+      do k = 1, m
+        do i = 1, s; g(i, j) = g(i, j) + v(i + k); end do
+        do i = 1, s; h(i, j) = h(i, j) + g(s + 1 - i, j); end do
+      end do
+    end do
+"""
 
 # The body, arguments other than the usual ones, and why it stays on the CPU if it does.
 CASES = {
@@ -92,6 +100,7 @@ CASES = {
     "dummy_of_the_same_shape": (EXPLICIT_SHAPE, {}, None),
     "dummy_of_another_shape": (EXPLICIT_SHAPE, {"m": "n - 1"}, "q of column is given an array of another shape"),
     "loop_with_no_count": ("do i = 1, n; k = 3 * i; do while (k > 2); k = k - 2; end do; p(i) = k; end do", {}, None),
+    "sweep_that_the_host_runs": (LEVELS, {"m": "3", "s": "4"}, None),
     "within_bounds": (SPILLING, {}, None),
     "past_a_column": (SPILLING, {"s": "1"}, OUTSIDE.format("g")),
     "past_a_column_but_not_reached": ("do i = 1, n; if (i < n) u(i) = g(i + 1, 1); end do", {}, None),

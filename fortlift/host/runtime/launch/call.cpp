@@ -46,6 +46,8 @@ Index index::upper_bound(const Argument& variable, int dimension) {
 
 Call::Call(const Nest& nest, const Argument* arguments)
     : nest(nest), variables_(arguments, arguments + nest.arguments) {
+  // Until it is allocated, a temporary has no elements, and a subscript that reads one gets 0.
+  variables_.resize(nest.variables.size());
   for (size_t number = 0; number < nest.axes.size(); ++number) {
     const Axis& axis = nth(nest.axes, number);
     for_each_point(axis.varies_along, [&](const Coordinates& at) {
@@ -56,7 +58,9 @@ Call::Call(const Nest& nest, const Argument* arguments)
 }
 
 Call::~Call() {
-  for (size_t number = nest.arguments; number < variables_.size(); ++number) free_device(variables_[number].begin);
+  for (size_t number = nest.arguments; number < variables_.size(); ++number) {
+    if (variables_[number].begin) free_device(variables_[number].begin);
+  }
 }
 
 void Call::allocate_temporaries() {
@@ -74,7 +78,7 @@ void Call::allocate_temporaries() {
       fail("no device memory for the %lld bytes of %s", static_cast<long long>(bytes), variable.name);
     }
     temporary.end = temporary.begin + bytes;
-    variables_.push_back(temporary);
+    variables_[number] = temporary;
   }
 }
 
