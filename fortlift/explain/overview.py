@@ -1,10 +1,11 @@
 """What the page's overview says of each loop and of each chain."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from fortlift.explain import facts
+from fortlift.diagnostics import Position
 from fortlift.explain.explanation import ChainAccount, Explanation, PayoffAccount
 from fortlift.explain.listing import shortened
 from fortlift.explain.words import about, counted
@@ -61,8 +62,9 @@ class Entry:
             return "can run in a chain" if self.can_chain else ""
         if not run or not run.runs:
             return "never ran"
-        parts = ((run.chained_runs, "in chains"), (run.host_runs, "on the CPU"))
-        return ", ".join([counted(run.runs, "run"), *(f"{count:,} {where}" for count, where in parts if count)])
+        cause = f", since {run.refusal}" if run.refusal else ""
+        parts = ((run.chained_runs, "in chains"), (run.host_runs, f"on the CPU{cause}"))
+        return ", ".join(f"{counted(count, 'run')} {where}" for count, where in parts if count)
 
     @property
     def _has_figures(self) -> bool:
@@ -79,7 +81,10 @@ class Entry:
     @property
     def size(self) -> str:
         run = self.loop.run
-        return f"at {run.sizes} sizes" if run and run.sizes > 1 else f"for {self.loop.size} iterations"
+        if not run:
+            return f"for {self.loop.size} iterations"
+        sizes = f"{run.sizes} sizes" if run.sizes > 1 else self.loop.size
+        return f"for {counted(run.runs - run.host_runs, 'run')} of {sizes}"
 
     @property
     def payoff(self) -> PayoffAccount | None:
@@ -118,15 +123,32 @@ def kinds_among(entries: Sequence[Entry]) -> dict[str, int]:
     return {kind: counts[kind] for kind in KINDS if counts[kind]}
 
 
-def chains_among(entries: Sequence[Entry]) -> list[tuple[ChainAccount, list[tuple[str, Entry | None]]]]:
-    """Each chain with the places of its loops. `--line` may have left some of those off the page."""
-    at = {entry.loop.position: entry for entry in reversed(entries)}
-    chains = facts.chains([entry.loop for entry in entries])
-    return [(chain, [(str(position), at.get(position)) for position in chain.loops]) for chain in chains]
+class Repetition(NamedTuple):
+    """Loops that follow each other in a chain, so many times over."""
+
+    loops: tuple[Position, ...]
+    times: int
+
+
+def repetitions(chain: ChainAccount) -> Iterator[Repetition]:
+    """A chain may hold some steps of a time loop, with other loops before and after them."""
+    rest = chain.loops * chain.steps
+    while rest:
+        found = (Repetition(rest[:period], _times(rest, period)) for period in range(1, len(rest) // 2 + 1))
+        repeated = (each for each in found if each.times > 1)
+        longest = max(repeated, key=lambda each: len(each.loops) * each.times, default=Repetition(rest[:1], 1))
+        yield longest
+        rest = rest[len(longest.loops) * longest.times :]
+
+
+def _times(loops: Sequence[Position], period: int) -> int:
+    return (
+        next((number for number in range(period, len(loops)) if loops[number] != loops[number - period]), len(loops))
+        // period
+    )
 
 
 def chain_caption(chain: ChainAccount) -> str:
     passes = f"{chain.passes:,} {'pass' if chain.passes == 1 else 'passes'}"
-    steps = f", going {chain.steps} times through these loops in each" if chain.steps > 1 else ""
-    cycles = f"; {about(chain.cycles)} modelled cycles" if chain.cycles else ""
-    return f"{passes}{steps}{cycles}; limited by {chain.limit}"
+    cycles = f", of {about(chain.cycles)} modelled cycles in all" if chain.cycles else ""
+    return f"{passes}{cycles}; limited by {chain.limit}"

@@ -59,7 +59,8 @@ def as_page(explanations: Sequence[Explanation], title: str) -> str:
         articles=zip(entries, _articles(entries), strict=True),
         has_a_report=any(entry.has_a_report for entry in entries),
         kinds=overview.kinds_among(entries),
-        chains=overview.chains_among(entries),
+        chains=facts.chains(explanations),
+        entry_at={entry.loop.position: entry for entry in reversed(entries)},
         summary=facts.summary(explanations)[0],
         premises=facts.premises(explanations),
         version=__version__,
@@ -107,8 +108,13 @@ def _rivals(choices: Sequence[_Choice], own: Realization, launch: int) -> list[t
     ]
 
 
-def _estimates(built: Realization) -> list[str]:
-    return [facts.estimate_text(launch.pace) for launch in built.launches]
+def _costs(loop: Explanation, built: Realization) -> list[facts.Row]:
+    """A report speaks only of the plan that was built. Its chains come last, since they can be many."""
+    estimate = ("estimate", tuple(facts.estimate_text(launch.pace) for launch in built.launches))
+    if not loop.offload or built is not loop.offload.built:
+        return [estimate, *facts.payoff_rows(built)]
+    of_the_run = facts.run_rows(loop)
+    return [estimate, *of_the_run[:1], *facts.payoff_rows(loop), *of_the_run[1:]]
 
 
 def _axes(graph: Graph) -> str:
@@ -141,8 +147,8 @@ def _templates() -> jinja2.Environment:
         finalize=_finish,
     )
     pictures = (graph_picture, memory_picture, mesh_picture, roofline_picture, timeline_picture, svg.stylesheet)
-    words = (about, counted, overview.chain_caption, _estimates, _axes, _passes)
+    words = (about, counted, overview.chain_caption, _costs, _axes, _passes)
     code = (highlight.coloured, highlight.generated, listing.margin, svg.token, svg.tokens)
-    helpers = (*pictures, *words, *code, _is_unchanged, _rivals)
+    helpers = (*pictures, *words, *code, overview.repetitions, _is_unchanged, _rivals)
     templates.globals |= {"facts": facts} | {each.__name__.lstrip("_"): each for each in helpers}
     return templates

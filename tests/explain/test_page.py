@@ -143,9 +143,10 @@ def test_without_a_report_it_says_what_can_be_chained_and_with_one_it_draws_the_
     visit("reported")
     assert [page.texts(f".chain .{kind} li") for kind in ("loaded", "stored")] == [["u"], ["u"]]
     assert page.texts(".chain .kept li") == ["flux"]
-    assert column(page, "cost small") == ["for 20,000 iterations"] * 2
+    assert column(page, "cost small") == ["for 1 run of 20,000"] * 2
     page.click(".chain a", "prog.f90:9")
     assert page.text("h2").startswith("prog.f90:9 ")
+    assert "in this run" in page.text(".facts")
 
 
 def test_any_of_many_loops_can_be_chosen_on_a_phone(visit):

@@ -6,11 +6,13 @@ import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fortlift.diagnostics import Position
-from fortlift.explain.explanation import Pace, Phase
+from fortlift.explain.explanation import ChainAccount, Pace, Phase
+from fortlift.explain.overview import repetitions
 from fortlift.explain.pictures.graph import graph_picture
 from fortlift.explain.pictures.roofline import roofline_picture
 from fortlift.explain.pictures.timeline import intervals
@@ -82,3 +84,12 @@ def test_the_roofline_names_each_plan_and_none_hides_another(plans):
     circles = [[float(point.find(f"{SVG}circle").get(key)) for key in ("cx", "cy", "r")] for point in points]
     for (*centre, radius), (*other, other_radius) in itertools.combinations(circles, 2):
         assert math.dist(centre, other) > 4.5 or abs(radius - other_radius) >= 3
+
+
+@pytest.mark.parametrize(
+    ("lines", "steps", "expected"),
+    [("12", 11, [("12", 11)]), ("2121213", 1, [("21", 3), ("3", 1)]), ("3112", 1, [("3", 1), ("1", 2), ("2", 1)])],
+)
+def test_a_chain_shows_loops_that_repeat_only_once(lines, steps, expected):
+    chain = ChainAccount(tuple(Position("f", int(line)) for line in lines), steps, 1, None, None, "", (), (), ())
+    assert [("".join(str(each.line) for each in loops), times) for loops, times in repetitions(chain)] == expected
