@@ -289,6 +289,15 @@ def test_the_switch_changes_the_cores_and_the_timeline(visit):
     assert page.text(".status") == f"Line 13: 1 op, 1 core, {page.count('.kernel .lit')} kernel lines"
 
 
+def test_the_option_that_the_switch_names_gives_the_same_plan(visit, files):
+    page = visit("chained", 1)  # whose loops share a design
+    page.click("label", "Split both")
+    option = page.text(".strategies code").split()
+    printed = " ".join(fortlift(files("chained").parent, "explain", "prog.f90", "--line=5", *option).stdout.split())
+    shown = page.texts(".side [data-panel] dd p, .details dd p")[:-1]  # the last names the passes
+    assert len(shown) > 5 and [sentence for sentence in shown if sentence not in printed] == []
+
+
 def test_the_graph_is_shown_before_and_after_the_passes(visit):
     page = visit("model")
     assert page.count(".graph figure") == 1
