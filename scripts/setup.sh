@@ -146,18 +146,13 @@ qemu() {
   exit 1
 }
 
-chromium_browser() { # the driver's package brings the browser
-  have chromedriver && return
-  from_apt chromium-driver fonts-dejavu-core && return
-  say "Chromium's driver is missing, and conda-forge has no Chromium. As root, run: apt-get install chromium-driver"
+browsers() { # Chromium comes with its driver's package
+  local missing=()
+  have chromedriver || missing+=(chromium-driver)
+  have firefox-esr || have firefox || missing+=(firefox-esr)
+  [ ${#missing[@]} = 0 ] || from_apt "${missing[@]}" fonts-dejavu-core && return
+  say "the browser tests need Chromium with its driver, and Firefox. As root, run: apt-get install ${missing[*]}"
   exit 1
-}
-
-firefox_browser() {
-  have firefox-esr || have firefox && return
-  from_apt firefox-esr && return
-  from_conda firefox firefox gtk3 alsa-lib && link firefox firefox && return
-  give_up Firefox firefox-esr
 }
 
 programs() {
@@ -168,8 +163,7 @@ programs() {
   cmake_tool
   git_tool
   qemu
-  chromium_browser
-  firefox_browser
+  browsers
 }
 
 python_environment

@@ -30,7 +30,10 @@ LONGEST_TITLE = 80
 
 @dataclass(frozen=True)
 class _Choice:
-    """A setting of the switch. Those that come to the same plan share the panel of the first, their `twin`."""
+    """A setting of the switch. Those that come to the same plan share the panel of the first, their `twin`.
+
+    Each has its own payoff, since an option may also rule out chains.
+    """
 
     name: str
     flags: str
@@ -93,7 +96,7 @@ def _choices(offload: Offload, compares: bool) -> list[_Choice]:
         elif twin := next(
             (each for each in choices if each.built and each.built.launches == other.built.launches), None
         ):
-            choices.append(_Choice(other.name, other.flags, twin.built, twin.panel, twin=twin.name))
+            choices.append(_Choice(other.name, other.flags, other.built, twin.panel, twin=twin.name))
         else:
             choices.append(_Choice(other.name, other.flags, other.built, len(choices)))
     return choices

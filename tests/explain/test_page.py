@@ -38,16 +38,18 @@ MANY += routine("long", "\n".join(["m0 = a(i)", *STEPS, "c(i) = not(m58)"]), PRI
 LONG = 42
 
 CHAINED = """\
-real :: u(0:20001), flux(20000)
+real :: u(0:4001), flux(4000)
 u = 1
 !$omp target data map(u) map(alloc: flux)
-!$omp target teams loop
-do i = 1, 20000
-  flux(i) = u(i + 1) - u(i - 1)
-end do
-!$omp target teams loop
-do i = 1, 20000
-  u(i) = u(i) + flux(i)
+do k = 1, 200
+  !$omp target teams loop
+  do i = 1, 4000
+    flux(i) = u(i + 1) - u(i - 1)
+  end do
+  !$omp target teams loop
+  do i = 1, 4000
+    u(i) = u(i) + flux(i)
+  end do
 end do
 !$omp end target data
 end
@@ -141,11 +143,12 @@ def test_without_a_report_it_says_what_can_be_chained_and_with_one_it_draws_the_
     assert page.count(".chain") == 0 and page.count(".chains a") == 2
     assert "--report" in page.text(".chains")
     visit("reported")
-    assert [page.texts(f".chain .{kind} li") for kind in ("loaded", "stored")] == [["u"], ["u"]]
-    assert page.texts(".chain .kept li") == ["flux"]
-    assert column(page, "cost small") == ["for 1 run of 20,000"] * 2
-    page.click(".chain a", "prog.f90:9")
-    assert page.text("h2").startswith("prog.f90:9 ")
+    dearest = ".chain:first-of-type"
+    assert [page.text(f"{dearest} .{kind} li") for kind in ("loaded", "kept", "stored")] == ["u", "flux", "u"]
+    assert page.texts(f"{dearest} .repeated a") == ["prog.f90:6", "prog.f90:10"]
+    assert column(page, "cost small") == ["for 200 runs of 4,000"] * 2
+    page.click(".chain a", "prog.f90:10")
+    assert page.text("h2").startswith("prog.f90:10 ")
     assert "in this run" in page.text(".facts")
 
 
@@ -289,12 +292,13 @@ def test_the_switch_changes_the_cores_and_the_timeline(visit):
     assert page.text(".status") == f"Line 13: 1 op, 1 core, {page.count('.kernel .lit')} kernel lines"
 
 
-def test_the_option_that_the_switch_names_gives_the_same_plan(visit, files):
+@pytest.mark.parametrize("name", ["Split the iterations", "One buffer"])
+def test_the_option_that_the_switch_names_gives_the_same_plan(visit, files, name):
     page = visit("chained", 1)  # whose loops share a design
-    page.click("label", "Split both")
+    page.click("label", name)
     option = page.text(".strategies code").split()
-    printed = " ".join(fortlift(files("chained").parent, "explain", "prog.f90", "--line=5", *option).stdout.split())
-    shown = page.texts(".side [data-panel] dd p, .details dd p")[:-1]  # the last names the passes
+    printed = " ".join(fortlift(files("chained").parent, "explain", "prog.f90", "--line=6", *option).stdout.split())
+    shown = page.texts(".side [data-choice] dd p, .details dd p")[:-1]  # the last names the passes
     assert len(shown) > 5 and [sentence for sentence in shown if sentence not in printed] == []
 
 

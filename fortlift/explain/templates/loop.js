@@ -82,7 +82,8 @@ function tally(loop) {
 
 function showStrategy(loop, radio) {
   radio.checked = true;
-  for (const panel of all(loop, "[data-panel]")) panel.hidden = panel.dataset.panel !== radio.value;
+  for (const panel of all(loop, "[data-panel]")) panel.hidden = panel.dataset.panel !== radio.dataset.shows;
+  for (const facts of all(loop, "[data-choice]")) facts.hidden = facts.dataset.choice !== radio.value;
   select(loop, selectedIn(loop));
   reveal(loop);
 }
