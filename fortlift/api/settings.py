@@ -24,6 +24,7 @@ class Settings(TypedDict, total=False):
     coral_core: Literal[2025, 2026]
     high_memory: bool
     dma: bool
+    offload: str | Sequence[str]
     require_offload: bool
     openmp40_scalars: bool
 

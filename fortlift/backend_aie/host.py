@@ -8,6 +8,7 @@ from fortlift.backend_aie.cpu_kernels import symbol_on_cpu
 from fortlift.backend_aie.watchdog import slowest_cycles, slowest_row_cycles
 from fortlift.decompose.aie.chains import RowPace, RowPlan
 from fortlift.decompose.aie.estimate import estimate, typical_extents
+from fortlift.decompose.aie.payoff import point_seconds
 from fortlift.decompose.aie.plan import Plan, Traffic
 from fortlift.decompose.windows import Window
 from fortlift.hlaie.ir import Design
@@ -125,6 +126,7 @@ def _graph(tables: NestTables, launch: Launch) -> list[str]:
         *field("out", _traffic(tables, plan, plan.stages[-1].sends)),
         f".schedule = {record(cyclic=schedule.cyclic, forked=schedule.forked, copies=braced(copies))},",
         f".slowest = {record(step=slowest.step, tile=slowest.tile)},",
+        f".point_seconds = {point_seconds(plan):.3g},",
     ]
     return ["{", *(f"  {line}" for line in lines), "},"]
 

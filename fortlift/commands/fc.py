@@ -14,6 +14,7 @@ from fortlift.driver.command_line import Command, Flag, Goal, Input, expand_resp
 from fortlift.driver.options import Options, UsageError, read_options
 from fortlift.driver.sources import OPENMP, Text, load, read, require_files, uses_device
 from fortlift.driver.tools import FORTRAN, become, call, environment, side_by_side
+from fortlift.driver.wrapper import as_compiled
 
 if TYPE_CHECKING:
     from fortlift.frontend.fortran.source import Source
@@ -84,9 +85,10 @@ def _compile(file: Input, command: Command, options: Options, scratch: Path) -> 
         file = replace(file, path=str(scratch / "stdin.f90"))
         Path(file.path).write_bytes(sys.stdin.buffer.read())
     text = load(file, command)
-    if not text.may_use_device:
+    # Under -fopenacc, an ALLOCATE statement may act on the device.
+    if not (text.may_use_device or options.offload or as_compiled(command).has("-fopenacc")):
         return _compile_plain(text, command)
-    source = read(text, command)
+    source = read(text, command, options.offload)
     if uses_device(source):
         from fortlift.driver.separate import compile_rewritten
         from fortlift.progress import step
@@ -95,15 +97,18 @@ def _compile(file: Input, command: Command, options: Options, scratch: Path) -> 
             compile_rewritten(text, source, command, options, scratch)
     else:
         _compile_as_it_is(file, command)
+        _hint(source, options.offload)
     return _summarize(source, command)
 
 
 def _compile_plain(text: Text, command: Command) -> None:
     """The modules of any file may be used by a target loop in another, so they are read while it compiles."""
-    if "module" not in text.text.lower():
+    if "module" not in (lower := text.text.lower()) and "$omp" not in lower:
         return _compile_as_it_is(text.file, command)
     _, source = side_by_side([lambda: _compile_as_it_is(text.file, command), lambda: read(text, command)])
     assert source is not None
+    if "$omp" in lower:
+        _hint(source, ())
     return _summarize(source, command)
 
 
@@ -111,6 +116,12 @@ def _compile_as_it_is(file: Input, command: Command) -> None:
     goal = [] if command.goal is Goal.DEPENDENCIES else [command.goal.value]
     destination = ["-o", command.output] if command.output else []
     call(FORTRAN, [*OPENMP, *words_of(command.items), *goal, *file.words, *destination])
+
+
+def _hint(source: Source, offload: Sequence[str]) -> None:
+    from fortlift.frontend.respelling.hint import hints
+
+    sys.stderr.write("".join(f"{remark}\n" for remark in hints(source, offload)))
 
 
 def _summarize(source: Source, command: Command) -> None:

@@ -121,7 +121,7 @@ def link_words(support: Support, command: Command, targets: Collection[str] = ("
     wanted = [] if command.has("-shared") else ["-Wl,--undefined=fortlift_default_device"]
     wanted += support.wraps
     if any("Bsymbolic" in word for word in words_of(command.flags)):  # or each library would keep a table of its own
-        wanted += [f"-Wl,--export-dynamic-symbol={names}" for names in ("*fortlift*", "__wrap_*", "omp_*")]
+        wanted += [f"-Wl,--export-dynamic-symbol={names}" for names in ("*fortlift*", "__wrap_*", "omp_*", "acc_*")]
     if command.has("-static", "-static-pie"):
         wanted += STATIC
     return [*wanted, *map(str, reversed(archives)), *xrt, "-lstdc++", *(_SANITIZERS if support.sanitize else ())]

@@ -27,6 +27,7 @@ from fortlift.driver.units import (
     unique_name,
 )
 from fortlift.frontend.fortran.source import Source
+from fortlift.frontend.respelling.hint import hints
 
 _PREPROCESSOR_FLAGS = ("-cpp", "-nocpp", "-fpreprocessed", "-P", "-D", "-U")
 
@@ -106,7 +107,8 @@ def judge_and_translate(
 ) -> Translation:
     """If fortlift stumbles on a file that is not valid Fortran, the Fortran compiler's message is the one to show."""
     if not uses_device(source):
-        return Translation(source, as_written(source, unique_name(source, options)))
+        written = as_written(source, unique_name(source, options))
+        return Translation(source, written, remarks=tuple(hints(source, options.offload)))
     from fortlift.driver.pipeline import translate  # with isl and NumPy, which most files never need
 
     if is_judged := is_strict(command):

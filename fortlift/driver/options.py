@@ -41,6 +41,7 @@ class Options:
     dma: bool = False
     fast_math: bool = False  # set by the Fortran compiler's -ffast-math or -Ofast
     never_contracts: bool = False  # and this by its -ffp-contract=off
+    offload: tuple[str, ...] = ()  # the loops that need no target directive
     require_offload: bool = False
     openmp40_scalars: bool = False
     passes: "tuple[Pass | str, ...]" = ("default",)
@@ -54,7 +55,7 @@ class Options:
     def for_report(self) -> list[str]:
         """As they are written, those that bear on a loop's speed and are not the default."""
         words = [] if self.arithmetic is Rounding.DEFAULT else [self.arithmetic.value]
-        others = ("target", "runtime", "passes", "require_offload", "openmp40_scalars")
+        others = ("target", "runtime", "passes", "offload", "require_offload", "openmp40_scalars")
         for option in OPTIONS:
             value = getattr(self, option.field)
             if option.field not in others and value != getattr(Options, option.field):
@@ -75,7 +76,14 @@ class Options:
     def for_device(self) -> "Options":
         """Without those that have done their work once a loop is a graph, and those that are the link's to settle."""
         return replace(
-            self, real8="host", passes=(), require_offload=False, openmp40_scalars=False, runtime="auto", vendor=None
+            self,
+            real8="host",
+            passes=(),
+            offload=(),
+            require_offload=False,
+            openmp40_scalars=False,
+            runtime="auto",
+            vendor=None,
         )
 
 
@@ -120,6 +128,12 @@ def read_lines(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(",")))
 
 
+def _offload(text: str) -> tuple[str, ...]:
+    if not set(words := text.split(",")) <= {"concurrent", "parallel"}:
+        raise ValueError("concurrent, parallel, or both with a comma between")
+    return tuple(sorted(set(words)))
+
+
 def _passes(text: str) -> tuple[str, ...]:
     from fortlift.tensor.passes.pipeline import chosen  # with NumPy, which most commands never need
 
@@ -153,6 +167,7 @@ OPTIONS = (
     choice("--coral-core", ["2025", "2026"], "Coral: the 2025 core has only integer vectors (default 2026)"),
     Option("--high-memory", None, "Coral: 1 MiB each of ITCM and DTCM, in place of 8 and 32 KiB"),
     Option("--dma", None, "Coral: move tiles with the SoC's DMA engine, whose timing is assumed"),
+    Option("--offload", "concurrent,parallel", "offer DO CONCURRENT loops, or OpenMP's for the CPU, too", _offload),
     Option("--require-offload", None, "fail if the compiler keeps any loop on the CPU"),
     Option("--openmp40-scalars", None, "map scalars both ways, as OpenMP 4.0 did"),
 )

@@ -17,6 +17,7 @@ from fortlift.driver.options import Options
 from fortlift.driver.units import Generated, Translation, as_rewritten, unique_name
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.nest import Nest
+from fortlift.frontend.respelling.hint import hints
 from fortlift.host.decisions import decide
 from fortlift.host.interface import each_loop
 from fortlift.host.regions import nests_of, outermost_first, regions_of
@@ -42,15 +43,18 @@ def translate(source: Source, options: Options) -> Translation:
     plans = each_loop(planning.optimize_and_plan, graphs)
     verdicts = decide(regions, nests, each_loop(planning.call_of, plans))
     fusions = planning.fuse(verdicts, graphs, plans)
-    rewritten = rewrite(source, regions, verdicts, list(fusions), options.target, options.for_report)
+    rewritten = rewrite(
+        source, regions, verdicts, list(fusions), options.target, options.for_report, options.require_offload
+    )
 
     loops = tuple(planning.launched(verdicts, plans, fusions))
     precision = (each for loop in loops if loop not in fusions.values() for each in planning.remarks_on_precision(loop))
+    remarks = [*rewritten.remarks, *precision, *([] if regions else hints(source, options.offload))]
     return Translation(
         source,
         as_rewritten(source, name, rewritten),
         loops,
-        remarks=tuple(sorted(dict.fromkeys([*rewritten.remarks, *precision]), key=lambda remark: remark.position)),
+        remarks=tuple(sorted(dict.fromkeys(remarks), key=lambda remark: remark.position)),
         placements=rewritten.loops,
         account=rewritten.account,
         keeps_data=rewritten.keeps_data,

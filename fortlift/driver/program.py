@@ -115,7 +115,7 @@ def translate_program(
     for text in texts:
         relay(text.warnings)
     translations, objects = [], []
-    for number, source in enumerate(read_in_order(texts, command), 1):
+    for number, source in enumerate(read_in_order(texts, command, options.offload), 1):
         workshop.lay_out(source)
         which = f", file {number} of {len(texts)}" if len(texts) > 1 else ""
         with step(f"compiling {source.file}{which}"):

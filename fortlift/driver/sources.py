@@ -81,7 +81,17 @@ def source_options(file: Input, command: Command) -> SourceOptions:
     return SourceOptions.from_flags(file.path, flags, command.is_fixed_form(file))
 
 
-def read(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source:
+def read(text: Text, command: Command, offload: Sequence[str] = (), earlier: Sequence[Source] = ()) -> Source:
+    """All that asks for offload is then spelled as OpenMP's target directives."""
+    source = _as_written(text, command, earlier)
+    if not (offload or source.options.openacc or text.may_use_device):
+        return source
+    from fortlift.frontend.respelling.respell import respelled
+
+    return respelled(source, offload, earlier)
+
+
+def _as_written(text: Text, command: Command, earlier: Sequence[Source] = ()) -> Source:
     from fortlift.frontend.fortran.source import read_source
 
     return read_source(text.text, text.file.path, source_options(text.file, command), earlier)
@@ -93,24 +103,24 @@ def uses_device(source: Source) -> bool:
 
     directives = (each.code for each in source.statements if each.kind is Kind.DIRECTIVE)
     return (
-        bool(source.openacc)
+        source.is_respelled
         or any(map(_DEVICE_DIRECTIVE.match, directives))
         or any(map(is_concurrent, source.statements))
     )
 
 
-def read_in_order(texts: Sequence[Text], command: Command) -> list[Source]:
+def read_in_order(texts: Sequence[Text], command: Command, offload: Sequence[str] = ()) -> list[Source]:
     """The files of one program, each after those whose modules it uses."""
     sources: list[Source] = []
     for text in _by_module_use(texts, command) if len(texts) > 1 else texts:
-        sources.append(read(text, command, sources))
+        sources.append(read(text, command, offload, sources))
     return sources
 
 
 def _by_module_use(texts: Sequence[Text], command: Command) -> list[Text]:
     from fortlift.frontend.fortran.summaries import module_key, used_modules
 
-    sources = {text: read(text, command) for text in texts}
+    sources = {text: _as_written(text, command) for text in texts}
     definers = {key: text for text, source in sources.items() for unit in source.units if (key := module_key(unit))}
     order: TopologicalSorter[Text] = TopologicalSorter()
     for text, source in sources.items():

@@ -99,7 +99,7 @@ def _in_its_region(offload: Offload, members: Sequence[Placement]) -> Offload:
         which, lines = "loops" if others[1:] else "loop", "lines" if len(set(others)) > 1 else "line"
         loops = f"the {which} at {lines} {listed(others)}"
         offload = replace(offload, proofs=(f"it is fused with {loops}, which saves launches", *offload.proofs))
-    clauses = (f"its {name} clause decides, for each run, whether the device is used" for name in members[0].conditions)
+    clauses = (f"{each} decides, for each run, whether the device is used" for each in members[0].conditions)
     return replace(offload, guards=(*clauses, *offload.guards))
 
 

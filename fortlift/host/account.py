@@ -28,6 +28,14 @@ def of_region(position: Position, name: str, environment: Environment, loops: It
     return _under(f"{position}: {name}", [*steps, *loops, *map(_on_exit, items)])
 
 
+def of_offer(decision: Decision, device: str) -> list[str]:
+    """For work that the CPU's threads share out."""
+    steps = [_loop(decision, device)]
+    if decision.launch:
+        steps = ["if it pays or is required, copy in its arrays", *steps, "copy out what has changed"]
+    return _under(f"{decision.region.node.first.position}: offered to the device", steps)
+
+
 def of_loops(decisions: Sequence[Decision], fusions: Sequence[Fused], device: str) -> list[str]:
     groups = {member.candidate: fused for fused in fusions for member in fused.members}
     steps = []
@@ -59,6 +67,10 @@ def _arguments(call: DeviceCall) -> str:
 
 
 def _on_entry(item: MapItem) -> str:
+    if "lookup" in item.modifiers:
+        return f"use the device's copy of {item.code}, if it has one"
+    if "present" in item.modifiers and item.type == "alloc":
+        return f"find {item.code}, which must be present"
     return f"{_ON_ENTRY[item.type]} {item.code}, {_unless(item, 'it is present')}"
 
 

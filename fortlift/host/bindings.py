@@ -16,7 +16,8 @@ _DUMMIES = {
 }
 _RESULTS = {"bool": "logical(c_bool) :: {}", "index": "integer(c_int64_t) :: {}"}
 
-_LAUNCH = {"place": "text", "device": "text", "fortlift_code": "procedure", "may_split": "index"}
+_LOOP = {"place": "text", "device": "text", "fortlift_code": "procedure"}
+_LAUNCH = {**_LOOP, "may_split": "index"}
 
 # The kind of each dummy argument, and of the result.
 _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
@@ -41,6 +42,9 @@ _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
     "begin_target": ({"keys": "text"}, None),
     "launch": (_LAUNCH, "bool"),
     "launch_fused": (_LAUNCH, "bool"),
+    "offer": ({**_LOOP, "is_team": "index", "is_required": "index"}, "bool"),
+    "ran_offer": ({"is_team": "index"}, None),
+    "offered": ({"is_required": "index"}, None),
     "fused": ({"place": "text"}, None),
     "piece": ({"before": "address", "after": "address", "bytes": "index"}, "bool"),
     "count": ({"place": "text", "reason": "text", "every_thread": "index"}, None),

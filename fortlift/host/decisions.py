@@ -111,6 +111,8 @@ def _launch(
         raise call
     assert isinstance(nest, Nest)
     temporary = _temporary(region, candidate)
+    if region.directive.offer:
+        return HostLaunch(call, _arguments(region, candidate, call, temporary, nest.reductions))
     split = split_of(candidate, nest, call, region.liveness, temporary)
     arguments = _arguments(region, candidate, call, temporary, nest.reductions if split else ())
     may_reallocate = any(isinstance(each, Assign) and each.is_required for each in statements_in(nest.body))

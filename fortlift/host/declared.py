@@ -6,6 +6,7 @@ from fortlift.frontend.directives.environment import declare_target_names, is_va
 from fortlift.frontend.directives.reach import reach_of_procedure
 from fortlift.frontend.fortran.derived import is_indirect, own_bindings
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
+from fortlift.frontend.fortran.splice import start_of
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host.bindings import interfaces
@@ -29,7 +30,7 @@ def declare_unit(unit: Scope, output: Output) -> None:
     if unit.kind in (ScopeKind.MODULE, ScopeKind.SUBMODULE):
         _declare_module(unit, at, lines, output)
     elif lines:
-        output.splicer.first_before(output.start_of(unit), output.calling(at, lines))
+        output.splicer.first_before(start_of(unit), output.calling(at, lines))
     if unit.parent is None and (known := _make_known([unit])):
         output.splicer.after(output.source.statements[unit.last], _at_startup(unit, known, output))
     for child in unit.children:

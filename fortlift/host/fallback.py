@@ -4,22 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from fortlift.frontend.directives.directives import Clause, Directive
+from fortlift.frontend.directives.directives import Clause, Directive, listing
 from fortlift.frontend.directives.environment import Environment, category_of
 from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, Names, associated_loops, own_indices
 from fortlift.frontend.directives.loops import Candidate
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import do_variable, has_step, usage_of
 from fortlift.frontend.fortran.splice import Splicer, omp
-from fortlift.frontend.fortran.statements import Kind
+from fortlift.frontend.fortran.statements import Kind, is_concurrent
 from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
 from fortlift.frontend.fortran.text import leading_name
 
 # The runtime has seen to these.
 _HANDLED = (
     *("map", "defaultmap", "is_device_ptr", "has_device_addr", "uses_allocators"),
-    *("device", "depend", "nowait", "in_reduction"),
+    *("device", "depend", "nowait", "in_reduction", "ompx_offer"),
 )
+_ONE_THREAD = Clause("num_threads", "1")
 
 
 def rewrite_target_directive(
@@ -34,7 +35,7 @@ def rewrite_target_directive(
     if directive.words == ("target", "loop"):
         directive = replace(directive, words=("target", "parallel", "loop"))
     directive = _acceptable(region, directive, serial)
-    if directive.is_loop and region.body[0].first.code.startswith("doconcurrent("):
+    if directive.is_loop and is_concurrent(region.body[0].first):
         # OpenMP 6 allows this, and gfortran does not.
         directive = Directive(("target",), tuple(directive.all("private", "firstprivate")))
         if not region.end_directive:
@@ -50,7 +51,8 @@ def rewrite_target_directive(
 
 
 def rewrite_inner_directive(node: RegionNode, directive: Directive, splicer: Splicer, serial: bool) -> None:
-    if directive.words == ("workdistribute",):
+    is_own_loop = Clause("bind", "thread") in directive.clauses and is_concurrent(node.body[0].first)
+    if directive.words == ("workdistribute",) or is_own_loop:
         for statement in (node.first, node.end_directive or node.first):
             splicer.replace(statement, [])
     elif directive.understood and (acceptable := _acceptable(node, directive, serial)) != node.directive:
@@ -61,7 +63,7 @@ def sharing_also(directive: Directive, names: Sequence[str]) -> Directive:
     """Shares our own variables too, which the user's `default` clause knows nothing of."""
     if not directive.all("default"):
         return directive
-    return replace(directive, clauses=(*directive.clauses, *_listing("shared", names)))
+    return replace(directive, clauses=(*directive.clauses, *listing("shared", names)))
 
 
 def with_private_indices(directive: Directive, node: RegionNode, region: RegionNode) -> Directive:
@@ -74,7 +76,27 @@ def with_private_indices(directive: Directive, node: RegionNode, region: RegionN
     named = own_indices(node) | directive.listed("private", "firstprivate", "shared", *RESULT_CLAUSES)
     indices = {name: each.first.scope.lookup(name) for each in node.walk() if (name := do_variable(each.first))}
     names = {name for name, symbol in indices.items() if symbol is scope.lookup(name) and _can_be_private(symbol)}
-    return replace(directive, clauses=(*directive.clauses, *_listing("private", sorted(names - named))))
+    return replace(directive, clauses=(*directive.clauses, *listing("private", sorted(names - named))))
+
+
+def with_threads_if_safe(
+    directive: Directive, node: RegionNode, liveness: Liveness, environment: Environment
+) -> Directive:
+    """An independent loop of OpenACC does not list its temporary scalars. It gets threads if they can be told."""
+    if not directive.all("ompx_independent"):
+        return directive
+    clauses = tuple(clause for clause in directive.clauses if clause.name != "ompx_independent")
+    body, lookup = liveness.inside(node), node.first.scope.lookup
+    changed = body.changes - liveness.private[node] - directive.listed(*RESULT_CLAUSES)
+    symbols = {name: lookup(name) for name in sorted(changed)}
+    scalars = [name for name, each in symbols.items() if not each.rank and not (each.type and each.type.is_derived)]
+    is_safe = (
+        not body.calls
+        and changed.difference(scalars).isdisjoint(environment.private | environment.firstprivate)
+        and (body.reads | liveness.after[node]).isdisjoint(scalars)
+        and all(_can_be_private(symbols[name]) for name in scalars)
+    )
+    return replace(directive, clauses=(*clauses, *(listing("private", scalars) if is_safe else [_ONE_THREAD])))
 
 
 def _outermost_constructs(node: RegionNode) -> Iterator[RegionNode]:
@@ -93,7 +115,7 @@ def without_copies(directive: Directive, environment: Environment, names: Names)
     clauses = []
     for clause in directive.clauses:
         kept = [item for item in clause.items if item not in names]
-        clauses += _listing(clause.name, kept) if clause.name == "firstprivate" else [clause]
+        clauses += listing(clause.name, kept) if clause.name == "firstprivate" else [clause]
     shared = sharing_also(replace(directive, clauses=tuple(clauses)), sorted(names & directive.listed("firstprivate")))
     return shared, replace(environment, by_default=environment.by_default - names)
 
@@ -119,19 +141,13 @@ def regain_threads(candidate: Candidate, liveness: Liveness, splicer: Splicer) -
     # What a BLOCK or an ASSOCIATE inside the `parallel` block names may be a thread's own, with no clause to say so.
     if any(scope.lookup(name) is not team.first.scope.lookup(name) for name in effect.changes - effect.indices):
         return
-    added = _listing("firstprivate", sorted(private))
+    added = listing("firstprivate", sorted(private))
     for clause in directive.all("reduction"):
         names = sorted(({leading_name(item)[0] for item in clause.items} & effect.changes) - named)
-        added += _listing("reduction", names, clause.modifier)
+        added += listing("reduction", names, clause.modifier)
     kept = tuple(clause for clause in clauses if clause.name != "nowait")
     threaded = Directive(("parallel", *own.directive.words), (*kept, *added, *directive.all("if")))
     _put(own, _acceptable(own, threaded, serial=False), splicer)
-
-
-def _listing(name: str, items: Sequence[str], modifier: str | None = None) -> list[Clause]:
-    """A clause with these items, or none if there are none."""
-    prefix = f"{modifier}:" if modifier else ""
-    return [Clause(name, prefix + ",".join(items))] if items else []
 
 
 def _put(node: RegionNode, directive: Directive, splicer: Splicer) -> None:
@@ -187,4 +203,4 @@ def _maps(environment: Environment, outsiders: Mapping[str, Symbol], region: Reg
             mapped.append(f"{name}({':,' * (symbol.rank - 1)}:lbound({name},{symbol.rank}))")
     copied = [name for name in plain if name in environment.by_default and name not in scalars]
     clauses = [Clause("defaultmap", "tofrom:scalar")] if environment.maps_scalars else []
-    return [*clauses, *_listing("map", mapped, "tofrom"), *_listing("firstprivate", copied)]
+    return [*clauses, *listing("map", mapped, "tofrom"), *listing("firstprivate", copied)]

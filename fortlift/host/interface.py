@@ -65,7 +65,7 @@ class Placement:
     reason: str | None
     culprits: frozenset[Position] = frozenset()
     fused_call: DeviceCall | None = None  # for it and its neighbours together
-    conditions: tuple[str, ...] = ()  # the region's clauses that may keep it on the CPU
+    conditions: tuple[str, ...] = ()  # what decides in each run whether it goes to the device
     account: str = ""  # of its region
     region: Position | None = None  # of that one's directive
 

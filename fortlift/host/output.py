@@ -8,24 +8,22 @@ from fortlift.diagnostics import Remark
 from fortlift.encoding import encode
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
-from fortlift.frontend.fortran.splice import Splicer
+from fortlift.frontend.fortran.splice import Splicer, start_of
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Symbol
-from fortlift.host import openacc, standards
+from fortlift.host import standards
 from fortlift.host.bindings import interfaces
 from fortlift.host.enclosing import Construct
 from fortlift.host.interface import Placement, Rewritten
 from fortlift.host.literals import string
 
 _LONGEST_REASON = 1000  # characters, in the report
-_DECLARATIVE = ("declare", "threadprivate", "requires")
-_IN_EITHER_PART = (Kind.FORMAT, Kind.DATA, Kind.ENTRY)
 _HEADING = (Kind.HEADER, Kind.USE, Kind.IMPORT, Kind.IMPLICIT, Kind.INCLUDE)
 
 
 class Output:
-    def __init__(self, source: Source, options: Sequence[str]) -> None:
-        self.source = source
+    def __init__(self, source: Source, options: Sequence[str], must_offload: bool) -> None:
+        self.source, self.must_offload = source, must_offload
         self._options = options
         self.splicer = Splicer(source)
         self.remarks: list[Remark] = []
@@ -67,33 +65,23 @@ class Output:
         names = self._aliases[unit]
         return names.setdefault(symbol, f"fortlift_variable_{len(names) + 1}")
 
-    def start_of(self, unit: Scope) -> Statement:
-        """The statement or directive with which a unit's execution part starts."""
-        start = unit.first_executable
-        for statement in reversed(self.source.statements[unit.first : start.index]):
-            if statement.kind is Kind.DIRECTIVE and not statement.code.startswith(_DECLARATIVE):
-                start = statement
-            elif statement.kind not in _IN_EITHER_PART:
-                break
-        return start
-
     def declare(self, unit: Scope, lines: Iterable[str]) -> None:
         """Puts declarations as early as any can stand, which is right in whatever order the unit's own come."""
-        start = self.start_of(unit)
+        start = start_of(unit)
         heading = [each for each in unit.statements if each.kind in _HEADING and each.index < start.index]
         self.splicer.first_before(self.source.statements[heading[-1].index + 1 if heading else unit.first], lines)
 
     def finish(self) -> Rewritten:
-        self._count_openacc()
         self._keep_the_standard()
         for unit, lines in self._calls.items():
-            self.declare(unit, interfaces(lines, self._loops[unit], _is_pure(unit)))
+            self.declare(unit, interfaces(lines, self._loops[unit], unit.is_pure))
         self._use_aliases()
         remarks = sorted(self.remarks, key=lambda remark: remark.position)
+        placements = tuple(sorted(self.placements, key=lambda placement: placement.first.index))
         account = "".join(f"{line}\n" for line in self.account)
         text = self.splicer.text()
         keeps_data = any(f"fortlift_{routine}" in text for routine in ("begin_data", "enter_data", "declare"))
-        return Rewritten(text, tuple(remarks), tuple(self.placements), account, self._startup_code(), keeps_data)
+        return Rewritten(text, tuple(remarks), placements, account, self._startup_code(), keeps_data)
 
     def _use_aliases(self) -> None:
         for unit, names in self._aliases.items():
@@ -102,20 +90,11 @@ class Output:
                 first = self.source.statements[unit.first + 1 if unit.header else unit.first]
                 self.splicer.first_before(first, [f"use {symbol.scope.name}, only: {alias} => {symbol.name}{own}"])
 
-    def _count_openacc(self) -> None:
-        for first in openacc.untargeted(self.source, {placement.first for placement in self.placements}):
-            placement = Placement(first, None, openacc.REASON)
-            self.placements.append(placement)
-            self.remarks.append(Remark(first.position, f"kept on the CPU: {openacc.REASON}"))
-            if place := openacc.place_to_count(first):
-                self.splicer.before(place, self.calling(place, [self.counting(placement)]))
-        self.placements.sort(key=lambda placement: placement.first.index)
-
     def _keep_the_standard(self) -> None:
         for use in standards.renaming_uses(self.source):
             self.splicer.replace(use, [use.text])
         for program, declarations, call in standards.library_options(self.source):
-            self.splicer.first_before(self.start_of(program), [call])
+            self.splicer.first_before(start_of(program), [call])
             self.declare(program, declarations)
         for unit, externals in standards.externals(self.source).items():
             self.declare(unit, externals)
@@ -127,7 +106,3 @@ class Output:
         declarations = "".join(f'extern "C" void {name}();\n' for name in names)
         calls = "".join(f"  {name}();\n" for name in names)
         return f"{declarations}\n[[gnu::constructor]] static void before_the_program() {{\n{calls}}}\n"
-
-
-def _is_pure(unit: Scope) -> bool:
-    return "pure" in unit.prefixes or ("elemental" in unit.prefixes and "impure" not in unit.prefixes)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from fortlift.frontend.directives.environment import Environment
-from fortlift.frontend.directives.liveness import NONE, Liveness, with_common
+from fortlift.frontend.directives.environment import Environment, is_threadprivate
+from fortlift.frontend.directives.liveness import NONE, Liveness
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.symbols import Symbol
-from fortlift.frontend.fortran.text import bracketed, split
 from fortlift.host.enclosing import Construct
 from fortlift.host.output import Output
 
@@ -28,7 +27,7 @@ class Originals:
 
     def can_name(self, symbol: Symbol) -> bool:
         scope, module = self.at.scope, symbol.scope
-        if self.is_copied(symbol) or _is_threadprivate(symbol):
+        if self.is_copied(symbol) or is_threadprivate(symbol):
             return False
         if symbol in self.mentioned or scope.lookup(symbol.name) is symbol:
             return True
@@ -66,8 +65,3 @@ def _extends(unit: Scope, module: Scope) -> bool:
     """A submodule cannot use its own ancestor."""
     outermost = _extends(unit.parent, module) if unit.parent else False
     return outermost or bool(unit.header and (unit.header.ancestor or "").partition(":")[0] == module.name)
-
-
-def _is_threadprivate(symbol: Symbol) -> bool:
-    codes = (each.code for each in symbol.scope.statements if each.code.startswith("threadprivate("))
-    return any(symbol.name in with_common(split(bracketed(code)[0]), symbol.scope) for code in codes)

@@ -68,12 +68,15 @@ class RegionData:
     def _implicit_roles(self, item: MapItem) -> list[str]:
         name = leading_name(item.code)[0]
         is_plain = item.type == "tofrom" and not item.modifiers
+        if is_plain and self._directive.offer:  # the launch copies what is missing, if that pays
+            return ["lookup"]
         # To copy a variable in and out for the CPU alone is the same as to leave it where it is.
         needs_no_copy = is_plain and item.code not in self._passed
         has_no_size = self._scope.lookup(name).shape is Shape.ASSUMED_SIZE
         if needs_no_copy or has_no_size or name in self._directive.listed("is_device_ptr"):
             return ["lookup"]
-        return ["implicit"] if is_plain else ["implicit", "deep"]
+        # What is present has its components already, if it is to have them.
+        return ["implicit"] if is_plain or "present" in item.modifiers else ["implicit", "deep"]
 
     def _copying_roles(self, item: MapItem, name: str) -> list[str]:
         roles = ["assigned"] if name in self._text.overwritten else []

@@ -12,7 +12,7 @@ from fortlift.frontend.directives.environment import Environment, environment_of
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names, own_indices
 from fortlift.frontend.directives.loops import Candidate, candidates_in, is_control_loop, sharing_of, why_whole_on_cpu
 from fortlift.frontend.directives.reach import Reach, reach_of
-from fortlift.frontend.directives.regions import RegionNode, directive_of, read_region
+from fortlift.frontend.directives.regions import RegionNode, target_regions
 from fortlift.frontend.directives.usage import action_of
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.statements import Kind
@@ -40,19 +40,17 @@ class TargetRegion:
 
 def regions_of(source: Source, openmp40_scalars: bool = False) -> list[TargetRegion]:
     """Raises FortliftError for an invalid directive."""
-    regions, enclosing, done = [], Enclosing(), -1
-    for statement in source.statements:
-        directive = directive_of(statement) if statement.index > done else None
-        if directive and directive.is_compute and not directive.is_end:
-            node = read_region(source, statement)
-            liveness = Liveness(node)
-            environment = environment_of(node, directive, liveness, openmp40_scalars)
-            liveness.solve(_outlasting(node, directive, environment))
-            reach = reach_of(each.first for each in node.walk())
-            originals = Originals(liveness, environment, enclosing.around(statement))
-            refusal = why_whole_on_cpu(node, liveness)
-            regions.append(TargetRegion(node, directive, liveness, environment, reach, originals, refusal))
-            done = node.last.index
+    regions, enclosing = [], Enclosing()
+    for node in target_regions(source):
+        directive = node.directive
+        assert directive
+        liveness = Liveness(node)
+        environment = environment_of(node, directive, liveness, openmp40_scalars and not directive.offer)
+        liveness.solve(_outlasting(node, directive, environment))
+        reach = reach_of(each.first for each in node.walk())
+        originals = Originals(liveness, environment, enclosing.around(node.first))
+        refusal = why_whole_on_cpu(node, liveness)
+        regions.append(TargetRegion(node, directive, liveness, environment, reach, originals, refusal))
     return regions
 
 

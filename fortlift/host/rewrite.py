@@ -15,6 +15,7 @@ from fortlift.host.concurrent import mark_stores
 from fortlift.host.decisions import Decision, Fused
 from fortlift.host.declared import declare_unit
 from fortlift.host.interface import Rewritten
+from fortlift.host.offers import rewrite_offer
 from fortlift.host.output import Output
 from fortlift.host.regions import TargetRegion
 from fortlift.host.target import TargetRewriter
@@ -40,9 +41,10 @@ def rewrite(
     fusions: Sequence[Fused] = (),
     device: str = "aie",
     options: Sequence[str] = (),
+    must_offload: bool = False,
 ) -> Rewritten:
     """`device` and `options` are as the report names them. Raises FortliftError for an invalid directive."""
-    output, by_directive = Output(source, options), {region.node.first: region for region in regions}
+    output, by_directive = Output(source, options, must_offload), {region.node.first: region for region in regions}
     data_regions: list[_DataRegion] = []
     done = -1  # the last statement of the latest compute region
     marked = -1  # and of the latest bare DO CONCURRENT
@@ -73,9 +75,12 @@ def rewrite(
         elif region := by_directive.get(statement):
             own = [each for each in decisions if each.region is region]
             fused = [each for each in fusions if each.members[0].region is region]
-            TargetRewriter(region, device, output).rewrite(own, fused)
             done = region.node.last.index
-            output.startup.append("fortlift_has_regions")
+            if directive.offer in ("threads", "team"):
+                rewrite_offer(own[0], device, output)
+            else:
+                TargetRewriter(region, device, output).rewrite(own, fused)
+                output.startup.append("fortlift_has_regions")
         else:
             items = data.rewrite_data_directive(directive, statement, output)
             if directive.name == "target data":

@@ -42,7 +42,8 @@ class TargetRewriter:
         inside = {name: self.outsiders.symbol(name) for name in self.outsiders.names if serial}
         before, after = as_task(self.directive, region.first, self.environment.firstprivate, self.environment.mapped)
         data = RegionData(region, self.environment, self.reach, self.text, launched)
-        self._before(region, [*before, *data.begin(self.outsiders), *map(self.output.counting, leftovers)])
+        terms = [f"call fortlift_offered({int(self.output.must_offload)}_8)"] if self.directive.offer else []
+        self._before(region, [*before, *data.begin(self.outsiders), *terms, *map(self.output.counting, leftovers)])
         self._rewrite_directives(decisions, inside, serial)
         for fused in fusions:
             self._open_fused(fused)
@@ -80,6 +81,7 @@ class TargetRewriter:
                 continue
             ours = [*(split.LEFT_OUT if node in around_split else ()), *(inside if node not in in_loops else ())]
             directive = fallback.with_private_indices(fallback.sharing_also(node.directive, ours), node, region)
+            directive = fallback.with_threads_if_safe(directive, node, self.liveness, self.environment)
             if node is region:
                 directive, environment = fallback.without_copies(
                     directive, self.environment, self.text.unchanged_copies
@@ -127,7 +129,9 @@ class TargetRewriter:
         output.account += steps
         output.remarks += [*self.environment.remarks, *remarks_on_layouts(self.environment.explicit, self.region.first)]
         fused_calls = {each.candidate: fused.call for fused in fusions for each in fused.members}
-        conditions = tuple(name for name in ("if", "device") if self.directive.all(name))
+        conditions = tuple(f"its {name} clause" for name in ("if", "device") if self.directive.all(name))
+        if self.directive.offer and not output.must_offload:
+            conditions += ("unless directives have mapped its arrays, an estimate",)
         placements = [replace(each.placement, fused_call=fused_calls.get(each.candidate)) for each in decisions]
         for placement in (*placements, *leftovers):
             in_region = replace(placement, account="\n".join(steps), region=self.region.first.position)

@@ -5,7 +5,7 @@ construct itself, and in the file of the base procedure. So the base procedure i
 """
 
 from fortlift.frontend.fortran.scopes import Scope
-from fortlift.frontend.fortran.splice import omp
+from fortlift.frontend.fortran.splice import omp, start_of
 from fortlift.frontend.fortran.variants import Variant, chosen, variants_of
 from fortlift.host.literals import literal
 from fortlift.host.output import Output
@@ -37,7 +37,7 @@ def rewrite_variants(base: Scope, output: Output) -> None:
         for variant in variants:
             output.splicer.replace(variant.directive, [])
     lines = [*_pass_on(base, on_device, "== 0"), *_pass_on(base, on_host, "/= 0")]
-    output.splicer.first_before(output.start_of(base), lines)
+    output.splicer.first_before(start_of(base), lines)
     output.declare(base, _INTERFACE)
 
 

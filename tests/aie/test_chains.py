@@ -143,6 +143,16 @@ def test_a_loop_that_a_shared_design_would_slow_down_gets_one_for_chains():
     assert len(link_sources([translate(read(source, "five.f90"), Options())]).links) == 5
 
 
+def test_a_row_of_emulated_doubles_is_expected_to_take_what_its_plan_says():
+    """A higher estimate would keep such loops out of chains."""
+    text = (
+        "real(8) a(999), b(999)\n!$omp target enter data map(to: a, b)\n!$omp target teams loop\n"
+        "do i = 2, 998\nb(i) = 0.25d0*(a(i - 1) + a(i + 1)) + a(i)*a(i)\nend do\nend"
+    )
+    (link,) = link_sources([translate(read(text), Options(real8="emulate"))]).links.values()
+    assert link.pace.vector == pytest.approx(link.plan.cycles[0], rel=0.2)
+
+
 def test_no_design_for_chains_is_built_that_could_not_be_used():
     assert not links("a(i, j) = b(i, j)", keeps=False)
     assert not links("a(i, j) = b(i, j)", cores=4)

@@ -18,7 +18,7 @@ from fortlift.frontend.nest_text import format_nest
 from fortlift.frontend.stablehlo.reader import decode_module
 from tests.driver.programs import DOUBLING
 from tests.frontend.helpers import nest_of, read
-from tests.support import FORTLIFT_FC, execute, fortlift, run, write
+from tests.support import FORTLIFT_FC, execute, fortlift, write
 
 
 @pytest.mark.parametrize(
@@ -42,32 +42,6 @@ def test_a_file_that_cannot_be_read_is_an_error_however_it_is_reached(tmp_path, 
 def test_a_model_in_utf_16_is_an_error():
     with pytest.raises(FortliftError, match=r"model\.mlir:1: .*UTF-16"):
         decode_module("module {}".encode("utf-16"), Path("model.mlir"))
-
-
-OPENACC = """
-program p
-  real :: a(100)
-  !$acc data copy(a)
-  !$acc parallel loop &
-  !$acc& gang
-  do i = 1, 100
-    a(i) = i
-  end do
-  !$acc kernels
-  a = a + 1
-  !$acc end kernels
-  !$acc end data
-  print '(f6.1)', sum(a)
-end
-"""
-
-
-def test_openacc_gets_a_remark_and_an_entry(tmp_path):
-    result = run(tmp_path, OPENACC, "-fopenacc").succeeded()
-    assert result.stdout == "5150.0\n" and "prog.f90:6: kept on the CPU: it is an OpenACC" in result.stderr
-    assert [(loop["line"], loop["device"]) for loop in result.loops] == [(6, "host"), (10, "host")]
-    refused = execute(tmp_path, FORTLIFT_FC, "-c", "--require-offload", "prog.f90")
-    assert refused.status == 1 and "2 loops are kept on the CPU" in refused.stderr
 
 
 def test_require_offload_takes_a_plain_file_but_not_a_plain_program(tmp_path):

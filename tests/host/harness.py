@@ -9,6 +9,7 @@ from fortlift.driver.libraries import Support
 from fortlift.encoding import encode, read_text
 from fortlift.frontend.fortran.options import SourceOptions
 from fortlift.frontend.fortran.source import read_source
+from fortlift.frontend.respelling.respell import respelled
 from fortlift.headers import write_chip_headers
 from fortlift.host.interface import Rewritten
 from tests.host.standin import StandIn, rewritten_for
@@ -38,12 +39,15 @@ class Program:
         return execute(self.folder, "./program", env={"OMP_NUM_THREADS": "3", **env})
 
 
-def build(folder: Path, runtime: Path, files: dict[str, str], *flags: str, refuse: bool = False, **options) -> Program:
+def build(
+    folder: Path, runtime: Path, files: dict[str, str], *flags: str, refuse: bool = False, offload=(), **options
+) -> Program:
     device, sources, results, inputs = StandIn(refuse=refuse), [], [], []
     for name, text in files.items():
         path = write(folder, name, text)
         source_options = SourceOptions.from_flags(name, flags)
-        sources.append(read_source(read_text(path), name, source_options, list(sources)))
+        written = read_source(read_text(path), name, source_options, list(sources))
+        sources.append(respelled(written, offload, list(sources)))
         results.append(rewritten_for(device, sources[-1], **options))
         inputs.append(write(folder, f"new_{len(sources)}{path.suffix.lower()}", encode(results[-1].text)))
     code = [device.code] * bool(device.nests)

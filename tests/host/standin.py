@@ -67,7 +67,7 @@ class StandIn:
         results = nest.live_out | {reduction.variable for reduction in nest.reductions}
         passed = [v for v in printer.variables if v.home and v not in printer.private_arrays]
         passed = [v for v in passed if v.rank or v in results or v not in printer.written or v in printer.read_first]
-        before, after = "", ""
+        before, after = 'if (usage->only_estimates) return "the stand-in has no estimate";\n', ""
         for v in printer.variables:
             place = f"arguments[{passed.index(v)}]" if v in passed else None
             if v.rank and place:

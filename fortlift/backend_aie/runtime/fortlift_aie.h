@@ -113,6 +113,7 @@ struct Graph {
   Traffic in, out;
   Schedule schedule;
   Slowest slowest;
+  double point_seconds;  // an estimate for each iteration of a large run
 };
 
 struct Reduction {

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "chain/queue.h"
+#include "fortlift_chip.h"
 #include "grid.h"
 #include "launch/guards.h"
 #include "launch/rounds.h"
@@ -24,6 +25,16 @@ bool is_parallel_along(const Loop& loop, int axis) {
   });
 }
 
+void estimate(const Loop& loop, const Call& call, Usage& usage) {
+  call.report_extents(usage);
+  for (const Graph& graph : loop.graphs) {
+    double points = 1;
+    for (const Dimension& each : graph.dimensions) points *= call.extent(each.axis);
+    usage.modelled_seconds += chip::rates::launch / chip::rates::hertz + points * graph.point_seconds;
+    if (graph.design != npu::loaded_design()) usage.change_cycles = chip::rates::reconfiguration;
+  }
+}
+
 }  // namespace
 
 void run_alone(const Loop& loop, Call& call, Usage& usage) {
@@ -40,6 +51,7 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
   usage->simulated = npu::is_simulated;
   static std::string& reason = *new std::string;
   Call call(loop.nest, arguments);
+  if (usage->only_estimates) return estimate(loop, call, *usage), nullptr;
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
   for (const Graph& graph : loop.graphs) {

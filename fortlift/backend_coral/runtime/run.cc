@@ -179,6 +179,8 @@ bool has_points(const Call& call, const Graph& graph) {
 
 const char* run(const Loop& loop, const Argument* arguments, Usage* usage) try {
   if (usage->must_defer) return not_deferred;
+  if (usage->only_estimates)
+    return "nothing is known of the CPU beside Coral, so only --require-offload sends it there";
   usage->simulated = true;
   static std::string& reason = *new std::string;
   for (int number = 0; number < loop.nest.arguments; ++number) touch(arguments[number], Touch::writes);  // by the host

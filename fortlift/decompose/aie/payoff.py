@@ -72,6 +72,13 @@ def payoff(plans: Sequence[Plan], surroundings: Surroundings = AT_BEST) -> Payof
     return Payoff(next(paying) if speedups[sizes[-1]] > EVEN else None, speedups[sizes[-1]])
 
 
+def point_seconds(plan: Plan) -> float:
+    """What each iteration of a large run takes, with its share of the staging."""
+    extents = typical_extents(plan.graph)
+    seconds = estimate(plan, extents).cycles / plan.device.rates.hertz + _staging_seconds(plan, extents)
+    return seconds / math.prod(extents.values())
+
+
 def _staging_seconds(plan: Plan, extents: Mapping[Axis, int]) -> float:
     """The host reads and writes whatever DMA cannot reach, before the launch or after it."""
     windows = plan.stages[0].receives.windows + plan.stages[-1].sends.windows

@@ -43,11 +43,14 @@ def _needed_after_regions(unit: Scope) -> dict[int, Names]:
     # A task that was made before the region may run after it.
     tasks = (node for node in root.walk() if node.directive and node.directive.has("task"))
     lasting = lasting.union(*(liveness.effect[task].reads for task in tasks))
-    needed, waiting = {}, [root]
+    needed, waiting = {}, [(root, True)]
     while waiting:
-        node = waiting.pop()
+        node, is_alone = waiting.pop()
         if node.directive and node.directive.is_compute:
-            needed[node.first.index] = liveness.after[node] | lasting
-        elif not node.directive or node.directive.name == "target data":
-            waiting += node.body
+            # The other threads of a team come to the same code after a loop that they share out.
+            if is_alone or node.directive.offer == "team":
+                needed[node.first.index] = liveness.after[node] | lasting
+        else:
+            is_plain = not node.directive or node.directive.name == "target data"
+            waiting += [(child, is_alone and is_plain) for child in node.body]
     return needed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError, Position
@@ -141,6 +142,12 @@ class MapItem:
     mapper: str = DEFAULT_MAPPER
 
 
+def listing(name: str, items: Sequence[str], modifier: str | None = None) -> list[Clause]:
+    """A clause with these items, or none if there are none."""
+    prefix = f"{modifier}:" if modifier else ""
+    return [Clause(name, prefix + ",".join(items))] if items else []
+
+
 def parse_directive(code: str, position: Position) -> Directive:
     """Only a directive that fortlift has to rewrite can be an error here; the Fortran compiler judges the others."""
     is_end = code.startswith("end")
@@ -152,7 +159,7 @@ def parse_directive(code: str, position: Position) -> Directive:
     if words == ("declare", "target") and rest.startswith("("):
         rest = "to" + rest
     try:
-        return Directive(words, _clauses(rest), is_end)
+        return Directive(words, read_clauses(rest), is_end)
     except ValueError as error:
         if words[0] in ("target", "declare", "requires"):
             raise FortliftError(f"invalid {' '.join(words)} directive: {error}", position) from None
@@ -209,7 +216,7 @@ def _name(code: str) -> tuple[tuple[str, ...], str]:
     return tuple(found_words), code[at:]
 
 
-def _clauses(code: str) -> tuple[Clause, ...]:
+def read_clauses(code: str) -> tuple[Clause, ...]:
     clauses, at = [], 0
     while at < len(code):
         if code[at] == ",":

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from fortlift.diagnostics import FortliftError, Remark
+from fortlift.frontend.directives.afterwards import dead_after
 from fortlift.frontend.directives.directives import Directive, MapItem, map_items
 from fortlift.frontend.directives.liveness import (
     NONE,
@@ -26,7 +27,7 @@ from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.symbols import Category, Symbol
-from fortlift.frontend.fortran.text import NAME, leading_name
+from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, split
 
 _BEHAVIOURS = ("alloc", "to", "from", "tofrom", "firstprivate", "present", "none", "default")
 _WITH_KEYWORDS = (Kind.DECLARATION, Kind.OTHER, Kind.CASE)  # statements whose names need not be operands
@@ -94,9 +95,18 @@ def environment_of(region: RegionNode, directive: Directive, liveness: Liveness,
     explicit += by_mappers
     listed |= {item.code for item in by_mappers if "%" not in item.code}
     # They start with the host's value, as they would have, even if the device has a copy.
-    returned = unmapped_results(liveness, NONE if _asks_for_copies(directive) else frozenset(by_default))
-    implicit += [MapItem(name, "tofrom", ("always",)) for name in returned]
-    by_default -= returned.keys()
+    remarks = unmapped_results(
+        liveness, NONE if _asks_for_copies(directive) or directive.offer else frozenset(by_default)
+    )
+    returned = frozenset(remarks)
+    if directive.offer:  # it was written for the host's scalars
+        changed = liveness.inside(region).changes & by_default
+        returned = (changed - dead_after(region, changed)) | {
+            name for name in results if category_of(scope.lookup(name)) == "scalar"
+        }
+        implicit = [item for item in implicit if item.code not in returned]
+    implicit += [MapItem(name, "tofrom", ("always",)) for name in sorted(returned)]
+    by_default -= returned
     mapped = listed | {item.code for item in implicit}
     named = {item.code.partition("(")[0] for item in explicit}
     paths = {path for usage in liveness.usage.values() for path in usage.paths if leading_name(path)[0] in mapped}
@@ -110,7 +120,7 @@ def environment_of(region: RegionNode, directive: Directive, liveness: Liveness,
         private,
         frozenset(by_default),
         maps_scalars,
-        tuple(returned.values()),
+        tuple(remarks.values()),
     )
 
 
@@ -159,6 +169,17 @@ def declare_target_names(scope: Scope, *clauses: str) -> Names:
 
 def is_declare_target(symbol: Symbol) -> bool:
     return symbol.name in declare_target_names(symbol.scope, "to", "enter", "link")
+
+
+def is_device_procedure(unit: Scope) -> bool:
+    """Whether a `declare target` of its own names it, or names nothing."""
+    is_bare = any(each.kind is Kind.DIRECTIVE and each.code == "declaretarget" for each in unit.statements)
+    return is_bare or unit.name in declare_target_names(unit, "to", "enter")
+
+
+def is_threadprivate(symbol: Symbol) -> bool:
+    codes = (each.code for each in symbol.scope.statements if each.code.startswith("threadprivate("))
+    return any(symbol.name in with_common(split(bracketed(code)[0]), symbol.scope) for code in codes)
 
 
 def _operands(liveness: Liveness) -> Names:

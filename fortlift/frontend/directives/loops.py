@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.directives.directives import Directive, is_atomic_store
+from fortlift.frontend.directives.environment import is_threadprivate
 from fortlift.frontend.directives.liveness import NONE, Liveness, Names, associated_loops, own_indices, with_common
 from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.usage import is_array_statement
@@ -100,6 +101,9 @@ def is_control_loop(candidate: Candidate) -> bool:
 
 def why_whole_on_cpu(region: RegionNode, liveness: Liveness) -> str | None:
     """Why no loop of the region can go to the device: mostly, that one team of one thread would mean something else."""
+    names = sorted(liveness.inside(region).mentions) if region.directive and region.directive.offer else []
+    if own := next((name for name in names if is_threadprivate(region.first.scope.lookup(name))), None):
+        return f"{own} is threadprivate; give the loop a private variable instead"
     for node in region.walk():
         directive = node.directive
         if _FLAG_QUERY.search(node.first.code):

@@ -9,7 +9,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Directive, parse_directive
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
-from fortlift.frontend.fortran.statements import Kind, Statement
+from fortlift.frontend.fortran.statements import Kind, Statement, is_openacc
 
 MAX_NESTING = 150
 
@@ -48,6 +48,16 @@ def read_region(source: Source, statement: Statement) -> RegionNode:
     return _node(source, statement, len(source.statements) - 1, 0)
 
 
+def target_regions(source: Source) -> Iterator[RegionNode]:
+    """The outermost compute constructs."""
+    done = -1
+    for statement in source.statements:
+        directive = directive_of(statement) if statement.index > done else None
+        if directive and directive.is_compute and not directive.is_end:
+            yield (node := read_region(source, statement))
+            done = node.last.index
+
+
 def read_unit(unit: Scope) -> RegionNode:
     """A procedure's own statements, as the body of its END."""
     source = unit.source
@@ -78,7 +88,8 @@ def _node(source: Source, statement: Statement, limit: int, depth: int) -> Regio
         return RegionNode(statement, last, None, _sequence(source, statement.index + 1, last.index, depth + 1))
     if directive.is_end or not (directive.is_loop or directive.is_block):
         return RegionNode(statement, statement, directive)
-    following = source.statements[statement.index + 1] if statement.index < limit else None
+    following = _after(source, statement)
+    following = following if following and following.index <= limit else None
     if directive.is_loop and not (following and following.kind is Kind.DO):
         raise FortliftError(f"a DO loop must follow the {directive.name} directive", statement.position)
     if following and (directive.is_loop or following.kind is Kind.BLOCK):
@@ -112,4 +123,6 @@ def _with_end_directive(source: Source, last: Statement, directive: Directive) -
 
 
 def _after(source: Source, statement: Statement) -> Statement | None:
-    return source.statements[statement.index + 1] if statement.index + 1 < len(source.statements) else None
+    """The same code may have OpenACC's directives too, which are passed over."""
+    following = (source.statements[index] for index in range(statement.index + 1, len(source.statements)))
+    return next((each for each in following if not is_openacc(each)), None)

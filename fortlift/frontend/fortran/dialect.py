@@ -68,16 +68,13 @@ class Remembered_Operand(Base):  # type: ignore[misc]
 
 
 class Concurrent_Header(Base):  # type: ignore[misc]
-    """Fortran 2018's header of DO CONCURRENT: the type of the indices, a `Forall_Header`, and the locality's words."""
+    """The header of a FORALL that gives the type of its indices: that type, and a `Forall_Header`."""
 
     @staticmethod
-    def match(code: str) -> tuple[Tree, Tree, list[str]] | None:
-        header, locality = bracketed(code)
+    def match(code: str) -> tuple[Tree, Tree] | None:
+        header, rest = bracketed(code)
         *type, controls = split(header, "::") or [""]
-        if not type and not locality:
-            return None
-        words = re.sub(r"\([^()]*\)", " ", locality).split()
-        return rules.Intrinsic_Type_Spec(type[0]) if type else None, rules.Forall_Header(f"({controls})"), words
+        return (rules.Intrinsic_Type_Spec(type[0]), rules.Forall_Header(f"({controls})")) if type and not rest else None
 
 
 class _Logical(Base):  # type: ignore[misc]

@@ -7,7 +7,6 @@ where `;` divides a line, and importing it costs half of the time that a file wi
 from __future__ import annotations
 
 import re
-from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +17,11 @@ from fortlift.frontend.fortran.options import SourceOptions
 
 MAX_INCLUDES = 20_000
 MAX_INCLUDE_DEPTH = 64
+OPENACC_WORD = "acc"  # starts the text of its directives, which tells them from OpenMP's
 
 _MARKER = re.compile(r'#\s*(?:line\s+)?(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)")?')
 _INCLUDE = re.compile(r"""\s*(?:!\$\s+)?include\s*(?:'([^']+)'|"([^"]+)")\s*(?:!.*)?$""", re.IGNORECASE)
-_FREE_DIRECTIVE = re.compile(r"\s*!\$omp(?=[\s&])", re.IGNORECASE)
+_FREE_DIRECTIVE = re.compile(r"\s*!\$(omp|acc)(?=[\s&])", re.IGNORECASE)
 _FREE_CONDITIONAL = re.compile(r"\s*!\$(?=[ \t]|&|$)")
 _FIXED_CONDITIONAL = re.compile(r"[!cC*]\$(?:[ \d]{3}|[ \d]*\t)")
 _FIXED_TAB = re.compile(r"([ \d]{0,5})\t([1-9]?)")
@@ -45,7 +45,6 @@ class Listing:
     lines: tuple[str, ...]
     positions: tuple[Position, ...]  # of each line
     statements: tuple[Joined, ...]
-    openacc: tuple[int, ...]  # the statement that follows each compute directive of OpenACC
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class _Code:
 
     text: str
     column: int
-    is_directive: bool
+    sentinel: str  # omp or acc, for a directive
     continues: bool = False  # the statement before it; known from the line itself only in fixed form
     label: str = ""
 
@@ -70,13 +69,10 @@ def read_lines(text: str, file: str, options: SourceOptions) -> Listing:
     for line, position in _Includer(file, options).lines(text, file, 0):
         joiner.add(line, position)
     joiner.finish()
-    starts = [each.first for each in joiner.statements]
-    openacc = dict.fromkeys(bisect(starts, at) for at, line in enumerate(joiner.lines) if is_openacc(line, options))
-    return Listing(tuple(joiner.lines), tuple(joiner.positions), tuple(joiner.statements), tuple(openacc))
+    return Listing(tuple(joiner.lines), tuple(joiner.positions), tuple(joiner.statements))
 
 
-def is_openacc(line: str, options: SourceOptions) -> bool:
-    """Whether the line starts a compute construct."""
+def starts_openacc_region(line: str, options: SourceOptions) -> bool:
     return _OPENACC.match(line) is not None and (options.fixed_form or line.lstrip()[0] == "!")
 
 
@@ -126,7 +122,7 @@ class _Includer:
         """The name and text of the file that a line includes. One that is not found is left to the compiler."""
         if self.options.fixed_form:
             code = _fixed_code(as_seen(line, self.options), self.options)
-            line = code.text if code and not code.is_directive and not code.continues else line
+            line = code.text if code and not code.sentinel and not code.continues else line
         found = _INCLUDE.match(line[: self.options.line_length])
         if not found or (not self.options.openmp and line.lstrip().startswith("!")):
             return None
@@ -140,18 +136,23 @@ class _Includer:
         return None
 
 
+def _is_read(sentinel: str, options: SourceOptions) -> bool:
+    return {"omp": options.openmp, OPENACC_WORD: options.openacc}.get(sentinel.lower(), False)
+
+
 def _free_code(line: str, options: SourceOptions) -> _Code | None:
-    directive = _FREE_DIRECTIVE.match(line)
+    found = _FREE_DIRECTIVE.match(line)
+    directive = found if found and _is_read(found[1], options) else None
     sentinel = (directive or _FREE_CONDITIONAL.match(line)) if options.openmp else None
     column = sentinel.end() if sentinel else 0
     if line[column:].lstrip(" \t\f")[:1] in ("", "!"):
         return None
-    return _Code(line[column:], column, directive is not None)
+    return _Code(line[column:], column, directive[1].lower() if directive else "")
 
 
 def _fixed_code(line: str, options: SourceOptions) -> _Code | None:
-    is_directive = options.openmp and line[:1] in "!cC*" and line[1:5].lower() == "$omp"
-    if is_directive:
+    sentinel = line[2:5].lower() if line[:1] in "!cC*" and line[1:2] == "$" and _is_read(line[2:5], options) else ""
+    if sentinel:
         line = "     " + line[5:]
     elif options.openmp and _FIXED_CONDITIONAL.match(line):
         line = "  " + line[2:]
@@ -166,7 +167,7 @@ def _fixed_code(line: str, options: SourceOptions) -> _Code | None:
     start = len(line) - len(line.lstrip(" \t\f"))
     if start == len(line) or (line[start] == "!" and start != 5):
         return None
-    return _Code(line[6:], column, is_directive, line[5:6] not in " 0", line[:5].replace(" ", ""))
+    return _Code(line[6:], column, sentinel, line[5:6] not in " 0", line[:5].replace(" ", ""))
 
 
 class _Joiner:
@@ -179,7 +180,7 @@ class _Joiner:
         self.statements: list[Joined] = []
         self.parts: list[str] = []  # of the statement that is being read
         self.first = self.last = 0
-        self.is_directive = False
+        self.sentinel = ""
         self.continued = False
         self.quote = ""
 
@@ -188,13 +189,13 @@ class _Joiner:
         code = None
         if not line.startswith("#"):
             code = (_fixed_code if fixed else _free_code)(as_seen(line, self.options), self.options)
-        if code is None or (self.continued and code.is_directive and not self.is_directive):
+        if code is None or (self.continued and code.sentinel and not self.sentinel):
             self._emit(line, position)
             return
-        joins = (code.continues if fixed else self.continued) and code.is_directive == self.is_directive
+        joins = (code.continues if fixed else self.continued) and code.sentinel == self.sentinel
         if not joins:
             self.finish()
-        self.is_directive = code.is_directive
+        self.sentinel = code.sentinel
         pieces, open_quote = self._pieces(code.text)
         start = 0
         for count, piece in enumerate(pieces, 1):
@@ -216,7 +217,8 @@ class _Joiner:
 
     def finish(self) -> None:
         if text := "".join(self.parts).strip():
-            self.statements.append(Joined(text, self.first, self.last, self.is_directive))
+            text = f"{OPENACC_WORD} {text}" if self.sentinel == OPENACC_WORD else text
+            self.statements.append(Joined(text, self.first, self.last, bool(self.sentinel)))
         self.parts = []
         self.continued = False
         self.quote = ""
@@ -241,7 +243,7 @@ class _Joiner:
 
     def _pieces(self, text: str) -> tuple[list[str], str]:
         """The statements of a line, without its comment, and the quote of a literal that runs on to the next."""
-        may_split = not self.is_directive and not (";" in text and _HOLLERITH.search(text))
+        may_split = not self.sentinel and not (";" in text and _HOLLERITH.search(text))
         pieces, start, end, quote = [], 0, len(text), self.quote
         for found in _SPECIAL.finditer(text):
             mark = found[0]

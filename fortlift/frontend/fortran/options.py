@@ -30,6 +30,7 @@ class SourceOptions:
     pads_lines: bool = False  # with blanks, to that length
     d_lines_as_code: bool = False
     openmp: bool = True
+    openacc: bool = False  # its directives are respelled as OpenMP's, so it needs those
     include_dirs: tuple[str, ...] = ()  # -I, then -J: searched for INCLUDE files and for modules
     standard: int = GNU  # its year
     all_intrinsics: bool = False
@@ -65,6 +66,7 @@ class SourceOptions:
             pads_lines=fixed_form and length is not None and "-fno-pad-source" not in switches,
             d_lines_as_code=_last(others, "-fd-lines-as-") == "-fd-lines-as-code",
             openmp="-fno-openmp" not in switches,
+            openacc="-fopenacc" in switches and "-fno-openmp" not in switches,
             include_dirs=(*directories["-I"], *directories["-J"]),
             standard=standard_of(others),
             all_intrinsics="-fall-intrinsics" in switches,

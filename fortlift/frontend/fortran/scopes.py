@@ -84,6 +84,10 @@ class Scope:
         """The words before a procedure's name: pure, elemental and the like."""
         return self.header.prefixes if self.header else frozenset()
 
+    @property
+    def is_pure(self) -> bool:
+        return "pure" in self.prefixes or ("elemental" in self.prefixes and "impure" not in self.prefixes)
+
     def is_within(self, other: Scope) -> bool:
         return self is other or (self.parent is not None and self.parent.is_within(other))
 

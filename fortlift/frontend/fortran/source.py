@@ -50,7 +50,7 @@ class Source:
     lines: tuple[str, ...] = field(repr=False)  # without line ends
     positions: tuple[Position, ...] = field(repr=False)  # of each line
     modules: Modules = field(repr=False)
-    openacc: tuple[int, ...] = ()  # the index of the statement after each of its compute directives
+    is_respelled: bool = False  # so the file itself will not do for the Fortran compiler
     statements: list[Statement] = field(default_factory=list, repr=False)  # with the directives, in order
     units: list[Scope] = field(default_factory=list, repr=False)  # the outermost scopes
     ends: dict[int, int] = field(default_factory=dict, repr=False)  # for `end_of`, by statement index
@@ -82,7 +82,7 @@ def read_source(text: str, file: str, options: SourceOptions, earlier: Sequence[
     """
     listing = read_lines(text, file, options)
     modules = Modules(file, options, earlier, read_source)
-    source = Source(file, options, listing.lines, listing.positions, modules, listing.openacc)
+    source = Source(file, options, listing.lines, listing.positions, modules)
     follower = _Placer(source)
     for joined in listing.statements:
         follower.add(joined)

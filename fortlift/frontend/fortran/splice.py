@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from fortlift.diagnostics import Position
 from fortlift.encoding import encode
 from fortlift.frontend.fortran.lines import as_seen, line_marker
+from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
-from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.statements import Kind, Statement
 
 _SENTINEL = "!$omp "
 _TOKEN = re.compile(r"""'[^']{0,60}'|"[^"]{0,60}"|[\w$]{1,60}|.""")
@@ -20,6 +21,8 @@ _CLINGING = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"(\d+) (.*)")
+_DECLARATIVE = ("declare", "threadprivate", "requires", "accdeclare", "accroutine")
+_IN_EITHER_PART = (Kind.FORMAT, Kind.DATA, Kind.ENTRY)
 
 Lines = list[tuple[str, Position]]
 
@@ -38,6 +41,17 @@ def in_block(declarations: Sequence[str], lines: Sequence[str]) -> list[str]:
     return ["continue", "block", *declarations, *lines, "end block"]
 
 
+def start_of(unit: Scope) -> Statement:
+    """The statement or directive with which a unit's execution part starts."""
+    start = unit.first_executable
+    for statement in reversed(unit.source.statements[unit.first : start.index]):
+        if statement.kind is Kind.DIRECTIVE and not statement.code.startswith(_DECLARATIVE):
+            start = statement
+        elif statement.kind not in _IN_EITHER_PART:
+            break
+    return start
+
+
 class Splicer:
     """Statements are given without layout, one to a string. What is added later at a place comes later."""
 
@@ -47,6 +61,10 @@ class Splicer:
         self._before: dict[int, Lines] = defaultdict(list)
         self._instead: dict[int, Lines] = {}
         self._after: dict[int, Lines] = defaultdict(list)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._instead) or any(any(each.values()) for each in (self._first, self._before, self._after))
 
     def first_before(self, statement: Statement, lines: Iterable[str]) -> None:
         """Ahead of all else that has been put before the statement."""
@@ -60,6 +78,10 @@ class Splicer:
 
     def after(self, statement: Statement, lines: Iterable[str]) -> None:
         self._after[statement.index] += [(line, statement.position) for line in lines]
+
+    def first_after(self, statement: Statement, lines: Iterable[str]) -> None:
+        """Ahead of all else that has been put after the statement."""
+        self._after[statement.index][:0] = [(line, statement.position) for line in lines]
 
     def end_shared_loops(self, first: Statement, last: Statement, end: Statement) -> None:
         """A DO loop that starts before `first` may end at `last` too. It gets an END DO after `end` instead."""

@@ -12,6 +12,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from fortlift.diagnostics import Position
+from fortlift.frontend.fortran.lines import OPENACC_WORD
 from fortlift.frontend.fortran.text import NAME, bracketed, outer_marks
 
 if TYPE_CHECKING:
@@ -192,6 +193,10 @@ def do_label(statement: Statement) -> int | None:
     """The label that ends `do 10 i = 1, n`."""
     found = re.match(r"do(\d{1,5})", statement.code)
     return int(found[1]) if found else None
+
+
+def is_openacc(statement: Statement) -> bool:
+    return statement.kind is Kind.DIRECTIVE and statement.code.startswith(OPENACC_WORD)
 
 
 def is_concurrent(statement: Statement) -> bool:

@@ -21,9 +21,7 @@ def concurrent(
 ) -> None:
     """`private` is asked once the body has been emitted."""
     out, position = frame.out, frame.out.position
-    specifier, header, locality = header.items if isinstance(header, Concurrent_Header) else (None, header, [])
-    if {"local", "local_init"}.intersection(locality):
-        raise KeepOnCpu("LOCAL is not understood; declare the variables in a BLOCK, and set those of LOCAL_INIT")
+    specifier, header = header.items if isinstance(header, Concurrent_Header) else (None, header)
     controls, mask = header.items
     limits: dict[Variable, list[Expr]] = {}
     indices: dict[str, Scalar] = {}

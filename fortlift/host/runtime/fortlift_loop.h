@@ -51,6 +51,10 @@ struct Usage {
   bool must_defer;    // if the back end will not, it gives `not_deferred`, and the run is then offered for a split
   const char* checked_place;  // set instead under `fortlift check`, so that the back end can check what it would defer
 
+  // The back end is to run nothing. It gives the extents, the seconds of a run, and the cycles to change designs for
+  // it.
+  bool only_estimates;
+
   const Nest* nest;  // null unless the back end has given the extents of its axes
   Index extents[most_loop_axes];
   const char* most_staged;  // the name of the variable with the most bytes in one staging

@@ -28,19 +28,6 @@ void perform(Action action) {
   constructs.pop_back();
 }
 
-const char* why_host(const char* place, Index device, bool wanted) {
-  if (!wanted) return "its if clause was false";
-  if (offload_policy() == Policy::disabled) return "OMP_TARGET_OFFLOAD is disabled";
-  if (inside_region()) return "it was reached from another target region";
-  if (is_device(device)) return nullptr;
-  if (is_host(device)) return "the host was chosen as its device";
-  if (offload_policy() == Policy::mandatory) {
-    fail("%s: there is no device %lld, and OMP_TARGET_OFFLOAD is mandatory", decoded(place).c_str(),
-         static_cast<long long>(device));
-  }
-  return "the device that was chosen does not exist";
-}
-
 // An assumed-size array may be mapped from any subscript on, so it goes by the region's own item. So does a variable
 // of which use_device_addr names a section.
 const Span& span_to_seek(const Construct& region, const Item& variable) {
@@ -53,6 +40,18 @@ const Span& span_to_seek(const Construct& region, const Item& variable) {
 }
 
 }  // namespace
+
+const char* why_on_host(const char* place, Index device) {
+  if (offload_policy() == Policy::disabled) return "OMP_TARGET_OFFLOAD is disabled";
+  if (inside_region()) return "it was reached from another target region";
+  if (is_device(device)) return nullptr;
+  if (is_host(device)) return "the host was chosen as its device";
+  if (offload_policy() == Policy::mandatory) {
+    fail("%s: there is no device %lld, and OMP_TARGET_OFFLOAD is mandatory", decoded(place).c_str(),
+         static_cast<long long>(device));
+  }
+  return "the device that was chosen does not exist";
+}
 
 Construct* current_construct() { return constructs.empty() ? nullptr : &constructs.back(); }
 
@@ -82,9 +81,13 @@ Index fortlift_default_device() { return omp_get_default_device(); }
 void fortlift_open(const char* place, Index device, Index wanted) {
   Construct& construct = constructs.emplace_back();
   construct.place = place;
-  construct.why_host = why_host(place, device, wanted);
+  construct.why_host = wanted ? why_on_host(place, device) : "its if clause was false";
   construct.is_separate = !construct.why_host && !unified_memory();
   if (!construct.why_host) lock_device();
+}
+
+void fortlift_offered(Index is_required) {
+  constructs.back().terms = is_required ? Construct::Terms::required : Construct::Terms::offered;
 }
 
 bool fortlift_is_separate() { return constructs.back().is_separate; }

@@ -13,15 +13,19 @@ struct Construct {
   const char* why_host = nullptr;  // set if it does not use the device at all
   bool is_separate = false;        // it uses the device, whose memory is not the host's
   bool is_update = false;
-  std::vector<Item> items;
-  Entries exposed;  // for use_device_addr, where gfortran would not take another address
+  std::vector<Item> items = {};
+  Entries exposed = {};  // for use_device_addr, where gfortran would not take another address
 
   // Only a target region has these.
   const char* reach = nullptr;  // what its callees may use without being given it, as `reached_by` takes it
   bool text_is_due = false;     // gfortran is about to call its text
   bool is_in_text = false;
-  std::shared_ptr<View> view;
+  enum class Terms { sent, offered, required } terms = Terms::sent;  // the last two are for loops of --offload
+  std::shared_ptr<View> view = {};
 };
+
+// Why a construct that chooses this device does not get ours; null if it does.
+const char* why_on_host(const char* place, Index device);
 
 // This thread's innermost one, or null.
 Construct* current_construct();

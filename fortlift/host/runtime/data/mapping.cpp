@@ -112,7 +112,7 @@ class Mapper {
     }
     if (needs_entry(item, found)) found = {create(item)};
     for (const auto& entry : found) {
-      if (counted_.insert(entry).second) ++count_for(item, *entry);
+      if (Index& count = count_for(item, *entry); counted_.insert(&count).second) ++count;
       if (item.has(deep | with_structure)) note_structure(item, *entry);
       if (!item.has(to)) continue;
       if (item.has(always) || (item.has(component) && entry->blank_at == regions_begun())) {
@@ -165,7 +165,8 @@ class Mapper {
   }
 
   const Construct& construct_;
-  EntrySet counted_, created_;
+  std::set<Index*> counted_;
+  EntrySet created_;
   EntrySet implied_;  // created for implicit items
 };
 
@@ -192,13 +193,13 @@ void map_items(Construct& construct) {
 
 void unmap_items(Construct& construct) {
   const Occasion occasion("unmap", construct.place);
-  EntrySet counted;
+  std::set<Index*> counted;
   std::map<std::shared_ptr<Entry>, int> strongest;  // the items that decide whether an entry comes back
   std::vector<std::pair<const Item*, Entries>> held;
   for (const Item& item : construct.items) {
     if (!is_mapped(item)) continue;
     for (const auto& entry : held.emplace_back(&item, entries_of(construct, item)).second) {
-      if (counted.insert(entry).second && count_for(item, *entry) > 0) --count_for(item, *entry);
+      if (Index& count = count_for(item, *entry); counted.insert(&count).second && count > 0) --count;
       if (item.has(remove)) entry->references = 0;
       strongest[entry] = std::max(strongest[entry], strength_of(item));
     }
@@ -216,7 +217,7 @@ void unmap_items(Construct& construct) {
       }
     }
   }
-  for (const auto& entry : counted) {
+  for (const auto& [entry, strength] : strongest) {
     if (!stays(entry)) remove_entry(entry);
   }
 }

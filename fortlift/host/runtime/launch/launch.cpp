@@ -8,11 +8,15 @@
 #include "launch/check.h"
 #include "device.h"
 #include "elements.h"
+#include "fortlift_chip.h"
 #include "launch/guards.h"
+#include "launch/passing_copies.h"
 #include "report/copies.h"
 #include "report/records.h"
 #include "report/report.h"
 #include "launch/split.h"
+#include "launch/team.h"
+#include "launch/worth.h"
 #include "cpu/view.h"
 
 namespace fortlift {
@@ -135,6 +139,20 @@ std::string offer(Construct& region, const Launch& launch, Sharing sharing) {
   return run_on_device(region, launch, /*must_defer=*/false);
 }
 
+// For a loop that no directive has sent to the device. Gives whether it stays away because it would not pay.
+bool run_if_worthwhile(Construct& region, const Launch& launch, int cpu_cores, std::string& refusal) {
+  const KeptFlags flags;
+  PassingCopies copies(region, launch.place, launch.items);
+  const bool is_required = region.terms == Construct::Terms::required || offload_policy() == Policy::mandatory;
+  if (!is_required && !checking() && !copies.is_needless()) {
+    refusal = why_not_worth(launch.loop, Arguments(region, launch.items), copies.seconds(), cpu_cores);
+    if (!refusal.empty()) return true;
+  }
+  // A check runs the text too, which knows nothing of the copies.
+  refusal = offer(checking() ? region : copies.make(region), launch, Sharing::none);
+  return false;
+}
+
 // The guard may have found that the loop goes beyond a mapped section, where the text must then find the host's data.
 void prepare_for_refused(Construct& region, const Launch& launch, const std::string& refusal) {
   if (!region.is_separate || refusal.find(overrun_words) == std::string::npos) return;
@@ -163,17 +181,49 @@ bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, In
     record_host_run(place, region.why_host, /*say_so=*/false);
   } else if (!checked.fused) {
     const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
-    const std::string refusal = offer(region, launch, splits ? Sharing::split : Sharing::none);
+    std::string refusal;
+    bool is_expected = false;
+    if (region.terms == Construct::Terms::sent) {
+      refusal = offer(region, launch, splits ? Sharing::split : Sharing::none);
+    } else {
+      is_expected = run_if_worthwhile(region, launch, /*cpu_cores=*/1, refusal);  // gfortran gives it one thread
+    }
     region.text_is_due = false;
     if (refusal.empty() && !checking()) return together != nullptr;
     if (!refusal.empty()) {
       prepare_for_refused(region, launch, refusal);
-      record_host_run(place, refusal, /*say_so=*/true);
+      record_host_run(place, refusal, /*say_so=*/!is_expected);
     }
   }
   region.text_is_due = !region.is_in_text;
   whole_text_due = true;
   return true;
+}
+
+// As fortlift_launch, for work that the CPU's threads share out. It is in no region, and uses the host's data.
+bool fortlift_offer(const char* place, const char* device, DeviceLoop* loop, Index is_team, Index is_required) {
+  const Launch launch{place, device, loop, take_items()};
+  const auto lead = [&](bool is_alike) {
+    Construct region{place, why_on_host(place, omp_get_default_device())};
+    region.terms = is_required ? Construct::Terms::required : Construct::Terms::offered;
+    std::string refusal = region.why_host ? region.why_host : is_alike ? "" : "its threads each have data of their own";
+    bool is_expected = region.why_host;
+    if (refusal.empty()) {
+      const DeviceLock lock;
+      is_expected = run_if_worthwhile(region, launch, chip::assumed_cpu::cores, refusal);
+    }
+    if (!refusal.empty()) record_host_run(place, refusal, /*say_so=*/!is_expected);
+    return !refusal.empty() || checking();
+  };
+  return is_team ? decide_for_team(launch.items, lead) : lead(true);
+}
+
+// Follows the text of such work.
+void fortlift_ran_offer(Index is_team) {
+  if (!checking()) return;
+  if (is_team) wait_for_team();
+  finish_check();
+  if (is_team) wait_for_team();
 }
 
 // Whether the text of a loop that may split has to run once more, and how many iterations it leaves out at each end.

@@ -11,7 +11,9 @@ namespace {
 
 constexpr std::size_t most_sizes = 8;
 
-CpuCost cpu_cost(const Nest& nest, const Index* extents) {
+}  // namespace
+
+CpuCost cpu_cost(const Nest& nest, const Index* extents, int cores) {
   double cycles = 0, bytes = 0;
   for (const CpuWork& work : nest.cpu_work) {
     double points = 1;
@@ -20,11 +22,8 @@ CpuCost cpu_cost(const Nest& nest, const Index* extents) {
     bytes += points * work.bytes;
   }
   namespace cpu = chip::assumed_cpu;
-  return {bytes, cycles,
-          cpu::start_seconds + std::max(cycles / (cpu::cores * cpu::hertz), bytes / cpu::bytes_per_second)};
+  return {bytes, cycles, cpu::start_seconds + std::max(cycles / (cores * cpu::hertz), bytes / cpu::bytes_per_second)};
 }
-
-}  // namespace
 
 CpuCost& CpuCost::operator+=(const CpuCost& other) {
   bytes += other.bytes;
@@ -39,7 +38,7 @@ std::string CpuCost::json() const {
 }
 
 void RunSizes::add(const Nest& nest, const Index* extents) {
-  const CpuCost cost = cpu_cost(nest, extents);
+  const CpuCost cost = cpu_cost(nest, extents, chip::assumed_cpu::cores);
   cpu += cost;
   for (const Variable& variable : nest.variables) has_doubles |= variable.kind == Kind::real && variable.bytes == 8;
   Size size{{}, 1, cost.seconds};

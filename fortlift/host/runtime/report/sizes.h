@@ -15,6 +15,8 @@ struct CpuCost {
   std::string json() const;
 };
 
+CpuCost cpu_cost(const Nest& nest, const Index* extents, int cores);
+
 class RunSizes {
  public:
   void add(const Nest& nest, const Index* extents);

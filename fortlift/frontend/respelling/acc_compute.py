@@ -1,0 +1,148 @@
+"""OpenACC's compute constructs and their loops.
+
+One gang of one thread is a valid way to run any of them. So a construct becomes a plain `target` region, and a loop
+keeps a directive for what it says of its variables.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fortlift.diagnostics import FortliftError
+from fortlift.frontend.directives.directives import Clause, Directive, listing
+from fortlift.frontend.directives.environment import category_of, is_variable
+from fortlift.frontend.directives.liveness import NONE, Names, with_common
+from fortlift.frontend.directives.usage import do_variable, usage_of
+from fortlift.frontend.fortran.splice import Splicer, omp
+from fortlift.frontend.fortran.statements import Kind, Statement, is_concurrent
+from fortlift.frontend.fortran.text import leading_name, split
+from fortlift.frontend.respelling.acc_data import MAP_TYPES, maps_of
+from fortlift.frontend.respelling.concurrent import with_locality
+
+
+@dataclass(frozen=True)
+class Compute:
+    """A construct, from its directive to the last statement of its body."""
+
+    first: Statement
+    last: Statement
+    directive: Directive
+    loops: Mapping[Statement, Directive]  # by their DO statements
+    visible: Sequence[Directive]  # the `data` constructs around it, and the `declare` directives
+
+    @property
+    def body(self) -> list[Statement]:
+        return self.first.scope.source.statements[self.first.index + 1 : self.last.index + 1]
+
+    @property
+    def own(self) -> Directive:
+        """Without the clauses that a combined form gives to its loop."""
+        of_loop = ("private", "reduction") if self.directive.has("loop") else ()
+        return replace(self.directive, clauses=tuple(c for c in self.directive.clauses if c.name not in of_loop))
+
+    def is_outermost(self, loop: Statement) -> bool:
+        return not any(each.kind is Kind.DO and _holds(each, loop) for each in self.body)
+
+
+def as_target(compute: Compute) -> Directive:
+    own, scope = compute.own, compute.first.scope
+    private, firstprivate = (_whole(own, name, compute.first) for name in ("private", "firstprivate"))
+    named = with_common(own.listed(*MAP_TYPES, "deviceptr", "private", "firstprivate"), scope)
+    used = _mentioned(compute.body) - named
+    # A scalar is firstprivate only if no data clause is in sight, and no reduction hands it back.
+    in_sight = with_common((name for each in compute.visible for name in each.listed(*MAP_TYPES)), scope)
+    in_sight -= set(map(do_variable, compute.body))
+    reduced = own.listed("reduction").union(
+        *(each.listed("reduction") for loop, each in compute.loops.items() if compute.is_outermost(loop))
+    )
+    scalars = [name for name in sorted((in_sight | reduced) & used) if _is_scalar(name, compute.first)]
+    addresses = own.listed("deviceptr").union(*(each.listed("deviceptr") & used for each in compute.visible))
+    clauses = [
+        *maps_of(own, compute.first),
+        *listing("map", scalars, "tofrom"),
+        *listing("is_device_ptr", sorted(addresses)),
+        *listing("private", private),
+        *listing("firstprivate", firstprivate),
+        *_condition(own),
+    ]
+    if own.has("kernels"):
+        clauses.append(Clause("defaultmap", "tofrom:scalar"))
+    if any(clause.argument == "present" for clause in own.all("default")):
+        clauses += [Clause("defaultmap", f"present:{each}") for each in ("aggregate", "allocatable", "pointer")]
+    return Directive(("target",), tuple(clauses))
+
+
+def respell_loops(compute: Compute, splicer: Splicer) -> None:
+    shared_out: list[Statement] = []
+    for loop, directive in compute.loops.items():
+        is_outer = not any(_holds(each, loop) for each in shared_out) and not directive.all("seq")
+        clauses = _sharing(directive, loop)
+        if is_outer:
+            clauses += _of_the_gangs(compute, loop, directive)
+        if is_outer or clauses:
+            shared_out.append(loop)
+            _put(loop, directive, clauses, is_outer and _is_independent(compute.directive, directive), splicer)
+
+
+def respell_orphan(loop: Statement, directive: Directive, splicer: Splicer) -> None:
+    """A loop of a routine runs on its caller's thread, where a reduction is the same as none."""
+    if (private := _whole(directive, "private", loop)) and not loop.scope.unit.is_pure:
+        _put(loop, directive, listing("private", private), False, splicer)
+
+
+def _put(loop: Statement, directive: Directive, clauses: list[Clause], is_independent: bool, splicer: Splicer) -> None:
+    if is_concurrent(loop):
+        with_locality(loop, clauses, splicer)
+        return
+    depths = [c.value for c in directive.all("collapse")] + [str(len(split(c.value))) for c in directive.all("tile")]
+    threads = Clause("ompx_independent", "") if is_independent else Clause("num_threads", "1")
+    splicer.before(loop, [omp(Directive(("parallel", "do"), (*clauses, *listing("collapse", depths[:1]), threads)))])
+
+
+def _is_independent(construct: Directive, loop: Directive) -> bool:
+    is_promised = bool(loop.all("independent")) or (construct.has("parallel") and not loop.all("auto"))
+    return is_promised and not construct.has("serial")
+
+
+def _sharing(directive: Directive, loop: Statement) -> list[Clause]:
+    return [*listing("private", _whole(directive, "private", loop)), *directive.all("reduction")]
+
+
+def _of_the_gangs(compute: Compute, loop: Statement, directive: Directive) -> list[Clause]:
+    """The construct's own reductions, and the private arrays that this loop alone uses, and only once."""
+    inside, own = loop.scope.source.construct(loop), compute.own
+    named = directive.listed("private", "reduction")
+    changed = NONE.union(*(usage_of(each).changes for each in inside)) - named
+    clauses = []
+    for clause in own.all("reduction"):
+        clauses += listing("reduction", [i for i in clause.items if leading_name(i)[0] in changed], clause.modifier)
+    if compute.is_outermost(loop):
+        elsewhere = _mentioned(each for each in compute.body if not inside[0].index <= each.index <= inside[-1].index)
+        clauses += listing("private", sorted((own.listed("private") & changed) - elsewhere))
+    return clauses
+
+
+def _condition(directive: Directive) -> list[Clause]:
+    conditions = [f"({clause.argument})" for clause in directive.all("if")]
+    conditions += [f".not.({clause.argument or '.true.'})" for clause in directive.all("self")]
+    return [Clause("if", ".and.".join(conditions))] if conditions else []
+
+
+def _whole(directive: Directive, name: str, at: Statement) -> list[str]:
+    """OpenMP makes private only whole variables."""
+    items = [item for clause in directive.all(name) for item in clause.items]
+    for item in items:
+        if "%" in item or ("(" in item and "pointer" in at.scope.lookup(leading_name(item)[0]).attributes):
+            raise FortliftError(f"{item} cannot be {name}; use a variable of its own", at.position)
+    return list(dict.fromkeys(leading_name(item)[0] or item for item in items))
+
+
+def _is_scalar(name: str, at: Statement) -> bool:
+    return is_variable(symbol := at.scope.lookup(name)) and category_of(symbol) == "scalar"
+
+
+def _mentioned(statements: Iterable[Statement]) -> Names:
+    return NONE.union(*(usage.reads | usage.changes for usage in map(usage_of, statements)))
+
+
+def _holds(outer: Statement, inner: Statement) -> bool:
+    return outer.index < inner.index <= outer.scope.source.end_of(outer).index

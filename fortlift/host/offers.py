@@ -1,0 +1,32 @@
+"""Work that was written for the CPU's threads. Its text stays as it is, and runs unless the device has done it."""
+
+from dataclasses import replace
+
+from fortlift.diagnostics import Remark
+from fortlift.host import account
+from fortlift.host.arguments import describe_argument
+from fortlift.host.decisions import Decision
+from fortlift.host.literals import string
+from fortlift.host.output import Output
+from fortlift.host.outsiders import Outsiders
+
+
+def rewrite_offer(decision: Decision, device: str, output: Output) -> None:
+    region, placement, launch = decision.region.node, decision.placement, decision.launch
+    is_team = decision.region.directive.offer == "team"
+    if launch:
+        outsiders, at = Outsiders(decision.region.originals, output), placement.first
+        loop = output.loop_name(region.first, launch.call.symbol)
+        terms = f"{int(is_team)}_8, {int(output.must_offload)}_8"
+        opening = [line for argument in launch.arguments for line in describe_argument(argument, at, outsiders)]
+        opening.append(f"if (fortlift_offer({output.place(at)}, {string(device)}, {loop}, {terms})) then")
+        closing = [f"call fortlift_ran_offer({int(is_team)}_8)", "end if"]
+    else:
+        opening, closing = [output.counting(placement, every_thread=is_team)], []
+        output.remarks.append(Remark(placement.position, f"kept on the CPU: {placement.reason}"))
+    output.splicer.replace(region.first, output.calling(region.first, opening))
+    output.splicer.replace(region.last, output.calling(region.first, closing))
+    steps = account.of_offer(decision, device)
+    output.account += steps
+    in_region = replace(placement, account="\n".join(steps), region=region.first.position)
+    output.placements.append(replace(in_region, conditions=() if output.must_offload else ("an estimate",)))
