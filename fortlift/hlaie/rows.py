@@ -62,10 +62,10 @@ def row_routine(name: str, program: Program, plan: RowPlan) -> Routine:
 
 
 def row_pace(routine: Routine, plan: RowPlan) -> RowPace:
-    """Splitting its fast body into parts has told more than the plan knew."""
+    """Splitting its fast body into parts has told more than the plan knew, unless calls take its time."""
     vector, row = plan.cycles
     parts = [each for each in everything(routine.procedure.body) if isinstance(each, ir.For) and each.pace]
-    if not parts:
+    if not parts or any(each.pace and each.pace.has_call for each in parts):
         return RowPace(vector, 0, row, plan.device.chains.longest_row)
-    starts, vectors = zip(*(each.pace for each in parts if each.pace), strict=True)
+    starts, vectors, _ = zip(*(each.pace for each in parts if each.pace), strict=True)
     return RowPace(sum(vectors), sum(starts) + PART_CYCLES * len(parts), row, min(each.most or 0 for each in parts))

@@ -252,6 +252,7 @@ class LoopCycles(NamedTuple):
 
     start: float
     vector: float
+    has_call: bool
 
 
 @dataclass(frozen=True)

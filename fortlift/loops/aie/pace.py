@@ -49,7 +49,7 @@ class LoopPace:
 
     def steady(self, promised: int, in_flight: int) -> ir.LoopCycles:
         one, two = (self.cycles(passes * in_flight, promised, in_flight) for passes in (1, 2))
-        return ir.LoopCycles(2 * one - two, (two - one) / in_flight)
+        return ir.LoopCycles(2 * one - two, (two - one) / in_flight, self.has_call)
 
 
 def pace_of(body: Iterable[Statement], lanes: int, costs: Costs) -> LoopPace:
