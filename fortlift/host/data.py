@@ -5,10 +5,11 @@ from dataclasses import replace
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Clause, Directive, MapItem
 from fortlift.frontend.directives.environment import explicit_items
+from fortlift.frontend.directives.liveness import used_by_internal_procedures
 from fortlift.frontend.directives.regions import directive_of
 from fortlift.frontend.fortran.splice import omp
 from fortlift.frontend.fortran.statements import Kind, Statement
-from fortlift.frontend.fortran.symbols import Category, Shape
+from fortlift.frontend.fortran.symbols import Category, Shape, Symbol
 from fortlift.frontend.fortran.text import leading_name
 from fortlift.host import account
 from fortlift.host.describe import has_second_way
@@ -70,9 +71,15 @@ def _address_clauses(directive: Directive, statement: Statement) -> list[Clause]
 def _takes_an_address(code: str, statement: Statement) -> bool:
     symbol, *components = resolve(code, statement)
     is_plain = symbol.category is Category.VARIABLE and symbol.shape is not Shape.ASSUMED_RANK
-    is_fixed = symbol.common is not None or has_second_way(symbol)
+    is_fixed = symbol.common is not None or has_second_way(symbol) or _is_in_a_frame(symbol)
     is_class = symbol.type is not None and symbol.type.base == "class"
     return is_plain and not (components or is_fixed or is_class)
+
+
+def _is_in_a_frame(symbol: Symbol) -> bool:
+    """gfortran keeps what internal procedures use of their host in a frame, and uses it there whatever a clause says."""
+    used = frozenset() if symbol.module else used_by_internal_procedures(symbol.scope.unit)
+    return used is None or symbol in used
 
 
 def _describe_for_address(code: str, statement: Statement) -> list[str]:

@@ -49,7 +49,7 @@ def offered(tmp_path_factory, runtime):
 def test_offered_loops_keep_their_meaning_on_the_device(offered):
     result = offered.run(OMP_TARGET_OFFLOAD="mandatory").succeeded()
     assert result.stdout == "ok\n"
-    assert only_on_the_device(result) == marked(program("offered.f90"), "device", "always")
+    assert only_on_the_device(result) == marked(program("offered.f90"), "device", "device, but for a check", "always")
     assert result.stderr.count("its threads each have data of their own") == 3
 
 
@@ -67,30 +67,20 @@ def test_offered_loops_are_checked(offered):
 
 
 PAYING = """
-    integer, parameter :: n = 256
-    real :: a(n, n), b(n, n), c(n, n)
-    a = 1
-    b = 2
+    real :: a(100000), b(100000)
+    a = 0
     do k = 1, 12
-      do concurrent (j = 1:n, i = 1:n)
-        c(i, j) = a(i, j) + k
+      do concurrent (i = 1:size(a))
+        b(i) = a(i) + k
       end do
     end do
-    call product(8, 1)
-    call product(n, 12)
-    print '(f6.1)', c(1, 1)
-    contains
-    subroutine product(m, times)
-      do k = 1, times
-        do concurrent (j = 1:m, i = 1:m) local(s)
-          s = 0
-          do l = 1, m
-            s = s + a(i, l)*b(l, j)
-          end do
-          c(i, j) = s
-        end do
+    do k = 1, 12
+      n = merge(100, size(a), k < 4)
+      do concurrent (i = 1:n)
+        b(i) = exp(a(i)) + exp(2*a(i))
       end do
-    end subroutine
+    end do
+    print '(f8.1)', sum(b)
     end
 """
 
@@ -99,10 +89,10 @@ def test_a_loop_goes_to_the_device_once_that_pays(tmp_path):
     write(tmp_path, "p.f90", PAYING)
     execute(tmp_path, FORTLIFT_FC, "--offload", "concurrent", "p.f90", "-o", "p").succeeded()
     result = execute(tmp_path, "./p").succeeded()
-    assert (result.stdout, result.stderr) == (" 512.0\n", "")
-    streaming, product = result.loops
+    assert (result.stdout, result.stderr) == ("200000.0\n", "")
+    streaming, heavy = result.loops
     assert streaming["host_runs"] == 12 and "would not pay" in streaming["reason"]
-    assert 1 < product["host_runs"] < product["runs"]
+    assert 3 < heavy["host_runs"] < heavy["runs"]
 
 
 def rewritten(body, *flags):

@@ -211,7 +211,7 @@ def _seen_by_callees(names: Names, scope: Scope) -> Names:
     """Internal procedures and statement functions see even local variables."""
     unit = scope.unit
     functions = (scope.lookup(name).category is Category.STATEMENT_FUNCTION for name in names)
-    used_inside = _used_by_internal_procedures(unit)
+    used_inside = used_by_internal_procedures(unit)
     if used_inside is None or any(functions):
         return names
     symbols = {name: scope.lookup(name) for name in names}
@@ -227,7 +227,7 @@ def _seen_by_callees(names: Names, scope: Scope) -> Names:
 
 
 @lru_cache(maxsize=4)
-def _used_by_internal_procedures(unit: Scope) -> frozenset[Symbol] | None:
+def used_by_internal_procedures(unit: Scope) -> frozenset[Symbol] | None:
     """The symbols that a unit's internal procedures use, or None if they may use anything."""
     used: set[Symbol] = set()
     for statement in unit.source.statements[unit.contains or unit.last : unit.last]:

@@ -39,7 +39,7 @@ program offered
   call add_one(a)
   !$omp barrier
   !$omp do
-  do i = 1, n  ! device
+  do i = 1, n  ! device, but for a check
     t = 2*a(i)
     work(1) = t
     work(2) = t

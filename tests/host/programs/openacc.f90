@@ -155,9 +155,9 @@ contains
     call check(all(a == 1 + n*(n + 1)/2), 'two sets of directives')
     !$acc kernels
     !$acc loop seq
-    do k = 1, 2
+    do k = 1, 2  ! device
       !$acc loop independent private(t)
-      do concurrent (i = 1:n)  ! device
+      do concurrent (i = 1:n)
         t = k
         b(i) = t
       end do

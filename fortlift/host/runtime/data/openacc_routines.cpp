@@ -113,6 +113,13 @@ int acc_on_device_h_(const int* type) { return *type == (inside_region() ? not_h
 void acc_init_h_(const int*) {}
 void acc_shutdown_h_(const int*) {}
 
+int acc_async_test_h_(const int*) { return true; }
+int acc_async_test_all_h_() { return true; }
+void acc_wait_h_(const int*) {}
+void acc_wait_async_h_(const int*, const int*) {}
+void acc_wait_all_h_() {}
+void acc_wait_all_async_h_(const int*) {}
+
 // The device has no memory of its own, and 0 says that a size is not known.
 std::size_t acc_get_property_h_(int, int, int) { return 0; }
 void acc_get_property_string_h_(int, int type, int, char* text, std::size_t length) {

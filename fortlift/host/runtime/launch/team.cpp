@@ -3,6 +3,8 @@
 #include <atomic>
 #include <string>
 
+#include "report/report.h"
+
 extern "C" {
 void GOMP_barrier();
 void* GOMP_single_copy_start();
@@ -21,11 +23,11 @@ struct Gathering {
 };
 
 // A scalar that is only read may be a thread's own, if its value is the same. Anything else must be shared, but for
-// what the loop reduces into, and what it changes only in a copy.
+// what the loop changes only in a copy, and what it reduces into. A check could not compare one thread's part of that.
 std::string data_of(const std::vector<Item>& items) {
   std::string data;
   for (const Item& item : items) {
-    if (item.combiner != Combiner::none) continue;
+    if (item.combiner != Combiner::none && !checking()) continue;
     if (item.array.rank == 0 && (!item.has(written) || item.has(temporary))) {
       data.append(item.span.begin, item.span.end);
     } else if (!item.has(temporary)) {
