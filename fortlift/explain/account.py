@@ -65,6 +65,7 @@ def _of_launch(numbers: Sequence[int], build: _Build, listings: Listings, runs: 
     """There are several loops if they are fused."""
     translation, members = build.placements[numbers[0]][0], [build.placements[number][1] for number in numbers]
     setting = replace(build.setting, size=runs.size(numbers)) if runs else build.setting
+    setting = replace(setting, keeps_data=False) if members[0].is_on_host_data else setting
     leader, *followers = plain = [_without_a_plan(member, translation, setting.linked, listings) for member in members]
     if call := members[0].fused_call or members[0].call:
         before = tuple(translation.lifted[member.call.symbol] for member in members if member.call)

@@ -66,6 +66,7 @@ class Placement:
     culprits: frozenset[Position] = frozenset()
     fused_call: DeviceCall | None = None  # for it and its neighbours together
     conditions: tuple[str, ...] = ()  # what decides in each run whether it goes to the device
+    is_on_host_data: bool = False  # so its arrays are copied for each run, whatever the program keeps on the device
     account: str = ""  # of its region
     region: Position | None = None  # of that one's directive
 

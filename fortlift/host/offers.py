@@ -28,5 +28,5 @@ def rewrite_offer(decision: Decision, device: str, output: Output) -> None:
     output.splicer.replace(region.last, output.calling(region.first, closing))
     steps = account.of_offer(decision, device)
     output.account += steps
-    in_region = replace(placement, account="\n".join(steps), region=region.first.position)
+    in_region = replace(placement, account="\n".join(steps), region=region.first.position, is_on_host_data=True)
     output.placements.append(replace(in_region, conditions=() if output.must_offload else ("an estimate",)))
