@@ -77,7 +77,7 @@ def _takes_an_address(code: str, statement: Statement) -> bool:
 
 
 def _is_in_a_frame(symbol: Symbol) -> bool:
-    """gfortran keeps what internal procedures use of their host in a frame, and uses it there whatever a clause says."""
+    """gfortran keeps what internal procedures use of their host in a frame, which no clause can redirect."""
     used = frozenset() if symbol.module else used_by_internal_procedures(symbol.scope.unit)
     return used is None or symbol in used
 

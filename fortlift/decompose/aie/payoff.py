@@ -75,7 +75,7 @@ def payoff(plans: Sequence[Plan], surroundings: Surroundings = AT_BEST) -> Payof
 def point_seconds(plan: Plan) -> float:
     """What each iteration of a large run takes, with its share of the staging."""
     extents = typical_extents(plan.graph)
-    seconds = estimate(plan, extents).cycles / plan.device.rates.hertz + _staging_seconds(plan, extents)
+    seconds = forecast(plan, extents).cycles / plan.device.rates.hertz + _staging_seconds(plan, extents)
     return seconds / math.prod(extents.values())
 
 

@@ -1,26 +1,28 @@
-"""OpenACC's `declare`, which keeps variables on the device for as long as they exist."""
+"""Data that is on the device for as long as its variable exists, as OpenACC's `declare` asks, and no longer."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.directives.directives import Clause, Directive
+from fortlift.frontend.directives.directives import Clause, Directive, listing
 from fortlift.frontend.directives.usage import action_of
 from fortlift.frontend.fortran.derived import is_indirect
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.splice import Splicer, labelled, omp, start_of
 from fortlift.frontend.fortran.statements import Kind, Statement
-from fortlift.frontend.fortran.symbols import Symbol
-from fortlift.frontend.fortran.text import bracketed, leading_name, split
+from fortlift.frontend.fortran.symbols import Category, Symbol
+from fortlift.frontend.fortran.text import NAME, bracketed, leading_name, split
 from fortlift.frontend.respelling.acc_data import maps_of
+from fortlift.frontend.respelling.acc_syntax import acc_directive_of
 
 _CREATING = ("create", "device_resident")
 # In this file a module's directive is still OpenACC's, and in another it has been respelled.
 _CREATED = re.compile(r"(?:accdeclare|declaretarget)(.*)")
 _CREATED_LIST = re.compile(r"(?:create|device_resident)\(([^()]*)\)")
 _ALLOCATION = re.compile(r"(de)?allocate\(")
+_ENTERING_CALL = re.compile(rf"callacc_(?:p|present_or_)?(?:copyin|create)(?:_async)?\(({NAME})")
 _ON_ENTRY = {"copyout": "create"}
 _ON_EXIT = {"copy": "copyout", "copyout": "copyout"}
 
@@ -50,8 +52,10 @@ def respell_declares(unit: Scope, declares: dict[Statement, Directive], splicer:
         leaving += maps_of(replace(directive, clauses=on_exit), statement, is_held=True)
     if entering:
         splicer.first_before(start_of(unit), [omp(Directive(("target", "enter", "data"), tuple(entering)))])
-    for way_out in _ways_out(unit) if leaving else ():
-        _surround(way_out, [omp(Directive(("target", "exit", "data"), tuple(leaving)))], [], splicer)
+    forgotten = listing("map", _entered_locals(unit), "ompx_shallow,delete")
+    exits = [omp(Directive(("target", "exit", "data"), tuple(each))) for each in (leaving, forgotten) if each]
+    for way_out in _ways_out(unit) if exits else ():
+        _surround(way_out, exits, [], splicer)
 
 
 def follow_allocations(source: Source, splicer: Splicer) -> None:
@@ -68,6 +72,21 @@ def follow_allocations(source: Source, splicer: Splicer) -> None:
             _surround(statement, [omp(f"target exit data map(ompx_shallow,ompx_hold,delete:{names})")], [], splicer)
         else:
             _surround(statement, [], [omp(f"target enter data map(ompx_shallow,ompx_hold,alloc:{names})")], splicer)
+
+
+def _entered_locals(unit: Scope) -> list[str]:
+    """If a procedure left one of its own variables on the device, the next to get that address would seem present."""
+    if unit.kind not in (ScopeKind.SUBROUTINE, ScopeKind.FUNCTION) or unit.source.options.saves_locals:
+        return []
+    names: set[str] = set()
+    for statement in unit.statements:
+        if (directive := acc_directive_of(statement)) and directive.name == "enter data":
+            names |= directive.listed("copyin", "create")
+        elif found := _ENTERING_CALL.search(statement.code):
+            names.add(found[1])
+    symbols = (unit.lookup(name) for name in sorted(names) if not name.startswith("/"))
+    own = (each for each in symbols if each.scope is unit and each.category is Category.VARIABLE and not _lasts(each))
+    return [each.name for each in own if each.attributes <= {"allocatable", "target"}]
 
 
 def _lasts(symbol: Symbol | None) -> bool:

@@ -47,8 +47,8 @@ class _Respeller:
                 done = self._compute(statement, directive).index
             else:
                 self._other(statement, directive)
-        for unit, declares in self._declares.items():
-            respell_declares(unit, declares, self._splicer)
+        for unit in dict.fromkeys(each.scope.unit for each in self._source.statements):
+            respell_declares(unit, self._declares.get(unit, {}), self._splicer)
 
     def _match_ends(self) -> dict[Statement, Statement]:
         ends: dict[Statement, Statement] = {}

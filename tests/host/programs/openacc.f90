@@ -32,6 +32,15 @@ contains
     b = b + 1  ! device
     !$acc end kernels
   end subroutine
+
+  real function forgetful(x)
+    real, intent(in) :: x
+    real :: own(4)
+    own = x
+    !$acc enter data copyin(own)
+    !$acc update self(own)
+    forgetful = own(1)
+  end function
 end module
 
 program openacc_constructs
@@ -197,6 +206,9 @@ contains
     call check(all(a == 1 .and. b == 2), 'a return ends the data region')
     call scaled(a, b, n, .false.)
     call check(all(b == 3), 'and so does the end')
+    t = forgetful(1.0)
+    t = forgetful(2.0)
+    call check(t == 2, 'a variable outlived its procedure')
   end subroutine
 
   subroutine routines

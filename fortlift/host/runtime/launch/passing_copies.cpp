@@ -29,6 +29,7 @@ PassingCopies::PassingCopies(const Construct& region, const char* place, const s
   construct_.reach = "$";
   bool must_use_the_host = false;
   for (const Item& item : arguments) {
+    for (const Item& row : item.rows) gathered_bytes_ += row.span.bytes() * (item.has(written) ? 2 : 1);
     if (item.span.empty() || item.has(local | temporary)) continue;
     const bool is_mapped = !overlapping(item.span).empty();
     must_use_the_host |= is_mapped && !region.is_separate;
@@ -56,7 +57,7 @@ PassingCopies::~PassingCopies() {
 }
 
 double PassingCopies::seconds() const {
-  double copied = 0, flushed = 0;
+  double copied = gathered_bytes_, flushed = gathered_bytes_;
   for (const Item& item : construct_.items) {
     copied += item.span.bytes() * (item.has(written) ? 3 : 1);
     flushed += item.span.bytes() * (item.has(written) ? 2 : 1);

@@ -25,6 +25,7 @@ class PassingCopies {
   Construct construct_;
   bool has_mapped_arrays_ = false, is_made_ = false;
   Index staged_bytes_ = 0;  // of arrays that must be used on the host, although they have a device copy
+  Index gathered_bytes_ = 0;
   std::vector<std::pair<Span, std::string>> before_;  // the values of what the loop writes
 };
 

@@ -28,6 +28,7 @@ std::string data_of(const std::vector<Item>& items) {
   std::string data;
   for (const Item& item : items) {
     if (item.combiner != Combiner::none && !checking()) continue;
+    data += data_of(item.rows);
     if (item.array.rank == 0 && (!item.has(written) || item.has(temporary))) {
       data.append(item.span.begin, item.span.end);
     } else if (!item.has(temporary)) {
