@@ -195,7 +195,7 @@ def test_long_sums_and_deep_calls():
         ("block; real _u; _u = y; x = _u; end block", "block; real _u; _u = (y); x = (_u); end block"),
         ("block; real huge(2, 2); huge(1, 2) = y; end block", "block; real huge(2, 2); huge(1, 1 + 1) = y; end block"),
         ("do j = 1, 3.0; x = j; end do", "do j = 1, 3; x = j; end do"),
-        ("do concurrent (integer :: j = 1:n) shared(a); a(j) = 0; end do", "do concurrent (j = 1:n); a(j) = 0; end do"),
+        ("forall (integer :: j = 1:n) a(j) = 0", "forall (j = 1:n) a(j) = 0"),
         ("if (.false.) call f<<<1, 2>>>(x); x = 1", "x = 1"),
     ],
     ids=lambda text: text[:24],

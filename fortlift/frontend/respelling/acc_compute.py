@@ -20,7 +20,7 @@ from fortlift.frontend.respelling.concurrent import with_locality
 
 
 @dataclass(frozen=True)
-class Compute:
+class ComputeConstruct:
     """A construct, from its directive to the last statement of its body."""
 
     first: Statement
@@ -43,7 +43,7 @@ class Compute:
         return not any(each.kind is Kind.DO and _holds(each, loop) for each in self.body)
 
 
-def as_target(compute: Compute) -> Directive:
+def as_target(compute: ComputeConstruct) -> Directive:
     own, scope = compute.own, compute.first.scope
     private, firstprivate = (_whole(own, name, compute.first) for name in ("private", "firstprivate"))
     named = with_common(own.listed(*MAP_TYPES, "deviceptr", "private", "firstprivate"), scope)
@@ -71,7 +71,7 @@ def as_target(compute: Compute) -> Directive:
     return Directive(("target",), tuple(clauses))
 
 
-def respell_loops(compute: Compute, splicer: Splicer) -> None:
+def respell_loops(compute: ComputeConstruct, splicer: Splicer) -> None:
     shared_out: list[Statement] = []
     for loop, directive in compute.loops.items():
         is_outer = not any(_holds(each, loop) for each in shared_out) and not directive.all("seq")
@@ -107,7 +107,7 @@ def _sharing(directive: Directive, loop: Statement) -> list[Clause]:
     return [*listing("private", _whole(directive, "private", loop)), *directive.all("reduction")]
 
 
-def _of_the_gangs(compute: Compute, loop: Statement, directive: Directive) -> list[Clause]:
+def _of_the_gangs(compute: ComputeConstruct, loop: Statement, directive: Directive) -> list[Clause]:
     """The construct's own reductions, and the private arrays that this loop alone uses, and only once."""
     inside, own = loop.scope.source.construct(loop), compute.own
     named = directive.listed("private", "reduction")

@@ -12,7 +12,7 @@ from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.splice import Splicer, in_block, omp
 from fortlift.frontend.fortran.statements import Kind, Statement
-from fortlift.frontend.respelling.acc_compute import Compute, as_target, respell_loops, respell_orphan
+from fortlift.frontend.respelling.acc_compute import ComputeConstruct, as_target, respell_loops, respell_orphan
 from fortlift.frontend.respelling.acc_data import as_data_directive
 from fortlift.frontend.respelling.acc_declare import follow_allocations, respell_declares
 from fortlift.frontend.respelling.acc_syntax import COMPUTE, acc_directive_of
@@ -80,7 +80,7 @@ class _Respeller:
             return last
         inside = source.statements[first.index : last.index + 1]
         loops = {self._loop_of(each): found for each in inside if (found := self._acc(each)) and found.is_loop}
-        compute = Compute(first, last, directive, loops, self._visible_at(first))
+        compute = ComputeConstruct(first, last, directive, loops, self._visible_at(first))
         self._drop_openmp(first, last)
         self._open(first, as_target(compute))
         respell_loops(compute, splicer)
