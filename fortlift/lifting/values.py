@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import ChainMap
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import KeepOnCpu, Position
@@ -65,6 +66,7 @@ class Values:
         private = {variable for loop in loops for variable in loop.private}
         self._private: dict[Variable, tuple[Axis, ...] | None] = {}  # arrays, and the loops that have a copy each
         self._temporaries: dict[Variable, _Temporary] = {}
+        self._sizes: dict[Hashable, Axis] = {}  # private arrays share them, since a nest may have only so many axes
         self.scalars: Scalars = ChainMap()
         self.memory = SymbolicMemory(build, self._written)
         reduced = {variables.array(each.variable): each for each in nest.reductions if each.variable not in private}
@@ -181,7 +183,12 @@ class Values:
                 else "it needs a copy of an array whose size is not known before the loop"
             )
         loops = self._private.get(variable) or ()
-        shape = (*(Axis(variable.name, lower, upper, build.splat(1, Type.I64)) for lower, upper in bounds), *loops)
+        one = build.splat(1, Type.I64)
+        own = (
+            self._sizes.setdefault((d, *pair), Axis(variable.name, pair[0], pair[1], one))
+            for d, pair in enumerate(bounds)
+        )
+        shape = (*own, *loops)
         type = self._variables.device_type(variable.type)
         array = Array(variable.name, type, len(shape), shape=shape, spelling=variable.spelling)
         self._written.add(array)

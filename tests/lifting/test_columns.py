@@ -193,7 +193,8 @@ def expected(tmp_path_factory):
 
 
 def lifted(name):
-    text = subroutine(name, BODIES.get(name, name)).replace("; ", "\n")
+    """Takes the name of a body, or its text."""
+    text = subroutine("lifted", BODIES.get(name, name)).replace("; ", "\n")
     programs, rewritten = lift_all(text)
     assert len(programs) == 1, [each.reason for each in rewritten.loops]
     return programs[0]
@@ -248,6 +249,13 @@ def test_a_sum_of_products_is_one_product_after_another(expected):
     verify(program := with_pieces(program, one_product_each(*program.graphs)))
     assert len(program.graphs) == 3
     check(program, expected, "products")
+
+
+def test_private_arrays_of_one_size_share_their_axis():
+    body = "do i = 1, n; block; real :: a(m), b(m); a = h(:m, i); b = a(m:1:-1); g(:m, i) = b; end block; end do"
+    program = lifted(body)
+    assert len(program.temporaries) == 2
+    assert len({array.shape for array in program.temporaries}) == 1
 
 
 def test_mlir_opt_accepts_rounds():
