@@ -27,6 +27,8 @@ OPENMP = ("-fopenmp", "-foffload=disable")
 _SENTINEL_LINE = re.compile(r"\$omp(?:(?<=^.\$omp)[^ \t])?([^!\n]*)", re.IGNORECASE | re.MULTILINE)
 _INCLUDE = re.compile("[ \t]*".join([*"include", "['\"]"]), re.IGNORECASE)
 _DEVICE_DIRECTIVE = re.compile(r"(?:end|begin)?(?:declare)?target|requires|declare(?:variant|mapper)|task.*detach\(")
+_TELLING_WORDS = ("target", "requires", "variant", "mapper", "detach", "metadirective", "nothing", "allocat")
+_NEWER_ROUTINE = re.compile(r"omp_(?:target_\w+_(?:async|accessible)|get_mapped_ptr)", re.IGNORECASE)
 _CONCURRENT = re.compile(r"concurrent[\s&]*\(", re.IGNORECASE)
 _OPENACC = re.compile(r"\$acc", re.IGNORECASE)
 _MARKED_FILE = re.compile(r'^# \d+ "([^"\\]+)"', re.MULTILINE)
@@ -45,7 +47,7 @@ class Text:
         """A quick look, which errs toward yes, so that most files need not be read before they are compiled."""
         directives = re.sub(r"[\s&]", "", "".join(_SENTINEL_LINE.findall(self.text))).lower()
         others = _INCLUDE.search(self.text) or _OPENACC.search(self.text) or _CONCURRENT.search(self.text)
-        return any(word in directives for word in ("target", "requires", "variant", "mapper", "detach")) or bool(others)
+        return any(word in directives for word in _TELLING_WORDS) or bool(others or _NEWER_ROUTINE.search(self.text))
 
 
 def require_files(inputs: Sequence[Input]) -> None:

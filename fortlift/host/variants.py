@@ -6,18 +6,8 @@ construct itself, and in the file of the base procedure. So the base procedure i
 
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.splice import omp, start_of
-from fortlift.frontend.fortran.variants import Variant, chosen, variants_of
-from fortlift.host.literals import literal
+from fortlift.frontend.fortran.variants import IS_HOST, IS_HOST_INTERFACE, Variant, chosen, variants_of
 from fortlift.host.output import Output
-
-_INTERFACE = (
-    "interface",
-    f"pure function fortlift_is_host() bind(c, name={literal('omp_is_initial_device_')})",
-    "use, intrinsic :: iso_c_binding, only: c_int",
-    "integer(c_int) :: fortlift_is_host",
-    "end function",
-    "end interface",
-)
 
 
 def rewrite_variants(base: Scope, output: Output) -> None:
@@ -38,7 +28,7 @@ def rewrite_variants(base: Scope, output: Output) -> None:
             output.splicer.replace(variant.directive, [])
     lines = [*_pass_on(base, on_device, "== 0"), *_pass_on(base, on_host, "/= 0")]
     output.splicer.first_before(start_of(base), lines)
-    output.declare(base, _INTERFACE)
+    output.declare(base, () if base.lookup(IS_HOST).definition in base.children else IS_HOST_INTERFACE)
 
 
 def _pass_on(base: Scope, variant: Variant | None, test: str) -> list[str]:
@@ -49,4 +39,4 @@ def _pass_on(base: Scope, variant: Variant | None, test: str) -> list[str]:
         call = f"call {reference}"
     else:
         call = f"{result} {'=>' if 'pointer' in base.lookup(result).attributes else '='} {reference}"
-    return [f"if (fortlift_is_host() {test}) then", call, "return", "end if"]
+    return [f"if ({IS_HOST}() {test}) then", call, "return", "end if"]

@@ -131,6 +131,30 @@ end
     assert "c.f90:8: gfortran cannot give one thread the device address of a;" in result.stderr
 
 
+def test_a_launch_never_follows_a_pointer_that_a_region_has_changed(build):
+    source = """
+type t
+  real, pointer :: p(:)
+end type
+type(t) :: s
+real, target :: a(2) = 1, b(2) = 1
+s%p => a
+!$omp target data map(s, a, b)
+!$omp target
+s%p => b
+!$omp end target
+!$omp target parallel do
+do i = 1, 2
+  s%p(i) = 5
+end do
+!$omp end target data
+print '(4f3.0)', a, b
+end
+"""
+    result = build({"s.f90": source}).run().succeeded()
+    assert result.stdout == " 1. 1. 5. 5.\n" and "has changed a pointer component" in result.stderr
+
+
 def test_a_structure_that_outlived_its_components_gets_them_again(build):
     source = """
 type t

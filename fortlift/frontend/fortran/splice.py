@@ -73,6 +73,11 @@ class Splicer:
     def before(self, statement: Statement, lines: Iterable[str]) -> None:
         self._before[statement.index] += [(line, statement.position) for line in lines]
 
+    def copy_before(self, statement: Statement, others: Iterable[Statement]) -> None:
+        """Copies of statements that have no labels, each at its own line."""
+        texts = ((omp(each.text) if each.kind is Kind.DIRECTIVE else each.text, each.position) for each in others)
+        self._before[statement.index] += texts
+
     def replace(self, statement: Statement, lines: Iterable[str]) -> None:
         self._instead[statement.index] = [(line, statement.position) for line in lines]
 

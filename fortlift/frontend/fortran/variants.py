@@ -7,6 +7,16 @@ from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.statements import Kind, Statement
 from fortlift.frontend.fortran.text import NAME, split
 
+# How generated code asks where it runs. It gives 0 on the device, and its name marks it as the library's.
+IS_HOST = "omp_fortlift_is_host"
+IS_HOST_INTERFACE = (
+    "interface",
+    f"pure function {IS_HOST}() bind(c, name='omp_is_initial_device_')",
+    "use, intrinsic :: iso_c_binding, only: c_int",
+    f"integer(c_int) :: {IS_HOST}",
+    "end function",
+    "end interface",
+)
 _DIRECTIVE = re.compile(rf"declarevariant\((?:{NAME}:)?({NAME})\),?match\((.*)\)")
 _SET = re.compile(r"(\w+)=\{([^{}]*)\}")
 # Whether each trait holds on the device and on the host, and its score. A kind outweighs any construct.

@@ -9,9 +9,9 @@ from fparser.two import Fortran2003 as rules
 from fortlift.diagnostics import KeepOnCpu
 from fortlift.frontend.fortran.parser import Tree, keyed, listed, parse, plain_name
 from fortlift.frontend.fortran.scopes import Scope, ScopeKind
-from fortlift.frontend.fortran.symbols import Category, Symbol
-from fortlift.frontend.fortran.variants import chosen, variants_of
-from fortlift.frontend.lowering.algebra import constant
+from fortlift.frontend.fortran.symbols import Category, DataType, Symbol
+from fortlift.frontend.fortran.variants import IS_HOST, chosen, variants_of
+from fortlift.frontend.lowering.algebra import ZERO, constant
 from fortlift.frontend.lowering.arithmetic import converted
 from fortlift.frontend.lowering.assignments import frozen
 from fortlift.frontend.lowering.bound import bound_call, bound_operation
@@ -45,6 +45,8 @@ def unusable(symbol: Symbol, name: str) -> KeepOnCpu:
 
 
 def function_reference(frame: Frame, symbol: Symbol, name: str, arguments: tuple[Tree, ...]) -> Value:
+    if name == IS_HOST:
+        return Scalar(DataType("integer", 4), (ZERO,))
     if symbol.category is Category.STATEMENT_FUNCTION:
         return _statement_function(frame, symbol, arguments)
     if _is_intrinsic(symbol, frame.scope):

@@ -292,8 +292,9 @@ contains
     !$omp end target
     !$omp target teams distribute parallel do
     do i = 1, 2
-      !$omp atomic
+      !$omp critical
       f%p(1) = f%p(1) + 50
+      !$omp end critical
       f%u(i) = -i
     end do
     !$omp end target data

@@ -66,6 +66,9 @@ program loop
   call shadowed(present)
   call mappers
   call iterators
+  call metadirectives
+  call allocators
+  call asynchronous_copy
   print '(a)', 'ok'
 contains
   subroutine shadowed(extra)
@@ -125,5 +128,71 @@ contains
     !$omp target update to(iterator(k = 1:4:3, integer :: l = 2:3): a(k, l))
     !$omp end target data
     if (sum(a) /= 20 .or. any(a(1:4:3, 2:3) /= 2)) error stop 'iterators'
+  end subroutine
+  subroutine metadirectives
+    use omp_lib
+    logical :: is_initial(2)
+    do j = 1, 2
+      !$omp begin metadirective when(user={condition(j == 1)}: target map(is_initial)) &
+      !$omp when(device={arch("nvptx")}: target) otherwise(nothing)
+      is_initial(j) = omp_is_initial_device()
+      !$omp end metadirective
+    end do
+    if (is_initial(1) .or. .not. is_initial(2)) error stop 'a choice at run time'
+    total = 0
+    !$omp target map(total)
+    !$omp begin metadirective when(device={kind(host)}: parallel num_threads(2)) &
+    !$omp when(construct={target}: parallel num_threads(3)) &
+    !$omp when(construct={target}, user={condition(score(9): .true.)}: parallel num_threads(4))
+    !$omp metadirective when(construct={target, parallel}: atomic update)
+    total = total + 1
+    !$omp end metadirective
+    !$omp end target
+    if (total /= 4) error stop 'the best selector'
+    call count_threads(present(1))
+    !$omp target
+    call count_threads(present(2))
+    !$omp end target
+    if (any(present(:2) /= [3, 2])) error stop 'a procedure for both sides'
+  end subroutine
+  subroutine count_threads(n)
+    !$omp declare target
+    integer :: n
+    n = 0
+    !$omp begin metadirective when(device={kind(nohost)}: parallel num_threads(2)) default(parallel num_threads(3))
+    !$omp nothing
+    !$omp atomic
+    n = n + 1
+    !$omp end metadirective
+  end subroutine
+  subroutine allocators
+    use omp_lib
+    real, allocatable :: x(:), y(:, :)
+    integer(omp_allocator_handle_kind) :: paged
+    paged = omp_init_allocator(omp_default_mem_space, 1, [omp_alloctrait(omp_atk_alignment, 4096)])
+    !$omp allocate(x) allocator(paged)
+    allocate (x(5), source=2.0)
+    !$omp allocators allocate(align(1024): y)
+    allocate (y(3, 3))
+    if (mod(loc(x), 4096) /= 0 .or. mod(loc(y), 1024) /= 0 .or. any(x /= 2)) error stop 'alignment'
+  end subroutine
+  subroutine asynchronous_copy
+    use iso_c_binding
+    use omp_lib, only: omp_depend_kind, omp_target_memcpy_async, omp_get_mapped_ptr
+    integer, target :: sent(2), kept(2)
+    integer(omp_depend_kind) :: ready(1)
+    kept = 0
+    !$omp target data map(kept)
+    !$omp parallel num_threads(2)
+    !$omp single
+    !$omp depobj(ready(1)) depend(in: sent)
+    !$omp task depend(out: sent)
+    sent = [5, 6]
+    !$omp end task
+    total = omp_target_memcpy_async(omp_get_mapped_ptr(c_loc(kept), 0), c_loc(sent), 8_8, 0_8, 0_8, 0, 1, 1, ready)
+    !$omp end single
+    !$omp end parallel
+    !$omp end target data
+    if (total /= 0 .or. any(kept /= [5, 6])) error stop 'an asynchronous copy'
   end subroutine
 end program

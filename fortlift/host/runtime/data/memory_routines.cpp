@@ -2,9 +2,12 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstring>
+#include <vector>
 
 #include "device.h"
 #include "data/table.h"
+
+extern "C" void GOMP_taskwait_depend(void** dependences);
 
 namespace fortlift {
 namespace {
@@ -19,6 +22,15 @@ char* resolve(const void* pointer, std::size_t offset, int device) {
   char* address = bytes_at(pointer) + offset;
   auto entry = is_device(device) ? entry_at(address) : nullptr;
   return entry ? entry->on_device(address) : address;
+}
+
+// An asynchronous copy is made at once, after the tasks that it depends on. Each object has two words.
+void wait_for(int count, void** objects) {
+  if (count <= 0 || !objects) return;
+  // libgomp's list: a zero, the number of entries, how many are of each plain kind, and then the objects.
+  std::vector<void*> list{nullptr, reinterpret_cast<void*>(Index{count}), nullptr, nullptr, nullptr};
+  for (int k = 0; k < count; ++k) list.push_back(objects + 2 * k);
+  GOMP_taskwait_depend(list.data());
 }
 
 }  // namespace
@@ -91,6 +103,21 @@ int omp_target_memcpy_rect(void* to, const void* from, std::size_t element, int 
     if (status) return status;
   }
   return 0;
+}
+
+int omp_target_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
+                            std::size_t from_offset, int to_device, int from_device, int count, void** objects) {
+  wait_for(count, objects);
+  return omp_target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device);
+}
+
+int omp_target_memcpy_rect_async(void* to, const void* from, std::size_t element, int rank, const std::size_t* volume,
+                                 const std::size_t* to_offsets, const std::size_t* from_offsets,
+                                 const std::size_t* to_extents, const std::size_t* from_extents, int to_device,
+                                 int from_device, int count, void** objects) {
+  wait_for(count, objects);
+  return omp_target_memcpy_rect(to, from, element, rank, volume, to_offsets, from_offsets, to_extents, from_extents,
+                                to_device, from_device);
 }
 
 int omp_target_associate_ptr(const void* host, const void* memory, std::size_t bytes, std::size_t offset, int device) {

@@ -1,5 +1,6 @@
 #include "launch/arguments.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "cpu/view.h"
@@ -16,11 +17,29 @@ void start_reduction(const Item& item, char* element) {
   store_identity(item.has(real) ? Kind::real : Kind::integer, item.element_bytes, item.combiner, element);
 }
 
+// Outside a region's text, a component is described by the host's structure, which knows nothing of such a change.
+bool may_be_repointed(const Construct& region, const std::vector<Item>& arguments) {
+  const auto is_component = [](const Item& item) { return std::strstr(item.name, "%25") != nullptr; };
+  if (!region.is_separate || region.is_in_text || std::none_of(arguments.begin(), arguments.end(), is_component)) {
+    return false;
+  }
+  for (const Item& item : region.items) {
+    if (!item.has(structure) || item.span.empty()) continue;
+    for (const auto& entry : overlapping(item.span)) {
+      if (!entry->repointed.empty()) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Arguments::Arguments(const Construct& region, const std::vector<Item>& items) {
   for (const Item& item : items) on_device.push_back(item.outer_rank ? gather(region, item) : locate(region, item));
   if (refusal.empty() && !gathered_.empty()) refusal = overlap_of_rows(items);
+  if (may_be_repointed(region, items)) {
+    refusal = "an earlier region has changed a pointer component on the device; set it on the host instead";
+  }
 }
 
 const char* Arguments::run(DeviceLoop* loop, Usage& usage) const {
@@ -69,15 +88,15 @@ Argument Arguments::locate(const Construct& region, const Item& item) {
 Argument Arguments::gather(const Construct& region, const Item& item) {
   std::vector<Argument> rows;
   for (Item each : item.rows) {
-    each.roles |= item.roles & local;
+    each.roles |= item.roles & (local | written | real);
     if (region.is_in_text && region.view) region.view->restore_address(each);
     const Argument& found = rows.emplace_back(locate(region, each));
+    if (checking() && item.has(written)) rows_to_check.emplace_back(each, found);
     if (!item.bound && found.end - found.begin != each.span.bytes()) {
       refusal = "only a part of one of the arrays " + decoded(item.name) + " is mapped; map each of them whole";
     }
   }
   if (item.has(written) && item.has(local | temporary)) refusal = decoded(item.name) + " belongs to a private copy";
-  if (item.has(written) && checking()) refusal = "the results in " + decoded(item.name) + " cannot be checked";
   if (!refusal.empty()) return item.array;
   const Gathered& gathered = gathered_.emplace_back(item, std::move(rows));
   refusal = gathered.refusal;

@@ -11,7 +11,8 @@ class Arguments {
   Arguments(const Construct& region, const std::vector<Item>& items);
 
   std::vector<Argument> on_device;
-  std::string refusal;  // why the device cannot be given them
+  std::vector<std::pair<Item, Argument>> rows_to_check;  // of gathered results, where they are put back
+  std::string refusal;                                   // why the device cannot be given them
 
   // Runs the loop. Whatever the CPU may use without a word to the runtime is touched before, and after.
   const char* run(DeviceLoop* loop, Usage& usage) const;

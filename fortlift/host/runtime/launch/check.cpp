@@ -76,16 +76,17 @@ std::pair<Difference, Difference> differences(const std::vector<Output>& outputs
 
 }  // namespace
 
-std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vector<Argument>& arguments) {
+std::vector<Output> save_outputs(const std::vector<Item>& items, const Arguments& arguments) {
+  auto results = arguments.rows_to_check;
+  for (std::size_t i = 0; i < items.size(); ++i) results.emplace_back(items[i], arguments.on_device[i]);
   std::vector<Output> outputs;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const Argument& argument = arguments[i];
-    if (!items[i].has(written) || items[i].has(temporary) || argument.begin == argument.end) continue;
+  for (const auto& [item, argument] : results) {
+    if (!item.has(written) || item.has(temporary) || item.outer_rank || argument.begin == argument.end) continue;
     touch(argument, Touch::reads);
-    outputs.push_back({decoded(items[i].name),
-                       items[i].has(real),
-                       items[i].assumed_size,
-                       items[i].element_bytes,
+    outputs.push_back({decoded(item.name),
+                       item.has(real),
+                       item.assumed_size,
+                       item.element_bytes,
                        argument,
                        {argument.begin, argument.end},
                        {}});

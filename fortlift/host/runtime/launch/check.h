@@ -1,7 +1,7 @@
 // For `fortlift check`: compares what a loop writes on the device with what its text writes on the CPU.
 #pragma once
 
-#include "data/item.h"
+#include "launch/arguments.h"
 #include "fortlift_nest.h"
 
 namespace fortlift {
@@ -16,7 +16,7 @@ struct Output {
 };
 
 // Remembers the values before the device runs.
-std::vector<Output> save_outputs(const std::vector<Item>& items, const std::vector<Argument>& arguments);
+std::vector<Output> save_outputs(const std::vector<Item>& items, const Arguments& arguments);
 
 // Keeps the device's results, and puts those values back.
 void undo_outputs(std::vector<Output>& outputs);

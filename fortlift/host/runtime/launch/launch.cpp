@@ -80,7 +80,7 @@ void note_run(const Launch& launch, const Usage& usage, const Mixture& mixture) 
 std::string run_on_device(const Construct& region, const Launch& launch, bool must_defer) {
   const Arguments arguments(region, launch.items);
   if (!arguments.refusal.empty()) return arguments.refusal;
-  std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments.on_device) : std::vector<Output>();
+  std::vector<Output> outputs = checking() ? save_outputs(launch.items, arguments) : std::vector<Output>();
   Usage usage = {};
   if (!region.is_in_text) (checking() ? usage.checked_place : usage.place) = launch.place;
   usage.must_defer = must_defer;
