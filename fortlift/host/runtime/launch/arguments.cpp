@@ -19,7 +19,7 @@ void start_reduction(const Item& item, char* element) {
 
 // Outside a region's text, a component is described by the host's structure, which knows nothing of such a change.
 bool may_be_repointed(const Construct& region, const std::vector<Item>& arguments) {
-  const auto is_component = [](const Item& item) { return std::strstr(item.name, "%25") != nullptr; };
+  const auto is_component = [](const Item& item) { return decoded(item.name).find('%') != std::string::npos; };
   if (!region.is_separate || region.is_in_text || std::none_of(arguments.begin(), arguments.end(), is_component)) {
     return false;
   }
