@@ -7,6 +7,7 @@ from fortlift.frontend.directives.regions import RegionNode
 from fortlift.frontend.directives.work import why_work
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import account, fallback, split
+from fortlift.host.ahead import can_launch_ahead
 from fortlift.host.arguments import describe_argument
 from fortlift.host.decisions import Decision, Fused, HostLaunch
 from fortlift.host.directives import as_task, remarks_on_layouts
@@ -26,7 +27,7 @@ class TargetRewriter:
         self.region, self.directive, self.device, self.output = region.node, region.directive, device, output
         self.liveness, self.environment, self.reach = region.liveness, region.environment, region.reach
         self.text = TextUse(self.liveness, self.environment, self.reach)
-        self.outsiders = Outsiders(region.originals, output)
+        self.target_region, self.outsiders = region, Outsiders(region.originals, output)
 
     def rewrite(self, decisions: list[Decision], fusions: list[Fused]) -> None:
         region = self.region
@@ -44,6 +45,8 @@ class TargetRewriter:
         data = RegionData(region, self.environment, self.reach, self.text, launched)
         terms = [f"call fortlift_offered({int(self.output.must_offload)}_8)"] if self.directive.offer else []
         self._before(region, [*before, *data.begin(self.outsiders), *terms, *map(self.output.counting, leftovers)])
+        if is_ahead := serial and can_launch_ahead(self.target_region, decisions):
+            self._launch_ahead(decisions)
         self._rewrite_directives(decisions, inside, serial)
         for fused in fusions:
             self._open_fused(fused)
@@ -53,7 +56,7 @@ class TargetRewriter:
                 fallback.regain_threads(decision.candidate, self.liveness, self.output.splicer)
         for fused in fusions:
             self._after(fused.members[-1].candidate.outermost, ["call fortlift_ran_fused()", "end if"])
-        self._after(region, ["call fortlift_end_target()", *after])
+        self._after(region, [*["end if"] * is_ahead, "call fortlift_end_target()", *after])
         self.output.splicer.end_shared_loops(region.first, (region.body or [region])[-1].last, region.last)
         self._tell(decisions, fusions, leftovers)
 
@@ -109,10 +112,23 @@ class TargetRewriter:
     def _launch(
         self, routine: str, text: RegionNode, first: Decision, launch: HostLaunch, may_split: bool
     ) -> list[str]:
+        lines, loop = self._describe(text, first, launch)
+        return [*lines, f"if (fortlift_{routine}({loop}, {int(may_split)}_8)) then"]
+
+    def _describe(self, text: RegionNode, first: Decision, launch: HostLaunch) -> tuple[list[str], str]:
+        """The lines that hand over the loop's arguments, and the arguments that tell the runtime which loop it is."""
         at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
         lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
-        call = f"fortlift_{routine}({self.output.place(at)}, {string(self.device)}, {loop}, {int(may_split)}_8)"
-        return [*lines, f"if ({call}) then"]
+        return lines, f"{self.output.place(at)}, {string(self.device)}, {loop}"
+
+    def _launch_ahead(self, decisions: list[Decision]) -> None:
+        """They are tried in turn. If one cannot be deferred, the text runs, and passes over those that were."""
+        lines = []
+        for decision in decisions:
+            assert decision.launch
+            described, loop = self._describe(self.region, decision, decision.launch)
+            lines += ["if (fortlift_is_ahead()) then", *described, f"call fortlift_launch_ahead({loop})", "end if"]
+        self._before(self.region, [*lines, "if (fortlift_needs_text()) then"])
 
     def _open_fused(self, fused: Fused) -> None:
         first, *others = fused.members

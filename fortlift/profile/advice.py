@@ -52,7 +52,7 @@ def _against(run: ProfiledRun, ending: Ending) -> Advice | None:
             return Advice(
                 "own_regions",
                 f"Give each loop of the region at {place} a `target` directive of its own, within a `target data` that "
-                "maps all that passes between them. Only such loops can be in a chain.",
+                "maps all that passes between them. A loop cannot be in a chain while its region has other work.",
             )
         case "host_memory":
             return Advice(

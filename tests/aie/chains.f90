@@ -104,18 +104,21 @@ contains
     end do
   end subroutine
 
+  ! Its loops share a region.
   subroutine wrap(field)
     integer :: field(0:n+1, 0:n+1), i, j
-    !$omp target teams loop if(target: on_device)
+    !$omp target teams if(target: on_device)
+    !$omp loop
     do j = 1, n
       field(0, j) = field(n, j)
       field(n+1, j) = field(1, j)
     end do
-    !$omp target teams loop if(target: on_device)
+    !$omp loop
     do i = 1, n
       field(i, 0) = field(i, n)
       field(i, n+1) = field(i, 1)
     end do
+    !$omp end target teams
   end subroutine
 
   ! No subscript of it is one that add_up has.

@@ -32,7 +32,7 @@ def split(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fusion(tmp_path_factory):
-    return built(tmp_path_factory, PROGRAMS / "fusion.f90")
+    return built(tmp_path_factory, PROGRAMS / "fusion.f90", "--cores=16")  # or a chain would take the last two
 
 
 # With one thread the simulator has a processor to itself, and runs at the same time.

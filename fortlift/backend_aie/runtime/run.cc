@@ -25,14 +25,23 @@ bool is_parallel_along(const Loop& loop, int axis) {
   });
 }
 
-void estimate(const Loop& loop, const Call& call, Usage& usage) {
+const char* estimate(const Loop& loop, const Call& call, Usage& usage) {
   call.report_extents(usage);
-  for (const Graph& graph : loop.graphs) {
-    double points = 1;
+  for (int number = 0; number < int(loop.graphs.size()); ++number) {
+    const Graph& graph = nth(loop.graphs, number);
+    double points = 1, runs = 1;
     for (const Dimension& each : graph.dimensions) points *= call.extent(each.axis);
-    usage.modelled_seconds += chip::rates::launch / chip::rates::hertz + points * graph.point_seconds;
-    if (graph.design != npu::loaded_design()) usage.change_cycles = chip::rates::reconfiguration;
+    for (const Rounds& rounds : loop.nest.rounds) {
+      if (number < rounds.first || number >= rounds.end) continue;
+      if (rounds.unfinished) return "nothing tells how often its inner loop repeats, and so whether it would pay";
+      for (const int axis : rounds.axes) runs *= call.extent(axis);
+    }
+    const bool changes = number > 0 && graph.design != nth(loop.graphs, number - 1).design;
+    const double cycles = chip::rates::launch + changes * chip::rates::reconfiguration;
+    usage.modelled_seconds += runs * (cycles / chip::rates::hertz + points * graph.point_seconds);
+    if (number == 0 && graph.design != npu::loaded_design()) usage.change_cycles = chip::rates::reconfiguration;
   }
+  return nullptr;
 }
 
 }  // namespace
@@ -51,7 +60,7 @@ const char* FORTLIFT_RUNTIME::run(const Loop& loop, const Argument* arguments, U
   usage->simulated = npu::is_simulated;
   static std::string& reason = *new std::string;
   Call call(loop.nest, arguments);
-  if (usage->only_estimates) return estimate(loop, call, *usage), nullptr;
+  if (usage->only_estimates) return estimate(loop, call, *usage);
   reason = objection(call);
   if (!reason.empty()) return reason.c_str();
   for (const Graph& graph : loop.graphs) {

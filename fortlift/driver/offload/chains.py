@@ -36,7 +36,7 @@ def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: boo
     is_crowded = any(_loses_by_sharing(tenant) for design in own for tenant in design.tenants)
     if not (keeps_data or is_crowded):
         return []
-    usual = [loop for loop in loops if not loop.graphs.is_spare]
+    usual = _usual(loops, keeps_data)
     by_options: dict[Options, dict[AieLoop, chains.RowPlan]] = defaultdict(dict)
     for loop in usual:
         if plan := _plan(loop):
@@ -47,6 +47,19 @@ def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: boo
             members = {[*plans][number]: plan for number, plan in group.items()}
             designs.append(_design(members, Company(has_all, keeps_data, is_crowded)))
     return designs
+
+
+def _usual(loops: Sequence[AieLoop], keeps_data: bool) -> list[AieLoop]:
+    """A fused loop follows its members. A chain takes those in its place, if it can take them all."""
+    usual: list[AieLoop] = []
+    members: list[AieLoop] = []
+    for loop in loops:
+        if loop.graphs.is_spare:
+            members.append(loop)
+        else:
+            usual += members if keeps_data and members and all(map(_plan, members)) else [loop]
+            members = []
+    return usual
 
 
 def _loses_by_sharing(tenant: Tenant) -> bool:

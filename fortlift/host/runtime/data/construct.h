@@ -20,6 +20,8 @@ struct Construct {
   const char* reach = nullptr;  // what its callees may use without being given it, as `reached_by` takes it
   bool text_is_due = false;     // gfortran is about to call its text
   bool is_in_text = false;
+  bool is_ahead = true;    // each loop that was tried before its text has been deferred
+  int launched_ahead = 0;  // those that the text has yet to pass over
   enum class Terms { sent, offered, required } terms = Terms::sent;  // the last two are for loops of --offload
   std::shared_ptr<View> view = {};
 };

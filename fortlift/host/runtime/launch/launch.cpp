@@ -177,6 +177,10 @@ extern "C" {
 bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, Index may_split) {
   Construct& region = *current_construct();
   const Launch launch = take_launch(region, place, device, loop);
+  if (region.launched_ahead > 0) {
+    --region.launched_ahead;
+    return false;
+  }
   if (region.why_host) {
     record_host_run(place, region.why_host, /*say_so=*/false);
   } else if (!checked.fused) {
@@ -252,6 +256,7 @@ bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* lo
   Construct& region = *current_construct();
   const Launch launch = take_launch(region, place, device, loop);
   const std::vector<const char*> others = std::exchange(fused_places, {});
+  if (region.launched_ahead > 0) return true;
   const Sharing sharing = wants_cpu_share(may_split) ? Sharing::refusal : Sharing::none;
   if (region.why_host || !offer(region, launch, sharing).empty()) return true;
   for (const char* other : others) record_fused_run(other, device, place);
@@ -261,6 +266,23 @@ bool fortlift_launch_fused(const char* place, const char* device, DeviceLoop* lo
 }
 
 void fortlift_ran_fused() { finish_check(); }
+
+// A region whose text only launches loops tries to defer each before it, since to enter the text would make them run.
+bool fortlift_is_ahead() {
+  Construct& region = *current_construct();
+  return region.is_ahead = region.is_ahead && !region.why_host && !checking();
+}
+
+void fortlift_launch_ahead(const char* place, const char* device, DeviceLoop* loop) {
+  Construct& region = *current_construct();
+  region.is_ahead = offer(region, take_launch(region, place, device, loop), Sharing::refusal).empty();
+  region.launched_ahead += region.is_ahead;
+}
+
+bool fortlift_needs_text() {
+  Construct& region = *current_construct();
+  return region.text_is_due = !region.is_ahead;
+}
 
 // Precedes a loop that has no device code. If every thread of every team comes by, only the first counts.
 void fortlift_count(const char* place, const char* reason, Index every_thread) {
