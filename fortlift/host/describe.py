@@ -32,7 +32,8 @@ def describe(
     """
     guards, dimensions, element = _locate(code, symbols, at, may_miss)
     data_type = symbols[-1].type
-    is_plain = data_type and data_type.base in _PLAIN_TYPES
+    # The types of omp_lib cannot be passed as CLASS(*), since libgomp lacks their tables.
+    is_plain = data_type and (data_type.base in _PLAIN_TYPES or symbols[-1].type_code == "type(omp_alloctrait)")
     lines = [f"call fortlift_{'at' if is_plain else 'object'}({element}, storage_size({element}, 8))"]
     if symbols[0].shape is Shape.ASSUMED_RANK:
         any_type = "type(*)" if is_plain or symbols[0].type_code == "type(*)" else "class(*)"

@@ -12,7 +12,7 @@ SOURCE = """
       real :: scale
     end type
     type(tile), allocatable :: tiles(:)
-    integer :: t, s, i; real, allocatable :: copy(:)
+    integer :: t, s, i; real, allocatable :: copy(:); complex :: modes(3) = (1, 2)
     allocate (tiles(3))
     do t = 1, 3
       allocate (tiles(t)%fields(2)%u(0:20 * t, 2), tiles(t)%v(-1:99), tiles(t)%last)
@@ -64,7 +64,11 @@ SOURCE = """
       !$omp end target
       print *, copy
     end do
-    print *, (tiles(t)%fields(2)%u, tiles(t)%v, t = 1, 3), tiles(1)%last
+    !$omp target parallel do reduction(+: modes)
+    do i = 1, 50
+      modes(1 + mod(i, 3)) = modes(1 + mod(i, 3)) + cmplx(i, -1)
+    end do
+    print *, modes, (tiles(t)%fields(2)%u, tiles(t)%v, t = 1, 3), tiles(1)%last
     end
 """
 
@@ -72,7 +76,7 @@ SOURCE = """
 def test_component_of_an_element(tmp_path):
     result = support.run(tmp_path, SOURCE).succeeded()
     assert result.stdout == support.run_gfortran(tmp_path, SOURCE, openmp=False).stdout
-    runs = [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27, 32, 48, 58)]
-    assert runs == [(3, 0), (1, 0), (1, 0), (2, 1), (3, 2)]
+    runs = [(result.loop(line)["runs"], result.loop(line)["host_runs"]) for line in (22, 27, 32, 48, 58, 63)]
+    assert runs == [(3, 0), (1, 0), (1, 0), (2, 1), (3, 2), (1, 0)]
     assert "tiles%v and tiles%v overlap in memory" in result.loop(48)["reason"]
     assert "s chooses an array, and the region maps or changes it" in result.loop(37)["reason"]

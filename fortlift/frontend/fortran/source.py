@@ -183,7 +183,8 @@ class _Placer:
             while self.scope and self.scope is not scope.unit:
                 self._close(statement.index)
             self._close(statement.index)
-            self.constructs.clear()
+            if not scope.unit.interface:  # which may stand in a BLOCK
+                self.constructs.clear()
 
     def _match_ends(self, statement: Statement) -> None:
         stack = self.constructs

@@ -172,8 +172,13 @@ contains
     paged = omp_init_allocator(omp_default_mem_space, 1, [omp_alloctrait(omp_atk_alignment, 4096)])
     !$omp allocate(x) allocator(paged)
     allocate (x(5), source=2.0)
-    !$omp allocators allocate(align(1024): y)
-    allocate (y(3, 3))
+    if (allocated(x)) then
+      !$omp allocators allocate(align(1024): y)
+      allocate (y(3, 3))
+    end if
+    !$omp target map(total)
+    total = 0
+    !$omp end target
     if (mod(loc(x), 4096) /= 0 .or. mod(loc(y), 1024) /= 0 .or. any(x /= 2)) error stop 'alignment'
   end subroutine
   subroutine asynchronous_copy

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 namespace fortlift {
 namespace {
@@ -102,10 +103,23 @@ Meeting meet_by_inspection(const Call& call, const Reach& write, const Reach& ot
   return are_apart ? Meeting::no : Meeting::yes;
 }
 
+// Whether all the elements of two variables take turns in memory, as the halves of complex numbers do.
+bool interleave(const Call& call, const Reach& first, const Reach& second) {
+  const Argument& one = call.variables()[first.footprint->access.variable];
+  const Argument& other = call.variables()[second.footprint->access.variable];
+  Index pitch = 0;
+  for (const Argument* each : {&one, &other}) {
+    for (int d = 0; d < each->rank; ++d) pitch = each->extent[d] == 1 ? pitch : std::gcd(pitch, each->stride[d]);
+  }
+  if (pitch == 0) return false;
+  const Index offset = ((address_of(other.base) - address_of(one.base)) % pitch + pitch) % pitch;
+  return offset >= first.bytes && pitch - offset >= second.bytes;
+}
+
 // Whether they share a byte. With `same`, that does no harm where those axes agree.
 Meeting meet(const Call& call, const Reach& write, const Reach& other, const std::vector<int>* same) {
   if ((write.range & other.range).empty()) return Meeting::no;
-  if (write.anywhere || other.anywhere) return Meeting::yes;
+  if (write.anywhere || other.anywhere) return interleave(call, write, other) ? Meeting::no : Meeting::yes;
   if (write.linear && other.linear) {
     const Lattice &first = write.lattice, &second = other.lattice;
     if (apart(first, write.bytes, second, other.bytes, 0)) return Meeting::no;
