@@ -119,8 +119,9 @@ class CpuSide::Worker {
       const std::int32_t* const from = &packet_[place];
       if (slot == totals_slot) return void(results_.totals.insert(results_.totals.end(), from, from + words));
       const Address to = side_.slots_[slot].begin + offset * word_bytes;
-      if ((side_.contested_[slot] & Range{to, to + words * word_bytes}).empty())
-        return copy_words(from, words, pointer_to(to));
+      const auto is_met = [&](Range lines) { return !(lines & Range{to, to + words * word_bytes}).empty(); };
+      const std::vector<Range>& contested = side_.contested_[slot];
+      if (std::none_of(contested.begin(), contested.end(), is_met)) return copy_words(from, words, pointer_to(to));
       results_.held_back.emplace_back(to, std::vector(from, from + words));
     });
   }
@@ -148,19 +149,25 @@ CpuSide::CpuSide(const Pass& pass, const Plan& plan, const Design& design, const
     if (!stage.copies()) kernels_[stage.link->kernel] = stage.link->on_cpu;
   }
   for (int number = 0; number < int(pass.fields.size()); ++number) {
-    const Field& field = pass.fields[number];
-    const int loaded = slot_of(number, false), stored = slot_of(number, true);
     for (const Box& box : plan.cpu.read[number])
-      arena::before_cpu(field.bytes_of(box, slots[loaded].begin), Touch::reads);
-    contested_[stored] = whole_lines(field.bytes_of(plan.npu.stored[number], slots[stored].begin));
+      arena::before_cpu(pass.fields[number].bytes_of(box, slots[slot_of(number, false)].begin), Touch::reads);
+    // Components lie back to back, so the CPU's end of one may share a line with the NPU's start of the next.
+    for (int other = 0; other < int(pass.fields.size()); ++other) {
+      const Range lines = whole_lines(stored_by(plan.npu, other)) & stored_by(plan.cpu, number);
+      if (!lines.empty()) contested_[slot_of(number, true)].push_back(lines);
+    }
   }
   claim_stored();
   done_ = std::async(plan.npu.rounds.empty() ? std::launch::deferred : std::launch::async, [this] { run(); });
 }
 
+Range CpuSide::stored_by(const Side& side, int field) const {
+  return pass_.fields[field].bytes_of(side.stored[field], slots_[slot_of(field, true)].begin);
+}
+
 void CpuSide::claim_stored() const {
   for (int number = 0; number < int(pass_.fields.size()); ++number) {
-    const Range range = pass_.fields[number].bytes_of(plan_.cpu.stored[number], slots_[slot_of(number, true)].begin);
+    const Range range = stored_by(plan_.cpu, number);
     if (!range.empty()) arena::before_cpu(range, Touch::writes);
   }
 }

@@ -29,6 +29,7 @@ class CpuSide {
     std::vector<std::pair<Address, std::vector<std::int32_t>>> held_back;
   };
   void run();
+  Range stored_by(const Side& side, int field) const;
   void claim_stored() const;
 
   const Pass& pass_;
@@ -37,7 +38,7 @@ class CpuSide {
   const Slots& slots_;
   const std::vector<std::int32_t> table_;
   std::vector<void (*)(const std::uint16_t*, std::int32_t*)> kernels_;
-  std::vector<Range> contested_;  // the cache lines of each slot that the NPU may write
+  std::vector<std::vector<Range>> contested_;  // the parts of each slot that are in lines which the NPU may write
   std::vector<Results> results_;
   double seconds_ = 0;
   std::future<void> done_;
