@@ -105,7 +105,8 @@ class LoopRuns:
     cpu_share: float | None
     sizes: tuple[RunSize, ...]  # the few that had the most work, from the most on
     cpu_bytes: int | None  # of its device runs, had the assumed CPU run them
-    cpu_arithmetic: int | None  # cycles of one core
+    # Like the counters, these two leave out the share that the real CPU took.
+    cpu_arithmetic: float | None  # cycles of one core
     cpu_seconds: float | None
     chained_runs: int
     chained_cycles: int | None
@@ -344,6 +345,12 @@ def _seconds(owner: _Members) -> Seconds | None:
 
 def _loop(entry: _Members) -> LoopRuns:
     cpu, chained, host_runs = entry.part("assumed_cpu"), entry.part("chained"), entry.count("host_runs")
+    share = entry.optional_number("cpu_share")
+
+    def of_the_devices_part(key: str) -> float | None:
+        whole = cpu.optional_number(key)
+        return whole and whole * max(1 - (share or 0), 0)
+
     return LoopRuns(
         position=entry.position(),
         routine=entry.optional_text("routine"),
@@ -364,11 +371,11 @@ def _loop(entry: _Members) -> LoopRuns:
         cycles=entry.optional_count("cycles"),
         seconds=_seconds(entry),
         fused_into=entry.optional_count("fused_into"),
-        cpu_share=entry.optional_number("cpu_share"),
+        cpu_share=share,
         sizes=tuple(map(_size, entry.parts("sizes"))),
         cpu_bytes=cpu.optional_count("bytes"),
-        cpu_arithmetic=cpu.optional_count("arithmetic"),
-        cpu_seconds=cpu.optional_number("seconds"),
+        cpu_arithmetic=of_the_devices_part("arithmetic"),
+        cpu_seconds=of_the_devices_part("seconds"),
         chained_runs=chained.optional_count("runs") or 0,
         chained_cycles=chained.optional_count("cycles"),
         estimated_cycles=chained.optional_count("estimated_cycles") or 0,

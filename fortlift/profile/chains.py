@@ -30,7 +30,8 @@ def expenses_of_chains(run: ProfiledRun) -> Iterator[Expense]:
     for chain in sorted(run.whole.chains, key=lambda each: -len(set(each.loops))):
         own = frozenset(chain.loops)
         groups.setdefault(next((loops for loops in groups if own <= loops), own), []).append(chain)
-    return (_expense(run, passes) for passes in groups.values())
+    # The CPU may have taken all of a chain.
+    return (_expense(run, passes) for passes in groups.values() if any(each.estimated_cycles for each in passes))
 
 
 def added(endings: Iterable[Ending]) -> tuple[Ending, ...]:

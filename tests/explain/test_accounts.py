@@ -40,6 +40,16 @@ def loop(*statements, clauses="", declarations=""):
     )
 
 
+def test_a_size_is_in_the_order_of_the_loops_whichever_way_the_tiles_go():
+    (found,) = explained(
+        "subroutine work(n, p, v)\nreal :: p(n, n, n), v(n)\n!$omp target teams loop collapse(3)\n"
+        "do k = 1, n\ndo j = 1, n\ndo i = 1, n\np(i, j, k) = p(i, j, k) + v(k)\n"
+        "end do\nend do\nend do\nend\n"
+    )
+    (launch,) = found.offload.built.launches
+    assert (list(launch.tile), list(launch.pace.extents)) == (["i", "k", "j"], ["i", "j", "k"])
+
+
 def test_each_option_that_the_page_names_gives_its_panel():
     heat = (EXAMPLES / "heat.f90").read_text()
     panels = [each.offload.alternatives() for each in explained(heat)]
@@ -134,6 +144,10 @@ def test_a_report_gives_the_size_and_all_the_costs_but_not_the_estimate(with_rep
     assert found.cost == 10 * found.offload.built.cycles == with_report(cycles=1).cost
     assert (found.run.seconds, found.payoff.speedup) == pytest.approx((10e-3, 0.2))
     assert "3,600,000 by the simulator" in as_text([found], Screen())
+
+
+def test_a_loop_does_not_pay_by_the_work_that_the_cpu_took(with_report):
+    assert with_report(cpu_share=0.75).payoff.speedup == pytest.approx(0.2 / 4)
 
 
 @pytest.mark.parametrize(

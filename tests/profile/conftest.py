@@ -19,8 +19,8 @@ def report_of(tmp_path_factory):
     execute(folder, FORTLIFT_FC, "habits.f90").succeeded()
 
     @functools.cache
-    def run(habit):
-        execute(folder, "./a.out", stdin=habit).succeeded()
+    def run(habit, **env):
+        execute(folder, "./a.out", stdin=habit, env=env).succeeded()
         return (folder / "report.json").read_text()
 
     return run

@@ -35,6 +35,14 @@ def test_the_report_has_sizes_routines_and_the_cpus_work(report_of):
     }
 
 
+def test_the_share_that_the_cpu_took_counts_on_neither_side(report_of, profile):
+    whole, half, none = (profile(report_of("none", FORTLIFT_CPU_SHARE=x), options=JSON) for x in ("0", "0.5", "1"))
+    assert half["assumed_cpu_seconds"] == pytest.approx(whole["assumed_cpu_seconds"] / 2, rel=0.01)
+    assert none["expenses"] == []
+    chains = json.loads(report_of("none", FORTLIFT_CPU_SHARE="1"))["chains"]
+    assert any(array["loaded"] >= 4 * N for chain in chains for array in chain["arrays"])
+
+
 def test_only_the_largest_sizes_are_kept_but_all_are_counted(report_of):
     (loop,) = json.loads(report_of("sizes"))["loops"]
     assert [size["extents"][0][1] for size in loop["sizes"]] == list(range(1200, 400, -100))

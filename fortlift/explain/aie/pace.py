@@ -33,7 +33,7 @@ def pace_of(plan: Plan, stages: Sequence[StageWork], known: Mapping[Axis, int]) 
         Phase("DMA out", "out", outward, users(plan.stages[-1].sends, plan)),
     )
     return Pace(
-        extents={axis.name: extents[axis] for axis in plan.axes},
+        extents={axis.name: extents[axis] for axis in (*graph.parallel[::-1], *graph.serial[::-1])},
         is_assumed=not has_fixed_size(graph, known),
         cycles=guess.cycles,
         limit=_limit(plan, guess),

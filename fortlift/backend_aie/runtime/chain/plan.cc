@@ -18,7 +18,8 @@ int dimension_to_cut(const Box& span) { return span.size(Z) > 1 ? Z : span.size(
 
 Index cpu_part(const CpuShare& share, Index whole) {
   if (!CpuShare::is_automatic()) return share.cpu_iterations(whole);
-  return parts_of(whole * share.cpu_iterations(share_steps), share_steps);
+  // With no part at all, the CPU could never show that one slow run was an accident.
+  return parts_of(whole * std::max<Index>(share.cpu_iterations(share_steps), 1), share_steps);
 }
 
 // As many bands as there were, or as the CPU has threads.
@@ -55,6 +56,7 @@ class PlanMaker {
       plan_.effort.add(work, cycles.parts);
       slowest.push_back(cycles.slowest);
     }
+    for (const TileWork& work : on_cpu) plan_.effort.add(work, {});  // or its arrays would seem to stay on the chip
     const bool fits = add_rounds(plan_.npu, on_npu, slowest, design_.feeds.size()) &&
                       add_rounds(plan_.cpu, on_cpu, std::vector<double>(on_cpu.size()), threads);
     return fits ? std::optional(std::move(commands_)) : std::nullopt;
