@@ -244,7 +244,7 @@ def test_time_steps_clauses_and_loose_statements_are_told_apart(tmp_path):
         """
     text = explained(tmp_path, source).succeeded().stdout
     assert "remedy    move the loop over k out of the target region" in text
-    assert "prog.f90:10: stays on the CPU" in text
+    assert "prog.f90:10: runs on the AIE" in text
     assert "guard     its if clause decides" in text
     assert "with its data on the device, about even" in text
 
