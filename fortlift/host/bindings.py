@@ -32,6 +32,8 @@ _PROCEDURES: dict[str, tuple[dict[str, str], str | None]] = {
     "item": ({"name": "text", "roles": "text"}, None),
     "part": ({"offset": "index", "bytes": "index"}, None),
     "gather": ({"name": "text", "roles": "text"} | dict.fromkeys(("outer", "rank", "bytes", "bound"), "index"), None),
+    "within": ({"lower": "index", "upper": "index", "stride": "index"}, None),
+    "follow": ({"offset": "index", "rank": "index", "bytes": "index", "is_pointer": "index"}, None),
     "layout": ({"table": "text"}, None),
     "block": ({"number": "index"}, None),
     "pick": ({"subscript": "index"}, None),

@@ -131,6 +131,50 @@ end
     assert "c.f90:8: gfortran cannot give one thread the device address of a;" in result.stderr
 
 
+def test_a_launch_reaches_the_private_components_that_a_binding_uses(build):
+    source = """
+module m
+type :: law
+  private
+  character :: tag
+  real(8) :: k = 2
+  integer :: table(0:1, 2) = reshape([1, 2, 3, 4], [2, 2])
+  real, allocatable :: u(:)
+contains
+  procedure :: f, prepare
+end type
+contains
+subroutine prepare(me)
+  class(law) :: me
+  allocate (me%u(2:3), source=[100.0, 200.0])
+end
+real function f(me, i)
+  class(law) :: me
+  f = me%k + 10*me%table(i - 2, 2) + me%u(i)
+end
+end
+use m
+type(law) :: one, each(2:3)
+real :: a(2:3), b(2:3)
+call one%prepare()
+call each(2)%prepare()
+call each(3)%prepare()
+!$omp target parallel do map(to: one)
+do i = 2, 3
+  a(i) = one%f(i)
+end do
+!$omp target parallel do
+do i = 2, 3
+  b(i) = each(i)%f(i)
+end do
+print '(4f5.0)', a, b
+end
+"""
+    result = build({"s.f90": source}).run().succeeded()
+    assert result.stdout == " 132. 242. 132. 242.\n" and result.loop(28)["device"] == "aie"
+    assert "u is private to its module" in result.loop(32)["reason"]
+
+
 def test_a_launch_never_follows_a_pointer_that_a_region_has_changed(build):
     source = """
 type t

@@ -43,6 +43,14 @@ def is_indirect(symbol: Symbol) -> bool:
     return bool(symbol.attributes & {"allocatable", "pointer"})
 
 
+def is_hidden(component: Symbol, scope: Scope) -> bool:
+    """Whether it is private to a module that the scope lies outside."""
+    type = component.scope
+    own = (each for each in type.statements if each.index < (type.contains or type.last))
+    is_public = type.declarations.access.get(component.name, all(each.code != "private" for each in own))
+    return not is_public and not scope.is_within(type.unit)
+
+
 def types_within(type: DataType | None) -> list[DataType]:
     """A derived type, and those of the components that lie inside it, at any depth."""
     found = [type] if type and type.is_derived else []

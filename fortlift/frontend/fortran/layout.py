@@ -65,6 +65,19 @@ def layout_of(symbol: Symbol) -> Layout | None:
     return layouts.pop()
 
 
+def offset_of_component(owner: Symbol, name: str) -> int:
+    """Where a component, or its descriptor, lies in each element of `owner`."""
+    options, (record, *others) = owner.scope.source.options, possible_types(owner)
+    while isinstance(record, TypeRecord) and not (others or options.kinds_remapped or options.coarrays == "lib"):
+        for field, offset in zip(record.fields, _struct(record).offsets, strict=True):
+            if field.name == name:
+                return offset
+        if not (record.fields and record.fields[0].is_parent):
+            break
+        record = record.fields[0].element
+    raise UnknownLayout(f"the layout of {owner.name} is not known")
+
+
 def is_address(symbol: Symbol) -> bool:
     """Whether it is a type(c_ptr)."""
     return all(type == C_TYPES["c_ptr"] for type in possible_types(symbol))

@@ -184,6 +184,26 @@ void fortlift_part(Index offset, Index bytes) {
   item.span = Span::of_elements(item.array, bytes);
 }
 
+// Gives the last item, which is the first element of an array component, one more of that array's dimensions.
+void fortlift_within(Index lower, Index upper, Index stride) {
+  Item& item = items.back();
+  const int d = item.array.rank++;
+  item.array.lower[d] = lower;
+  item.array.extent[d] = upper < lower ? 0 : upper - lower + 1;
+  item.array.stride[d] = stride;
+  item.span = Span::of_elements(item.array, item.element_bytes);
+}
+
+// Turns the last item, a single structure, into its allocatable or pointer component at this offset.
+void fortlift_follow(Index offset, Index rank, Index bytes, Index is_pointer) {
+  Item& item = items.back();
+  Descriptor descriptor{};
+  if (item.array.base) std::memcpy(&descriptor, item.array.base + offset, descriptor_bytes(int(rank)));
+  item.array = descriptor.base ? array_of(descriptor, int(rank), is_pointer ? descriptor.span : bytes) : Argument{};
+  item.element_bytes = bytes;
+  item.span = Span::of_elements(item.array, bytes);
+}
+
 // Makes one item of the rows that have just been described.
 void fortlift_gather(const char* name, const char* roles, Index outer_rank, Index rank, Index bytes, Index bound) {
   Item item{name, 0, {}, bytes, false, {}};
