@@ -18,7 +18,7 @@ from fortlift.frontend.fortran.options import standard_of
 _STRICT = ("-W", "-w", "-std=", "-pedantic", "-ffixed-line-length", "-ffree-line-length", "-fmax-identifier-length")
 _LENIENT = ("-ffree-line-length-none", "-ffree-line-length-0")
 # These would find fault with a variable that only a directive names.
-_UNUSED = ("-Wno-unused-variable", "-Wno-unused-dummy-argument", "-Wno-unused-parameter", "-Wno-unused-function")
+UNUSED = ("-Wno-unused-variable", "-Wno-unused-dummy-argument", "-Wno-unused-parameter", "-Wno-unused-function")
 
 
 def is_strict(command: Command) -> bool:
@@ -47,6 +47,6 @@ def judge(flags: Sequence[str], written: Path, bare: Path, command: Command, fol
         words.insert(0, "-fdiagnostics-color=always")
     done = attempt(FORTRAN, [*words, written], folder)
     if done.returncode and attempt(FORTRAN, [*words, "-w", "-Wno-line-truncation", written], folder).returncode:
-        done = attempt(FORTRAN, [*words, *_UNUSED, bare], folder)
+        done = attempt(FORTRAN, [*words, *UNUSED, bare], folder)
     require_success(FORTRAN, done)
     relay(done.stderr)

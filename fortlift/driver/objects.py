@@ -12,7 +12,7 @@ from fortlift.diagnostics import Remark
 from fortlift.driver import keys
 from fortlift.driver.cache import cached, digest
 from fortlift.driver.command_line import Command, words_of
-from fortlift.driver.conformance import is_strict, judge, without_limits
+from fortlift.driver.conformance import UNUSED, is_strict, judge, without_limits
 from fortlift.driver.libraries import Support, maths_library
 from fortlift.driver.options import Options
 from fortlift.driver.sources import OPENMP, uses_device
@@ -126,9 +126,10 @@ def _judge_as_written(source: Source, command: Command, scratch: Path, folder: P
     written, bare = as_written(source, "written"), as_written(source, "bare", directives=False)
     written.write(drafts)
     bare.write(drafts)
-    judge(
-        fortran_flags(written.unit, command), drafts / written.unit.fortran, drafts / bare.unit.fortran, command, folder
-    )
+    flags = fortran_flags(written.unit, command)
+    if source.is_respelled:  # the only mention of a variable may have been in a clause that has no effect
+        flags += UNUSED
+    judge(flags, drafts / written.unit.fortran, drafts / bare.unit.fortran, command, folder)
 
 
 def show_remarks(remarks: Iterable[Remark]) -> None:

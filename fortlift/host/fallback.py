@@ -90,9 +90,11 @@ def with_threads_if_safe(
     changed = body.changes - liveness.private[node] - directive.listed(*RESULT_CLAUSES)
     symbols = {name: lookup(name) for name in sorted(changed)}
     scalars = [name for name, each in symbols.items() if not each.rank and not (each.type and each.type.is_derived)]
+    # The threads would share what each gang has for itself: by a clause, or by a BLOCK or ASSOCIATE around the loop.
+    gangs = {name for name, each in symbols.items() if each is not liveness.region.first.scope.lookup(name)}
     is_safe = (
         not body.calls
-        and changed.difference(scalars).isdisjoint(environment.private | environment.firstprivate)
+        and changed.difference(scalars).isdisjoint(environment.private | environment.firstprivate | gangs)
         and (body.reads | liveness.after[node]).isdisjoint(scalars)
         and all(_can_be_private(symbols[name]) for name in scalars)
     )

@@ -77,9 +77,10 @@ def outermost_first(step: Callable[[Nest], T], nests: Outcomes[Nest]) -> Outcome
 
 def _outlasting(region: RegionNode, directive: Directive, environment: Environment) -> Names:
     """The variables whose values matter after the region. A `do` loop's index does only if a clause says so."""
-    nodes = (node for node in region.walk() if node.directive and not node.directive.has("simd", "loop"))
-    indices = NONE.union(*map(own_indices, nodes))
-    mapped = environment.mapped - (indices - directive.listed("map", "lastprivate", "linear"))
+    directives = {node: node.directive for node in region.walk() if node.directive}
+    indices = NONE.union(*(own_indices(node) for node, each in directives.items() if not each.has("simd", "loop")))
+    kept = directive.listed("map").union(*(each.listed("lastprivate", "linear") for each in directives.values()))
+    mapped = environment.mapped - (indices - kept)
     return mapped - dead_after(region, mapped) if environment.maps_scalars else mapped
 
 

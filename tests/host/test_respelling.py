@@ -62,7 +62,7 @@ def test_only_a_loop_on_mapped_data_goes_without_an_estimate(offered):
 def test_offered_loops_are_checked(offered):
     assert offered.run(FORTLIFT_CHECK="check.json").succeeded().stdout == "ok\n"
     loops = json.loads((offered.folder / "check.json").read_text())["loops"]
-    assert {each["line"] for each in loops} == marked(program("offered.f90"), "device", "always")
+    assert {each["line"] for each in loops} == marked(program("offered.f90"), "device", "always", "inlined")
     assert not any(each["absolute"] for each in loops)
 
 
@@ -119,6 +119,26 @@ def test_openacc_gets_the_cpus_threads_only_where_that_is_safe(construct, body, 
     assert clause in text and ("num_threads" in text) == ("num_threads" in clause)
 
 
+def test_a_gangs_own_array_is_not_shared_among_threads():
+    loop = "!$acc loop independent\ndo i = 1, 9\nown(1) = i; b(i) = own(1)\nend do"
+    assert "num_threads(1)" in rewritten(
+        f"!$acc kernels\nblock\nreal own(2)\n{loop}\nend block\n!$acc end kernels",
+        "-fopenacc",
+    )
+
+
+def test_a_loop_without_a_count_gets_no_directive():
+    assert "parallel do" not in rewritten("!$acc kernels loop\ndo while (a(1) < 9)\na = a + 1\nend do", "-fopenacc")
+
+
+def test_a_variable_that_only_a_clause_names_is_not_called_unused(tmp_path):
+    loop = "do concurrent (i = 1:9) local(t)\nt = i\na(i) = t\nend do"
+    write(tmp_path, "s.f90", f"subroutine s(a, queue)\nreal a(9), t\n!$acc wait(queue)\n{loop}\nend\n")
+    execute(
+        tmp_path, FORTLIFT_FC, "-fopenacc", "-Wunused", "-Wunused-dummy-argument", "-Werror", "-c", "s.f90"
+    ).succeeded()
+
+
 @pytest.mark.parametrize(
     ("body", "line", "message"),
     [
@@ -131,7 +151,9 @@ def test_openacc_gets_the_cpus_threads_only_where_that_is_safe(construct, body, 
         ("!$acc parallel loop\na = 1", 2, "a DO loop must follow the parallel loop directive"),
         ("!$acc enter data create(zero: a)", 2, "the modifier in create(zero:a) is not supported"),
         ("!$acc routine(f) bind(g)", 2, "bind is not supported"),
-        ("!$omp parallel\n!$omp do\n!$acc parallel loop\ndo i = 1, 9\nend do\n!$omp end parallel", 3, "keep one"),
+        ("!$omp do\n!$acc parallel loop\ndo i = 1, 9\nend do", 2, "keep one"),
+        ("block\n!$acc declare create(a)\nend block", 3, "declare is not supported in a BLOCK"),
+        ("do 1 concurrent (i = 1:9) local(t)\ndo 1 j = 1, 2\n1 continue", 2, "must end with its own END DO"),
         ("do concurrent (i = 1:9) private(t)\nend do", 2, "private(t) is not a locality"),
     ],
 )

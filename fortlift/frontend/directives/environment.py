@@ -68,6 +68,7 @@ def environment_of(region: RegionNode, directive: Directive, liveness: Liveness,
     explicit = explicit_items(directive, region.first)
     defaults = _defaults(directive, region.first, openmp40_scalars)
     listed = {leading_name(item.code)[0] for item in explicit if "%" not in item.code}
+    in_part = {leading_name(item.code)[0] for item in explicit} - listed
     # On a combined form, what the loop hands back is mapped too.
     results = with_common(directive.listed(*RESULT_CLAUSES), scope) | last_indices(region, directive)
     addresses = directive.listed("is_device_ptr", "has_device_addr")
@@ -87,6 +88,8 @@ def environment_of(region: RegionNode, directive: Directive, liveness: Liveness,
             behaviour = "tofrom"
         if behaviour == "firstprivate":
             by_default.add(name)
+        elif behaviour == "present" and name in in_part:  # the clause that names its part has the say
+            implicit.append(MapItem(name, "tofrom"))
         elif behaviour == "present":
             implicit.append(MapItem(name, "alloc", ("present",)))
         else:

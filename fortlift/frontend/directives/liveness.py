@@ -122,7 +122,7 @@ class Liveness:
             NONE,
             (body.changes - private) | results,
             (body.mentions - private) | used,
-            body.indices - private,
+            body.indices - private - results,
             body.calls,
         )
 

@@ -86,6 +86,8 @@ class Scope:
 
     @property
     def is_pure(self) -> bool:
+        if self.kind is ScopeKind.MODULE_PROCEDURE:
+            return self._interface_body is not None and self._interface_body.is_pure
         return "pure" in self.prefixes or ("elemental" in self.prefixes and "impure" not in self.prefixes)
 
     def is_within(self, other: Scope) -> bool:
@@ -252,13 +254,19 @@ class Scope:
 
     def _from_interface(self, name: str) -> Symbol | None:
         """A dummy argument or result of MODULE PROCEDURE."""
+        if (body := self._interface_body) and body.header:
+            return body.lookup(name) if name in (*body.header.dummies, body.header.result) else None
+        return Symbol(name, Category.UNKNOWN, self, value=f"the interface of {self.name}")
+
+    @property
+    def _interface_body(self) -> Scope | None:
         host = self.parent
         while host:
             for body in host.children:
                 if body.interface and body.name == self.name and body.header:
-                    return body.lookup(name) if name in (*body.header.dummies, body.header.result) else None
+                    return body
             host = host._host
-        return Symbol(name, Category.UNKNOWN, self, value=f"the interface of {self.name}")
+        return None
 
     def _symbol(self, name: str, entity: Entity) -> Symbol:
         attributes = frozenset(entity.attributes)

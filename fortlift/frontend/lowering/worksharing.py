@@ -44,6 +44,8 @@ def callee_construct(statement: Statement) -> RegionNode | None:
     if statement.code == "barrier" or is_atomic_store(statement.code):
         return None
     directive = parse_directive(statement.code, statement.position)
+    if directive.offer or (directive.is_end and directive.is_compute):  # the loop is on the device already
+        return None
     if not directive.understood or not _WORDS.issuperset(directive.words):
         raise refused_directive(statement)
     if directive.is_end:

@@ -4,6 +4,7 @@ One gang of one thread is a valid way to run any of them. So a construct becomes
 keeps a directive for what it says of its variables.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,9 +15,13 @@ from fortlift.frontend.directives.liveness import NONE, Names, with_common
 from fortlift.frontend.directives.usage import do_variable, usage_of
 from fortlift.frontend.fortran.splice import Splicer, omp
 from fortlift.frontend.fortran.statements import Kind, Statement, is_concurrent
+from fortlift.frontend.fortran.symbols import Category
 from fortlift.frontend.fortran.text import leading_name, split
 from fortlift.frontend.respelling.acc_data import MAP_TYPES, maps_of
 from fortlift.frontend.respelling.concurrent import with_locality
+from fortlift.frontend.respelling.local_copies import block_with_copies, mention_implied
+
+_ONE_THREAD = Clause("num_threads", "1")
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,9 @@ def as_target(compute: ComputeConstruct) -> Directive:
         clauses.append(Clause("defaultmap", "tofrom:scalar"))
     if any(clause.argument == "present" for clause in own.all("default")):
         clauses += [Clause("defaultmap", f"present:{each}") for each in ("aggregate", "allocatable", "pointer")]
+        clauses += listing("map", sorted((reduced & used).difference(scalars)), "tofrom")
+    if _overwrites_a_reduction(compute):
+        return Directive(("target", "parallel"), (*clauses, *own.all("reduction"), _ONE_THREAD))
     return Directive(("target",), tuple(clauses))
 
 
@@ -78,15 +86,60 @@ def respell_loops(compute: ComputeConstruct, splicer: Splicer) -> None:
         clauses = _sharing(directive, loop)
         if is_outer:
             clauses += _of_the_gangs(compute, loop, directive)
-        if is_outer or clauses:
+        if not _can_have_a_directive(loop):
+            _make_private(loop, directive, splicer)
+        elif is_outer or clauses:
             shared_out.append(loop)
             _put(loop, directive, clauses, is_outer and _is_independent(compute.directive, directive), splicer)
 
 
 def respell_orphan(loop: Statement, directive: Directive, splicer: Splicer) -> None:
     """A loop of a routine runs on its caller's thread, where a reduction is the same as none."""
-    if (private := _whole(directive, "private", loop)) and not loop.scope.unit.is_pure:
+    if loop.scope.unit.is_pure:
+        return
+    if not _can_have_a_directive(loop):
+        _make_private(loop, directive, splicer)
+    elif private := _whole(directive, "private", loop):
         _put(loop, directive, listing("private", private), False, splicer)
+
+
+def _overwrites_a_reduction(compute: ComputeConstruct) -> bool:
+    """Otherwise the one gang can reduce straight into the original."""
+    outside = (each for each in compute.body if not any(_holds(loop, each) for loop in compute.loops))
+    return any((usage.sets - usage.reads) & compute.own.listed("reduction") for usage in map(usage_of, outside))
+
+
+def _can_have_a_directive(loop: Statement) -> bool:
+    """OpenMP wants a loop whose count is known when it starts, which a sequential one of OpenACC need not be."""
+    if not (do_variable(loop) or is_concurrent(loop)):
+        return False
+    inside = loop.scope.source.construct(loop)
+    inner_names, labels = {each.name for each in inside[1:] if each.name}, {each.label for each in inside[1:]}
+    for statement in inside[1:]:
+        action = statement.action if statement.kind is Kind.IF else statement
+        if action.kind is Kind.EXIT and action.code == "exit":
+            stays = any(each.kind is Kind.DO and _holds(each, statement) for each in inside[1:])
+        elif action.kind is Kind.EXIT:
+            stays = action.code.removeprefix("exit") in inner_names
+        elif action.kind is Kind.CYCLE:
+            stays = action.code.removeprefix("cycle") in {"", loop.name, *inner_names}
+        elif action.kind is Kind.GO_TO:
+            stays = labels.issuperset(map(int, re.findall(r"\d+", action.code.partition(")")[0])))
+        else:
+            stays = action.kind is not Kind.RETURN
+        if not stays:
+            return False
+    return True
+
+
+def _make_private(loop: Statement, directive: Directive, splicer: Splicer) -> None:
+    if names := _whole(directive, "private", loop):
+        end = loop.scope.source.end_of(loop)
+        opening, closing = block_with_copies(sorted(with_common(names, loop.scope)), loop)
+        mention_implied(loop, names, splicer)
+        splicer.before(loop, ["continue", *opening])
+        splicer.first_after(end, closing)
+        splicer.end_shared_loops(loop, end, end)
 
 
 def _put(loop: Statement, directive: Directive, clauses: list[Clause], is_independent: bool, splicer: Splicer) -> None:
@@ -94,7 +147,7 @@ def _put(loop: Statement, directive: Directive, clauses: list[Clause], is_indepe
         with_locality(loop, clauses, splicer)
         return
     depths = [c.value for c in directive.all("collapse")] + [str(len(split(c.value))) for c in directive.all("tile")]
-    threads = Clause("ompx_independent", "") if is_independent else Clause("num_threads", "1")
+    threads = Clause("ompx_independent", "") if is_independent else _ONE_THREAD
     splicer.before(loop, [omp(Directive(("parallel", "do"), (*clauses, *listing("collapse", depths[:1]), threads)))])
 
 
@@ -133,7 +186,8 @@ def _whole(directive: Directive, name: str, at: Statement) -> list[str]:
     for item in items:
         if "%" in item or ("(" in item and "pointer" in at.scope.lookup(leading_name(item)[0]).attributes):
             raise FortliftError(f"{item} cannot be {name}; use a variable of its own", at.position)
-    return list(dict.fromkeys(leading_name(item)[0] or item for item in items))
+    names = dict.fromkeys(leading_name(item)[0] or item for item in items)
+    return [name for name in names if at.scope.lookup(name).category is not Category.CONSTANT]
 
 
 def _is_scalar(name: str, at: Statement) -> bool:

@@ -1,8 +1,12 @@
 """OpenACC's data clauses, and the directives that only move data."""
 
+import re
+
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.directives.directives import Clause, Directive
+from fortlift.frontend.directives.directives import Clause, Directive, listing
 from fortlift.frontend.fortran.statements import Statement
+from fortlift.frontend.fortran.symbols import Shape
+from fortlift.frontend.fortran.text import NAME
 
 # A component is found by its address on the host, so `attach` and `detach` have nothing to do.
 MAP_TYPES = {
@@ -24,10 +28,17 @@ def maps_of(directive: Directive, statement: Statement, is_held: bool = False) -
     for clause in directive.all(*MAP_TYPES):
         if clause.modifier not in ("", "readonly"):
             raise FortliftError(f"the modifier in {clause} is not supported", statement.position)
-        maps.append(Clause("map", f"{modifiers}{MAP_TYPES[clause.name]}:{clause.value}"))
+        items = [item for item in clause.items if not _is_only_sought(clause, item, statement)]
+        maps += listing("map", items, modifiers + MAP_TYPES[clause.name])
         if directive.all("finalize"):
-            maps.append(Clause("map", f"{modifiers}delete:{clause.value}"))
+            maps += listing("map", items, modifiers + "delete")
     return maps
+
+
+def _is_only_sought(clause: Clause, item: str, statement: Statement) -> bool:
+    """An assumed-size array has no size to map, and a region finds its copy on the device without any clause."""
+    is_sought = clause.name in ("present", "no_create") and re.fullmatch(NAME, item)
+    return bool(is_sought) and statement.scope.lookup(item).shape is Shape.ASSUMED_SIZE
 
 
 def as_data_directive(directive: Directive, statement: Statement) -> Directive | None:

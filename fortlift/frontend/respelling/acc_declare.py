@@ -47,9 +47,12 @@ def respell_declares(unit: Scope, declares: dict[Statement, Directive], splicer:
             raise FortliftError(f"a module cannot declare {passing[0]}", statement.position)
         splicer.replace(statement, [omp(Directive(("declare", "target"), tuple(lasting)))] if lasting else [])
         on_entry = tuple(replace(each, name=_ON_ENTRY.get(each.name, each.name)) for each in passing)
-        on_exit = tuple(replace(each, name=_ON_EXIT.get(each.name, "delete")) for each in passing)
+        held = (each for each in passing if maps_of(replace(directive, clauses=(each,)), statement))
+        on_exit = tuple(replace(each, name=_ON_EXIT.get(each.name, "delete")) for each in held)
         entering += maps_of(replace(directive, clauses=on_entry), statement, is_held=True)
         leaving += maps_of(replace(directive, clauses=on_exit), statement, is_held=True)
+    if declares and (unit.is_pure or _is_a_routine(unit)):  # it runs where its data is
+        return
     if entering:
         splicer.first_before(start_of(unit), [omp(Directive(("target", "enter", "data"), tuple(entering)))])
     forgotten = listing("map", _entered_locals(unit), "ompx_shallow,delete")
@@ -87,6 +90,11 @@ def _entered_locals(unit: Scope) -> list[str]:
     symbols = (unit.lookup(name) for name in sorted(names) if not name.startswith("/"))
     own = (each for each in symbols if each.scope is unit and each.category is Category.VARIABLE and not _lasts(each))
     return [each.name for each in own if each.attributes <= {"allocatable", "target"}]
+
+
+def _is_a_routine(unit: Scope) -> bool:
+    directives = filter(None, map(acc_directive_of, unit.statements))
+    return any(each.name == "routine" and each.listed("routine") <= {unit.name} for each in directives)
 
 
 def _lasts(symbol: Symbol | None) -> bool:

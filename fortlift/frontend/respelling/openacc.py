@@ -4,11 +4,12 @@ All work is done before its directive is left, as OpenACC allows. So `async` and
 """
 
 from collections import defaultdict
+from itertools import islice
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Directive
-from fortlift.frontend.directives.regions import RegionNode, directive_of, read_region, target_regions
-from fortlift.frontend.fortran.scopes import Scope
+from fortlift.frontend.directives.regions import RegionNode, directive_of, target_regions
+from fortlift.frontend.fortran.scopes import Scope, ScopeKind
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.splice import Splicer, in_block, omp
 from fortlift.frontend.fortran.statements import Kind, Statement
@@ -16,9 +17,9 @@ from fortlift.frontend.respelling.acc_compute import ComputeConstruct, as_target
 from fortlift.frontend.respelling.acc_data import as_data_directive
 from fortlift.frontend.respelling.acc_declare import follow_allocations, respell_declares
 from fortlift.frontend.respelling.acc_syntax import COMPUTE, acc_directive_of
+from fortlift.frontend.respelling.acc_threads import drop_openmp
 
 _WITH_A_BODY = (*COMPUTE, "data", "host_data")
-_SHARING_OUT = ("do", "loop", "distribute", "workshare", "sections")
 
 
 def respell_openacc(source: Source, splicer: Splicer) -> None:
@@ -81,10 +82,10 @@ class _Respeller:
         inside = source.statements[first.index : last.index + 1]
         loops = {self._loop_of(each): found for each in inside if (found := self._acc(each)) and found.is_loop}
         compute = ComputeConstruct(first, last, directive, loops, self._visible_at(first))
-        self._drop_openmp(first, last)
-        self._open(first, as_target(compute))
+        drop_openmp(first, last, splicer)
+        self._open(first, target := as_target(compute))
         respell_loops(compute, splicer)
-        splicer.after(last, [omp("end target")])
+        splicer.after(last, [omp(f"end {target.name}")])
         splicer.end_shared_loops(first, last, last)
         return last
 
@@ -95,6 +96,8 @@ class _Respeller:
             if loop.index == statement.index + 1 and not self._openmp_loop_before(statement):
                 respell_orphan(loop, directive, splicer)
         elif name == "declare":
+            if statement.scope.kind is ScopeKind.BLOCK:
+                raise FortliftError("declare is not supported in a BLOCK; use a data construct", statement.position)
             self._declares[statement.scope.unit][statement] = directive
         elif name == "routine":
             if directive.all("bind"):
@@ -112,37 +115,18 @@ class _Respeller:
                 splicer.replace(end, [omp("end target data")])
 
     def _atomic(self, statement: Statement, directive: Directive) -> None:
-        """The same statement may have OpenMP's directive already."""
+        """The same statement may have OpenMP's directive already. Threads never run a pure procedure of OpenACC's."""
+        if statement.scope.unit.is_pure:
+            return
         neighbours = self._source.statements[statement.index - 1 : statement.index + 2]
         if not any(each.kind is Kind.DIRECTIVE and each.code.startswith(_atomic(directive)) for each in neighbours):
             self._splicer.replace(statement, [omp(directive)])
 
     def _open(self, statement: Statement, directive: Directive) -> None:
         """To OpenMP, a BLOCK right after the directive would be the whole construct."""
-        is_before_a_block = self._source.statements[statement.index + 1].kind is Kind.BLOCK
+        following = self._code_after(statement)
+        is_before_a_block = following is not None and following.kind is Kind.BLOCK
         self._splicer.replace(statement, [omp(directive), *["continue"] * is_before_a_block])
-
-    def _drop_openmp(self, first: Statement, last: Statement) -> None:
-        """The loops may have directives for the CPU's threads too. Those of a team outside cannot be dropped."""
-        statements, start, end = self._source.statements, first.index, last.index
-        if self._openmp_loop_before(first):
-            start -= 1
-        following = (each for each in statements[end + 1 : end + 3] if not self._directives.get(each))
-        if (after := next(following, None)) and (found := directive_of(after)) and found.is_end and found.is_loop:
-            end = after.index if _loop_ends_at(statements[start:end], last) else end
-        depth = 0
-        for statement in statements[start : end + 1]:
-            directive = None if statement in self._directives else directive_of(statement)
-            if directive is None or directive.name == "atomic":
-                continue
-            if directive.is_block and directive.has("parallel"):
-                depth += -1 if directive.is_end else 1
-            if depth < 0 or (depth == 0 and directive.words[0] in _SHARING_OUT):
-                raise FortliftError(
-                    "a team of OpenMP threads shares out this loop of an OpenACC construct; keep one of the two",
-                    statement.position,
-                )
-            self._splicer.replace(statement, [])
 
     def _openmp_loop_before(self, statement: Statement) -> bool:
         before = directive_of(self._source.statements[statement.index - 1])
@@ -159,11 +143,14 @@ class _Respeller:
         return any(each.first.index <= last.index and first.index <= each.last.index for each in self._targets)
 
     def _loop_of(self, statement: Statement) -> Statement:
-        following = (each for each in self._source.statements[statement.index + 1 :] if each.kind is not Kind.DIRECTIVE)
-        if (loop := next(following, None)) is None or loop.kind is not Kind.DO:
+        if (loop := self._code_after(statement)) is None or loop.kind is not Kind.DO:
             name = self._directives[statement].name
             raise FortliftError(f"a DO loop must follow the {name} directive", statement.position)
         return loop
+
+    def _code_after(self, statement: Statement) -> Statement | None:
+        following = islice(self._source.statements, statement.index + 1, None)
+        return next((each for each in following if each.kind is not Kind.DIRECTIVE), None)
 
     def _acc(self, statement: Statement) -> Directive | None:
         directive = self._directives.get(statement)
@@ -172,9 +159,3 @@ class _Respeller:
 
 def _atomic(directive: Directive) -> str:
     return "endatomic" if directive.is_end else "atomic"
-
-
-def _loop_ends_at(statements: list[Statement], last: Statement) -> bool:
-    """Whether one of the statements is an OpenMP directive for a loop that ends there."""
-    loops = (each for each in statements if (found := directive_of(each)) and found.is_loop and not found.is_end)
-    return any(read_region(each.scope.source, each).body[0].last is last for each in loops)

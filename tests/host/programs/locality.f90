@@ -30,8 +30,21 @@ program locality
   end do
   !$omp end target
   if (s /= 24) error stop 3
+  do j = 1, 2
+    do concurrent (k = 1:4) local(q)
+      call product_of(j, k, q)
+      a(k) = q
+    end do
+  end do
+  if (a(4) /= 8) error stop 4
   print '(a)', 'ok'
 contains
+  pure subroutine product_of(m, n, x)
+    integer, intent(in) :: m, n
+    real, intent(out) :: x
+    x = m*n
+  end subroutine
+
   pure real function total(x)
     real, intent(in) :: x(:)
     real :: copy(0:size(x))

@@ -3,6 +3,11 @@ module sweeps
   implicit none
   real :: mine
   !$omp threadprivate(mine)
+  interface
+    pure module subroutine clear(a)
+      real, intent(out) :: a(:)
+    end subroutine
+  end interface
 contains
   subroutine add_one(a)
     real :: a(:)
@@ -22,7 +27,23 @@ contains
       a(i) = i
     end do
   end subroutine
+
+  subroutine halve(a)
+    real :: a(:)
+    do concurrent (integer :: i = 1:size(a))  ! inlined
+      a(i) = a(i)/2
+    end do
+  end subroutine
 end module
+
+submodule (sweeps) bodies
+contains
+  module procedure clear
+    do concurrent (integer :: i = 1:size(a))
+      a(i) = 0
+    end do
+  end procedure
+end submodule
 
 program offered
   use sweeps
@@ -117,5 +138,26 @@ program offered
     s = s + work(1)*work(2)
   end do outer
   if (s /= 21 .or. t /= 1 .or. work(1) /= 2) error stop 'locality'
+
+  call clear(a)
+10 do concurrent (i = 1:n)  ! device
+    a(i) = a(i) + 1
+  end do
+  if (a(1) < 2) go to 10
+  do concurrent (i = 1:n)
+    a(i) = a(i)*mine
+  end do
+  !$omp parallel do lastprivate(j)
+  do j = 1, n  ! device
+    m(:, j) = a
+    call halve(m(:, j))
+  end do
+  !$omp parallel
+  !$omp do lastprivate(i)
+  do i = 1, 2*n/3  ! device
+    b(i) = m(i, i)
+  end do
+  !$omp end parallel
+  if (b(1) /= 3 .or. j /= n + 1 .or. i /= 2*n/3 + 1) error stop 'labels, callees and last indices'
   print '(a)', 'ok'
 end program

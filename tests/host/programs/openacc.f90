@@ -33,6 +33,32 @@ contains
     !$acc end kernels
   end subroutine
 
+  pure subroutine doubled(x, n)
+    !$acc routine vector
+    integer, intent(in) :: n
+    real, intent(inout) :: x(*)
+    integer :: i
+    !$acc declare present(x)
+    !$acc loop vector
+    do i = 1, n
+      !$acc atomic
+      x(i) = x(i)*2
+    end do
+  end subroutine
+
+  subroutine filled(x, y, n)
+    integer, intent(in) :: n
+    real :: x(*), y(*)
+    integer :: i
+    !$acc declare present(x)
+    !$acc parallel loop present(x) default(present)
+    do i = 1, n  ! device
+      x(i) = i
+      call doubled(x(i), 1)
+      y(i) = x(i)
+    end do
+  end subroutine
+
   real function forgetful(x)
     real, intent(in) :: x
     real :: own(4)
@@ -55,6 +81,8 @@ program openacc_constructs
   call counts
   call scalars
   call loops
+  call sequential_loops
+  call with_threads
   call structures
   call declared
   call routines
@@ -175,6 +203,59 @@ contains
     call check(all(b == 2), 'a loop on do concurrent')
   end subroutine
 
+  subroutine sequential_loops
+    work = 0
+    !$acc parallel loop firstprivate(n) copy(work)
+    rows: do i = 1, n  ! device
+      a(i) = 0
+      !$acc loop seq private(work)
+      do k = 1, 3
+        work(k) = k
+        a(i) = a(i) + work(k)
+        if (k == i) exit
+        if (k == 2) cycle rows
+      end do
+    end do rows
+    call check(a(1) == 1 .and. all(a(2:) == 3) .and. all(work == 0), 'a loop that is left early')
+    s = 10
+    !$acc parallel reduction(+: s) num_gangs(1)
+    s = 1
+    !$acc end parallel
+    call check(s == 11, 'a reduction starts afresh')
+    !$acc data copyin(a) copyout(b)
+    !$acc wait
+    block
+      call filled(a, b, n)
+    end block
+    !$acc parallel loop default(present) reduction(+: work)
+    do i = 1, n  ! device
+      work(1) = work(1) + b(i)
+    end do
+    !$acc end data
+    call check(work(1) == n*(n + 1) .and. a(1) == 1, 'what need not be present')
+  end subroutine
+
+  subroutine with_threads
+    a = 0
+    !$omp parallel default(none) shared(a)
+    !$omp do private(t)
+    !$acc parallel
+    !$acc loop
+    do i = 1, n  ! device
+      t = 1
+      a(i) = a(i) + t
+    end do
+    !$acc end parallel
+    !$omp end do
+    !$omp end parallel
+    !$omp parallel workshare
+    !$acc kernels
+    a = a + 1  ! device
+    !$acc end kernels
+    !$omp end parallel workshare
+    call check(all(a == 2), 'a team around a construct')
+  end subroutine
+
   subroutine structures
     g%u = [(1.0, i = 1, n)]
     !$acc enter data copyin(g)
@@ -187,6 +268,10 @@ contains
     g%u = [g%u, g%u]
     !$acc exit data copyout(g)
     call check(size(g%u) == 2*n, 'a descriptor came back')
+    !$acc kernels default(present) copy(g%u)
+    g%u(:) = 5  ! device
+    !$acc end kernels
+    call check(all(g%u == 5), 'a component without its structure')
   end subroutine
 
   subroutine declared

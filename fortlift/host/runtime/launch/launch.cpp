@@ -55,6 +55,7 @@ struct Checked {
   const char* place = nullptr;
   std::vector<Output> outputs;
   bool fused = false;  // then its text is several loops, which must all run on the CPU
+  int offers = 0;      // how many offered loops its text is inside; they are a part of it, and run on the CPU too
 };
 
 thread_local Together* together = nullptr;
@@ -165,6 +166,10 @@ void prepare_for_refused(Construct& region, const Launch& launch, const std::str
 bool wants_cpu_share(Index may_split) { return may_split && cpu_share_asked() && !checking(); }
 
 void finish_check() {
+  if (checked.offers) {
+    --checked.offers;
+    return;
+  }
   if (checked.place) compare_outputs(checked.place, checked.outputs);
   checked = {};
 }
@@ -181,7 +186,9 @@ bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, In
     --region.launched_ahead;
     return false;
   }
-  if (region.why_host) {
+  if (checked.place && !checked.fused && region.terms != Construct::Terms::sent) {
+    ++checked.offers;
+  } else if (region.why_host) {
     record_host_run(place, region.why_host, /*say_so=*/false);
   } else if (!checked.fused) {
     const bool splits = wants_cpu_share(may_split) && can_separate_reductions(launch.items);
@@ -207,7 +214,10 @@ bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, In
 // As fortlift_launch, for work that the CPU's threads share out. It is in no region, and uses the host's data.
 bool fortlift_offer(const char* place, const char* device, DeviceLoop* loop, Index is_team, Index is_required) {
   const Launch launch{place, device, loop, take_items()};
+  const bool is_in_a_check = checked.place;
+  checked.offers += is_in_a_check;
   const auto lead = [&](bool is_alike) {
+    if (is_in_a_check) return true;
     Construct region{place, why_on_host(place, omp_get_default_device())};
     region.terms = is_required ? Construct::Terms::required : Construct::Terms::offered;
     std::string refusal = region.why_host ? region.why_host : is_alike ? "" : "its threads each have data of their own";
