@@ -184,3 +184,10 @@ def test_a_file_with_nothing_to_offload_gets_one_remark(tmp_path, loop, option):
 
 def test_no_remark_names_an_option_that_was_given():
     assert not hints(read("!$omp parallel do\ndo i = 1, 9\nend do\nend"), BOTH)
+
+
+def test_a_loop_over_tiles_leaves_the_device_to_its_callees():
+    loop = "!$omp parallel do\ndo {}\nend do\n"
+    outer, inner = loop.format("k = 1, 2\ncall tile(a(:, k))"), loop.format("i = 1, 9\nx(i) = 0")
+    source = respelled(read(f"real a(9, 2)\n{outer}contains\nsubroutine tile(x)\nreal x(9)\n{inner}end\nend"), BOTH)
+    assert [(each.position.line, each.reason) for each in rewritten_for(StandIn(), source).loops] == [(10, None)]

@@ -9,7 +9,8 @@ from dataclasses import replace
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Clause, Directive, listing
 from fortlift.frontend.directives.environment import is_device_procedure
-from fortlift.frontend.directives.regions import RegionNode, read_unit
+from fortlift.frontend.directives.reach import reach_of
+from fortlift.frontend.directives.regions import RegionNode, directive_of, read_unit
 from fortlift.frontend.directives.usage import is_array_statement, usage_of
 from fortlift.frontend.directives.work import reduces_an_array
 from fortlift.frontend.fortran.scopes import Scope
@@ -53,13 +54,18 @@ def _work_in(unit: Scope) -> Iterator[tuple[RegionNode, RegionNode | None]]:
         directive = node.directive
         if directive and directive.is_compute:
             continue
-        inner = (each.directive for child in node.body for each in child.walk())
-        if shares_out_work(directive) and not any(
-            each and (shares_out_work(each) or each.has("target")) for each in inner
-        ):
+        if shares_out_work(directive) and _is_innermost(node):
             yield node, team
         else:
             waiting += [(child, node if directive and directive.has("parallel") else team) for child in node.body]
+
+
+def _is_innermost(node: RegionNode) -> bool:
+    """A loop over tiles only starts the loops of its callees, which are offered themselves."""
+    inside = [each.first for child in node.body for each in child.walk()]
+    callees = (body for body in reach_of(inside).bodies if not is_device_procedure(body))
+    inside += [each for body in callees for each in body.source.statements[body.first : body.contains or body.last]]
+    return not any(each and (shares_out_work(each) or each.is_compute) for each in map(directive_of, inside))
 
 
 def _offer(loop: RegionNode, team: RegionNode | None) -> Directive:
