@@ -67,8 +67,6 @@ def check_procedure(procedure: Scope) -> None:
 
 
 def refused_directive(statement: Statement) -> KeepOnCpu:
-    if "ompx_offer" in statement.code:
-        return KeepOnCpu("--offload offers this loop by itself; make its procedure `declare target`")
     return KeepOnCpu(f"the directive '{statement.text.split('(')[0].strip()}' cannot run on the device")
 
 
