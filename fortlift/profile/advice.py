@@ -135,11 +135,10 @@ def against_designs(loops: Sequence[LoopRuns], run: ProfiledRun) -> Advice:
             "same_options", "Compile all files with the same options, since only then do loops share a design."
         )
     if all("-ffast-math" in loop.options or "-ffp-contract=off" in loop.options or loop.real8 for loop in loops):
-        return Advice(
-            None,
-            f"No option would help: {places(loop.position for loop in loops)} and the loops between their runs do not "
-            "fit one design. Larger arrays would spread the cost.",
-        )
+        cause = f"{places(loop.position for loop in loops)} and the loops between their runs do not fit one design"
+        if len(loops) == 1 and (changes := loops[0].reconfigurations // max(loops[0].device_runs, 1)) > 1:
+            cause = f"the code of {loops[0].position} fills several designs, so a run changes design {changes:,} times"
+        return Advice(None, f"No option would help: {cause}. Larger arrays would spread the cost.")
     return Advice(
         "fast_math", f"{_FAST_MATH}, whose smaller kernels may share a design. Otherwise no option would help."
     )

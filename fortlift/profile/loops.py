@@ -7,12 +7,13 @@ from fortlift.explain.words import counted
 from fortlift.profile import advice
 from fortlift.profile.chains import LIMIT_WORDS, WORTH_WHILE, added, overhead_limit
 from fortlift.profile.model import Advice, Expense, ProfiledRun, bytes_text, places
-from fortlift.report import LoopRuns, Seconds
+from fortlift.report import LoopRuns, RunSize, Seconds
 
 MEMORY_BOUND = 0.7  # of main memory's rate, from which on that is what limits a loop
 # The counters do not say how long the cores computed. Roughly, one takes this many cycles for each of the CPU's,
 CORE_CYCLES = 4
 DEAR = 10  # and so many times more if it has to give the CPU's very bits
+DEEPEST_NEST = 6  # more loops than this lie side by side, and their extents do not multiply
 
 
 def expenses_of_loops(run: ProfiledRun) -> Iterator[Expense]:
@@ -31,7 +32,7 @@ def _expense(run: ProfiledRun, loop: LoopRuns) -> Expense:
     fused = [each.position for each in run.whole.loops if (each.position.file, each.fused_into) == (file, line)]
     facts = counted(runs, "run")
     if loop.sizes:
-        facts += " of " + (" x ".join(f"{extent:,}" for _, extent in loop.sizes[0].extents[::-1]) or "1")
+        facts += f" of {_size_text(loop.sizes[0])}"
         facts += " and other sizes" * (len(loop.sizes) > 1)
     if cycles and loop.cycles and loop.cores:
         moved = ((loop.bytes_in or 0) + (loop.bytes_out or 0)) * cycles / loop.cycles
@@ -50,6 +51,13 @@ def _expense(run: ProfiledRun, loop: LoopRuns) -> Expense:
         routines=(loop.routine,) if loop.routine else (),
         endings=added(loop.alone) if loop.device == "aie" else (),
     )
+
+
+def _size_text(size: RunSize) -> str:
+    extents = [extent for _, extent in reversed(size.extents)]
+    if len(extents) > DEEPEST_NEST:
+        return f"{len(extents)} loops with up to {max(extents):,} iterations"
+    return " x ".join(f"{extent:,}" for extent in extents) or "1"
 
 
 def _seconds_alone(run: ProfiledRun, loop: LoopRuns, cycles: int) -> Seconds | None:

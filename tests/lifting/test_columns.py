@@ -5,6 +5,8 @@ import pytest
 
 from fortlift.decompose.aie.overflow import in_passes
 from fortlift.decompose.aie.sums import one_product_each
+from fortlift.devices import LAPTOP_CPU
+from fortlift.hostcode.cpu_work import cpu_work
 from fortlift.ops import Op
 from fortlift.tensor.addressing import all_reads
 from fortlift.tensor.evaluate import Argument, evaluate
@@ -229,6 +231,18 @@ def test_host_can_run_a_sweep_in_rounds(expected, name):
     assert program.rounds
     assert not any(graph.serial for graph in program.graphs)
     check(program, expected, name)
+
+
+def test_rounds_leave_the_cpus_work_as_it_was():
+    body = (
+        "do i = 1, n; t = u(i); do j = 2, m; t = t * (h(i, j) - h(i, j - 1)) + sqrt(v(i)); g(i, j) = t; end do; end do"
+    )
+    whole, repeated = (
+        {frozenset(axis.name for axis in work.axes): (work.cycles, work.bytes) for work in cpu_work(program.graphs)}
+        for program in (lifted(body), by_rounds(body))
+    )
+    assert whole[frozenset("ij")] == (3 * LAPTOP_CPU.simple_cycles, 8)
+    assert repeated == whole
 
 
 @pytest.mark.parametrize("name", ["both_products", "sweep_with_a_result", "two_sweeps", "block_number"])

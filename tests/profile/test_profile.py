@@ -144,6 +144,14 @@ def test_advice_follows_the_limit_and_the_options(report_of, profile, loop, limi
     assert (first["kind"], first["limit"], first["change"]) == ("loop", limit, change)
 
 
+def test_a_loop_of_many_designs_is_blamed_alone(report_of, profile):
+    loop = {"modelled_seconds": {"reconfigurations": 1}, "options": ["-ffast-math"], "chained": {}}
+    loop |= {"runs": 2, "reconfigurations": 80, "sizes": [{"extents": [["i", 16], *[["k", 137]] * 8], "runs": 2}]}
+    text = " ".join(profile(changed(report_of("maps"), loop) | {"chains": []}).split())
+    assert "2 runs of 9 loops with up to 137 iterations" in text
+    assert "fills several designs, so a run changes design 40 times" in text
+
+
 def test_a_chain_far_over_its_estimate_has_met_rare_values(report_of, profile):
     report = json.loads(report_of("none"))
     for chain in report["chains"]:

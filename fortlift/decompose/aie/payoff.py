@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fortlift.decompose.aie.estimate import typical_extents
 from fortlift.decompose.aie.forecast import forecast
@@ -88,8 +88,8 @@ def _staging_seconds(plan: Plan, extents: Mapping[Axis, int]) -> float:
 
 
 def _on_the_cpu(runs: Sequence[Run], cpu: Cpu) -> tuple[float, int]:
-    """The cycles of one core, and the bytes."""
+    """The cycles of one core, and the bytes. As on the NPU's side, they are those of one round."""
     extents = {axis: extent for _, own in runs for axis, extent in own.items()}
-    graphs = (plan.graph for plan, _ in runs)
+    graphs = (replace(plan.graph, rounds=None) for plan, _ in runs)
     work = [(each, math.prod(extents[axis] for axis in each.axes)) for each in cpu_work(graphs, cpu)]
     return sum(each.cycles * points for each, points in work), sum(each.bytes * points for each, points in work)
