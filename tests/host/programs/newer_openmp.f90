@@ -49,6 +49,13 @@ program loop
   end do
   if (sum(a(:, 3:)) /= 40) error stop 'inner indices'
 
+  call mappers
+  call iterators
+  call metadirectives
+  call allocators
+  call asynchronous_copy
+
+  ! No host team may follow this: libgomp 12 would free it while its threads still wait in it.
   total = 1
   !$omp taskgroup task_reduction(+: total)
   !$omp target in_reduction(+: total)
@@ -64,11 +71,6 @@ program loop
   end do
   if (any(a(:4, 1) /= [-1, 2, 3, -1])) error stop 'simd with steps'
   call shadowed(present)
-  call mappers
-  call iterators
-  call metadirectives
-  call allocators
-  call asynchronous_copy
   print '(a)', 'ok'
 contains
   subroutine shadowed(extra)
@@ -122,6 +124,7 @@ contains
     if (any(one%given /= [2, 5, 5, 5])) error stop 'named mapper'
   end subroutine
   subroutine iterators
+    integer :: a(4, 4)
     a = 1
     !$omp target data map(a)
     a = 2
@@ -132,6 +135,7 @@ contains
   subroutine metadirectives
     use omp_lib
     logical :: is_initial(2)
+    integer :: threads(2)
     do j = 1, 2
       !$omp begin metadirective when(user={condition(j == 1)}: target map(is_initial)) &
       !$omp when(device={arch("nvptx")}: target) otherwise(nothing)
@@ -149,11 +153,11 @@ contains
     !$omp end metadirective
     !$omp end target
     if (total /= 4) error stop 'the best selector'
-    call count_threads(present(1))
+    call count_threads(threads(1))
     !$omp target
-    call count_threads(present(2))
+    call count_threads(threads(2))
     !$omp end target
-    if (any(present(:2) /= [3, 2])) error stop 'a procedure for both sides'
+    if (any(threads /= [3, 2])) error stop 'a procedure for both sides'
   end subroutine
   subroutine count_threads(n)
     !$omp declare target
