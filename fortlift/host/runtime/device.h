@@ -6,6 +6,8 @@
 // These come from libgomp, whose header would tie the runtime to one compiler's include path.
 extern "C" {
 int omp_in_parallel();
+int omp_get_active_level();
+int omp_get_num_threads();
 int omp_get_thread_num();
 int omp_get_team_num();
 int omp_get_max_threads();

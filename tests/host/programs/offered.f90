@@ -121,7 +121,7 @@ program offered
   !$omp parallel do
   do j = 1, n
     !$omp parallel do
-    do i = 1, n  ! device
+    do i = 1, n  ! device, but for a check
       m(i, j) = m(i, j) + j
     end do
     m(1, j) = -1

@@ -80,8 +80,8 @@ program split
   ! These change what their own DO statements were worked out from.
   y = 0
   scale = n
-  i = 2
   !$omp target
+  i = 2
   do j = 1, scale  ! never
     scale = j + 1
     y(j) = y(j) + scale

@@ -141,9 +141,14 @@ std::string offer(Construct& region, const Launch& launch, Sharing sharing) {
 }
 
 // For a loop that no directive has sent to the device. Gives whether it stays away because it would not pay.
-bool run_if_worthwhile(Construct& region, const Launch& launch, int cpu_cores, std::string& refusal) {
+// `is_alone` says that no other thread is at work.
+bool run_if_worthwhile(Construct& region, const Launch& launch, int cpu_cores, bool is_alone, std::string& refusal) {
   const KeptFlags flags;
   PassingCopies copies(region, launch.place, launch.items);
+  if (checking() && !is_alone && !copies.is_needless()) {
+    refusal = "other threads may change its arrays meanwhile, so it cannot be checked";
+    return false;
+  }
   const bool is_required = region.terms == Construct::Terms::required || offload_policy() == Policy::mandatory;
   if (!is_required && !checking() && !copies.is_needless()) {
     refusal = why_not_worth(launch.loop, Arguments(region, launch.items), copies.seconds(), cpu_cores);
@@ -197,7 +202,7 @@ bool fortlift_launch(const char* place, const char* device, DeviceLoop* loop, In
     if (region.terms == Construct::Terms::sent) {
       refusal = offer(region, launch, splits ? Sharing::split : Sharing::none);
     } else {
-      is_expected = run_if_worthwhile(region, launch, /*cpu_cores=*/1, refusal);  // gfortran gives it one thread
+      is_expected = run_if_worthwhile(region, launch, /*cpu_cores=*/1, !omp_in_parallel(), refusal);
     }
     region.text_is_due = false;
     if (refusal.empty() && !checking()) return together != nullptr;
@@ -224,7 +229,8 @@ bool fortlift_offer(const char* place, const char* device, DeviceLoop* loop, Ind
     bool is_expected = region.why_host;
     if (refusal.empty()) {
       const DeviceLock lock;
-      is_expected = run_if_worthwhile(region, launch, chip::assumed_cpu::cores, refusal);
+      const bool is_alone = omp_get_active_level() == (is_team && omp_get_num_threads() > 1);
+      is_expected = run_if_worthwhile(region, launch, chip::assumed_cpu::cores, is_alone, refusal);
     }
     if (!refusal.empty()) record_host_run(place, refusal, /*say_so=*/!is_expected);
     return !refusal.empty() || checking();

@@ -3,13 +3,13 @@
 #include <atomic>
 #include <string>
 
+#include "device.h"
 #include "report/report.h"
 
 extern "C" {
 void GOMP_barrier();
 void* GOMP_single_copy_start();
 void GOMP_single_copy_end(void* data);
-int omp_get_num_threads();
 }
 
 namespace fortlift {
