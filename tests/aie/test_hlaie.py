@@ -123,7 +123,7 @@ BROKEN_DESIGNS = {
     ),
     "outside its buffer": lambda d: with_binding(d, 10**6),
     "overlaps another": lambda d: with_binding(d, 4),
-    "has a multiplier": lambda d: with_routine(d, scale=ir.Scale(1.0, None, "product")),
+    "has a multiplier": lambda d: with_routine(d, scale=ir.Scale(1.0, None, "product", frozenset())),
 }
 
 
