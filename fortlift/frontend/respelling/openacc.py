@@ -4,7 +4,6 @@ All work is done before its directive is left, as OpenACC allows. So `async` and
 """
 
 from collections import defaultdict
-from itertools import islice
 
 from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Directive
@@ -149,7 +148,8 @@ class _Respeller:
         return loop
 
     def _code_after(self, statement: Statement) -> Statement | None:
-        following = islice(self._source.statements, statement.index + 1, None)
+        statements = self._source.statements
+        following = (statements[index] for index in range(statement.index + 1, len(statements)))
         return next((each for each in following if each.kind is not Kind.DIRECTIVE), None)
 
     def _acc(self, statement: Statement) -> Directive | None:
