@@ -62,7 +62,7 @@ def test_only_a_loop_on_mapped_data_goes_without_an_estimate(offered):
 def test_offered_loops_are_checked(offered):
     assert offered.run(FORTLIFT_CHECK="check.json").succeeded().stdout == "ok\n"
     loops = json.loads((offered.folder / "check.json").read_text())["loops"]
-    assert {each["line"] for each in loops} == marked(program("offered.f90"), "device", "always", "inlined")
+    assert {each["line"] for each in loops} == marked(program("offered.f90"), "device", "always")
     assert not any(each["absolute"] for each in loops)
 
 

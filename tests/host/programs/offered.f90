@@ -30,7 +30,7 @@ contains
 
   subroutine halve(a)
     real :: a(:)
-    do concurrent (integer :: i = 1:size(a))  ! inlined
+    do concurrent (integer :: i = 1:size(a))
       a(i) = a(i)/2
     end do
   end subroutine
