@@ -58,7 +58,11 @@ std::optional<double> cycles_of(const Pass& pass, const Design& design) {
 }
 
 std::shared_ptr<const Plan> plan_of(const Pass& pass, const Design& design) {
+  // A time loop has several distinct passes, and may run each only once or twice.
+  static auto& latest = *new std::shared_ptr<CpuShare>;
   Known& entry = known(pass, design);
+  if (latest && entry.plans.empty()) entry.share->start_from(*latest);
+  latest = entry.share;
   std::shared_ptr<const Plan>& plan = entry.plans[entry.share->cpu_iterations(share_steps)];
   if (plan || !entry.best) return plan;
   if (const Stopwatch timed; !(plan = make_plan(pass, design, *entry.best, entry.share))) {

@@ -18,9 +18,8 @@ namespace fortlift {
 namespace {
 
 constexpr double automatic = -1;
-constexpr double first_guess = 0.25;
+constexpr double first_guess = 0.875;       // so that even a device that is ten times slower costs little to try
 constexpr double most_worth_sharing = 0.9;  // beyond this part, a slow launch would cost more than the device saves
-constexpr int remembered_runs = 4;
 
 double read_setting() {
   const char* text = std::getenv("FORTLIFT_CPU_SHARE");
@@ -82,9 +81,15 @@ void CpuShare::learn(const Mixture& run) {
   const double device_alone =
       std::max(0.0, run.device_seconds - run.fixed_seconds) * run.iterations / device_iterations;
   const double balanced = (run.fixed_seconds + device_alone) / (cpu_alone + device_alone);
-  // The first run also starts threads, faults in pages and flushes what was mapped, so the second replaces it.
-  part_ += (balanced - part_) / std::clamp(lessons_++, 1, remembered_runs);
-  if (part_ > most_worth_sharing) part_ = 1;
+  // The work may be uneven, so the device's part at most doubles. It shrinks at once, since the CPU is waiting.
+  part_ = std::max(balanced > part_ ? balanced : (part_ + balanced) / 2, 2 * part_ - 1);
+  // The first run also starts threads, faults in pages and flushes what was mapped, so it decides nothing for good.
+  if (part_ > most_worth_sharing) part_ = has_learnt_ ? 1 : first_guess;
+  has_learnt_ = true;
+}
+
+void CpuShare::start_from(const CpuShare& other) {
+  if (is_automatic()) part_ = std::min(other.part_, first_guess);
 }
 
 }  // namespace fortlift

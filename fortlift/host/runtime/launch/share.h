@@ -39,12 +39,13 @@ class CpuShare {
   CpuShare();
   Index cpu_iterations(Index iterations) const;
   void learn(const Mixture& run);
+  void start_from(const CpuShare& other);
   // Whether it may change from one run to the next.
   static bool is_automatic();
 
  private:
   double part_;
-  int lessons_ = 0;
+  bool has_learnt_ = false;
 };
 
 }  // namespace fortlift
