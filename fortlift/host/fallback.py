@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from fortlift.frontend.directives.directives import Clause, Directive, listing
+from fortlift.frontend.directives.directives import ONE_THREAD, Clause, Directive, listing
 from fortlift.frontend.directives.environment import Environment, category_of
 from fortlift.frontend.directives.liveness import RESULT_CLAUSES, Liveness, Names, associated_loops, own_indices
 from fortlift.frontend.directives.loops import Candidate
@@ -20,7 +20,6 @@ _HANDLED = (
     *("map", "defaultmap", "is_device_ptr", "has_device_addr", "uses_allocators"),
     *("device", "depend", "nowait", "in_reduction", "ompx_offer"),
 )
-_ONE_THREAD = Clause("num_threads", "1")
 
 
 def rewrite_target_directive(
@@ -98,7 +97,7 @@ def with_threads_if_safe(
         and (body.reads | liveness.after[node]).isdisjoint(scalars)
         and all(_can_be_private(symbols[name]) for name in scalars)
     )
-    return replace(directive, clauses=(*clauses, *(listing("private", scalars) if is_safe else [_ONE_THREAD])))
+    return replace(directive, clauses=(*clauses, *(listing("private", scalars) if is_safe else [ONE_THREAD])))
 
 
 def _outermost_constructs(node: RegionNode) -> Iterator[RegionNode]:

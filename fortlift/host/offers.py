@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from fortlift.diagnostics import Remark
 from fortlift.host import account
-from fortlift.host.arguments import describe_argument
 from fortlift.host.decisions import Decision
-from fortlift.host.literals import string
+from fortlift.host.launches import describe_launch
 from fortlift.host.output import Output
 from fortlift.host.outsiders import Outsiders
 
@@ -15,11 +14,9 @@ def rewrite_offer(decision: Decision, device: str, output: Output) -> None:
     region, placement, launch = decision.region.node, decision.placement, decision.launch
     is_team = decision.region.directive.offer == "team"
     if launch:
-        outsiders, at = Outsiders(decision.region.originals, output), placement.first
-        loop = output.loop_name(region.first, launch.call.symbol)
-        terms = f"{int(is_team)}_8, {int(output.must_offload)}_8"
-        opening = [line for argument in launch.arguments for line in describe_argument(argument, at, outsiders)]
-        opening.append(f"if (fortlift_offer({output.place(at)}, {string(device)}, {loop}, {terms})) then")
+        outsiders = Outsiders(decision.region.originals, output)
+        opening, loop = describe_launch(launch, placement.first, device, outsiders, output)
+        opening.append(f"if (fortlift_offer({loop}, {int(is_team)}_8, {int(output.must_offload)}_8)) then")
         closing = [f"call fortlift_ran_offer({int(is_team)}_8)", "end if"]
     else:
         opening, closing = [output.counting(placement, every_thread=is_team)], []

@@ -8,11 +8,10 @@ from fortlift.frontend.directives.work import why_work
 from fortlift.frontend.fortran.symbols import Symbol
 from fortlift.host import account, fallback, split
 from fortlift.host.ahead import can_launch_ahead
-from fortlift.host.arguments import describe_argument
 from fortlift.host.decisions import Decision, Fused, HostLaunch
 from fortlift.host.directives import as_task, remarks_on_layouts
 from fortlift.host.interface import Placement
-from fortlift.host.literals import string
+from fortlift.host.launches import describe_launch
 from fortlift.host.output import Output
 from fortlift.host.outsiders import Outsiders
 from fortlift.host.region_data import RegionData
@@ -100,7 +99,7 @@ class TargetRewriter:
             every_thread = not is_alone and decision.candidate.met_by_every_thread
             self._before(text, [self.output.counting(placement, every_thread)])
             return
-        self._before(text, self._launch("launch", text, decision, launch, may_split=launch.split is not None))
+        self._before(text, self._launch("launch", decision, launch, may_split=launch.split is not None))
         if launch.split:
             do = decision.candidate.nest.first
             self._before(text, split.opening(launch.split))
@@ -109,24 +108,19 @@ class TargetRewriter:
         else:
             self._after(text, ["call fortlift_ran()", "end if"])
 
-    def _launch(
-        self, routine: str, text: RegionNode, first: Decision, launch: HostLaunch, may_split: bool
-    ) -> list[str]:
-        lines, loop = self._describe(text, first, launch)
+    def _launch(self, routine: str, first: Decision, launch: HostLaunch, may_split: bool) -> list[str]:
+        lines, loop = self._describe(first, launch)
         return [*lines, f"if (fortlift_{routine}({loop}, {int(may_split)}_8)) then"]
 
-    def _describe(self, text: RegionNode, first: Decision, launch: HostLaunch) -> tuple[list[str], str]:
-        """The lines that hand over the loop's arguments, and the arguments that tell the runtime which loop it is."""
-        at, loop = first.placement.first, self.output.loop_name(text.first, launch.call.symbol)
-        lines = [line for argument in launch.arguments for line in describe_argument(argument, at, self.outsiders)]
-        return lines, f"{self.output.place(at)}, {string(self.device)}, {loop}"
+    def _describe(self, first: Decision, launch: HostLaunch) -> tuple[list[str], str]:
+        return describe_launch(launch, first.placement.first, self.device, self.outsiders, self.output)
 
     def _launch_ahead(self, decisions: list[Decision]) -> None:
         """They are tried in turn. If one cannot be deferred, the text runs, and passes over those that were."""
         lines = []
         for decision in decisions:
             assert decision.launch
-            described, loop = self._describe(self.region, decision, decision.launch)
+            described, loop = self._describe(decision, decision.launch)
             lines += ["if (fortlift_is_ahead()) then", *described, f"call fortlift_launch_ahead({loop})", "end if"]
         self._before(self.region, [*lines, "if (fortlift_needs_text()) then"])
 
@@ -135,7 +129,7 @@ class TargetRewriter:
         text = first.candidate.outermost
         may_split = any(member.launch and member.launch.split for member in fused.members)
         lines = [f"call fortlift_fused({self.output.place(member.placement.first)})" for member in others]
-        self._before(text, [*lines, *self._launch("launch_fused", text, first, fused.launch, may_split)])
+        self._before(text, [*lines, *self._launch("launch_fused", first, fused.launch, may_split)])
 
     def _tell(self, decisions: list[Decision], fusions: list[Fused], leftovers: list[Placement]) -> None:
         output = self.output

@@ -1,9 +1,10 @@
 """The steps that let a link's loops run in chains, besides running alone."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 from fortlift.backend_aie.host import ChainLink, Company
 from fortlift.decompose.aie import chains
@@ -36,10 +37,11 @@ def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: boo
     is_crowded = any(_loses_by_sharing(tenant) for design in own for tenant in design.tenants)
     if not (keeps_data or is_crowded):
         return []
-    usual = _usual(loops, keeps_data)
+    plan_of = cache(_plan)
+    usual = _usual(loops, keeps_data, plan_of)
     by_options: dict[Options, dict[AieLoop, chains.RowPlan]] = defaultdict(dict)
     for loop in usual:
-        if plan := _plan(loop):
+        if plan := plan_of(loop):
             by_options[loop.graphs.options][loop] = plan
     designs, has_all = [], sum(map(len, by_options.values())) == len(usual) > 1
     for plans in by_options.values() if keeps_data or has_all else ():
@@ -49,7 +51,9 @@ def share(loops: Sequence[AieLoop], own: Sequence[SharedDesign], keeps_data: boo
     return designs
 
 
-def _usual(loops: Sequence[AieLoop], keeps_data: bool) -> list[AieLoop]:
+def _usual(
+    loops: Sequence[AieLoop], keeps_data: bool, plan_of: Callable[[AieLoop], chains.RowPlan | None]
+) -> list[AieLoop]:
     """A fused loop follows its members. A chain takes those in its place, if it can take them all."""
     usual: list[AieLoop] = []
     members: list[AieLoop] = []
@@ -57,7 +61,7 @@ def _usual(loops: Sequence[AieLoop], keeps_data: bool) -> list[AieLoop]:
         if loop.graphs.is_spare:
             members.append(loop)
         else:
-            usual += members if keeps_data and members and all(map(_plan, members)) else [loop]
+            usual += members if keeps_data and members and all(map(plan_of, members)) else [loop]
             members = []
     return usual
 

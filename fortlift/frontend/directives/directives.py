@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fortlift.diagnostics import FortliftError, Position
@@ -79,6 +79,9 @@ class Clause:
         return split(self.value)
 
 
+ONE_THREAD = Clause("num_threads", "1")
+
+
 @dataclass(frozen=True)
 class Directive:
     words: tuple[str, ...]  # of its name, without "end"
@@ -112,6 +115,11 @@ class Directive:
     def offer(self) -> str | None:
         """For a `target` that `--offload` has put around a loop, the kind of loop: concurrent, threads or team."""
         return next((clause.argument for clause in self.all("ompx_offer")), None)
+
+    def reductions_of(self, names: Collection[str]) -> list[Clause]:
+        """Its `reduction` clauses, cut down to these variables."""
+        kept = ((c, [item for item in c.items if leading_name(item)[0] in names]) for c in self.all("reduction"))
+        return [each for clause, items in kept for each in listing("reduction", items, clause.modifier)]
 
     def has(self, *words: str) -> bool:
         return any(word in self.words for word in words)

@@ -48,6 +48,10 @@ def usage_of(statement: Statement) -> Usage:
     return _usage(statement)
 
 
+def mentioned_in(statements: Iterable[Statement]) -> frozenset[str]:
+    return frozenset(name for usage in map(usage_of, statements) for name in usage.reads | usage.changes)
+
+
 def do_variable(statement: Statement) -> str | None:
     found = COUNTED_DO.match(statement.code) if statement.kind is Kind.DO else None
     return found[1] if found else None

@@ -5,14 +5,14 @@ keeps a directive for what it says of its variables.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.directives.directives import Clause, Directive, listing
+from fortlift.frontend.directives.directives import ONE_THREAD, Clause, Directive, listing
 from fortlift.frontend.directives.environment import category_of, is_variable
-from fortlift.frontend.directives.liveness import NONE, Names, with_common
-from fortlift.frontend.directives.usage import do_variable, usage_of
+from fortlift.frontend.directives.liveness import NONE, with_common
+from fortlift.frontend.directives.usage import do_variable, mentioned_in, usage_of
 from fortlift.frontend.fortran.splice import Splicer, omp
 from fortlift.frontend.fortran.statements import Kind, Statement, is_concurrent
 from fortlift.frontend.fortran.symbols import Category
@@ -20,8 +20,6 @@ from fortlift.frontend.fortran.text import leading_name, split
 from fortlift.frontend.respelling.acc_data import MAP_TYPES, maps_of
 from fortlift.frontend.respelling.concurrent import with_locality
 from fortlift.frontend.respelling.local_copies import block_with_copies, mention_implied
-
-_ONE_THREAD = Clause("num_threads", "1")
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def as_target(compute: ComputeConstruct) -> Directive:
     own, scope = compute.own, compute.first.scope
     private, firstprivate = (_whole(own, name, compute.first) for name in ("private", "firstprivate"))
     named = with_common(own.listed(*MAP_TYPES, "deviceptr", "private", "firstprivate"), scope)
-    used = _mentioned(compute.body) - named
+    used = mentioned_in(compute.body) - named
     # A scalar is firstprivate only if no data clause is in sight, and no reduction hands it back.
     in_sight = with_common((name for each in compute.visible for name in each.listed(*MAP_TYPES)), scope)
     in_sight -= set(map(do_variable, compute.body))
@@ -75,7 +73,7 @@ def as_target(compute: ComputeConstruct) -> Directive:
         clauses += [Clause("defaultmap", f"present:{each}") for each in ("aggregate", "allocatable", "pointer")]
         clauses += listing("map", sorted((reduced & used).difference(scalars)), "tofrom")
     if _overwrites_a_reduction(compute):
-        return Directive(("target", "parallel"), (*clauses, *own.all("reduction"), _ONE_THREAD))
+        return Directive(("target", "parallel"), (*clauses, *own.all("reduction"), ONE_THREAD))
     return Directive(("target",), tuple(clauses))
 
 
@@ -147,7 +145,7 @@ def _put(loop: Statement, directive: Directive, clauses: list[Clause], is_indepe
         with_locality(loop, clauses, splicer)
         return
     depths = [c.value for c in directive.all("collapse")] + [str(len(split(c.value))) for c in directive.all("tile")]
-    threads = Clause("ompx_independent", "") if is_independent else _ONE_THREAD
+    threads = Clause("ompx_independent", "") if is_independent else ONE_THREAD
     splicer.before(loop, [omp(Directive(("parallel", "do"), (*clauses, *listing("collapse", depths[:1]), threads)))])
 
 
@@ -165,11 +163,9 @@ def _of_the_gangs(compute: ComputeConstruct, loop: Statement, directive: Directi
     inside, own = loop.scope.source.construct(loop), compute.own
     named = directive.listed("private", "reduction")
     changed = NONE.union(*(usage_of(each).changes for each in inside)) - named
-    clauses = []
-    for clause in own.all("reduction"):
-        clauses += listing("reduction", [i for i in clause.items if leading_name(i)[0] in changed], clause.modifier)
+    clauses = own.reductions_of(changed)
     if compute.is_outermost(loop):
-        elsewhere = _mentioned(each for each in compute.body if not inside[0].index <= each.index <= inside[-1].index)
+        elsewhere = mentioned_in(each for each in compute.body if not inside[0].index <= each.index <= inside[-1].index)
         clauses += listing("private", sorted((own.listed("private") & changed) - elsewhere))
     return clauses
 
@@ -192,10 +188,6 @@ def _whole(directive: Directive, name: str, at: Statement) -> list[str]:
 
 def _is_scalar(name: str, at: Statement) -> bool:
     return is_variable(symbol := at.scope.lookup(name)) and category_of(symbol) == "scalar"
-
-
-def _mentioned(statements: Iterable[Statement]) -> Names:
-    return NONE.union(*(usage.reads | usage.changes for usage in map(usage_of, statements)))
 
 
 def _holds(outer: Statement, inner: Statement) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fortlift.diagnostics import FortliftError
-from fortlift.frontend.directives.directives import Clause
+from fortlift.frontend.directives.directives import ONE_THREAD, Clause
 from fortlift.frontend.directives.regions import RegionNode, read_unit
 from fortlift.frontend.fortran.splice import Splicer, omp
 from fortlift.frontend.fortran.statements import Kind, Statement, is_openacc
@@ -48,4 +48,4 @@ def _leave_one_thread(team: RegionNode | None, work: RegionNode, splicer: Splice
     assert directive
     # Under default(none), the dropped directive may have been the one to name a variable.
     kept = (each for each in directive.clauses if each.name != "num_threads" and each != Clause("default", "none"))
-    splicer.replace(team.first, [omp(replace(directive, clauses=(*kept, Clause("num_threads", "1"))))])
+    splicer.replace(team.first, [omp(replace(directive, clauses=(*kept, ONE_THREAD)))])

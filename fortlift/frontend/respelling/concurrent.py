@@ -7,7 +7,7 @@ from fortlift.diagnostics import FortliftError
 from fortlift.frontend.directives.directives import Clause, Directive, read_clauses
 from fortlift.frontend.directives.environment import is_device_procedure, is_threadprivate
 from fortlift.frontend.directives.regions import directive_of, read_region, target_regions
-from fortlift.frontend.directives.usage import usage_of
+from fortlift.frontend.directives.usage import mentioned_in
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.splice import Splicer, labelled, omp
 from fortlift.frontend.fortran.statements import Kind, Statement, do_label, is_concurrent
@@ -112,8 +112,7 @@ def _can_be_offered(loop: Statement) -> bool:
     source, unit = loop.scope.source, loop.scope.unit
     if unit.is_pure or is_device_procedure(unit):
         return False
-    usages = [usage_of(each) for each in source.construct(loop)]
-    if any(is_threadprivate(loop.scope.lookup(name)) for each in usages for name in each.reads | each.changes):
+    if any(is_threadprivate(loop.scope.lookup(name)) for name in mentioned_in(source.construct(loop))):
         return False
     around = (each for each in source.statements[unit.first : loop.index] if each.kind is Kind.DO)
     directives = (_own_directive(each) for each in around if source.end_of(each).index >= loop.index)

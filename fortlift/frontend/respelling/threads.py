@@ -11,13 +11,12 @@ from fortlift.frontend.directives.directives import Clause, Directive, listing
 from fortlift.frontend.directives.environment import is_device_procedure
 from fortlift.frontend.directives.reach import reach_of
 from fortlift.frontend.directives.regions import RegionNode, directive_of, read_unit
-from fortlift.frontend.directives.usage import is_array_statement, usage_of
+from fortlift.frontend.directives.usage import is_array_statement, mentioned_in, usage_of
 from fortlift.frontend.directives.work import reduces_an_array
 from fortlift.frontend.fortran.scopes import Scope
 from fortlift.frontend.fortran.source import Source
 from fortlift.frontend.fortran.splice import Splicer, omp
 from fortlift.frontend.fortran.statements import Kind
-from fortlift.frontend.fortran.text import leading_name
 
 
 def respell_threads(source: Source, splicer: Splicer) -> None:
@@ -77,10 +76,9 @@ def _offer(loop: RegionNode, team: RegionNode | None) -> Directive:
     if team and team.directive:
         inside = set(loop.walk())
         changed = {name for node in inside for name in usage_of(node.first).changes}
-        for clause in team.directive.all("reduction"):
-            clauses += listing("reduction", [i for i in clause.items if leading_name(i)[0] in changed], clause.modifier)
-        others = (usage_of(node.first) for node in team.walk() if node not in inside)
-        scratch = (team.directive.listed("private") & changed).difference(*(u.reads | u.changes for u in others))
+        clauses += team.directive.reductions_of(changed)
+        elsewhere = mentioned_in(node.first for node in team.walk() if node not in inside)
+        scratch = (team.directive.listed("private") & changed) - elsewhere
         clauses += listing("private", [name for name in sorted(scratch) if loop.first.scope.lookup(name).rank])
     return _for_a_team(clauses)
 

@@ -1,22 +1,18 @@
 #include "launch/passing_copies.h"
 
-#include <cstring>
-
 #include "data/mapping.h"
+#include "elements.h"
 #include "fortlift_chip.h"
 
 namespace fortlift {
 namespace {
 
-void store_changes(char* host, const char* now, const char* before, Index bytes) {
-  constexpr Index block = 64;
-  for (Index first = 0; first < bytes; first += block) {
-    const Index end = std::min(bytes, first + block);
-    if (std::memcmp(now + first, before + first, end - first) == 0) continue;
-    for (Index at = first; at < end; ++at) {
-      if (now[at] != before[at]) host[at] = now[at];
+void store_changes(char* host, char* now, char* before, Index bytes) {
+  each_difference(now, before, bytes, [&](char* page, char* old, Index length) {
+    for (Index at = 0; at < length; ++at) {
+      if (page[at] != old[at]) host[page - now + at] = page[at];
     }
-  }
+  });
 }
 
 char* device_copy_of(const Span& span) { return holder_of(span, overlapping(span))->on_device(span.begin); }
@@ -47,8 +43,8 @@ PassingCopies::PassingCopies(const Construct& region, const char* place, const s
 
 PassingCopies::~PassingCopies() {
   if (!is_made_) return;
-  for (const auto& [span, before] : before_) {
-    const char *const now = device_copy_of(span), *const old = before.data(), *const begin = span.begin;
+  for (auto& [span, before] : before_) {
+    char *const now = device_copy_of(span), *const old = before.data(), *const begin = span.begin;
     span.each_run(
         [&](char* host, Index bytes) { store_changes(host, now + (host - begin), old + (host - begin), bytes); });
     record_host_work(HostWork::copy, span.bytes());
